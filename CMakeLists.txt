@@ -1,0 +1,83 @@
+cmake_minimum_required(VERSION 3.25)
+project(tenon VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Assembler, linker and code emitter")
+
+option(TENON_PROGRAMS "Build the programs as well as the library" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_TESTS "Build the tests and examples" OFF)
+option(TENON_BENCHMARKS "Build the benchmarks" OFF)
+option(TENON_STATIC "Link the tenon program statically, which makes it start faster" ON)
+option(TENON_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TENON_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+
+# Each target's tables of forms become C++ through a small program of its own.
+add_library(tenon_table OBJECT tools/table.cpp)
+add_custom_target(tenon_forms)
+file(GLOB generators CONFIGURE_DEPENDS tools/*_forms.cpp)
+foreach(generator IN LISTS generators)
+  string(REGEX REPLACE ".*/(.*)_forms.cpp" "\\1" folder ${generator})
+  file(GLOB_RECURSE tables CONFIGURE_DEPENDS src/target/${folder}/*.txt)
+  add_executable(${folder}_forms ${generator})
+  target_link_libraries(${folder}_forms PRIVATE tenon_table)
+  target_include_directories(${folder}_forms PRIVATE src include)
+  set_target_properties(${folder}_forms PROPERTIES RUNTIME_OUTPUT_DIRECTORY tools)
+  file(MAKE_DIRECTORY ${generated}/tenon ${generated}/${folder})
+  add_custom_command(
+    OUTPUT ${generated}/${folder}/stamp
+    BYPRODUCTS ${generated}/${folder}/forms.inc ${generated}/tenon/${folder}_mnemonics.h
+    COMMAND ${folder}_forms ${generated} ${tables}
+    COMMAND ${CMAKE_COMMAND} -E touch ${generated}/${folder}/stamp
+    DEPENDS ${folder}_forms ${tables}
+    COMMENT "Generating the ${folder} forms")
+  add_custom_target(${folder}_tables DEPENDS ${generated}/${folder}/stamp)
+  add_dependencies(tenon_forms ${folder}_tables)
+endforeach()
+# The generators run once, so compiling them quickly matters more than running them quickly.
+set_source_files_properties(tools/table.cpp ${generators} PROPERTIES COMPILE_OPTIONS -O0)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|basic)/[^/]*$")
+add_library(tenon STATIC ${library_sources})
+add_library(tenon::tenon ALIAS tenon)
+add_dependencies(tenon tenon_forms)
+target_compile_features(tenon PUBLIC cxx_std_20)
+target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
+target_include_directories(tenon
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated}>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
+target_link_libraries(tenon PRIVATE z zstd Threads::Threads)
+
+# For the project's own programs, which also use the library's inner headers.
+add_library(tenon_inside INTERFACE)
+target_link_libraries(tenon_inside INTERFACE tenon)
+target_include_directories(tenon_inside INTERFACE src)
+target_compile_definitions(tenon_inside INTERFACE TENON_VERSION="${PROJECT_VERSION}")
+
+if(TENON_PROGRAMS)
+  file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+  add_executable(tenon_program ${cli_sources})
+  set_target_properties(tenon_program PROPERTIES OUTPUT_NAME tenon)
+  target_link_libraries(tenon_program PRIVATE tenon_inside)
+  target_link_options(tenon_program PRIVATE $<$<BOOL:${TENON_STATIC}>:-static>)
+  include(src/basic/basic.cmake OPTIONAL)
+endif()
+
+if(TENON_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  include(examples/examples.cmake OPTIONAL)
+endif()
+if(TENON_BENCHMARKS)
+  include(bench/bench.cmake OPTIONAL)
+endif()
+include(cmake/install.cmake OPTIONAL)

@@ -1,0 +1,357 @@
+// The assembler takes statements as calls, from any dialect or from the emitter, and makes one Object.
+//
+// It works in one of two ways. Normally the source is read once: jumps and padding become items, which `finish` sizes
+// by relaxation. With `AssemblerOptions::passes`, every item is sized on the spot from the previous pass's values, so
+// addresses and bytes are known as the source goes by, and the source is read again until nothing changes.
+#pragma once
+
+#include "assembler/encoder.h"
+#include "assembler/observer.h"
+#include "assembler/options.h"
+#include "support/diagnostics.h"
+#include "support/name_map.h"
+
+#include <functional>
+
+namespace tenon {
+
+class LineCache;
+class LineTable;
+class LiteralPools;
+class UnwindTable;
+
+class Assembler {
+public:
+    /// Starts in no section: call `switch_to` first. Throws if the target refuses a machine flag.
+    Assembler(AssemblerOptions options, EncoderFactory factory, Diagnostics& diagnostics);
+    Assembler(const Assembler&) = delete;
+    ~Assembler();
+
+    const AssemblerOptions options;
+    Diagnostics& diagnostics;
+    /// The dialect sets this before it hands over any text.
+    ExpressionReader* reader = nullptr;
+
+    Encoder& encoder() { return *encoder_; }
+    unsigned address_size() const { return is_64_bit(options.target) ? 8 : 4; }
+    void add_observer(Observer& observer);
+
+    // ---- Statements
+
+    /// Comes before each statement. Errors that name no other place are put here.
+    void begin_statement(Location location) {
+        statement_ = location;
+        if (observed_) [[unlikely]]
+            notify_statement();
+    }
+    Location statement() const { return statement_; }
+    void report(Error error);
+    void warn(Span span, std::string message);
+
+    /// Parses and lays down one instruction, which must fill `text`.
+    void instruction(Scanner& text);
+    void instruction(const Instruction& instruction);
+    /// The same, but text that was seen before may just repeat its bytes.
+    void cached_instruction(std::string_view text);
+    /// False if the target has no such directive.
+    bool target_directive(std::string_view name, Scanner& operands);
+    /// The same, for a dialect that changes the target's mode, as with `.code16`.
+    bool target_directive(std::string_view name, std::string_view operands = {});
+
+    /// `size` is 1 to 8. A constant must fit, signed or unsigned.
+    void data(Value value, unsigned size, Location location) {
+        if (value.is_constant() && fits_either(value.constant, 8 * size) && plain_data_) [[likely]]
+            return stream_->bytes.put(value.constant, size);
+        general_data(value, size, location);
+    }
+    void bytes(std::span<const uint8_t> bytes);
+    void bytes(std::string_view text) { bytes({reinterpret_cast<const uint8_t*>(text.data()), text.size()}); }
+    void leb(Value value, bool is_signed, Location location);
+    /// `count` times the low `size` bytes of `pattern`. This is also how space is reserved.
+    void fill(Value count, unsigned size, uint64_t pattern, Location location);
+    /// Also raises the section's alignment.
+    void align(const Alignment& alignment, Location location);
+    /// Pads up to an offset, or to a place in this section.
+    void org(Value offset, uint8_t fill, Location location);
+    /// A relocation that the source spells out, at a label in any section.
+    void explicit_relocation(Value place, uint16_t type, Value value, Location location);
+
+    void unwind(const UnwindRule& rule);
+    void source_file(const SourceFile& file);
+    void source_line(const SourceLine& line);
+    /// Adds an STT_FILE symbol.
+    void file_name(std::string_view name);
+
+    // ---- Sections
+
+    /// Finds the section with this name, group and `unique`, or makes it from `spec`. The text is copied.
+    SectionId section(const SectionSpec& spec);
+    /// 0 if there is none yet.
+    SectionId find_section(const SectionSpec& spec) const;
+    void switch_to(SectionId section, int32_t subsection = 0);
+    SectionId current_section() const { return stream_->section; }
+    int32_t current_subsection() const { return stream_->subsection; }
+    Section& section_at(SectionId id) { return *sections_[id]; }
+    const Section& section_at(SectionId id) const { return *sections_[id]; }
+    /// One more than the last SectionId.
+    SectionId section_count() const { return sections_.size(); }
+    /// 0 unless the symbol is a label.
+    SectionId section_of(const Symbol& symbol) const {
+        return symbol.kind == SymbolKind::label ? streams_[symbol.position.stream]->section : 0;
+    }
+    Position position() const {
+        return {stream_id_, static_cast<uint32_t>(stream_->bytes.size()), static_cast<uint32_t>(stream_->items.size())};
+    }
+
+    // ---- Symbols
+
+    /// Finds or makes a symbol. Its name must outlive the assembler, as source text does.
+    SymbolId symbol(std::string_view name);
+    /// The same, for a name in text that will go away.
+    SymbolId symbol_copying_name(std::string_view name);
+    /// 0 if the name has not been mentioned.
+    SymbolId find_symbol(std::string_view name) const;
+    /// A temporary symbol that no name finds. `name` is for messages, and for the object if it has to appear there.
+    SymbolId new_symbol(std::string_view name = {});
+    /// The reference is good until the next symbol is made.
+    Symbol& operator[](SymbolId id) { return symbols_[id]; }
+    const Symbol& operator[](SymbolId id) const { return symbols_[id]; }
+    /// One more than the last SymbolId.
+    SymbolId symbol_count() const { return symbols_.size(); }
+
+    /// Defines a label here. Throws if the symbol is defined already.
+    void label(SymbolId id, Span location = {});
+    /// Gives a symbol a value. If `redefinable`, a later assignment may replace it, while earlier uses keep theirs;
+    /// the name then finds a new symbol, which is returned.
+    SymbolId assign(SymbolId id, Value value, bool redefinable, Span location = {});
+    void common(SymbolId id, uint64_t size, uint64_t alignment, Span location = {});
+    void set_binding(SymbolId id, uint8_t binding);
+    void set_size(SymbolId id, Value size, Location location);
+    /// The size as it was given, if it was.
+    std::optional<Value> size_of(SymbolId id) const;
+    /// `.symver`: `versioned_name` is `name@version`, with one to three `@`.
+    void symbol_version(SymbolId id, std::string_view versioned_name, bool remove_original, Location location);
+
+    // ---- Expressions
+
+    /// What a symbol stands for in an expression: its value if that is a constant by now, or else itself.
+    Value use(SymbolId id) {
+        ++effects_;
+        Symbol& symbol = symbols_[id];
+        if (options.passes) [[unlikely]]
+            return use_in_pass(id);
+        if (symbol.kind == SymbolKind::constant && symbol.binding != weak_binding)
+            return symbol.value;
+        symbol.flags |= Symbol::used;
+        return Value::of(id);
+    }
+    /// The current place: a new label, or a constant if the section has an origin.
+    Value here();
+    /// A new label at the current place, or at an earlier one.
+    SymbolId label_here();
+    SymbolId label_at(Position position);
+
+    /// Works out what can be known now, and defers the rest. Throws on division by zero.
+    Value combine(Operator op, Value left, Value right, Location location);
+    /// Registers may be added, subtracted, and multiplied or shifted by constants.
+    LinearValue combine(Operator op, const LinearValue& left, const LinearValue& right, Location location);
+    /// Follows definitions as far as they go by now. After layout, what remains is a label or an undefined symbol,
+    /// less a symbol of another section.
+    Value reduce(Value value);
+    /// The value, which must be a constant by now.
+    int64_t constant(Value value, Span location);
+    /// Reads an expression that must be a constant by now.
+    int64_t read_constant(Scanner& text);
+    /// The operation behind a symbol of kind `expression`.
+    const Node& node_of(const Symbol& symbol) const { return nodes_[symbol.value]; }
+
+    // ---- For encoders
+
+    /// The current section's fixed bytes.
+    ByteBuffer& code() { return stream_->bytes; }
+    /// Marks what comes next as an instruction. `instruction` does this; a directive such as `.inst` must.
+    void begin_instruction() {
+        if (!plain_code_ || section_->mode != encoder_->mode) [[unlikely]]
+            prepare_for_instruction();
+    }
+    /// Marks what comes next as data.
+    void begin_data() {
+        if (!plain_data_) [[unlikely]]
+            prepare_for_data();
+    }
+    /// Adds a fixup for the field that starts `back` bytes before the current place, so after the bytes are laid down.
+    void fixup(uint16_t type, Value value, unsigned back, Location location, uint16_t flags = 0) {
+        ++effects_;
+        stream_->fixups.push_back({value, location, static_cast<uint32_t>(stream_->bytes.size() - back), type, flags});
+        if (options.passes) [[unlikely]]
+            resolve_in_pass();
+    }
+    /// Adds an instruction whose size depends on layout. Set `value`, `location`, and the target's own fields.
+    void item(const Item& item);
+    /// Keeps a distance across this place from being folded to a constant before layout.
+    void barrier();
+    /// The current instruction has an effect that `Encoder::state` does not capture, so it must not be replayed.
+    void forbid_replay() { ++effects_; }
+
+    /// The place of `value` in the current subsection's next literal pool. Equal literals share a place.
+    Value literal(Value value, unsigned size, Location location);
+    /// Lays the pool down here. Pools that are left go to the end of their subsections.
+    void flush_literals();
+
+    // ---- For `Encoder::resolve`, and after layout
+
+    /// A label's offset in its section.
+    uint64_t offset_of(const Symbol& label) const { return offset_of(label.position) + label.value; }
+    uint64_t offset_of(Position position) const {
+        const Stream& stream = *streams_[position.stream];
+        return position.offset + (position.items ? stream.growth[position.items] : 0);
+    }
+    /// The bytes that a fixup is about, in the current section.
+    uint8_t* place_of(const Fixup& fixup) { return stream_->bytes.data() + fixup.offset; }
+    /// Whether a label is in the current section, and no other definition can take its place at link time.
+    bool is_local_here(const Symbol& symbol) const;
+    /// The usual way: patches the bytes if the result is known, and otherwise calls `relocate`.
+    void resolve(const Fixup& fixup);
+    /// Puts a final result into the fixup's field, or throws because it does not fit.
+    void apply(const Fixup& fixup, int64_t result);
+    /// Adds a relocation for `value.plus + value.constant`. A local label becomes its section plus an offset, unless
+    /// `keep_symbol` or the table forbids that. On REL targets the addend goes into the field.
+    void relocate(const Fixup& fixup, bool keep_symbol = false);
+    /// Adds exactly this relocation to the current section, and touches no bytes.
+    void add_relocation(uint64_t offset, uint32_t type, SymbolId symbol, int64_t addend);
+
+    // ---- With passes
+
+    /// Calls `pass` until no value that was used ahead of its definition has changed. Each pass starts with empty
+    /// sections, a fresh encoder and no current section; only the last one's messages are kept. `pass` catches the
+    /// errors of single statements itself. Source that never settles is an error that names a symbol.
+    void run_passes(const std::function<void()>& pass);
+    /// From 1.
+    uint32_t pass_number() const { return pass_number_; }
+    /// Asks for another pass, because something that the dialect predicted was wrong. `what` names it.
+    void unsettle(std::string_view what, Span location = {});
+    /// Whether the symbol is defined, in this pass so far or else in the previous one.
+    bool predict_defined(SymbolId id);
+    /// The size of the current section so far.
+    uint64_t offset() const { return stream_->bytes.size() + stream_->reserved; }
+    /// Gives the current place this address. From here on, labels in the section are constants.
+    void set_origin(uint64_t address);
+    /// A section's bytes so far.
+    std::span<const uint8_t> contents(SectionId section) const;
+    /// Changes bytes that were laid down before.
+    void patch(SectionId section, uint64_t offset, std::span<const uint8_t> bytes);
+    /// Drops the current section's bytes from `size` on.
+    void truncate(uint64_t size);
+
+    // ---- The end
+
+    /// Lays out the sections and resolves the fixups. The Object owns its bytes and names, and means nothing if there
+    /// were errors. Afterwards symbols and offsets can still be read.
+    Object finish();
+
+private:
+    friend class Layout;
+    friend class ObjectBuilder;
+
+    static constexpr uint8_t weak_binding = 2;
+
+    struct SymbolSize {
+        Value value;
+        Location location;
+    };
+    struct SymbolVersion {
+        SymbolId symbol;
+        std::string_view name;
+        bool remove_original;
+        Location location;
+    };
+    struct ExplicitRelocation {
+        Value place;
+        Fixup fixup;
+    };
+    /// Where a section goes from data to code or back, or from one mode to another.
+    struct ModeChange {
+        Position position;
+        const CodeMode* mode;
+        /// Of the instruction that must be aligned here, if there is one.
+        Location instruction;
+    };
+    class Mute;
+
+    template <typename... Parameters, typename... Arguments>
+    void notify(void (Observer::*event)(Parameters...), const Arguments&... arguments) {
+        if (observed_) [[unlikely]]
+            for (Observer* observer : observers_)
+                (observer->*event)(arguments...);
+    }
+    void notify_statement();
+    void update_fast_paths();
+    void select_stream(StreamId id);
+    void prepare_for_instruction();
+    void prepare_for_data();
+    void change_mode(const CodeMode* mode, Location instruction);
+    void general_data(Value value, unsigned size, Location location);
+    void check_room(uint64_t count, Span location) const;
+    void add_item(Item item);
+    void place_item_now(Item item);
+    void write_item(const Item& item, const Reach& reach);
+    void define(SymbolId id, const Symbol& definition, Span location);
+    Value defer(Operator op, Value left, Value right, Location location);
+    std::optional<int64_t> distance(const Symbol& to, const Symbol& from) const;
+    std::optional<Value> fold(Operator op, Value left, Value right, Location location);
+    Value reduce_symbol(SymbolId id);
+    Value use_in_pass(SymbolId id);
+    void resolve_in_pass();
+    void begin_pass();
+    void end_pass();
+    void end_source();
+    void resolve_fixups(Section& section);
+
+    // What every statement touches comes first.
+    Stream* stream_ = nullptr;
+    Section* section_ = nullptr;
+    Location statement_ = nullptr;
+    StreamId stream_id_ = 0;
+    /// Counts what makes an instruction more than its bytes.
+    uint32_t effects_ = 0;
+    /// Whether data, or an instruction in the section's mode, can be laid down with nothing else to do.
+    bool plain_data_ = false;
+    bool plain_code_ = false;
+    bool observed_ = false;
+    bool line_pending_ = false;
+    std::unique_ptr<Encoder> encoder_;
+    std::unique_ptr<LineCache> line_cache_;
+
+    std::vector<Symbol> symbols_;
+    HashIndex symbol_index_;
+    std::vector<Node> nodes_;
+    std::vector<SymbolSize> sizes_;
+    std::vector<SymbolVersion> versions_;
+    std::vector<std::string_view> file_names_;
+
+    std::vector<std::unique_ptr<Section>> sections_;
+    std::vector<std::unique_ptr<Stream>> streams_;
+    HashIndex section_index_;
+    std::vector<ModeChange> mode_changes_;
+    std::vector<ExplicitRelocation> explicit_relocations_;
+
+    std::unique_ptr<LiteralPools> literals_;
+    std::unique_ptr<UnwindTable> unwind_;
+    std::unique_ptr<LineTable> lines_;
+
+    EncoderFactory factory_;
+    std::vector<Observer*> observers_;
+    Arena names_;
+    uint32_t depth_ = 0;
+    /// Set while distances across items can be worked out.
+    const class Layout* layout_ = nullptr;
+    bool laid_out_ = false;
+
+    uint32_t pass_number_ = 0;
+    std::optional<Error> unsettled_;
+    /// Nameless symbols in the order that a pass made them, so that the next pass finds their old values.
+    std::vector<SymbolId> nameless_;
+    size_t nameless_used_ = 0;
+};
+
+} // namespace tenon

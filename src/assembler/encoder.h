@@ -1,0 +1,197 @@
+// The two interfaces that keep dialects and targets apart. A target implements Encoder, and reads expressions
+// through the ExpressionReader that the dialect implements.
+#pragma once
+
+#include "assembler/section.h"
+#include "object/relocation.h"
+#include "support/scanner.h"
+
+#include <memory>
+#include <string>
+
+namespace tenon {
+
+class Assembler;
+
+class ExpressionReader {
+public:
+    /// Reads as much as makes an expression. It stops at `,`, at a bracket that it did not open, and at anything else
+    /// that cannot continue one, such as the `(` of `8(%rax)` or the `!` of `[r0, #4]!`.
+    virtual Value expression(Scanner& text) = 0;
+    /// Reads one number, symbol or bracketed expression, with any signs before it.
+    virtual Value term(Scanner& text) { return expression(text); }
+    /// Reads an expression in which registers may be added and scaled.
+    virtual LinearValue address(Scanner& text) { return expression(text); }
+    /// Reads a quoted string.
+    virtual std::string string(Scanner& text) { text.fail_expected("an operand that is not a string"); }
+    /// Reads the name of a symbol.
+    virtual std::string_view symbol_name(Scanner& text) { return text.name(); }
+    /// The size that the dialect attaches to the last `address`, as fasm's labels have one. 0 is none.
+    virtual unsigned implied_size() const { return 0; }
+
+protected:
+    ~ExpressionReader() = default;
+};
+
+/// Where an instruction is printed to.
+class PrintContext {
+public:
+    /// Appends an expression, without its modifier.
+    virtual void value(Value value) = 0;
+
+    std::string out;
+    bool intel_syntax = false;
+
+protected:
+    ~PrintContext() = default;
+};
+
+/// What a target's item can know during one sweep of layout. Sweeps go through a section from its start.
+struct Reach {
+    /// Where the item starts, as an offset into its section, or as an address if the section has an origin.
+    int64_t address = 0;
+    /// Whether the item's value is a place in the same section. If so, `target` is that place, on the assumption that
+    /// a place ahead has moved by `stretch`.
+    bool in_section = false;
+    int64_t target = 0;
+    /// The symbol that the value comes down to. With none, `target` is the constant value.
+    const Symbol* symbol = nullptr;
+    bool ahead = false;
+    /// How far the item has moved in this sweep.
+    int64_t stretch = 0;
+    /// Whether an alignment lies between the item and a target ahead. It may absorb the stretch.
+    bool crosses_alignment = false;
+    /// `stretch`, rounded toward zero by the largest such alignment.
+    int64_t aligned_stretch = 0;
+    /// Before the first sweep, when nothing has an address. Give the size to start from.
+    bool estimating = false;
+    /// With passes: the target is not defined yet, and may be anywhere.
+    bool unknown = false;
+};
+
+struct TargetTraits {
+    const RelocationTable* relocations = nullptr;
+
+    // The syntax of GNU source.
+    /// Starts a comment anywhere on a line. `#` always does at the start of one, and `/* */` works everywhere.
+    std::string_view comment = "#";
+    /// The size of `.word`.
+    uint8_t word_size = 4;
+    /// Whether `.align 3` means eight bytes.
+    bool align_is_exponent = true;
+    /// What follows a symbol to give it a modifier: `@` for `f@plt`, `(` for `f(plt)`, or 0 for nothing.
+    char modifier_mark = 0;
+
+    /// An instruction after data that leaves it misaligned gets padding before it. Otherwise that is an error.
+    bool pads_before_instructions = false;
+    /// The end of a section of code is padded to its alignment, up to this many bytes.
+    uint8_t end_padding = 0;
+    /// Whether `Encoder::on_label` is called.
+    bool watches_labels = false;
+    /// No item's size depends on a place further away than this.
+    uint32_t relaxation_reach = 0;
+
+    // Unwind and line tables.
+    uint8_t code_alignment_factor = 1;
+    int8_t data_alignment_factor = -4;
+    uint8_t return_address_register = 0;
+    /// On entry to a function, the frame address is `stack_register + initial_frame_offset`.
+    /// If that offset is not 0, the return address is just below the frame address.
+    uint8_t stack_register = 0;
+    uint8_t initial_frame_offset = 0;
+    uint8_t minimum_instruction_size = 1;
+};
+
+class Encoder {
+public:
+    explicit Encoder(Assembler& assembler) : as(assembler) {}
+    virtual ~Encoder() = default;
+
+    // Instructions.
+
+    /// Reads a statement, from its prefixes or mnemonic to its last operand, into a fresh `instruction`.
+    /// This is syntax only: what depends on values or changes state belongs in `encode`.
+    /// False if the statement was something else that is now done, such as `name .req r0`.
+    virtual bool parse(Scanner& text, Instruction& instruction) = 0;
+    /// Lays the instruction down, or throws before it has changed anything.
+    virtual void encode(const Instruction& instruction) = 0;
+    /// Appends GNU syntax that assembles to the same bytes, whatever convention the instruction was read in.
+    /// It is called just before `encode`.
+    virtual void print(const Instruction& instruction, PrintContext& context) = 0;
+    /// The directives that put GNU as in the state that this encoder starts in, each on a line.
+    virtual std::string print_preamble(bool /*intel_syntax*/) { return {}; }
+
+    /// Whether a statement that starts with this word is an instruction. Prefixes count.
+    virtual bool is_mnemonic(std::string_view word) const = 0;
+    /// No register if there is none of this name. The name has no `%`.
+    virtual Register find_register(std::string_view name) const = 0;
+    /// Reads a register's name in a `.cfi_*` directive, and gives its DWARF number.
+    virtual unsigned dwarf_register(Scanner& text) = 0;
+    /// The number for `Value::modifier`, or 0 if there is none of this name.
+    virtual uint8_t find_modifier(std::string_view /*name*/) const { return 0; }
+    /// Appends a value that has a modifier, as a data directive spells it.
+    virtual void print_modified(Value value, PrintContext& context) { context.value(value); }
+
+    /// Carries out a GNU directive of the target's own, such as `.arch` or `.code16`. False if there is none of
+    /// this name, which is in lower case. The other dialects change modes through these too.
+    virtual bool directive(std::string_view /*name*/, Scanner& /*operands*/) { return false; }
+
+    /// Ends the process with the status in the first argument register, by a system call or else by calling `exit`.
+    virtual void emit_exit(SymbolId exit) = 0;
+
+    // Layout.
+
+    /// The size that an item needs. It may update the item's `form` and `state`.
+    virtual unsigned relax(Item& /*item*/, const Reach& /*reach*/) { return 0; }
+    /// Lays down `item.size` bytes through the assembler, with any fixups. `reach` is exact by now.
+    virtual void emit_item(const Item& /*item*/, const Reach& /*reach*/) {}
+    /// Fills padding in code. `style` is that of the CodeMode in which it was asked for.
+    virtual void pad_code(std::span<uint8_t> padding, uint8_t style) = 0;
+    /// For a target that leaves alignment in code to the linker: does that, and says so.
+    virtual bool align_code(uint64_t /*alignment*/, Location /*location*/) { return false; }
+
+    // Fixups.
+
+    /// The type of fixup for `size` bytes of data. Throws if there is none.
+    virtual uint16_t data_fixup(unsigned size, Value value, Location location) = 0;
+    /// The type that gives `symbol - place` in the same field as `type`, or 0.
+    virtual uint16_t relative_twin(uint16_t type) const = 0;
+    /// Turns a fixup, whose value is reduced, into bytes or relocations. The default is `Assembler::resolve`.
+    virtual void resolve(const Fixup& fixup);
+    /// Whether the distances in unwind and line tables must be relocations.
+    virtual bool leaves_distances_to_linker() const { return false; }
+    /// If so: makes the last `width` bits that were laid down (6, 8, 16, 32 or 64) follow `to - from`.
+    virtual void fix_distance(unsigned /*width*/, SymbolId /*to*/, SymbolId /*from*/) {}
+
+    // Events.
+
+    virtual void on_label(SymbolId /*label*/) {}
+    /// The current section is about to change.
+    virtual void on_leave_section() {}
+    /// The source has ended, and layout is next.
+    virtual void on_end_of_source() {}
+    /// Layout is done. Sections of data, such as attributes, can still be added.
+    virtual void on_layout_done() {}
+    /// Adjusts a symbol on its way into the object.
+    virtual void finish_symbol(const Symbol& /*symbol*/, Object::Symbol& /*written*/) {}
+    virtual uint32_t elf_flags() const { return 0; }
+
+    TargetTraits traits;
+
+    /// Never null. It points to a constant, or to something that lives as long as the encoder.
+    const CodeMode* mode = nullptr;
+
+    /// Lets the assembler repeat a line's bytes without calling the encoder. An instruction that names no symbol and
+    /// adds only bytes is remembered with `state` before and after, and replayed by setting `state` again. So all
+    /// that an instruction changes must live in here, and whatever else affects encoding must change this when it
+    /// changes, for example through a counter in some of its bits. `uncached` turns replay off.
+    uint32_t state = uncached;
+    static constexpr uint32_t uncached = ~uint32_t{0};
+
+protected:
+    Assembler& as;
+};
+
+using EncoderFactory = std::unique_ptr<Encoder> (*)(Assembler& assembler);
+
+} // namespace tenon

@@ -1,0 +1,39 @@
+// The commands, one file each. A command takes its arguments like `main`, with its own name first, and gives the exit
+// status. It may throw an Error or record one: either way `main` prints the messages and exits with 1.
+#pragma once
+
+#include "support/diagnostics.h"
+#include "support/limits.h"
+#include "tenon/target.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon::cli {
+
+struct Invocation {
+    /// With `@file` expanded. `argv[argc]` is null.
+    int argc = 0;
+    char** argv = nullptr;
+    /// From `--target`, which is taken out of `argv`, or from the name of the link that was called.
+    std::optional<Target> target;
+    /// From `--limit`, which is taken out too.
+    Limits limits;
+    Diagnostics& diagnostics;
+};
+
+int build_command(Invocation& call);
+int run_command(Invocation& call);
+int encode_command(Invocation& call);
+int as_command(Invocation& call);
+int ld_command(Invocation& call);
+int nasm_command(Invocation& call);
+int fasm_command(Invocation& call);
+int prefix_command(Invocation& call);
+int basic_command(Invocation& call);
+
+/// Writes to standard output.
+void print(std::string_view text);
+
+} // namespace tenon::cli

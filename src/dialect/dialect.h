@@ -1,0 +1,39 @@
+// What a command needs to run any dialect.
+#pragma once
+
+#include "assembler/assembler.h"
+
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+enum class Dialect : uint8_t { gnu, nasm, fasm };
+
+struct SourceOptions {
+    std::vector<std::string> include_folders;
+    /// `NAME` or `NAME=VALUE`.
+    std::vector<std::string> definitions;
+};
+
+// Each dialect has the same two functions. `configure` sets what the dialect needs of the assembler, such as passes
+// and preferences. `assemble` reads `text`, which came from the assembler's Sources, and reports errors to its
+// Diagnostics, except that it lets a FatalError through. The caller then calls `Assembler::finish`.
+namespace gnu {
+void configure(AssemblerOptions& options);
+void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options);
+} // namespace gnu
+
+namespace nasm {
+void configure(AssemblerOptions& options);
+void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options);
+} // namespace nasm
+
+namespace fasm {
+void configure(AssemblerOptions& options);
+void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options);
+/// The target that a `processor` or `format` line asks for.
+std::optional<Target> declared_target(std::string_view text);
+} // namespace fasm
+
+} // namespace tenon

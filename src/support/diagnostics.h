@@ -1,0 +1,62 @@
+#pragma once
+
+#include "support/error.h"
+#include "support/sources.h"
+#include "tenon/diagnostic.h"
+
+#include <vector>
+
+namespace tenon {
+
+/// Collects the messages of one run. Nothing is printed here: commands print `render()`, and the library returns it.
+class Diagnostics {
+public:
+    void error(Error error) { add(Severity::error, std::move(error)); }
+    void warning(Error warning) { add(Severity::warning, std::move(warning)); }
+
+    /// Runs `work`, and records what it throws. Says whether there are no errors so far.
+    template <typename Work>
+    bool attempt(Work&& work) {
+        try {
+            work();
+        } catch (Error& thrown) {
+            error(std::move(thrown));
+        } catch (FatalError& thrown) {
+            error(std::move(thrown.error));
+        }
+        return !has_errors();
+    }
+
+    bool has_errors() const { return error_count_ != 0; }
+    bool empty() const { return entries_.empty(); }
+
+    /// A point to `rewind` to, for a pass whose messages turn out not to count.
+    struct Mark {
+        size_t entries = 0;
+        size_t errors = 0;
+    };
+    Mark mark() const { return {entries_.size(), error_count_}; }
+    void rewind(Mark mark);
+
+    /// The messages, with positions and excerpts. Past `max_kept`, the last one says how many more there were.
+    std::vector<Diagnostic> render(bool colour = false) const;
+
+    static constexpr size_t max_kept = 1000;
+
+    Sources sources;
+    bool warnings_are_errors = false;
+    bool ignore_warnings = false;
+
+private:
+    struct Entry {
+        Severity severity;
+        Error error;
+    };
+
+    void add(Severity severity, Error error);
+
+    std::vector<Entry> entries_;
+    size_t error_count_ = 0;
+};
+
+} // namespace tenon

@@ -1,0 +1,74 @@
+// What the tests share: scratch folders, commands, and comparisons with the reference tools.
+#pragma once
+
+#include "tenon/target.h"
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+namespace tenon::test {
+
+using Words = std::vector<std::string>;
+
+/// The program under test, and the root of the source tree.
+std::string tenon_program();
+std::string source_path(std::string_view relative);
+
+struct Outcome {
+    /// The exit status, or 128 plus the signal.
+    int status = 0;
+    std::string out, err;
+};
+
+/// A folder that is removed with all it holds.
+class Scratch {
+public:
+    Scratch();
+    Scratch(const Scratch&) = delete;
+    ~Scratch();
+
+    std::string path(std::string_view name = {}) const;
+    /// Gives the file's path.
+    std::string write(std::string_view name, std::string_view contents) const;
+    std::string read(std::string_view name) const;
+    bool has(std::string_view name) const;
+
+    /// Runs a command in this folder, without a shell. The word `tenon` as the program is the one under test.
+    Outcome run(const Words& command, std::string_view input = {}) const;
+    /// The same, but the test fails unless the command succeeds. Gives its standard output.
+    std::string check(const Words& command) const;
+
+private:
+    std::string folder_;
+};
+
+Words operator+(Words a, const Words& b);
+
+/// A GNU tool for the target, such as `as`, `ld` or `gcc`, with the flags that select the word size.
+Words gnu_tool(Target target, std::string_view name);
+/// What goes before a program to run it: nothing on the host, and qemu otherwise.
+Words runner(Target target);
+
+/// How two objects differ in what a linker or debugger sees, or empty. The order of sections and symbols, empty
+/// sections and temporary symbols are free to differ; unwind and line tables are compared after decoding.
+std::string object_difference(const std::string& reference_path, const std::string& our_path);
+
+/// `tenon as` and GNU as both accept the source, and give the same object.
+testing::AssertionResult same_as_gnu(Target target, std::string_view source, const Words& flags = {});
+
+/// The same for many independent lines after a preamble. A failure lists the lines that differ.
+testing::AssertionResult same_lines_as_gnu(Target target, std::string_view preamble, const Words& lines,
+                                           const Words& flags = {});
+
+/// For each line, whether `tenon as`, or GNU as, reports something about it. GNU's warnings count.
+std::vector<bool> refused_by_tenon(Target target, std::string_view preamble, const Words& lines,
+                                   const Words& flags = {});
+std::vector<bool> refused_by_gnu(Target target, std::string_view preamble, const Words& lines, const Words& flags = {});
+
+/// `tenon as` refuses the source with a located error that contains `message`, and writes nothing.
+testing::AssertionResult refuses(Target target, std::string_view source, std::string_view message,
+                                 const Words& flags = {});
+
+} // namespace tenon::test
