@@ -1,0 +1,174 @@
+// What to link, and how. `link` itself is declared in target/link_targets.h, which knows the processors.
+#pragma once
+
+#include "object/elf_writer.h"
+#include "support/diagnostics.h"
+#include "support/limits.h"
+#include "tenon/object.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+struct LinkInput {
+    enum class Kind : uint8_t {
+        path,    ///< An object, archive, shared library or script.
+        library, ///< `-l name`, or `-l :file`.
+        object,  ///< `object`, which must outlive the link.
+        script,  ///< `-T name`: it replaces the default layout.
+        binary,  ///< A file of data, with `_binary_name_start`, `_end` and `_size`.
+        symbols, ///< A linked program, of which only the symbols' addresses are used.
+        start_group,
+        end_group,
+    };
+
+    Kind kind = Kind::path;
+    std::string name;
+    const Object* object = nullptr;
+    bool whole_archive = false;
+    bool as_needed = false;
+    /// A library must be an archive.
+    bool only_static = false;
+
+    static LinkInput file(std::string path) { return {Kind::path, std::move(path)}; }
+    static LinkInput library(std::string name) { return {Kind::library, std::move(name)}; }
+    static LinkInput script(std::string path) { return {Kind::script, std::move(path)}; }
+    static LinkInput in_memory(const Object& object) { return {Kind::object, object.name, &object}; }
+};
+
+/// An executable is dynamic only if it needs a shared library.
+enum class LinkKind : uint8_t { executable, pie, shared, relocatable };
+enum class LinkFormat : uint8_t { elf, binary, ihex };
+
+struct LinkOptions {
+    std::vector<LinkInput> inputs;
+    /// By default, that of the first object.
+    std::optional<Target> target;
+    LinkKind kind = LinkKind::executable;
+    LinkFormat format = LinkFormat::elf;
+    /// No shared library is used, and no loader is named. With `pie`, the program relocates itself.
+    bool is_static = false;
+
+    /// Empty: the output goes to `LinkResult::bytes`.
+    std::string output;
+    /// Where to write what went where. `-` is standard output.
+    std::string map_file;
+
+    /// The address of the image's first byte: of the ELF header, or in a flat image of the first section.
+    std::optional<uint64_t> base;
+    /// A symbol or a number.
+    std::string entry;
+    std::vector<std::string> library_folders;
+
+    /// The rules of `tenon FILE...`. The entry point is `entry`, else `_start`, else `main` with the C start-up files,
+    /// else the first global code label, else the first instruction. The system's library folders are searched, names
+    /// that no input defines are looked up in libc, and a shared library is used only if it is needed.
+    bool no_ceremony = false;
+
+    Limits limits;
+    /// 0 is one for each processor. The output does not depend on it.
+    unsigned threads = 0;
+    /// The process is about to exit, so unmapping and freeing would be wasted time.
+    bool skip_teardown = false;
+
+    // The rest are GNU ld's options, under their names.
+
+    std::string sysroot;
+    bool search_system_folders = true;
+
+    struct Assignment {
+        std::string name, value;
+    };
+    struct SectionStart {
+        std::string name;
+        uint64_t address = 0;
+    };
+    std::vector<Assignment> defined_symbols;
+    std::vector<SectionStart> section_starts;
+    std::vector<std::string> undefined_symbols, required_symbols, wrapped_symbols, traced_symbols;
+    std::vector<std::string> version_scripts, dynamic_lists, exported_symbols, excluded_libraries;
+
+    /// Unset: the target's usual loader. Empty: none.
+    std::optional<std::string> interpreter;
+    std::string soname;
+    std::string init_symbol = "_init", fini_symbol = "_fini";
+    std::vector<std::string> run_paths, auxiliary_filters, filters;
+    bool new_dynamic_tags = true;
+    /// More bits for DT_FLAGS and DT_FLAGS_1.
+    uint32_t dynamic_flags = 0, dynamic_flags_1 = 0;
+    bool gnu_hash = true, sysv_hash = false;
+    bool export_dynamic = false;
+    enum class Symbolic : uint8_t { none, functions, all } symbolic = Symbolic::none;
+    bool bind_now = false;
+    bool relro = true;
+    bool pack_relative_relocations = false;
+    bool copy_relocations = true;
+    /// Whether the loader may have to patch read-only sections. Unset: it may, with a warning.
+    std::optional<bool> text_relocations;
+    /// Unset: only if an input's `.note.GNU-stack` asks for it.
+    std::optional<bool> executable_stack;
+    uint64_t stack_size = 0;
+
+    /// What to do about a name that nothing defines. Unset: an error, except in a shared library.
+    enum class Report : uint8_t { ignore, warning, error };
+    std::optional<Report> unresolved;
+    /// The same for the names that shared libraries need.
+    std::optional<Report> unresolved_in_libraries;
+    Report orphans = Report::ignore;
+    bool allow_multiple_definitions = false;
+    bool allow_undefined_versions = true;
+    bool warn_common = false;
+    bool check_abi = true;
+    bool check_overlaps = true;
+    /// Gives common symbols their space in a relocatable output too.
+    bool define_common = false;
+
+    bool gc_sections = false;
+    bool gc_keeps_exported = false;
+    bool relax = true;
+    bool fix_cortex_a53_843419 = false;
+    bool pic_veneers = false;
+    bool target1_is_relative = false;
+    /// `rel`, `abs` or `got-rel`.
+    std::string target2 = "got-rel";
+    bool merge_unwind_index = true;
+    bool eh_frame_header = false;
+    bool emit_relocations = false;
+    enum class SectionOrder : uint8_t { input, name, alignment } sort_sections = SectionOrder::input;
+
+    /// 0 is the target's.
+    uint64_t max_page_size = 0, common_page_size = 0;
+    bool separate_code = true;
+    /// `-n` and `-N`: segments are not aligned to pages, and with `-N` the code is writable.
+    enum class Paging : uint8_t { paged, packed, packed_writable } paging = Paging::paged;
+
+    enum class Strip : uint8_t { nothing, debug, all } strip = Strip::nothing;
+    enum class Discard : uint8_t { nothing, temporaries, locals } discard = Discard::temporaries;
+    DebugCompression compress_debug = DebugCompression::none;
+    /// A hash of the output of this many bytes, or else the given bytes.
+    unsigned build_id_size = 0;
+    std::vector<uint8_t> build_id;
+
+    bool demangle = true;
+    /// Reports for `LinkResult::report`.
+    bool print_memory_usage = false, print_gc_sections = false, trace_files = false, cross_reference = false;
+};
+
+struct LinkResult {
+    Target target = host_target;
+    /// The output, if it had no path.
+    std::vector<uint8_t> bytes;
+    uint64_t entry = 0;
+    /// The lowest address that is loaded, and so that of a flat image's first byte.
+    uint64_t load_address = 0;
+    /// Whether the output needs a loader or a shared library.
+    bool is_dynamic = false;
+    /// For dependency files.
+    std::vector<std::string> files_read;
+    /// Text that the options asked for, for standard output. It is there after a failure too.
+    std::string report;
+};
+
+} // namespace tenon

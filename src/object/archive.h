@@ -1,0 +1,55 @@
+// Reads `ar` archives: GNU, thin and BSD. A fault throws an Error that names the file.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenon {
+
+class Archive {
+public:
+    struct Member {
+        std::string_view name;
+        /// Empty in a thin archive, where `name` is a path from the archive's folder.
+        std::span<const uint8_t> bytes;
+    };
+    struct IndexEntry {
+        std::string_view symbol;
+        /// For `member_at`.
+        uint64_t offset = 0;
+    };
+
+    static bool is_archive(std::span<const uint8_t> bytes);
+
+    /// `bytes` must outlive the Archive.
+    Archive(std::span<const uint8_t> bytes, std::string name);
+
+    bool is_thin() const { return thin_; }
+    bool has_index() const { return !index_.empty(); }
+    std::vector<IndexEntry> index() const;
+    std::vector<uint64_t> member_offsets() const;
+    Member member_at(uint64_t offset) const;
+
+private:
+    struct Header {
+        std::string_view name;
+        std::span<const uint8_t> bytes;
+        uint64_t next = 0;
+    };
+
+    Header header_at(uint64_t offset) const;
+    [[noreturn]] void corrupt(std::string_view what) const;
+
+    std::span<const uint8_t> bytes_;
+    std::string name_;
+    bool thin_ = false;
+    std::span<const uint8_t> index_;
+    unsigned index_word_ = 4;
+    std::string_view long_names_;
+    uint64_t first_member_ = 8;
+};
+
+} // namespace tenon

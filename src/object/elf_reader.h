@@ -1,0 +1,55 @@
+// Reads ELF files of either word size. Nothing in a file is trusted: a fault throws an Error that names the file.
+#pragma once
+
+#include "tenon/object.h"
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace tenon {
+
+struct ElfIdentity {
+    /// ET_REL, ET_EXEC or ET_DYN.
+    uint16_t type = 0;
+    /// Empty for a machine or byte order that tenon does not have.
+    std::optional<Target> target;
+};
+
+/// Empty if the bytes do not start as an ELF file does.
+std::optional<ElfIdentity> identify_elf(std::span<const uint8_t> bytes);
+
+/// A relocatable object, with the file's own section and symbol numbers. It points into `bytes`, which must outlive it.
+/// Symbol, string, relocation and group tables become entries of type SHT_NULL. Compressed sections are expanded.
+/// The relocations' offsets and symbols are not checked here, since most are never looked at.
+Object read_elf_object(std::span<const uint8_t> bytes, std::string name);
+
+/// What a linker needs to know of a shared library. It points into the file's bytes.
+struct SharedObject {
+    struct Symbol {
+        std::string_view name;
+        /// Empty if it has none.
+        std::string_view version;
+        uint64_t value = 0;
+        uint64_t size = 0;
+        uint32_t alignment = 1;
+        uint8_t binding = 0;
+        uint8_t type = 0;
+        uint8_t other = 0;
+        bool defined = false;
+        /// Only a reference that names the version finds it.
+        bool hidden_version = false;
+        bool read_only = false;
+    };
+
+    Target target = host_target;
+    uint32_t flags = 0;
+    std::string_view soname;
+    std::vector<std::string_view> needed;
+    /// The global ones.
+    std::vector<Symbol> symbols;
+};
+
+SharedObject read_shared_object(std::span<const uint8_t> bytes, const std::string& name);
+
+} // namespace tenon
