@@ -4,6 +4,7 @@
 
 #include "support/arena.h"
 #include "support/files.h"
+#include "support/name_map.h"
 #include "tenon/instruction.h"
 
 #include <map>
@@ -41,12 +42,13 @@ public:
     void add_expansion(std::string_view text, Location origin, std::string_view macro = {}, Location call = nullptr);
 
     /// The line that starts at `line_start` is line `line` of `file`, as a preprocessor's marker says.
+    /// `file` is not copied.
     void set_line(Location line_start, std::string_view file, uint32_t line);
 
     /// Looks beside the current folder, and then in `folders`.
     static std::optional<std::string> search(std::string_view name, std::span<const std::string> folders);
 
-    /// Empty for a place in no known text. Asking in rising order is cheap.
+    /// Empty for a place in no known text.
     std::optional<SourcePosition> position(Location location) const;
     /// Like `position`, but for text from a macro it gives the call in the file.
     std::optional<SourcePosition> outermost_position(Location location) const;
@@ -71,15 +73,17 @@ private:
 
     const InputFile& open(const std::string& path, Location included_at);
     const Buffer* buffer_of(Location location) const;
+    const std::vector<uint32_t>& line_starts(const Buffer& buffer) const;
     uint32_t lines_before(const Buffer& buffer, Location location) const;
 
     std::vector<std::unique_ptr<InputFile>> files_;
+    NameMap<const InputFile*> files_by_path_;
     std::vector<std::string> paths_;
     std::map<Location, LineMarker> markers_;
-    /// The first `sorted_` are in order of address.
-    mutable std::vector<Buffer> buffers_;
-    mutable size_t sorted_ = 0;
-    /// For each long buffer that was asked about, where its lines start.
+    std::vector<Buffer> buffers_;
+    // These are filled when a position is asked for.
+    mutable std::map<Location, size_t> buffers_by_address_;
+    mutable size_t indexed_ = 0;
     mutable std::map<Location, std::vector<uint32_t>> line_starts_;
 };
 

@@ -1,0 +1,288 @@
+// The file is the header, the groups, each section's bytes and relocations, the symbol and string tables, and the
+// section headers. Groups come first because ELF wants them before their members.
+#include "object/elf_writer.h"
+
+#include "object/machine.h"
+#include "support/error.h"
+
+#include <algorithm>
+#include <elf.h>
+#include <zlib.h>
+#include <zstd.h>
+
+namespace tenon {
+namespace {
+
+constexpr uint32_t elf_compress_zstd = 2;
+// Alignment in the file only helps readers that map it, so large ones are not worth their padding.
+constexpr uint64_t largest_file_alignment = 64;
+constexpr uint8_t zeros[largest_file_alignment] = {};
+
+struct Elf32 {
+    using Header = Elf32_Ehdr;
+    using SectionHeader = Elf32_Shdr;
+    using Symbol = Elf32_Sym;
+    using Compressed = Elf32_Chdr;
+    using Word = uint32_t;
+};
+
+struct Elf64 {
+    using Header = Elf64_Ehdr;
+    using SectionHeader = Elf64_Shdr;
+    using Symbol = Elf64_Sym;
+    using Compressed = Elf64_Chdr;
+    using Word = uint64_t;
+};
+
+template <typename T>
+std::span<const uint8_t> bytes_of(std::span<const T> values) {
+    return {reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes()};
+}
+
+template <typename Elf>
+class Writer {
+public:
+    Writer(const Object& object, DebugCompression compression, std::deque<ByteBuffer>& tables,
+           std::vector<std::span<const uint8_t>>& pieces)
+        : object_(object), compression_(compression), tables_(tables), pieces_(pieces) {}
+
+    void write() {
+        number_sections();
+        ByteBuffer& file_header = table();
+        file_header.fill(sizeof(typename Elf::Header), 0);
+        add_piece(file_header.span(), 1);
+        headers_.reserve((symbol_table_ + 4) * sizeof(typename Elf::SectionHeader));
+        headers_.fill(sizeof(typename Elf::SectionHeader), 0);
+        section_names_.put(0, 1);
+
+        for (const Object::Group& group : object_.groups)
+            write_group(group);
+        for (size_t i = 1; i < object_.sections.size(); ++i)
+            if (object_.sections[i].type != SHT_NULL)
+                write_section(i);
+        write_symbols();
+        uint32_t names = name(".shstrtab");
+        add_section({.name = names, .type = SHT_STRTAB}, section_names_.span());
+        store(file_header.data(), header());
+    }
+
+private:
+    static constexpr uint64_t word_size = sizeof(typename Elf::Word);
+
+    struct Heading {
+        uint32_t name = 0, type = 0;
+        uint64_t flags = 0;
+        uint32_t link = 0, info = 0;
+        uint64_t alignment = 1, entry_size = 0, reserved = 0;
+    };
+
+    ByteBuffer& table() { return tables_.emplace_back(); }
+
+    void number_sections() {
+        numbers_.resize(object_.sections.size());
+        uint32_t next = 1 + object_.groups.size();
+        for (size_t i = 1; i < object_.sections.size(); ++i)
+            if (object_.sections[i].type != SHT_NULL)
+                numbers_[i] = std::exchange(next, next + 1 + !object_.sections[i].relocations.empty());
+        symbol_table_ = next;
+    }
+
+    uint32_t name(std::string_view text) {
+        uint32_t offset = section_names_.size();
+        section_names_.put_string(text);
+        return offset;
+    }
+
+    uint64_t add_piece(std::span<const uint8_t> bytes, uint64_t alignment) {
+        uint64_t start =
+            bytes.empty() ? size_ : align_up(size_, std::clamp<uint64_t>(alignment, 1, largest_file_alignment));
+        if (start != size_)
+            pieces_.emplace_back(zeros, start - size_);
+        pieces_.push_back(bytes);
+        size_ = start + bytes.size();
+        return start;
+    }
+
+    void add_section(const Heading& heading, std::span<const uint8_t> bytes) {
+        typename Elf::SectionHeader header = {};
+        header.sh_name = heading.name;
+        header.sh_type = heading.type;
+        header.sh_flags = heading.flags;
+        header.sh_offset = add_piece(bytes, heading.alignment);
+        header.sh_size = bytes.size() + heading.reserved;
+        header.sh_link = heading.link;
+        header.sh_info = heading.info;
+        header.sh_addralign = heading.alignment;
+        header.sh_entsize = heading.entry_size;
+        store(headers_.extend(sizeof header), header);
+    }
+
+    void write_group(const Object::Group& group) {
+        ByteBuffer& members = table();
+        members.put(group.comdat ? GRP_COMDAT : 0, 4);
+        for (uint32_t section : group.sections) {
+            members.put(numbers_[section], 4);
+            if (!object_.sections[section].relocations.empty())
+                members.put(numbers_[section] + 1, 4);
+        }
+        if (!group_name_)
+            group_name_ = name(".group");
+        add_section({group_name_, SHT_GROUP, 0, symbol_table_, group.signature, 4, 4}, members.span());
+    }
+
+    // Empty if compression does not make the section smaller.
+    std::span<const uint8_t> compressed(const Object::Section& section) {
+        if (compression_ == DebugCompression::none || !section.name.starts_with(".debug_") ||
+            (section.flags & SHF_ALLOC))
+            return {};
+        bool zlib = compression_ == DebugCompression::zlib;
+        typename Elf::Compressed header = {};
+        header.ch_type = zlib ? ELFCOMPRESS_ZLIB : elf_compress_zstd;
+        header.ch_size = section.size;
+        header.ch_addralign = section.alignment;
+        ByteBuffer& packed = table();
+        store(packed.extend(sizeof header), header);
+        std::span<const uint8_t> in = section.bytes;
+        uLongf size = in.size();
+        uint8_t* out = packed.extend(size);
+        bool fits = zlib ? compress2(out, &size, in.data(), in.size(), Z_BEST_SPEED) == Z_OK
+                         : !ZSTD_isError(size = ZSTD_compress(out, size, in.data(), in.size(), ZSTD_CLEVEL_DEFAULT));
+        return fits && sizeof header + size < in.size() ? packed.span().first(sizeof header + size) : in.first(0);
+    }
+
+    void write_section(size_t index) {
+        const Object::Section& section = object_.sections[index];
+        bool addends = machine_of(object_.target).explicit_addends;
+        // `.text` is named by the end of `.rela.text`.
+        uint32_t relocations_name = section_names_.size();
+        if (!section.relocations.empty())
+            section_names_.put(addends ? ".rela" : ".rel");
+        Heading heading{name(section.name),
+                        section.type,
+                        section.flags,
+                        numbers_[section.link],
+                        0,
+                        section.alignment,
+                        section.entry_size,
+                        section.size - section.bytes.size()};
+        std::span<const uint8_t> packed = compressed(section);
+        if (!packed.empty()) {
+            heading.flags |= SHF_COMPRESSED;
+            heading.alignment = word_size;
+        }
+        add_section(heading, packed.empty() ? section.bytes : packed);
+        if (section.relocations.empty())
+            return;
+
+        uint64_t entry_size = (2 + addends) * word_size;
+        std::span<const uint8_t> entries = bytes_of(section.relocations);
+        if constexpr (word_size == 4) {
+            ByteBuffer& narrow = table();
+            narrow.reserve(section.relocations.size() * entry_size);
+            for (const Object::Relocation& relocation : section.relocations) {
+                narrow.put(relocation.offset | uint64_t{ELF32_R_INFO(relocation.symbol, relocation.type)} << 32, 8);
+                narrow.put(relocation.addend, 4 * addends);
+            }
+            entries = narrow.span();
+        }
+        add_section({relocations_name, uint32_t(addends ? SHT_RELA : SHT_REL),
+                     SHF_INFO_LINK | (section.flags & SHF_GROUP), symbol_table_, numbers_[index], word_size,
+                     entry_size},
+                    entries);
+    }
+
+    void write_symbols() {
+        ByteBuffer &symbols = table(), &names = table(), &large_indexes = table();
+        bool extended = symbol_table_ > SHN_LORESERVE;
+        size_t name_bytes = 1;
+        for (const Object::Symbol& symbol : object_.symbols)
+            name_bytes += symbol.name.size() + 1;
+        names.reserve(name_bytes);
+        names.put(0, 1);
+        symbols.reserve(object_.symbols.size() * sizeof(typename Elf::Symbol));
+        for (const Object::Symbol& symbol : object_.symbols) {
+            bool special = symbol.section >= object_.sections.size();
+            uint32_t section = special ? symbol.section & 0xffff : numbers_[symbol.section];
+            bool large = !special && section >= SHN_LORESERVE;
+            typename Elf::Symbol entry = {};
+            if (!symbol.name.empty() && symbol.type != STT_SECTION) {
+                entry.st_name = names.size();
+                names.put_string(symbol.name);
+            }
+            entry.st_info = ELF64_ST_INFO(symbol.binding, symbol.type);
+            entry.st_other = symbol.other;
+            entry.st_shndx = large ? SHN_XINDEX : section;
+            entry.st_value = symbol.value;
+            entry.st_size = symbol.size;
+            store(symbols.extend(sizeof entry), entry);
+            if (extended)
+                large_indexes.put(large ? section : 0, 4);
+            uses_gnu_extensions_ |= symbol.type == STT_GNU_IFUNC || symbol.binding == STB_GNU_UNIQUE;
+        }
+        add_section({name(".symtab"), SHT_SYMTAB, 0, symbol_table_ + 1, object_.first_global, word_size,
+                     sizeof(typename Elf::Symbol)},
+                    symbols.span());
+        add_section({.name = name(".strtab"), .type = SHT_STRTAB}, names.span());
+        if (extended)
+            add_section({name(".symtab_shndx"), SHT_SYMTAB_SHNDX, 0, symbol_table_, 0, 4, 4}, large_indexes.span());
+    }
+
+    typename Elf::Header header() {
+        for (const Object::Section& section : object_.sections)
+            uses_gnu_extensions_ |= (section.flags & SHF_GNU_RETAIN) != 0;
+        typename Elf::Header header = {};
+        std::memcpy(header.e_ident, ELFMAG, SELFMAG);
+        header.e_ident[EI_CLASS] = word_size == 8 ? ELFCLASS64 : ELFCLASS32;
+        header.e_ident[EI_DATA] = ELFDATA2LSB;
+        header.e_ident[EI_VERSION] = header.e_version = EV_CURRENT;
+        header.e_ident[EI_OSABI] = uses_gnu_extensions_ ? ELFOSABI_GNU : ELFOSABI_NONE;
+        header.e_type = ET_REL;
+        header.e_machine = machine_of(object_.target).elf_machine;
+        header.e_flags = object_.flags;
+        header.e_ehsize = sizeof header;
+        header.e_shentsize = sizeof(typename Elf::SectionHeader);
+
+        // Numbers too large for the file's header go into section header 0.
+        size_t count = headers_.size() / header.e_shentsize;
+        typename Elf::SectionHeader first = {};
+        first.sh_size = count >= SHN_LORESERVE ? count : 0;
+        first.sh_link = count > SHN_LORESERVE ? count - 1 : 0;
+        store(headers_.data(), first);
+        header.e_shnum = first.sh_size ? 0 : count;
+        header.e_shstrndx = first.sh_link ? SHN_XINDEX : count - 1;
+        header.e_shoff = add_piece(headers_.span(), word_size);
+        if (word_size == 4 && size_ > UINT32_MAX)
+            fail({}, "{} is too large for a 32-bit object", object_.name);
+        return header;
+    }
+
+    const Object& object_;
+    DebugCompression compression_;
+    std::deque<ByteBuffer>& tables_;
+    std::vector<std::span<const uint8_t>>& pieces_;
+    ByteBuffer& headers_ = table();
+    ByteBuffer& section_names_ = table();
+    std::vector<uint32_t> numbers_;
+    uint32_t symbol_table_ = 0;
+    uint32_t group_name_ = 0;
+    uint64_t size_ = 0;
+    bool uses_gnu_extensions_ = false;
+};
+
+} // namespace
+
+ElfImage::ElfImage(const Object& object, DebugCompression compression) {
+    if (is_64_bit(object.target))
+        Writer<Elf64>(object, compression, tables_, pieces_).write();
+    else
+        Writer<Elf32>(object, compression, tables_, pieces_).write();
+}
+
+std::vector<uint8_t> ElfImage::bytes() const {
+    std::vector<uint8_t> whole;
+    for (std::span<const uint8_t> piece : pieces_)
+        whole.insert(whole.end(), piece.begin(), piece.end());
+    return whole;
+}
+
+} // namespace tenon
