@@ -1,0 +1,32 @@
+#pragma once
+
+#include "object/relocation.h"
+
+#include <elf.h>
+
+namespace tenon::arm {
+
+/// Types that <elf.h> lacks or knows by an older name, and those that only the assembler uses.
+enum : uint16_t {
+    R_ARM_LDR_PC_G0 = 4,
+    R_ARM_THM_CALL = 10,
+    R_ARM_GOTOFF32 = 24,
+    R_ARM_BASE_PREL = 25,
+    R_ARM_GOT_BREL = 26,
+    R_ARM_THM_JUMP11 = 102,
+    R_ARM_THM_JUMP8 = 103,
+    R_ARM_THM_ALU_ABS_G0_NC = 132,
+    R_ARM_THM_ALU_ABS_G1_NC = 133,
+    R_ARM_THM_ALU_ABS_G2_NC = 134,
+    R_ARM_THM_ALU_ABS_G3 = 135,
+
+    thumb_word_offset = RelocationTable::first_private_type, ///< Of `vldr`, `ldc` and `ldrd`.
+    half_offset,                                             ///< Of `vldr.16`.
+    thumb_half_offset,
+    address_pair, ///< The two instructions of `adrl`.
+    data64,
+    postponed_narrow, ///< An instruction that is encoded again once its operands are known.
+    postponed_wide,
+};
+
+} // namespace tenon::arm
