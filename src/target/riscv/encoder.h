@@ -1,0 +1,144 @@
+// The RISC-V encoder, for RV32 and RV64.
+//
+// A RISC-V linker shortens calls and address loads, so no distance in code is final until then. By default, therefore,
+// every branch gets a relocation, alignment is a run of no-ops for the linker to trim, and a difference of labels is a
+// pair of relocations. Without `Preferences::linker_relaxation`, all of that is settled here.
+#pragma once
+
+#include "assembler/assembler.h"
+#include "target/riscv/architecture.h"
+#include "target/riscv/match.h"
+#include "target/riscv/relocations.h"
+
+#include <map>
+
+namespace tenon::riscv {
+
+class RiscvEncoder final : public Encoder {
+public:
+    explicit RiscvEncoder(Assembler& assembler);
+
+    // operands.cpp
+    bool parse(Scanner& text, Instruction& instruction) override;
+    bool is_mnemonic(std::string_view word) const override;
+    Register find_register(std::string_view name) const override;
+    unsigned dwarf_register(Scanner& text) override;
+
+    // encode.cpp
+    void encode(const Instruction& instruction) override;
+    void emit_exit(SymbolId exit) override;
+
+    // print.cpp
+    void print(const Instruction& instruction, PrintContext& context) override;
+    std::string print_preamble(bool intel_syntax) override;
+
+    // directives.cpp
+    bool directive(std::string_view name, Scanner& operands) override;
+    void on_end_of_source() override;
+    void on_layout_done() override;
+    uint32_t elf_flags() const override;
+
+    // relax.cpp
+    unsigned relax(Item& item, const Reach& reach) override;
+    void emit_item(const Item& item, const Reach& reach) override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
+    bool align_code(uint64_t alignment, Location location) override;
+
+    // fixups.cpp
+    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t relative_twin(uint16_t type) const override;
+    void resolve(const Fixup& fixup) override;
+    bool leaves_distances_to_linker() const override { return linker_relaxes_; }
+    void fix_distance(unsigned width, SymbolId to, SymbolId from) override;
+
+private:
+    /// What `.option push` saves.
+    struct Options {
+        Architecture architecture;
+        /// Extensions that the architecture lacks are added to it as they are used.
+        bool open_ended = false;
+        bool pic = false;
+        bool relax = true;
+    };
+    struct Attribute {
+        uint64_t number = 0;
+        std::string text;
+    };
+    enum FixupFlags : uint16_t { relaxable = 1 };
+    enum PaddingStyle : uint8_t { pad_with_nops, pad_with_zeros };
+
+    // operands.cpp
+    void parse_operands(Scanner& text, const MnemonicRow& row, Instruction& instruction);
+    void parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand);
+    bool parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand);
+    Value parse_value(Scanner& text);
+    bool names_a_symbol(std::string_view name) const;
+
+    // encode.cpp
+    Match choose(const MnemonicRow& row, const Instruction& instruction) const;
+    void lay_down(const Match& match, const Instruction& instruction);
+    void expand(const Match& match, const Instruction& instruction);
+    void put(uint32_t word) { as.code().put(word, size_of_word(word)); }
+    void put(Mnemonic mnemonic, std::initializer_list<Operand> operands);
+    void put_with_fixup(uint32_t word, uint16_t type, Value value, Location location);
+    void put_after_auipc(uint32_t word, uint16_t high_type, const Operand& address);
+    void put_call(uint32_t word, const Operand& callee);
+    void put_constant(Register destination, int64_t number);
+    void put_not_less(uint32_t word, const Instruction& instruction);
+
+    // relax.cpp
+    void put_branch(uint32_t word, bool is_jump, const Operand& target);
+
+    // fixups.cpp
+    bool resolve_difference(const Fixup& fixup);
+    bool resolve_low_half(const Fixup& fixup);
+    bool resolve_relative(const Fixup& fixup);
+    void resolve_immediate(const Fixup& fixup);
+
+    // directives.cpp
+    void read_machine_flag(std::string_view flag, std::string_view& architecture);
+    void set_architecture(std::string_view text, Span where);
+    void options_changed();
+    void declare(Features needs);
+    void option_directive(Scanner& operands);
+    void option_arch(Scanner& operands);
+    void attribute_directive(Scanner& operands);
+
+    // insn.cpp
+    void insn_directive(Scanner& operands);
+    void raw_insn(Scanner& operands);
+
+    const std::optional<uint64_t>& origin() const { return as.section_at(as.current_section()).origin; }
+    bool has_origin() const { return as.options.passes && origin(); }
+
+    /// What instructions may use, and the part of it that the architecture names.
+    Features usable_ = 0, declared_ = 0;
+    const bool linker_relaxes_;
+    Options options_;
+    std::vector<Options> pushed_;
+    /// Each combination of options that has been in force, by its mapping symbol and settings.
+    struct ModeEntry {
+        CodeMode mode;
+        uint32_t state;
+    };
+    std::map<std::pair<std::string, unsigned>, ModeEntry> modes_;
+
+    Edition edition_ = Edition::v2_2;
+    /// Empty to follow the architecture of the whole file, which `.option` does not change.
+    std::string_view abi_;
+    Features base_features_ = 0;
+    Location architecture_location_ = nullptr;
+    /// The bits of e_flags that stay once any part of the source has needed them.
+    uint32_t sticky_flags_ = 0;
+    bool writes_attributes_ = true;
+    std::map<uint64_t, Attribute> attributes_;
+
+    /// By section and offset, the distance of each `auipc` that was settled here. Nothing marks one whose low half
+    /// came first, and so needs the relocation.
+    std::map<std::pair<SectionId, uint64_t>, std::optional<int64_t>> high_halves_;
+};
+
+inline Operand register_operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
+inline Operand immediate_operand(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
+
+} // namespace tenon::riscv

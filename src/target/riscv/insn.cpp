@@ -1,0 +1,101 @@
+// `.insn`, which spells out an instruction that the assembler has no name for.
+#include "support/name_table.h"
+#include "target/riscv/encoder.h"
+
+namespace tenon::riscv {
+namespace {
+
+struct FunctionField {
+    uint8_t width = 0, at = 0;
+};
+
+/// The operands after the function fields are those of a row in forms/base.txt.
+struct InsnFormat {
+    std::string_view name, row;
+    FunctionField fields[2] = {};
+};
+
+// clang-format off
+constexpr InsnFormat insn_formats[] = {
+    {"r",  ".r",  {{3, 12}, {7, 25}}}, {"r4", ".r4", {{3, 12}, {2, 25}}},
+    {"i",  ".i",  {{3, 12}}},          {"s",  ".s",  {{3, 12}}},
+    {"b",  ".b",  {{3, 12}}},          {"sb", ".b",  {{3, 12}}},
+    {"u",  ".u"},                      {"j",  ".j"},                      {"uj",  ".j"},
+    {"cr", ".cr", {{4, 12}}},          {"ci", ".ci", {{3, 13}}},          {"ciw", ".ciw", {{3, 13}}},
+    {"cl", ".cl", {{3, 13}}},          {"cs", ".cs", {{3, 13}}},          {"css", ".css", {{3, 13}}},
+    {"ca", ".ca", {{6, 10}, {2, 5}}},  {"cb", ".cb", {{3, 13}}},          {"cj",  ".cj",  {{3, 13}}},
+};
+// clang-format on
+constexpr NameTable insn_format_table(insn_formats);
+constexpr NameTable opcode_table(opcodes);
+
+// The low bits of an instruction give its length. 0 is one of the lengths past 64 bits.
+constexpr unsigned encoded_length(uint64_t word) {
+    return (word & 0x3) != 0x3     ? 2
+           : (word & 0x1f) != 0x1f ? 4
+           : (word & 0x3f) == 0x1f ? 6
+           : (word & 0x7f) == 0x3f ? 8
+                                   : 0;
+}
+
+} // namespace
+
+void RiscvEncoder::insn_directive(Scanner& operands) {
+    Scanner ahead = operands;
+    const InsnFormat* format = insn_format_table.find(ahead.name());
+    if (!format || ahead.done() || ahead.peek() == ',')
+        return raw_insn(operands);
+    operands = ahead;
+
+    Location where = operands.location();
+    const Opcode* named = opcode_table.find(ahead.name());
+    if (named)
+        operands = ahead;
+    int64_t opcode = named ? named->bits : as.read_constant(operands);
+    if (format->name[0] == 'c')
+        check_range(where, "the opcode of a compressed instruction", opcode, 0, 2);
+    else if (!fits_unsigned(opcode, 7) || size_of_word(opcode) != 4)
+        fail(where, "an opcode has seven bits, and the low two are set");
+    auto word = uint32_t(opcode);
+    for (FunctionField field : format->fields)
+        if (field.width) {
+            operands.expect(',');
+            where = operands.location();
+            word |= check_range(where, "this field", as.read_constant(operands), 0, low_mask(field.width)) << field.at;
+        }
+    operands.expect(',');
+
+    const MnemonicRow& row = *find_mnemonic(format->row);
+    Instruction instruction{.location = as.statement()};
+    parse_operands(operands, row, instruction);
+    if (instruction.operand_count == 4 && word >> 27)
+        fail(where, "with three source registers, this field must be between 0 and 3");
+    Match found = choose(row, instruction);
+    found.word |= word;
+    as.begin_instruction();
+    lay_down(found, instruction);
+}
+
+// `.insn WORD` or `.insn LENGTH, WORD`.
+void RiscvEncoder::raw_insn(Scanner& operands) {
+    Location first = operands.location(), where = first;
+    int64_t word = as.read_constant(operands);
+    std::optional<int64_t> given_length;
+    if (operands.accept(',')) {
+        given_length = word;
+        where = operands.location();
+        word = as.read_constant(operands);
+    }
+    operands.expect_end();
+    unsigned length = encoded_length(word);
+    if (!length)
+        fail(where, "instructions longer than 8 bytes are not supported; lay this one down as data");
+    if (given_length && *given_length != length)
+        fail(first, "the low bits of {:#x} say that it is {} bytes long, not {}", word, length, *given_length);
+    if (!fits_unsigned(word, 8 * length))
+        fail(where, "{:#x} does not fit in the {} bytes that its low bits give it", word, length);
+    as.begin_instruction();
+    as.code().put(word, length);
+}
+
+} // namespace tenon::riscv
