@@ -79,13 +79,13 @@ constexpr RelocationKind relocation_rows[] = {
     {ROW(MOVW_SABS_G0),                 absolute,               &signed_group[0], signed_bits(17),   1,  0},
     {ROW(MOVW_SABS_G1),                 absolute,               &signed_group[1], signed_bits(33),   1,  0},
     {ROW(MOVW_SABS_G2),                 absolute,               &signed_group[2], signed_bits(49),   1,  0},
-    {ROW(MOVW_PREL_G0),                 relative,               &signed_group[0], signed_bits(17),   1,  0},
-    {ROW(MOVW_PREL_G1),                 relative,               &signed_group[1], signed_bits(33),   1,  0},
-    {ROW(MOVW_PREL_G2),                 relative,               &signed_group[2], signed_bits(49),   1,  0},
-    {ROW(MOVW_PREL_G3),                 relative,               &signed_group[3], any_value,         1,  0},
-    {ROW(MOVW_PREL_G0_NC),              relative,               &group[0],        any_value,         1,  0},
-    {ROW(MOVW_PREL_G1_NC),              relative,               &group[1],        any_value,         1,  0},
-    {ROW(MOVW_PREL_G2_NC),              relative,               &group[2],        any_value,         1,  0},
+    {ROW(MOVW_PREL_G0),                 relative,               &signed_group[0], signed_bits(17),   1,  linker},
+    {ROW(MOVW_PREL_G1),                 relative,               &signed_group[1], signed_bits(33),   1,  linker},
+    {ROW(MOVW_PREL_G2),                 relative,               &signed_group[2], signed_bits(49),   1,  linker},
+    {ROW(MOVW_PREL_G3),                 relative,               &signed_group[3], any_value,         1,  linker},
+    {ROW(MOVW_PREL_G0_NC),              relative,               &group[0],        any_value,         1,  linker},
+    {ROW(MOVW_PREL_G1_NC),              relative,               &group[1],        any_value,         1,  linker},
+    {ROW(MOVW_PREL_G2_NC),              relative,               &group[2],        any_value,         1,  linker},
 
     {ROW(MOVW_GOTOFF_G0),               in_got(got_entry),      &signed_group[0], signed_bits(17),   1,  named},
     {ROW(MOVW_GOTOFF_G1),               in_got(got_entry),      &signed_group[1], signed_bits(33),   1,  named},
@@ -180,6 +180,7 @@ constexpr RelocationKind relocation_rows[] = {
 
     {fixup_byte, "a byte",              absolute,               &field8,          either_bits(8),    1,  known},
     {fixup_relative_byte, "a byte",     relative,               &field8,          signed_bits(8),    1,  known},
+    {fixup_word, "an instruction",      absolute,               &field32,         either_bits(32),   1,  known},
     {fixup_operand, "this operand",     absolute,               &no_field,        any_value,         1,  known},
 };
 // clang-format on

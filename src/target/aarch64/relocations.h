@@ -18,6 +18,7 @@ namespace tenon::aarch64 {
 enum PrivateFixup : uint16_t {
     fixup_byte = RelocationTable::first_private_type,
     fixup_relative_byte,
+    fixup_word, ///< Of `.inst`.
     /// An instruction with an operand that is known only after layout, and is encoded then.
     fixup_operand,
 };

@@ -1,0 +1,210 @@
+// The encoder's set-up, and the directives that are AArch64's own.
+#include "support/floats.h"
+#include "support/name_table.h"
+#include "target/aarch64/encoder.h"
+#include "target/aarch64/relocations.h"
+#include "target/targets.h"
+#include "tenon/aarch64.h"
+
+#include <algorithm>
+
+namespace tenon::aarch64 {
+namespace {
+
+constexpr CodeMode a64_mode{"$x", 4};
+constexpr uint32_t nop_word = 0xd503201f;
+
+// clang-format off
+enum class Directive : uint8_t {
+    arch, arch_extension, cpu, inst, pool, unreq, variant_pcs, doubleword, float16, bfloat16,
+    tlsdesccall, tlsdescadd, tlsdescldr,
+};
+struct DirectiveName {
+    std::string_view name;
+    Directive directive;
+};
+constexpr DirectiveName directive_names[] = {
+    {".arch", Directive::arch}, {".arch_extension", Directive::arch_extension}, {".cpu", Directive::cpu},
+    {".inst", Directive::inst}, {".ltorg", Directive::pool}, {".pool", Directive::pool}, {".unreq", Directive::unreq},
+    {".variant_pcs", Directive::variant_pcs}, {".xword", Directive::doubleword}, {".dword", Directive::doubleword},
+    {".float16", Directive::float16}, {".bfloat16", Directive::bfloat16}, {".tlsdesccall", Directive::tlsdesccall},
+    {".tlsdescadd", Directive::tlsdescadd}, {".tlsdescldr", Directive::tlsdescldr},
+};
+// clang-format on
+constexpr NameTable directive_index(directive_names);
+
+template <typename Read>
+void read_each(Scanner& text, Read read) {
+    if (text.done())
+        return;
+    do
+        read(text.location());
+    while (text.accept(','));
+}
+
+void lay_down_floats(Assembler& as, Scanner& text, FloatFormat format) {
+    read_each(text, [&](Location start) {
+        std::string_view number(start, float_length({start, static_cast<size_t>(text.end - start)}));
+        if (number.empty())
+            text.fail_expected("a floating-point number");
+        auto bytes = encode_float(number, format);
+        if (!bytes)
+            fail(number, "this number is too large for 16 bits");
+        text.at += number.size();
+        as.bytes(std::span<const uint8_t>(bytes->data(), format.size));
+    });
+}
+
+void lay_down_words(Assembler& as, Scanner& text) {
+    read_each(text, [&](Location start) {
+        Value word = as.reader->expression(text);
+        if (word.is_constant() && !fits_either(word.constant, 32))
+            fail(start, "an instruction has 32 bits, and {:#x} does not fit", word.constant);
+        as.begin_instruction();
+        as.code().put(word.is_constant() ? word.constant : 0, 4);
+        if (!word.is_constant())
+            as.fixup(fixup_word, word, 4, start);
+    });
+}
+
+// Tells the linker that the next instruction belongs to a sequence that it may shorten.
+void mark_tls_descriptor(Assembler& as, Scanner& text, uint16_t relocation) {
+    Location start = text.location();
+    Value symbol = as.reader->expression(text);
+    as.begin_instruction();
+    as.fixup(relocation, symbol, 0, start);
+}
+
+} // namespace
+
+A64Encoder::A64Encoder(Assembler& assembler) : Encoder(assembler) {
+    traits = {.relocations = &aarch64::relocation_table(Target::aarch64),
+              .comment = "//",
+              .pads_before_instructions = true,
+              .code_alignment_factor = 4,
+              .data_alignment_factor = -8,
+              .return_address_register = lr.number,
+              .stack_register = 31,
+              .minimum_instruction_size = 4};
+    mode = &a64_mode;
+    state = 0;
+    if (as.options.preferences.whole_instruction_set)
+        features_ = feature::everything;
+    // `-mcpu` wins over `-march`, in either order.
+    for (bool names_processor : {false, true})
+        for (const std::string& flag : as.options.machine_flags)
+            if (flag.starts_with("-mcpu=") == names_processor)
+                apply_flag(flag);
+    initial_features_ = features_;
+}
+
+void A64Encoder::apply_flag(std::string_view flag) {
+    constexpr std::string_view without_effect[] = {"-EL", "-mlittle-endian", "-mabi=lp64", "-mverbose-error",
+                                                   "-mno-verbose-error"};
+    if (flag.starts_with("-march="))
+        features_ = architecture_features(flag.substr(flag.find('=') + 1), {});
+    else if (flag.starts_with("-mcpu="))
+        features_ = processor_features(flag.substr(flag.find('=') + 1), {});
+    else if (flag == "-EB" || flag == "-mbig-endian" || flag == "-mabi=ilp32")
+        fail({}, "`{}` is not supported: AArch64 output is little-endian LP64", flag);
+    else if (std::find(std::begin(without_effect), std::end(without_effect), flag) == std::end(without_effect))
+        fail({}, "unknown option `{}` for AArch64", flag);
+}
+
+void A64Encoder::set_features(Features features) {
+    state += features != features_;
+    features_ = features;
+}
+
+bool A64Encoder::directive(std::string_view name, Scanner& operands) {
+    const DirectiveName* found = directive_index.find(name);
+    if (!found)
+        return false;
+    Location start = operands.location();
+    switch (found->directive) {
+    case Directive::arch: set_features(architecture_features(operands.rest(), start)); break;
+    case Directive::arch_extension: set_features(with_extensions(features_, operands.rest(), start)); break;
+    case Directive::cpu: set_features(processor_features(operands.rest(), start)); break;
+    case Directive::inst: lay_down_words(as, operands); break;
+    case Directive::pool: as.flush_literals(); break;
+    case Directive::unreq: remove_alias(operands); break;
+    case Directive::variant_pcs: {
+        std::string_view symbol = as.reader->symbol_name(operands);
+        if (symbol.empty())
+            operands.fail_expected("a symbol");
+        SymbolId id = as.symbol_copying_name(symbol);
+        as[id].other |= STO_AARCH64_VARIANT_PCS;
+        as[id].flags |= Symbol::always_written;
+        break;
+    }
+    case Directive::doubleword:
+        read_each(operands, [&](Location place) { as.data(as.reader->expression(operands), 8, place); });
+        break;
+    case Directive::float16: lay_down_floats(as, operands, float16); break;
+    case Directive::bfloat16: lay_down_floats(as, operands, bfloat16); break;
+    case Directive::tlsdesccall: mark_tls_descriptor(as, operands, R_AARCH64_TLSDESC_CALL); break;
+    case Directive::tlsdescadd: mark_tls_descriptor(as, operands, R_AARCH64_TLSDESC_ADD); break;
+    case Directive::tlsdescldr: mark_tls_descriptor(as, operands, R_AARCH64_TLSDESC_LDR); break;
+    }
+    return true;
+}
+
+void A64Encoder::define_alias(std::string_view name, Scanner& text) {
+    std::string_view target = text.word();
+    Register reg = find_register(target), old = find_register(name);
+    if (!reg)
+        fail(target, "`{}` is not a register", target);
+    if (name.empty() || name.find('.') != name.npos)
+        fail(name, "a register's alias needs a name without dots");
+    as.forbid_replay();
+    if (!old)
+        set_alias(name, reg);
+    else if (old != reg)
+        as.warn(name, fmt::format("`{}` already names a register, and keeps that meaning", name));
+}
+
+void A64Encoder::remove_alias(Scanner& text) {
+    std::string_view name = text.name();
+    if (!find_register(name))
+        fail(name, "`{}` is not a register's alias", name);
+    if (aliases_.find(name))
+        set_alias(name, {});
+    else
+        as.warn(name, fmt::format("`{}` is built in, and keeps its meaning", name));
+}
+
+// An alias also works in all lower case and in all upper case.
+void A64Encoder::set_alias(std::string_view name, Register reg) {
+    std::string upper(name);
+    for (char& c : upper)
+        c = is_letter(c) ? static_cast<char>(c & ~0x20) : c;
+    for (const std::string& spelling : {std::string(name), to_lower(name), upper}) {
+        Register* known = aliases_.find(spelling);
+        (known ? *known : aliases_[alias_names_.copy(spelling)]) = reg;
+    }
+    ++state;
+}
+
+void A64Encoder::emit_exit(SymbolId exit) {
+    constexpr int exit_group = 94;
+    auto emit = [&](Mnemonic mnemonic, std::initializer_list<Operand> operands) {
+        Instruction instruction{static_cast<uint16_t>(mnemonic), static_cast<uint8_t>(operands.size())};
+        std::copy(operands.begin(), operands.end(), instruction.operands);
+        as.instruction(instruction);
+    };
+    if (exit)
+        return emit(Mnemonic::bl, {imm(as.use(exit))});
+    emit(Mnemonic::mov, {reg(x8), imm(exit_group)});
+    emit(Mnemonic::svc, {imm(0)});
+}
+
+void A64Encoder::pad_code(std::span<uint8_t> padding, uint8_t) {
+    size_t odd = padding.size() % 4;
+    std::fill_n(padding.begin(), odd, 0);
+    for (size_t at = odd; at < padding.size(); at += 4)
+        store(&padding[at], nop_word);
+}
+
+std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<A64Encoder>(assembler); }
+
+} // namespace tenon::aarch64

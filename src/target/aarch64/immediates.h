@@ -1,0 +1,57 @@
+// The constants that AArch64 packs into fewer bits than they have.
+#pragma once
+
+#include "support/bits.h"
+
+#include <optional>
+
+namespace tenon::aarch64 {
+
+/// The low `width` bits of a value whose other bits are all zeros or all ones, as `-1` and `~0x80000000` have them.
+constexpr std::optional<uint64_t> narrowed(int64_t value, unsigned width) {
+    uint64_t mask = low_mask(width), upper = value & ~mask;
+    if (upper != 0 && upper != ~mask)
+        return std::nullopt;
+    return value & mask;
+}
+
+/// A logical immediate is a rotated run of ones, repeated every 2 to 64 bits. Gives N:immr:imms for a `width`-bit
+/// value.
+constexpr std::optional<uint32_t> bitmask_immediate(uint64_t value, unsigned width) {
+    for (; width < 64; width *= 2)
+        value |= value << width;
+    if (value == 0 || ~value == 0)
+        return std::nullopt;
+    int start = std::countr_zero(value & (value + 1)) & 63;
+    uint64_t upright = std::rotr(value, start);
+    int ones = std::countr_one(upright), period = ones + std::countl_zero(upright);
+    if (std::rotr(value, period) != value)
+        return std::nullopt;
+    return (period >> 6) << 12 | (-start & (period - 1)) << 6 | ((-2 * period | (ones - 1)) & 63);
+}
+
+/// hw:imm16, for a value with at most one halfword that is not zero.
+constexpr std::optional<uint32_t> wide_immediate(uint64_t value) {
+    int halfword = std::countr_zero(value) / 16 % 4;
+    if (value >> 16 * halfword > 0xffff)
+        return std::nullopt;
+    return static_cast<uint32_t>(halfword << 16 | value >> 16 * halfword);
+}
+
+/// One bit for each byte, where every byte is 0 or 0xff.
+constexpr std::optional<uint32_t> byte_mask_immediate(uint64_t value) {
+    uint64_t low_bits = value & 0x0101010101010101;
+    if (low_bits * 0xff != value)
+        return std::nullopt;
+    return static_cast<uint32_t>(low_bits * 0x0102040810204080 >> 56);
+}
+
+/// A sign, three bits of exponent and four of fraction, from the bits of a double.
+constexpr std::optional<uint32_t> float_immediate(uint64_t value) {
+    uint64_t high_exponent = bits(value, 54, 9);
+    if (bits(value, 0, 48) != 0 || (high_exponent != 0x100 && high_exponent != 0xff))
+        return std::nullopt;
+    return static_cast<uint32_t>(value >> 63 << 7 | bits(value, 48, 7));
+}
+
+} // namespace tenon::aarch64

@@ -1,0 +1,430 @@
+// Reads instructions. A name such as `lo`, `all` or `p1` is a condition, keyword or register only in a position where
+// some form of the mnemonic has one, so that compilers can use any name for a symbol.
+#include "support/floats.h"
+#include "support/name_table.h"
+#include "target/aarch64/encoder.h"
+#include "target/aarch64/modifiers.h"
+
+#include <algorithm>
+
+namespace tenon::aarch64 {
+namespace {
+
+struct RegisterName {
+    std::string_view name;
+    Register reg;
+};
+constexpr RegisterName special_registers[] = {{"sp", sp}, {"wsp", wsp}, {"xzr", xzr}, {"wzr", wzr},
+                                              {"fp", fp}, {"lr", lr},   {"ip0", x16}, {"ip1", x17}};
+constexpr NameTable special_register_index(special_registers);
+constexpr NameTable condition_index(condition_names);
+constexpr NameTable shift_index(shift_names);
+constexpr NameTable shape_index(shape_names);
+
+struct BankLetter {
+    Bank bank = Bank::none;
+    uint8_t count = 0;
+};
+constexpr std::array<BankLetter, 256> banks_by_letter = [] {
+    std::array<BankLetter, 256> table{};
+    for (uint8_t i = 1; i < bank_letters.size(); ++i) {
+        auto bank = static_cast<Bank>(i);
+        uint8_t count = bank <= Bank::x ? 31 : bank == Bank::p ? 16 : 32;
+        table[bank_letters[i]] = table[bank_letters[i] - 'a' + 'A'] = {bank, count};
+    }
+    return table;
+}();
+
+// A letter and a number, such as `x12`. Moves `at` past it, though more of a name may follow.
+[[gnu::always_inline]] inline Register numbered_register(const char*& at) {
+    BankLetter letter = banks_by_letter[static_cast<uint8_t>(at[0])];
+    unsigned number = static_cast<uint8_t>(at[1] - '0'), second = static_cast<uint8_t>(at[2] - '0');
+    if (number > 9)
+        return {};
+    bool two_digits = second < 10 && number != 0;
+    number = two_digits ? 10 * number + second : number;
+    if (number >= letter.count)
+        return {};
+    at += 2 + two_digits;
+    return make_register(letter.bank, number);
+}
+
+// `s3_1_c15_c2_0`
+std::optional<unsigned> numbered_system_register(std::string_view name) {
+    constexpr std::pair<std::string_view, unsigned> parts[] = {{"s", 2}, {"_", 3}, {"_c", 4}, {"_c", 4}, {"_", 3}};
+    unsigned result = 0;
+    for (auto [prefix, width] : parts) {
+        if (!equal_ignoring_case(name.substr(0, prefix.size()), prefix))
+            return std::nullopt;
+        name.remove_prefix(prefix.size());
+        unsigned number = 0, digits = 0;
+        for (; digits < name.size() && is_digit(name[digits]) && number < 16; ++digits)
+            number = 10 * number + (name[digits] - '0');
+        if (!digits || number >> width)
+            return std::nullopt;
+        name.remove_prefix(digits);
+        result = result << width | number;
+    }
+    return name.empty() ? std::optional(result) : std::nullopt;
+}
+
+[[noreturn, gnu::cold]] void fail_unknown_mnemonic(std::string_view name) {
+    NearestName nearest(name);
+    for (const MnemonicName& row : all_mnemonic_names())
+        nearest.consider(row.name);
+    throw Error{name, fmt::format("unknown instruction `{}`", name), nearest.note()};
+}
+
+} // namespace
+
+class OperandParser {
+public:
+    OperandParser(A64Encoder& encoder, Scanner& text) : encoder_(encoder), as_(encoder.as), text_(text) {}
+
+    void read(Operand& operand, unsigned syntax) {
+        operand.location = text_.location();
+        char first = text_.peek();
+        if (syntax & syntax_register && read_register(operand, syntax)) [[likely]]
+            return;
+        if (first == '[')
+            return read_address(operand);
+        if (first == '{')
+            return read_list(operand);
+        if (syntax & ~(syntax_register | syntax_number) && is_letter(first) && read_name(operand, syntax))
+            return;
+        if (syntax & syntax_real && read_real(operand))
+            return;
+        if (!(syntax & (syntax_number | syntax_real)) && read_register(operand, syntax_bare_sve_register))
+            return;
+        operand.kind = OperandKind::immediate;
+        if (first == '=') {
+            ++text_.at;
+            operand.flags = in_pool;
+        }
+        operand.value = read_value();
+    }
+
+    /// Takes nothing unless the name is a register's.
+    [[gnu::always_inline]] Register take_register() {
+        const char* next = text_.location();
+        Register reg = numbered_register(next);
+        if (!reg || is_word_char(*next)) {
+            if (!is_letter(*text_.at) && *text_.at != '_')
+                return {};
+            Scanner ahead = text_;
+            reg = encoder_.find_register(ahead.word());
+            next = ahead.at;
+        }
+        // BASIC's variables end in `%` or `$`.
+        bool name_goes_on = *next == '.' ? bank_of(reg) < Bank::v : is_name_char(*next) || *next == '%';
+        if (!reg || name_goes_on || next > text_.end)
+            return {};
+        text_.at = next;
+        return reg;
+    }
+
+private:
+    Value read_value() {
+        text_.accept('#');
+        if (!text_.accept(':')) [[likely]]
+            return as_.reader->expression(text_);
+        Modifier modifier = modifier_named(text_.word());
+        text_.expect(':');
+        return modified(modifier, as_.reader->expression(text_));
+    }
+
+    uint8_t read_shape(Register reg) {
+        if (bank_of(reg) == Bank::p && text_.accept('/')) {
+            bool zeroing = text_.accept_name("z");
+            if (!zeroing && !text_.accept_name("m"))
+                text_.fail_expected("`z` or `m`");
+            return static_cast<uint8_t>(zeroing ? Shape::zeroing : Shape::merging);
+        }
+        if (*text_.at != '.')
+            return 0;
+        std::string_view name = text_.name();
+        const std::string_view* found = shape_index.find(name);
+        if (!found)
+            throw Error{name, fmt::format("unknown arrangement `{}`", name),
+                        "vectors have .8b, .16b, .4h, .8h, .2s, .4s, .1d or .2d, and elements .b, .h, .s, .d or .q"};
+        return static_cast<uint8_t>(found - shape_names);
+    }
+
+    void read_lane(Operand& operand) {
+        if (!text_.accept('['))
+            return;
+        operand.flags |= has_lane;
+        operand.value = read_value();
+        text_.expect(']');
+        // `v0.4s[1]` is an old way to write `v0.s[1]`.
+        if (Shape shape = shape_of(operand); shape >= Shape::b8 && shape <= Shape::d2)
+            operand.shape = static_cast<uint8_t>(Shape::b) + (operand.shape - static_cast<uint8_t>(Shape::b8)) / 2;
+    }
+
+    [[gnu::always_inline]] bool read_register(Operand& operand, unsigned syntax) {
+        const char* start = text_.location();
+        Register reg = take_register();
+        if (!reg)
+            return false;
+        if (bank_of(reg) >= Bank::v) {
+            operand.shape = read_shape(reg);
+            if (!operand.shape && bank_of(reg) != Bank::v && syntax & syntax_number &&
+                !(syntax & syntax_bare_sve_register)) {
+                text_.at = start;
+                return false;
+            }
+            read_lane(operand);
+        } else if (*text_.at != ',' && text_.accept('!')) {
+            operand.flags = write_back;
+        }
+        operand.kind = OperandKind::reg;
+        operand.reg = reg;
+        return true;
+    }
+
+    void read_list(Operand& list) {
+        text_.expect('{');
+        list.kind = OperandKind::list;
+        bool is_range = false;
+        do {
+            Location start = text_.location();
+            Register reg = take_register();
+            if (bank_of(reg) != Bank::v && bank_of(reg) != Bank::z)
+                fail(start, "a list holds `v` or `z` registers");
+            uint8_t shape = read_shape(reg);
+            if (!list.amount) {
+                list.reg = reg;
+                list.shape = shape;
+            }
+            if (reg.bank != list.reg.bank || shape != list.shape)
+                fail(start, "the registers of a list must have the same arrangement");
+            unsigned count = (reg.number - list.reg.number + 32) % 32 + 1;
+            if (is_range ? count < list.amount : count != list.amount + 1u)
+                fail(start, "the registers of a list must be consecutive");
+            if (count > 4)
+                fail(start, "a list holds at most four registers");
+            list.amount = static_cast<uint8_t>(count);
+            is_range = text_.accept('-');
+        } while (is_range || text_.accept(','));
+        text_.expect('}');
+        read_lane(list);
+    }
+
+    // Takes nothing unless the name is a shift's. Its amount may follow without a blank, unless a symbol could be
+    // meant.
+    Shift take_shift(bool could_be_symbol) {
+        const char *start = text_.location(), *end = start;
+        while (is_letter(*end))
+            ++end;
+        const std::string_view* found = shift_index.find({start, static_cast<size_t>(end - start)});
+        if (!found || end == start || (is_name_char(*end) && (could_be_symbol || !is_digit(*end))))
+            return Shift::none;
+        text_.at = end;
+        auto kind = static_cast<Shift>(found - shift_names);
+        return kind == Shift::mul && text_.accept_name("vl") ? Shift::mul_vl : kind;
+    }
+
+    bool amount_follows(Shift kind) {
+        char next = text_.peek();
+        bool follows = next && next != ']' && next != ',';
+        if (!follows && kind < Shift::mul_vl)
+            text_.fail_expected("the amount of the shift");
+        return follows;
+    }
+
+    void read_address(Operand& operand) {
+        text_.expect('[');
+        operand.kind = OperandKind::memory;
+        if (as_.options.preferences.convention == Convention::fasm) [[unlikely]] {
+            read_fasm_base(operand);
+            if (operand.kind != OperandKind::memory)
+                return text_.expect(']');
+        } else if (!(operand.reg = take_register())) {
+            throw Error{text_.location(), "an address starts with a base register",
+                        "to load from a label, leave out the brackets"};
+        }
+        if (bank_of(operand.reg) == Bank::z)
+            operand.shape = read_shape(operand.reg);
+        if (text_.accept(','))
+            read_offset(operand);
+        text_.expect(']');
+        if (text_.accept('!'))
+            operand.flags |= write_back;
+    }
+
+    // fasmarm has `[label]` for a place relative to the instruction, and `[x1+8]`, where a name may stand for both
+    // terms.
+    void read_fasm_base(Operand& operand) {
+        Scanner start = text_;
+        operand.reg = take_register();
+        if (char next = text_.peek(); operand.reg && next != '+' && next != '-')
+            return;
+        text_ = start;
+        LinearValue address = as_.reader->address(text_);
+        if (address.term_count > 1 || (address.term_count == 1 && address.terms[0].scale != 1))
+            fail(start.location(), "this address needs one base register, and any index after a comma");
+        operand.reg = address.term_count ? address.terms[0].reg : Register();
+        operand.value = address.value;
+        if (!operand.reg && text_.peek() == ']')
+            operand.kind = OperandKind::immediate;
+    }
+
+    void read_offset(Operand& operand) {
+        Operand index;
+        Location start = text_.location();
+        if (read_register(index, syntax_number)) {
+            if (index.flags || (index.shape && operand.shape && index.shape != operand.shape))
+                fail(start, "an index is a whole register, with elements of the same size as the base's");
+            operand.index = index.reg;
+            operand.shape |= index.shape;
+        } else if (operand.value == Value{}) {
+            operand.value = read_value();
+        } else {
+            operand.value = as_.combine(Operator::add, operand.value, read_value(), start);
+        }
+        if (!text_.accept(','))
+            return;
+        Shift kind = take_shift(false);
+        if (kind == Shift::none)
+            text_.fail_expected(operand.index ? "`lsl`, `uxtw`, `sxtw` or `sxtx`" : "`mul vl`");
+        operand.shift = static_cast<uint8_t>(kind);
+        if (kind != Shift::mul_vl && amount_follows(kind)) {
+            text_.accept('#');
+            start = text_.location();
+            operand.amount = static_cast<uint8_t>(check_range(start, "the shift", as_.read_constant(text_), 0, 4));
+            operand.flags |= has_amount;
+        }
+    }
+
+    bool read_name(Operand& operand, unsigned syntax) {
+        if (Shift kind = syntax & syntax_shift ? take_shift(syntax & syntax_number) : Shift::none;
+            kind != Shift::none) {
+            operand.kind = OperandKind::shift;
+            operand.shift = static_cast<uint8_t>(kind);
+            if (amount_follows(kind))
+                operand.value = read_value();
+            return true;
+        }
+        Scanner start = text_;
+        std::string_view name = text_.name();
+        if (const ConditionName* found = syntax & syntax_condition ? condition_index.find(name) : nullptr) {
+            operand.kind = OperandKind::condition;
+            operand.value = found->number;
+            return true;
+        }
+        auto set = static_cast<KeywordSet>(syntax & syntax_keyword_set);
+        if (set != KeywordSet::none && read_keyword(operand, set, name))
+            return true;
+        if (set != KeywordSet::none && !(syntax & syntax_number) && !encoder_.find_register(name)) {
+            NearestName nearest(name);
+            for (const Keyword& keyword : keywords_of(set))
+                nearest.consider(keyword.name);
+            const char* what = set == KeywordSet::system_register ? "system register" : "operand";
+            throw Error{name, fmt::format("unknown {} `{}`", what, name), nearest.note()};
+        }
+        text_ = start;
+        return false;
+    }
+
+    bool read_keyword(Operand& operand, KeywordSet set, std::string_view name) {
+        const Keyword* found = nullptr;
+        // `msr pan, #1` sets a field of PSTATE, and `msr pan, x0` writes a register.
+        if (Scanner ahead = text_; set == KeywordSet::system_register && ahead.accept(','))
+            found = OperandParser(encoder_, ahead).take_register() ? nullptr : find_keyword(KeywordSet::pstate, name);
+        if (!found)
+            found = find_keyword(set, name);
+        if (!found && set == KeywordSet::barrier)
+            found = find_keyword(KeywordSet::barrier_nxs, name);
+        std::optional<unsigned> number;
+        if (found)
+            number = found->number;
+        else if (set == KeywordSet::system_register)
+            number = numbered_system_register(name);
+        if (!number)
+            return false;
+        operand.kind = OperandKind::keyword;
+        operand.shape = static_cast<uint8_t>(found ? found->set : set);
+        operand.flags = found ? 0 : +by_number;
+        operand.value = *number;
+        return true;
+    }
+
+    // Anything but a lone number is left to the dialect, and counts as an integer.
+    bool read_real(Operand& operand) {
+        Scanner ahead = text_;
+        ahead.accept('#');
+        std::string_view rest = ahead.rest(), number = rest.substr(0, float_length(rest));
+        if (number.empty() || number.size() != rest.size())
+            return false;
+        if (number.size() > 2 && to_lower(number[1]) == 'x' && number.find_first_of(".pP") == number.npos) {
+            operand.flags = float_bits;
+            return false;
+        }
+        auto bytes = encode_float(number, float64);
+        if (!bytes)
+            fail(number, "this number is too large");
+        operand.kind = OperandKind::real;
+        operand.value = load<int64_t>(bytes->data());
+        text_ = ahead;
+        return true;
+    }
+
+    A64Encoder& encoder_;
+    Assembler& as_;
+    Scanner& text_;
+};
+
+bool A64Encoder::parse(Scanner& text, Instruction& instruction) {
+    std::string_view name = text.name();
+    if (text.peek() == '.' && text.accept_name(".req")) [[unlikely]] {
+        define_alias(name, text);
+        return false;
+    }
+    const MnemonicName* found = find_mnemonic(name);
+    if (!found) [[unlikely]] {
+        if (name.empty())
+            text.fail_expected("an instruction");
+        fail_unknown_mnemonic(name);
+    }
+    instruction.mnemonic = found->mnemonic;
+    instruction.condition = found->condition;
+    instruction.location = name.data();
+    if (text.done())
+        return true;
+    OperandParser parser(*this, text);
+    unsigned count = 0;
+    do {
+        if (count == Instruction::max_operands) [[unlikely]]
+            fail(text.location(), "too many operands");
+        parser.read(instruction.operands[count], found->syntax[count]);
+        ++count;
+    } while (text.accept(','));
+    instruction.operand_count = static_cast<uint8_t>(count);
+    return true;
+}
+
+Register A64Encoder::find_register(std::string_view name) const {
+    if (name.size() == 2 || name.size() == 3) {
+        const char padded[] = {name[0], name[1], name.size() == 3 ? name[2] : '\0'}, *end = padded;
+        if (Register reg = numbered_register(end); end == padded + name.size())
+            return reg;
+        if (const RegisterName* special = special_register_index.find(name))
+            return special->reg;
+    }
+    const Register* alias = aliases_.empty() ? nullptr : aliases_.find(name);
+    return alias ? *alias : Register();
+}
+
+unsigned A64Encoder::dwarf_register(Scanner& text) {
+    constexpr unsigned first_predicate = 48, first_vector = 64, first_scalable = 96;
+    std::string_view name = text.word();
+    Register reg = find_register(name);
+    Bank bank = bank_of(reg);
+    if (!reg || (bank <= Bank::x && reg.number == zero_register))
+        fail(name, "`{}` is not a register that unwind tables describe", name);
+    if (bank <= Bank::x)
+        return reg.number & 31;
+    return reg.number + (bank == Bank::p ? first_predicate : bank == Bank::z ? first_scalable : first_vector);
+}
+
+} // namespace tenon::aarch64
