@@ -1,0 +1,155 @@
+// Checks an instruction against its form, and lays it down.
+#include "target/xtensa/encoder.h"
+
+namespace tenon::xtensa {
+namespace {
+
+constexpr bool ends_flow(Mnemonic mnemonic) {
+    using enum Mnemonic;
+    switch (mnemonic) {
+    case j:
+    case j_l:
+    case jx:
+    case ret:
+    case ret_n:
+    case retw:
+    case retw_n:
+    case rfe:
+    case rfde:
+    case rfi:
+    case rfue:
+    case rfme:
+    case rfwo:
+    case rfwu: return true;
+    default: return false;
+    }
+}
+
+[[noreturn, gnu::cold]] void explain_register(const Form& form, unsigned index, Location where) {
+    const OperandType& type = form.operand(index);
+    char letter = "afbm"[size_t(type.role) - a_bank];
+    fail(where, "operand {} of `{}` must be a register from `{}{}` to `{}{}`{}", index + 1, form.name, letter, type.low,
+         letter, type.high, type.step > 1 ? fmt::format(", in steps of {}", type.step) : "");
+}
+
+[[noreturn, gnu::cold]] void explain_number(const OperandType& type, int64_t number, Location where, bool transform) {
+    if (type.role == Role::b4const || type.role == Role::b4constu)
+        throw Error{where,
+                    fmt::format("the constant must be {}2 to 8, 10, 12, 16, 32, 64, 128{}, not {}",
+                                type.low < 0 ? "-1, 1, " : "", type.low < 0 ? " or 256" : ", 256, 32768 or 65536",
+                                number),
+                    "load it into a register, and compare with that"};
+    if (type.role == Role::small_step)
+        fail(where, "the immediate must be -1, or between 1 and 15, not {}", number);
+    throw Error{where,
+                fmt::format("the immediate must be {}between {} and {}, not {}",
+                            type.step > 1 ? fmt::format("a multiple of {} ", type.step) : "", type.low, type.high,
+                            number),
+                transform ? "" : "transformations are off here, so no other instruction can stand in"};
+}
+
+[[noreturn, gnu::cold]] void explain_misfit(const Form& form, const Instruction& instruction, const Numbers& numbers,
+                                            bool transform) {
+    unsigned i = 0;
+    while (pack(form.operand(i), numbers[i]))
+        ++i;
+    if (form.operand(i).role <= Role::m_register)
+        explain_register(form, i, instruction.operands[i].location);
+    explain_number(form.operand(i), numbers[i], instruction.operands[i].location, transform);
+}
+
+} // namespace
+
+const Form& XtensaEncoder::checked_form(const Instruction& instruction) const {
+    if (instruction.mnemonic >= form_count) [[unlikely]]
+        fail(instruction.location, "{} is not an Xtensa mnemonic", instruction.mnemonic);
+    const Form& form = forms[instruction.mnemonic];
+    if (instruction.operand_count != form.operand_count) [[unlikely]]
+        fail(instruction.location, "`{}` takes {} operands, not {}", form.name, form.operand_count,
+             instruction.operand_count);
+    if (form.needs != Option::none)
+        check_option(form.needs, form.name, instruction.location);
+    return form;
+}
+
+inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& instruction, bool transform) {
+    Numbers numbers = {};
+    for (unsigned i = 0; i < form.operand_count; ++i) {
+        const Operand& operand = instruction.operands[i];
+        Role role = form.operand(i).role;
+        if (role <= Role::m_register) {
+            if (operand.kind != OperandKind::reg || operand.reg.bank != uint8_t(role) || operand.reg.number > 15)
+                explain_register(form, i, operand.location);
+            numbers[i] = operand.reg.number;
+            continue;
+        }
+        if (operand.kind != OperandKind::immediate) [[unlikely]]
+            fail(operand.location, "operand {} of `{}` must be a {}", i + 1, form.name,
+                 role == Role::label ? "label" : "number");
+        if (role == Role::label)
+            continue;
+        int64_t number = operand.value.constant;
+        if (!operand.value.is_constant()) {
+            auto mnemonic = Mnemonic(instruction.mnemonic);
+            if (transform && (mnemonic == Mnemonic::movi || mnemonic == Mnemonic::movi_n))
+                continue;
+            number = as.constant(operand.value, operand.location);
+        }
+        // Registers have 32 bits, so 0xffffffff is another way to write -1.
+        check_range(operand.location, "a 32-bit number", number, INT32_MIN, UINT32_MAX);
+        numbers[i] = sign_extend(number, 32);
+    }
+    return numbers;
+}
+
+void XtensaEncoder::encode(const Instruction& instruction) {
+    const Form& form = checked_form(instruction);
+    const auto mnemonic = Mnemonic(instruction.mnemonic);
+    const bool transform = state & transforms && !(instruction.flags & verbatim);
+    const Numbers numbers = numbers_of(form, instruction, transform);
+    if (mnemonic == Mnemonic::extui && numbers[2] < 32 && numbers[3] <= 16 && numbers[2] + numbers[3] > 32)
+        fail(instruction.operands[3].location, "{} bits from bit {} run past the top of the register", numbers[3],
+             numbers[2]);
+
+    if (!transform || !transformed(instruction, numbers)) {
+        std::optional<uint32_t> word = pack(form, numbers);
+        if (!word) [[unlikely]]
+            explain_misfit(form, instruction, numbers, transform);
+        unsigned last = mnemonic == Mnemonic::j_l || !form.operand_count ? 0 : form.operand_count - 1;
+        const Operand& target = instruction.operands[last];
+        if (!form.operand_count || form.operand(last).role != Role::label)
+            put(*word);
+        else if (transform)
+            put_transformed_jump(instruction, *word, target);
+        else
+            put_relative(*word, target.value, target.location);
+    }
+    state = ends_flow(mnemonic) ? state | unreachable : state & ~unreachable;
+}
+
+void XtensaEncoder::put_relative(uint32_t word, Value target, Location location) {
+    // In a program that is linked as a whole, a function is its own PLT entry.
+    if (target.modifier && Modifier(target.modifier) != Modifier::plt)
+        fail(location, "this suffix can be used only in a literal or in data");
+    target.modifier = 0;
+    put(word);
+    as.fixup(R_XTENSA_SLOT0_OP, target, size_of_word(word), location);
+}
+
+void XtensaEncoder::emit_exit(SymbolId exit) {
+    constexpr int exit_call = 118;
+    auto statement = [&](Mnemonic mnemonic, Operand first = {}, Operand second = {}) {
+        as.instruction({.mnemonic = uint16_t(mnemonic),
+                        .operand_count = form_of(mnemonic).operand_count,
+                        .operands = {first, second}});
+    };
+    auto reg = [](Register which) { return Operand{.kind = OperandKind::reg, .reg = which}; };
+    auto immediate = [](Value value) { return Operand{.kind = OperandKind::immediate, .value = value}; };
+    if (exit)
+        return statement(Mnemonic::call0, immediate(as.use(exit)));
+    statement(Mnemonic::mov, reg(a6), reg(a2));
+    statement(Mnemonic::movi, reg(a2), immediate(exit_call));
+    statement(Mnemonic::syscall);
+}
+
+} // namespace tenon::xtensa

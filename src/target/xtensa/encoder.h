@@ -1,0 +1,137 @@
+// The Xtensa encoder.
+//
+// Xtensa source says what it wants, and leaves it to the assembler to find instructions for that: a narrow twin, a
+// jump around a far branch, a literal for a large constant. These transformations are on unless a `_` before the
+// mnemonic, `.begin no-transform` or `--no-transform` turns them off.
+#pragma once
+
+#include "assembler/assembler.h"
+#include "target/xtensa/forms.h"
+#include "target/xtensa/literals.h"
+#include "target/xtensa/relocations.h"
+#include "tenon/xtensa.h"
+
+namespace tenon::xtensa {
+
+/// For `Item::form`.
+enum class Variable : uint8_t { branch, loop, long_jump, pool, padding };
+
+inline const Form& form_of(Mnemonic mnemonic) { return forms[size_t(mnemonic)]; }
+
+class XtensaEncoder final : public Encoder {
+public:
+    explicit XtensaEncoder(Assembler& assembler);
+
+    // operands.cpp
+    bool parse(Scanner& text, Instruction& instruction) override;
+    bool is_mnemonic(std::string_view word) const override;
+    Register find_register(std::string_view name) const override;
+    unsigned dwarf_register(Scanner& text) override;
+    uint8_t find_modifier(std::string_view name) const override;
+    void print(const Instruction& instruction, PrintContext& context) override;
+    void print_modified(Value value, PrintContext& context) override;
+
+    // encode.cpp
+    void encode(const Instruction& instruction) override;
+    void emit_exit(SymbolId exit) override;
+
+    // relax.cpp
+    unsigned relax(Item& item, const Reach& reach) override;
+    void emit_item(const Item& item, const Reach& reach) override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
+    bool align_code(uint64_t alignment, Location location) override;
+    void on_label(SymbolId label) override;
+    void on_leave_section() override;
+
+    // fixups.cpp
+    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t relative_twin(uint16_t type) const override;
+    void resolve(const Fixup& fixup) override;
+    void on_layout_done() override;
+    uint32_t elf_flags() const override;
+
+    // directives.cpp
+    bool directive(std::string_view name, Scanner& operands) override;
+    void on_end_of_source() override;
+
+private:
+    /// The bits of `Encoder::state`.
+    enum State : uint32_t {
+        transforms = 1,
+        long_calls = 2,
+        /// The last instruction never goes on to the next.
+        unreachable = 4,
+    };
+    /// A `.begin` whose `.end` has not come yet.
+    struct Region {
+        std::string_view name;
+        bool negated;
+        uint32_t old_state;
+        std::string_view old_prefix;
+        Location location;
+    };
+    /// A call or `j.l`, which goes through a literal unless its target turns out to be near.
+    struct LongJump {
+        Value target;
+        Position position;
+        LiteralPools::Home home;
+        Location location;
+        uint32_t direct, indirect;
+        std::optional<Value> literal = {};
+    };
+
+    // operands.cpp
+    void parse_operand(Scanner& text, const Form& form, unsigned index, Operand& operand);
+    Operand special_operand(const Form& form, std::string_view name) const;
+    void check_option(Option option, std::string_view name, Span where) const;
+
+    // encode.cpp
+    const Form& checked_form(const Instruction& instruction) const;
+    Numbers numbers_of(const Form& form, const Instruction& instruction, bool transform);
+    void put(uint32_t word) { as.code().put(word, size_of_word(word)); }
+    void put(Mnemonic mnemonic, const Numbers& numbers) { put(*pack(form_of(mnemonic), numbers)); }
+    void put_relative(uint32_t word, Value target, Location location);
+
+    // transform.cpp
+    bool transformed(const Instruction& instruction, const Numbers& numbers);
+    bool put_if_fits(Mnemonic mnemonic, const Numbers& numbers);
+    bool put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers& numbers);
+    bool put_move(int64_t to, int64_t from);
+    bool put_literal_load(int64_t to, Value value, Location location);
+    bool put_add(const Numbers& numbers, Location location);
+    bool put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& numbers, Location location);
+
+    // relax.cpp
+    void put_transformed_jump(const Instruction& instruction, uint32_t word, const Operand& target);
+    void put_long_jump(uint32_t direct, uint32_t indirect, const Operand& target);
+    void settle_long_jumps();
+    unsigned branch_size(Item& item, const Reach& reach) const;
+    unsigned loop_size(Item& item, const Reach& reach) const;
+    void emit_branch(const Item& item);
+    void emit_loop(const Item& item, const Reach& reach);
+    void emit_long_jump(const LongJump& jump);
+    void emit_padding(uint64_t size);
+
+    // fixups.cpp
+    void resolve_operand(const Fixup& fixup);
+
+    // directives.cpp
+    void read_machine_flag(std::string_view flag);
+    void begin_region(Scanner& operands);
+    void end_region(Scanner& operands);
+
+    Section& section() const { return as.section_at(as.current_section()); }
+    bool has_origin() const { return as.options.passes && section().origin; }
+
+    /// The options from here on are missing from the processor.
+    Option first_missing_ = Option(UINT8_MAX);
+    std::string_view processor_;
+    bool narrows_;
+    LiteralPools literals_;
+    std::vector<Region> regions_;
+    std::vector<LongJump> long_jumps_;
+    /// The end of the last zero-overhead loop.
+    std::optional<Value> loop_end_;
+};
+
+} // namespace tenon::xtensa
