@@ -100,7 +100,7 @@ public:
         return symbol.kind == SymbolKind::label ? streams_[symbol.position.stream]->section : 0;
     }
     Position position() const {
-        return {stream_id_, static_cast<uint32_t>(stream_->bytes.size()), static_cast<uint32_t>(stream_->items.size())};
+        return {stream_id_, static_cast<uint32_t>(offset()), static_cast<uint32_t>(stream_->items.size())};
     }
 
     // ---- Symbols
@@ -113,6 +113,9 @@ public:
     SymbolId find_symbol(std::string_view name) const;
     /// A temporary symbol that no name finds. `name` is for messages, and for the object if it has to appear there.
     SymbolId new_symbol(std::string_view name = {});
+    /// With passes, `new_symbol` gives each pass the same symbols in the same order. This one is for the caller to
+    /// keep.
+    SymbolId lasting_symbol(std::string_view name) { return add_symbol(name, Symbol::temporary); }
     /// The reference is good until the next symbol is made.
     Symbol& operator[](SymbolId id) { return symbols_[id]; }
     const Symbol& operator[](SymbolId id) const { return symbols_[id]; }
@@ -130,7 +133,7 @@ public:
     /// The size as it was given, if it was.
     std::optional<Value> size_of(SymbolId id) const;
     /// `.symver`: `versioned_name` is `name@version`, with one to three `@`.
-    void symbol_version(SymbolId id, std::string_view versioned_name, bool remove_original, Location location);
+    void symbol_version(SymbolId id, std::string_view versioned_name, Unversioned original, Location location);
 
     // ---- Expressions
 
@@ -157,7 +160,11 @@ public:
     LinearValue combine(Operator op, const LinearValue& left, const LinearValue& right, Location location);
     /// Follows definitions as far as they go by now. After layout, what remains is a label or an undefined symbol,
     /// less a symbol of another section.
-    Value reduce(Value value);
+    Value reduce(Value value) {
+        SymbolKind kind = symbols_[value.plus].kind;
+        bool is_final = !value.minus && (kind == SymbolKind::label || kind == SymbolKind::undefined);
+        return is_final ? value : reduce_afresh(value, UINT32_MAX);
+    }
     /// The value, which must be a constant by now.
     int64_t constant(Value value, Span location);
     /// Reads an expression that must be a constant by now.
@@ -204,7 +211,7 @@ public:
     uint64_t offset_of(const Symbol& label) const { return offset_of(label.position) + label.value; }
     uint64_t offset_of(Position position) const {
         const Stream& stream = *streams_[position.stream];
-        return position.offset + (position.items ? stream.growth[position.items] : 0);
+        return stream.growth[position.items] + stream.first_offset + position.offset;
     }
     /// The bytes that a fixup is about, in the current section.
     uint8_t* place_of(const Fixup& fixup) { return stream_->bytes.data() + fixup.offset; }
@@ -245,6 +252,9 @@ public:
 
     // ---- The end
 
+    /// Makes room for what this much source is likely to need.
+    void expect_source(size_t size);
+
     /// Lays out the sections and resolves the fixups. The Object owns its bytes and names, and means nothing if there
     /// were errors. Afterwards symbols and offsets can still be read.
     Object finish();
@@ -262,7 +272,7 @@ private:
     struct SymbolVersion {
         SymbolId symbol;
         std::string_view name;
-        bool remove_original;
+        Unversioned original;
         Location location;
     };
     struct ExplicitRelocation {
@@ -276,7 +286,22 @@ private:
         /// Of the instruction that must be aligned here, if there is one.
         Location instruction;
     };
-    class Mute;
+    /// Hides from the observers the calls that are made while it lives.
+    class Mute {
+    public:
+        explicit Mute(Assembler& assembler) : as_(assembler), observed_(std::exchange(assembler.observed_, false)) {}
+        Mute(const Mute&) = delete;
+        ~Mute() {
+            if (observed_) [[unlikely]] {
+                as_.observed_ = true;
+                as_.update_fast_paths();
+            }
+        }
+
+    private:
+        Assembler& as_;
+        bool observed_;
+    };
 
     template <typename... Parameters, typename... Arguments>
     void notify(void (Observer::*event)(Parameters...), const Arguments&... arguments) {
@@ -294,18 +319,38 @@ private:
     void check_room(uint64_t count, Span location) const;
     void add_item(Item item);
     void place_item_now(Item item);
+    uint64_t item_size(Item& item, const Reach& reach);
     void write_item(const Item& item, const Reach& reach);
     void define(SymbolId id, const Symbol& definition, Span location);
     Value defer(Operator op, Value left, Value right, Location location);
-    std::optional<int64_t> distance(const Symbol& to, const Symbol& from) const;
+    std::optional<int64_t> distance(Symbol& to, Symbol& from);
     std::optional<Value> fold(Operator op, Value left, Value right, Location location);
-    Value reduce_symbol(SymbolId id);
+    std::optional<Value> fold_sum(Value left, Value right, bool subtract, Location location, bool reducing = false);
+    bool keeps_difference(SymbolId plus) const {
+        return symbols_[plus].target_flags && encoder_->keeps_difference(symbols_[plus]);
+    }
+    Value reduce_afresh(Value value, uint32_t levels);
+    Value reduce_within(Value value, uint32_t levels);
+    Value reduce_symbol(SymbolId id, uint32_t levels);
+    Value reduce_fixup(Value value);
+    void make_alias(SymbolId id, Value label);
+    void settle_symbols();
+    SymbolId add_symbol(std::string_view name, uint16_t flags);
+    bool binds_locally(const Symbol& symbol) const;
+    bool places_at_once() const { return options.passes || laid_out_ || section_->origin; }
+    bool has_bytes() const;
+    void lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location);
+    void lay_padding(const Alignment& alignment, Location location);
+    void flush_all_literals();
+    void pad_section_ends();
+    void place_explicit_relocations();
+    void mark_stack();
     Value use_in_pass(SymbolId id);
     void resolve_in_pass();
     void begin_pass();
     void end_pass();
     void end_source();
-    void resolve_fixups(Section& section);
+    void resolve_fixups(SectionId section);
 
     // What every statement touches comes first.
     Stream* stream_ = nullptr;
@@ -325,6 +370,13 @@ private:
     std::vector<Symbol> symbols_;
     HashIndex symbol_index_;
     std::vector<Node> nodes_;
+    /// What each node came to, in the evaluation numbered `stamp`.
+    struct Evaluation {
+        Value result;
+        uint64_t stamp = 0;
+    };
+    std::vector<Evaluation> evaluations_;
+    uint64_t stamp_ = 1;
     std::vector<SymbolSize> sizes_;
     std::vector<SymbolVersion> versions_;
     std::vector<std::string_view> file_names_;
@@ -345,6 +397,7 @@ private:
     uint32_t depth_ = 0;
     /// Set while distances across items can be worked out.
     const class Layout* layout_ = nullptr;
+    bool source_ended_ = false;
     bool laid_out_ = false;
 
     uint32_t pass_number_ = 0;

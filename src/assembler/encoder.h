@@ -79,6 +79,15 @@ struct TargetTraits {
     uint8_t word_size = 4;
     /// Whether `.align 3` means eight bytes.
     bool align_is_exponent = true;
+    /// What `.align` and `.align 0` mean, as an exponent.
+    uint8_t default_alignment = 0;
+    /// Besides those of names, the characters that keep a blank beside them as a separator of macro arguments.
+    std::string_view argument_chars;
+    /// The target's own letter among a section's flags, and its bit.
+    char section_flag_letter = 0;
+    uint64_t section_flag = 0;
+    /// Sections, and families of them, to which the target's ABI gives a type and flags.
+    std::span<const SectionSpec> standard_sections;
     /// What follows a symbol to give it a modifier: `@` for `f@plt`, `(` for `f(plt)`, or 0 for nothing.
     char modifier_mark = 0;
 
@@ -158,6 +167,9 @@ public:
     virtual uint16_t relative_twin(uint16_t type) const = 0;
     /// Turns a fixup, whose value is reduced, into bytes or relocations. The default is `Assembler::resolve`.
     virtual void resolve(const Fixup& fixup);
+    /// Whether `symbol - other` in data needs a relocation even within a section. Only asked of a symbol that has
+    /// `target_flags`.
+    virtual bool keeps_difference(const Symbol& /*symbol*/) const { return false; }
     /// Whether the distances in unwind and line tables must be relocations.
     virtual bool leaves_distances_to_linker() const { return false; }
     /// If so: makes the last `width` bits that were laid down (6, 8, 16, 32 or 64) follow `to - from`.

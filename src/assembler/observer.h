@@ -15,6 +15,9 @@ struct Alignment {
     uint32_t max_skip = 0;
 };
 
+/// What `.symver` does to the symbol without the version.
+enum class Unversioned : uint8_t { kept, local, hidden, removed };
+
 /// Sees each statement just before the assembler carries it out. It does not see the calls that an instruction or a
 /// target's directive makes in turn. What is true of a symbol or section as a whole can be read from the assembler.
 class Observer {
@@ -41,7 +44,8 @@ public:
     virtual void on_source_file(const SourceFile& /*file*/) {}
     virtual void on_source_line(const SourceLine& /*line*/) {}
     virtual void on_file_name(std::string_view /*name*/) {}
-    virtual void on_symbol_version(SymbolId /*symbol*/, std::string_view /*versioned_name*/, bool /*remove*/) {}
+    virtual void on_symbol_version(SymbolId /*symbol*/, std::string_view /*versioned_name*/, Unversioned /*original*/) {
+    }
     /// The source has ended. Literal pools and layout are next.
     virtual void on_end_of_source() {}
 

@@ -52,8 +52,12 @@ struct Stream {
     ByteBuffer bytes;
     std::vector<Item> items;
     std::vector<Fixup> fixups;
-    /// After layout: `growth[n]` is the size of the first n items.
-    std::vector<uint64_t> growth;
+    /// After layout: the section's fixed bytes and items before this stream, and the size of all the section's items
+    /// before each of this stream's.
+    uint32_t first_offset = 0;
+    uint32_t first_item = 0;
+    const uint64_t* growth = &no_growth;
+    static constexpr uint64_t no_growth = 0;
     /// Space in a section that has no bytes.
     uint64_t reserved = 0;
     SectionId section = 0;
@@ -75,7 +79,7 @@ struct SectionSpec {
 };
 
 /// The type and flags that ELF gives a section of this name.
-SectionSpec standard_section(std::string_view name);
+SectionSpec standard_section(std::string_view name, std::span<const SectionSpec> of_target = {});
 
 /// How a processor's instructions are marked and aligned in one of its modes.
 struct CodeMode {
@@ -86,13 +90,16 @@ struct CodeMode {
     uint8_t padding_style = 0;
 };
 
+/// Stands for a mode where neither code nor data is certain, so that whatever comes next is marked.
+inline constexpr CodeMode unknown_mode;
+
 struct Section : SectionSpec {
     uint64_t alignment = 1;
+    /// A group that it joined after it was made.
+    std::string_view attached_group;
     std::vector<StreamId> streams;
     /// The label at its start.
     SymbolId symbol = 0;
-    /// The next section of the same name.
-    SectionId namesake = 0;
     /// With passes: the address of offset 0, if the source has fixed it.
     std::optional<uint64_t> origin;
     /// Assembled for its labels only, and left out of the object.
@@ -100,8 +107,12 @@ struct Section : SectionSpec {
     bool has_instructions = false;
     /// The mode of what was laid down last. Null after data.
     const CodeMode* mode = nullptr;
-    /// Whether a mapping symbol is in force.
-    bool mapped = false;
+    /// With passes: an earlier pass made it, and this one has not asked for it.
+    bool stale = false;
+    /// Whether its layout is final.
+    bool settled = false;
+    /// `growth[n]` is the size of the first n items.
+    std::vector<uint64_t> growth;
     /// After `finish`.
     uint64_t size = 0;
     std::vector<Object::Relocation> relocations;

@@ -20,6 +20,7 @@ struct Invocation {
     std::optional<Target> target;
     /// From `--limit`, which is taken out too.
     Limits limits;
+    bool called_as_fasmarm = false;
     Diagnostics& diagnostics;
 };
 
@@ -32,6 +33,9 @@ int nasm_command(Invocation& call);
 int fasm_command(Invocation& call);
 int prefix_command(Invocation& call);
 int basic_command(Invocation& call);
+
+/// Prints the messages and ends the process. A command that holds much memory calls this to save freeing it.
+[[noreturn]] void finish(Invocation& call, int status);
 
 /// Writes to standard output.
 void print(std::string_view text);

@@ -1,1 +1,101 @@
-int main() { return 1; }
+// Chooses the command, by the first argument or by the name that the program was called by, and prints its messages.
+#include "cli/commands.h"
+
+#include "cli/arguments.h"
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <unistd.h>
+
+namespace tenon::cli {
+namespace {
+
+struct Command {
+    std::string_view name;
+    int (*run)(Invocation&);
+};
+
+constexpr Command commands[] = {
+    {"as", as_command},   {"ld", ld_command},         {"nasm", nasm_command},     {"fasm", fasm_command},
+    {"run", run_command}, {"encode", encode_command}, {"prefix", prefix_command}, {"basic", basic_command},
+};
+
+// A link may be called `as`, `ld.tenon` or `<triple>-as`, or lie in a folder that is named after its target.
+const Command* command_of_link(std::string_view path, Invocation& call) {
+    size_t slash = path.rfind('/');
+    std::string_view name = path.substr(slash + 1), folder = path.substr(0, slash == path.npos ? 0 : slash);
+    if (name.ends_with(".tenon"))
+        name.remove_suffix(6);
+    if (name == "fasmarm") {
+        call.called_as_fasmarm = true;
+        name = "fasm";
+    }
+    size_t dash = name.rfind('-');
+    for (const Command& command : std::span(commands).first(4))
+        if (name.substr(dash + 1) == command.name) {
+            std::string_view last_folder = folder.substr(folder.rfind('/') + 1);
+            if (dash != name.npos)
+                call.target = find_target(name);
+            else if (last_folder.starts_with("tenon-"))
+                call.target = find_target(last_folder.substr(6));
+            return &command;
+        }
+    return nullptr;
+}
+
+int run(std::vector<char*> words, Invocation& call) {
+    const Command* chosen = command_of_link(words[0], call);
+    for (const Command& command : commands)
+        if (!chosen && words.size() > 1 && words[1] == command.name) {
+            chosen = &command;
+            words.erase(words.begin());
+        }
+    words = take_common_options(words, call);
+    call.argc = static_cast<int>(words.size());
+    words.push_back(nullptr);
+    call.argv = words.data();
+    return chosen ? chosen->run(call) : build_command(call);
+}
+
+} // namespace
+
+void print(std::string_view text) {
+    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+        fail({}, "cannot write to standard output");
+}
+
+void finish(Invocation& call, int status) {
+    Diagnostics& diagnostics = call.diagnostics;
+    if (!diagnostics.output.empty())
+        diagnostics.attempt([&] { print(diagnostics.output); });
+    if (!diagnostics.empty()) {
+        std::string text;
+        for (const Diagnostic& message : diagnostics.render(isatty(STDERR_FILENO) && !std::getenv("NO_COLOR")))
+            text += message.text;
+        std::fwrite(text.data(), 1, text.size(), stderr);
+    }
+#if defined(__SANITIZE_ADDRESS__) || defined(TENON_PROFILING)
+    std::exit(diagnostics.has_errors() ? 1 : status);
+#else
+    std::fflush(stdout);
+    _exit(diagnostics.has_errors() ? 1 : status);
+#endif
+}
+
+} // namespace tenon::cli
+
+int main(int argc, char** argv) {
+    using namespace tenon;
+    // A file that outgrows its quota is then an ordinary error.
+    std::signal(SIGXFSZ, SIG_IGN);
+    Diagnostics diagnostics;
+    cli::Invocation call{.diagnostics = diagnostics};
+    int status = 1;
+    try {
+        diagnostics.attempt([&] { status = cli::run({argv, argv + argc}, call); });
+    } catch (std::bad_alloc&) {
+        diagnostics.error({{}, "out of memory"});
+    }
+    cli::finish(call, status);
+}

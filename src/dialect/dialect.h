@@ -22,6 +22,8 @@ struct SourceOptions {
 namespace gnu {
 void configure(AssemblerOptions& options);
 void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options);
+/// Several files, as if they were one.
+void assemble(Assembler& assembler, std::span<const std::string_view> texts, const SourceOptions& options);
 } // namespace gnu
 
 namespace nasm {

@@ -200,9 +200,16 @@ private:
         names.reserve(name_bytes);
         names.put(0, 1);
         symbols.reserve(object_.symbols.size() * sizeof(typename Elf::Symbol));
+        // A signature that is nothing else is defined in its group's own section.
+        std::vector<uint32_t> group_of(object_.groups.empty() ? 0 : object_.first_global);
+        for (size_t i = 0; i < object_.groups.size(); ++i)
+            if (object_.groups[i].signature < object_.first_global)
+                group_of[object_.groups[i].signature] = i + 1;
         for (const Object::Symbol& symbol : object_.symbols) {
             bool special = symbol.section >= object_.sections.size();
             uint32_t section = special ? symbol.section & 0xffff : numbers_[symbol.section];
+            if (size_t index = &symbol - object_.symbols.data(); !section && index < group_of.size())
+                section = group_of[index];
             bool large = !special && section >= SHN_LORESERVE;
             typename Elf::Symbol entry = {};
             if (!symbol.name.empty() && symbol.type != STT_SECTION) {

@@ -28,6 +28,7 @@ public:
     }
 
     bool has_errors() const { return error_count_ != 0; }
+    size_t error_count() const { return error_count_; }
     bool empty() const { return entries_.empty(); }
 
     /// A point to `rewind` to, for a pass whose messages turn out not to count.
@@ -44,6 +45,8 @@ public:
     static constexpr size_t max_kept = 1000;
 
     Sources sources;
+    /// What the source itself asked to have printed.
+    std::string output;
     bool warnings_are_errors = false;
     bool ignore_warnings = false;
 

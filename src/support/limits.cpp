@@ -11,7 +11,7 @@ void Limits::set(std::string_view setting) {
         uint64_t most;
     };
     // Offsets into a section's fixed bytes have 32 bits.
-    static constexpr Named names[] = {{"nesting", &Limits::nesting, 1'000'000},
+    static constexpr Named names[] = {{"nesting", &Limits::nesting, 20'000},
                                       {"expansion", &Limits::expansion, UINT64_MAX},
                                       {"repeats", &Limits::repeats, UINT64_MAX},
                                       {"section-size", &Limits::section_size, 0xf0000000},

@@ -28,6 +28,17 @@ inline uint64_t hash_name(std::string_view name) {
     return size ? hash_mix(uint8_t(text[0]) | uint8_t(text[size / 2]) << 8 | uint8_t(text[size - 1]) << 16, size) : 0;
 }
 
+/// `a == b`, without a call for the short names that are the rule.
+inline bool same_text(std::string_view a, std::string_view b) {
+    size_t size = a.size();
+    if (size != b.size())
+        return false;
+    auto same = [&]<typename T>(T, size_t at) { return load<T>(a.data() + at) == load<T>(b.data() + at); };
+    if (size >= 4 && size <= 8)
+        return same(uint32_t{}, 0) && same(uint32_t{}, size - 4);
+    return size > 8 && size <= 16 ? same(uint64_t{}, 0) && same(uint64_t{}, size - 8) : a == b;
+}
+
 /// Maps a hash to the number, from 1, of an entry that the owner stores.
 class HashIndex {
 public:
@@ -83,13 +94,15 @@ public:
     };
 
     const T* find(std::string_view name) const {
-        uint32_t entry = index_.find(hash_name(name), [&](uint32_t at) { return entries_[at - 1].name == name; });
+        uint32_t entry =
+            index_.find(hash_name(name), [&](uint32_t at) { return same_text(entries_[at - 1].name, name); });
         return entry ? &entries_[entry - 1].value : nullptr;
     }
     T* find(std::string_view name) { return const_cast<T*>(static_cast<const NameMap*>(this)->find(name)); }
 
     T& operator[](std::string_view name) {
-        uint32_t& entry = index_.claim(hash_name(name), [&](uint32_t at) { return entries_[at - 1].name == name; });
+        uint32_t& entry =
+            index_.claim(hash_name(name), [&](uint32_t at) { return same_text(entries_[at - 1].name, name); });
         if (!entry) {
             entries_.push_back({name, T()});
             entry = static_cast<uint32_t>(entries_.size());

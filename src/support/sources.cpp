@@ -115,7 +115,8 @@ std::optional<SourcePosition> Sources::position(Location location) const {
 
     const std::vector<uint32_t>& starts = line_starts(*buffer);
     auto marker = markers_.upper_bound(buffer->text.data() + starts[std::min<size_t>(line, starts.size() - 1)]);
-    if (marker != markers_.begin() && (--marker)->first >= buffer->text.data()) {
+    if (marker != markers_.begin() && (--marker)->first >= buffer->text.data() &&
+        (marker->second.line || !marker->second.file.empty())) {
         position.file = marker->second.file.empty() ? buffer->name : marker->second.file;
         position.line = marker->second.line + line - lines_before(*buffer, marker->first);
     }

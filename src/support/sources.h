@@ -42,7 +42,7 @@ public:
     void add_expansion(std::string_view text, Location origin, std::string_view macro = {}, Location call = nullptr);
 
     /// The line that starts at `line_start` is line `line` of `file`, as a preprocessor's marker says.
-    /// `file` is not copied.
+    /// `file` is not copied. Line 0 of no file goes back to the text's own lines.
     void set_line(Location line_start, std::string_view file, uint32_t line);
 
     /// Looks beside the current folder, and then in `folders`.

@@ -1,0 +1,143 @@
+// The assembler's life, from its first section to the Object.
+#include "assembler/assembler.h"
+
+#include "assembler/layout.h"
+#include "assembler/line_cache.h"
+#include "assembler/line_table.h"
+#include "assembler/literal_pools.h"
+#include "assembler/object_builder.h"
+#include "assembler/unwind_table.h"
+
+#include <elf.h>
+
+namespace tenon {
+
+Assembler::Assembler(AssemblerOptions chosen, EncoderFactory factory, Diagnostics& messages)
+    : options(std::move(chosen)), diagnostics(messages), symbols_(1), sizes_(1), factory_(factory) {
+    // Section 0 and stream 0 take whatever comes before the first `switch_to`.
+    section_ = sections_.emplace_back(std::make_unique<Section>()).get();
+    section_->discarded = true;
+    stream_ = streams_.emplace_back(std::make_unique<Stream>()).get();
+    begin_pass();
+}
+
+Assembler::~Assembler() = default;
+
+void Assembler::expect_source(size_t size) {
+    // Memory that is reserved but never touched costs nothing, while growing copies.
+    symbols_.reserve(size / 48);
+    symbol_index_.reserve(size / 160);
+}
+
+void Assembler::add_observer(Observer& observer) {
+    observers_.push_back(&observer);
+    observed_ = true;
+    update_fast_paths();
+}
+
+void Assembler::notify_statement() { notify(&Observer::on_statement, statement_); }
+
+void Assembler::report(Error error) {
+    if (!error.span.begin)
+        error.span = statement_;
+    diagnostics.error(std::move(error));
+}
+
+void Assembler::warn(Span span, std::string message) {
+    ++effects_;
+    diagnostics.warning({span.begin ? span : statement_, std::move(message)});
+}
+
+void Assembler::begin_pass() {
+    for (Symbol& symbol : symbols_) {
+        symbol.flags &= ~(Symbol::predicted | Symbol::used | Symbol::always_written);
+        if (symbol.kind != SymbolKind::undefined && !(symbol.flags & Symbol::of_section))
+            symbol.flags |= Symbol::stale;
+        symbol.size = 0;
+    }
+    for (const std::unique_ptr<Section>& section : sections_)
+        section->stale = true;
+    for (const std::unique_ptr<Stream>& stream : streams_) {
+        stream->bytes.truncate(0);
+        stream->fixups.clear();
+        stream->reserved = 0;
+    }
+    sizes_.resize(1);
+    versions_.clear();
+    file_names_.clear();
+    mode_changes_.clear();
+    explicit_relocations_.clear();
+    nameless_used_ = 0;
+    unsettled_.reset();
+    line_pending_ = false;
+    statement_ = nullptr;
+    line_cache_ = std::make_unique<LineCache>();
+    literals_ = std::make_unique<LiteralPools>();
+    unwind_ = std::make_unique<UnwindTable>(*this);
+    lines_ = std::make_unique<LineTable>(*this);
+    select_stream(0);
+    encoder_ = factory_(*this);
+}
+
+void Assembler::end_source() {
+    notify(&Observer::on_end_of_source);
+    Mute mute(*this);
+    statement_ = nullptr;
+    diagnostics.attempt([&] { encoder_->on_end_of_source(); });
+    diagnostics.attempt([&] { flush_all_literals(); });
+    diagnostics.attempt([&] { pad_section_ends(); });
+}
+
+void Assembler::mark_stack() {
+    if (options.stack == AssemblerOptions::Stack::unmarked)
+        return;
+    Section& note = section_at(section({".note.GNU-stack", SHT_PROGBITS}));
+    if (options.stack == AssemblerOptions::Stack::executable)
+        note.flags |= SHF_EXECINSTR;
+}
+
+Object Assembler::finish() {
+    if (!pass_number_)
+        end_source();
+    Mute mute(*this);
+    source_ended_ = true;
+    statement_ = nullptr;
+    settle_symbols();
+    if (!diagnostics.attempt([&] { Layout(*this, *lines_).run(); }) && !laid_out_)
+        return {};
+    settle_symbols();
+
+    diagnostics.attempt([&] { unwind_->write(); });
+    diagnostics.attempt([&] { lines_->write(); });
+    diagnostics.attempt([&] { encoder_->on_layout_done(); });
+    mark_stack();
+    for (SectionId id = 1; id < sections_.size(); ++id)
+        resolve_fixups(id);
+    place_explicit_relocations();
+    return ObjectBuilder(*this).build();
+}
+
+void Assembler::unwind(const UnwindRule& rule) {
+    notify(&Observer::on_unwind, rule);
+    Mute mute(*this);
+    unwind_->add(rule);
+}
+
+void Assembler::source_file(const SourceFile& file) {
+    notify(&Observer::on_source_file, file);
+    lines_->add_file(file);
+    update_fast_paths();
+}
+
+void Assembler::source_line(const SourceLine& line) {
+    notify(&Observer::on_source_line, line);
+    line_pending_ = lines_->add_line(line);
+    update_fast_paths();
+}
+
+void Assembler::file_name(std::string_view name) {
+    notify(&Observer::on_file_name, name);
+    file_names_.push_back(names_.copy(name));
+}
+
+} // namespace tenon

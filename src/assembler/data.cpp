@@ -1,0 +1,131 @@
+// Statements that lay down data and padding.
+#include "assembler/assembler.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon {
+
+void Assembler::check_room(uint64_t count, Span location) const {
+    uint64_t limit = options.limits.section_size;
+    if (has_bytes() && (count > limit || stream_->bytes.size() + count > limit))
+        exceed_limit(location.begin ? location : statement_, fmt::format("the size of section `{}`", section_->name),
+                     "section-size", limit);
+    if (count > uint64_t{INT64_MAX} - stream_->reserved)
+        fail(location, "section `{}` is larger than any address space", section_->name);
+}
+
+void Assembler::general_data(Value value, unsigned size, Location location) {
+    notify(&Observer::on_data, value, size);
+    begin_data();
+    if (!has_bytes()) {
+        if (value != Value())
+            fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
+        return lay_fill(1, size, 0, location);
+    }
+    if (!value.is_constant()) {
+        uint16_t type = encoder_->data_fixup(size, value, location);
+        code().put(0, size);
+        return fixup(type, value, size, location);
+    }
+    // The bytes are laid down even so, to keep what follows in its place.
+    code().put(value.constant, size);
+    if (!fits_either(value.constant, 8 * size))
+        fail(location, "{} does not fit in {} byte{} ({} to {})", value.constant, size, size == 1 ? "" : "s",
+             either_bits(8 * size).low, either_bits(8 * size).high);
+}
+
+void Assembler::bytes(std::span<const uint8_t> bytes) {
+    notify(&Observer::on_bytes, bytes);
+    if (bytes.empty())
+        return;
+    begin_data();
+    check_room(bytes.size(), {});
+    if (has_bytes())
+        return code().put(bytes);
+    if (std::any_of(bytes.begin(), bytes.end(), [](uint8_t byte) { return byte != 0; }))
+        fail({}, "section `{}` only reserves space, and cannot hold data", section_->name);
+    lay_fill(bytes.size(), 1, 0, nullptr);
+}
+
+void Assembler::leb(Value value, bool is_signed, Location location) {
+    notify(&Observer::on_leb, value, is_signed);
+    begin_data();
+    if (!has_bytes())
+        fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
+    if (!value.is_constant())
+        add_item({.value = value, .location = location, .kind = is_signed ? ItemKind::sleb : ItemKind::uleb});
+    else if (is_signed)
+        code().put_sleb(value.constant);
+    else
+        code().put_uleb(value.constant);
+}
+
+void Assembler::fill(Value count, unsigned size, uint64_t pattern, Location location) {
+    notify(&Observer::on_fill, count, size, pattern);
+    pattern &= low_mask(8 * size);
+    if (pattern && !has_bytes() && !section_->origin)
+        fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
+    count = reduce(count);
+    if (count == Value() || size == 0)
+        return;
+    begin_data();
+    // A Position has no room for the offsets of a huge `.bss`, so that much space is an item.
+    bool small = has_bytes() || places_at_once() || uint64_t(count.constant) < (UINT32_MAX - offset()) / 16;
+    if (count.is_constant() && count.constant > 0 && small)
+        lay_fill(count.constant, size, pattern, location);
+    else
+        add_item(
+            {.value = count, .location = location, .kind = ItemKind::fill, .form = uint8_t(size), .bits = pattern});
+}
+
+void Assembler::lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location) {
+    check_room(count > UINT64_MAX / 8 ? UINT64_MAX : count * size, location);
+    if (!has_bytes()) {
+        stream_->reserved += count * size;
+    } else if (size == 1 || pattern == 0) {
+        code().fill(count * size, pattern);
+    } else {
+        code().reserve(count * size);
+        for (uint64_t i = 0; i < count; ++i)
+            code().put(pattern, size);
+    }
+}
+
+void Assembler::align(const Alignment& alignment, Location location) {
+    notify(&Observer::on_align, alignment);
+    Mute mute(*this);
+    if (!std::has_single_bit(alignment.boundary))
+        fail(location, "the alignment {} is not a power of two", alignment.boundary);
+    section_->alignment = std::max(section_->alignment, alignment.boundary);
+    if (alignment.boundary == 1)
+        return;
+    const CodeMode* mode = encoder_->mode;
+    if (alignment.fill || !(section_->flags & SHF_EXECINSTR)) {
+        begin_data();
+    } else if (encoder_->align_code(alignment.boundary, location)) {
+        return;
+    } else if (section_->mode != mode && alignment.boundary >= mode->alignment) {
+        change_mode(mode, nullptr);
+        section_->mode = &unknown_mode;
+        update_fast_paths();
+    }
+    lay_padding(alignment, location);
+}
+
+void Assembler::lay_padding(const Alignment& alignment, Location location) {
+    bool in_code = !alignment.fill && (section_->flags & SHF_EXECINSTR) && has_bytes();
+    add_item({.value = static_cast<int64_t>(alignment.boundary),
+              .location = location,
+              .kind = in_code ? ItemKind::align_code : ItemKind::align,
+              .form = in_code ? encoder_->mode->padding_style : alignment.fill_size,
+              .bits = uint64_t{alignment.max_skip} << 32 | alignment.fill.value_or(0)});
+}
+
+void Assembler::org(Value offset, uint8_t fill, Location location) {
+    notify(&Observer::on_org, offset, fill);
+    begin_data();
+    add_item({.value = offset, .location = location, .kind = ItemKind::org, .bits = fill});
+}
+
+} // namespace tenon

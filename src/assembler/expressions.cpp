@@ -1,0 +1,254 @@
+// Arithmetic on Values. What is known is folded at once. The rest becomes a Node, which `reduce` tries again later.
+#include "assembler/assembler.h"
+
+#include "assembler/layout.h"
+
+#include <algorithm>
+
+namespace tenon {
+namespace {
+
+int64_t calculate(Operator op, int64_t a, int64_t b, Location location) {
+    uint64_t left = a, right = b;
+    if (b == 0 && op >= Operator::divide && op <= Operator::remainder_unsigned)
+        fail(location, "division by zero");
+    switch (op) {
+    case Operator::identity: return a;
+    case Operator::add: return wrapping_add(a, b);
+    case Operator::subtract: return wrapping_subtract(a, b);
+    case Operator::multiply: return wrapping_multiply(a, b);
+    case Operator::divide: return b == -1 ? wrapping_subtract(0, a) : a / b;
+    case Operator::remainder: return b == -1 ? 0 : a % b;
+    case Operator::divide_unsigned: return static_cast<int64_t>(left / right);
+    case Operator::remainder_unsigned: return static_cast<int64_t>(left % right);
+    case Operator::shift_left: return right < 64 ? static_cast<int64_t>(left << right) : 0;
+    case Operator::shift_right: return right < 64 ? static_cast<int64_t>(left >> right) : 0;
+    case Operator::shift_right_signed: return a >> std::min<uint64_t>(right, 63);
+    case Operator::bit_and: return a & b;
+    case Operator::bit_or: return a | b;
+    case Operator::bit_xor: return a ^ b;
+    case Operator::equal: return a == b;
+    case Operator::not_equal: return a != b;
+    case Operator::less: return a < b;
+    case Operator::less_equal: return a <= b;
+    case Operator::greater: return a > b;
+    case Operator::greater_equal: return a >= b;
+    case Operator::logical_and: return a && b;
+    case Operator::logical_or: return a || b;
+    }
+    return 0;
+}
+
+bool leaves_left_unchanged(Operator op, int64_t right) {
+    if (op == Operator::multiply || op == Operator::divide)
+        return right == 1;
+    bool shifts = op >= Operator::shift_left && op <= Operator::shift_right_signed;
+    return (shifts || op == Operator::bit_or || op == Operator::bit_xor) && right == 0;
+}
+
+void add_term(LinearValue& sum, LinearValue::Term term, int64_t factor, Location location) {
+    LinearValue::Term* end = sum.terms + sum.term_count;
+    LinearValue::Term* same = std::find_if(sum.terms, end, [&](const auto& other) { return other.reg == term.reg; });
+    if (same == end) {
+        if (sum.term_count == std::size(sum.terms))
+            fail(location, "this address has too many registers");
+        sum.terms[sum.term_count++] = {term.reg};
+    }
+    int64_t scale = same->scale + check_range(location, "a register's factor", factor, -65536, 65536) * term.scale;
+    same->scale = static_cast<int32_t>(check_range(location, "a register's factor", scale, -65536, 65536));
+    same->scaled |= term.scaled;
+    if (scale == 0)
+        std::copy(same + 1, sum.terms + sum.term_count--, same);
+}
+
+} // namespace
+
+std::optional<int64_t> Assembler::distance(Symbol& to, Symbol& from) {
+    if (&to == &from)
+        return 0;
+    if (to.kind != SymbolKind::label || from.kind != SymbolKind::label)
+        return std::nullopt;
+    if (options.passes)
+        for (Symbol* label : {&to, &from})
+            if (label->flags & Symbol::stale)
+                label->flags |= Symbol::predicted;
+    if (to.position.stream == from.position.stream && to.position.items == from.position.items)
+        return wrapping_add(int64_t{to.position.offset} - from.position.offset,
+                            wrapping_subtract(to.value, from.value));
+    if ((!laid_out_ && !layout_) || section_of(to) != section_of(from))
+        return std::nullopt;
+    return laid_out_ ? static_cast<int64_t>(offset_of(to) - offset_of(from)) : layout_->distance(to, from);
+}
+
+std::optional<Value> Assembler::fold_sum(Value left, Value right, bool subtract, Location location, bool reducing) {
+    if (right.modifier && (left.modifier || subtract))
+        fail(location, "a relocation operator cannot be used in this part of an expression");
+    Value sum(subtract ? wrapping_subtract(left.constant, right.constant)
+                       : wrapping_add(left.constant, right.constant));
+    sum.modifier = left.modifier | right.modifier;
+    SymbolId plus[] = {SymbolId(left.plus), SymbolId(subtract ? right.minus : right.plus)};
+    SymbolId minus[] = {SymbolId(left.minus), SymbolId(subtract ? right.plus : right.minus)};
+    // The symbol that a relocation operator is about must stay.
+    SymbolId pinned = left.modifier ? left.plus : right.modifier ? right.plus : 0;
+    for (SymbolId& to : plus)
+        for (SymbolId& from : minus)
+            if (to && from && to != pinned && (reducing || to == from || !keeps_difference(to)))
+                if (std::optional<int64_t> between = distance(symbols_[to], symbols_[from])) {
+                    sum.constant = wrapping_add(sum.constant, *between);
+                    to = from = 0;
+                }
+    if ((plus[0] && plus[1]) || (minus[0] && minus[1]))
+        return std::nullopt;
+    sum.plus = plus[0] | plus[1];
+    sum.minus = minus[0] | minus[1];
+    return sum;
+}
+
+std::optional<Value> Assembler::fold(Operator op, Value left, Value right, Location location) {
+    if (left.is_constant() && right.is_constant())
+        return calculate(op, left.constant, right.constant, location);
+    if (op == Operator::add || op == Operator::subtract)
+        return fold_sum(left, right, op == Operator::subtract, location);
+    if (op == Operator::identity || (right.is_constant() && leaves_left_unchanged(op, right.constant)))
+        return left;
+    if (left.modifier || right.modifier)
+        fail(location, "a value with a relocation operator can only be added to");
+    if (op == Operator::multiply) {
+        if (left.is_constant())
+            std::swap(left, right);
+        if (right.is_constant() && right.constant >= -1 && right.constant <= 1)
+            return right.constant ? fold_sum(0, left, right.constant < 0, location) : Value();
+    }
+    if (op == Operator::bit_or && left == Value())
+        return right;
+    if (op >= Operator::equal && op <= Operator::greater_equal)
+        if (std::optional<Value> gap = fold_sum(left, right, true, location); gap && gap->is_constant())
+            return calculate(op, gap->constant, 0, location);
+    return std::nullopt;
+}
+
+Value Assembler::combine(Operator op, Value left, Value right, Location location) {
+    std::optional<Value> folded = fold(op, left, right, location);
+    return folded ? *folded : defer(op, left, right, location);
+}
+
+Value Assembler::defer(Operator op, Value left, Value right, Location location) {
+    // Only sums get here with a modifier, and it belongs to the whole.
+    uint8_t modifier = left.modifier | right.modifier;
+    left.modifier = right.modifier = 0;
+    SymbolId id = add_symbol({}, Symbol::temporary);
+    symbols_[id].kind = SymbolKind::expression;
+    symbols_[id].value = static_cast<int64_t>(nodes_.size());
+    nodes_.push_back({left, right, location, op});
+    ++effects_;
+    Value result = Value::of(id);
+    result.modifier = modifier;
+    return result;
+}
+
+LinearValue Assembler::combine(Operator op, const LinearValue& left, const LinearValue& right, Location location) {
+    LinearValue result;
+    auto add_terms = [&](const LinearValue& from, int64_t factor, bool scaled) {
+        for (int i = 0; i < from.term_count; ++i)
+            add_term(result, {from.terms[i].reg, scaled || from.terms[i].scaled, from.terms[i].scale}, factor,
+                     location);
+    };
+    if (op == Operator::add || op == Operator::subtract || left.term_count + right.term_count == 0) {
+        add_terms(left, 1, false);
+        add_terms(right, op == Operator::add ? 1 : -1, false);
+    } else if (op == Operator::multiply && (!left.term_count || !right.term_count)) {
+        add_terms(left.term_count ? left : right, constant((left.term_count ? right : left).value, location), true);
+    } else if (op == Operator::shift_left && !right.term_count) {
+        add_terms(left,
+                  int64_t{1} << check_range(location, "a register's shift", constant(right.value, location), 0, 16),
+                  true);
+    } else {
+        fail(location, "registers in an address can only be added, and multiplied by constants");
+    }
+    result.value = combine(op, left.value, right.value, location);
+    return result;
+}
+
+Value Assembler::reduce_afresh(Value value, uint32_t levels) {
+    stamp_ += !laid_out_;
+    return reduce_within(value, levels);
+}
+
+Value Assembler::reduce_within(Value value, uint32_t levels) {
+    Value plus = reduce_symbol(value.plus, levels), minus = reduce_symbol(value.minus, levels);
+    plus.constant = wrapping_add(plus.constant, value.constant);
+    Value reduced = fold_sum(plus, minus, true, nullptr, true).value_or(value);
+    reduced.modifier = value.modifier;
+    return reduced;
+}
+
+Value Assembler::reduce_symbol(SymbolId id, uint32_t levels) {
+    Symbol& symbol = symbols_[id];
+    if (symbol.kind == SymbolKind::label || !symbol.is_defined())
+        return Value::of(id);
+    if (symbol.flags & Symbol::stale)
+        symbol.flags |= Symbol::predicted;
+    if (symbol.kind == SymbolKind::constant)
+        return symbol.binding == weak_binding ? Value::of(id) : symbol.value;
+    if (levels == 0)
+        return Value::of(id);
+
+    // Remembering results keeps an expression that shares its parts from taking exponential time.
+    size_t index = symbol.value;
+    evaluations_.resize(nodes_.size());
+    if (evaluations_[index].stamp == stamp_)
+        return evaluations_[index].result;
+    const Node& node = nodes_[index];
+    if (symbol.flags & Symbol::visiting)
+        fail(node.location, "`{}` is defined in terms of itself", symbol.name());
+    struct Visit {
+        uint16_t& flags;
+        ~Visit() { flags &= ~Symbol::visiting; }
+    } visit{symbol.flags};
+    symbol.flags |= symbol.name_size ? Symbol::visiting : 0;
+    NestingGuard guard(depth_, options.limits, node.location, "the depth of definitions that refer ahead");
+    Value left = reduce_within(node.left, levels - 1);
+    Value result = fold(node.op, left, reduce_within(node.right, levels - 1), node.location).value_or(Value::of(id));
+
+    bool is_final = !layout_ && (source_ended_ || !options.passes);
+    if (is_final && result.is_constant() && symbol.name_size) {
+        symbol.kind = SymbolKind::constant;
+        symbol.value = result.constant;
+    } else if (is_final && symbol.name_size && !result.minus && symbols_[result.plus].kind == SymbolKind::label) {
+        make_alias(id, result);
+        result = Value::of(id);
+    }
+    evaluations_[index] = {result, stamp_};
+    return result;
+}
+
+int64_t Assembler::constant(Value value, Span location) {
+    value = reduce(value);
+    if (value.is_constant())
+        return value.constant;
+    // Name the first symbol that stands in the way.
+    for (uint64_t steps = 0; steps < options.limits.nesting; ++steps) {
+        for (const Symbol* symbol : {&symbols_[value.plus], &symbols_[value.minus]})
+            if (symbol->kind == SymbolKind::undefined && symbol->name_size)
+                fail(location, "this must be a constant, but `{}` is not defined{}", symbol->name(),
+                     source_ended_ || options.passes ? "" : " yet");
+        if (symbols_[value.plus].kind != SymbolKind::expression)
+            break;
+        const Node& node = node_of(symbols_[value.plus]);
+        Value left = reduce(node.left);
+        value = left.is_constant() ? reduce(node.right) : left;
+    }
+    bool same_section =
+        value.plus && value.minus && section_of(symbols_[value.plus]) == section_of(symbols_[value.minus]);
+    fail(location, "this must be a constant, but it depends on {}",
+         same_section ? "the size of jumps or padding, which is not known yet"
+                      : "an address that only the linker knows");
+}
+
+int64_t Assembler::read_constant(Scanner& text) {
+    Location start = text.location();
+    Value value = reader->expression(text);
+    return value.is_constant() ? value.constant : constant(value, text.since(start));
+}
+
+} // namespace tenon

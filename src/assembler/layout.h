@@ -1,0 +1,60 @@
+// Gives every item its size, and then writes each section's final bytes.
+//
+// A section is swept from its start until no item changes. That is the order in which GNU as works, and with alignment
+// the order decides where the layout settles. A chain of jumps that each push the one before out of reach takes one
+// sweep per jump, so after a few full sweeps the same sweeps go on over a work list: the items near a change.
+#pragma once
+
+#include "assembler/assembler.h"
+
+namespace tenon {
+
+class Layout {
+public:
+    Layout(Assembler& assembler, LineTable& lines) : as_(assembler), lines_(lines) { as_.layout_ = this; }
+    Layout(const Layout&) = delete;
+    ~Layout() { as_.layout_ = nullptr; }
+
+    void run();
+
+    /// Between two labels of one section, as far as layout has come.
+    std::optional<int64_t> distance(const Symbol& to, const Symbol& from) const;
+
+private:
+    void join_subsections(Section& section);
+    bool fix_values(Section& section);
+    void select(SectionId id);
+    void estimate();
+    bool relax();
+    bool sweep();
+    void sweep_work_list(uint64_t& sweeps_left);
+    int64_t resize(uint32_t index);
+    Reach reach_of(uint32_t index);
+    int64_t growth_before(uint32_t index) const;
+    int64_t place_of(const Symbol& label) const;
+    void write();
+    [[noreturn]] void fail_to_settle() const;
+
+    Assembler& as_;
+    LineTable& lines_;
+    /// Whether a section that may still change has distances too.
+    bool provisional_ = false;
+
+    // The section being laid out.
+    SectionId id_ = 0;
+    std::span<Item> items_;
+    uint64_t* growth_ = nullptr;
+    /// The indexes of its alignments, and for each item how many of those come before it.
+    std::vector<uint32_t> alignments_, alignments_before_;
+    uint64_t largest_alignment_ = 1;
+    uint32_t last_changed_ = 0;
+
+    // The sweep under way. In a full one, `growth_` is new up to `current_`, and lacks `stretch_` after it.
+    uint32_t current_ = 0;
+    int64_t stretch_ = 0;
+    bool estimating_ = false;
+    /// With a work list, `growth_` stands still, and this Fenwick tree sums the changes.
+    std::vector<int64_t> changes_;
+};
+
+} // namespace tenon

@@ -1,0 +1,224 @@
+#include "assembler/object_builder.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon {
+
+Object ObjectBuilder::build() {
+    object_.target = as_.options.target;
+    object_.flags = as_.encoder_->elf_flags();
+    add_sections();
+    apply_versions();
+    add_groups();
+
+    object_.symbols.resize(1);
+    for (std::string_view name : as_.file_names_)
+        object_.symbols.push_back({storage_->names.copy(name), 0, 0, Object::Symbol::absolute, STB_LOCAL, STT_FILE});
+    numbers_.resize(as_.symbol_count());
+    std::vector<SymbolId> globals;
+    for (SymbolId id = 1; id < numbers_.size(); ++id) {
+        if (!is_written(as_[id]))
+            continue;
+        choose_binding(as_[id]);
+        if (as_[id].binding == STB_LOCAL)
+            add_symbol(id);
+        else
+            globals.push_back(id);
+    }
+    add_mapping_symbols();
+    object_.first_global = object_.symbols.size();
+    for (SymbolId id : globals)
+        add_symbol(id);
+
+    for (std::vector<Object::Relocation>& relocations : storage_->relocations)
+        for (Object::Relocation& relocation : relocations)
+            relocation.symbol = numbers_[relocation.symbol];
+    for (Object::Group& group : object_.groups)
+        group.signature = numbers_[group.signature];
+    object_.storage = std::move(storage_);
+    return std::move(object_);
+}
+
+void ObjectBuilder::add_sections() {
+    object_.sections.resize(as_.section_count());
+    for (SectionId id = 1; id < as_.section_count(); ++id) {
+        Section& section = as_.section_at(id);
+        Stream& stream = *as_.streams_[section.streams.front()];
+        section.size = stream.bytes.size() + stream.reserved;
+        if (section.stale || section.discarded)
+            continue;
+        if (as_.address_size() == 4 && section.size > UINT32_MAX)
+            as_.report({{}, fmt::format("section `{}` is larger than the address space", section.name)});
+        Object::Section& written = object_.sections[id];
+        written = {storage_->names.copy(section.name),
+                   section.type,
+                   0,
+                   section.flags,
+                   section.alignment,
+                   section.entry_size,
+                   section.size};
+        bool holds_addresses = section.type >= SHT_INIT_ARRAY && section.type <= SHT_PREINIT_ARRAY;
+        if (holds_addresses)
+            written.entry_size = as_.address_size();
+        written.bytes = storage_->bytes.emplace_back(std::move(stream.bytes)).span();
+        written.relocations = storage_->relocations.emplace_back(std::move(section.relocations));
+        if (const Symbol& followed = as_[section.linked_to];
+            section.linked_to && !(written.link = as_.section_of(followed)))
+            as_.report({followed.name(),
+                        fmt::format("section `{}` follows `{}`, which is no label", section.name, followed.name())});
+    }
+}
+
+void ObjectBuilder::add_groups() {
+    NameMap<size_t> groups;
+    for (SectionId id = 1; id < as_.section_count(); ++id) {
+        const Section& section = as_.section_at(id);
+        std::string_view group = section.group.empty() ? section.attached_group : section.group;
+        if (group.empty() || object_.sections[id].type == SHT_NULL)
+            continue;
+        size_t& number = groups[group];
+        if (!number) {
+            SymbolId signature = as_.find_symbol(group);
+            if (!signature && group == section.name)
+                signature = section.symbol;
+            if (!signature)
+                as_.set_binding(signature = as_.symbol(group), STB_LOCAL);
+            as_[signature].flags |= Symbol::always_written;
+            object_.groups.push_back({signature});
+            number = object_.groups.size();
+        }
+        object_.groups[number - 1].comdat |= section.comdat;
+        object_.groups[number - 1].sections.push_back(id);
+    }
+}
+
+// A defined symbol gets a twin with the version in its name. An undefined one is just renamed.
+void ObjectBuilder::apply_versions() {
+    for (const Assembler::SymbolVersion& version : as_.versions_) {
+        SymbolId id = version.symbol;
+        std::string name(version.name);
+        size_t at = name.find('@');
+        bool defined = as_[id].kind != SymbolKind::undefined, adapts = name.compare(at, 3, "@@@") == 0;
+        if (adapts)
+            name.erase(at, defined ? 1 : 2);
+        else if (!defined && name.compare(at, 2, "@@") == 0)
+            as_.report({version.location,
+                        fmt::format("`{}` is not defined, so it cannot have a default version", as_[id].name())});
+        if (defined && !adapts &&
+            !(version.original == Unversioned::removed && !(as_[id].flags & Symbol::in_relocation))) {
+            id = as_.add_symbol({}, 0);
+            as_[id] = as_[version.symbol];
+        }
+        std::string_view kept = as_.names_.copy(name);
+        as_[id].name_text = kept.data();
+        as_[id].name_size = kept.size();
+        as_[id].flags &= ~Symbol::temporary;
+    }
+    for (const Assembler::SymbolVersion& version : as_.versions_) {
+        Symbol& original = as_[version.symbol];
+        if (version.original == Unversioned::local && original.is_defined())
+            original.binding = STB_LOCAL;
+        if (version.original == Unversioned::hidden && original.is_defined())
+            original.other = (original.other & ~3) | STV_HIDDEN;
+    }
+}
+
+bool ObjectBuilder::is_written(const Symbol& symbol) {
+    if (symbol.flags & (Symbol::in_relocation | Symbol::always_written))
+        return symbol.kind != SymbolKind::expression;
+    if (symbol.flags & Symbol::temporary)
+        return false;
+    switch (symbol.kind) {
+    case SymbolKind::undefined:
+        if (as_.options.preferences.convention != Convention::gnu)
+            return symbol.binding == STB_GLOBAL;
+        return symbol.binding != STB_WEAK && !(symbol.flags & Symbol::weak_reference);
+    case SymbolKind::label: return object_.sections[as_.section_of(symbol)].type != SHT_NULL;
+    case SymbolKind::expression: {
+        // Another name for an undefined symbol has no value of its own.
+        Value value = as_.reduce(Value::of(&symbol - as_.symbols_.data()));
+        if (symbol.binding != STB_LOCAL && (value.minus || as_[value.plus].is_defined()))
+            as_.report({as_.node_of(symbol).location,
+                        fmt::format("the value of `{}` cannot be written to an object", symbol.name())});
+        return false;
+    }
+    default: return true;
+    }
+}
+
+void ObjectBuilder::choose_binding(Symbol& symbol) {
+    bool is_signature_only = (symbol.flags & Symbol::binding_given) && (symbol.flags & Symbol::always_written) &&
+                             !(symbol.flags & Symbol::in_relocation);
+    if (symbol.kind == SymbolKind::undefined && symbol.binding == STB_LOCAL && !is_signature_only)
+        symbol.binding = symbol.flags & Symbol::weak_reference ? STB_WEAK : STB_GLOBAL;
+}
+
+void ObjectBuilder::add_symbol(SymbolId id) {
+    const Symbol& symbol = as_[id];
+    numbers_[id] = object_.symbols.size();
+    Object::Symbol& written = object_.symbols.emplace_back();
+    // Tools take a name that starts with `.L` as temporary.
+    bool nameless = !symbol.name_size || ((symbol.flags & Symbol::temporary) && is_digit(symbol.name_text[0]));
+    written.name = nameless ? ".L0 " : storage_->names.copy(symbol.name());
+    written.binding = symbol.binding;
+    written.type = symbol.type;
+    written.other = symbol.other;
+    written.value = symbol.kind == SymbolKind::undefined ? 0 : symbol.value;
+    if (symbol.kind == SymbolKind::label) {
+        written.section = as_.section_of(symbol);
+        written.value = as_.offset_of(symbol);
+        if ((as_.section_at(written.section).flags & SHF_TLS) && symbol.type != STT_SECTION)
+            written.type = STT_TLS;
+    } else if (symbol.kind == SymbolKind::constant) {
+        written.section = Object::Symbol::absolute;
+    } else if (symbol.kind == SymbolKind::common) {
+        written.section = symbol.flags & Symbol::large ? Object::Symbol::large_common : Object::Symbol::common;
+    }
+    if (const Assembler::SymbolSize& size = as_.sizes_[symbol.size]; symbol.size)
+        as_.diagnostics.attempt([&] { written.size = as_.constant(size.value, size.location); });
+    as_.encoder_->finish_symbol(symbol, written);
+}
+
+// Also checks that each run of instructions starts aligned.
+void ObjectBuilder::add_mapping_symbols() {
+    struct Mark {
+        SectionId section;
+        uint64_t offset;
+        std::string_view name;
+    };
+    constexpr std::string_view data_mark = "$d";
+    std::vector<Mark> marks;
+    bool has_marks = !as_.encoder_->mode->mapping_symbol.empty();
+    for (SectionId id = 1; id < as_.section_count(); ++id)
+        if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SHF_EXECINSTR)))
+            marks.push_back({id, 0, data_mark});
+    for (const Assembler::ModeChange& change : as_.mode_changes_) {
+        SectionId id = as_.streams_[change.position.stream]->section;
+        uint64_t offset = as_.offset_of(change.position);
+        uint64_t excess = change.mode ? (offset + as_.section_at(id).origin.value_or(0)) % change.mode->alignment : 0;
+        if (excess && change.instruction)
+            as_.report({change.instruction,
+                        fmt::format("this instruction is at offset {:#x}, which is not a multiple of {}", offset,
+                                    change.mode->alignment),
+                        "align the code after the data that comes before it"});
+        if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SHF_EXECINSTR)))
+            marks.push_back({id, excess ? offset - excess + change.mode->alignment : offset,
+                             change.mode ? change.mode->mapping_symbol : data_mark});
+    }
+    std::stable_sort(marks.begin(), marks.end(), [](const Mark& a, const Mark& b) {
+        return std::pair(a.section, a.offset) < std::pair(b.section, b.offset);
+    });
+    const Mark* last = nullptr;
+    for (const Mark& mark : marks) {
+        const Mark* next = &mark == &marks.back() ? nullptr : &mark + 1;
+        bool covers_nothing = mark.offset >= object_.sections[mark.section].size ||
+                              (next && next->section == mark.section && next->offset == mark.offset);
+        if (covers_nothing || (last && last->section == mark.section && last->name == mark.name))
+            continue;
+        object_.symbols.push_back({storage_->names.copy(mark.name), mark.offset, 0, mark.section});
+        last = &mark;
+    }
+}
+
+} // namespace tenon

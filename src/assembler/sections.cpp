@@ -1,0 +1,159 @@
+// Finding and switching sections.
+#include "assembler/assembler.h"
+
+#include "assembler/line_table.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon {
+namespace {
+
+struct StandardSection {
+    std::string_view name;
+    uint32_t type;
+    uint64_t flags;
+    /// Whether `name.anything` is like it.
+    bool family = true;
+};
+
+constexpr uint64_t code_flags = SHF_ALLOC | SHF_EXECINSTR, data_flags = SHF_ALLOC | SHF_WRITE;
+
+constexpr StandardSection standard_sections[] = {
+    {".text", SHT_PROGBITS, code_flags},
+    {".data", SHT_PROGBITS, data_flags},
+    {".rodata", SHT_PROGBITS, SHF_ALLOC},
+    {".bss", SHT_NOBITS, data_flags},
+    {".tdata", SHT_PROGBITS, data_flags | SHF_TLS},
+    {".tbss", SHT_NOBITS, data_flags | SHF_TLS},
+    {".init_array", SHT_INIT_ARRAY, data_flags},
+    {".fini_array", SHT_FINI_ARRAY, data_flags},
+    {".preinit_array", SHT_PREINIT_ARRAY, data_flags},
+    {".noinit", SHT_NOBITS, data_flags},
+    {".persistent.bss", SHT_NOBITS, data_flags, false},
+    {".persistent", SHT_PROGBITS, data_flags},
+    {".gnu.linkonce.b", SHT_NOBITS, data_flags},
+    {".init", SHT_PROGBITS, code_flags, false},
+    {".fini", SHT_PROGBITS, code_flags, false},
+    {".plt", SHT_PROGBITS, code_flags, false},
+    {".got", SHT_PROGBITS, data_flags, false},
+    {".data1", SHT_PROGBITS, data_flags, false},
+    {".rodata1", SHT_PROGBITS, SHF_ALLOC, false},
+    {".note.GNU-stack", SHT_PROGBITS, 0, false},
+    {".note", SHT_NOTE, 0},
+};
+
+uint32_t identity_hash(const SectionSpec& spec) {
+    return hash_mix(hash_name(spec.name), hash_name(spec.group) + spec.unique + spec.linked_to);
+}
+
+bool same_identity(const SectionSpec& a, const SectionSpec& b) {
+    return a.name == b.name && a.group == b.group && a.unique == b.unique && a.linked_to == b.linked_to;
+}
+
+} // namespace
+
+SectionSpec standard_section(std::string_view name, std::span<const SectionSpec> of_target) {
+    auto matches = [&](std::string_view stem, bool family) {
+        return name.starts_with(stem) && (name.size() == stem.size() || (family && name[stem.size()] == '.'));
+    };
+    for (const SectionSpec& standard : of_target)
+        if (matches(standard.name, true))
+            return {name, standard.type, standard.flags};
+    for (const StandardSection& standard : standard_sections)
+        if (matches(standard.name, standard.family))
+            return {name, standard.type, standard.flags};
+    return {name, SHT_PROGBITS};
+}
+
+SectionId Assembler::find_section(const SectionSpec& spec) const {
+    SectionId id =
+        section_index_.find(identity_hash(spec), [&](SectionId at) { return same_identity(*sections_[at], spec); });
+    return sections_[id]->stale ? 0 : id;
+}
+
+SectionId Assembler::section(const SectionSpec& spec) {
+    SectionId& id =
+        section_index_.claim(identity_hash(spec), [&](SectionId at) { return same_identity(*sections_[at], spec); });
+    if (id && !sections_[id]->stale)
+        return id;
+
+    Section fresh{spec};
+    if (!spec.group.empty())
+        fresh.flags |= SHF_GROUP;
+    if (id) {
+        Section& old = *sections_[id];
+        fresh.name = old.name;
+        fresh.group = old.group;
+        fresh.streams = std::move(old.streams);
+        fresh.symbol = old.symbol;
+        old = std::move(fresh);
+        return id;
+    }
+    id = sections_.size();
+    fresh.name = names_.copy(spec.name);
+    fresh.group = spec.group.empty() ? spec.group : names_.copy(spec.group);
+    fresh.streams = {static_cast<StreamId>(streams_.size())};
+    fresh.symbol = add_symbol(fresh.name, Symbol::temporary | Symbol::of_section);
+    Symbol& start = symbols_[fresh.symbol];
+    start.kind = SymbolKind::label;
+    start.type = STT_SECTION;
+    start.position = {fresh.streams.front()};
+    streams_.emplace_back(std::make_unique<Stream>())->section = id;
+    sections_.push_back(std::make_unique<Section>(std::move(fresh)));
+    return id;
+}
+
+void Assembler::switch_to(SectionId id, int32_t subsection) {
+    notify(&Observer::on_section, id, subsection);
+    Mute mute(*this);
+    ++effects_;
+    if (stream_id_ && !source_ended_)
+        encoder_->on_leave_section();
+    std::vector<StreamId>& streams = sections_[id]->streams;
+    if (laid_out_)
+        return select_stream(streams.front());
+    auto place = std::partition_point(streams.begin(), streams.end(),
+                                      [&](StreamId at) { return streams_[at]->subsection < subsection; });
+    if (place == streams.end() || streams_[*place]->subsection != subsection) {
+        place = streams.insert(place, streams_.size());
+        Stream& stream = *streams_.emplace_back(std::make_unique<Stream>());
+        stream.section = id;
+        stream.subsection = subsection;
+    }
+    // What came last in the section says nothing about what precedes this place.
+    if (streams.size() > 1)
+        sections_[id]->mode = &unknown_mode;
+    select_stream(*place);
+}
+
+void Assembler::select_stream(StreamId id) {
+    stream_id_ = id;
+    stream_ = streams_[id].get();
+    section_ = sections_[stream_->section].get();
+    update_fast_paths();
+}
+
+bool Assembler::has_bytes() const { return section_->type != SHT_NOBITS; }
+
+void Assembler::update_fast_paths() {
+    plain_data_ = !observed_ && !section_->mode && has_bytes();
+    plain_code_ = !line_pending_ && !lines_->describes_source();
+}
+
+void Assembler::pad_section_ends() {
+    for (SectionId id = 1; id < sections_.size(); ++id) {
+        const Section& section = *sections_[id];
+        uint64_t boundary = 1;
+        if (section.flags & SHF_EXECINSTR)
+            boundary = std::min<uint64_t>(section.alignment, encoder_->traits.end_padding);
+        if ((section.flags & SHF_MERGE) && section.entry_size)
+            boundary = std::max(boundary, section.entry_size & -section.entry_size);
+        if (boundary > 1 && !section.stale && !section.origin) {
+            select_stream(section.streams.back());
+            lay_padding({boundary}, nullptr);
+        }
+    }
+}
+
+} // namespace tenon

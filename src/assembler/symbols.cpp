@@ -1,0 +1,218 @@
+// Making and defining symbols.
+#include "assembler/assembler.h"
+
+#include <elf.h>
+
+namespace tenon {
+namespace {
+
+constexpr SymbolId most_symbols = (1 << 28) - 1;
+
+// An assignment looks only this deep, so that a long chain of them stays linear. The rest waits for layout.
+constexpr uint32_t levels_at_assignment = 6;
+
+} // namespace
+
+SymbolId Assembler::add_symbol(std::string_view name, uint16_t flags) {
+    if (symbols_.size() == most_symbols) [[unlikely]]
+        throw FatalError{{statement_, "there are too many symbols"}};
+    Symbol& symbol = symbols_.emplace_back();
+    symbol.name_text = name.data();
+    symbol.name_size = name.size();
+    symbol.flags = flags;
+    return symbols_.size() - 1;
+}
+
+SymbolId Assembler::symbol(std::string_view name) {
+    SymbolId& id =
+        symbol_index_.claim(hash_name(name), [&](SymbolId at) { return same_text(symbols_[at].name(), name); });
+    if (!id) {
+        bool temporary = name.size() >= 2 && name[0] == '.' && (name[1] == 'L' || name[1] == '.') &&
+                         options.preferences.convention == Convention::gnu;
+        id = add_symbol(name, temporary && !options.keep_temporary_symbols ? Symbol::temporary : 0);
+    }
+    return id;
+}
+
+SymbolId Assembler::symbol_copying_name(std::string_view name) {
+    SymbolId id = find_symbol(name);
+    return id ? id : symbol(names_.copy(name));
+}
+
+SymbolId Assembler::find_symbol(std::string_view name) const {
+    return symbol_index_.find(hash_name(name), [&](SymbolId at) { return same_text(symbols_[at].name(), name); });
+}
+
+SymbolId Assembler::new_symbol(std::string_view name) {
+    ++effects_;
+    if (!options.passes || source_ended_)
+        return add_symbol(name, Symbol::temporary);
+    if (nameless_used_ == nameless_.size())
+        nameless_.push_back(add_symbol(name, Symbol::temporary));
+    SymbolId id = nameless_[nameless_used_++];
+    symbols_[id].name_text = name.data();
+    symbols_[id].name_size = name.size();
+    return id;
+}
+
+void Assembler::define(SymbolId id, const Symbol& definition, Span location) {
+    Symbol& symbol = symbols_[id];
+    bool may_replace = (symbol.flags & Symbol::stale) || (symbol.flags & definition.flags & Symbol::redefinable);
+    if (symbol.kind != SymbolKind::undefined && !may_replace)
+        throw Error{location, fmt::format("`{}` is already defined", symbol.name()), "the first definition is here",
+                    symbol.name()};
+    if (symbol.flags & Symbol::predicted) {
+        bool same = symbol.kind == definition.kind &&
+                    (symbol.kind == SymbolKind::expression
+                         ? nodes_[symbol.value].left == nodes_[definition.value].left
+                         : symbol.value == definition.value && symbol.position == definition.position);
+        if (!same)
+            unsettle(symbol.name(), location);
+    }
+    symbol.flags = (symbol.flags & ~(Symbol::stale | Symbol::predicted | Symbol::redefinable)) | definition.flags;
+    symbol.kind = definition.kind;
+    symbol.value = definition.value;
+    symbol.position = definition.position;
+    if (location.size == symbol.name_size && location.begin &&
+        same_text(symbol.name(), {location.begin, location.size}))
+        symbol.name_text = location.begin;
+}
+
+void Assembler::label(SymbolId id, Span location) {
+    ++effects_;
+    Symbol definition;
+    if (section_->origin) {
+        definition.kind = SymbolKind::constant;
+        definition.value = wrapping_add(*section_->origin, offset());
+    } else {
+        definition.kind = SymbolKind::label;
+        definition.position = position();
+        definition.value = static_cast<int64_t>(offset() - definition.position.offset);
+    }
+    define(id, definition, location);
+    notify(&Observer::on_label, id);
+    if (encoder_->traits.watches_labels && symbols_[id].name_size) {
+        Mute mute(*this);
+        encoder_->on_label(id);
+    }
+}
+
+SymbolId Assembler::label_here() {
+    SymbolId id = new_symbol();
+    label(id);
+    return id;
+}
+
+SymbolId Assembler::label_at(Position position) {
+    SymbolId id = new_symbol();
+    define(id, {.position = position, .kind = SymbolKind::label}, {});
+    return id;
+}
+
+Value Assembler::here() {
+    ++effects_;
+    return section_->origin ? wrapping_add(*section_->origin, offset()) : Value::of(label_here());
+}
+
+SymbolId Assembler::assign(SymbolId id, Value value, bool redefinable, Span location) {
+    ++effects_;
+    if (value.modifier)
+        fail(location, "a symbol cannot stand for a value with a relocation operator");
+    Value reduced = value.is_constant() ? value : reduce_afresh(value, levels_at_assignment);
+    if (Symbol& old = symbols_[id]; redefinable && (old.flags & Symbol::redefinable) && !options.passes &&
+                                    ((old.flags & Symbol::used) || observed_)) {
+        Symbol next = old;
+        next.flags &= ~Symbol::used;
+        old.flags = (old.flags | Symbol::temporary | Symbol::superseded) & ~Symbol::binding_given;
+        old.binding = STB_LOCAL;
+        SymbolId& slot = symbol_index_.claim(hash_name(old.name()), [&](SymbolId at) { return at == id; });
+        id = slot = add_symbol({}, 0);
+        symbols_[id] = next;
+    }
+
+    Symbol definition{.value = reduced.constant,
+                      .flags = uint16_t(redefinable ? Symbol::redefinable : 0),
+                      .kind = SymbolKind::constant};
+    if (!reduced.is_constant()) {
+        definition.kind = SymbolKind::expression;
+        definition.value = static_cast<int64_t>(nodes_.size());
+        nodes_.push_back({reduced, {}, location.begin ? location.begin : statement_});
+    }
+    define(id, definition, location);
+    notify(&Observer::on_assign, id, value);
+    if (!options.passes && !reduced.minus && symbols_[reduced.plus].kind == SymbolKind::label) {
+        nodes_.pop_back();
+        make_alias(id, reduced);
+    }
+    return id;
+}
+
+// An alias is a label in its own right: its own binding decides how it is relocated.
+void Assembler::make_alias(SymbolId id, Value label) {
+    Symbol& alias = symbols_[id];
+    const Symbol& original = symbols_[label.plus];
+    alias.kind = SymbolKind::label;
+    alias.position = original.position;
+    alias.value = wrapping_add(original.value, label.constant);
+    alias.target_flags |= original.target_flags;
+    alias.other |= original.other & ~3;
+    if (original.type != STT_SECTION && (alias.type == STT_NOTYPE || original.type == STT_GNU_IFUNC))
+        alias.type = original.type;
+    if (!alias.size)
+        alias.size = original.size;
+}
+
+void Assembler::common(SymbolId id, uint64_t size, uint64_t alignment, Span location) {
+    if (symbols_[id].kind == SymbolKind::common && !(symbols_[id].flags & Symbol::stale)) {
+        if (int64_t first = size_of(id).value_or(0).constant; uint64_t(first) != size)
+            warn(location, fmt::format("`{}` already has the size {}, which it keeps", symbols_[id].name(), first));
+        return;
+    }
+    define(id, {.value = static_cast<int64_t>(alignment), .kind = SymbolKind::common}, location);
+    set_size(id, static_cast<int64_t>(size), location.begin);
+    Symbol& symbol = symbols_[id];
+    if (symbol.binding == STB_WEAK)
+        fail(location, "`{}` cannot be both weak and common", symbol.name());
+    symbol.binding = STB_GLOBAL;
+    symbol.flags |= Symbol::binding_given;
+    if (symbol.type == STT_NOTYPE && options.preferences.convention == Convention::gnu)
+        symbol.type = STT_OBJECT;
+}
+
+void Assembler::set_binding(SymbolId id, uint8_t binding) {
+    symbols_[id].binding = binding;
+    symbols_[id].flags |= Symbol::binding_given;
+    if (binding != STB_LOCAL)
+        symbols_[id].flags &= ~Symbol::temporary;
+}
+
+void Assembler::set_size(SymbolId id, Value size, Location location) {
+    symbols_[id].size = sizes_.size();
+    sizes_.push_back({size, location});
+}
+
+std::optional<Value> Assembler::size_of(SymbolId id) const {
+    return symbols_[id].size ? std::optional(sizes_[symbols_[id].size].value) : std::nullopt;
+}
+
+void Assembler::symbol_version(SymbolId id, std::string_view versioned_name, Unversioned original, Location location) {
+    notify(&Observer::on_symbol_version, id, versioned_name, original);
+    versions_.push_back({id, names_.copy(versioned_name), original, location});
+}
+
+// Older symbols come first, so that a chain of assignments is worked out link by link, without recursion.
+void Assembler::settle_symbols() {
+    ++stamp_;
+    for (SymbolId id = 1; id < symbols_.size() && !nodes_.empty(); ++id) {
+        if (symbols_[id].kind != SymbolKind::expression)
+            continue;
+        try {
+            reduce_symbol(id, UINT32_MAX);
+        } catch (Error& error) {
+            report(std::move(error));
+            symbols_[id].kind = SymbolKind::constant;
+        }
+    }
+}
+
+} // namespace tenon

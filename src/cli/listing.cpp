@@ -1,0 +1,53 @@
+#include "cli/listing.h"
+
+#include <algorithm>
+
+namespace tenon::cli {
+
+void Listing::on_statement(Location location) {
+    end_statement();
+    statements_.push_back({location, as_.position(), as_.position()});
+    open_ = true;
+}
+
+void Listing::end_statement() {
+    if (std::exchange(open_, false) && !statements_.empty())
+        statements_.back().end = as_.position();
+}
+
+std::string Listing::text(const Object& object) const {
+    constexpr size_t bytes_per_row = 8, most_rows = 16;
+    std::string out;
+    SourcePosition shown;
+    for (const Statement& statement : statements_) {
+        std::optional<SourcePosition> at = as_.diagnostics.sources.outermost_position(statement.location);
+        if (!at)
+            continue;
+        if (at->file != shown.file)
+            append(out, "{}{}:\n", out.empty() ? "" : "\n", at->file);
+        bool is_new = at->text.data() != shown.text.data();
+        shown = *at;
+
+        SectionId section = as_.section_of({.position = statement.start, .kind = SymbolKind::label});
+        uint64_t start = as_.offset_of(statement.start), end = std::max(start, as_.offset_of(statement.end));
+        std::span<const uint8_t> all = object.sections[section].bytes;
+        std::span<const uint8_t> bytes = end <= all.size() ? all.subspan(start, end - start) : all.first(0);
+        uint64_t address = start + as_.section_at(section).origin.value_or(0);
+        for (size_t row = 0; row < most_rows && (is_new || !bytes.empty()); ++row, address += bytes_per_row) {
+            std::string digits;
+            for (uint8_t byte : bytes.first(std::min(bytes.size(), bytes_per_row)))
+                append(digits, "{:02x} ", byte);
+            bytes = bytes.subspan(digits.size() / 3);
+            if (row + 1 == most_rows && !bytes.empty())
+                digits += "...";
+            append(out, "{:>6} {:>8} {:<24} {}", is_new ? std::to_string(at->line) : "",
+                   end > start ? fmt::format("{:08x}", address) : "", digits, is_new ? at->text : "");
+            out.erase(out.find_last_not_of(" \t\r") + 1);
+            out += '\n';
+            is_new = false;
+        }
+    }
+    return out;
+}
+
+} // namespace tenon::cli

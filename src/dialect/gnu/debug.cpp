@@ -1,0 +1,174 @@
+// Directives that describe the code to debuggers and unwinders.
+#include "dialect/gnu/parser.h"
+
+#include <elf.h>
+
+namespace tenon::gnu {
+
+void Parser::file(Scanner& text, int) {
+    if (text.peek() == '"')
+        return as_.file_name(expressions_.string(text));
+    SourceFile file{static_cast<uint32_t>(constant_in(text, "a file's number", 0, UINT32_MAX))};
+    std::string first = expressions_.string(text), second;
+    bool has_folder = text.peek() == '"';
+    if (has_folder)
+        second = expressions_.string(text);
+    file.folder = has_folder ? std::string_view(first) : std::string_view();
+    file.name = has_folder ? second : first;
+    if (text.accept_name("md5")) {
+        __uint128_t sum = expressions_.number(text);
+        file.md5.emplace();
+        for (uint8_t& byte : *file.md5)
+            byte = static_cast<uint8_t>(std::exchange(sum, sum << 8) >> 120);
+    }
+    as_.source_file(file);
+}
+
+// The file, line, column, instruction set and `is_stmt` carry over to the next `.loc`.
+void Parser::loc(Scanner& text, int) {
+    SourceLine line = line_;
+    line.file = constant_in(text, "a file's number", 0, UINT32_MAX);
+    line.line = constant_in(text, "a line number", 0, UINT32_MAX);
+    if (is_digit(text.peek()))
+        line.column = constant_in(text, "a column", 0, UINT32_MAX);
+    while (!text.done())
+        read_loc_option(text, line);
+    line_ = {line.file, line.line, line.column, 0, 0, line.isa, uint8_t(line.flags & SourceLine::is_statement)};
+    as_.source_line(line);
+}
+
+void Parser::read_loc_option(Scanner& text, SourceLine& line) {
+    std::string_view option = text.word();
+    if (option == "view") {
+        line.flags |= SourceLine::has_view;
+        if (text.peek() == '-')
+            line.flags |= SourceLine::resets_view;
+        if (text.peek() == '-' || is_digit(text.peek()))
+            constant_in(text, "a view's number", 0, 0);
+        else
+            line.view = read_symbol(text);
+    } else if (option == "is_stmt") {
+        line.flags = (line.flags & ~SourceLine::is_statement) | constant_in(text, "`is_stmt`", 0, 1);
+    } else if (option == "discriminator") {
+        line.discriminator = constant_in(text, "a discriminator", 0, UINT32_MAX);
+    } else if (option == "isa") {
+        line.isa = constant_in(text, "an instruction set's number", 0, UINT8_MAX);
+    } else if (option == "basic_block") {
+        line.flags |= SourceLine::basic_block;
+    } else if (option == "prologue_end") {
+        line.flags |= SourceLine::prologue_end;
+    } else if (option == "epilogue_begin") {
+        line.flags |= SourceLine::epilogue_begin;
+    } else {
+        text.at = option.data();
+        text.fail_expected("an option of `.loc`, such as `is_stmt`, `view` or `discriminator`");
+    }
+}
+
+void Parser::loc_mark_labels(Scanner& text, int) { marks_labels_ = constant(text) != 0; }
+
+uint32_t Parser::dwarf_register(Scanner& text) {
+    Scanner ahead = text;
+    // Without `%`, a name is a register unless it has been given a value.
+    bool is_number = !ahead.accept('%') &&
+                     (!is_letter(ahead.peek()) || as_[as_.find_symbol(ahead.name())].kind == SymbolKind::constant);
+    return is_number ? constant_in(text, "a register's number", 0, INT32_MAX) : as_.encoder().dwarf_register(text);
+}
+
+void Parser::cfi(Scanner& text, int kind) {
+    using Kind = UnwindRule::Kind;
+    constexpr uint32_t no_pointer = 0xff;
+    UnwindRule rule{static_cast<Kind>(kind)};
+    switch (rule.kind) {
+    case Kind::startproc: rule.offset = text.accept_name("simple"); break;
+    case Kind::sections:
+        for (; !text.done(); text.accept(','))
+            if (text.accept_name(".eh_frame"))
+                rule.offset |= 1;
+            else if (text.accept_name(".debug_frame"))
+                rule.offset |= 2;
+            else
+                text.fail_expected("`.eh_frame` or `.debug_frame`");
+        break;
+    case Kind::def_cfa:
+    case Kind::offset:
+    case Kind::val_offset:
+    case Kind::rel_offset:
+    case Kind::in_register:
+    case Kind::val_encoded_addr:
+        rule.reg = dwarf_register(text);
+        text.expect(',');
+        rule.offset = rule.kind == Kind::in_register ? dwarf_register(text) : constant(text);
+        if (rule.kind == Kind::val_encoded_addr) {
+            text.expect(',');
+            rule.value = expression(text);
+        }
+        break;
+    case Kind::def_cfa_offset:
+    case Kind::adjust_cfa_offset: rule.offset = constant(text); break;
+    case Kind::def_cfa_register:
+    case Kind::same_value:
+    case Kind::return_column: rule.reg = dwarf_register(text); break;
+    case Kind::restore:
+    case Kind::undefined:
+    case Kind::escape:
+        do {
+            if (rule.kind == Kind::escape)
+                rule.offset = constant_in(text, "a byte", -128, 255);
+            else
+                rule.reg = dwarf_register(text);
+            as_.unwind(rule);
+        } while (text.accept(','));
+        return;
+    case Kind::personality:
+    case Kind::lsda:
+        rule.reg = constant_in(text, "the encoding", 0, no_pointer);
+        if (rule.reg != no_pointer) {
+            text.expect(',');
+            rule.value = expression(text);
+        }
+        break;
+    case Kind::label: rule.value = Value::of(read_symbol(text)); break;
+    default: break;
+    }
+    as_.unwind(rule);
+}
+
+// An entry is the offset of a string, a type, a spare byte, a description and a value.
+void Parser::stab(Scanner& text, int letter) {
+    std::string name;
+    if (letter == 's') {
+        name = expressions_.string(text);
+        text.expect(',');
+    }
+    int64_t type = constant_in(text, "the type", -128, 255);
+    text.expect(',');
+    int64_t other = constant_in(text, "the second field", -128, 255);
+    text.expect(',');
+    int64_t description = constant_in(text, "the description", -32768, 65535);
+    if (letter != 'd')
+        text.expect(',');
+    Value value = letter == 'd' ? as_.here() : expression(text);
+
+    Location here = as_.statement();
+    auto add_entry = [&](std::string_view string, int64_t fields, Value last) {
+        uint32_t offset = string.empty() ? 0 : stab_strings_ + !stab_strings_;
+        if (offset) {
+            std::string stored = std::string(!stab_strings_, '\0').append(string) + '\0';
+            stab_strings_ += stored.size();
+            in_section({".stabstr", SHT_STRTAB}, 0, [&] { as_.bytes(stored); });
+        }
+        in_section({".stab", SHT_PROGBITS, 0, 12}, 0, [&] {
+            as_.section_at(as_.current_section()).alignment = 4;
+            as_.data(offset, 4, here);
+            as_.data(fields, 4, here);
+            as_.data(last, 4, here);
+        });
+        ++stab_count_;
+    };
+    if (!stab_count_)
+        add_entry(as_.diagnostics.sources.outermost_position(here).value_or(SourcePosition{"-"}).file, 0, 0);
+    add_entry(name, (type & 0xff) | (other & 0xff) << 8 | (description & 0xffff) << 16, value);
+}
+
+} // namespace tenon::gnu

@@ -1,0 +1,237 @@
+#include "dialect/gnu/expressions.h"
+
+#include "dialect/gnu/lexer.h"
+
+namespace tenon::gnu {
+namespace {
+
+struct Infix {
+    std::string_view spelling;
+    int rank;
+    Operator op;
+};
+
+constexpr int comparison_rank = 3;
+
+// Longer spellings come first. Unlike in C, shifts bind like `*`, and bit operations bind tighter than `+`.
+constexpr Infix infixes[] = {
+    {"+", 4, Operator::add},         {"-", 4, Operator::subtract},       {"*", 6, Operator::multiply},
+    {"<<", 6, Operator::shift_left}, {">>", 6, Operator::shift_right},   {"/", 6, Operator::divide},
+    {"%", 6, Operator::remainder},   {"||", 1, Operator::logical_or},    {"&&", 2, Operator::logical_and},
+    {"==", 3, Operator::equal},      {"!=", 3, Operator::not_equal},     {"<>", 3, Operator::not_equal},
+    {"<=", 3, Operator::less_equal}, {">=", 3, Operator::greater_equal}, {"<", 3, Operator::less},
+    {">", 3, Operator::greater},     {"|", 5, Operator::bit_or},         {"&", 5, Operator::bit_and},
+    {"^", 5, Operator::bit_xor},     {"!!", 5, Operator::bit_xor},       {"!", 5, Operator::bit_or}, // Or not.
+};
+
+constexpr std::array<bool, 256> starts_infix = [] {
+    std::array<bool, 256> starts{};
+    for (const Infix& infix : infixes)
+        starts[uint8_t(infix.spelling[0])] = true;
+    return starts;
+}();
+
+constexpr std::array<uint8_t, 256> hex_values = [] {
+    std::array<uint8_t, 256> values{};
+    for (int c = 0; c < 256; ++c)
+        values[c] = digit_value(static_cast<char>(c));
+    return values;
+}();
+
+const Infix* peek_infix(Scanner& text) {
+    char first = text.peek();
+    if (!starts_infix[uint8_t(first)])
+        return nullptr;
+    for (const Infix& infix : infixes)
+        if (infix.spelling[0] == first && (infix.spelling.size() == 1 || infix.spelling[1] == text.at[1])) {
+            // A `!` or `^` with nothing after it belongs to the instruction.
+            char after = first == '!' || first == '^' ? Scanner(text.at + infix.spelling.size(), text.end).peek() : ' ';
+            return after == '\0' || after == ',' ? nullptr : &infix;
+        }
+    return nullptr;
+}
+
+} // namespace
+
+Value Expressions::expression(Scanner& text) {
+    Value first = Expressions::term(text);
+    return starts_infix[uint8_t(text.peek())] ? operations(text, first, 0) : first;
+}
+
+Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
+    for (const Infix* infix; (infix = peek_infix(text)) && infix->rank > lowest_rank;) {
+        Location place = text.at;
+        text.at += infix->spelling.size();
+        Value right = operations(text, term(text), infix->rank);
+        if (infix->spelling == "!")
+            right = as.combine(Operator::bit_xor, right, -1, place);
+        left = as.combine(infix->op, left, right, place);
+        if (infix->rank == comparison_rank) // True is all ones.
+            left = as.combine(Operator::subtract, 0, left, place);
+    }
+    return left;
+}
+
+Value Expressions::term(Scanner& text) {
+    char first = text.peek();
+    Value value = is_digit(first)       ? number_or_label(text)
+                  : is_name_char(first) ? symbol_value(text.name())
+                                        : compound_term(text);
+    return *text.at == as.encoder().traits.modifier_mark && text.at < text.end ? with_modifier(text, value) : value;
+}
+
+Value Expressions::with_modifier(Scanner& text, Value value) {
+    Scanner ahead(text.at + 1, text.end);
+    std::string_view name = ahead.word();
+    uint8_t modifier = as.encoder().find_modifier(name);
+    if (*text.at == '(' && (!modifier || !ahead.accept(')')))
+        return value;
+    if (!modifier)
+        fail(name.empty() ? Span(text.at) : name, "there is no relocation operator `@{}` on this target", name);
+    if (value.modifier)
+        fail(name, "this value has a relocation operator already");
+    text = ahead;
+    value.modifier = modifier;
+    return value;
+}
+
+Value Expressions::compound_term(Scanner& text) {
+    Location start = text.at;
+    char first = text.peek();
+    if (first == '\'')
+        return read_character(text);
+    if (first == '"')
+        return symbol_value(symbol_name(text));
+    if (!first || std::string_view("([-+~!").find(first) == std::string_view::npos)
+        text.fail_expected("an expression");
+    NestingGuard guard(depth_, as.options.limits, start, "the nesting of this expression");
+    ++text.at;
+    if (first == '(' || first == '[') {
+        Value inside = expression(text);
+        text.expect(first == '(' ? ')' : ']');
+        return inside;
+    }
+    Value operand = term(text);
+    switch (first) {
+    case '-':
+        return operand.is_constant() ? wrapping_subtract(0, operand.constant)
+                                     : as.combine(Operator::subtract, 0, operand, start);
+    case '~': return as.combine(Operator::bit_xor, operand, -1, start);
+    case '!': return as.combine(Operator::equal, operand, 0, start);
+    default: return operand;
+    }
+}
+
+Value Expressions::symbol_value(std::string_view name) {
+    if (name == "." || name == "$")
+        return as.here();
+    SymbolId id = as.symbol(name);
+    if (texts_.empty() && redirections_.empty()) [[likely]]
+        return as.use(id);
+    as.forbid_replay();
+    if (auto target = redirections_.find(id); target != redirections_.end())
+        return Value::of(target->second);
+    auto definition = texts_.find(id);
+    if (definition == texts_.end())
+        return as.use(id);
+    const Limits& limits = as.options.limits;
+    NestingGuard guard(depth_, limits, name, "the nesting of `.eqv` symbols");
+    if (++text_read_again_ > limits.repeats)
+        exceed_limit(name, "the number of uses of `.eqv` symbols", "repeats", limits.repeats);
+    Scanner text(definition->second);
+    Value value = expression(text);
+    text.expect_end();
+    return value;
+}
+
+Value Expressions::number_or_label(Scanner& text) {
+    // The usual numbers are short, and end with their last digit.
+    const char* start = text.at;
+    const char* at = start;
+    uint64_t value = 0;
+    if (at[0] == '0' && at[1] == 'x') {
+        for (at += 2; hex_values[uint8_t(*at)] < 16; ++at)
+            value = 16 * value + hex_values[uint8_t(*at)];
+        if (at - start > 2 && at - start <= 18 && !is_word_char(*at)) {
+            text.at = at;
+            return static_cast<int64_t>(value);
+        }
+        at = start + 1;
+    } else {
+        for (; is_digit(*at); ++at)
+            value = 10 * value + (*at - '0');
+        if (!is_word_char(*at) && (at - start == 1 || (at - start <= 19 && *start != '0'))) {
+            text.at = at;
+            return static_cast<int64_t>(value);
+        }
+    }
+
+    std::string_view digits(start, at - start), word(start, at - start + 1);
+    if ((*at == 'b' || *at == 'f') && !is_word_char(at[1])) {
+        text.at = at + 1;
+        NumericLabel& label = numeric(digits);
+        if (*at == 'b' && !label.last)
+            fail(word, "there is no label `{}:` before this", digits);
+        if (*at == 'f' && !label.next) {
+            label.next = as.new_symbol(word);
+            as[label.next].flags |= Symbol::must_be_defined;
+        }
+        return as.use(*at == 'b' ? label.last : label.next);
+    }
+    __uint128_t wide = number(text);
+    if (wide >> 64)
+        fail(text.since(start), "this number does not fit in 64 bits");
+    return static_cast<int64_t>(wide);
+}
+
+__uint128_t Expressions::number(Scanner& text) {
+    std::string_view word = text.word(), digits = word;
+    unsigned base = digits.starts_with('0') ? 8 : 10;
+    if (digits.size() > 2 && base == 8 && (to_lower(digits[1]) == 'x' || to_lower(digits[1]) == 'b')) {
+        base = to_lower(digits[1]) == 'x' ? 16 : 2;
+        digits.remove_prefix(2);
+    }
+    // C's suffixes are allowed, so that headers can be shared.
+    digits = digits.substr(0, digits.find_last_not_of("uUlL") + 1);
+    __uint128_t value = 0;
+    for (char digit : digits) {
+        if (digit_value(digit) >= base)
+            fail(word, "`{}` is not a number: base {} has no digit `{}`", word, base, digit);
+        if (__builtin_mul_overflow(value, base, &value) || __builtin_add_overflow(value, digit_value(digit), &value))
+            fail(word, "this number is too large");
+    }
+    if (digits.empty())
+        fail(word, "`{}` is not a number", word);
+    return value;
+}
+
+Expressions::NumericLabel& Expressions::numeric(std::string_view digits) {
+    return numeric_labels_[digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1))];
+}
+
+SymbolId Expressions::numeric_label(std::string_view digits) {
+    NumericLabel& label = numeric(digits);
+    return label.last = label.next ? std::exchange(label.next, 0) : as.new_symbol(digits);
+}
+
+std::string Expressions::string(Scanner& text) {
+    std::string bytes;
+    read_string(text, bytes);
+    return bytes;
+}
+
+std::string_view Expressions::symbol_name(Scanner& text) {
+    Location start = text.location();
+    if (text.peek() != '"') {
+        if (!is_name_char(text.peek()) || is_digit(*start))
+            text.fail_expected("the name of a symbol");
+        return text.name();
+    }
+    std::string name = string(text);
+    if (name.empty() || name.find('\0') != name.npos)
+        fail(start, "a symbol's name cannot be empty, or hold a zero byte");
+    std::string_view spelt(start + 1, text.at - start - 2);
+    return spelt == name ? spelt : as.diagnostics.sources.arena.copy(name);
+}
+
+} // namespace tenon::gnu

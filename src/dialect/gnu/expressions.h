@@ -1,0 +1,55 @@
+#pragma once
+
+#include "assembler/assembler.h"
+
+#include <map>
+
+namespace tenon::gnu {
+
+/// GNU as's numbers, symbols and operators.
+class Expressions : public ExpressionReader {
+public:
+    explicit Expressions(Assembler& assembler) : as(assembler) {}
+    virtual ~Expressions() = default;
+
+    Value expression(Scanner& text) override;
+    Value term(Scanner& text) override;
+    std::string string(Scanner& text) override;
+    /// Plain or quoted. Throws if there is none.
+    std::string_view symbol_name(Scanner& text) override;
+
+    /// Reads a whole number of up to 128 bits, as `.octa` needs.
+    __uint128_t number(Scanner& text);
+    /// The symbol for the label `digits:`, which is about to be defined.
+    SymbolId numeric_label(std::string_view digits);
+    /// From now on, each use of the symbol reads `text` again, as `.eqv` wants.
+    void define_as_text(SymbolId id, std::string_view text) { texts_[id] = text; }
+    const std::map<SymbolId, std::string_view>& defined_as_text() const { return texts_; }
+    /// From now on, a use of `alias` means `target`, without counting as a use of it.
+    void redirect(SymbolId alias, SymbolId target) { redirections_[alias] = target; }
+
+protected:
+    /// What a name in an expression stands for.
+    virtual Value symbol_value(std::string_view name);
+
+    Assembler& as;
+
+private:
+    struct NumericLabel {
+        SymbolId last = 0, next = 0;
+    };
+
+    Value operations(Scanner& text, Value left, int lowest_rank);
+    Value compound_term(Scanner& text);
+    Value number_or_label(Scanner& text);
+    Value with_modifier(Scanner& text, Value value);
+    NumericLabel& numeric(std::string_view digits);
+
+    NameMap<NumericLabel> numeric_labels_;
+    std::map<SymbolId, std::string_view> texts_;
+    std::map<SymbolId, SymbolId> redirections_;
+    uint32_t depth_ = 0;
+    uint64_t text_read_again_ = 0;
+};
+
+} // namespace tenon::gnu

@@ -1,0 +1,258 @@
+#include "dialect/gnu/parser.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon::gnu {
+namespace {
+
+// Statements that only other dialects start with.
+constexpr std::pair<std::string_view, std::string_view> foreign_words[] = {
+    {"section", "nasm"}, {"global", "nasm"}, {"extern", "nasm"}, {"bits", "nasm"},  {"%", "nasm"},
+    {"format", "fasm"},  {"public", "fasm"}, {"extrn", "fasm"},  {"use32", "fasm"}, {"use64", "fasm"},
+};
+
+void note_other_dialect(Error& error, Scanner statement) {
+    std::string_view word = statement.peek() == '%' ? "%" : statement.name();
+    for (auto [foreign, dialect] : foreign_words)
+        if (equal_ignoring_case(word, foreign))
+            error.note = fmt::format("this looks like {} source; if it is, use `--dialect {}`", dialect, dialect);
+}
+
+} // namespace
+
+void configure(AssemblerOptions& options) {
+    options.preferences.convention = Convention::gnu;
+    options.passes = false;
+}
+
+void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options) {
+    Parser(assembler, options).run_files({&text, 1});
+}
+
+void assemble(Assembler& assembler, std::span<const std::string_view> texts, const SourceOptions& options) {
+    Parser(assembler, options).run_files(texts);
+}
+
+Parser::Parser(Assembler& assembler, const SourceOptions& options)
+    : as_(assembler), options_(options), expressions_(assembler) {
+    as_.reader = &expressions_;
+}
+
+void Parser::run_files(std::span<const std::string_view> texts) {
+    as_.expect_source(texts.back().size());
+    SectionId code = as_.section(standard_section(".text"));
+    as_.section(standard_section(".data"));
+    as_.section(standard_section(".bss"));
+    if (!as_.current_section())
+        as_.switch_to(code);
+    define_from_command_line();
+    for (std::string_view text : texts)
+        run(text);
+    finish();
+}
+
+void Parser::define_from_command_line() {
+    for (const std::string& definition : options_.definitions) {
+        Scanner text(as_.diagnostics.sources.add(
+            "<command line>", definition.find('=') == definition.npos ? definition + "=1" : definition));
+        as_.diagnostics.attempt([&] {
+            std::string_view name = expressions_.symbol_name(text);
+            text.expect('=');
+            assign(name, text, again);
+            text.expect_end();
+        });
+    }
+}
+
+void Parser::finish() {
+    as_.begin_statement(nullptr);
+    for (auto [id, definition] : expressions_.defined_as_text())
+        as_.diagnostics.attempt(
+            [&, id = id, text = Scanner(definition)]() mutable { as_.assign(id, expression(text), false); });
+    for (SymbolId id : weak_targets_)
+        if (!(as_[id].flags & (Symbol::used | Symbol::binding_given)))
+            as_[id].flags |= Symbol::weak_reference;
+    write_gnu_attributes();
+    if (stab_count_) { // The first entry counts the others, and the bytes of their strings.
+        ByteBuffer counts;
+        counts.put(stab_count_ - 1, 2);
+        counts.put(stab_strings_, 4);
+        as_.patch(as_.find_section({".stab"}), 6, counts.span());
+    }
+}
+
+void Parser::run(std::string_view text) {
+    NestingGuard guard(depth_, as_.options.limits, as_.statement(), "the nesting of macros, repeats and includes");
+    Lexer lexer(text, as_.encoder().traits.comment, as_.diagnostics.sources);
+    Lexer* outer = std::exchange(lexer_, &lexer);
+    size_t outer_conditions = std::exchange(outer_conditions_, conditions_.size());
+    while (lexer.at < lexer.end && leaving_ == Leaving::no) {
+        try {
+            do
+                statement(lexer.next());
+            while (lexer.at < lexer.end && leaving_ == Leaving::no);
+        } catch (Error& error) {
+            if (Location start = as_.statement(); start >= text.data() && start < lexer.end)
+                note_other_dialect(error, {start, lexer.end});
+            as_.report(std::move(error));
+            if (as_.diagnostics.error_count() >= Diagnostics::max_kept - 1)
+                throw FatalError{{as_.statement(), "there are too many errors to go on"}};
+        }
+    }
+    if (conditions_.size() > outer_conditions_ && leaving_ == Leaving::no)
+        as_.report({conditions_.back().location, "this condition has no `.endif`"});
+    conditions_.resize(outer_conditions_);
+    outer_conditions_ = outer_conditions;
+    lexer_ = outer;
+}
+
+inline void Parser::statement(Lexer::Statement statement) {
+    Scanner text(statement.begin, statement.end);
+    if (text.at >= text.end)
+        return;
+    as_.begin_statement(text.at);
+    if (!statement.plain) {
+        while (label_or_assignment(text))
+            if (text.done())
+                return;
+        while (is_space(text.end[-1]))
+            --text.end;
+    }
+    if (*text.at == '.')
+        directive(text);
+    else if (macros_.empty() || !call_macro(text))
+        as_.cached_instruction({text.at, static_cast<size_t>(text.end - text.at)});
+}
+
+// Says whether there was one.
+bool Parser::label_or_assignment(Scanner& text) {
+    Scanner ahead = text;
+    bool quoted = *text.at == '"';
+    std::string_view name = quoted ? expressions_.symbol_name(ahead) : ahead.name();
+    if (name.empty())
+        return false;
+    if (ahead.peek() == ':') {
+        // With a blank before it and none after, the colon starts an operand, as in `b :lo12:x` or `movw :lower16:x`.
+        if (ahead.at != name.data() + name.size() + quoted && is_letter(ahead.at[1]) && as_.encoder().is_mnemonic(name))
+            return false;
+        text.at = ahead.at + 1;
+        if (quoted)
+            as_.label(as_.symbol(name), name);
+        else
+            define_label(name);
+        if (!text.done())
+            as_.begin_statement(text.at);
+        return true;
+    }
+    // `ldr =x` is not an assignment, but no instruction has that as its first operand.
+    if (!ahead.accept('='))
+        return false;
+    Assignment assignment = ahead.accept('=') ? as_text : again;
+    text = ahead;
+    assign(name, text, assignment);
+    text.expect_end();
+    return true;
+}
+
+void Parser::define_label(std::string_view name) {
+    if (!is_digit(name[0])) [[likely]] {
+        if (name == ".")
+            fail(name, "`.` cannot be a label");
+        as_.label(as_.symbol(name), name);
+    } else if (std::all_of(name.begin(), name.end(), is_digit)) {
+        as_.label(expressions_.numeric_label(name));
+    } else {
+        fail(name, "a label that starts with a digit must be all digits");
+    }
+    if (marks_labels_ && (as_.section_at(as_.current_section()).flags & SHF_EXECINSTR)) {
+        SourceLine line = line_;
+        line.flags |= SourceLine::basic_block | SourceLine::has_view;
+        as_.source_line(line);
+    }
+}
+
+void Parser::directive(Scanner& text) {
+    Scanner whole = text;
+    std::string_view name = text.name();
+    if (const Directive* known = find_directive(name)) [[likely]] {
+        (this->*known->run)(text, known->variant);
+    } else if (!macros_.empty() && call_macro(whole)) {
+        return;
+    } else if (!as_.target_directive(to_lower(name), text)) {
+        NearestName nearest(name);
+        suggest_directives(nearest);
+        throw Error{name, fmt::format("there is no directive `{}`", name), nearest.note()};
+    }
+    text.expect_end();
+}
+
+int64_t Parser::constant(Scanner& text) {
+    Location start = text.location();
+    Value value = expression(text);
+    return value.is_constant() ? value.constant : as_.constant(value, text.since(start));
+}
+
+int64_t Parser::constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high) {
+    Location start = text.location();
+    return check_range(start, what, constant(text), low, high);
+}
+
+std::string_view Parser::keep(std::string_view text, Location origin) {
+    Sources& sources = as_.diagnostics.sources;
+    text = sources.arena.copy(text);
+    sources.add_expansion(text, origin);
+    return text;
+}
+
+std::string Parser::find_file(Scanner& text) {
+    Location start = text.location();
+    std::string name = expressions_.string(text);
+    std::optional<std::string> path = Sources::search(name, options_.include_folders);
+    if (!path)
+        throw Error{text.since(start), fmt::format("cannot find `{}`", name), "add its folder with `-I`"};
+    return *path;
+}
+
+void Parser::message(Scanner& text, int kind) {
+    constexpr int64_t first_warning_code = 500;
+    std::string words = "the source asks to stop here";
+    if (kind == failure) {
+        int64_t code = constant(text);
+        words = fmt::format(".fail {} was reached", code);
+        kind = code >= first_warning_code ? warning : error;
+    } else if (!text.done()) {
+        words = expressions_.string(text);
+    }
+    if (kind == abort)
+        throw FatalError{{as_.statement(), words}};
+    if (kind == error)
+        throw Error{as_.statement(), words};
+    if (kind == warning)
+        as_.warn(as_.statement(), words);
+    else
+        as_.diagnostics.output += words + "\n";
+}
+
+void Parser::line_file(Scanner& text, int) {
+    uint32_t line = constant_in(text, "a line number", 0, UINT32_MAX);
+    Sources& sources = as_.diagnostics.sources;
+    if (!text.done())
+        sources.set_line(lexer_->at, sources.arena.copy(expressions_.string(text)), line);
+    text.rest();
+}
+
+void Parser::end(Scanner& text, int) {
+    // With operands, it ends a block of the target's.
+    if (text.done() || !as_.target_directive(".end", text)) {
+        text.rest();
+        leaving_ = Leaving::source;
+    }
+}
+
+void Parser::unsupported(Scanner& text, int) {
+    std::string_view name = Scanner(as_.statement(), text.end).name();
+    fail(name, "`{}` is not supported", name);
+}
+
+} // namespace tenon::gnu

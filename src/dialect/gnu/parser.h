@@ -1,0 +1,212 @@
+// Reads GNU source and makes the assembler's calls. The directives are listed in directives.cpp, and carried out in
+// one file for each family.
+#pragma once
+
+#include "dialect/dialect.h"
+#include "dialect/gnu/expressions.h"
+#include "dialect/gnu/lexer.h"
+#include "dialect/gnu/macro.h"
+
+namespace tenon::gnu {
+
+class Parser;
+
+struct Directive {
+    /// How a directive counts when text is skipped or collected instead of run.
+    enum class Block : uint8_t { none, condition, alternative, condition_end, macro, macro_end, repeat, repeat_end };
+
+    std::string_view name;
+    void (Parser::*run)(Scanner& operands, int variant);
+    int variant = 0;
+    Block block = Block::none;
+};
+
+/// The name has its dot. Null if the dialect has no such directive.
+const Directive* find_directive(std::string_view name);
+void suggest_directives(NearestName& nearest);
+
+class Parser {
+public:
+    Parser(Assembler& assembler, const SourceOptions& options);
+    ~Parser() { as_.reader = nullptr; }
+
+    void run_files(std::span<const std::string_view> texts);
+
+    int64_t constant(Scanner& text);
+    /// A copy of `text` that lasts. Messages about it point to the line of `origin`.
+    std::string_view keep(std::string_view text, Location origin);
+
+    // The directives. The comment gives the meaning of the variant.
+
+    // data.cpp
+    enum { word_sized = -1, address_sized = -2 };
+    void integers(Scanner& text, int size);
+    void wide_integers(Scanner& text, int);
+    void lebs(Scanner& text, int is_signed);
+    void strings(Scanner& text, int unit); // 0 for bytes without a terminator.
+    enum FloatKind { half, brain, single, twice, extended };
+    void floats(Scanner& text, int kind);
+    void float_block(Scanner& text, int kind);
+    void space(Scanner& text, int unit);
+    void fill(Scanner& text, int);
+    enum { by_bytes = 0, by_exponent = 8, by_target = 16 };
+    void align(Scanner& text, int how_and_fill_size);
+    void org(Scanner& text, int);
+    void nop(Scanner& text, int);
+    void incbin(Scanner& text, int);
+    void reloc(Scanner& text, int);
+
+    // sections.cpp
+    void section(Scanner& text, int push);
+    void standard(Scanner& text, int which); // .text, .data or .bss.
+    void subsection(Scanner& text, int);
+    void previous(Scanner& text, int);
+    void pop_section(Scanner& text, int);
+    void absolute_section(Scanner& text, int);
+    void attach_to_group(Scanner& text, int);
+    void ident(Scanner& text, int);
+    void version(Scanner& text, int);
+    void gnu_attribute(Scanner& text, int);
+
+    // symbols.cpp
+    enum Assignment { again, once, as_text };
+    void set(Scanner& text, int assignment);
+    void binding(Scanner& text, int binding);
+    void visibility(Scanner& text, int visibility);
+    void type(Scanner& text, int);
+    void size(Scanner& text, int);
+    enum Common { plain_common, local_common, thread_common, large_common };
+    void common(Scanner& text, int kind);
+    void symver(Scanner& text, int);
+    void weakref(Scanner& text, int);
+
+    // debug.cpp
+    void file(Scanner& text, int);
+    void loc(Scanner& text, int);
+    void loc_mark_labels(Scanner& text, int);
+    void cfi(Scanner& text, int kind);
+    void stab(Scanner& text, int letter);
+
+    // blocks.cpp
+    enum Test {
+        nonzero,
+        zero,
+        positive,
+        not_negative,
+        negative,
+        not_positive,
+        defined,
+        undefined,
+        blank,
+        not_blank,
+        same,
+        different,
+        same_string,
+        different_string
+    };
+    void condition(Scanner& text, int test);
+    void alternative(Scanner& text, int has_condition);
+    void condition_end(Scanner& text, int);
+    void macro(Scanner& text, int);
+    void purge_macro(Scanner& text, int);
+    void exit_macro(Scanner& text, int);
+    void alternate_macros(Scanner& text, int on);
+    void repeat(Scanner& text, int);
+    void repeat_for(Scanner& text, int characters);
+    void stray_end(Scanner& text, int);
+    void include(Scanner& text, int);
+
+    // parser.cpp
+    enum Message { print, warning, error, failure, abort };
+    void message(Scanner& text, int kind);
+    void line_file(Scanner& text, int);
+    void end(Scanner& text, int);
+    void ignore(Scanner& text, int) { text.rest(); }
+    void unsupported(Scanner& text, int);
+
+private:
+    struct Place {
+        SectionId section = 0;
+        int32_t subsection = 0;
+    };
+    struct Condition {
+        Location location;
+        bool has_else = false;
+    };
+    /// The next directive that opens or closes a block, as found while skipping.
+    struct BlockDirective {
+        const Directive* directive;
+        /// Where its statement starts in the text being skipped.
+        const char* start;
+        Scanner operands;
+    };
+    enum class Leaving : uint8_t { no, macro, source };
+
+    void run(std::string_view text);
+    void statement(Lexer::Statement statement);
+    bool label_or_assignment(Scanner& text);
+    void define_label(std::string_view name);
+    void directive(Scanner& text);
+    bool call_macro(Scanner text);
+    void define_from_command_line();
+    void finish();
+
+    Value expression(Scanner& text) { return expressions_.Expressions::expression(text); }
+    int64_t constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high);
+    SymbolId read_symbol(Scanner& text) { return as_.symbol(expressions_.symbol_name(text)); }
+    std::string find_file(Scanner& text);
+
+    std::span<const uint8_t> read_float(Scanner& text, int kind);
+    SectionSpec read_section_attributes(Scanner& text, std::string_view name);
+    void read_section_flags(Scanner& text, SectionSpec& spec, bool& inherits_group);
+    Place current_place() const { return {as_.current_section(), as_.current_subsection()}; }
+    void go_to(Place place);
+    template <typename Work>
+    void in_section(const SectionSpec& spec, int32_t subsection, Work work) {
+        Place here = current_place();
+        as_.switch_to(as_.section(spec), subsection);
+        work();
+        as_.switch_to(here.section, here.subsection);
+    }
+    void write_gnu_attributes();
+    void assign(std::string_view name, Scanner& text, Assignment assignment);
+    void reserve_local(std::string_view name, uint64_t size, uint64_t alignment, bool large);
+    void read_loc_option(Scanner& text, SourceLine& line);
+    uint32_t dwarf_register(Scanner& text);
+
+    std::optional<BlockDirective> next_block_directive();
+    bool holds(Scanner& text, Test test);
+    void skip_branches(bool until_end);
+    std::string_view collect_body(Directive::Block open, Directive::Block close);
+    void run_expansion(Macro& macro, std::span<const std::string> arguments, Location call, bool is_call);
+    void count_turns(uint64_t turns, uint64_t text_size, Location location);
+    MacroSyntax macro_syntax() const { return {alternate_, as_.encoder().traits.argument_chars}; }
+
+    Assembler& as_;
+    const SourceOptions& options_;
+    Expressions expressions_;
+    Lexer* lexer_ = nullptr;
+    Leaving leaving_ = Leaving::no;
+    uint32_t depth_ = 0;
+    std::string scratch_;
+
+    Place previous_;
+    std::vector<std::pair<Place, Place>> section_stack_;
+    std::map<uint64_t, std::string> gnu_attributes_;
+    std::vector<SymbolId> weak_targets_;
+    SourceLine line_;
+    bool marks_labels_ = false;
+    uint32_t stab_count_ = 0, stab_strings_ = 0;
+    std::array<uint8_t, 16> float_bytes_ = {};
+
+    /// By name in lower case. A purged macro is null.
+    NameMap<std::shared_ptr<Macro>> macros_;
+    std::vector<Condition> conditions_;
+    /// The conditions that were open when the current text began.
+    size_t outer_conditions_ = 0;
+    bool alternate_ = false;
+    uint32_t macro_depth_ = 0;
+    uint64_t macro_calls_ = 0, expanded_ = 0, turns_ = 0;
+};
+
+} // namespace tenon::gnu

@@ -1,0 +1,281 @@
+// Directives that choose a section, or add to a special one.
+#include "dialect/gnu/parser.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon::gnu {
+namespace {
+
+constexpr std::pair<char, uint64_t> flag_letters[] = {
+    {'a', SHF_ALLOC}, {'w', SHF_WRITE}, {'x', SHF_EXECINSTR},  {'M', SHF_MERGE},   {'S', SHF_STRINGS},
+    {'G', SHF_GROUP}, {'T', SHF_TLS},   {'o', SHF_LINK_ORDER}, {'e', SHF_EXCLUDE}, {'R', SHF_GNU_RETAIN},
+};
+
+// Sun's spelling: `#alloc`.
+constexpr std::pair<std::string_view, uint64_t> flag_names[] = {{"alloc", SHF_ALLOC},
+                                                                {"write", SHF_WRITE},
+                                                                {"execinstr", SHF_EXECINSTR},
+                                                                {"tls", SHF_TLS},
+                                                                {"exclude", SHF_EXCLUDE}};
+
+constexpr std::pair<std::string_view, uint32_t> type_names[] = {
+    {"progbits", SHT_PROGBITS},     {"nobits", SHT_NOBITS},         {"note", SHT_NOTE},
+    {"init_array", SHT_INIT_ARRAY}, {"fini_array", SHT_FINI_ARRAY}, {"preinit_array", SHT_PREINIT_ARRAY},
+    {"unwind", SHT_LOPROC + 1},     {"exidx", SHT_LOPROC + 1},
+};
+
+// A retained section is kept apart from a plain one of the same name.
+constexpr uint32_t retained = UINT32_MAX;
+
+std::string_view read_section_name(Scanner& text, Expressions& expressions) {
+    if (text.peek() == '"')
+        return expressions.symbol_name(text);
+    Location start = text.at;
+    while (text.at < text.end && *text.at != ',' && !is_space(*text.at))
+        ++text.at;
+    if (text.at == start)
+        text.fail_expected("the name of a section");
+    return text.since(start);
+}
+
+uint32_t read_section_type(Scanner& text, Expressions& expressions) {
+    bool quoted = *text.at++ == '"';
+    if (is_digit(text.peek()))
+        return static_cast<uint32_t>(expressions.number(text));
+    std::string_view name = text.word();
+    if (quoted)
+        text.expect('"');
+    NearestName nearest(name);
+    for (auto [known, type] : type_names) {
+        if (name == known)
+            return type;
+        nearest.consider(known);
+    }
+    throw Error{name, fmt::format("there is no section type `{}`", name), nearest.note()};
+}
+
+} // namespace
+
+void Parser::go_to(Place place) {
+    previous_ = current_place();
+    as_.switch_to(place.section, place.subsection);
+}
+
+void Parser::read_section_flags(Scanner& text, SectionSpec& spec, bool& inherits_group) {
+    const TargetTraits& traits = as_.encoder().traits;
+    while (text.accept('#')) {
+        std::string_view name = text.word();
+        auto known = std::find_if(std::begin(flag_names), std::end(flag_names),
+                                  [&](const auto& row) { return row.first == name; });
+        if (known == std::end(flag_names))
+            fail(name, "there is no section flag `#{}`", name);
+        spec.flags |= known->second;
+        if (!text.accept(','))
+            return;
+    }
+    if (!text.accept('"'))
+        text.fail_expected("the section's flags, in double quotes");
+    while (!text.accept('"')) {
+        char letter = text.peek();
+        auto known = std::find_if(std::begin(flag_letters), std::end(flag_letters),
+                                  [&](const auto& row) { return row.first == letter; });
+        if (is_digit(letter)) {
+            spec.flags |= static_cast<uint64_t>(expressions_.number(text));
+            continue;
+        }
+        if (known != std::end(flag_letters))
+            spec.flags |= known->second;
+        else if (letter && letter == traits.section_flag_letter)
+            spec.flags |= traits.section_flag;
+        else if (letter == '?')
+            inherits_group = true;
+        else
+            text.fail_expected("a section flag, one of `awxMSGToeR?`");
+        ++text.at;
+    }
+}
+
+// The type is 0 if none is given.
+SectionSpec Parser::read_section_attributes(Scanner& text, std::string_view name) {
+    SectionSpec spec{name};
+    bool inherits_group = false;
+    read_section_flags(text, spec, inherits_group);
+    bool more = text.accept(',');
+    if (char mark = text.peek(); more && (mark == '@' || mark == '%' || mark == '"')) {
+        spec.type = read_section_type(text, expressions_);
+        more = text.accept(',');
+    }
+    auto operand = [&](std::string_view what, auto read) {
+        if (!more)
+            text.fail_expected(what);
+        read();
+        more = text.accept(',');
+    };
+    if (spec.flags & SHF_MERGE)
+        operand("`,` and the size of an entry",
+                [&] { spec.entry_size = constant_in(text, "the size of an entry", 0, INT32_MAX); });
+    if (spec.flags & SHF_LINK_ORDER)
+        operand("`,` and the symbol that the section follows", [&] {
+            if (text.accept('0'))
+                return;
+            std::string_view followed = expressions_.symbol_name(text);
+            SectionId section = as_.find_symbol(followed) ? 0 : as_.find_section({followed});
+            spec.linked_to = section ? as_.section_at(section).symbol : as_.symbol(followed);
+        });
+    if (spec.flags & SHF_GROUP) {
+        operand("`,` and the name of the group", [&] { spec.group = read_section_name(text, expressions_); });
+        spec.comdat = name.starts_with(".gnu.linkonce");
+        if (more && text.accept_name("comdat")) {
+            spec.comdat = true;
+            more = text.accept(',');
+        }
+    } else if (inherits_group) {
+        const Section& current = as_.section_at(as_.current_section());
+        spec.group = current.group;
+        spec.comdat = current.comdat;
+        spec.flags |= current.flags & SHF_GROUP;
+    }
+    spec.unique = spec.flags & SHF_GNU_RETAIN ? retained : 0;
+    if (more) {
+        if (!text.accept_name("unique") || !text.accept(','))
+            text.fail_expected("`unique, NUMBER`");
+        spec.unique = constant_in(text, "the number", 0, retained - 2) + 1;
+    }
+    return spec;
+}
+
+void Parser::section(Scanner& text, int push) {
+    std::string_view name = read_section_name(text, expressions_);
+    bool more = text.accept(',');
+    int32_t subsection = 0;
+    if (push && more && is_digit(text.peek())) {
+        subsection = static_cast<int32_t>(constant_in(text, "a subsection", 0, INT32_MAX));
+        more = text.accept(',');
+    }
+    SectionSpec given = more ? read_section_attributes(text, name) : SectionSpec{name}, spec = given;
+    text.expect_end();
+
+    // What the name implies is added, unless the flags contradict it.
+    SectionSpec standard = standard_section(name, as_.encoder().traits.standard_sections);
+    constexpr uint64_t neutral = SHF_MERGE | SHF_STRINGS | SHF_LINK_ORDER | SHF_MASKOS | SHF_MASKPROC;
+    if (!(given.flags & ~standard.flags & ~neutral))
+        spec.flags |= standard.flags;
+    if (!given.type || (standard.type >= SHT_INIT_ARRAY && standard.type <= SHT_PREINIT_ARRAY))
+        spec.type = standard.type;
+    SectionId id = as_.section(spec);
+
+    if (push)
+        section_stack_.emplace_back(current_place(), previous_);
+    go_to({id, subsection});
+    const Section& first = as_.section_at(id);
+    if ((given.flags && ((spec.flags ^ first.flags) & ~SHF_GROUP)) || (given.type && spec.type != first.type) ||
+        (given.entry_size && given.entry_size != first.entry_size)) {
+        std::string message = fmt::format("section `{}` was first given another type, flags or entry size", name);
+        if (!standard.flags)
+            throw Error{name, message};
+        as_.warn(name, message + ", and keeps them");
+    }
+}
+
+void Parser::standard(Scanner& text, int which) {
+    constexpr std::string_view names[] = {".text", ".data", ".bss"};
+    int32_t subsection =
+        text.done() ? 0 : static_cast<int32_t>(constant_in(text, "a subsection", INT32_MIN, INT32_MAX));
+    go_to({as_.find_section({names[which]}), subsection});
+}
+
+void Parser::subsection(Scanner& text, int) {
+    go_to({as_.current_section(),
+           static_cast<int32_t>(text.done() ? 0 : constant_in(text, "a subsection", INT32_MIN, INT32_MAX))});
+}
+
+void Parser::previous(Scanner&, int) {
+    if (!previous_.section)
+        return as_.warn({}, "there is no previous section");
+    go_to(previous_);
+}
+
+void Parser::pop_section(Scanner&, int) {
+    if (section_stack_.empty())
+        return as_.warn({}, "there is no `.pushsection` to go back from");
+    go_to(section_stack_.back().first);
+    previous_ = section_stack_.back().second;
+    section_stack_.pop_back();
+}
+
+// Labels here are plain numbers, as for the fields of a structure.
+void Parser::absolute_section(Scanner& text, int) {
+    int64_t address = text.done() ? 0 : constant(text);
+    SectionId id = as_.section({"*ABS*", SHT_NOBITS});
+    as_.section_at(id).discarded = true;
+    go_to({id});
+    as_.set_origin(address);
+}
+
+void Parser::attach_to_group(Scanner& text, int) {
+    std::string_view group = read_section_name(text, expressions_);
+    Section& current = as_.section_at(as_.current_section());
+    if (!current.group.empty())
+        return as_.warn(group, fmt::format("section `{}` is in the group `{}` already", current.name, current.group));
+    current.attached_group = group;
+    current.flags |= SHF_GROUP;
+}
+
+void Parser::ident(Scanner& text, int) {
+    SectionSpec comment{".comment", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1};
+    std::string words(as_.find_section(comment) ? 0 : 1, '\0');
+    do {
+        read_string(text, words);
+        words += '\0';
+    } while (text.accept(','));
+    in_section(comment, 0, [&] { as_.bytes(words); });
+}
+
+void Parser::version(Scanner& text, int) {
+    std::string name = expressions_.string(text) + '\0';
+    in_section({".note", SHT_NOTE}, 0, [&] {
+        for (int64_t word : {std::ssize(name), int64_t{0}, int64_t{NT_VERSION}})
+            as_.data(word, 4, as_.statement());
+        as_.bytes(name);
+        as_.align({4}, as_.statement());
+    });
+}
+
+// By convention, odd tags have strings, and even ones numbers.
+void Parser::gnu_attribute(Scanner& text, int) {
+    constexpr uint64_t compatibility_tag = 32;
+    uint64_t tag = constant_in(text, "the tag", 4, INT32_MAX);
+    ByteBuffer value;
+    if (tag % 2 == 0) {
+        text.expect(',');
+        value.put_uleb(constant(text));
+    }
+    if (tag % 2 == 1 || tag == compatibility_tag) {
+        text.expect(',');
+        value.put_string(expressions_.string(text));
+    }
+    gnu_attributes_[tag].assign(value.span().begin(), value.span().end());
+}
+
+void Parser::write_gnu_attributes() {
+    ByteBuffer list;
+    for (const auto& [tag, value] : gnu_attributes_)
+        if (value != std::string_view("", 1)) {
+            list.put_uleb(tag);
+            list.put(value);
+        }
+    if (list.size() == 0)
+        return;
+    constexpr int64_t file_tag = 1, file_header_size = 5, vendor_header_size = 8;
+    in_section({".gnu.attributes", SHT_GNU_ATTRIBUTES}, 0, [&] {
+        as_.bytes("A");
+        as_.data(vendor_header_size + file_header_size + std::ssize(list.span()), 4, nullptr);
+        as_.bytes(std::string_view("gnu", 4));
+        as_.data(file_tag, 1, nullptr);
+        as_.data(file_header_size + std::ssize(list.span()), 4, nullptr);
+        as_.bytes(list.span());
+    });
+}
+
+} // namespace tenon::gnu

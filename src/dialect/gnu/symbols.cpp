@@ -1,0 +1,186 @@
+// Directives that define symbols, or say something about them.
+#include "dialect/gnu/parser.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon::gnu {
+namespace {
+
+constexpr std::pair<std::string_view, uint8_t> symbol_types[] = {
+    {"function", STT_FUNC},
+    {"object", STT_OBJECT},
+    {"gnu_unique_object", STT_OBJECT},
+    {"notype", STT_NOTYPE},
+    {"tls_object", STT_TLS},
+    {"common", STT_OBJECT},
+    {"gnu_indirect_function", STT_GNU_IFUNC},
+    {"STT_FUNC", STT_FUNC},
+    {"STT_OBJECT", STT_OBJECT},
+    {"STT_NOTYPE", STT_NOTYPE},
+    {"STT_TLS", STT_TLS},
+    {"STT_COMMON", STT_OBJECT},
+    {"STT_GNU_IFUNC", STT_GNU_IFUNC},
+    {"0", STT_NOTYPE},
+    {"1", STT_OBJECT},
+    {"2", STT_FUNC},
+    {"5", STT_OBJECT},
+    {"6", STT_TLS},
+    {"10", STT_GNU_IFUNC},
+};
+
+} // namespace
+
+void Parser::assign(std::string_view name, Scanner& text, Assignment assignment) {
+    if (name == ".")
+        return org(text, 0);
+    if (assignment == as_text) {
+        SymbolId id = as_.symbol(name);
+        if (as_[id].kind != SymbolKind::undefined || expressions_.defined_as_text().contains(id))
+            fail(name, "`{}` is already defined", name);
+        return expressions_.define_as_text(id, text.rest());
+    }
+    // A name for a register is the target's business.
+    Scanner ahead = text;
+    if (ahead.accept('%') && as_.encoder().find_register(ahead.name()) && ahead.done()) {
+        if (as_.target_directive(".register_alias", fmt::format("{}, {}", name, text.rest())))
+            return;
+        fail(name, "a symbol cannot stand for a register on this target");
+    }
+    SymbolId id = as_.symbol(name);
+    as_.assign(id, expression(text), assignment == again, name);
+}
+
+void Parser::set(Scanner& text, int assignment) {
+    std::string_view name = expressions_.symbol_name(text);
+    text.expect(',');
+    assign(name, text, static_cast<Assignment>(assignment));
+}
+
+void Parser::binding(Scanner& text, int binding) {
+    do {
+        SymbolId id = read_symbol(text);
+        // `.globl` does not undo `.weak`.
+        if (binding != STB_GLOBAL || as_[id].binding == STB_LOCAL)
+            as_.set_binding(id, binding);
+    } while (text.accept(',') && !text.done());
+}
+
+void Parser::visibility(Scanner& text, int visibility) {
+    do {
+        Symbol& symbol = as_[read_symbol(text)];
+        symbol.other = (symbol.other & ~3) | visibility;
+    } while (text.accept(',') && !text.done());
+}
+
+void Parser::type(Scanner& text, int) {
+    SymbolId id = read_symbol(text);
+    text.accept(',');
+    bool quoted = text.accept('"');
+    if (!quoted && !text.accept('@') && !text.accept('%'))
+        text.accept('#');
+    std::string_view name = text.word();
+    if (name.empty())
+        text.fail_expected("a type, such as `%function`");
+    if (quoted)
+        text.expect('"');
+    auto known = std::find_if(std::begin(symbol_types), std::end(symbol_types),
+                              [&](const auto& row) { return row.first == name; });
+    if (known == std::end(symbol_types)) {
+        NearestName nearest(name);
+        for (const auto& row : symbol_types)
+            nearest.consider(row.first);
+        throw Error{name, fmt::format("there is no symbol type `{}`", name), nearest.note()};
+    }
+    // The special kinds of function and object are not undone by the plain ones.
+    uint8_t& type = as_[id].type;
+    if (!(type == STT_GNU_IFUNC && known->second == STT_FUNC) && !(type == STT_TLS && known->second == STT_OBJECT))
+        type = known->second;
+    if (name == "gnu_unique_object")
+        as_.set_binding(id, STB_GNU_UNIQUE);
+}
+
+void Parser::size(Scanner& text, int) {
+    SymbolId id = read_symbol(text);
+    text.expect(',');
+    Location start = text.location();
+    as_.set_size(id, expression(text), start);
+}
+
+void Parser::common(Scanner& text, int kind) {
+    std::string_view name = expressions_.symbol_name(text);
+    text.accept(',');
+    uint64_t size = constant_in(text, "the size", 0, as_.address_size() == 4 ? UINT32_MAX : INT64_MAX);
+    Location alignment_start = text.accept(',') ? text.location() : nullptr;
+    uint64_t alignment = alignment_start ? constant_in(text, "the alignment", 0, INT64_MAX) : 0;
+    bool large = kind == large_common && as_.address_size() == 8;
+
+    SymbolId id = as_.symbol(name);
+    if (kind == local_common && !alignment)
+        alignment = std::bit_floor(std::min<uint64_t>(size, 8));
+    if (kind == local_common || (as_[id].binding == STB_LOCAL && (as_[id].flags & Symbol::binding_given))) {
+        if (alignment && !std::has_single_bit(alignment))
+            fail(alignment_start, "the alignment {} is not a power of two", alignment);
+        return reserve_local(name, size, std::max<uint64_t>(alignment, 1), large);
+    }
+    as_.common(id, size, alignment ? alignment : std::bit_ceil(std::min<uint64_t>(size, 16)), name);
+    if (kind == thread_common)
+        as_[id].type = STT_TLS;
+    if (large)
+        as_[id].flags |= Symbol::large;
+}
+
+void Parser::reserve_local(std::string_view name, uint64_t size, uint64_t alignment, bool large) {
+    SymbolId id = as_.symbol(name);
+    if (as_[id].kind != SymbolKind::undefined)
+        fail(name, "`{}` is already defined", name);
+    // After whatever the source puts in `.bss` itself.
+    in_section(standard_section(large ? ".lbss" : ".bss", as_.encoder().traits.standard_sections), 1, [&] {
+        as_.align({alignment}, name.data());
+        as_.label(id, name);
+        as_.fill(static_cast<int64_t>(size), 1, 0, name.data());
+    });
+    as_[id].type = STT_OBJECT;
+    as_.set_size(id, static_cast<int64_t>(size), name.data());
+}
+
+void Parser::symver(Scanner& text, int) {
+    SymbolId id = read_symbol(text);
+    text.expect(',');
+    Location start = text.location();
+    std::string_view name = expressions_.symbol_name(text);
+    if (*start != '"') {
+        // Where `@` starts a comment, the statement was cut short there, but its line is still behind it.
+        const char* stop = text.at;
+        while (*stop == '@' || is_name_char(*stop))
+            ++stop;
+        name = {start, static_cast<size_t>(stop - start)};
+        if (stop > text.end)
+            for (text.end = stop; *text.end == ',' || is_word_char(*text.end) || is_space(*text.end);)
+                ++text.end;
+        text.at = stop;
+    }
+    if (name.find('@') == name.npos)
+        fail(name, "expected a name with a version, as in `{}@VERSION`", name);
+    Unversioned original = Unversioned::kept;
+    if (text.accept(',')) {
+        original = text.accept_name("hidden")  ? Unversioned::hidden
+                   : text.accept_name("local") ? Unversioned::local
+                                               : Unversioned::removed;
+        if (original == Unversioned::removed && !text.accept_name("remove"))
+            text.fail_expected("`local`, `hidden` or `remove`");
+    }
+    as_.symbol_version(id, name, original, start);
+}
+
+void Parser::weakref(Scanner& text, int) {
+    std::string_view name = expressions_.symbol_name(text);
+    text.expect(',');
+    SymbolId alias = as_.symbol(name), target = read_symbol(text);
+    as_.assign(alias, Value::of(target), false, name);
+    as_[alias].flags |= Symbol::temporary;
+    expressions_.redirect(alias, target);
+    weak_targets_.push_back(target);
+}
+
+} // namespace tenon::gnu
