@@ -134,7 +134,7 @@ Ratio ratio_of(const Number& number) {
 }
 
 // The exponent and fraction fields, with the leading one implied.
-__uint128_t round_to_format(Ratio ratio, FloatFormat format) {
+__uint128_t round_to_format(Ratio ratio, FloatFormat format, Rounding rounding) {
     auto& [numerator, denominator, exponent] = ratio;
     if (numerator.width() == 0)
         return 0;
@@ -155,6 +155,8 @@ __uint128_t round_to_format(Ratio ratio, FloatFormat format) {
         numerator.multiply_add(2);
     }
     bool round_up = (significand & 1) && (numerator.width() || (significand & 2));
+    if (rounding != Rounding::nearest)
+        round_up = rounding == Rounding::away_from_zero && ((significand & 1) || numerator.width());
     return (__uint128_t(std::max<int64_t>(biased - 1, 0)) << (format.significand_bits - 1)) + significand / 2 +
            round_up;
 }
@@ -163,7 +165,7 @@ __uint128_t round_to_format(Ratio ratio, FloatFormat format) {
 
 size_t float_length(std::string_view text) { return scan_number(text).length; }
 
-std::optional<std::array<uint8_t, 16>> encode_float(std::string_view text, FloatFormat format) {
+std::optional<std::array<uint8_t, 16>> encode_float(std::string_view text, FloatFormat format, Rounding rounding) {
     Number number = scan_number(text);
     __uint128_t one = __uint128_t{1} << (format.significand_bits - 1);
     __uint128_t infinity = low_mask(format.exponent_bits) * one, result = 0;
@@ -172,7 +174,7 @@ std::optional<std::array<uint8_t, 16>> encode_float(std::string_view text, Float
     case Number::Kind::quiet_nan: result = infinity | (one - 1); break;
     case Number::Kind::signalling_nan: result = infinity | (one / 2 - 1); break;
     case Number::Kind::finite:
-        result = round_to_format(ratio_of(number), format);
+        result = round_to_format(ratio_of(number), format, rounding);
         if (result >= infinity)
             return std::nullopt;
     }

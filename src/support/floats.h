@@ -24,7 +24,11 @@ inline constexpr FloatFormat float8{1, 4, 4}, float16{2, 5, 11}, bfloat16{2, 8, 
 /// or `inf`, `infinity`, `nan`, `qnan` or `snan`. 0 if there is none.
 size_t float_length(std::string_view text);
 
-/// The little-endian bytes of such a number, rounded to nearest even. Empty if it is too large for the format.
-std::optional<std::array<uint8_t, 16>> encode_float(std::string_view text, FloatFormat format);
+enum class Rounding : uint8_t { nearest, toward_zero, away_from_zero };
+
+/// The little-endian bytes of such a number. A tie for the nearest goes to even. Empty if it is too large for the
+/// format.
+std::optional<std::array<uint8_t, 16>> encode_float(std::string_view text, FloatFormat format,
+                                                    Rounding rounding = Rounding::nearest);
 
 } // namespace tenon

@@ -13,7 +13,18 @@
 namespace tenon {
 
 /// The first and last eight bytes of a name, with letters in lower case. That is all of a name of up to 16 bytes.
-struct PackedName {
+class PackedName {
+    template <typename T>
+    static constexpr uint64_t read(const char* text) {
+        if (!std::is_constant_evaluated())
+            return load<T>(text);
+        uint64_t value = 0;
+        for (size_t i = 0; i < sizeof(T); ++i)
+            value |= uint64_t{uint8_t(text[i])} << 8 * i;
+        return value;
+    }
+
+public:
     uint64_t head = 0;
     uint64_t tail = 0;
 
@@ -35,17 +46,6 @@ struct PackedName {
 
     constexpr uint32_t hash() const { return (head + std::rotl(tail, 29)) * 0x9e3779b97f4a7c15 >> 40; }
     constexpr bool operator==(const PackedName&) const = default;
-
-private:
-    template <typename T>
-    static constexpr uint64_t read(const char* text) {
-        if (!std::is_constant_evaluated())
-            return load<T>(text);
-        uint64_t value = 0;
-        for (size_t i = 0; i < sizeof(T); ++i)
-            value |= uint64_t{uint8_t(text[i])} << 8 * i;
-        return value;
-    }
 };
 
 /// An index over an array of rows, each a string_view or a struct with a `name`:

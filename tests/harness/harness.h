@@ -46,10 +46,22 @@ private:
 
 Words operator+(Words a, const Words& b);
 
+/// The paths of the files in a folder of the source tree, in order.
+Words files_in(std::string_view folder, std::string_view extension);
+
+/// The flags that give both assemblers the target's usual instruction set and ABI.
+Words default_flags(Target target);
 /// A GNU tool for the target, such as `as`, `ld` or `gcc`, with the flags that select the word size.
 Words gnu_tool(Target target, std::string_view name);
 /// What goes before a program to run it: nothing on the host, and qemu otherwise.
 Words runner(Target target);
+
+/// As in "0f 05".
+std::string hex(std::string_view bytes);
+/// The contents of an ELF file's section.
+std::string section_bytes(const std::string& path, std::string_view name);
+/// In `hex`, the bytes between each two of the labels `stem`0 to `stem``count`.
+Words labelled_bytes(const std::string& path, std::string_view stem, size_t count);
 
 /// How two objects differ in what a linker or debugger sees, or empty. The order of sections and symbols, empty
 /// sections and temporary symbols are free to differ; unwind and line tables are compared after decoding.

@@ -1,0 +1,125 @@
+#include "harness/harness.h"
+
+#include "object/machine.h"
+
+#include <fcntl.h>
+#include <filesystem>
+#include <fstream>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace tenon::test {
+namespace {
+
+std::string whole_file(const std::string& path) {
+    std::ifstream file(path, std::ios::binary);
+    std::ostringstream text;
+    text << file.rdbuf();
+    return text.str();
+}
+
+// One of a command's standard streams, as a file in memory.
+struct Channel {
+    int descriptor = memfd_create("channel", MFD_CLOEXEC);
+    ~Channel() { close(descriptor); }
+    std::string text() const { return whole_file("/proc/self/fd/" + std::to_string(descriptor)); }
+};
+
+} // namespace
+
+Scratch::Scratch() : folder_(std::filesystem::temp_directory_path() / "tenon-test-XXXXXX") {
+    if (!mkdtemp(folder_.data()))
+        throw std::runtime_error("cannot make " + folder_);
+}
+
+Scratch::~Scratch() { std::filesystem::remove_all(folder_); }
+
+std::string Scratch::path(std::string_view name) const {
+    return name.empty() ? folder_ : std::string(std::filesystem::path(folder_) / name);
+}
+
+std::string Scratch::write(std::string_view name, std::string_view contents) const {
+    std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
+    std::ofstream(path(name), std::ios::binary) << contents;
+    return path(name);
+}
+
+std::string Scratch::read(std::string_view name) const { return whole_file(path(name)); }
+
+bool Scratch::has(std::string_view name) const { return std::filesystem::exists(path(name)); }
+
+Outcome Scratch::run(const Words& command, std::string_view input) const {
+    Words words = command;
+    if (words[0] == "tenon")
+        words[0] = tenon_program();
+    std::vector<char*> arguments;
+    for (std::string& word : words)
+        arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+
+    Channel channels[3];
+    if (pwrite(channels[0].descriptor, input.data(), input.size(), 0) != std::ssize(input))
+        throw std::runtime_error("cannot store a command's input");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, folder_.c_str());
+    for (int i = 0; i < 3; ++i)
+        posix_spawn_file_actions_adddup2(&actions, channels[i].descriptor, i);
+    pid_t child = 0;
+    int failure = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ), status = 0;
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure)
+        return {127, "", "cannot run " + words[0]};
+    waitpid(child, &status, 0);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), channels[1].text(), channels[2].text()};
+}
+
+std::string Scratch::check(const Words& command) const {
+    Outcome outcome = run(command);
+    EXPECT_EQ(outcome.status, 0) << testing::PrintToString(command) << "\n" << outcome.err.substr(0, 4000);
+    return outcome.out;
+}
+
+Words files_in(std::string_view folder, std::string_view extension) {
+    Words paths;
+    for (const auto& entry : std::filesystem::directory_iterator(source_path(folder)))
+        if (entry.path().extension() == extension)
+            paths.push_back(entry.path());
+    std::sort(paths.begin(), paths.end());
+    return paths;
+}
+
+Words operator+(Words a, const Words& b) {
+    a.insert(a.end(), b.begin(), b.end());
+    return a;
+}
+
+Words gnu_tool(Target target, std::string_view name) {
+    Words command = {std::string(machine_of(target == Target::riscv32 ? Target::riscv64 : target).triple) + "-" +
+                     std::string(name)};
+    if (name == "ld" && target == Target::riscv32)
+        return command + Words{"-melf32lriscv"};
+    if (name == "as" || (target == Target::riscv32 && (name == "gcc" || name == "g++")))
+        return command + default_flags(target);
+    return command;
+}
+
+Words default_flags(Target target) {
+    if (target == Target::riscv32)
+        return {"-march=rv32gc", "-mabi=ilp32"};
+    return target == Target::riscv64 ? Words{"-march=rv64gc", "-mabi=lp64d"} : Words{};
+}
+
+Words runner(Target target) {
+    if (target == host_target)
+        return {};
+    std::string qemu = "qemu-" + std::string(target_name(target)),
+                root = "/usr/" + std::string(machine_of(target).triple);
+    if (target == Target::xtensa)
+        return {qemu, "-cpu", "lx106"};
+    return target == Target::riscv32 ? Words{qemu} : Words{qemu, "-L", root, "-E", "LD_LIBRARY_PATH=" + root + "/lib"};
+}
+
+} // namespace tenon::test
