@@ -78,7 +78,7 @@ std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_u
 RiscvEncoder::RiscvEncoder(Assembler& assembler)
     : Encoder(assembler), linker_relaxes_(as.options.preferences.linker_relaxation) {
     traits = {.relocations = &riscv::relocation_table(as.options.target),
-              .end_padding = 255,
+              .end_padding = 128,
               .relaxation_reach = 4096,
               .data_alignment_factor = -4,
               .return_address_register = 1,
@@ -98,6 +98,7 @@ RiscvEncoder::RiscvEncoder(Assembler& assembler)
     }
     options_changed();
     base_features_ = declared_;
+    text_alignment_ = declared_ & rvc ? 2 : 4;
 }
 
 void RiscvEncoder::read_machine_flag(std::string_view flag, std::string_view& architecture) {
@@ -170,12 +171,6 @@ bool RiscvEncoder::directive(std::string_view name, Scanner& operands) {
         SymbolId function = as.symbol_copying_name(as.reader->symbol_name(operands));
         as[function].other |= STO_RISCV_VARIANT_CC;
         as[function].flags |= Symbol::always_written;
-    } else if (name == ".half" || name == ".dword") {
-        if (!operands.done())
-            do {
-                Location where = operands.location();
-                as.data(as.reader->expression(operands), name == ".half" ? 2 : 8, where);
-            } while (operands.accept(','));
     } else if (name == ".dtprelword" || name == ".dtpreldword") {
         unsigned size = name == ".dtprelword" ? 4 : 8;
         Location where = operands.location();
@@ -276,6 +271,11 @@ void RiscvEncoder::on_end_of_source() {
                 {architecture_location_, fmt::format("the ABI `{}` does not suit the architecture", abi_),
                  missing ? fmt::format("it needs `{}`", extension_for(missing)) : "the base `e` needs `-mabi=ilp32e`"});
     }
+    // GNU as aligns only `.text` by itself, and its sources know that.
+    for (SectionId id = 1; id < as.section_count(); ++id)
+        if (Section& section = as.section_at(id);
+            section.name == ".text" || (section.has_instructions && as.options.preferences.convention != Convention::gnu))
+            section.alignment = std::max<uint64_t>(section.alignment, text_alignment_);
     // Nothing runs into the padding at the end of a section, and GNU as leaves it zero where the linker may relax.
     static constexpr CodeMode ending{"", 1, pad_with_zeros};
     if (options_.relax)

@@ -130,6 +130,7 @@ private:
     Location architecture_location_ = nullptr;
     /// The bits of e_flags that stay once any part of the source has needed them.
     uint32_t sticky_flags_ = 0;
+    uint8_t text_alignment_ = 4;
     bool writes_attributes_ = true;
     std::map<uint64_t, Attribute> attributes_;
 

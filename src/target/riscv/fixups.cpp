@@ -92,8 +92,8 @@ bool RiscvEncoder::resolve_difference(const Fixup& fixup) {
         return false;
     for (const DistanceTypes& types : distance_types)
         if (types.plain == fixup.type) {
-            as.add_relocation(fixup.offset, types.add, value.plus, value.constant);
-            as.add_relocation(fixup.offset, types.subtract, value.minus, 0);
+            as.relocate({Value::of(value.plus, value.constant), fixup.location, fixup.offset, types.add});
+            as.relocate({Value::of(value.minus), fixup.location, fixup.offset, types.subtract});
             return true;
         }
     fail(fixup.location, "an instruction cannot hold a difference of labels that only the linker can work out");
@@ -157,6 +157,8 @@ void RiscvEncoder::resolve_immediate(const Fixup& fixup) {
     if (fixup.value.minus)
         fail(fixup.location, "an instruction cannot hold a difference of labels that only the linker can work out");
     const Symbol& symbol = as[fixup.value.plus];
+    if (symbol.name().empty())
+        as.constant(fixup.value, fixup.location);
     throw Error{fixup.location,
                 fmt::format("this operand must be a constant, but `{}` is {}", symbol.name(),
                             symbol.is_defined() ? "an address" : "not defined"),

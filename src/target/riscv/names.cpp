@@ -3,6 +3,8 @@
 #include "support/format.h"
 #include "support/name_table.h"
 
+#include <span>
+
 namespace tenon::riscv {
 namespace {
 
