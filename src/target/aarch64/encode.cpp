@@ -93,18 +93,11 @@ void A64Encoder::finish_reference(Packing& packing) {
     const Operand& operand = *packing.target;
     Value target =
         packing.literal_size ? as.literal(operand.value, packing.literal_size, operand.location) : operand.value;
-    if (!target.plus && !target.minus) [[unlikely]] {
-        as.forbid_replay();
-        try {
-            if (insert_known_target(packing, target, as.offset()))
-                return as.code().put(packing.word, 4);
-        } catch (const Error&) {
-            if (as.options.passes)
-                as.code().put(0, 4);
-            throw;
-        }
-    }
     target.modifier = 0;
+    if (target.is_constant() && !origin() && insert_known_target(packing, target, 0)) [[unlikely]] {
+        as.forbid_replay();
+        return as.code().put(packing.word, 4);
+    }
     as.code().put(packing.word, 4);
     as.fixup(packing.relocation, target, 4, operand.location);
 }
