@@ -1,0 +1,49 @@
+// Which processor the source is for: `.arch`, `.cpu`, `.fpu`, `.arch_extension`, and the flags of the same meaning.
+#pragma once
+
+#include "support/error.h"
+#include "target/arm/features.h"
+
+namespace tenon::arm {
+
+struct Architecture {
+    std::string_view name;
+    /// Tag_CPU_arch and Tag_CPU_arch_profile.
+    uint8_t number;
+    char profile;
+    Features features;
+    /// What the extensions `fp` and `simd` mean here.
+    Features fp = 0, simd = 0;
+};
+
+/// The oldest architecture that has these features.
+const Architecture& architecture_with(Features features);
+const Architecture& find_architecture(std::string_view name);
+
+/// The `select` functions throw for a name that they do not know. The name `all` stands for everything.
+class Processor {
+public:
+    /// These two take extensions too: `armv7-a+fp`.
+    void select_architecture(std::string_view text);
+    void select_cpu(std::string_view text);
+    void select_fpu(std::string_view name);
+    /// `crc`, or `nocrc`.
+    void select_extension(std::string_view name);
+
+    Features features() const { return core_ | fpu_; }
+    /// Null while the source names none. Then every core instruction is allowed.
+    const Architecture* architecture() const { return architecture_; }
+    /// For Tag_CPU_name.
+    const std::string& name() const { return name_; }
+    bool has_every_fpu() const { return fpu_ == feature::any_fpu; }
+
+private:
+    void select(const Architecture& architecture, Features extra, std::string_view extensions);
+
+    const Architecture* architecture_ = nullptr;
+    std::string name_;
+    /// `core_` includes a floating-point unit that came as an extension.
+    Features core_ = feature::any_core, fpu_ = 0;
+};
+
+} // namespace tenon::arm

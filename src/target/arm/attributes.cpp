@@ -1,0 +1,137 @@
+#include "target/arm/attributes.h"
+
+#include <elf.h>
+
+namespace tenon::arm {
+namespace {
+
+// clang-format off
+#define TENON_ARM_TAGS(row)                                                                                            \
+    row(CPU_raw_name, 4) row(CPU_name, 5) row(CPU_arch, 6) row(CPU_arch_profile, 7) row(ARM_ISA_use, 8)                \
+    row(THUMB_ISA_use, 9) row(FP_arch, 10) row(VFP_arch, 10) row(WMMX_arch, 11) row(Advanced_SIMD_arch, 12)            \
+    row(PCS_config, 13) row(ABI_PCS_R9_use, 14) row(ABI_PCS_RW_data, 15) row(ABI_PCS_RO_data, 16)                      \
+    row(ABI_PCS_GOT_use, 17) row(ABI_PCS_wchar_t, 18) row(ABI_FP_rounding, 19) row(ABI_FP_denormal, 20)                \
+    row(ABI_FP_exceptions, 21) row(ABI_FP_user_exceptions, 22) row(ABI_FP_number_model, 23)                            \
+    row(ABI_align_needed, 24) row(ABI_align8_needed, 24) row(ABI_align_preserved, 25) row(ABI_align8_preserved, 25)    \
+    row(ABI_enum_size, 26) row(ABI_HardFP_use, 27) row(ABI_VFP_args, 28) row(ABI_WMMX_args, 29)                        \
+    row(ABI_optimization_goals, 30) row(ABI_FP_optimization_goals, 31) row(compatibility, 32)                          \
+    row(CPU_unaligned_access, 34) row(FP_HP_extension, 36) row(VFP_HP_extension, 36) row(ABI_FP_16bit_format, 38)      \
+    row(MPextension_use, 42) row(DIV_use, 44) row(DSP_extension, 46) row(MVE_arch, 48) row(PAC_extension, 50)          \
+    row(BTI_extension, 52) row(nodefaults, 64) row(also_compatible_with, 65) row(T2EE_use, 66) row(conformance, 67)    \
+    row(Virtualization_use, 68) row(BTI_use, 74) row(PACRET_use, 76)
+// clang-format on
+
+#define TENON_ENUMERATOR(name, number) Tag_##name = (number),
+enum Tag : uint8_t { TENON_ARM_TAGS(TENON_ENUMERATOR) };
+#define TENON_ROW(name, number) {"Tag_" #name, Tag_##name},
+constexpr std::pair<std::string_view, Tag> tag_names[] = {TENON_ARM_TAGS(TENON_ROW)};
+
+bool holds_text(uint64_t tag) {
+    return tag == Tag_CPU_raw_name || tag == Tag_CPU_name || tag == Tag_compatibility || (tag > 32 && tag % 2);
+}
+bool holds_number(uint64_t tag) { return !holds_text(tag) || tag == Tag_compatibility; }
+
+uint64_t read_tag(Assembler& as, Scanner& operands) {
+    Scanner ahead = operands;
+    std::string_view word = ahead.name();
+    for (auto [name, tag] : tag_names) {
+        if (name == word) {
+            operands = ahead;
+            return tag;
+        }
+    }
+    return check_range(word, "a tag", as.read_constant(operands), Tag_CPU_raw_name, UINT32_MAX);
+}
+
+} // namespace
+
+void Attributes::read(Assembler& as, Scanner& operands) {
+    uint64_t tag = read_tag(as, operands);
+    Attribute attribute;
+    if (holds_number(tag)) {
+        operands.expect(',');
+        attribute.number = uint32_t(as.read_constant(operands));
+    }
+    if (holds_text(tag)) {
+        operands.expect(',');
+        attribute.text = as.reader->string(operands).c_str();
+    }
+    by_tag_[tag] = std::move(attribute);
+}
+
+void Attributes::use_hard_float() { by_tag_[Tag_ABI_VFP_args] = {1}; }
+
+void Attributes::set_half_format(bool is_ieee) { by_tag_[Tag_ABI_FP_16bit_format] = {is_ieee ? 1u : 2u}; }
+
+void Attributes::describe_core(const Architecture& architecture, Features features) {
+    using namespace feature;
+    suggest(Tag_CPU_arch, architecture.number);
+    suggest(Tag_CPU_arch_profile, architecture.profile);
+    suggest(Tag_ARM_ISA_use, bool(features & a32));
+    suggest(Tag_THUMB_ISA_use, !(features & thumb) ? 0 : features & cmse ? 3 : features & v6t2 ? 2 : 1);
+    suggest(Tag_MPextension_use, bool(features & mp));
+    suggest(Tag_DIV_use, features & a32_divide && !(architecture.features & v8) ? 2 : 0);
+    suggest(Tag_DSP_extension, features & dsp && architecture.features & cmse);
+    suggest(Tag_Virtualization_use, bool(features & security) + 2 * bool(features & virtualization));
+}
+
+void Attributes::describe_fpu(Features features) {
+    using namespace feature;
+    if (!(features & vfp))
+        return;
+    unsigned version = features & fp8 ? 7 : features & fma ? 5 : features & (vfp3 | d32) ? 3 : features & vfp2 ? 2 : 1;
+    suggest(Tag_FP_arch, version + (version > 2 && !(features & d32)));
+    suggest(Tag_ABI_HardFP_use, !(features & dp));
+    if (features & neon)
+        suggest(Tag_Advanced_SIMD_arch, features & rdma ? 4 : features & fp8 ? 3 : features & fma ? 2 : 1);
+    suggest(Tag_FP_HP_extension, features & half && version < 5);
+}
+
+void Attributes::write(Assembler& as, const Processor& processor, Features used) {
+    using namespace feature;
+    const Architecture* named = processor.architecture();
+    if (named)
+        by_tag_.try_emplace(Tag_CPU_name, Attribute{0, processor.name()});
+    else if (as.options.preferences.whole_instruction_set && !(used & (m_profile | cmse)))
+        used |= a32 | thumb | v6t2 | v7;
+    if (named || used & any_core) {
+        const Architecture& architecture = named ? *named : architecture_with(used);
+        describe_core(claimed_architecture ? *claimed_architecture : architecture, named ? processor.features() : used);
+    } else {
+        suggest(Tag_ARM_ISA_use, 1);
+        suggest(Tag_THUMB_ISA_use, 1);
+    }
+    Features linux_fpu = vfp | dp | vfp3 | (used & neon ? d32 : 0);
+    describe_fpu(processor.has_every_fpu() ? used | linux_fpu : processor.features());
+
+    ByteBuffer body;
+    auto put = [&](uint64_t tag, const Attribute& attribute) {
+        if (!attribute.number && attribute.text.empty() && tag != Tag_nodefaults)
+            return;
+        body.put_uleb(tag);
+        if (holds_number(tag))
+            body.put_uleb(attribute.number);
+        if (holds_text(tag))
+            body.put_string(attribute.text);
+    };
+    // These two say how the rest is to be read, so they come first.
+    for (Tag tag : {Tag_conformance, Tag_nodefaults})
+        if (auto node = by_tag_.extract(tag))
+            put(tag, node.mapped());
+    for (const auto& [tag, attribute] : by_tag_)
+        put(tag, attribute);
+
+    constexpr std::string_view vendor = "aeabi";
+    constexpr unsigned whole_file = 1, file_header = 5;
+    ByteBuffer section;
+    section.put('A', 1);
+    section.put(4 + vendor.size() + 1 + file_header + body.size(), 4);
+    section.put_string(vendor);
+    section.put(whole_file, 1);
+    section.put(file_header + body.size(), 4);
+    section.put(body.span());
+    as.switch_to(as.section({".ARM.attributes", SHT_ARM_ATTRIBUTES}));
+    as.bytes(section.span());
+}
+
+} // namespace tenon::arm

@@ -1,0 +1,37 @@
+// The section `.ARM.attributes`, which tells the linker what the code needs and which ABI it follows.
+#pragma once
+
+#include "assembler/assembler.h"
+#include "target/arm/architectures.h"
+
+#include <map>
+
+namespace tenon::arm {
+
+class Attributes {
+public:
+    /// `.eabi_attribute`
+    void read(Assembler& as, Scanner& operands);
+    void use_hard_float();
+    void set_half_format(bool is_ieee);
+
+    /// What the source did not set comes from the processor or, where none was named, from the features `used`.
+    void write(Assembler& as, const Processor& processor, Features used);
+
+    /// `.object_arch`
+    const Architecture* claimed_architecture = nullptr;
+
+private:
+    struct Attribute {
+        uint64_t number = 0;
+        std::string text = {};
+    };
+
+    void suggest(unsigned tag, uint64_t number) { by_tag_.try_emplace(tag, Attribute{number}); }
+    void describe_core(const Architecture& architecture, Features features);
+    void describe_fpu(Features features);
+
+    std::map<uint64_t, Attribute> by_tag_;
+};
+
+} // namespace tenon::arm

@@ -1,0 +1,314 @@
+// The encoder's settings, and the flags and directives that change them.
+#include "support/name_table.h"
+#include "target/arm/encoder.h"
+#include "target/arm/names.h"
+#include "target/arm/relocations.h"
+#include "target/targets.h"
+
+namespace tenon::arm {
+namespace {
+
+constexpr uint64_t execute_only = 0x20000000; // SHF_ARM_PURECODE
+
+constexpr SectionSpec abi_sections[] = {{".ARM.exidx", SHT_ARM_EXIDX, SHF_ALLOC | SHF_LINK_ORDER},
+                                        {".ARM.attributes", SHT_ARM_ATTRIBUTES}};
+
+} // namespace
+
+ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(assembler, aliases_) {
+    traits.relocations = &arm::relocation_table(Target::arm);
+    traits.comment = "@";
+    traits.modifier_mark = '(';
+    traits.default_alignment = 2;
+    traits.argument_chars = "[]{}";
+    traits.section_flag_letter = 'y';
+    traits.section_flag = execute_only;
+    traits.standard_sections = abi_sections;
+    traits.end_padding = 4;
+    traits.watches_labels = true;
+    traits.relaxation_reach = 2048 + 8;
+    traits.code_alignment_factor = 2;
+    traits.return_address_register = lr.number;
+    traits.stack_register = sp.number;
+    traits.minimum_instruction_size = 2;
+
+    state = convention() == Convention::gnu ? State{} : in_unified;
+    implicit_it_ = convention() != Convention::gnu;
+    if (as.options.preferences.whole_instruction_set) {
+        processor_.select_fpu("all");
+        attributes_.use_hard_float();
+    }
+    for (const std::string& flag : as.options.machine_flags)
+        apply_flag(flag);
+    if (!(processor_.features() & feature::a32))
+        state |= in_thumb;
+    settings_changed();
+}
+
+void ArmEncoder::apply_flag(std::string_view flag) {
+    // These describe the code, and change nothing in an EABI object.
+    constexpr std::string_view without_effect[] = {"-k",
+                                                   "-EL",
+                                                   "-mlittle-endian",
+                                                   "-mapcs-32",
+                                                   "-mapcs-frame",
+                                                   "-mapcs-reentrant",
+                                                   "-matpcs",
+                                                   "-mfloat-abi=hard",
+                                                   "-mfloat-abi=soft",
+                                                   "-mfloat-abi=softfp",
+                                                   "-mno-warn-deprecated",
+                                                   "-mwarn-deprecated",
+                                                   "-mwarn-restrict-it",
+                                                   "-mno-warn-restrict-it",
+                                                   "-mwarn-syms",
+                                                   "-mno-warn-syms",
+                                                   "-mno-fpu"};
+    std::string_view value = flag.substr(flag.find('=') + 1), name = flag.substr(0, flag.size() - value.size());
+    if (name == "-march=")
+        processor_.select_architecture(value);
+    else if (name == "-mcpu=")
+        processor_.select_cpu(value);
+    else if (name == "-mfpu=")
+        processor_.select_fpu(value);
+    else if (flag == "-mthumb")
+        state |= in_thumb;
+    else if (flag == "-mthumb-interwork")
+        interworks_ = true;
+    else if (flag == "--fix-v4bx")
+        fixes_bx_ = true;
+    else if (name == "-meabi=" && (value == "4" || value == "5"))
+        eabi_version_ = value[0] - '0';
+    else if (name == "-mimplicit-it=" && (value == "always" || value == "thumb" || value == "arm" || value == "never"))
+        implicit_it_ = value == "always" || value == "thumb";
+    else if (name == "-mfp16-format=" && (value == "ieee" || value == "alternative"))
+        attributes_.set_half_format(value == "ieee");
+    else if (std::find(std::begin(without_effect), std::end(without_effect), flag) == std::end(without_effect))
+        fail({}, "the ARM target does not support `{}`", flag);
+}
+
+void ArmEncoder::count_change() {
+    out_of_states_ |= state >= uncached - 2 * one_change;
+    if (!out_of_states_)
+        state += one_change;
+}
+
+void ArmEncoder::settings_changed() {
+    static constexpr CodeMode modes[] = {
+        {"$a", 4, a32_moves}, {"$a", 4, a32_hints}, {"$t", 2, thumb_moves}, {"$t", 2, thumb_hints}};
+    Features features = processor_.features() | (fixes_bx_ ? feature::v4t : 0);
+    bool is_open = !processor_.architecture();
+    if (is_open && as.options.preferences.whole_instruction_set)
+        features |= feature::a32_nop | feature::thumb_nop;
+    if (std::exchange(features_, features) != features)
+        count_change();
+    marks_bx_ = convention() == Convention::gnu && !(is_open ? features & feature::a32_nop : features & feature::v5);
+    mode = &modes[2 * is_thumb() + bool(features & (is_thumb() ? feature::thumb_nop : feature::a32_nop))];
+
+    bool is_fasm = convention() == Convention::fasm, is_restricted = !(state & in_unified) && !is_fasm;
+    circumstances_ = (state & in_unified ? rule::unified : rule::divided) | (is_restricted ? 0 : rule::unrestricted);
+    if (is_fasm || is_restricted || !(features & feature::v6t2))
+        circumstances_ |= rule::thrifty;
+    if (is_fasm)
+        circumstances_ |= rule::fasm;
+}
+
+void ArmEncoder::switch_mode(bool thumb) {
+    if (thumb == is_thumb())
+        return;
+    if (!(features_ & (thumb ? feature::thumb : feature::a32)))
+        fail({}, "the selected processor has no {} instructions", thumb ? "Thumb" : "A32");
+    if (state & it_bits)
+        fail({}, "the instruction set cannot change inside an IT block");
+    state = (state ^ in_thumb) & ~in_automatic_block;
+    settings_changed();
+    if (convention() == Convention::fasm || !as.current_section())
+        return;
+    // The padding before A32 code does not raise the section's alignment. The first instruction does.
+    Section& section = as.section_at(as.current_section());
+    uint64_t alignment = std::max<uint64_t>(section.alignment, 2);
+    if (!thumb)
+        as.align({4, 0}, as.statement());
+    section.alignment = alignment;
+}
+
+bool ArmEncoder::define_alias(std::string_view name, Scanner& text) {
+    bool is_double = text.accept_name(".dn"), is_quad = !is_double && text.accept_name(".qn");
+    if (!is_double && !is_quad && !text.accept_name(".req"))
+        return false;
+    Operand meaning;
+    Parser parser(as, aliases_, text);
+    if (!parser.accept_register(meaning, is_double ? double_class : is_quad ? quad_class : ~0u)) {
+        if (!is_double && !is_quad)
+            text.fail_expected("a register");
+        Location start = text.location();
+        uint8_t number = check_range(start, "the register's number", as.read_constant(text), 0, is_quad ? 15 : 31);
+        meaning = operand(is_quad ? q(number) : d(number));
+    }
+    text.expect_end();
+    as.forbid_replay();
+
+    const Operand* old = aliases_.find(name);
+    Register current = old && old->reg ? old->reg : standard_register(name);
+    if (current && current != meaning.reg)
+        as.warn(name, fmt::format("`{}` already names {}, and keeps that meaning", name, register_name(current)));
+    if (!current)
+        set_alias(name, meaning);
+    return true;
+}
+
+// An alias is known as written, and in all upper and all lower case.
+void ArmEncoder::set_alias(std::string_view name, const Operand& meaning) {
+    std::string upper(name);
+    for (char& letter : upper)
+        letter = is_letter(letter) ? char(letter & ~0x20) : letter;
+    for (const std::string& spelling : {std::string(name), upper, to_lower(name)}) {
+        Operand* known = aliases_.find(spelling);
+        (known ? *known : aliases_[alias_names_.copy(spelling)]) = meaning;
+    }
+    count_change();
+}
+
+void ArmEncoder::drop_alias(Scanner& operands) {
+    std::string_view name = operands.name();
+    if (const Operand* alias = aliases_.find(name); alias && alias->reg)
+        set_alias(name, {});
+    else if (!standard_register(name))
+        fail(name, "`{}` is not an alias of a register", name);
+}
+
+void ArmEncoder::raw_instructions(Scanner& operands, unsigned demanded_size) {
+    if (demanded_size && !is_thumb())
+        fail({}, "A32 has instructions of only one width: use `.inst`");
+    do {
+        Location start = operands.location();
+        int64_t bits = as.read_constant(operands);
+        unsigned size = demanded_size ? demanded_size : is_thumb() && fits_unsigned(bits, 16) ? 2 : 4;
+        if (!fits_either(bits, 8 * size))
+            fail(operands.since(start), "{:#x} does not fit in {} bits", bits, 8 * size);
+        if (is_thumb() && !demanded_size && uint32_t(bits) >= 0xe800 && uint32_t(bits) < 0xe8000000)
+            throw Error{operands.since(start), "the width of this instruction is not clear",
+                        "use `.inst.n` or `.inst.w`"};
+        as.begin_instruction();
+        put(uint32_t(bits), size, is_thumb());
+        advance_block();
+    } while (operands.accept(','));
+}
+
+void ArmEncoder::thumb_set(Scanner& operands) {
+    std::string_view name = as.reader->symbol_name(operands);
+    if (name.empty())
+        operands.fail_expected("a name");
+    operands.expect(',');
+    Value value = as.reader->expression(operands);
+    SymbolId symbol = as.assign(as.symbol_copying_name(name), value, true, name);
+    as[symbol].target_flags |= thumb_function;
+}
+
+bool ArmEncoder::directive(std::string_view name, Scanner& operands) {
+    struct Row {
+        std::string_view name;
+        void (*run)(ArmEncoder& self, Scanner& operands);
+    };
+    using Self = ArmEncoder&;
+    using Text = Scanner&;
+    // clang-format off
+    static constexpr Row rows[] = {
+        {".arm",            [](Self self, Text) { self.switch_mode(false); }},
+        {".thumb",          [](Self self, Text) { self.switch_mode(true); }},
+        {".force_thumb",    [](Self self, Text) { self.switch_mode(true); }},
+        {".thumb_func",     [](Self self, Text) { self.switch_mode(true), self.next_label_is_function_ = true; }},
+        {".code",           [](Self self, Text text) { self.select_width(text); }},
+        {".syntax",         [](Self self, Text text) { self.select_syntax(text); }},
+        {".arch",           [](Self self, Text text) { self.select(&Processor::select_architecture, text); }},
+        {".cpu",            [](Self self, Text text) { self.select(&Processor::select_cpu, text); }},
+        {".fpu",            [](Self self, Text text) { self.select(&Processor::select_fpu, text); }},
+        {".arch_extension", [](Self self, Text text) { self.select(&Processor::select_extension, text); }},
+        {".object_arch",    [](Self self, Text text) { self.attributes_.claimed_architecture = &find_architecture(text.rest()); }},
+        {".eabi_attribute", [](Self self, Text text) { self.attributes_.read(self.as, text); }},
+        {".float16_format", [](Self self, Text text) { self.select_half_format(text); }},
+        {".ltorg",          [](Self self, Text) { self.as.flush_literals(); }},
+        {".pool",           [](Self self, Text) { self.as.flush_literals(); }},
+        {".even",           [](Self self, Text) { self.as.align({2, 0}, self.as.statement()); }},
+        {".inst",           [](Self self, Text text) { self.raw_instructions(text, 0); }},
+        {".inst.n",         [](Self self, Text text) { self.raw_instructions(text, 2); }},
+        {".inst.w",         [](Self self, Text text) { self.raw_instructions(text, 4); }},
+        {".unreq",          [](Self self, Text text) { self.drop_alias(text); }},
+        {".thumb_set",      [](Self self, Text text) { self.thumb_set(text); }},
+        {".tlsdescseq",     [](Self self, Text text) { self.mark_descriptor_sequence(text); }},
+    };
+    // clang-format on
+    static constexpr NameTable table(rows);
+    if (const Row* row = table.find(name))
+        row->run(*this, operands);
+    else if (!unwind_.directive(name, operands))
+        return false;
+    operands.expect_end();
+    return true;
+}
+
+void ArmEncoder::select(void (Processor::*choose)(std::string_view), Scanner& operands) {
+    (processor_.*choose)(operands.rest());
+    // Whether `bx` is marked depends on more than the features.
+    bool marked_bx = marks_bx_;
+    settings_changed();
+    if (marked_bx != marks_bx_)
+        count_change();
+}
+
+void ArmEncoder::select_width(Scanner& operands) {
+    Location start = operands.location();
+    int64_t width = as.read_constant(operands);
+    if (width != 16 && width != 32)
+        fail(start, "`.code` takes 16 or 32");
+    switch_mode(width == 16);
+}
+
+void ArmEncoder::select_syntax(Scanner& operands) {
+    if (operands.accept_name("unified"))
+        state |= in_unified;
+    else if (operands.accept_name("divided"))
+        state &= ~in_unified;
+    else
+        operands.fail_expected("`unified` or `divided`");
+    settings_changed();
+}
+
+void ArmEncoder::select_half_format(Scanner& operands) {
+    if (!operands.accept_name("ieee"))
+        operands.fail_expected("`ieee`, the only format that tenon writes");
+    attributes_.set_half_format(true);
+}
+
+void ArmEncoder::mark_descriptor_sequence(Scanner& operands) {
+    Location start = operands.location();
+    Value symbol = as.reader->expression(operands);
+    as.fixup(is_thumb() ? R_ARM_THM_TLS_DESCSEQ16 : R_ARM_TLS_DESCSEQ, symbol, 0, start);
+}
+
+void ArmEncoder::on_label(SymbolId label) {
+    if (!is_thumb())
+        return;
+    if (state & it_bits && convention() == Convention::fasm)
+        as.report({as.statement(), "an IT block cannot span a label"});
+    state &= ~in_automatic_block;
+    Symbol& symbol = as[label];
+    symbol.target_flags |= thumb_label;
+    if (next_label_is_function_ && !(symbol.flags & Symbol::temporary) &&
+        as.section_at(as.current_section()).flags & SHF_EXECINSTR) {
+        symbol.target_flags |= thumb_function;
+        next_label_is_function_ = false;
+    }
+}
+
+void ArmEncoder::on_end_of_source() {
+    if (state & it_bits)
+        as.report({as.statement(), "the source ends inside an IT block"});
+    unwind_.on_end_of_source();
+}
+
+void ArmEncoder::on_layout_done() { attributes_.write(as, processor_, used_); }
+
+uint32_t ArmEncoder::elf_flags() const { return uint32_t{eabi_version_} << 24; }
+
+} // namespace tenon::arm

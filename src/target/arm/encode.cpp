@@ -1,0 +1,215 @@
+// From the text of an instruction to its bytes.
+#include "target/arm/encoder.h"
+#include "target/arm/immediates.h"
+#include "target/arm/names.h"
+#include "target/arm/relocations.h"
+#include "target/targets.h"
+
+namespace tenon::arm {
+
+std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<ArmEncoder>(assembler); }
+
+bool ArmEncoder::parse(Scanner& text, Instruction& instruction) {
+    Scanner start = text;
+    instruction.location = text.location();
+    const MnemonicRow* row = split_mnemonic(text.word(), instruction);
+    // The name of an alias may be any word, even a mnemonic.
+    if (Scanner ahead = text; !row || (is_space(*text.at) && ahead.peek() == '.')) [[unlikely]] {
+        std::string_view name = start.name();
+        if (define_alias(name, start)) {
+            text = start;
+            return false;
+        }
+        if (!row)
+            fail_unknown(name);
+    }
+    Parser(as, aliases_, text).instruction(*row, instruction);
+    return true;
+}
+
+void ArmEncoder::fail_unknown(std::string_view word) const {
+    if (word.empty())
+        fail({}, "expected an instruction");
+    NearestName nearest(word.substr(0, word.find('.')));
+    for (const MnemonicRow& row : std::span(mnemonic_table, mnemonic_count))
+        nearest.consider(row);
+    throw Error{word, fmt::format("unknown instruction `{}`", word), nearest.note()};
+}
+
+bool ArmEncoder::is_mnemonic(std::string_view word) const {
+    Instruction instruction;
+    return split_mnemonic(word.substr(0, word.find('.')), instruction);
+}
+
+Register ArmEncoder::find_register(std::string_view name) const {
+    // A coprocessor's names are only special in its own instructions.
+    Register reg = standard_register(name);
+    if (const Operand* alias = reg ? nullptr : aliases_.find(name))
+        reg = alias->reg;
+    return reg.bank < coprocessor_bank ? reg : Register();
+}
+
+unsigned ArmEncoder::dwarf_register(Scanner& text) {
+    Operand operand;
+    if (!Parser(as, aliases_, text).accept_register(operand, core_class | single_class | double_class))
+        text.fail_expected("a register");
+    return operand.reg.number + (operand.reg.bank == single_bank ? 64 : operand.reg.bank == double_bank ? 256 : 0);
+}
+
+uint8_t ArmEncoder::find_modifier(std::string_view name) const {
+    Modifier modifier = find_modifier_name(name);
+    return is_prefix(modifier) ? no_modifier : modifier;
+}
+
+Match ArmEncoder::require_form(const Instruction& instruction, bool in_block) const {
+    Match match = find_form(instruction, context(in_block));
+    if (!match.form) [[unlikely]]
+        explain_mismatch(instruction, context(in_block));
+    return match;
+}
+
+void ArmEncoder::encode(const Instruction& instruction) {
+    if (instruction.mnemonic >= mnemonic_count || instruction.operand_count > Instruction::max_operands ||
+        instruction.condition > al) [[unlikely]]
+        fail(instruction.location, "this is no ARM instruction");
+    if (out_of_states_) [[unlikely]]
+        as.forbid_replay();
+    if (state & it_bits)
+        return encode_in_block(instruction);
+    if (is_thumb() && (implicit_it_ || (is_conditional(instruction) && Mnemonic(instruction.mnemonic) != Mnemonic::b)))
+        return encode_with_automatic_blocks(instruction);
+    lay_down(instruction, require_form(instruction, false), false);
+}
+
+uint32_t ArmEncoder::final_bits(const Instruction& instruction, const Match& match, bool thumb) const {
+    const Form& form = *match.form;
+    uint32_t bits = match.bits, code = condition_code(instruction.condition);
+    if (!thumb) {
+        if (form.rules & rule::conditional)
+            return (bits & 0x0fffffff) | code << 28;
+        if (is_conditional(instruction))
+            fail(instruction.location, "in A32, this form of `{}` cannot have a condition",
+                 std::string_view(row_of(instruction)));
+        return bits;
+    }
+    if (form.rules & rule::own_condition)
+        return bits | code << (form.size == 2 ? 8 : 22);
+    if (uint32_t top = bits >> 24; form.set != FormSet::thumb && top >= 0xf2 && top <= 0xf4)
+        return (bits & 0xffffff) | (top == 0xf2 ? 0xefu : top == 0xf3 ? 0xff : 0xf9) << 24;
+    return bits;
+}
+
+void ArmEncoder::put(uint32_t bits, unsigned size, bool thumb) {
+    as.code().put(thumb && size == 4 ? swap_halves(bits) : bits, size);
+}
+
+void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bool in_block) {
+    const Form& form = *match.form;
+    uint32_t bits = final_bits(instruction, match, is_thumb());
+    used_ |= match.needs;
+    if (match.remark) [[unlikely]] {
+        as.warn(instruction.location, match.remark);
+        as.forbid_replay();
+    }
+    if (match.target)
+        return lay_down_with_target(instruction, match, in_block);
+    if (match.postponed) [[unlikely]]
+        return postpone(instruction, match, in_block);
+    if (match.outgrew_narrow && !as.options.passes)
+        return add_growing(bits, instruction.location);
+    put(bits, form.size, is_thumb());
+    if (form.rules & (rule::opens_block | rule::marks_bx)) {
+        if (form.rules & rule::opens_block)
+            state |= bits & it_bits;
+        else if (marks_bx_)
+            as.fixup(R_ARM_V4BX, {}, 4, instruction.location);
+    }
+}
+
+void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& found, bool in_block) {
+    Match match = found;
+    match.bits = final_bits(instruction, match, is_thumb());
+    const Operand& operand = *match.target;
+    Location location = operand.location ? operand.location : instruction.location;
+    Value target = operand.value;
+    if (operand.flags & is_literal) {
+        unsigned size = instruction.operands[0].reg.bank == double_bank ? 8 : 4;
+        if (operand.kind == OperandKind::real && size == 4)
+            target = std::bit_cast<uint32_t>(float(std::bit_cast<double>(target.constant)));
+        if (target.is_constant() && !fits_either(target.constant, 8 * size))
+            fail(location, "{:#x} does not fit in 32 bits", target.constant);
+        target = as.literal(target, size, location);
+    }
+
+    // With an operator such as `:lower16:` the value is the addend. Otherwise it is a place, seen from the PC.
+    bool is_place = !is_prefix(target.modifier);
+    target.modifier = no_modifier;
+    uint16_t flags = 0;
+    if (is_place) {
+        target.constant = wrapping_subtract(target.constant, is_thumb() ? 4 : 8);
+        flags = slot_table[match.form->slots[match.form->operand_count - 1]].kind == SlotKind::label ? local_target : 0;
+        // GNU as gives `adr` the Thumb bit of a function that is yet to come only where the instruction relaxes.
+        bool is_adr =
+            Mnemonic(instruction.mnemonic) == Mnemonic::adr || Mnemonic(instruction.mnemonic) == Mnemonic::adrl;
+        bool is_known = target.plus && is_thumb_function(as[target.plus]);
+        if (is_adr && (convention() != Convention::gnu ||
+                       (is_thumb() ? is_known || match.form->size == 2 : is_known && interworks_)))
+            flags |= takes_thumb_bit;
+    }
+
+    if (is_place && match.form->rules & rule::relaxes) {
+        if (Match wide = find_form(instruction, context(in_block), match.form); wide.form) {
+            wide.bits = final_bits(instruction, wide, true);
+            return add_relaxing(match, wide, target, flags, location);
+        }
+    }
+    uint16_t type = match.relocation;
+    if (is_thumb() && (type == R_ARM_LDC_PC_G0 || type == half_offset) && is_place)
+        type = type == half_offset ? thumb_half_offset : thumb_word_offset;
+    else if (is_thumb() && match.form->set != FormSet::thumb)
+        fail(location, "this relocation operator exists only in A32");
+    else if (type == R_ARM_CALL && is_conditional(instruction))
+        type = R_ARM_JUMP24;
+
+    put(match.bits, match.form->size, is_thumb());
+    // The second half of `adrl` adds to the result of the first.
+    if (type == address_pair)
+        put((match.bits & ~0xf0000) | (match.bits & 0xf000) << 4, 4, false);
+    as.fixup(type, target, type == address_pair ? 8 : match.form->size, location, flags);
+}
+
+// The instruction is kept, and its number goes into the fixup's flags and into the bytes that wait for it.
+void ArmEncoder::postpone(const Instruction& instruction, const Match& match, bool in_block) {
+    unsigned size = match.form->size;
+    size_t number = postponed_.size();
+    postponed_.push_back({instruction, context(in_block)});
+    if (is_thumb())
+        postponed_.back().instruction.flags |= size == 2 ? narrow : wide;
+    as.code().put(number >> 16, size);
+    as.fixup(size == 2 ? postponed_narrow : postponed_wide, {}, size, instruction.location, uint16_t(number));
+}
+
+void ArmEncoder::emit_exit(SymbolId exit) {
+    auto emit = [&](Mnemonic mnemonic, uint64_t flags, std::initializer_list<Operand> operands) {
+        Instruction instruction{uint16_t(mnemonic), uint8_t(operands.size()), unconditional, flags, as.statement()};
+        std::copy(operands.begin(), operands.end(), instruction.operands);
+        as.instruction(instruction);
+    };
+    if (!exit) {
+        constexpr int exit_group = 248;
+        emit(Mnemonic::mov, set_flags, {operand(r7), immediate(exit_group)});
+        return emit(Mnemonic::svc, 0, {immediate(0)});
+    }
+    // The C library expects a stack that is aligned to 8.
+    if (is_thumb()) {
+        emit(Mnemonic::mov, 0, {operand(r1), operand(sp)});
+        emit(Mnemonic::lsr, set_flags, {operand(r1), operand(r1), immediate(3)});
+        emit(Mnemonic::lsl, set_flags, {operand(r1), operand(r1), immediate(3)});
+        emit(Mnemonic::mov, 0, {operand(sp), operand(r1)});
+    } else {
+        emit(Mnemonic::bic, 0, {operand(sp), operand(sp), immediate(7)});
+    }
+    emit(Mnemonic::bl, 0, {immediate(as.use(exit))});
+}
+
+} // namespace tenon::arm

@@ -1,0 +1,330 @@
+// Says why an instruction fits no form. Every form is tried again, and the one that came closest gives the message.
+#include "target/arm/match.h"
+#include "target/arm/names.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace tenon::arm {
+namespace {
+
+/// Where a form failed, from the furthest miss to the nearest.
+enum class Stage : uint8_t { count, classes, types, circumstances, features, shape, checks, value };
+
+struct Attempt {
+    const Form* form;
+    Stage stage;
+    const Slot* slot = nullptr;
+    unsigned operand = 0;
+    Match match = {};
+    /// False if the form would be out of the question even with other operands.
+    bool available = true;
+
+    // A form that lacks only a feature or a suffix tells more than one whose operands are of the wrong shape.
+    unsigned rank() const {
+        if (stage <= Stage::types)
+            return 8 * unsigned(stage) + operand;
+        if (stage == Stage::circumstances || stage == Stage::features)
+            return 100 + unsigned(stage);
+        if (!available)
+            return 30 + operand;
+        return stage == Stage::shape ? 40 + operand : 110 + 8 * unsigned(stage) + operand;
+    }
+};
+
+Attempt attempt_form(const Form& form, const Instruction& instruction, const Context& context) {
+    unsigned omitted = omitted_operands(form, instruction);
+    if (omitted > 1)
+        return {&form, Stage::count};
+    for (unsigned i = 0; i < form.operand_count; ++i) {
+        unsigned index = i ? i - omitted : 0;
+        if (const Slot& slot = slot_table[form.slots[i]]; !(slot.classes & class_of(instruction.operands[index])))
+            return {&form, Stage::classes, &slot, index};
+    }
+    if (!takes_types(form, instruction))
+        return {&form, Stage::types};
+    bool in_place = !(form.rules & rule::circumstances & ~circumstances_of(instruction, context));
+    bool available = in_place && !(form.needs & ~context.features);
+    Match match{&form, form.bits, form.needs};
+    for (unsigned i = 0; i < form.operand_count; ++i) {
+        unsigned index = i ? i - omitted : 0;
+        const Slot& slot = slot_table[form.slots[i]];
+        if (Misfit misfit = pack(slot, instruction, index, match); misfit != Misfit::none)
+            return {&form, misfit == Misfit::shape ? Stage::shape : Stage::value, &slot, index, match, available};
+    }
+    if (form.rules & rule::checks && !passes_checks(instruction, context.thumb, match))
+        return {&form,   Stage::checks,
+                nullptr, 0,
+                match,   available && !(form.rules & rule::base_listed && context.features & feature::v6t2)};
+    return {&form, in_place ? Stage::features : Stage::circumstances, nullptr, 0, match};
+}
+
+std::string listing(const std::vector<std::string>& items) {
+    std::string text;
+    for (size_t i = 0; i < items.size(); ++i)
+        text += (i == 0 ? "" : i + 1 == items.size() ? " or " : ", ") + items[i];
+    return text;
+}
+
+std::string describe_registers(uint32_t set) {
+    if (set == 0x1555)
+        return "an even register from r0 to r12";
+    std::vector<std::string> parts;
+    for (unsigned first = 0; first < 16; ++first) {
+        if (!(set >> first & 1))
+            continue;
+        unsigned last = first < 13 ? std::min(first + std::countr_one(set >> first) - 1, 12u) : first;
+        parts.push_back(register_name(r(first)) + (last > first ? " to " + register_name(r(last)) : ""));
+        first = last;
+    }
+    return listing(parts);
+}
+
+std::string describe_classes(uint32_t classes) {
+    // clang-format off
+    constexpr std::pair<uint32_t, const char*> names[] = {
+        {single_class, "an S register"}, {double_class, "a D register"}, {quad_class, "a Q register"},
+        {lane_class, "a lane"}, {coprocessor_class, "a coprocessor"}, {coprocessor_register_class, "a coprocessor register"},
+        {shifted_class, "a shifted register"}, {number_class | real_class, "a value"}, {literal_class, "`=value`"},
+        {memory_class, "an address in brackets"}, {core_list_class, "a list of core registers"},
+        {vector_list_class, "a list of S or D registers"}, {keyword_class, "the name of an option or a system register"},
+    };
+    // clang-format on
+    std::vector<std::string> parts;
+    if (uint32_t core = classes & core_class)
+        parts.push_back(core == core_class ? "a core register" : "a register (" + describe_registers(core) + ")");
+    for (auto [mask, name] : names)
+        if (classes & mask)
+            parts.emplace_back(name);
+    return listing(parts);
+}
+
+class Explainer {
+public:
+    Explainer(const Instruction& instruction, const Context& context)
+        : instruction_(instruction), context_(context), name_(row_of(instruction)) {}
+
+    Error explain() {
+        for (const Form& form : forms_of(row_of(instruction_), context_.thumb)) {
+            // Forms for another syntax or convention could only mislead.
+            if (form.rules & (rule::fasm | rule::divided | rule::unified) & ~context_.circumstances)
+                continue;
+            Attempt attempt = attempt_form(form, instruction_, context_);
+            if (!closest_.empty() && attempt.rank() > closest_[0].rank())
+                closest_.clear();
+            if (closest_.empty() || attempt.rank() == closest_[0].rank())
+                closest_.push_back(attempt);
+        }
+        if (closest_.empty())
+            return {instruction_.location,
+                    fmt::format("`{}` exists only in {}", name_, context_.thumb ? "A32" : "Thumb"),
+                    fmt::format("switch with `{}`", context_.thumb ? ".arm" : ".thumb")};
+        switch (closest_[0].stage) {
+        case Stage::count: return wrong_count();
+        case Stage::classes: return wrong_class();
+        case Stage::types: return wrong_types();
+        case Stage::circumstances: return wrong_circumstances();
+        case Stage::features: return missing_feature();
+        case Stage::checks: return {place(), closest_.back().match.remark};
+        case Stage::shape: return wrong_shape();
+        default: return wrong_value();
+        }
+    }
+
+private:
+    const Operand& culprit() const { return instruction_.operands[closest_[0].operand]; }
+    Span place() const { return culprit().location ? culprit().location : instruction_.location; }
+
+    Error wrong_count() const {
+        unsigned counts = 0;
+        for (const Attempt& attempt : closest_)
+            counts |= (attempt.form->rules & rule::shorthand ? 3 : 2) << attempt.form->operand_count >> 1;
+        std::vector<std::string> parts;
+        for (unsigned count = 0; count <= Instruction::max_operands; ++count)
+            if (counts >> count & 1)
+                parts.push_back(std::to_string(count));
+        return {instruction_.location, fmt::format("`{}` takes {} operand{}, not {}", name_, listing(parts),
+                                                   counts == 2 ? "" : "s", instruction_.operand_count)};
+    }
+
+    Error wrong_class() const {
+        uint32_t classes = 0;
+        for (const Attempt& attempt : closest_)
+            if (attempt.slot->kind != SlotKind::same || closest_.size() == 1)
+                classes |= attempt.slot->classes;
+        classes = classes ? classes : closest_[0].slot->classes;
+        return {place(), fmt::format("operand {} of `{}` must be {}", closest_[0].operand + 1, name_,
+                                     describe_classes(classes))};
+    }
+
+    Error wrong_types() const {
+        std::vector<std::string> parts;
+        for (const Attempt& attempt : closest_) {
+            std::string text;
+            for (uint32_t types : attempt.form->types)
+                if (types > 1)
+                    text += "." + type_name(Type(std::countr_zero(types & ~1u)));
+            if (!text.empty() && std::find(parts.begin(), parts.end(), text) == parts.end())
+                parts.push_back(text);
+        }
+        if (parts.empty())
+            return {instruction_.location, fmt::format("`{}` takes no data type", name_)};
+        return {instruction_.location,
+                fmt::format("with these operands, `{}` needs the type {}", name_, listing(parts))};
+    }
+
+    Error wrong_circumstances() const {
+        uint32_t unmet = ~0u;
+        for (const Attempt& attempt : closest_) {
+            uint32_t own = attempt.form->rules & rule::circumstances & ~circumstances_of(instruction_, context_);
+            unmet = std::popcount(own) < std::popcount(unmet) ? own : unmet;
+        }
+        Location at = instruction_.location;
+        if (unmet & rule::wide)
+            return {at, context_.thumb ? "these operands have no narrow encoding" : "A32 has no narrow instructions",
+                    "drop the `.n`"};
+        if (unmet & rule::narrow)
+            return {at, "these operands have no wide encoding", "drop the `.w`"};
+        if (unmet & rule::unrestricted)
+            return {at, "these operands need a wide encoding, which the divided syntax lacks", "add `.syntax unified`"};
+        if (unmet & rule::natural)
+            return {at, "the narrow encoding sets the flags outside an IT block, and only there",
+                    instruction_.flags & set_flags ? "drop the `s`" : fmt::format("write `{}s`", name_)};
+        return {at, fmt::format("with these operands, `{}` {} set the flags", name_,
+                                unmet & rule::keeps ? "cannot" : "must")};
+    }
+
+    Error missing_feature() const {
+        Features missing = ~Features{0};
+        for (const Attempt& attempt : closest_) {
+            Features own = attempt.match.needs & ~context_.features;
+            missing = std::popcount(own) < std::popcount(missing) && !(own & feature::preferences) ? own : missing;
+        }
+        const FeatureName& feature = feature_names[std::countr_zero(missing)];
+        if (missing == feature::v8 && !(closest_[0].form->needs & feature::v8))
+            return {instruction_.location, fmt::format("before Armv8-A, Thumb's `{}` cannot use sp here", name_)};
+        std::string note = fmt::format("enable it with `{}`", feature.directive);
+        if (missing & feature::a32)
+            note = "switch to Thumb with `.thumb`";
+        Instruction setting = instruction_;
+        setting.flags |= set_flags;
+        if (find_form(setting, context_).form)
+            note = fmt::format("`{}s`, which sets the flags, is available", name_);
+        return {instruction_.location,
+                fmt::format("`{}` with these operands needs {}, which the selected processor lacks", name_,
+                            feature.description),
+                note};
+    }
+
+    Error wrong_shape() const {
+        // An address suits either the forms with an index or those without, and only its own say anything useful.
+        const Attempt* best = &closest_.back();
+        uint32_t registers = 0;
+        for (const Attempt& attempt : closest_) {
+            bool suits = attempt.slot->kind != (culprit().index ? SlotKind::offset : SlotKind::indexed) &&
+                         attempt.slot->kind != SlotKind::only_register;
+            best = suits && attempt.slot->registers >= registers ? &attempt : best;
+            registers |= suits ? attempt.slot->registers : 0;
+        }
+        if (best->match.remark)
+            return {place(), best->match.remark};
+        bool is_index = culprit().index && registers >> culprit().reg.number & 1;
+        const char* what = is_index                                ? "second register"
+                           : culprit().kind == OperandKind::memory ? "base register"
+                           : culprit().kind == OperandKind::list   ? "registers of the list"
+                                                                   : "register";
+        return {place(),
+                fmt::format("the {} must be {}", what, describe_registers(is_index ? best->slot->indexes : registers))};
+    }
+
+    Error unencodable(std::string_view rule) const {
+        int64_t value = culprit().value.constant;
+        if (!fits_either(value, 32))
+            return {place(), fmt::format("{:#x} does not fit in 32 bits", value)};
+        std::string target =
+            register_name(Mnemonic(instruction_.mnemonic) == Mnemonic::mov ? instruction_.operands[0].reg : ip);
+        std::string note = fmt::format("load it first, with `ldr {}, ={:#x}`", target, uint32_t(value));
+        if (fits_unsigned(value, 16) && context_.features & feature::baseline)
+            append(note, " or `movw {}, #{:#x}`", target, value);
+        return {place(), fmt::format("{:#x} is not {}", uint32_t(value), rule), note};
+    }
+
+    std::pair<int64_t, int64_t> range_of(const Attempt& attempt) const {
+        const Slot& slot = *attempt.slot;
+        int64_t element = attempt.form->element;
+        switch (slot.kind) {
+        case SlotKind::left_shift: return {0, element - 1};
+        case SlotKind::right_shift: return {1, element};
+        case SlotKind::vectors: return {0, 64 / element - 1};
+        case SlotKind::width:
+        case SlotKind::last_bit: return {1, 32 - (&culprit())[-1].value.constant};
+        case SlotKind::shifted:
+        case SlotKind::indexed: {
+            bool right = Shift(culprit().shift) == Shift::lsr || Shift(culprit().shift) == Shift::asr;
+            return {slot.low, std::min(slot.high, right ? 32 : 31)};
+        }
+        default: return slot.modes & negated_mode ? std::pair(-slot.high, -slot.low) : std::pair(slot.low, slot.high);
+        }
+    }
+
+    Error wrong_value() const {
+        int64_t low = INT64_MAX, high = INT64_MIN, step = 255;
+        for (const Attempt& attempt : closest_) {
+            switch (attempt.slot->kind) {
+            case SlotKind::rotated: return unencodable("an 8-bit value rotated by an even amount");
+            case SlotKind::modified: return unencodable("a shifted 8-bit value or a repeated byte");
+            case SlotKind::real:
+                return {place(),
+                        "a floating-point constant must be 16 to 31 sixteenths, times 1/8 to 16, of either sign",
+                        "load any other from memory"};
+            case SlotKind::vector_move:
+            case SlotKind::vector_logic:
+                return {place(), "this constant has no NEON encoding", "build it in a core register and use `vdup`"};
+            case SlotKind::elements: return wrong_alignment(*attempt.slot);
+            default: break;
+            }
+            auto [own_low, own_high] = range_of(attempt);
+            low = std::min(low, own_low), high = std::max(high, own_high);
+            step =
+                std::min<int64_t>(step, attempt.slot->kind == SlotKind::offset || attempt.slot->kind == SlotKind::number
+                                            ? attempt.slot->scale
+                                            : 1);
+        }
+        SlotKind kind = closest_[0].slot->kind;
+        bool is_lane = kind == SlotKind::lane || kind == SlotKind::vectors, is_count = kind == SlotKind::float_list;
+        int64_t value = is_lane    ? culprit().amount
+                        : is_count ? std::popcount(uint64_t(culprit().value.constant))
+                                   : culprit().value.constant;
+        const char* what = is_lane                    ? "lane"
+                           : is_count                 ? "number of registers"
+                           : culprit().shift          ? "shift"
+                           : kind == SlotKind::offset ? "offset"
+                                                      : "value";
+        if (low == high)
+            return {place(), fmt::format("the {} must be {}", what, low)};
+        std::string multiple = step > 1 ? fmt::format("a multiple of {} ", step) : "";
+        return {place(), fmt::format("the {} must be {}between {} and {}, not {}", what, multiple, low, high, value),
+                Mnemonic(instruction_.mnemonic) == Mnemonic::mov ? unencodable("").note : ""};
+    }
+
+    Error wrong_alignment(const Slot& slot) const {
+        std::vector<std::string> parts;
+        for (unsigned i = 0; i < 5; ++i)
+            if (slot.high >> 4 * i & 15)
+                parts.push_back(std::to_string(16 << i));
+        return {place(), parts.empty() ? "this form takes no alignment" : "the alignment must be " + listing(parts)};
+    }
+
+    const Instruction& instruction_;
+    const Context& context_;
+    std::string_view name_;
+    std::vector<Attempt> closest_;
+};
+
+} // namespace
+
+void explain_mismatch(const Instruction& instruction, const Context& context) {
+    throw Explainer(instruction, context).explain();
+}
+
+} // namespace tenon::arm

@@ -1,0 +1,168 @@
+#include "target/arm/match.h"
+
+namespace tenon::arm {
+namespace {
+
+uint32_t register_class(const Operand& operand) {
+    unsigned number = operand.reg.number;
+    if (operand.reg.bank == core_bank) {
+        if (number > 15 || operand.flags & ~writes_back)
+            return 0;
+        if (operand.shift) {
+            bool by_register = operand.index.bank == core_bank && operand.index.number < 16;
+            return operand.flags ? 0 : by_register ? shifted_by_register_class : operand.index ? 0 : shifted_class;
+        }
+        return operand.flags ? updated_class : 1u << number;
+    }
+    bool has_lanes = operand.flags & (has_lane | has_all_lanes);
+    if (operand.shift || operand.flags & ~(has_lane | has_all_lanes) || number > 31)
+        return 0;
+    switch (operand.reg.bank) {
+    case single_bank: return has_lanes ? lane_class : single_class;
+    case double_bank: return has_lanes ? lane_class : double_class;
+    case quad_bank: return number > 15 || has_lanes ? 0 : quad_class;
+    case coprocessor_bank: return number > 15 || has_lanes ? 0 : coprocessor_class;
+    case coprocessor_register_bank: return number > 15 || has_lanes ? 0 : coprocessor_register_class;
+    default: return 0;
+    }
+}
+
+// The core registers that the operands from `first` on name. With `pair`, a lone register stands for two.
+uint32_t named_registers(const Instruction& instruction, unsigned first, bool pair) {
+    uint32_t set = 0;
+    unsigned count = 0;
+    for (unsigned i = first; i + 1 < instruction.operand_count; ++i, ++count)
+        set |= 1u << instruction.operands[i].reg.number;
+    return pair && count == 1 ? set * 3 : set;
+}
+
+bool moves_pair(const Instruction& instruction) {
+    auto mnemonic = Mnemonic(instruction.mnemonic);
+    return mnemonic == Mnemonic::ldrd || mnemonic == Mnemonic::strd || mnemonic == Mnemonic::strexd ||
+           mnemonic == Mnemonic::stlexd;
+}
+
+} // namespace
+
+uint32_t class_of(const Operand& operand) {
+    switch (operand.kind) {
+    case OperandKind::reg: return register_class(operand);
+    case OperandKind::immediate:
+        return operand.flags & is_literal ? literal_class : operand.flags & writes_back ? updated_class : number_class;
+    case OperandKind::real: return operand.flags & is_literal ? literal_class : real_class;
+    case OperandKind::memory: {
+        bool valid = operand.reg.bank == core_bank && operand.index.bank <= core_bank &&
+                     (operand.reg.number | operand.index.number) < 16;
+        return valid ? memory_class : 0;
+    }
+    case OperandKind::list: return operand.reg.bank == core_bank ? core_list_class : vector_list_class;
+    case OperandKind::condition:
+    case OperandKind::keyword: return keyword_class;
+    default: return 0;
+    }
+}
+
+// Where the architecture leaves the result open but old processors are known to do something, GNU as only warns.
+bool passes_checks(const Instruction& instruction, bool thumb, Match& match) {
+    uint32_t rules = match.form->rules;
+    const Operand &first = instruction.operands[0], &last = instruction.operands[instruction.operand_count - 1];
+    auto object = [&](const char* why, bool refuse) {
+        match.remark = why;
+        return !refuse;
+    };
+    uint32_t base = 1u << (last.reg.number & 15);
+    if (rules & rule::transfers && last.flags & (writes_back | post_index) &&
+        base & named_registers(instruction, 0, moves_pair(instruction)))
+        return object("the base register is written back, so it must not also be transferred", thumb);
+    if (rules & rule::distinct && instruction.operands[1].kind == OperandKind::reg &&
+        first.reg == instruction.operands[1].reg)
+        return object("the two destinations must be different registers", false);
+    if (rules & rule::status_apart &&
+        (base | named_registers(instruction, 1, moves_pair(instruction))) >> first.reg.number & 1)
+        return object("the status register must differ from the data and the base", true);
+    if (rules & rule::apart_from_base && base & named_registers(instruction, 0, false))
+        return object("the base register must differ from the other two", true);
+    if (last.kind != OperandKind::list)
+        return true;
+
+    auto list = uint32_t(last.value.constant);
+    base = &first == &last ? 1 << 13 : 1 << first.reg.number;
+    bool listed = list & base, updated = &first == &last || first.flags & writes_back;
+    if (rules & rule::base_listed && !listed)
+        return object("the narrow form writes the base back unless it is in the list: add `!`", true);
+    if (rules & (rule::base_not_listed | rule::loads_list) && listed && updated)
+        return object("the base register is written back, so it must not be in the list", thumb);
+    if (rules & rule::stores_list && listed && updated && list & (base - 1))
+        return object("the base register is written back, so in the list it must be the lowest", false);
+    if (rules & rule::loads_list && thumb && (list & 0xc000) == 0xc000)
+        return object("the list must not hold both lr and pc", true);
+    if (last.flags & user_bank && updated && !(rules & rule::loads_list && list & 0x8000) && &first != &last)
+        return object("a transfer of the user registers must not write its base back", false);
+    return true;
+}
+
+uint32_t circumstances_of(const Instruction& instruction, const Context& context) {
+    uint32_t all = context.circumstances;
+    bool sets = instruction.flags & set_flags;
+    all |= sets ? rule::sets : rule::keeps;
+    if (!context.thumb)
+        return instruction.flags & narrow ? all : all | rule::wide;
+    if (sets != context.in_block || (all & rule::divided && !context.in_block))
+        all |= rule::natural;
+    if (!(instruction.flags & wide))
+        all |= rule::narrow;
+    all |= instruction.flags & narrow ? rule::thrifty : rule::wide;
+    if (!context.in_block)
+        all |= rule::outside;
+    return all | (!context.in_block && is_conditional(instruction) ? rule::own_condition : rule::other_condition);
+}
+
+Match find_form(const Instruction& instruction, const Context& context, const Form* after) {
+    uint32_t classes[Instruction::max_operands];
+    for (unsigned i = 0; i < instruction.operand_count; ++i)
+        classes[i] = class_of(instruction.operands[i]);
+    uint32_t circumstances = circumstances_of(instruction, context);
+    uint32_t unmet = rule::circumstances & ~circumstances;
+    bool may_widen = !(unmet & (rule::wide | rule::unrestricted)) && context.features & feature::v6t2;
+    bool outgrew_narrow = false;
+
+    const MnemonicRow& row = row_of(instruction);
+    const Form* end = form_table + row.end[context.thumb];
+    for (const Form* form = after ? after + 1 : form_table + row.begin[context.thumb]; form != end; ++form) {
+        if (form->rules & unmet || !takes_types(*form, instruction))
+            continue;
+        unsigned omitted = omitted_operands(*form, instruction), count = form->operand_count, i = 0;
+        if (omitted > 1)
+            continue;
+        while (i < count && slot_table[form->slots[i]].classes & classes[i ? i - omitted : 0])
+            ++i;
+        if (i < count)
+            continue;
+
+        Match match{form, form->bits, form->needs};
+        Misfit misfit = Misfit::none;
+        for (i = 0; i < count && misfit == Misfit::none; ++i) {
+            const Slot& slot = slot_table[form->slots[i]];
+            unsigned index = i ? i - omitted : 0, number = instruction.operands[index].reg.number;
+            if (slot.kind == SlotKind::core && number != 13)
+                match.bits |= scatter(slot, number * slot.scale + slot.bias);
+            else
+                misfit = pack(slot, instruction, index, match);
+        }
+        if (form->rules & rule::relaxes && may_widen && (misfit == Misfit::value || match.postponed)) {
+            outgrew_narrow = true;
+            continue;
+        }
+        if (misfit != Misfit::none || match.needs & ~context.features)
+            continue;
+        if (form->rules & rule::checks && !passes_checks(instruction, context.thumb, match))
+            continue;
+        if (form->rules & rule::s && instruction.flags & set_flags)
+            match.bits |= 1 << 20;
+        match.outgrew_narrow = outgrew_narrow && form->size == 4;
+        return match;
+    }
+    return {};
+}
+
+} // namespace tenon::arm

@@ -1,0 +1,34 @@
+// The words of ARM's syntax, in both directions. Case does not matter when they are read.
+#pragma once
+
+#include "support/text.h"
+#include "tenon/arm.h"
+
+#include <optional>
+
+namespace tenon::arm {
+
+/// No register if the name is none of the standard ones.
+Register standard_register(std::string_view name);
+std::string register_name(Register reg);
+
+/// Takes two letters. `unconditional` if they are no condition.
+Condition find_condition(const char* letters);
+std::string_view condition_name(unsigned condition);
+
+/// `Type::none` if the word is no type.
+Type find_type(std::string_view word);
+std::string type_name(Type type);
+
+Shift find_shift(std::string_view word);
+std::string_view shift_name(Shift shift);
+
+/// `groups` has a bit for each Keyword group to look in.
+std::optional<Operand> find_keyword(std::string_view word, unsigned groups);
+std::string keyword_name(const Operand& keyword);
+
+Modifier find_modifier_name(std::string_view word);
+std::string_view modifier_name(unsigned modifier);
+constexpr bool is_prefix(unsigned modifier) { return modifier != no_modifier && modifier < plt; }
+
+} // namespace tenon::arm

@@ -1,0 +1,367 @@
+#include "target/arm/operands.h"
+
+#include "support/floats.h"
+#include "target/arm/names.h"
+
+namespace tenon::arm {
+namespace {
+
+// The operand classes in which a register of each bank can appear.
+constexpr uint32_t classes_of_bank[] = {0,
+                                        core_class | updated_class | shifted_class,
+                                        single_class,
+                                        double_class | lane_class,
+                                        quad_class,
+                                        coprocessor_class,
+                                        coprocessor_register_class};
+
+const MnemonicRow* find_with_s(std::string_view word, uint64_t& flags) {
+    if (const MnemonicRow* row = find_mnemonic(word))
+        return row;
+    if (word.empty() || to_lower(word.back()) != 's')
+        return nullptr;
+    const MnemonicRow* row = find_mnemonic(word.substr(0, word.size() - 1));
+    if (!row || !row->takes_s)
+        return nullptr;
+    flags |= set_flags;
+    return row;
+}
+
+} // namespace
+
+// The longest mnemonic wins, so `teq`, `svc` and `lsls` have no condition. `bls` has one, since `bl` takes no `s`.
+const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instruction) {
+    const MnemonicRow* row = find_with_s(word, instruction.flags);
+    size_t size = word.size();
+    if (!row && size > 2 && (instruction.condition = find_condition(&word[size - 2])))
+        row = find_with_s(word.substr(0, size - 2), instruction.flags);
+    // The divided syntax has the condition before the other suffixes: `ldreqb`, `ldmnefd`, `umulleqs`.
+    for (size_t at = 3; !row && at + 2 < size && at <= 5 && size < 16; ++at) {
+        if (!(instruction.condition = find_condition(&word[at])))
+            continue;
+        char joined[16];
+        word.copy(joined, at);
+        word.copy(joined + at, size, at + 2);
+        row = find_with_s({joined, size - 2}, instruction.flags);
+    }
+    if (row)
+        instruction.mnemonic = uint16_t(row - mnemonic_table);
+    return row;
+}
+
+void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
+    if (*text_.at == '.' && text_.at < text_.end)
+        suffixes(instruction);
+    if (text_.done())
+        return;
+    do {
+        if (instruction.operand_count == Instruction::max_operands)
+            fail(text_.location(), "no instruction has so many operands");
+        operand(row, instruction);
+    } while (text_.accept(','));
+    text_.expect_end();
+
+    // Types may sit on the registers instead. The last one counts, but a conversion has one on each side.
+    if (row.classes & (single_class | double_class | vector_list_class) && !(instruction.flags & typed(Type(31)))) {
+        Type first = Type::none, last = Type::none;
+        for (const Operand& operand : std::span(instruction.operands, instruction.operand_count)) {
+            if (operand.kind != OperandKind::keyword && operand.shape) {
+                last = Type(operand.shape);
+                first = first == Type::none ? last : first;
+            }
+        }
+        instruction.flags |= std::string_view(row).starts_with("vcvt") ? typed(first, last) : typed(last);
+    }
+}
+
+void Parser::suffixes(Instruction& instruction) {
+    unsigned types = 0;
+    while (*text_.at == '.' && text_.at < text_.end) {
+        Location start = text_.at++;
+        std::string_view word = text_.word();
+        char letter = word.size() == 1 ? to_lower(word[0]) : 0;
+        if ((letter == 'w' || letter == 'n') && !(instruction.flags & (wide | narrow)))
+            instruction.flags |= letter == 'w' ? wide : narrow;
+        else if (Type type = find_type(word); type != Type::none && types < 2)
+            instruction.flags |= typed(type) << 8 * types++;
+        else
+            fail(text_.since(start), "`{}` is not a width or data type that fits here", text_.since(start));
+    }
+}
+
+void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
+    unsigned index = instruction.operand_count++;
+    Operand& operand = instruction.operands[index];
+    operand = {};
+    operand.location = text_.location();
+    switch (text_.peek()) {
+    case '#': return number(row, operand);
+    case '[': return address(row, operand);
+    case '=':
+        ++text_.at;
+        number(row, operand);
+        operand.flags = is_literal;
+        return;
+    case '{':
+        if (row.classes & (core_list_class | vector_list_class))
+            return register_list(operand);
+        ++text_.at;
+        number(row, operand);
+        return text_.expect('}');
+    default: break;
+    }
+    if (index < row.register_operands && accept_register(operand, row.classes)) {
+        if (operand.reg.bank != core_bank)
+            return;
+        if (text_.accept('!'))
+            operand.flags |= writes_back;
+        else if (row.classes & shifted_class && index > 0)
+            shift(operand);
+        return;
+    }
+    if (row.keywords) {
+        Scanner ahead = text_;
+        if (std::optional<Operand> keyword = find_keyword(ahead.name(), row.keywords)) {
+            keyword->location = operand.location;
+            operand = *keyword;
+            text_ = ahead;
+            return;
+        }
+    }
+    auto mnemonic = Mnemonic(instruction.mnemonic);
+    if (as_.options.preferences.convention != Convention::fasm || index != 1 || text_.peek() == ':' ||
+        (mnemonic != Mnemonic::mov && mnemonic != Mnemonic::adr))
+        return number(row, operand);
+
+    // In fasm a name can stand for a register plus an offset, whose address takes an addition.
+    based_value(operand);
+    if (operand.kind == OperandKind::memory) {
+        instruction.mnemonic = uint16_t(Mnemonic::add);
+        instruction.operands[instruction.operand_count++] = {
+            .kind = OperandKind::immediate, .value = operand.value, .location = operand.location};
+        operand = {.kind = OperandKind::reg, .reg = operand.reg, .location = operand.location};
+    }
+}
+
+bool Parser::accept_register(Operand& operand, uint32_t classes) {
+    Scanner ahead = text_;
+    std::string_view name = ahead.word();
+    Register reg = standard_register(name);
+    const Operand* alias = nullptr;
+    if (!reg && !aliases_.empty() && !(alias = aliases_.find(name)))
+        alias = aliases_.find((ahead = text_).name());
+    if (alias)
+        reg = alias->reg;
+    if (!(classes_of_bank[reg.bank] & classes))
+        return false;
+    Type type = alias ? Type(alias->shape) : Type::none;
+    if (is_name_char(*ahead.at)) {
+        // Either a type follows, or this is only the start of a symbol's name.
+        if (*ahead.at++ != '.' || reg.bank == core_bank || (type = find_type(ahead.name())) == Type::none)
+            return false;
+    }
+    text_ = ahead;
+    operand.kind = OperandKind::reg;
+    operand.reg = reg;
+    operand.shape = uint8_t(type);
+    if (alias)
+        operand.flags |= alias->flags, operand.amount = alias->amount;
+    if (reg.bank != core_bank)
+        lane(operand);
+    return true;
+}
+
+Register Parser::core_register() {
+    Operand operand;
+    if (!accept_register(operand, core_class))
+        text_.fail_expected("a core register");
+    return operand.reg;
+}
+
+void Parser::lane(Operand& operand) {
+    if (!text_.accept('['))
+        return;
+    if (text_.accept(']')) {
+        operand.flags |= has_all_lanes;
+        return;
+    }
+    Location start = text_.location();
+    operand.amount = check_range(start, "a lane", as_.constant(value(), start), 0, 15);
+    operand.flags |= has_lane;
+    text_.expect(']');
+}
+
+void Parser::register_list(Operand& operand) {
+    constexpr uint32_t listable = core_class | single_class | double_class | quad_class;
+    text_.expect('{');
+    operand.kind = OperandKind::list;
+    do {
+        Location start = text_.location();
+        Operand first, last;
+        if (!accept_register(first, listable))
+            text_.fail_expected("a register");
+        bool is_range = text_.accept('-');
+        if (is_range && !accept_register(last, listable))
+            text_.fail_expected("a register");
+        if (is_range && (first.reg.bank != last.reg.bank || first.reg.number > last.reg.number))
+            fail(text_.since(start), "a range must go upward within one kind of register");
+        Operand part = range(first.reg, is_range ? last.reg : first.reg);
+        const Operand& lanes = is_range && !first.flags ? last : first;
+        if (!operand.reg) {
+            operand.reg = part.reg, operand.shape = first.shape, operand.flags = lanes.flags,
+            operand.amount = lanes.amount;
+        } else if (operand.reg != part.reg || operand.flags != lanes.flags || operand.amount != lanes.amount) {
+            fail(text_.since(start), "the registers of a list must be of one kind, with the same lane");
+        } else if (part.reg.bank != core_bank &&
+                   (part.value.constant & -part.value.constant) <= operand.value.constant) {
+            fail(text_.since(start), "the registers of this list must be in rising order");
+        }
+        operand.value.constant |= part.value.constant;
+    } while (text_.accept(','));
+    text_.expect('}');
+    if (text_.accept('^'))
+        operand.flags |= user_bank;
+}
+
+Value Parser::value() {
+    bool is_gnu = as_.options.preferences.convention == Convention::gnu;
+    if (char mark = text_.peek(); mark == '#' || (mark == '$' && is_gnu))
+        ++text_.at;
+
+    // Most operands are a short decimal number, which every dialect reads alike.
+    const char* digits = text_.at + (*text_.at == '-');
+    const char* next = digits;
+    int64_t number = 0;
+    for (; is_digit(*next) && next < digits + 9; ++next)
+        number = 10 * number + (*next - '0');
+    bool ends = next == text_.end || (next < text_.end && (*next == ',' || *next == ']'));
+    if (ends && next > digits && (*digits != '0' || next == digits + 1))
+        return std::exchange(text_.at, next) == digits ? number : -number;
+
+    if (!text_.accept(':'))
+        return as_.reader->expression(text_);
+    std::string_view name = text_.word();
+    Modifier modifier = find_modifier_name(name);
+    if (!is_prefix(modifier))
+        fail(name, "`:{}:` is not a relocation operator", name);
+    text_.expect(':');
+    Value operand = as_.reader->expression(text_);
+    operand.modifier = modifier;
+    return operand;
+}
+
+bool Parser::accept_real(Operand& operand) {
+    Scanner ahead = text_;
+    ahead.accept('#');
+    std::string_view rest = ahead.rest(), digits = rest.substr(0, float_length(rest));
+    if (digits.find_first_of(".eE") == digits.npos || digits.find_first_of("xX") != digits.npos ||
+        is_name_char(*digits.end()))
+        return false;
+    auto bytes = encode_float(digits, float64);
+    if (!bytes)
+        fail(digits, "{} is too large for a floating-point number", digits);
+    operand.kind = OperandKind::real;
+    operand.value = load<int64_t>(bytes->data());
+    text_.at = digits.data() + digits.size();
+    return true;
+}
+
+void Parser::number(const MnemonicRow& row, Operand& operand) {
+    if (row.classes & (single_class | double_class) && accept_real(operand))
+        return;
+    operand.kind = OperandKind::immediate;
+    operand.value = value();
+    if (row.classes & updated_class && text_.accept('!'))
+        operand.flags |= writes_back;
+}
+
+void Parser::shift(Operand& operand) {
+    Scanner ahead = text_;
+    if (!ahead.accept(','))
+        return;
+    // No standard register starts with three letters, so most operands are dismissed here.
+    if (const char* next = ahead.location(); !is_letter(next[0]) || !is_letter(next[1]) || !is_letter(next[2]))
+        return;
+    Scanner name = ahead;
+    Shift kind = find_shift(name.word());
+    if (kind == Shift::none)
+        return;
+    text_ = name;
+    operand.shift = uint8_t(kind);
+    if (kind == Shift::rrx)
+        return;
+    if (Operand amount; operand.kind == OperandKind::reg && accept_register(amount, core_class))
+        operand.index = amount.reg;
+    else
+        operand.value = value();
+}
+
+// A label, or in fasm a name that is based on a register.
+void Parser::based_value(Operand& operand) {
+    Location start = text_.location();
+    LinearValue sum = as_.reader->address(text_);
+    operand.kind = sum.term_count ? OperandKind::memory : OperandKind::immediate;
+    operand.value = sum.value;
+    operand.reg = sum.terms[0].reg;
+    if (sum.term_count > 1 || (sum.term_count && (sum.terms[0].scale != 1 || operand.reg.bank != core_bank)))
+        fail(text_.since(start), "an address like this can add only one core register");
+}
+
+void Parser::address(const MnemonicRow& row, Operand& operand) {
+    text_.expect('[');
+    Scanner inside = text_;
+    bool is_gnu = as_.options.preferences.convention == Convention::gnu;
+    if (!accept_register(operand, core_class) || (!is_gnu && (text_.peek() == '+' || text_.peek() == '-'))) {
+        if (is_gnu)
+            text_.fail_expected("a base register");
+        text_ = inside;
+        based_value(operand);
+        if (operand.kind == OperandKind::immediate)
+            return text_.expect(']');
+    }
+    operand.kind = OperandKind::memory;
+    Value displacement = std::exchange(operand.value, {});
+    bool has_offset = text_.accept(',');
+    if (row.classes & vector_list_class && text_.accept(':')) {
+        Location start = text_.location();
+        int64_t bits = as_.constant(value(), start);
+        if (bits < 16 || bits > 256 || !std::has_single_bit(uint64_t(bits)))
+            fail(start, "an alignment must be 16, 32, 64, 128 or 256 bits, not {}", bits);
+        operand.amount = bits / 8;
+    } else if (has_offset) {
+        offset(operand);
+    }
+    text_.expect(']');
+    if (text_.accept('!')) {
+        operand.flags |= writes_back;
+    } else if ((!has_offset || operand.amount) && displacement == Value() && text_.accept(',')) {
+        bool is_option = text_.accept('{');
+        operand.flags |= is_option ? has_option : post_index;
+        offset(operand);
+        if (is_option)
+            text_.expect('}');
+    }
+    if (displacement != Value()) {
+        if (operand.index)
+            fail(operand.location, "an address cannot have both an offset and an index register");
+        operand.value = as_.combine(Operator::add, displacement, operand.value, operand.location);
+    }
+}
+
+void Parser::offset(Operand& operand) {
+    Scanner start = text_;
+    bool is_marked = text_.accept('#'), negative = text_.accept('-');
+    if (!is_marked && !negative)
+        text_.accept('+');
+    if (Operand index; !is_marked && accept_register(index, core_class)) {
+        operand.index = index.reg;
+        operand.flags |= negative ? subtracted : OperandFlag{};
+        return shift(operand);
+    }
+    text_ = start;
+    operand.value = value();
+    if (negative && operand.value == Value())
+        operand.flags |= subtracted;
+}
+
+} // namespace tenon::arm

@@ -1,0 +1,200 @@
+// Instructions as text in GNU's unified syntax.
+#include "target/arm/encoder.h"
+#include "target/arm/names.h"
+
+namespace tenon::arm {
+namespace {
+
+// What the preamble turns on, where the source has the whole instruction set. No one architecture has it all.
+constexpr Features beyond_preamble = feature::swap | feature::m_profile | feature::cmse;
+
+class OperandPrinter {
+public:
+    explicit OperandPrinter(PrintContext& context) : context_(context), out_(context.out) {}
+
+    void value(Value value) {
+        if (is_prefix(value.modifier))
+            append(out_, ":{}:(", modifier_name(value.modifier));
+        if (!value.modifier || is_prefix(value.modifier)) {
+            context_.value(value);
+            out_ += value.modifier ? ")" : "";
+            return;
+        }
+        // The operator goes right after the symbol.
+        Value rest = value;
+        rest.plus = 0, rest.modifier = 0;
+        context_.value(Value::of(value.plus));
+        append(out_, "({})", modifier_name(value.modifier));
+        if (rest != Value()) {
+            out_ += " + (";
+            context_.value(rest);
+            out_ += ')';
+        }
+    }
+
+    void operand(const Operand& operand, bool is_label) {
+        switch (operand.kind) {
+        case OperandKind::reg:
+            out_ += register_name(operand.reg) + lanes(operand);
+            shift(operand);
+            break;
+        case OperandKind::immediate:
+            out_ += operand.flags & is_literal ? "=" : is_label ? "" : "#";
+            value(operand.value);
+            break;
+        case OperandKind::real: append(out_, "#{:#.17g}", std::bit_cast<double>(operand.value.constant)); break;
+        case OperandKind::memory: address(operand); break;
+        case OperandKind::list: list(operand); break;
+        default: out_ += keyword_name(operand); break;
+        }
+        out_ += operand.flags & writes_back ? "!" : operand.flags & user_bank ? "^" : "";
+    }
+
+private:
+    static std::string lanes(const Operand& operand) {
+        return operand.flags & has_lane        ? fmt::format("[{}]", operand.amount)
+               : operand.flags & has_all_lanes ? "[]"
+                                               : "";
+    }
+
+    void shift(const Operand& operand) {
+        auto kind = Shift(operand.shift);
+        if (kind == Shift::none)
+            return;
+        append(out_, ", {}", shift_name(kind));
+        if (operand.kind == OperandKind::reg && operand.index) {
+            out_ += " " + register_name(operand.index);
+        } else if (kind != Shift::rrx) {
+            out_ += " #";
+            value(operand.value);
+        }
+    }
+
+    void address(const Operand& operand) {
+        bool after = operand.flags & (post_index | has_option), minus = operand.flags & subtracted;
+        out_ += "[" + register_name(operand.reg) + (operand.amount ? fmt::format(":{}", 8 * operand.amount) : "");
+        out_ += after ? "]" : "";
+        if (operand.index) {
+            out_ += (minus ? ", -" : ", ") + register_name(operand.index);
+            shift(operand);
+        } else if (operand.flags & has_option) {
+            append(out_, ", {{{}}}", operand.value.constant);
+        } else if (operand.value != Value() || after || minus) {
+            out_ += minus && operand.value == Value() ? ", #-" : ", #";
+            value(operand.value);
+        }
+        out_ += after ? "" : "]";
+    }
+
+    void list(const Operand& operand) {
+        const char* separator = "{";
+        for (uint8_t number = 0; number < 32; ++number) {
+            if (operand.value.constant >> number & 1)
+                out_ += std::exchange(separator, ", ") + register_name({operand.reg.bank, number}) + lanes(operand);
+        }
+        out_ += '}';
+    }
+
+    PrintContext& context_;
+    std::string& out_;
+};
+
+// Padded, so that a longer block can be written over a shorter one.
+std::string it_text(uint16_t bits) {
+    std::string name = "it";
+    for (int bit = 3; bits & low_mask(bit); --bit)
+        name += (bits >> bit ^ bits >> 4) & 1 ? 'e' : 't';
+    return fmt::format("{:5} {}; ", name, condition_name((bits >> 4 & 15) + 1));
+}
+
+} // namespace
+
+std::string ArmEncoder::print_preamble(bool) {
+    std::string text = state & in_unified ? "\t.syntax unified\n" : "";
+    if (as.options.preferences.whole_instruction_set) {
+        text += "\t.arch armv8.6-a\n\t.fpu crypto-neon-fp-armv8.1\n";
+        for (const char* extension : {"fp16", "dotprod", "i8mm"})
+            append(text, "\t.arch_extension {}\n", extension);
+        text += "\t.eabi_attribute Tag_ABI_VFP_args, 1\n";
+    }
+    constexpr std::pair<std::string_view, std::string_view> twins[] = {
+        {"-march=", ".arch"}, {"-mcpu=", ".cpu"}, {"-mfpu=", ".fpu"}};
+    for (std::string_view flag : as.options.machine_flags) {
+        for (auto [option, directive] : twins) {
+            if (!flag.starts_with(option))
+                continue;
+            append(text, "\t{} ", directive);
+            for (char letter : flag.substr(option.size()))
+                text += letter == '+' ? "\n\t.arch_extension " : std::string(1, letter);
+            text += '\n';
+        }
+    }
+    return is_thumb() ? text + "\t.thumb\n" : text;
+}
+
+void ArmEncoder::print_modified(Value value, PrintContext& context) { OperandPrinter(context).value(value); }
+
+// The mask of an automatic `it` is known only at the end of its block, so the text is patched as the bytes are.
+void ArmEncoder::print_automatic_block(const Placement& placement, unsigned condition, std::string& out) {
+    uint32_t code = condition_code(condition);
+    if (placement.action == Placement::opens) {
+        printed_block_ = out.size();
+        out += it_text(code << 4 | 8);
+    } else if (std::string old = it_text(block_.bits);
+               placement.action == Placement::joins && out.compare(printed_block_, old.size(), old) == 0) {
+        out.replace(printed_block_, old.size(),
+                    it_text(extended_block(block_.bits, code == 14 ? block_.bits >> 4 : code)));
+    }
+}
+
+void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
+    if (original.mnemonic >= mnemonic_count || original.operand_count > Instruction::max_operands)
+        return;
+    std::string& out = printer.out;
+    Instruction instruction = original;
+    bool in_block = state & it_bits;
+    Match match = find_form(original, context(in_block));
+    if (is_thumb() && implicit_it_ && !in_block) {
+        Placement placement = place(original);
+        print_automatic_block(placement, instruction.condition, out);
+        match = placement.match;
+        in_block = placement.action == Placement::opens || placement.action == Placement::joins;
+    }
+
+    // Where GNU as would choose other bits, or lacks the instruction, the bits themselves are printed.
+    Context gnu = context(in_block);
+    if (match.form && convention() == Convention::fasm) {
+        gnu.circumstances = rule::unified | rule::unrestricted | (features_ & feature::v6t2 ? 0 : rule::thrifty);
+        if (is_thumb() && !(state & in_unified)) {
+            out += ".syntax unified; ";
+            instruction.flags |= match.form->rules & rule::natural && !in_block ? set_flags : InstructionFlag{};
+        }
+    }
+    if (!processor_.architecture() && as.options.preferences.whole_instruction_set)
+        gnu.features &= ~beyond_preamble;
+    if (match.form && !match.target && !match.postponed && find_form(instruction, gnu).form != match.form)
+        return append(out, ".inst{} {:#x}",
+                      !is_thumb()             ? ""
+                      : match.form->size == 2 ? ".n"
+                                              : ".w",
+                      final_bits(instruction, match, is_thumb()));
+
+    append(out, "{}{}{}", std::string_view(row_of(instruction)), instruction.flags & set_flags ? "s" : "",
+           condition_name(instruction.condition));
+    out += !is_thumb() ? "" : instruction.flags & narrow ? ".n" : instruction.flags & wide ? ".w" : "";
+    for (unsigned at : {8, 16})
+        if (auto type = Type(instruction.flags >> at & 31); type != Type::none)
+            out += "." + type_name(type);
+    for (unsigned i = 0; i < instruction.operand_count; ++i) {
+        const Operand& operand = instruction.operands[i];
+        out += i ? ", " : " ";
+        bool is_label = match.target == &original.operands[i] && !is_prefix(operand.value.modifier);
+        std::optional<uint64_t> origin = as.section_at(as.current_section()).origin;
+        if (is_label && origin && operand.value.is_constant() && !(operand.flags & is_literal))
+            append(out, ". + {}", int32_t(operand.value.constant - *origin - as.offset()));
+        else
+            OperandPrinter(printer).operand(operand, is_label);
+    }
+}
+
+} // namespace tenon::arm

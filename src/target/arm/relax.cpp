@@ -1,0 +1,96 @@
+// Thumb instructions whose width depends on layout, and the padding of code.
+//
+// A load from the PC needs an aligned target, so a size can go down as well as up, and where layout settles depends on
+// the way that it gets there. These are GNU as's steps, so that it settles in the same place.
+#include "target/arm/encoder.h"
+#include "target/arm/immediates.h"
+#include "target/arm/relocations.h"
+#include "target/targets.h"
+
+namespace tenon::arm {
+namespace {
+
+/// `Item::bits`. The item's `form` and `state` are the types of the narrow and the wide fixup.
+struct Encodings {
+    uint32_t wide;
+    uint16_t narrow;
+    uint8_t fixup_flags;
+    /// It stays wide from now on.
+    bool frozen;
+};
+
+} // namespace
+
+// GNU as starts even an instruction with a large constant as narrow. Its growth in the first sweep moves the rest.
+void ArmEncoder::add_growing(uint32_t bits, Location location) {
+    as.item({.location = location, .bits = std::bit_cast<uint64_t>(Encodings{bits, 0, 0, true})});
+}
+
+void ArmEncoder::add_relaxing(const Match& narrow, const Match& wide, Value target, uint16_t flags, Location location) {
+    // The item aims at the place itself, without the distance by which the PC runs ahead.
+    target.constant = wrapping_add(target.constant, 4);
+    as.item({.value = target,
+             .location = location,
+             .form = uint8_t(narrow.relocation),
+             .state = wide.relocation,
+             .bits = std::bit_cast<uint64_t>(Encodings{wide.bits, uint16_t(narrow.bits), uint8_t(flags), false})});
+}
+
+unsigned ArmEncoder::relax(Item& item, const Reach& reach) {
+    auto encodings = std::bit_cast<Encodings>(item.bits);
+    if (reach.estimating || reach.unknown)
+        return 2;
+    if (encodings.frozen)
+        return 4;
+
+    const Symbol* symbol = reach.symbol;
+    int64_t target =
+        reach.target + (reach.ahead && reach.crosses_alignment ? reach.aligned_stretch - reach.stretch : 0);
+    bool fits = symbol ? reach.in_section && symbol->binding != STB_WEAK
+                       : as.section_at(as.current_section()).origin.has_value();
+    int64_t distance = wrapping_subtract(target, reach.address + 4);
+    if (item.form == R_ARM_THM_PC8) {
+        // With passes nothing is frozen, so a load that misaligns its own target would change its mind for ever.
+        constexpr unsigned patience = 32;
+        distance += reach.address & 3;
+        fits = fits && !(symbol && is_thumb_function(*symbol)) && as.pass_number() < patience;
+    } else if (symbol) {
+        bool is_preemptible = symbol->binding == STB_GLOBAL && ELF32_ST_VISIBILITY(symbol->other) == STV_DEFAULT;
+        fits = fits && !is_preemptible && is_function(*symbol) == is_thumb_function(*symbol);
+    }
+    const RelocationKind& kind = (*traits.relocations)[item.form];
+    if (fits && distance >= kind.range.low && distance <= kind.range.high && !(distance & (kind.multiple - 1)))
+        return 2;
+
+    // Something that has just been pushed along may be misaligned only for now.
+    encodings.frozen = reach.stretch <= 0;
+    item.bits = std::bit_cast<uint64_t>(encodings);
+    return 4;
+}
+
+void ArmEncoder::emit_item(const Item& item, const Reach&) {
+    auto encodings = std::bit_cast<Encodings>(item.bits);
+    bool is_wide = item.size == 4;
+    used_ |= is_wide ? feature::baseline : 0;
+    put(is_wide ? encodings.wide : encodings.narrow, item.size, true);
+    if (!item.form)
+        return;
+    Value target = item.value;
+    target.constant = wrapping_subtract(target.constant, 4);
+    as.fixup(is_wide ? item.state : item.form, target, item.size, item.location, encodings.fixup_flags);
+}
+
+// Zeros up to an instruction's boundary, and then no-ops. As with GNU as, whole multiples of 64 bytes are zeros too.
+void ArmEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) {
+    std::fill(padding.begin(), padding.end(), 0);
+    size_t size = padding.size() % 64, at = size % (style < thumb_moves ? 4 : 2);
+    if (style == thumb_hints && (size - at) % 4) {
+        store<uint16_t>(&padding[at], 0xbf00);
+        at += 2;
+    }
+    constexpr uint32_t no_ops[] = {0xe1a00000, 0xe320f000, 0x46c0, swap_halves(0xf3af8000)};
+    for (unsigned step = style == thumb_moves ? 2 : 4; at < size; at += step)
+        store_sized(&padding[at], no_ops[style], step);
+}
+
+} // namespace tenon::arm
