@@ -1,0 +1,100 @@
+#include "dialect/fasm/executable.h"
+
+#include "object/machine.h"
+
+#include <elf.h>
+
+namespace tenon::fasm {
+namespace {
+
+constexpr uint64_t page_size = 0x1000;
+
+} // namespace
+
+Executable::Executable(Assembler& assembler, Output& output, const Header& header, size_t expected_segments)
+    : as_(assembler), output_(output), header_(header), expected_segments_(expected_segments) {
+    headers_size_ = is_64_bit(header.target) ? sizeof(Elf64_Ehdr) + expected_segments * sizeof(Elf64_Phdr)
+                                             : sizeof(Elf32_Ehdr) + expected_segments * sizeof(Elf32_Phdr);
+    output_.prepare();
+    as_.fill(static_cast<int64_t>(headers_size_), 1, 0, nullptr);
+    uint64_t address = static_cast<uint64_t>(header.base.value);
+    segments_.push_back({{0, address}, PT_LOAD, PF_R | PF_W | PF_X});
+    go_to(entry = address + headers_size_);
+}
+
+void Executable::go_to(uint64_t address) {
+    Number base = header_.base;
+    base.value = address;
+    output_.org(base);
+}
+
+// Gives the place of the next segment. After a loaded one, that is on a new page.
+Executable::Place Executable::close_segment() {
+    Segment& segment = segments_.back();
+    segment.memory_size = output_.size() - segment.offset;
+    if (segment.type == PT_LOAD)
+        output_.drop_reserved();
+    else
+        output_.prepare();
+    uint64_t offset = output_.size(), end = segment.address + segment.memory_size;
+    segment.file_size = offset - segment.offset;
+    return {offset, segment.type == PT_LOAD ? align_up(end, page_size) + offset % page_size : end};
+}
+
+void Executable::open_segment(uint32_t type, uint32_t flags) {
+    Place start;
+    if (std::exchange(is_implicit_, false) && output_.size() == headers_size_) {
+        unloaded_ = segments_.back();
+        start = {headers_size_, unloaded_->address + headers_size_};
+        segments_.clear();
+    } else {
+        start = close_segment();
+    }
+    if (segments_.size() + 1 == PN_XNUM)
+        throw FatalError{{as_.statement(), "an ELF file cannot have so many segments"}};
+    if (!unloaded_ && (type == PT_INTERP || type == PT_DYNAMIC))
+        unloaded_ = start;
+    segments_.push_back({type == PT_LOAD ? std::exchange(unloaded_, {}).value_or(start) : start, type, flags});
+    go_to(start.address);
+}
+
+template <typename FileHeader, typename SegmentHeader>
+void Executable::write_headers() {
+    FileHeader file{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, uint8_t(is_64_bit(header_.target) ? ELFCLASS64 : ELFCLASS32),
+                     ELFDATA2LSB, EV_CURRENT, header_.abi}};
+    file.e_type = header_.is_dynamic ? ET_DYN : ET_EXEC;
+    file.e_machine = machine_of(header_.target).elf_machine;
+    file.e_version = EV_CURRENT;
+    file.e_entry = entry;
+    file.e_phoff = file.e_ehsize = sizeof(FileHeader);
+    file.e_flags = header_.target == Target::arm ? EF_ARM_EABI_VER5 : 0;
+    file.e_phentsize = sizeof(SegmentHeader);
+    file.e_phnum = segments_.size();
+    file.e_shentsize = is_64_bit(header_.target) ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+    ByteBuffer bytes;
+    store(bytes.extend(sizeof file), file);
+    for (const Segment& segment : segments_) {
+        SegmentHeader written{};
+        written.p_type = segment.type;
+        written.p_flags = segment.flags;
+        written.p_offset = segment.offset;
+        written.p_vaddr = written.p_paddr = segment.address;
+        written.p_filesz = segment.file_size;
+        written.p_memsz = segment.memory_size;
+        written.p_align = segment.type == PT_LOAD ? page_size : 1;
+        store(bytes.extend(sizeof written), written);
+        if (!is_64_bit(header_.target) && segment.address + segment.memory_size > uint64_t{1} << 32)
+            fail({}, "a segment ends at {:#x}, past the reach of a 32-bit address",
+                 segment.address + segment.memory_size);
+    }
+    as_.patch(as_.current_section(), 0, bytes.span());
+}
+
+size_t Executable::finish() {
+    close_segment();
+    if (segments_.size() == expected_segments_)
+        is_64_bit(header_.target) ? write_headers<Elf64_Ehdr, Elf64_Phdr>() : write_headers<Elf32_Ehdr, Elf32_Phdr>();
+    return segments_.size();
+}
+
+} // namespace tenon::fasm

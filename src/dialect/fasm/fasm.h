@@ -1,0 +1,28 @@
+// fasm source says by itself what kind of file it makes, so there is more to learn from it than an Object.
+#pragma once
+
+#include "dialect/dialect.h"
+#include "dialect/fasm/output.h"
+
+namespace tenon::fasm {
+
+enum class Format : uint8_t { binary, object, executable };
+
+struct Product {
+    Format format = Format::object;
+    /// For the output's name, without a dot.
+    std::string extension = "o";
+    std::vector<Output::SideFile> side_files;
+    /// With an error: the source is for this other target of the same family.
+    std::optional<Target> other_target;
+    SectionId image_section = 0;
+
+    /// Unless the format is `object`: the whole file, within the result of `Assembler::finish`.
+    std::span<const uint8_t> image(const Object& object) const { return object.sections[image_section].bytes; }
+};
+
+/// Like `assemble`, but it records a FatalError too.
+Product assemble_file(Assembler& assembler, std::string_view text, const SourceOptions& options,
+                      Format without_format_line);
+
+} // namespace tenon::fasm

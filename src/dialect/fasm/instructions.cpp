@@ -1,0 +1,175 @@
+// The target parses an instruction, and asks back for each expression in it. An expression is compiled the first time,
+// and later passes find its code by its place in the text.
+#include "dialect/fasm/interpreter.h"
+
+#include <algorithm>
+
+namespace tenon::fasm {
+namespace {
+
+bool starts_with_word(std::string_view text, std::string_view word) {
+    return equal_ignoring_case(text.substr(0, word.size()), word);
+}
+
+// The size of an x86 general register, by its name.
+unsigned general_register_size(std::string_view name) {
+    char first = to_lower(name.front()), last = to_lower(name.back());
+    if (first == 'r')
+        return last == 'd' ? 4 : last == 'w' ? 2 : last == 'b' || last == 'l' ? 1 : 8;
+    return first == 'e' ? 4 : last == 'l' || last == 'h' ? 1 : 2;
+}
+
+} // namespace
+
+void Interpreter::instruction(Statement& statement) {
+    output_->prepare();
+    uint64_t start = as_.offset();
+    try {
+        Scanner text(statement.text());
+        if (statement.varies)
+            as_.instruction(text);
+        else
+            as_.cached_instruction(statement.text());
+    } catch (Error&) {
+        // Keeping its room stops a value that is out of range from moving into range, and out again, for ever.
+        unsigned size = statement.unit ? statement.unit : as_.encoder().mode->alignment;
+        if (as_.offset() == start) {
+            as_.begin_instruction();
+            as_.code().fill(size, 0);
+        }
+        throw;
+    }
+    statement.unit = static_cast<uint8_t>(as_.offset() - start);
+    if (names_.family == Family::arm)
+        pass_.has_literals = pass_.has_literals || statement.text().find('=') != std::string_view::npos;
+}
+
+Code Interpreter::compile_operand(Scanner& text, bool is_term) {
+    Statement& statement = *pass_.statement;
+    const char* start = text.location();
+    uint32_t offset = start - statement.begin;
+    for (uint32_t at = statement.code; at; at = operands_[at].next) {
+        if (const Operand& known = operands_[at]; known.begin == offset && known.is_term == is_term) {
+            text.at = statement.begin + known.end;
+            return known.code;
+        }
+    }
+
+    tokens_.clear();
+    for (Scanner rest = text; !rest.done() && (tokens_.empty() || (*rest.at != ',' && *rest.at != ']'));) {
+        tokens_.push_back(lexer_.read_token(rest.at, rest.end));
+        rest.at += std::max<size_t>(tokens_.back().size, 1);
+    }
+    if (tokens_.empty())
+        text.fail_expected("an expression");
+    Cursor tokens(tokens_, names_);
+    compiler_.scope = program_.scopes[statement.scope];
+    Code code = is_term ? compiler_.term(tokens) : compiler_.expression(tokens);
+    text.at = tokens.at[-1].at + tokens.at[-1].size;
+    operands_.push_back({offset, static_cast<uint32_t>(text.at - statement.begin), code, statement.code, is_term});
+    statement.code = operands_.size() - 1;
+    auto varies = [](const Step& step) { return step.op != Op::number && step.op != Op::reg && step.op < Op::negate; };
+    statement.varies |= std::any_of(&program_.steps[code], &program_.steps.back(), varies);
+    return code;
+}
+
+Number Interpreter::operand(Scanner& text, bool is_term) {
+    Location at = text.location();
+    Code code = compile_operand(text, is_term);
+    if (pass_.statement->varies)
+        as_.forbid_replay();
+    Number number = evaluate(code, program_.steps[code].op == Op::real ? real_operand_size(at) : 0);
+    named_unknown_ = number.unknown;
+    return number;
+}
+
+Value Interpreter::plain_operand(Scanner& text, bool is_term) {
+    Location at = text.location();
+    Number number = operand(text, is_term);
+    if (number.term_count)
+        fail(text.since(at), "this is relative to a register, so it can only be an address in brackets");
+    return operand_value(number, at);
+}
+
+LinearValue Interpreter::address(Scanner& text) {
+    Location at = text.location();
+    Number number = operand(text, false);
+    LinearValue linear(operand_value(number, at));
+    linear.term_count = number.term_count;
+    for (unsigned i = 0; i < number.term_count; ++i)
+        linear.terms[i] = {number.terms[i].reg, (number.scaled >> i & 1) != 0, number.terms[i].scale};
+    return linear;
+}
+
+unsigned Interpreter::implied_size() const { return sizes_differ_ ? 0 : implied_size_; }
+
+Value Interpreter::operand_value(Number number, Location at) {
+    // Passes start from the shortest encodings, so a value that is not known yet is 0, or for a jump very near.
+    if (number.unknown) {
+        if (names_.family == Family::arm && !number.term_count)
+            return Value::of(unknown_);
+        if (names_.family == Family::arm || !is_branch() || is_in_address(at))
+            return 0;
+        number = output_->here();
+        named_label_ = 0;
+    }
+    if (!number.plus && !number.minus)
+        return static_cast<int64_t>(number.value);
+
+    // Where the assembler takes this space's addresses as fixed, distances within it are still right.
+    if (number.plus == output_->base().plus && !number.minus && (number.plus == image_ || output_->is_virtual())) {
+        bool is_relative = is_in_address(at)
+                               ? !number.term_count && (pass_.mode == Mode::bits64 || names_.family == Family::arm)
+                               : is_branch();
+        if (is_relative)
+            return static_cast<int64_t>(number.value);
+    }
+    return to_value(number, at);
+}
+
+bool Interpreter::is_branch() const {
+    std::string_view text = pass_.statement->text();
+    auto starts_with_any = [&](std::initializer_list<std::string_view> words) {
+        return std::any_of(words.begin(), words.end(),
+                           [&](std::string_view word) { return starts_with_word(text, word); });
+    };
+    if (names_.family == Family::arm)
+        return starts_with_any({"b", "cb", "tb", "adr"}) && !starts_with_any({"bic", "bf"});
+    return starts_with_any({"j", "call", "loop", "xbegin", "bnd"});
+}
+
+bool Interpreter::is_in_address(Location at) const {
+    std::string_view before(pass_.statement->begin, at - pass_.statement->begin);
+    size_t bracket = before.find_last_of("[]");
+    before = trim(before);
+    return (bracket != before.npos && before[bracket] == '[') ||
+           (before.size() > 3 && starts_with_word(before.substr(before.size() - 4), " ptr"));
+}
+
+// A floating-point immediate takes the size of the operation, which the text before it shows.
+unsigned Interpreter::real_operand_size(Location at) {
+    if (names_.family == Family::arm)
+        return 4;
+    unsigned size = 0;
+    bool in_address = false;
+    Scanner text(pass_.statement->begin, at);
+    std::string mnemonic = to_lower(text.name());
+    while (!text.done()) {
+        Token token = lexer_.read_token(text.at, text.end);
+        text.at += token.size;
+        in_address = token.kind == '[' || (in_address && token.kind != ']');
+        if (!in_address && names_[token.name].keyword == Keyword::size)
+            size = names_[token.name].detail;
+        else if (!in_address && compiler_.register_of(token))
+            size = general_register_size(token.text());
+    }
+    if (size)
+        return size;
+    if (mnemonic == "pushw" || mnemonic == "pushd" || mnemonic == "pushq")
+        return mnemonic.back() == 'w' ? 2 : mnemonic.back() == 'd' ? 4 : 8;
+    if (mnemonic != "push")
+        return implied_size_ ? implied_size_ : 4;
+    return pass_.mode == Mode::bits16 ? 2 : pass_.mode == Mode::bits32 ? 4 : 8;
+}
+
+} // namespace tenon::fasm

@@ -1,0 +1,156 @@
+// Runs a Program through the assembler, once for each pass.
+#pragma once
+
+#include "dialect/fasm/compiler.h"
+#include "dialect/fasm/executable.h"
+#include "dialect/fasm/fasm.h"
+
+namespace tenon::fasm {
+
+class Interpreter final : public ExpressionReader {
+public:
+    Interpreter(Assembler& assembler, Names& names, Variables& variables, Compiler& compiler, Program& program,
+                const SourceOptions& options, Product& product);
+
+    void run_pass();
+    /// After the last pass: gives `public` and `extrn` symbols their attributes.
+    void declare_symbols();
+
+    Value expression(Scanner& text) override { return plain_operand(text, false); }
+    Value term(Scanner& text) override { return plain_operand(text, true); }
+    LinearValue address(Scanner& text) override;
+    unsigned implied_size() const override;
+
+private:
+    struct Loop {
+        uint64_t turn, count;
+    };
+    /// An expression that the target has asked for in an instruction, by offsets into its text.
+    struct Operand {
+        uint32_t begin, end;
+        Code code;
+        uint32_t next : 31;
+        uint32_t is_term : 1;
+    };
+    /// A `public` or an `extrn`.
+    struct Linkage {
+        VariableId variable;
+        SymbolId symbol;
+        Location at;
+    };
+
+    // interpreter.cpp
+    void run_statements();
+    uint32_t run(Statement& statement, uint32_t next);
+    void label(const Statement& statement);
+    void assign(const Statement& statement);
+    void data(const Statement& statement, uint32_t first, uint32_t count);
+    void duplicate(const Statement& statement, uint32_t at);
+    void put(const Number& value, unsigned size, Location at);
+    void org(const Statement& statement);
+    void align(const Statement& statement);
+    std::optional<Output::Place> place_to_access(const Statement& statement);
+    std::optional<uint32_t> space_named(VariableId id, Location at);
+    void count_turns(uint64_t turns);
+
+    // evaluation.cpp
+    /// `real_size` is the size that a floating-point number gets. The reference is good until the next call.
+    const Number& evaluate(Code code, unsigned real_size = 8);
+    Number special(const Step& step);
+    void relocation_operator(const Step& step, Number& address);
+    bool holds(Code condition) { return condition && evaluate(condition).value != 0; }
+    Wide plain(const Number& value, Location at);
+    Wide sized(Code code, unsigned size, Location at) { return checked(plain(evaluate(code, size), at), size, at); }
+    Wide checked(Wide value, unsigned size, Location at);
+    uint64_t count(Code code, Location at);
+    Value to_value(const Number& number, Location at);
+    /// Records an error and goes on, since values may yet change.
+    template <typename... Arguments>
+    void complain(Span span, fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+        if (variables_.may_be_last_pass())
+            as_.report({span, fmt::vformat(format, fmt::make_format_args(arguments...))});
+    }
+
+    // instructions.cpp
+    void instruction(Statement& statement);
+    Number operand(Scanner& text, bool is_term);
+    Code compile_operand(Scanner& text, bool is_term);
+    Value plain_operand(Scanner& text, bool is_term);
+    Value operand_value(Number number, Location at);
+    unsigned real_operand_size(Location at);
+    bool is_branch() const;
+    bool is_in_address(Location at) const;
+
+    // directives.cpp
+    void directive(const Statement& statement);
+    Number read_value(Cursor& tokens);
+    Wide read_plain(Cursor& tokens, unsigned size);
+    void display(Cursor& tokens);
+    void file(Cursor& tokens);
+    void open_virtual(Cursor& tokens);
+    void set_mode(Mode mode);
+    void choose_classes(Cursor& tokens, bool of_coprocessor);
+    [[noreturn]] void need_target(Target target, std::string_view what);
+
+    // formats.cpp
+    std::string read_extension(Cursor& tokens);
+    void begin_output();
+    void end_output();
+    void format(Cursor& tokens);
+    void elf_format(Cursor& tokens, bool is_64);
+    void require_format(Format format, std::string_view directive);
+    void section(Cursor& tokens);
+    void open_section(std::string_view name, uint64_t flags, uint64_t alignment);
+    void close_section();
+    void segment(Cursor& tokens);
+    void make_public(Cursor& tokens);
+    void make_external(Cursor& tokens);
+    void define_public(const Linkage& linkage);
+    void flush_literals();
+
+    Assembler& as_;
+    Names& names_;
+    Variables& variables_;
+    Compiler& compiler_;
+    Program& program_;
+    const SourceOptions& options_;
+    Product& product_;
+    const Format default_format_;
+    Lexer lexer_;
+    /// Stands for the address at which a `dynamic` executable is loaded, and for a value that is not known yet.
+    const SymbolId image_, unknown_;
+    const size_t displayed_before_ = as_.diagnostics.output.size();
+    std::optional<int64_t> time_;
+    size_t expected_segments_ = 1;
+    std::vector<Operand> operands_{1};
+    std::vector<Token> tokens_;
+    std::vector<Number> stack_;
+
+    // What the last expression named.
+    uint8_t implied_size_ = 0;
+    bool sizes_differ_ = false;
+    bool named_unknown_ = false;
+    VariableId named_label_ = 0;
+
+    /// All that starts afresh with each pass.
+    struct Pass {
+        Statement* statement = nullptr;
+        std::vector<Loop> loops;
+        uint64_t turns = 0;
+        Mode mode = Mode::none;
+        uint64_t classes[2] = {};
+        bool has_format = false;
+        bool has_literals = false;
+        SectionId section = 0;
+        /// Whether anything has asked for an address in the section.
+        bool section_is_used = false;
+        uint32_t sections = 0;
+        std::vector<Linkage> publics, externals;
+    } pass_;
+    std::optional<Output> output_;
+    std::optional<Executable> executable_;
+    /// For each variable, the symbol under which this pass has made it public so far.
+    std::vector<SymbolId> public_names_;
+};
+
+} // namespace tenon::fasm

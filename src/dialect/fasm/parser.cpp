@@ -1,0 +1,399 @@
+#include "dialect/fasm/parser.h"
+
+#include <algorithm>
+
+namespace tenon::fasm {
+namespace {
+
+bool takes_label(Keyword word) { return word >= Keyword::data && word <= Keyword::file; }
+
+bool opens_block(Keyword word) { return word == Keyword::if_ || word == Keyword::repeat || word == Keyword::while_; }
+
+std::string_view block_name(Keyword kind) {
+    return kind == Keyword::if_ ? "if" : kind == Keyword::repeat ? "repeat" : "while";
+}
+
+void skip_labels(Cursor& tokens) {
+    while (tokens.kind(1) == ':')
+        tokens.at += tokens.kind(2) == ':' ? 3 : 2;
+}
+
+} // namespace
+
+Statement& Parser::add(Statement::Kind kind, Code code) {
+    Statement& statement = program_.statements.emplace_back();
+    statement.begin = text_.data();
+    statement.size = text_.size();
+    statement.kind = kind;
+    statement.code = code;
+    return statement;
+}
+
+void Parser::add_with_scope(Statement::Kind kind) {
+    if (program_.scopes.back() != compiler_.scope)
+        program_.scopes.push_back(compiler_.scope);
+    add(kind).scope = program_.scopes.size() - 1;
+}
+
+void Parser::add_label(const Token& name, Statement::Kind kind, uint8_t size, Code address) {
+    VariableId variable = compiler_.new_label(name);
+    Statement& label = add(kind, address);
+    label.begin = name.at;
+    label.size = name.size;
+    label.variable = variable;
+    label.unit = size;
+}
+
+bool Parser::ends_skipping(Tokens line) {
+    Cursor tokens(line, names_);
+    skip_labels(tokens);
+    bool closes = tokens.keyword() == Keyword::end && opens_block(tokens.keyword(1));
+    if (skipping_ == 1 && (closes || tokens.keyword() == Keyword::else_))
+        return true;
+    skipping_ += opens_block(tokens.keyword()) - closes;
+    return false;
+}
+
+void Parser::line(Tokens line) {
+    Cursor tokens(line, names_);
+    text_ = text_of(line);
+    try {
+        if (skipping_)
+            skip_labels(tokens);
+        labels(tokens);
+        if (!tokens.done())
+            statement(tokens);
+    } catch (Error& error) {
+        add(Statement::invalid).index = program_.add_error(std::move(error));
+    }
+}
+
+void Parser::labels(Cursor& tokens) {
+    while (tokens.kind(1) == ':') {
+        const Token& name = tokens.take();
+        tokens.take();
+        add_label(name, tokens.accept(':') ? Statement::space_label : Statement::label, 0);
+    }
+}
+
+void Parser::statement(Cursor& tokens) {
+    text_ = text_of(tokens.rest());
+    if (tokens.kind(1) == '=') {
+        VariableId variable = compiler_.variable(tokens.take());
+        tokens.take();
+        uint8_t size = tokens.accept_size();
+        Code value = compiler_.expression(tokens);
+        tokens.expect_end();
+        Statement& assignment = add(Statement::assign, value);
+        assignment.variable = variable;
+        assignment.unit = size;
+    } else if (is_directive(tokens.keyword())) {
+        directive(tokens);
+        tokens.expect_end();
+    } else if (takes_label(tokens.keyword(1))) {
+        const Token& first = tokens.take();
+        text_ = first.text();
+        if (names_.family == Family::x86 && as_.encoder().is_mnemonic(text_))
+            add_with_scope(Statement::instruction); // A prefix, as in `rep db 0xA4`.
+        else
+            add_label(first, Statement::label, tokens.name().detail);
+        statement(tokens);
+    } else {
+        instruction(tokens);
+    }
+}
+
+// A target ends a name at `?` or `@`, and would take the start of `ds?1`, as `local ds` makes it, for a register.
+void Parser::instruction(Cursor& tokens) {
+    auto starts_like_keyword = [&](const Token& token) {
+        if (token.kind != Token::word || names_[token.name].reg)
+            return false;
+        size_t size = std::find_if_not(token.at, token.at + token.size, is_name_char) - token.at;
+        return size && size < token.size && names_[token.name].keyword == Keyword::none;
+    };
+    tokens.take();
+    if (std::any_of(tokens.at, tokens.end, starts_like_keyword)) {
+        string_.clear();
+        const char* copied = text_.data();
+        for (const Token& token : tokens.rest()) {
+            if (starts_like_keyword(token)) {
+                append(string_, "{}({})", std::string_view(copied, token.at - copied), token.text());
+                copied = token.at + token.size;
+            }
+        }
+        string_.append(copied, text_.data() + text_.size());
+        Sources& sources = as_.diagnostics.sources;
+        Location origin = text_.data();
+        sources.add_expansion(text_ = sources.arena.copy(string_), origin);
+    }
+    tokens.at = tokens.end;
+    add_with_scope(Statement::instruction);
+}
+
+void Parser::directive(Cursor& tokens) {
+    const Name word = names_[tokens.take().name];
+    switch (word.keyword) {
+    case Keyword::data:
+    case Keyword::wide_text: return data(tokens, word);
+    case Keyword::reserve: add(Statement::reserve, compiler_.expression(tokens)).unit = word.detail; return;
+    case Keyword::label: return label_directive(tokens);
+    case Keyword::org: add(Statement::org, compiler_.expression(tokens)); return;
+    case Keyword::align: add(Statement::align, compiler_.expression(tokens)); return;
+    case Keyword::assert: add(Statement::assertion, code_for(compiler_.condition(tokens))); return;
+    case Keyword::load:
+    case Keyword::store: return load_or_store(tokens, word.keyword);
+    case Keyword::if_: open_block(Keyword::if_, nowhere); return branch(tokens);
+    case Keyword::else_: return else_branch(tokens);
+    case Keyword::end: return end_block(tokens);
+    case Keyword::repeat:
+    case Keyword::while_: return loop(tokens, word.keyword);
+    case Keyword::times: return times(tokens);
+    case Keyword::break_: return leave_loop();
+    default: tokens.at = tokens.end; return add_with_scope(Statement::directive);
+    }
+}
+
+void Parser::label_directive(Cursor& tokens) {
+    const Token& name = tokens.expect(Token::word, "the label's name");
+    bool needs_size = tokens.accept(':');
+    uint8_t size = tokens.accept_size();
+    if (needs_size && !size)
+        tokens.fail_expected("a size such as `byte`");
+    add_label(name, Statement::label, size);
+    if (tokens.accept(Keyword::at))
+        program_.statements.back().code = compiler_.expression(tokens);
+}
+
+void Parser::load_or_store(Cursor& tokens, Keyword word) {
+    bool loads = word == Keyword::load;
+    VariableId variable = loads ? compiler_.variable(tokens.expect(Token::word, "a name")) : 0;
+    uint8_t size = std::max<uint8_t>(tokens.accept_size(), 1);
+    if (size > 8)
+        fail(tokens.at[-1].text(), "at most 8 bytes can be loaded or stored, not {}", size);
+    Code value = loads ? 0 : compiler_.expression(tokens);
+    tokens.expect(loads ? Keyword::from : Keyword::at, loads ? "`from`" : "`at`");
+    uint32_t space = tokens.kind() == ':' ? Statement::whole_output : 0;
+    if (tokens.kind(1) == ':')
+        space = compiler_.variable(tokens.take());
+    tokens.accept(':');
+
+    Statement& access = add(loads ? Statement::load : Statement::store, compiler_.expression(tokens));
+    access.unit = size;
+    access.index = space;
+    if (loads)
+        access.variable = variable;
+    else
+        access.value = value;
+}
+
+// ---- Blocks
+
+void Parser::open_block(Keyword kind, uint32_t start) { blocks_.push_back({kind, text_, start, nowhere}); }
+
+// Badly nested blocks leave no way to tell what is meant by the lines after them.
+Parser::Block& Parser::innermost(Keyword kind) {
+    if (blocks_.empty())
+        throw FatalError{{text_, fmt::format("no `{}` is open here", block_name(kind))}};
+    if (Keyword open = blocks_.back().kind; open != kind)
+        throw FatalError{{text_, fmt::format("expected `end {}` before this", block_name(open)),
+                          "the block starts here", blocks_.back().opener}};
+    return blocks_.back();
+}
+
+void Parser::land(uint32_t jump) {
+    if (jump != nowhere)
+        program_.statements[jump].index = program_.statements.size();
+}
+
+Code Parser::code_for(Compiler::Condition condition) {
+    return condition.code ? condition.code : compiler_.constant(condition.result);
+}
+
+void Parser::branch(Cursor& tokens) {
+    Compiler::Condition condition = compiler_.condition(tokens);
+    Block& block = blocks_.back();
+    block.decided = !condition.code && condition.result;
+    skipping_ = !condition.code && !condition.result;
+    if (condition.code) {
+        block.start = program_.statements.size();
+        add(Statement::jump_unless, condition.code);
+    }
+}
+
+void Parser::else_branch(Cursor& tokens) {
+    Block& block = innermost(Keyword::if_);
+    if (block.has_else)
+        throw FatalError{{text_, "this `if` has had its `else` already", "it starts here", block.opener}};
+    block.has_else = !tokens.accept(Keyword::if_);
+    if (block.start != nowhere) {
+        add(Statement::jump_unless).index = block.exits;
+        block.exits = program_.statements.size() - 1;
+        land(std::exchange(block.start, nowhere));
+    }
+    skipping_ = block.decided;
+    if (block.decided)
+        tokens.at = tokens.end;
+    else if (!block.has_else)
+        branch(tokens);
+}
+
+void Parser::end_block(Cursor& tokens) {
+    if (tokens.accept(Keyword::virtual_)) {
+        add(Statement::end_virtual);
+        return;
+    }
+    Keyword kind = tokens.keyword();
+    if (!opens_block(kind))
+        tokens.fail_expected("`if`, `repeat`, `while` or `virtual`");
+    tokens.take();
+    Block block = innermost(kind);
+    blocks_.pop_back();
+    skipping_ = 0;
+    if (kind != Keyword::if_)
+        return end_loop(block.start);
+    land(block.start);
+    for (uint32_t exit = block.exits; exit != nowhere;)
+        exit = std::exchange(program_.statements[exit].index, program_.statements.size());
+}
+
+void Parser::loop(Cursor& tokens, Keyword kind) {
+    uint32_t start = program_.statements.size();
+    open_block(kind, start);
+    // If the count cannot be read, one turn reports that.
+    add(Statement::loop, kind == Keyword::repeat ? compiler_.constant(1) : 0);
+    if (kind == Keyword::while_)
+        add(Statement::leave_unless, code_for(compiler_.condition(tokens))).index = start;
+    else
+        program_.statements[start].code = compiler_.expression(tokens);
+}
+
+void Parser::end_loop(uint32_t start) {
+    add(Statement::next_turn).index = start;
+    land(start);
+}
+
+void Parser::times(Cursor& tokens) {
+    NestingGuard guard(depth_, as_.options.limits, text_, "`times`");
+    std::string_view whole = text_;
+    Code count = compiler_.expression(tokens);
+    tokens.accept(':');
+    if (tokens.done())
+        return;
+    Keyword word = tokens.keyword();
+    if (opens_block(word) || word == Keyword::else_ || word == Keyword::end || word == Keyword::break_)
+        fail(tokens.at->text(), "`times` cannot repeat `{}`", tokens.at->text());
+
+    std::vector<Statement>& statements = program_.statements;
+    uint32_t start = statements.size();
+    add(Statement::loop, count).is_times = true;
+    try {
+        statement(tokens);
+    } catch (Error&) {
+        statements.resize(start);
+        throw;
+    }
+    // Constant data is the same on every turn, so it can be laid down all at once.
+    if (Statement body = statements.back(); statements.size() == start + 2 && body.kind == Statement::data &&
+                                            body.count == 1 && program_.items.back().kind == DataItem::bytes) {
+        program_.items.insert(program_.items.end() - 1, {DataItem::duplicate, count, 1});
+        body.count = 2;
+        body.begin = whole.data();
+        body.size = whole.size();
+        statements.pop_back();
+        statements.back() = body;
+    } else {
+        end_loop(start);
+    }
+}
+
+void Parser::leave_loop() {
+    auto loop = std::find_if(blocks_.rbegin(), blocks_.rend(), [](Block& block) { return block.kind != Keyword::if_; });
+    if (loop == blocks_.rend())
+        fail(text_, "`break` is outside any `repeat` or `while`");
+    add(Statement::leave_unless).index = loop->start;
+}
+
+void Parser::finish() {
+    if (!blocks_.empty())
+        throw FatalError{
+            {blocks_.back().opener, fmt::format("this `{0}` has no `end {0}`", block_name(blocks_.back().kind))}};
+}
+
+// ---- Data
+
+void Parser::add_item(DataItem::Kind kind, Location start, uint32_t first, uint32_t second) {
+    program_.items.push_back({kind, first, second, static_cast<uint32_t>(start - text_.data())});
+    bytes_open_ = kind == DataItem::bytes;
+}
+
+void Parser::constant_bytes(const void* bytes, size_t size) {
+    if (!size)
+        return;
+    if (!bytes_open_)
+        add_item(DataItem::bytes, text_.data(), program_.bytes.size());
+    program_.bytes.put({static_cast<const uint8_t*>(bytes), size});
+    program_.items.back().second += size;
+}
+
+void Parser::data(Cursor& tokens, const Name& directive) {
+    uint32_t first = program_.items.size();
+    bytes_open_ = false;
+    do
+        data_item(tokens, directive);
+    while (tokens.accept(','));
+    Statement& statement = add(Statement::data);
+    statement.unit = directive.detail;
+    statement.index = first;
+    statement.count = program_.items.size() - first;
+}
+
+void Parser::data_item(Cursor& tokens, const Name& directive) {
+    unsigned unit = directive.detail;
+    Location start = tokens.done() ? nullptr : tokens.at->at;
+    if (tokens.accept(Keyword::uninitialised))
+        return add_item(DataItem::uninitialised, start);
+    if ((unit == 1 || directive.keyword == Keyword::wide_text) && is_lone_string(tokens) &&
+        tokens.keyword(1) != Keyword::dup) {
+        string_.clear();
+        append_unquoted(string_, tokens.take());
+        if (unit == 1)
+            return constant_bytes(string_.data(), string_.size());
+        for (char c : string_)
+            constant_bytes(std::array<char, 2>{c, 0}.data(), 2);
+        return;
+    }
+
+    Code code = compiler_.expression(tokens);
+    if (tokens.accept(Keyword::dup))
+        return duplicate(tokens, directive, code, start);
+    if ((unit == 4 || unit == 6 || unit == 10) && tokens.accept(':'))
+        return add_item(DataItem::pair, start, code, compiler_.expression(tokens));
+    const Step& step = program_.steps[code];
+    if (step.op == Op::real) {
+        bool no_infinity = names_.family == Family::arm && unit == 2;
+        constant_bytes(real_bytes({step.at, step.index}, step.detail, unit, no_infinity).data(), unit);
+        return compiler_.drop(code);
+    }
+    if (unit == 10)
+        fail(start, "`dt` takes a floating-point number, or two integers as `high:low`");
+    if (step.op == Op::number && fits_in(step.number(), unit))
+        if (std::optional<Wide> value = compiler_.take_constant(code))
+            return constant_bytes(&*value, unit);
+    add_item(DataItem::value, start, code);
+}
+
+void Parser::duplicate(Cursor& tokens, const Name& directive, Code count, Location start) {
+    NestingGuard guard(depth_, as_.options.limits, start, "`dup`");
+    size_t at = program_.items.size();
+    add_item(DataItem::duplicate, start, count);
+    bool is_list = tokens.accept('(');
+    do
+        data_item(tokens, directive);
+    while (is_list && tokens.accept(','));
+    if (is_list)
+        tokens.expect(')', "`,` or `)`");
+    program_.items[at].second = program_.items.size() - at - 1;
+    bytes_open_ = false;
+}
+
+} // namespace tenon::fasm
