@@ -1,5 +1,6 @@
 // The ELF relocation types of x86_64 and i386.
 #include "target/targets.h"
+#include "target/x86/modifiers.h"
 
 #include <elf.h>
 
@@ -89,6 +90,7 @@ constexpr RelocationKind rows_32[] = {
     {R(R_386_TLS_LE_32),      {Referent::tp_offset},                    &field32,  any_value,       1, named_negated},
     {R(R_386_TLS_GOTDESC),    {Referent::tls_desc_entry, Origin::got},  &field32,  any_value,       1, named},
     {R(R_386_TLS_DESC_CALL),  marker,                                   &no_field, any_value,       1, named},
+    {quad_in_elf32, "8 bytes", absolute,                                 &field64,  any_value,       1, RelocationKind::assembler_only},
     {R(R_386_COPY),           at_run_time,                              &no_field, any_value,       1, named},
     {R(R_386_GLOB_DAT),       at_run_time,                              &field32,  any_value,       1, named},
     {R(R_386_JMP_SLOT),       at_run_time,                              &field32,  any_value,       1, named},

@@ -1,0 +1,160 @@
+// Operands in AT&T syntax.
+#include "target/x86/operands.h"
+#include "target/x86/registers.h"
+
+#include <algorithm>
+
+namespace tenon::x86 {
+namespace {
+
+class AttReader {
+public:
+    AttReader(Scanner& text, Instruction& instruction, Assembler& as, const Settings& settings)
+        : text_(text), instruction_(instruction), as_(as), settings_(settings) {}
+
+    void read(const Spelling& spelling) {
+        do {
+            Operand& operand = next_operand(text_, instruction_);
+            operand.location = text_.location();
+            if (spelling.flags & Spelling::jumps)
+                read_target(operand);
+            else
+                read_operand(operand);
+            if (text_.peek() == '{') [[unlikely]] {
+                read_decorations(text_, instruction_, operand, settings_);
+                instruction_.operand_count -= operand.kind == OperandKind::none;
+            }
+        } while (text_.accept(','));
+        if (!(spelling.flags & Spelling::intel_order) && !far_)
+            std::reverse(instruction_.operands, instruction_.operands + instruction_.operand_count);
+    }
+
+private:
+    [[noreturn, gnu::cold]] static void fail_register(std::string_view name) {
+        throw Error{name, fmt::format("there is no register `%{}`", name), suggest_register(name)};
+    }
+
+    // No register if none comes next.
+    Register accept_register() {
+        if (!text_.accept('%'))
+            return settings_.naked_registers || settings_.aliases ? accept_bare_register() : Register{};
+        std::string_view name = text_.word();
+        Register reg = register_in_text(name, Syntax::att);
+        if (!reg || reg.bank == zero_index_bank) [[unlikely]]
+            if (!(reg = find_bare_register(name, settings_)))
+                fail_register(name);
+        return reg == st(0) ? read_stack_register(text_, as_) : reg;
+    }
+
+    Register accept_bare_register() {
+        Scanner ahead = text_;
+        Register reg = find_unmarked_register(ahead.name(), settings_);
+        if (reg)
+            text_ = ahead;
+        return reg == st(0) ? read_stack_register(text_, as_) : reg;
+    }
+
+    Value read_number() {
+        int64_t number;
+        return accept_plain_decimal(number) ? Value(number) : as_.reader->expression(text_);
+    }
+
+    // Most numbers are plain decimals, followed directly by what ends them.
+    bool accept_plain_decimal(int64_t& number) {
+        const char* first = text_.at + (*text_.at == '-');
+        const char* next = first;
+        uint64_t value = 0;
+        for (; is_digit(*next); ++next)
+            value = value * 10 + (*next - '0');
+        size_t digits = next - first;
+        bool ends = next == text_.end || *next == ',' || *next == '(' || *next == ')';
+        if (digits - 1 >= 18 || (*first == '0' && digits > 1) || !ends || next > text_.end)
+            return false;
+        number = first == text_.at ? value : -value;
+        text_.at = next;
+        return true;
+    }
+
+    void read_operand(Operand& operand) {
+        char first = *text_.at;
+        if (first == '$' && !text_.done()) {
+            ++text_.at;
+            operand.kind = OperandKind::immediate;
+            operand.value = read_number();
+        } else if (Register reg = accept_register()) {
+            if (reg.bank == segment_bank && text_.accept(':')) {
+                operand.flags = reg.number + 1;
+                return read_memory(operand);
+            }
+            operand.kind = OperandKind::reg;
+            operand.reg = reg;
+        } else if (first != '{') {
+            read_memory(operand);
+        }
+    }
+
+    // Whether the `(` that comes next opens registers rather than an expression.
+    bool opens_registers() const {
+        Scanner ahead(text_.at + 1, text_.end);
+        char first = ahead.peek();
+        return first == '%' || first == ',' ||
+               ((settings_.naked_registers || settings_.aliases) && find_unmarked_register(ahead.name(), settings_));
+    }
+
+    void read_memory(Operand& operand) {
+        operand.kind = OperandKind::memory;
+        if (text_.peek() != '(' || !opens_registers())
+            operand.value = read_number();
+        if (!text_.accept('('))
+            return;
+        operand.reg = accept_register();
+        if (text_.accept(',')) {
+            operand.index = accept_register();
+            if ((!operand.index || text_.accept(',')) && text_.peek() != ')') {
+                Location where = text_.location();
+                operand.shift = scale_shift(as_.constant(read_number(), where), where);
+                if (!operand.index && operand.shift)
+                    fail(where, "a scale needs an index register before it");
+            }
+        } else if (!operand.reg) {
+            text_.fail_expected("a register");
+        }
+        text_.expect(')');
+        if (operand.reg == dx && !operand.index && operand.value == Value())
+            operand.kind = OperandKind::reg;
+    }
+
+    // A bare address is where to jump, and `*` comes before whatever holds an address.
+    void read_target(Operand& operand) {
+        bool indirect = text_.accept('*');
+        text_.skip_space();
+        read_operand(operand);
+        if (operand.kind == OperandKind::immediate) {
+            far_ = instruction_.operand_count == 2;
+            if (!far_ && (indirect || text_.peek() != ','))
+                fail(operand.location, "the target of a jump is written without `$`");
+            make_far(instruction_);
+        } else if (!indirect && operand.kind == OperandKind::memory && !operand.reg && !operand.index &&
+                   !operand.flags) {
+            operand.kind = OperandKind::immediate;
+        } else if (!indirect && operand.kind != OperandKind::none) {
+            as_.warn(operand.location, "an indirect jump or call is written with `*`");
+            as_.forbid_replay();
+        }
+    }
+
+    Scanner& text_;
+    Instruction& instruction_;
+    Assembler& as_;
+    const Settings& settings_;
+    bool far_ = false;
+};
+
+} // namespace
+
+void read_att_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+                       const Settings& settings) {
+    AttReader(text, instruction, as, settings).read(spelling);
+}
+
+} // namespace tenon::x86

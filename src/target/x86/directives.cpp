@@ -1,0 +1,263 @@
+// The directives and flags that change the encoder's settings.
+#include "target/targets.h"
+#include "target/x86/processors.h"
+#include "target/x86/registers.h"
+#include "target/x86/x86_encoder.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon::x86 {
+namespace {
+
+constexpr CodeMode code_modes[] = {
+    {"", 1, lea16_padding}, {"", 1, lea32_padding}, {"", 1, long_nop_padding}, {"", 1, one_byte_padding}};
+
+constexpr uint64_t large_section = 0x10000000; // SHF_X86_64_LARGE
+constexpr SectionSpec large_sections[] = {
+    {".lbss", SHT_NOBITS, SHF_ALLOC | SHF_WRITE | large_section},
+    {".ldata", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE | large_section},
+    {".lrodata", SHT_PROGBITS, SHF_ALLOC | large_section},
+};
+
+/// Flags that ask for what happens anyway, or that change only which warnings there are.
+constexpr std::string_view idle_flags[] = {"-Qy",
+                                           "-Qn",
+                                           "-k",
+                                           "-q",
+                                           "-s",
+                                           "-O0",
+                                           "--divide",
+                                           "-mamd64",
+                                           "-mx86-used-note=no",
+                                           "-mavxscalar=128",
+                                           "-mvexwig=0",
+                                           "-mevexlig=128",
+                                           "-mevexwig=0",
+                                           "-mevexrcig=rne",
+                                           "-momit-lock-prefix=no",
+                                           "-mfence-as-lock-add=no",
+                                           "-malign-branch-boundary=0",
+                                           "-mlfence-after-load=no",
+                                           "-mlfence-before-indirect-branch=none",
+                                           "-mlfence-before-ret=none",
+                                           "-msse-check=none",
+                                           "-msse-check=warning",
+                                           "-moperand-check=none",
+                                           "-moperand-check=warning",
+                                           "-moperand-check=error"};
+
+bool accept_start(std::string_view& text, std::string_view start) {
+    if (!text.starts_with(start))
+        return false;
+    text.remove_prefix(start.size());
+    return true;
+}
+
+[[noreturn]] void fail_architecture(Span span, std::string_view what, std::string_view name) {
+    throw Error{span, fmt::format("unknown {} `{}`", what, name), suggest_architecture(name)};
+}
+
+} // namespace
+
+X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
+    const Preferences& preferences = as.options.preferences;
+    bool wide = as.options.target == Target::x86_64;
+    traits.relocations = &x86::relocation_table(as.options.target);
+    traits.word_size = 2;
+    traits.align_is_exponent = false;
+    traits.modifier_mark = '@';
+    traits.argument_chars = "*%-([{}";
+    traits.relaxation_reach = 130;
+    traits.data_alignment_factor = wide ? -8 : -4;
+    traits.return_address_register = wide ? 16 : 8;
+    traits.stack_register = wide ? 7 : 4;
+    traits.initial_frame_offset = wide ? 8 : 4;
+    if (wide) {
+        traits.section_flag_letter = 'l';
+        traits.section_flag = large_section;
+        traits.standard_sections = large_sections;
+    }
+
+    settings_.elf64 = long_nops_ = wide;
+    settings_.mode = wide ? Mode::bits64 : Mode::bits32;
+    settings_.syntax = preferences.convention == Convention::nasm   ? Syntax::nasm
+                       : preferences.convention == Convention::fasm ? Syntax::fasm
+                       : preferences.intel_syntax                   ? Syntax::intel
+                                                                    : Syntax::att;
+    settings_.naked_registers = settings_.syntax != Syntax::att;
+    for (const std::string& flag : as.options.machine_flags)
+        apply_machine_flag(flag);
+    initial_missing_ = settings_.missing;
+    state = 0;
+    settings_changed();
+}
+
+Padding X86Encoder::usual_padding() const {
+    return settings_.mode == Mode::bits16             ? lea16_padding
+           : long_nops_ || settings_.in_64_bit_mode() ? long_nop_padding
+                                                      : lea32_padding;
+}
+
+void X86Encoder::settings_changed() {
+    ++state;
+    mode = &code_modes[plain_nops_ ? one_byte_padding : usual_padding()];
+    bool wide = settings_.in_64_bit_mode();
+    classes_ = &register_classes[wide];
+    careful_ = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
+               settings_.bnd_by_default || settings_.sse_as_avx;
+    dialect_filter_ = settings_.dialect_filter();
+    default_filter_ = by_default + unsigned(settings_.mode);
+    address_bank_ = wide ? gpr64 : gpr32;
+    register_count_ = wide ? 16 : 8;
+}
+
+void X86Encoder::apply_machine_flag(std::string_view flag) {
+    std::string_view rest = flag;
+    if (flag == (settings_.elf64 ? "--64" : "--32") || std::count(std::begin(idle_flags), std::end(idle_flags), flag))
+        return;
+    if (accept_start(rest, "-march=")) {
+        for (bool first = true; first || !rest.empty(); first = false) {
+            std::string_view name = rest.substr(0, rest.find('+'));
+            rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+            name = name.substr(0, name.find(','));
+            if (!first || !name.empty())
+                choose_architecture((first ? "" : ".") + std::string(name), {});
+        }
+    } else if (accept_start(rest, "-mtune=")) {
+        const Processor* processor = find_processor(rest);
+        if (!processor)
+            fail_architecture({}, "processor", rest);
+        long_nops_ = processor->tunes_long_nops;
+        nops_are_tuned_ = true;
+    } else if (flag == "-msyntax=intel" || flag == "-msyntax=att") {
+        settings_.syntax = flag.ends_with("att") ? Syntax::att : Syntax::intel;
+    } else if (flag == "-mmnemonic=intel" || flag == "-mmnemonic=att") {
+        att_mnemonics_ = flag.ends_with("att");
+    } else if (flag == "-mrelax-relocations=yes" || flag == "-mrelax-relocations=no") {
+        settings_.relaxable_got = flag.ends_with("yes");
+    } else {
+        std::pair<std::string_view, bool*> switches[] = {{"-n", &plain_nops_},
+                                                         {"-mshared", &shared_},
+                                                         {"-msse2avx", &settings_.sse_as_avx},
+                                                         {"-mnaked-reg", &settings_.naked_registers},
+                                                         {"-mindex-reg", &settings_.zero_index},
+                                                         {"-madd-bnd-prefix", &settings_.bnd_by_default}};
+        for (auto [name, setting] : switches)
+            if (name == flag)
+                return void(*setting = true);
+        fail({}, "the option `{}` is not supported for {}", flag, target_name(as.options.target));
+    }
+}
+
+// A name with a dot before it is an extension.
+void X86Encoder::choose_architecture(std::string_view name, Span location) {
+    if (accept_start(name, ".")) {
+        if (!change_extension(settings_.missing, name))
+            fail_architecture(location, "extension", name);
+        return;
+    }
+    const Processor* processor = find_processor(name);
+    if (!processor)
+        fail_architecture(location, "processor", name);
+    FeatureSet present = features_of(*processor);
+    settings_.missing = ~present;
+    if (!nops_are_tuned_)
+        long_nops_ = present[find_feature("nop")];
+}
+
+void X86Encoder::read_architecture(Scanner& operands) {
+    std::string_view name = operands.name();
+    if (name == "push") {
+        saved_architectures_.push_back({settings_.missing, long_nops_});
+    } else if (name == "pop") {
+        if (saved_architectures_.empty())
+            fail(name, "`.arch pop` has no `.arch push` before it");
+        settings_.missing = saved_architectures_.back().missing;
+        long_nops_ = saved_architectures_.back().long_nops;
+        saved_architectures_.pop_back();
+    } else if (name == "default") {
+        settings_.missing = initial_missing_;
+        long_nops_ = nops_are_tuned_ ? long_nops_ : settings_.elf64;
+    } else if (name.empty()) {
+        operands.fail_expected("a processor, or an extension such as `.avx2`");
+    } else {
+        choose_architecture(name, name);
+    }
+    if (operands.accept(',') && !operands.accept_name("jumps") && !operands.accept_name("nojumps"))
+        operands.fail_expected("`jumps` or `nojumps`");
+}
+
+void X86Encoder::read_syntax(Syntax syntax, Scanner& operands) {
+    settings_.naked_registers = operands.accept_name("noprefix");
+    if (!settings_.naked_registers)
+        operands.accept_name("prefix");
+    settings_.syntax = syntax;
+}
+
+// `.set name, %register`. False if what follows the name is no register here.
+bool X86Encoder::add_alias(Scanner& operands) {
+    std::string_view name = operands.name();
+    operands.expect(',');
+    bool marked = operands.accept('%');
+    Register reg = (marked ? find_bare_register : find_unmarked_register)(operands.name(), settings_);
+    if (!reg)
+        return false;
+    aliases_[as.diagnostics.sources.arena.copy(name)] = reg;
+    settings_.aliases = &aliases_;
+    return true;
+}
+
+// What NASM's `default` and `cpu`, and its -O option, come to.
+bool X86Encoder::dialect_directive(std::string_view name, Scanner& operands) {
+    if (name == "optimize") {
+        settings_.optimization = std::min(digit_value(operands.peek()), 2u);
+        operands.rest();
+    } else if (name == "cpu") {
+        std::string_view level = operands.rest();
+        if (!set_nasm_level(settings_.missing, to_lower(level)))
+            fail(level, "unknown processor `{}`", level);
+    } else if (name == "default") {
+        do {
+            if (bool relative = operands.accept_name("rel"); relative || operands.accept_name("abs"))
+                settings_.relative_by_default = relative;
+            else if (bool bnd = operands.accept_name("bnd"); bnd || operands.accept_name("nobnd"))
+                settings_.bnd_by_default = bnd;
+            else
+                operands.fail_expected("`rel`, `abs`, `bnd` or `nobnd`");
+        } while (operands.accept(','));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool X86Encoder::directive(std::string_view name, Scanner& operands) {
+    if (name == ".code16" || name == ".code16gcc" || name == ".code32" || name == ".code64") {
+        settings_.mode = name[5] == '1' ? Mode::bits16 : name[5] == '3' ? Mode::bits32 : Mode::bits64;
+        settings_.wide_stack = name.ends_with("gcc");
+    } else if (name == ".intel_syntax" || name == ".att_syntax") {
+        read_syntax(name[1] == 'i' ? Syntax::intel : Syntax::att, operands);
+    } else if (name == ".intel_mnemonic" || name == ".att_mnemonic") {
+        att_mnemonics_ = name[1] == 'a';
+    } else if (name == ".allow_index_reg" || name == ".disallow_index_reg") {
+        settings_.zero_index = name[1] == 'a';
+    } else if (name == ".arch") {
+        read_architecture(operands);
+    } else if (name == ".register_alias") {
+        if (!add_alias(operands))
+            return false;
+    } else if (name == ".nops") {
+        add_nops(operands);
+        return true;
+    } else if (name == ".sse_check" || name == ".operand_check") {
+        if (!operands.accept_name("none") && !operands.accept_name("warning") && !operands.accept_name("error"))
+            operands.fail_expected("`none`, `warning` or `error`");
+    } else if (name != ".noopt" && name != ".optim" && !dialect_directive(name, operands)) {
+        return false;
+    }
+    settings_changed();
+    return true;
+}
+
+} // namespace tenon::x86

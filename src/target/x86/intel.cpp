@@ -1,0 +1,388 @@
+// Operands in Intel's order: GNU's Intel syntax, NASM's and fasm's.
+#include "target/x86/classes.h"
+#include "target/x86/operands.h"
+#include "target/x86/registers.h"
+
+namespace tenon::x86 {
+namespace {
+
+enum class Word : uint8_t { size, offset, flat, strict, short_, near, far, to, ptr, rel, abs, nosplit, address_size };
+
+struct Keyword {
+    std::string_view name;
+    /// A bit for each Syntax.
+    uint8_t syntaxes;
+    Word word;
+    Size size = unsized;
+};
+
+constexpr uint8_t gnu_word = 2, nasm_word = 4, fasm_word = 8, common_word = 14;
+
+// clang-format off
+constexpr Keyword keyword_rows[] = {
+    {"byte",    common_word, Word::size, byte},            {"word",    common_word, Word::size, word},
+    {"dword",   common_word, Word::size, dword},           {"qword",   common_word, Word::size, qword},
+    {"fword",   gnu_word | fasm_word, Word::size, fword},  {"pword",   fasm_word, Word::size, fword},
+    {"tbyte",   gnu_word | fasm_word, Word::size, tbyte},  {"tword",   nasm_word | fasm_word, Word::size, tbyte},
+    {"oword",   gnu_word | nasm_word, Word::size, xmmword}, {"long",   nasm_word, Word::size, dword},
+    {"mmword",  gnu_word, Word::size, qword},              {"xmmword", gnu_word, Word::size, xmmword},
+    {"ymmword", gnu_word, Word::size, ymmword},            {"zmmword", gnu_word, Word::size, zmmword},
+    {"dqword",  fasm_word, Word::size, xmmword},           {"xword",   fasm_word, Word::size, xmmword},
+    {"qqword",  fasm_word, Word::size, ymmword},           {"yword",   nasm_word | fasm_word, Word::size, ymmword},
+    {"dqqword", fasm_word, Word::size, zmmword},           {"zword",   nasm_word | fasm_word, Word::size, zmmword},
+    {"short",   common_word, Word::short_}, {"near",    common_word, Word::near},   {"far", common_word, Word::far},
+    {"offset",  gnu_word,    Word::offset}, {"flat",    gnu_word,    Word::flat},   {"ptr", fasm_word,   Word::ptr},
+    {"strict",  nasm_word,   Word::strict}, {"to",      nasm_word,   Word::to},     {"rel", nasm_word,   Word::rel},
+    {"abs",     nasm_word,   Word::abs},    {"nosplit", nasm_word,   Word::nosplit},
+    {"a16", nasm_word, Word::address_size, word}, {"a32", nasm_word, Word::address_size, dword},
+    {"a64", nasm_word, Word::address_size, qword},
+};
+// clang-format on
+constexpr NameTable keywords(keyword_rows);
+
+/// What the words around one operand have said.
+struct Said {
+    bool memory = false, offset = false, no_split = false;
+    enum { either, relative, absolute } addressing = either;
+    /// A size inside the brackets.
+    Size displacement = unsized;
+};
+
+class IntelReader {
+public:
+    IntelReader(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+                const Settings& settings)
+        : text_(text), instruction_(instruction), as_(as), settings_(settings), syntax_(settings.syntax),
+          jumps_(spelling.flags & Spelling::jumps) {}
+
+    bool read() {
+        do {
+            Operand& operand = next_operand(text_, instruction_);
+            read_operand(operand);
+            if (text_.peek() == '{') {
+                read_decorations(text_, instruction_, operand, settings_);
+                instruction_.operand_count -= operand.kind == OperandKind::none;
+            }
+            if (syntax_ == Syntax::fasm && !text_.done() && text_.peek() != ',' && pushes_or_pops())
+                return read_several();
+        } while (text_.accept(',') || (jumps_ && text_.accept(':')));
+        if (jumps_)
+            settle_jump();
+        if (into_first_)
+            next_operand(text_, instruction_) = reg(st(0));
+        return true;
+    }
+
+private:
+    bool gnu() const { return syntax_ == Syntax::intel; }
+    bool is(Mnemonic mnemonic) const { return instruction_.mnemonic == unsigned(mnemonic); }
+    bool pushes_or_pops() const { return is(Mnemonic::push) || is(Mnemonic::pop); }
+
+    bool read_several() {
+        while (true) {
+            as_.instruction(instruction_);
+            if (text_.done())
+                return as_.forbid_replay(), false;
+            read_operand(instruction_.operands[0] = {});
+        }
+    }
+
+    Register register_named(std::string_view name, bool marked) const {
+        Register reg = register_in_text(name, syntax_);
+        bool plain =
+            !reg || marked || (settings_.naked_registers && settings_.in_64_bit_mode() && reg.bank != zero_index_bank);
+        return !gnu() || (plain && !settings_.aliases) || (reg && marked) ? reg
+                                                                          : find_unmarked_register(name, settings_);
+    }
+
+    // Reads the keywords and segment that come next, and stops before anything else. If that is a register with
+    // nothing added to it, reads it too.
+    Register read_words(Operand& operand, bool bracketed) {
+        while (true) {
+            Scanner ahead = text_;
+            bool marked = gnu() && ahead.peek() == '%' && is_letter(ahead.at[1]) && ahead.accept('%');
+            std::string_view name = ahead.name();
+            // NASM and fasm have more characters in names.
+            if (name.empty() || is_digit(name[0]) || (!gnu() && continues_name(ahead)))
+                return {};
+            if (Register reg = register_named(name, marked)) {
+                if (reg.bank == segment_bank && ahead.accept(':')) {
+                    operand.flags = (operand.flags & ~operand_flag::segment) | (reg.number + 1);
+                    said_.memory = true;
+                    text_ = ahead;
+                    continue;
+                }
+                char next = ahead.peek();
+                if (bracketed || said_.memory || (next == '+' || next == '-' || next == '*') > pushes_or_pops())
+                    return {};
+                text_ = ahead;
+                return reg == st(0) && name.size() == 2 ? read_stack_register(text_, as_) : reg;
+            }
+            const Keyword* keyword = keywords.find(name);
+            if (!keyword || !(keyword->syntaxes >> unsigned(syntax_) & 1) ||
+                !take_keyword(*keyword, ahead, operand, bracketed))
+                return {};
+            text_ = ahead;
+        }
+    }
+
+    static bool continues_name(const Scanner& text) {
+        char next = text.at < text.end ? *text.at : '\0';
+        return next == '?' || next == '@' || next == '#' || next == '~';
+    }
+
+    // False if the word is no keyword in this place.
+    bool take_keyword(const Keyword& keyword, Scanner& ahead, Operand& operand, bool bracketed) {
+        switch (keyword.word) {
+        case Word::size:
+            if (gnu() && ahead.accept_name("bcst"))
+                operand.flags |= operand_flag::broadcast;
+            else if (gnu() && !ahead.accept_name("ptr"))
+                fail(text_.location(), "`{0}` needs `ptr` after it", keyword.name);
+            if (bracketed && !gnu())
+                said_.displacement = keyword.size;
+            else if (!operand.shape)
+                operand.shape = keyword.size;
+            break;
+        case Word::flat: return ahead.accept(':') && (said_.memory |= !said_.offset, true);
+        case Word::offset: said_.offset = true; break;
+        case Word::strict: operand.flags |= operand_flag::strict; break;
+        case Word::short_: operand.flags |= gnu() ? 0 : operand_flag::short_jump; break;
+        case Word::near:
+        case Word::far:
+            if (gnu() && !ahead.accept_name("ptr"))
+                return false;
+            far_ = keyword.word == Word::far;
+            said_near_ = !far_;
+            operand.flags |= gnu() || far_ ? 0 : operand_flag::near_jump;
+            break;
+        case Word::to: into_first_ = true; break;
+        case Word::ptr: said_.memory = true; break;
+        case Word::rel: said_.addressing = Said::relative; break;
+        case Word::abs: said_.addressing = Said::absolute; break;
+        case Word::nosplit: said_.no_split = true; break;
+        case Word::address_size:
+            instruction_.flags |= keyword.size == word ? flag::a16 : keyword.size == dword ? flag::a32 : 0;
+            break;
+        }
+        return true;
+    }
+
+    void read_operand(Operand& operand) {
+        said_ = {};
+        operand.location = text_.location();
+        if (text_.peek() == '{')
+            return;
+        if (Register reg = read_words(operand, false)) {
+            operand.kind = OperandKind::reg;
+            operand.reg = reg;
+            return check_register_size(operand);
+        }
+        LinearValue sum = gnu() ? read_gnu_terms(operand, 0) : read_one_term(operand);
+        if (sum.term_count == 1 && !said_.memory && sum.terms[0].scale == 1 && !sum.terms[0].scaled &&
+            sum.value == Value()) {
+            operand.kind = OperandKind::reg;
+            operand.reg = sum.terms[0].reg;
+            return;
+        }
+        if (sum.term_count && !said_.memory)
+            fail(text_.since(operand.location), "registers can be part of a sum only inside `[]`");
+        operand.value = sum.value;
+        operand.kind = is_memory_operand(operand) || sum.term_count ? OperandKind::memory : OperandKind::immediate;
+        if (operand.kind == OperandKind::memory)
+            settle_address(operand, sum);
+    }
+
+    void check_register_size(Operand& operand) const {
+        constexpr Size sizes[bank_count] = {unsized, byte,  byte,  word,  dword,   qword,   word,   unsized,
+                                            unsized, dword, tbyte, qword, xmmword, ymmword, zmmword};
+        if (operand.shape && sizes[operand.reg.bank] && operand.shape != sizes[operand.reg.bank] &&
+            syntax_ != Syntax::nasm)
+            fail(operand.location, "`{}` does not have this size", register_name(operand.reg));
+        operand.shape = unsized;
+        operand.flags &= ~(operand_flag::strict | operand_flag::near_jump);
+    }
+
+    // In GNU's Intel syntax a symbol stands for the memory at it.
+    bool is_memory_operand(const Operand& operand) const {
+        if (!gnu() || said_.offset || said_.memory)
+            return said_.memory && !said_.offset;
+        if (jumps_)
+            return operand.shape && text_.at < text_.end ? *text_.at != ':' : operand.shape;
+        const Value& value = operand.value;
+        return value.plus && !value.minus &&
+               (as_[value.plus].kind != SymbolKind::expression || as_[value.plus].name_size);
+    }
+
+    // GNU as adds up any mixture of bracketed and bare terms, as in `8[rbx][rsi*4]`.
+    LinearValue read_gnu_terms(Operand& operand, unsigned depth) {
+        if (depth > 32)
+            fail(text_.location(), "these brackets are nested too deeply");
+        LinearValue sum;
+        for (bool first = true;; first = false) {
+            Location where = text_.location();
+            Scanner ahead = text_;
+            if (!first && ahead.accept('+') && ahead.peek() == '[')
+                text_ = ahead;
+            LinearValue term;
+            if (text_.accept('[')) {
+                said_.memory = true;
+                read_words(operand, true);
+                term = read_gnu_terms(operand, depth + 1);
+                text_.expect(']');
+            } else if (char next = text_.peek(); first || next == '+' || next == '-') {
+                term = as_.reader->address(text_);
+                said_.memory |= term.term_count && text_.at[-1] == ']';
+            } else {
+                return sum;
+            }
+            sum = first ? term : as_.combine(Operator::add, sum, term, where);
+        }
+    }
+
+    LinearValue read_one_term(Operand& operand) {
+        bool bracketed = text_.accept('[');
+        if (!bracketed && !said_.memory && syntax_ == Syntax::fasm)
+            return as_.reader->expression(text_);
+        said_.memory |= bracketed;
+        if (said_.memory)
+            read_words(operand, true);
+        LinearValue sum = as_.reader->address(text_);
+        // NASM also takes `table[ebx]`, and the `[base, index]` of the bounds instructions.
+        if (syntax_ == Syntax::nasm && (bracketed ? text_.accept(',') : (bracketed = text_.accept('[')))) {
+            said_.memory = true;
+            read_words(operand, true);
+            sum = as_.combine(Operator::add, sum, as_.reader->address(text_), operand.location);
+        }
+        if (!operand.shape && said_.memory)
+            for (unsigned size = 1, bytes = as_.reader->implied_size(); bytes && size < size_count; ++size)
+                operand.shape = size_bytes[size] == bytes ? size : operand.shape;
+        if (bracketed)
+            text_.expect(']');
+        return sum;
+    }
+
+    void settle_address(Operand& memory, const LinearValue& sum) {
+        memory.flags &= ~(operand_flag::strict | operand_flag::near_jump);
+        if (sum.term_count > 2)
+            fail(text_.since(memory.location), "an address has at most two registers, a base and an index");
+        if (sum.term_count)
+            assign_registers(memory, sum);
+        if (gnu()) {
+            if (memory.reg == dx && !memory.index)
+                memory.kind = OperandKind::reg;
+            return;
+        }
+        if (said_.displacement)
+            take_displacement_size(sum.term_count);
+        if (!sum.term_count && settings_.in_64_bit_mode() && is_relative(memory)) {
+            memory.reg = instruction_.flags & flag::a32 ? eip : rip;
+            memory.flags |= memory.value.is_constant() ? operand_flag::target_address : 0;
+        }
+    }
+
+    void assign_registers(Operand& memory, const LinearValue& sum) const {
+        LinearValue::Term base = sum.terms[0], index = sum.terms[1];
+        auto must_be_index = [&](const LinearValue::Term& term) {
+            return term.scale != 1 || is_vector(term.reg) || term.reg.bank == zero_index_bank ||
+                   (term.scaled && (syntax_ != Syntax::nasm || said_.no_split));
+        };
+        if (sum.term_count == 1) {
+            index = {};
+            bool splits = !gnu() && !is_vector(base.reg) && !(said_.no_split && base.scaled && base.scale <= 2);
+            if (splits && (base.scale == 2 || base.scale == 3 || base.scale == 5 || base.scale == 9))
+                index = {base.reg, true, std::exchange(base.scale, 1) - 1};
+            else if (must_be_index(base) && !(splits && base.scale == 1))
+                std::swap(base, index);
+        } else if (must_be_index(base) && (base.scale != 1 || is_vector(base.reg) || !must_be_index(index))) {
+            std::swap(base, index);
+        }
+        if (base.reg && base.scale != 1)
+            fail(text_.since(memory.location), "{}",
+                 base.scale < 0 ? "a register cannot be subtracted in an address"
+                                : "only one register of an address can be scaled");
+        if (index.scale == 1 && index.reg.number == 4 && !is_vector(index.reg) && !(gnu() && index.scaled))
+            std::swap(base, index);
+        memory.reg = base.reg;
+        memory.index = index.reg;
+        memory.shift = index.reg ? scale_shift(index.scale, memory.location) : 0;
+    }
+
+    // With registers, a size in the brackets is the displacement's. Without, it is the whole address's.
+    void take_displacement_size(bool has_registers) {
+        Size size = said_.displacement;
+        if (size == byte)
+            instruction_.flags |= flag::disp8;
+        else if (size == word)
+            instruction_.flags |= flag::disp16 | flag::a16;
+        else if (size == qword)
+            instruction_.flags |= has_registers ? 0 : flag::disp64;
+        else if (size == dword)
+            instruction_.flags |= flag::disp32 | (settings_.in_64_bit_mode() ? 0 : flag::a32);
+        else
+            fail(instruction_.operands[instruction_.operand_count - 1].location, "an address cannot have this size");
+        if (size == dword && syntax_ == Syntax::fasm && !has_registers && settings_.in_64_bit_mode())
+            instruction_.flags |= flag::a32;
+    }
+
+    bool is_relative(const Operand& memory) const {
+        bool in_thread_segment = (memory.flags & operand_flag::segment) > fs.number;
+        if (syntax_ == Syntax::nasm)
+            return memory.value.plus && !memory.value.minus &&
+                   (said_.addressing == Said::relative ||
+                    (said_.addressing == Said::either && settings_.relative_by_default && !in_thread_segment));
+        if (in_thread_segment || said_.displacement)
+            return false;
+        if (!memory.value.is_constant())
+            return true;
+        as_.forbid_replay();
+        std::optional<uint64_t> origin = as_.section_at(as_.current_section()).origin;
+        return origin && fits_signed(wrapping_subtract(memory.value.constant, *origin + as_.offset() + 8), 32);
+    }
+
+    // A far jump is its own mnemonic, and its size is that of the offset in it.
+    void settle_jump() {
+        Operand& first = instruction_.operands[0];
+        bool direct = instruction_.operand_count == 2 && instruction_.operands[1].kind == OperandKind::immediate;
+        bool in_memory = first.kind == OperandKind::memory;
+        bool far_sized = first.shape == fword || first.shape == tbyte ||
+                         (first.shape == dword && settings_.mode != Mode::bits32 &&
+                          (gnu() || syntax_ == Syntax::fasm) && !(instruction_.flags & flag::suffix) && !said_near_);
+        if (!far_ && !direct && !(in_memory && far_sized))
+            return;
+        make_far(instruction_);
+        if (!is(Mnemonic::ljmp) && !is(Mnemonic::lcall))
+            return;
+        if (direct || syntax_ == Syntax::nasm) {
+            uint8_t size = std::exchange(first.shape, unsized);
+            if (direct && instruction_.operands[1].shape)
+                size = std::exchange(instruction_.operands[1].shape, unsized);
+            if (size == dword || (size == fword && syntax_ == Syntax::fasm))
+                instruction_.flags |=
+                    flag::of(direct && syntax_ == Syntax::fasm && size == dword ? Suffix::w : Suffix::l);
+            else if (size)
+                instruction_.flags |= flag::of(size == word ? Suffix::w : Suffix::q);
+        }
+        if (!gnu() && in_memory && !first.shape && !(instruction_.flags & flag::suffix) && settings_.in_64_bit_mode())
+            instruction_.flags |= flag::of(Suffix::q);
+    }
+
+    Scanner& text_;
+    Instruction& instruction_;
+    Assembler& as_;
+    const Settings& settings_;
+    Syntax syntax_;
+    bool jumps_, far_ = false, said_near_ = false;
+    /// NASM's `fadd to st1`.
+    bool into_first_ = false;
+    Said said_;
+};
+
+} // namespace
+
+bool read_intel_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+                         const Settings& settings) {
+    return IntelReader(text, instruction, spelling, as, settings).read();
+}
+
+} // namespace tenon::x86

@@ -1,0 +1,183 @@
+// Jumps that are short where they can be, and the padding in code.
+#include "target/x86/x86_encoder.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon::x86 {
+namespace {
+
+// A jump's Item has its short opcode in `form`, the relocation type of its long form in `bits`, and these in `state`.
+enum JumpState : uint16_t { is_long = 1, stays_short = 2, has_word_offset = 4, has_origin = 8 };
+
+// The Item of `.nops` has this in `form`, its Padding in `state`, and the size of the longest instruction in `bits`.
+constexpr uint8_t nops_form = 0;
+constexpr int64_t most_nops = 1 << 24;
+
+constexpr uint8_t short_jmp = 0xeb, near_jmp = 0xe9;
+
+unsigned offset_size(const Item& jump) { return !(jump.state & is_long) ? 1 : jump.state & has_word_offset ? 2 : 4; }
+unsigned jump_size(const Item& jump) {
+    return offset_size(jump) + (jump.state & is_long && jump.form != short_jmp ? 2 : 1);
+}
+
+/// Code that does nothing, by size from one byte up.
+struct Nops {
+    std::array<std::string_view, 11> by_size;
+    unsigned longest;
+    /// Padding that needs more of the longest than this is jumped over.
+    size_t most_in_a_row;
+};
+
+using namespace std::string_view_literals;
+
+// In the order of Padding.
+// clang-format off
+constexpr Nops nops[] = {
+    {{"\x90", "\x66\x90", "\x8d\x74\0"sv, "\x8d\xb4\0\0"sv}, 4, 2},
+    {{"\x90", "\x66\x90", "\x8d\x76\0"sv, "\x8d\x74\x26\0"sv, "\x8d\x74\x26\0\x90"sv, "\x8d\xb6\0\0\0\0"sv,
+      "\x8d\xb4\x26\0\0\0\0"sv}, 7, 2},
+    {{"\x90", "\x66\x90", "\x0f\x1f\0"sv, "\x0f\x1f\x40\0"sv, "\x0f\x1f\x44\0\0"sv, "\x66\x0f\x1f\x44\0\0"sv,
+      "\x0f\x1f\x80\0\0\0\0"sv, "\x0f\x1f\x84\0\0\0\0\0"sv, "\x66\x0f\x1f\x84\0\0\0\0\0"sv,
+      "\x66\x2e\x0f\x1f\x84\0\0\0\0\0"sv, "\x66\x66\x2e\x0f\x1f\x84\0\0\0\0\0"sv}, 11, 7},
+    {{"\x90"}, 1, SIZE_MAX},
+};
+// clang-format on
+
+// Gives how many bytes the jump to the end of `padding` takes.
+size_t put_jump_over(std::span<uint8_t> padding, bool in_16_bit_mode) {
+    if (padding.size() - 2 <= INT8_MAX) {
+        padding[0] = short_jmp;
+        padding[1] = padding.size() - 2;
+        return 2;
+    }
+    uint8_t* out = put_if(padding.data(), in_16_bit_mode, 0x66);
+    size_t size = 5 + in_16_bit_mode;
+    *out = near_jmp;
+    store<uint32_t>(out + 1, padding.size() - size);
+    return size;
+}
+
+void put_nops(std::span<uint8_t> padding, uint8_t style, size_t longest) {
+    const Nops& table = nops[style];
+    if (padding.size() / longest > table.most_in_a_row)
+        padding = padding.subspan(put_jump_over(padding, style == lea16_padding));
+    while (!padding.empty()) {
+        std::string_view nop = table.by_size[std::min(padding.size(), longest) - 1];
+        std::memcpy(padding.data(), nop.data(), nop.size());
+        padding = padding.subspan(nop.size());
+    }
+}
+
+} // namespace
+
+void X86Encoder::add_jump(const Form& form, const Instruction& instruction) {
+    const Operand& target = instruction.operands[0];
+    bool conditional = form.flags & Form::adds_condition;
+    bool word_offset =
+        settings_.mode == Mode::bits16 ? !(instruction.flags & flag::o32) : instruction.flags & flag::o16;
+    Item jump{.value = target.value, .location = target.location};
+    jump.form = form.opcode + (conditional ? instruction.condition & 15 : 0);
+    jump.state = word_offset ? has_word_offset : 0;
+    if (target.flags & operand_flag::short_jump || target.shape == byte)
+        jump.state |= stays_short;
+    else if (target.flags & (operand_flag::near_jump | operand_flag::strict) || target.shape ||
+             instruction.flags & (flag::disp16 | flag::disp32) || settings_.optimization < 1 + conditional)
+        jump.state |= is_long;
+    if (!target.value.plus && as.section_at(as.current_section()).origin)
+        jump.state |= has_origin;
+    unsigned size = jump.state & stays_short ? 1 : word_offset ? 2 : 4;
+    jump.bits = target.value.modifier ? modified_type(target.value, size, true, target.location)
+                                      : branch_type(target.value, size, settings_);
+    if (target.value.modifier)
+        note_modifier(target.value);
+    as.item(jump);
+}
+
+// Whether the distance is ours to fill in. Unlike a call, a jump to a global symbol of its own section is.
+bool X86Encoder::resolves_here(const Item& jump, const Reach& reach) const {
+    if (!reach.in_section)
+        return !reach.symbol && jump.state & has_origin;
+    unsigned modifier = jump.value.modifier;
+    const Symbol* symbol = reach.symbol;
+    if (!is_gnu(settings_.syntax) || !symbol)
+        return !modifier;
+    if (symbol->type == STT_GNU_IFUNC || symbol->binding == STB_WEAK || (modifier && modifier != at_plt))
+        return false;
+    return symbol->binding == STB_LOCAL || ELF64_ST_VISIBILITY(symbol->other) != STV_DEFAULT || !(modifier || shared_);
+}
+
+unsigned X86Encoder::relax(Item& jump, const Reach& reach) {
+    if (jump.form == nops_form) [[unlikely]]
+        return reach.symbol ? 0 : std::clamp<int64_t>(reach.target, 0, most_nops);
+    if (jump.state & (is_long | stays_short) || reach.unknown)
+        return jump_size(jump);
+    if (!resolves_here(jump, reach)) {
+        jump.state |= is_long;
+    } else if (!reach.estimating) {
+        // As in GNU as, an alignment on the way is taken to swallow what came before it has grown by.
+        bool absorbed = reach.ahead && reach.crosses_alignment && reach.stretch > 0;
+        int64_t distance = wrapping_subtract(reach.target - (absorbed ? reach.stretch : 0), reach.address + 2);
+        if (settings_.syntax == Syntax::fasm && jump.state & has_word_offset && fits_either(distance, 17))
+            distance = sign_extend(distance, 16);
+        if (!fits_signed(distance, 8) && !(absorbed && distance < 0))
+            jump.state |= is_long;
+    }
+    return jump_size(jump);
+}
+
+void X86Encoder::emit_item(const Item& jump, const Reach& reach) {
+    if (jump.form == nops_form) [[unlikely]]
+        return emit_nops(jump, reach);
+    ByteBuffer& code = as.code();
+    unsigned size = offset_size(jump);
+    if (size == 1)
+        code.put(jump.form, 1);
+    else if (jump.form == short_jmp)
+        code.put(near_jmp, 1);
+    else
+        code.put(0x0f | (jump.form + 0x10) << 8, 2);
+    if (reach.unknown || !resolves_here(jump, reach)) {
+        Value target = jump.value;
+        target.constant = wrapping_subtract(target.constant, size);
+        code.put(0, size);
+        uint16_t short_type = settings_.elf64 ? R_X86_64_PC8 : R_386_PC8;
+        return as.fixup(size == 1 ? short_type : jump.bits, target, size, jump.location);
+    }
+    int64_t distance = wrapping_subtract(reach.target, reach.address + jump_size(jump));
+    code.put(distance, size);
+    // An offset as wide as the instruction pointer wraps with it.
+    bool wraps =
+        size == 2 || (size == 4 && !settings_.in_64_bit_mode()) ||
+        (settings_.syntax == Syntax::fasm && jump.state & has_word_offset && fits_signed(int16_t(distance), 8));
+    if (!fits_signed(distance, wraps ? std::max(size, 2u) * 8 + 1 : size * 8))
+        as.report({jump.location,
+                   fmt::format("the target is {} bytes away, and this jump reaches from {} to {}", distance,
+                               signed_bits(8 * size).low, signed_bits(8 * size).high),
+                   jump.state & stays_short ? "without `short`, the jump is as long as it needs to be" : ""});
+}
+
+void X86Encoder::pad_code(std::span<uint8_t> padding, uint8_t style) { put_nops(padding, style, nops[style].longest); }
+
+void X86Encoder::add_nops(Scanner& operands) {
+    Item item{.location = operands.location(), .form = nops_form};
+    item.value = as.reader->expression(operands);
+    item.state = usual_padding();
+    int64_t longest = nops[item.state].longest;
+    if (operands.accept(',')) {
+        Location where = operands.location();
+        item.bits = check_range(where, "the size of one instruction", as.read_constant(operands), 0, longest);
+    }
+    item.bits = item.bits ? item.bits : longest;
+    as.begin_instruction();
+    as.item(item);
+}
+
+void X86Encoder::emit_nops(const Item& item, const Reach& reach) {
+    if (item.size)
+        put_nops({as.code().extend(item.size), item.size}, item.state, item.bits);
+    check_range(item.location, "the size", reach.symbol ? as.constant(item.value, item.location) : reach.target, 0,
+                most_nops);
+}
+
+} // namespace tenon::x86

@@ -1,0 +1,362 @@
+#include "target/x86/select.h"
+
+#include "support/error.h"
+#include "target/x86/classes.h"
+#include "target/x86/modifiers.h"
+#include "target/x86/tables.h"
+
+namespace tenon::x86 {
+namespace {
+
+constexpr RegisterClasses make_register_classes(bool wide) {
+    RegisterClasses classes = {};
+    auto set = [&](Bank bank, unsigned first, unsigned end, unsigned value) {
+        for (unsigned number = first; number < end && (wide || number < 8); ++number)
+            classes[bank * 32 + number] = value;
+    };
+    // clang-format off
+    set(gpr8, 0, 1, is_al);         set(gpr8, 1, 2, is_cl);      set(gpr8, 2, 4, is_r8);
+    set(gpr8_high, 4, 8, is_r8 | forbids_rex);
+    set(gpr16, 0, 16, is_r16);      set(gpr16, 0, 1, is_ax);     set(gpr16, 2, 3, is_dx);
+    set(gpr32, 1, 16, is_r32);      set(gpr32, 0, 1, is_eax);
+    set(x87_bank, 1, 8, is_st);     set(x87_bank, 0, 1, is_st0); set(mmx_bank, 0, 8, is_mm);
+    set(xmm_bank, 0, 16, is_xmm);   set(xmm_bank, 16, 32, is_xmm_high);
+    set(ymm_bank, 0, 16, is_ymm);   set(ymm_bank, 16, 32, is_ymm_high);
+    set(zmm_bank, 0, 32, is_zmm);   set(mask_bank, 0, 8, is_mask);        set(bound_bank, 0, 4, is_bound);
+    set(segment_bank, 0, 6, is_segment);  set(control_bank, 0, 16, is_control);
+    set(debug_bank, 0, 16, is_debug);     set(test_bank, 0, 8, is_test);
+    if (wide) {
+        set(gpr8, 4, 16, is_r8 | needs_rex);  set(gpr64, 1, 16, is_r64);  set(gpr64, 0, 1, is_rax);
+        set(tile_bank, 0, 8, is_tile);
+    }
+    // clang-format on
+    return classes;
+}
+
+/// Narrows a mnemonic's forms down to one.
+class Selection {
+public:
+    Selection(Instruction& instruction, const Settings& settings)
+        : instruction_(instruction), settings_(settings), row_(mnemonic_rows[instruction.mnemonic]),
+          filters_(columns[row_.filters]), operands_(instruction.operands, instruction.operand_count) {}
+
+    /// No form if the classes of the operands rule all of them out.
+    Choice choose() {
+        set_ = filters_[settings_.dialect_filter()] & filters_[by_count + operands_.size()] &
+               filters_[by_suffix + (instruction_.flags & flag::suffix)];
+        for (size_t i = 0; i < operands_.size() && set_; ++i)
+            set_ &= columns[row_.columns[i]][class_at(i)];
+        keep([&](const Form& form) { return takes_operands(form); });
+        if (!set_)
+            return {};
+        keep_decorated();
+        keep_encoding();
+        if (settings_.missing.any())
+            keep_available();
+        bool guessed = settle_size();
+        if (!set_)
+            return {};
+        prefer_direction();
+        return {&first(), guessed};
+    }
+
+private:
+    const Form& first() const { return forms[row_.first_form + std::countr_zero(set_)]; }
+
+    template <typename Test>
+    FormSet where(Test test) const {
+        FormSet passed = 0;
+        for (FormSet rest = set_; rest; rest &= rest - 1)
+            if (test(forms[row_.first_form + std::countr_zero(rest)]))
+                passed |= rest & -rest;
+        return passed;
+    }
+    template <typename Test>
+    void keep(Test test) {
+        set_ = where(test);
+    }
+    void prefer(FormSet preferred) { set_ = set_ & preferred ? set_ & preferred : set_; }
+    void require(FormSet required, Location location, std::string_view what) {
+        if (!(set_ &= required))
+            fail(location, "`{}` with these operands {}", name_of(instruction_), what);
+    }
+
+    Class class_at(size_t i) const {
+        const Operand& operand = operands_[i];
+        // Where the source insists on a byte, whatever is not known yet is taken to fit one.
+        if (operand.kind == OperandKind::immediate && operand.shape == byte && !operand.value.is_constant())
+            return is_positive7;
+        return class_of(operand, settings_.mode);
+    }
+
+    bool takes_operands(const Form& form) const {
+        if (form.flags & Form::optimization && settings_.optimization < 2)
+            return false;
+        for (size_t i = 0; i < operands_.size(); ++i) {
+            const Operand& operand = operands_[i];
+            const OperandType& type = type_of(form, i);
+            bool is_register = operand.kind == OperandKind::reg;
+            if (type.fixed != OperandType::any &&
+                (is_register ? operand.reg.number : operand.value.constant) != type.fixed)
+                return false;
+            if (type.role == Role::offset && !suits_offset(operand))
+                return false;
+            if (operand.kind == OperandKind::immediate && !suits_immediate(form, type, operand))
+                return false;
+        }
+        return true;
+    }
+
+    // In 64-bit mode an address that follows the opcode takes eight bytes, so it is a last resort.
+    bool suits_offset(const Operand& memory) const {
+        if (memory.reg || memory.index)
+            return false;
+        if (!settings_.in_64_bit_mode())
+            return !is_gnu(settings_.syntax) || memory.value.modifier != at_got;
+        return instruction_.flags & (flag::a32 | flag::disp64) || instruction_.mnemonic == unsigned(Mnemonic::movabs) ||
+               (memory.value.is_constant() && !fits_signed(memory.value.constant, 32));
+    }
+
+    bool suits_immediate(const Form& form, const OperandType& type, const Operand& operand) const {
+        unsigned given = size_bytes[operand.shape];
+        if (type.role == Role::relative)
+            return form.flags & Form::relaxes ? given <= 1 || settings_.in_64_bit_mode()
+                                              : !given || given == type.size || given == form.operand_size;
+        bool is_nasm = settings_.syntax == Syntax::nasm;
+        bool strict = operand.flags & operand_flag::strict || (given && settings_.syntax == Syntax::fasm);
+        bool shortens = (form.flags & Form::signed_immediate && type.size == 1) || form.flags & Form::optimization;
+        if (type.role != Role::immediate)
+            return !given || (given == 1 && !is_nasm) || (given == form.operand_size && is_gnu(settings_.syntax));
+        if (given != 1 && shortens && (strict || (is_nasm && settings_.optimization == 0)))
+            return false;
+        if (instruction_.mnemonic == unsigned(Mnemonic::mov) && form.operand_size == 8 &&
+            operands_[0].kind == OperandKind::reg) {
+            if (given == 8 && strict)
+                return type.size == 8;
+            if (is_nasm && given != 4 && type.size == 4 && (strict || settings_.optimization < 2))
+                return false;
+        }
+        return !given || given == type.size || given == form.operand_size;
+    }
+
+    // Masks, broadcasts and rounding.
+    void keep_decorated() {
+        for (const Operand& operand : operands_) {
+            if (operand.flags & (operand_flag::mask | operand_flag::zeroing))
+                require(where([](const Form& form) { return form.flags & Form::maskable; }), operand.location,
+                        "takes no mask");
+            if (unsigned count = (operand.flags & operand_flag::broadcast) >> operand_flag::broadcast_shift)
+                require(where([&](const Form& form) {
+                            return form.broadcast_size &&
+                                   (count == 7 || form.broadcast_size << count == size_bytes[form.memory_size]) &&
+                                   (!operand.shape || size_bytes[operand.shape] == form.broadcast_size);
+                        }),
+                        operand.location, "cannot broadcast that many elements of that size");
+        }
+        uint64_t rounding = instruction_.flags & flag::rounding;
+        if (rounding == flag::of(Rounding::no_exceptions))
+            require(where([](const Form& form) { return form.flags & Form::suppresses; }), instruction_.location,
+                    "does not take {sae}");
+        else if (rounding)
+            require(where([](const Form& form) { return form.flags & Form::rounds; }), instruction_.location,
+                    "takes no rounding mode");
+    }
+
+    void keep_encoding() {
+        if (instruction_.flags & flag::evex)
+            require(filters_[with_evex], instruction_.location, "has no EVEX encoding");
+        if (instruction_.flags & (flag::vex | flag::vex3))
+            require(where([](const Form& f) { return f.encoding == Encoding::vex || f.encoding == Encoding::xop; }),
+                    instruction_.location, "has no VEX encoding");
+    }
+
+    // 0 if the form needs nothing that is missing.
+    unsigned missing_feature(const Form& form) const {
+        constexpr unsigned i386 = find_feature("i386"), vl = find_feature("avx512vl");
+        for (unsigned feature : {unsigned{form.features[0]}, unsigned{form.features[1]},
+                                 form.flags & Form::needs_vl ? vl : 0, form.operand_size == 4 ? i386 : 0})
+            if (settings_.missing[feature])
+                return feature;
+        return 0;
+    }
+
+    void keep_available() {
+        std::string_view needed = features[missing_feature(first())].name;
+        keep([&](const Form& form) { return !missing_feature(form); });
+        if (!set_)
+            throw Error{instruction_.location,
+                        fmt::format("`{}` with these operands needs {}, which the chosen processor lacks",
+                                    name_of(instruction_), needed),
+                        is_gnu(settings_.syntax)
+                            ? fmt::format("allow it with `.arch {}{}`",
+                                          needed[0] == 'i' && is_digit(needed[1]) ? "" : ".", needed)
+                            : ""};
+    }
+
+    bool size_is_given() const {
+        for (const Operand& operand : operands_)
+            if (unsigned count = (operand.flags & operand_flag::broadcast) >> operand_flag::broadcast_shift;
+                count ? count != 7 : operand.shape)
+                return true;
+        return instruction_.flags & flag::suffix;
+    }
+
+    // True if it had to guess.
+    bool settle_size() {
+        const Form& form = first();
+        Mode mode = settings_.wide_stack && form.flags & Form::uses_stack ? Mode::bits32 : settings_.mode;
+        if (instruction_.flags & (flag::o16 | flag::o32) &&
+            (form.flags & Form::ambiguous || form.immediate_size > 1 || operands_.size() == 1)) {
+            unsigned size = instruction_.flags & flag::o16 ? 2 : 4;
+            if (FormSet sized = where([&](const Form& f) { return f.operand_size == size; });
+                sized && !size_is_given() && (instruction_.flags & flag::rex & 8 << flag::rex_shift) == 0)
+                return set_ = sized, false;
+        }
+        FormSet usual = filters_[by_default + unsigned(mode)];
+        if (size_is_given())
+            return prefer(usual), false;
+        if (!(set_ &= usual) || !(first().flags & Form::ambiguous))
+            return false;
+        const Form& one = first();
+        if (!where([&](const Form& f) {
+                return f.memory_size != one.memory_size || f.operand_size != one.operand_size;
+            }) ||
+            (one.memory_size && !has_memory()))
+            return false;
+        return guess_size();
+    }
+
+    bool has_memory() const {
+        for (const Operand& operand : operands_)
+            if (operand.kind == OperandKind::memory)
+                return true;
+        return false;
+    }
+
+    bool guess_size() {
+        const Form& form = first();
+        bool converts_integer = form.suffix == unsigned(Suffix::l) && form.prefix >= 2;
+        if (converts_integer && settings_.syntax != Syntax::intel)
+            return false;
+        if (settings_.syntax == Syntax::att && form.encoding == Encoding::legacy) {
+            if (form.suffix >= unsigned(Suffix::bw))
+                return false;
+            unsigned size = settings_.mode == Mode::bits16 ? 2 : 4;
+            prefer(where([&](const Form& f) { return f.operand_size == size; }));
+            return true;
+        }
+        Location location = instruction_.location;
+        for (const Operand& operand : operands_)
+            location = operand.kind == OperandKind::memory ? operand.location : location;
+        constexpr const char* advice[] = {"add the suffix `x`, `y` or `z`", "give one, as in `dword ptr [...]`",
+                                          "give one, as in `dword [...]`", "give one, as in `dword [...]`"};
+        throw Error{location, fmt::format("the operand size of `{}` is not specified", name_of(instruction_)),
+                    advice[unsigned(settings_.syntax)]};
+    }
+
+    // Which way round two registers go.
+    void prefer_direction() {
+        auto stores = [](const Form& form) { return form.rm == 0 && form.reg != Form::absent; };
+        const Form& form = first();
+        if (instruction_.flags & flag::load)
+            prefer(where([](const Form& f) { return f.reg == 0; }));
+        else if (instruction_.flags & flag::store)
+            prefer(where(stores));
+        else if (form.flags & Form::reversible && is_gnu(settings_.syntax) && !(instruction_.flags & flag::vex3) &&
+                 operands_[form.rm].kind == OperandKind::reg && operands_[form.rm].reg.number >= 8 &&
+                 operands_[form.reg].reg.number < 8)
+            prefer(where(stores));
+    }
+
+    Instruction& instruction_;
+    const Settings& settings_;
+    const MnemonicRow& row_;
+    const Column& filters_;
+    std::span<const Operand> operands_;
+    FormSet set_ = 0;
+};
+
+void repeat_destination(Instruction& instruction) {
+    for (unsigned i = instruction.operand_count++; i > 0; --i)
+        instruction.operands[i] = instruction.operands[i - 1];
+    instruction.operands[1].flags = 0;
+}
+
+// NASM lets `vaddps xmm0, xmm1` stand for `vaddps xmm0, xmm0, xmm1`.
+Choice with_repeated_destination(Instruction& instruction, const Settings& settings) {
+    if (instruction.operand_count == 0 || instruction.operand_count >= Form::max_operands ||
+        instruction.operands[0].kind != OperandKind::reg)
+        return {};
+    repeat_destination(instruction);
+    Choice choice = Selection(instruction, settings).choose();
+    return choice.form && choice.form->vvvv <= 1 ? choice : Choice{};
+}
+
+// Outside 64-bit mode GNU as computes in 32 bits, so that 0xffffffff is -1.
+Choice with_wrapped_constants(Instruction& instruction, const Settings& settings) {
+    for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
+        if (fits_unsigned(operand.value.constant, 32))
+            operand.value.constant = sign_extend(operand.value.constant, 32);
+    return Selection(instruction, settings).choose();
+}
+
+// Under `-msse2avx`: the VEX form of an instruction on xmm registers, if it has one.
+Choice as_avx(Instruction& instruction, const Form& form, const Settings& settings) {
+    bool uses_xmm = form.opcode == 0xae && form.memory_size == dword && !form.prefix;
+    for (const Operand& operand : std::span(instruction.operands, instruction.operand_count))
+        uses_xmm |= operand.kind == OperandKind::reg && operand.reg.bank == xmm_bank;
+    const Spelling* twin = find_spelling("v" + std::string(name_of(instruction)), Syntax::att);
+    if (!twin || form.encoding != Encoding::legacy || !(uses_xmm || form.prefix >= 2))
+        return {};
+    instruction.mnemonic = twin->mnemonic;
+    instruction.flags |= flag::vex;
+    if (form.map == 2 && form.opcode >= 0x10 && form.opcode <= 0x15) {
+        instruction.operands[2] = reg(xmm0);
+        instruction.operand_count = 3;
+    } else if (Choice choice = Selection(instruction, settings).choose(); choice.form) {
+        return choice;
+    }
+    return with_repeated_destination(instruction, settings);
+}
+
+} // namespace
+
+constexpr RegisterClasses register_classes[2] = {make_register_classes(false), make_register_classes(true)};
+
+Class class_of(const Operand& operand, Mode mode) {
+    if (operand.shape >= size_count)
+        return invalid_class;
+    switch (operand.kind) {
+    case OperandKind::reg:
+        return Class(register_class(operand.reg, register_classes[mode == Mode::bits64]) & class_bits);
+    case OperandKind::immediate: return immediate_class(operand.value);
+    case OperandKind::memory:
+        if (is_vector(operand.index))
+            return Class(is_xmm_indexed + operand.index.bank - xmm_bank);
+        return operand.flags & operand_flag::broadcast ? is_broadcast : Class(unsigned{is_memory} + operand.shape);
+    default: return invalid_class;
+    }
+}
+
+Choice choose_form(Instruction& instruction, const Settings& settings) {
+    if (instruction.mnemonic >= mnemonic_count || instruction.operand_count > Instruction::max_operands)
+        fail(instruction.location, "this is not an x86 instruction");
+    if (Choice choice = Selection(instruction, settings).choose(); choice.form) {
+        if (settings.sse_as_avx) {
+            Instruction twin = instruction;
+            if (Choice vex = as_avx(twin, *choice.form, settings); vex.form)
+                return instruction = twin, vex;
+        }
+        return choice;
+    }
+    Instruction other = instruction;
+    Choice choice = settings.syntax == Syntax::nasm                         ? with_repeated_destination(other, settings)
+                    : is_gnu(settings.syntax) && !settings.in_64_bit_mode() ? with_wrapped_constants(other, settings)
+                                                                            : Choice{};
+    if (!choice.form)
+        fail_to_match(instruction, settings);
+    instruction = other;
+    return choice;
+}
+
+} // namespace tenon::x86

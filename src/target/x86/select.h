@@ -1,0 +1,21 @@
+// Chooses a form for any instruction. `X86Encoder::encode` has a shorter way for the usual ones.
+#pragma once
+
+#include "target/x86/settings.h"
+#include "tenon/x86.h"
+
+namespace tenon::x86 {
+
+struct Choice {
+    const Form* form = nullptr;
+    /// Nothing gave a size, and the form is the one that GNU as assumes.
+    bool guessed_size = false;
+};
+
+/// Also spells out in `instruction` what its dialect let it leave out. Throws if there is no form.
+Choice choose_form(Instruction& instruction, const Settings& settings);
+
+/// Says why no form takes the instruction's operands.
+[[noreturn, gnu::cold]] void fail_to_match(const Instruction& instruction, const Settings& settings);
+
+} // namespace tenon::x86

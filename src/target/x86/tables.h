@@ -1,0 +1,51 @@
+// The generated tables, and the look-ups in them.
+#pragma once
+
+#include "support/name_table.h"
+#include "target/x86/form.h"
+#include "tenon/x86.h"
+
+#include <span>
+
+namespace tenon::x86 {
+
+extern const OperandType operand_types[];
+extern const Form forms[];
+extern const Column columns[];
+/// With one more row at the end, which closes the last mnemonic's ranges.
+extern const MnemonicRow mnemonic_rows[];
+extern const Spelling spellings[];
+extern const char spelling_text[];
+/// A hash table of indexes into `spellings`, counted from 1.
+extern const uint16_t spelling_slots[];
+
+inline std::span<const Form> forms_of(unsigned mnemonic) {
+    return {forms + mnemonic_rows[mnemonic].first_form, forms + mnemonic_rows[mnemonic + 1].first_form};
+}
+
+/// The usual spelling comes first.
+inline std::span<const Spelling> spellings_of(unsigned mnemonic) {
+    return {spellings + mnemonic_rows[mnemonic].first_spelling, spellings + mnemonic_rows[mnemonic + 1].first_spelling};
+}
+
+inline std::string_view text_of(const Spelling& spelling) { return {spelling_text + spelling.text, spelling.size}; }
+inline const OperandType& type_of(const Form& form, unsigned operand) { return operand_types[form.types[operand]]; }
+inline bool belongs_to(const Spelling& spelling, Syntax syntax) { return spelling.syntaxes >> unsigned(syntax) & 1; }
+
+inline const Spelling* find_spelling(std::string_view word, Syntax syntax) {
+    PackedName key(word);
+    for (uint32_t slot = key.hash(); unsigned entry = spelling_slots[slot % spelling_slot_count]; ++slot) {
+        const Spelling& spelling = spellings[entry - 1];
+        if (spelling.head == key.head && spelling.tail == key.tail && belongs_to(spelling, syntax) &&
+            (word.size() <= 16 || equal_ignoring_case(text_of(spelling), word)))
+            return &spelling;
+    }
+    return nullptr;
+}
+
+/// Null if the syntax has no name for that.
+const Spelling* spelling_for(unsigned mnemonic, unsigned condition, unsigned suffix, Syntax syntax);
+/// For messages.
+std::string_view name_of(const Instruction& instruction);
+
+} // namespace tenon::x86

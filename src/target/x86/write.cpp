@@ -1,0 +1,304 @@
+#include "target/x86/write.h"
+
+#include "target/x86/address.h"
+#include "target/x86/modifiers.h"
+#include "target/x86/registers.h"
+#include "target/x86/tables.h"
+
+namespace tenon::x86 {
+namespace {
+
+enum Slot : uint8_t { segment_slot, address_slot, operand_slot, repeat_slot, lock_slot, mandatory_slot, slot_count };
+
+// Each assembler has its own order of prefixes. By Syntax.
+constexpr Slot prefix_orders[4][slot_count] = {
+    {segment_slot, address_slot, operand_slot, mandatory_slot, repeat_slot, lock_slot},
+    {segment_slot, address_slot, operand_slot, mandatory_slot, repeat_slot, lock_slot},
+    {repeat_slot, lock_slot, segment_slot, operand_slot, address_slot, mandatory_slot},
+    {repeat_slot, lock_slot, segment_slot, address_slot, operand_slot, mandatory_slot},
+};
+
+constexpr uint8_t segment_prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65};
+
+class Writer {
+public:
+    Writer(const Form& form, const Instruction& instruction, const Settings& settings, Holes& holes)
+        : form_(form), instruction_(instruction), settings_(settings), holes_(holes), flags_(instruction.flags),
+          operands_(instruction.operands, instruction.operand_count) {}
+
+    uint8_t* write(uint8_t* out) {
+        uint8_t* start = out;
+        for (size_t i = 0; i < operands_.size(); ++i)
+            take_operand(operands_[i], type_of(form_, i).role, i);
+        if (form_.flags & Form::distinct_registers)
+            check_distinct();
+        take_sizes();
+        if (flags_ & ~flag::suffix || settings_.bnd_by_default)
+            take_prefixes();
+
+        out = put_if(out, form_.flags & Form::waits || flags_ & flag::wait, 0x9b);
+        if (marker_)
+            holes_.add(*marker_, start, 0, Hole::marker);
+        for (Slot slot : prefix_orders[unsigned(settings_.syntax)])
+            out = put_if(out, prefixes_[slot], prefixes_[slot]);
+        out = form_.encoding == Encoding::legacy ? put_legacy(out) : put_vector_prefix(out);
+        if (form_.flags & (Form::no_opcode | Form::relaxes))
+            return out;
+        out = put_tail(put_opcode_and_modrm(out));
+        if (out - start > 15 + (*start == 0x9b))
+            fail(instruction_.location, "this instruction has {} bytes, and the processor allows 15", out - start);
+        return out;
+    }
+
+private:
+    bool gnu() const { return is_gnu(settings_.syntax); }
+    bool is(Mnemonic mnemonic) const { return instruction_.mnemonic == unsigned(mnemonic); }
+    bool writes_memory() const { return !operands_.empty() && operands_[0].kind == OperandKind::memory; }
+    [[noreturn]] void refuse(std::string_view what) const {
+        fail(instruction_.location, "`{}` {}", name_of(instruction_), what);
+    }
+
+    void take_operand(const Operand& operand, Role role, size_t position) {
+        if (operand.flags & (operand_flag::mask | operand_flag::zeroing) && position != 0)
+            fail(operand.location, "only the destination can have a mask");
+        if (operand.kind == OperandKind::memory)
+            return take_memory(operand, role);
+        if (operand.kind != OperandKind::reg)
+            return;
+        unsigned number = operand.reg.number;
+        byte_rules_ |= register_class(operand.reg, register_classes[1]) & ~class_bits;
+        if (role == Role::rm)
+            modrm_ = register_modrm(number);
+        if (role == Role::in_opcode)
+            modrm_.extension = number >> 3;
+    }
+
+    void take_memory(const Operand& memory, Role role) {
+        if (flags_ & flag::rounding)
+            fail(memory.location, "rounding control needs all operands in registers");
+        unsigned size = address_size_of(memory, flags_, settings_);
+        if (role == Role::offset && !(flags_ & (flag::a16 | flag::a32)) && settings_.in_64_bit_mode())
+            size = 8;
+        unsigned other = address_size_ ? address_size_ : form_.address_size;
+        if (other && size != other && (memory.reg || memory.index))
+            fail(memory.location, "this address must have {} bits, like the other operand", 8 * other);
+        address_size_ = other ? other : size;
+        if (role == Role::string_source || role == Role::string_destination)
+            return take_string(memory, role);
+        take_segment(memory, default_segment(memory));
+        memory_ = &memory;
+        if (role == Role::offset)
+            return;
+        if (memory.index.number >= 16 && form_.encoding != Encoding::evex)
+            fail(memory.location, "`{}` can be an index only with a mask register", register_name(memory.index));
+        if (memory.value.modifier == at_tlscall)
+            marker_ = &memory;
+        bool broadcasts = memory.flags & operand_flag::broadcast;
+        unsigned shift = broadcasts ? std::countr_zero(form_.broadcast_size) : form_.displacement_shift;
+        bool wraps = is(Mnemonic::lea) && form_.operand_size < 8 && gnu();
+        modrm_ = address_modrm(memory, {address_size_, shift, flags_, bool(form_.flags & Form::needs_sib), wraps},
+                               settings_);
+    }
+
+    // The operands of a string instruction only restate its registers.
+    void take_string(const Operand& memory, Role role) {
+        bool source = role == Role::string_source;
+        unsigned expected = is(Mnemonic::xlat) ? bx.number : source ? si.number : di.number;
+        bool just_a_name = settings_.syntax == Syntax::intel && !memory.reg && !memory.index;
+        if (!just_a_name && (memory.reg.number != expected || memory.index || memory.value != Value()))
+            fail(memory.location, "`{}` always uses the address in `{}` here", name_of(instruction_),
+                 register_name({uint8_t(gpr16 + std::countr_zero(address_size_) - 1), uint8_t(expected)}));
+        if (source)
+            take_segment(memory, ds.number);
+        else if ((memory.flags & operand_flag::segment) > es.number + 1u)
+            fail(memory.location, "this operand of `{}` is always in `es`", name_of(instruction_));
+    }
+
+    void take_segment(const Operand& memory, unsigned implied) {
+        unsigned given = memory.flags & operand_flag::segment;
+        bool idle = given == implied + 1 ||
+                    (settings_.syntax == Syntax::fasm && settings_.in_64_bit_mode() && given <= ds.number + 1u);
+        if (given && (!idle || settings_.syntax == Syntax::nasm))
+            set_segment(given);
+    }
+
+    void set_segment(unsigned number_plus_one) {
+        if (number_plus_one > std::size(segment_prefixes))
+            refuse("names a segment register that does not exist");
+        uint8_t prefix = segment_prefixes[number_plus_one - 1];
+        if (prefixes_[segment_slot] && prefixes_[segment_slot] != prefix)
+            refuse("has two segment prefixes");
+        prefixes_[segment_slot] = prefix;
+    }
+
+    // The processor faults if a gather, or one of a few others, writes a register that it also reads.
+    void check_distinct() const {
+        bool all_differ = form_.encoding == Encoding::vex;
+        auto number = [](const Operand& o) {
+            return is_vector(o.index) ? o.index.number : o.kind == OperandKind::reg ? o.reg.number : -1;
+        };
+        for (size_t i = 0; i < (all_differ ? operands_.size() : !writes_memory()); ++i)
+            for (size_t j = i + 1; j < operands_.size(); ++j)
+                if (number(operands_[i]) == number(operands_[j]))
+                    fail(operands_[j].location, "`{}` faults if it uses this register twice", name_of(instruction_));
+    }
+
+    void take_sizes() {
+        unsigned other_operand_size = settings_.mode == Mode::bits16 ? 4 : 2;
+        unsigned asked = flags_ & flag::o16 ? 2 : flags_ & flag::o32 ? 4 : 0;
+        if (asked == other_operand_size || (form_.operand_size == other_operand_size && (gnu() || !asked)))
+            prefixes_[operand_slot] = 0x66;
+        if (form_.encoding == Encoding::legacy && form_.prefix)
+            prefixes_[mandatory_slot] = uint8_t(0xf2f36600 >> 8 * form_.prefix);
+        if (!address_size_)
+            address_size_ = form_.address_size   ? form_.address_size
+                            : flags_ & flag::a16 ? 2
+                            : flags_ & flag::a32 ? 4
+                                                 : 0;
+        if (address_size_ == 2 && settings_.in_64_bit_mode())
+            refuse("cannot have a 16-bit address in 64-bit mode");
+        if (address_size_ && address_size_ != settings_.mode_bytes())
+            prefixes_[address_slot] = 0x67;
+    }
+
+    void take_prefixes() {
+        if (gnu() && !(form_.flags & Form::no_opcode))
+            check_prefixes();
+        constexpr uint64_t f2 = flag::repne | flag::xacquire | flag::bnd, f3 = flag::rep | flag::xrelease;
+        if (flags_ & f2 && flags_ & f3)
+            refuse("has two repeat prefixes");
+        bool bnd = settings_.bnd_by_default && form_.flags & Form::branches;
+        prefixes_[repeat_slot] = flags_ & f3 ? 0xf3 : flags_ & f2 || bnd ? 0xf2 : 0;
+        if (gnu() && form_.flags & Form::repeatable && prefixes_[repeat_slot] == prefixes_[mandatory_slot])
+            prefixes_[repeat_slot] = 0;
+        prefixes_[lock_slot] = flags_ & flag::lock ? 0xf0 : 0;
+        if (flags_ & flag::segment)
+            set_segment((flags_ & flag::segment) >> flag::segment_shift);
+        if (flags_ & flag::notrack)
+            set_segment(ds.number + 1);
+    }
+
+    void check_prefixes() const {
+        bool lockable = form_.flags & Form::lockable && memory_ && (writes_memory() || is(Mnemonic::xchg));
+        if (flags_ & flag::lock && !lockable)
+            refuse(form_.flags & Form::lockable ? "can be locked only if its destination is memory"
+                                                : "cannot be locked");
+        if (flags_ & (flag::rep | flag::repne) && !(form_.flags & Form::repeatable))
+            refuse("cannot be repeated");
+        if (flags_ & flag::bnd && !(form_.flags & Form::branches))
+            refuse("is not a near branch, so it cannot have `bnd`");
+        if (flags_ & flag::notrack && !(form_.flags & Form::branches && form_.opcode == 0xff))
+            refuse("is not an indirect branch, so it cannot have `notrack`");
+        bool elides = lockable && (flags_ & flag::lock || is(Mnemonic::xchg));
+        if (flags_ & (flag::xacquire | flag::xrelease) && !elides &&
+            !(flags_ & flag::xrelease && is(Mnemonic::mov) && writes_memory()))
+            refuse("takes no lock here, so there is none to elide");
+    }
+
+    unsigned number_at(uint8_t position) const { return position == Form::absent ? 0 : operands_[position].reg.number; }
+    unsigned extension() const { return form_.w | modrm_.extension | reg_extension(number_at(form_.reg)); }
+
+    uint8_t* put_legacy(uint8_t* out) {
+        unsigned rex = extension() | (byte_rules_ & needs_rex) | (flags_ & flag::rex) >> flag::rex_shift;
+        if (rex && !settings_.in_64_bit_mode())
+            refuse("needs a REX prefix here, which exists only in 64-bit mode");
+        if (rex && byte_rules_ & forbids_rex)
+            for (const Operand& operand : operands_)
+                if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8_high)
+                    fail(operand.location, "`{}` cannot be used in an instruction that needs a REX prefix",
+                         register_name(operand.reg));
+        holes_.has_rex = rex;
+        return put_rex_and_escape(out, form_, rex);
+    }
+
+    uint8_t* put_vector_prefix(uint8_t* out) {
+        if (flags_ & flag::rex || prefixes_[operand_slot] || prefixes_[repeat_slot] || prefixes_[lock_slot])
+            refuse("cannot have this prefix");
+        holes_.has_rex = false;
+        if (form_.encoding != Encoding::evex)
+            return put_vex(out, form_, extension(), number_at(form_.vvvv), flags_ & flag::vex3);
+        return put_evex(out, form_, extension(), number_at(form_.vvvv), evex_control());
+    }
+
+    unsigned evex_control() const {
+        const Operand& destination = operands_[0];
+        unsigned mask = (destination.flags & operand_flag::mask) >> operand_flag::mask_shift;
+        bool zeroing = destination.flags & operand_flag::zeroing, gathers = memory_ && is_vector(memory_->index);
+        if (zeroing && (!mask || gathers || writes_memory() || destination.reg.bank == mask_bank))
+            fail(destination.location, "{{z}} {}", mask ? "is not possible for this destination" : "needs a mask");
+        if (gathers && !mask)
+            fail(destination.location, "`{}` needs a mask from k1 to k7", name_of(instruction_));
+        unsigned rounding = (flags_ & flag::rounding) >> flag::rounding_shift;
+        bool broadcasts = memory_ && memory_->flags & operand_flag::broadcast;
+        unsigned length = rounding ? (rounding - 1) & 3 : form_.length;
+        return zeroing << 7 | length << 5 | (rounding || broadcasts) << 4 | mask;
+    }
+
+    uint8_t* put_opcode_and_modrm(uint8_t* out) {
+        unsigned opcode = form_.opcode;
+        if (form_.flags & Form::adds_condition)
+            opcode += check_range(instruction_.location, "the condition", instruction_.condition, 0, 15);
+        if (!(form_.flags & Form::has_modrm)) {
+            *out = opcode + (number_at(form_.rm) & 7);
+            return out + 1;
+        }
+        *out++ = form_.flags & Form::ends_in_opcode ? 0x0f : opcode;
+        store(out, modrm_.bytes | form_.modrm | (number_at(form_.reg) & 7) << 3);
+        out += std::max(modrm_.size, 1u);
+        if (modrm_.open)
+            holes_.add(*memory_, out - modrm_.open, modrm_.open,
+                       memory_->reg.bank == pointer_bank        ? Hole::relative
+                       : address_size_ == 8 || modrm_.open == 1 ? Hole::signed_number
+                                                                : Hole::number);
+        return out;
+    }
+
+    // All that follows the ModRM byte and its address.
+    uint8_t* put_tail(uint8_t* out) {
+        int shared_byte = -1;
+        bool far = form_.opcode == 0xea || form_.opcode == 0x9a;
+        for (size_t n = 0; n < operands_.size(); ++n) {
+            size_t i = far && !form_.map ? operands_.size() - 1 - n : n;
+            const Operand& operand = operands_[i];
+            const OperandType& type = type_of(form_, i);
+            if (type.role == Role::immediate || type.role == Role::relative) {
+                out = put_immediate(out, form_, operand, type.size, type.role == Role::relative, holes_);
+            } else if (type.role == Role::offset) {
+                if (operand.value.is_constant() && address_size_ < 8)
+                    check_range(operand.location, "the address", operand.value.constant,
+                                -int64_t(low_mask(8 * address_size_)), low_mask(8 * address_size_));
+                out = put_immediate(out, form_, operand, address_size_, false, holes_);
+            } else if (type.role == Role::in_immediate) {
+                shared_byte = std::max(shared_byte, 0) |
+                              int(operand.kind == OperandKind::reg
+                                      ? operand.reg.number << 4
+                                      : check_range(operand.location, "the selector", operand.value.constant, 0, 15));
+            }
+        }
+        out = put_if(out, shared_byte >= 0, shared_byte);
+        out = put_if(out, form_.flags & Form::ends_in_condition, instruction_.condition);
+        return put_if(out, form_.flags & Form::ends_in_opcode, form_.opcode);
+    }
+
+    const Form& form_;
+    const Instruction& instruction_;
+    const Settings& settings_;
+    Holes& holes_;
+    uint64_t flags_;
+    std::span<const Operand> operands_;
+    const Operand* memory_ = nullptr;
+    const Operand* marker_ = nullptr;
+    ModRM modrm_;
+    unsigned address_size_ = 0;
+    unsigned byte_rules_ = 0;
+    uint8_t prefixes_[slot_count] = {};
+};
+
+} // namespace
+
+uint8_t* write_any(uint8_t* out, const Form& form, const Instruction& instruction, const Settings& settings,
+                   Holes& holes) {
+    return Writer(form, instruction, settings, holes).write(out);
+}
+
+} // namespace tenon::x86

@@ -1,0 +1,103 @@
+// The x86 target. Its methods are spread over the files of this folder by subject.
+#pragma once
+
+#include "assembler/assembler.h"
+#include "target/x86/write.h"
+
+namespace tenon::x86 {
+
+/// The `CodeMode::padding_style`s.
+enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding, one_byte_padding };
+
+class X86Encoder final : public Encoder {
+public:
+    explicit X86Encoder(Assembler& assembler);
+
+    // parse.cpp
+    bool parse(Scanner& text, Instruction& instruction) override;
+    bool is_mnemonic(std::string_view word) const override;
+    Register find_register(std::string_view name) const override;
+    unsigned dwarf_register(Scanner& text) override;
+
+    // encode.cpp
+    void encode(const Instruction& instruction) override;
+    void emit_exit(SymbolId exit) override;
+
+    // print.cpp
+    void print(const Instruction& instruction, PrintContext& context) override;
+    std::string print_preamble(bool intel_syntax) override;
+    void print_modified(Value value, PrintContext& context) override;
+
+    // directives.cpp
+    bool directive(std::string_view name, Scanner& operands) override;
+
+    // relax.cpp
+    unsigned relax(Item& item, const Reach& reach) override;
+    void emit_item(const Item& item, const Reach& reach) override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
+
+    // fixups.cpp
+    uint8_t find_modifier(std::string_view name) const override;
+    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t relative_twin(uint16_t type) const override;
+    void resolve(const Fixup& fixup) override;
+    /// The fixup for a hole in the instruction from `start` to `end`. Its offset counts from `start`.
+    Fixup fixup_for(const Hole& hole, const Form& form, bool has_rex, const uint8_t* start, const uint8_t* end,
+                    const Settings& settings) const;
+
+private:
+    /// What `.arch push` saves.
+    struct Architecture {
+        FeatureSet missing;
+        bool long_nops;
+    };
+
+    // encode.cpp
+    void encode_any(const Instruction& instruction);
+    void commit(const Form& form, const Holes& holes, uint8_t* end);
+
+    // relax.cpp
+    void add_jump(const Form& form, const Instruction& instruction);
+    void add_nops(Scanner& operands);
+    void emit_nops(const Item& item, const Reach& reach);
+    bool resolves_here(const Item& item, const Reach& reach) const;
+
+    // fixups.cpp
+    uint16_t branch_type(Value target, unsigned size, const Settings& settings) const;
+    uint16_t modified_type(Value value, unsigned size, bool relative, Location location) const;
+    void note_modifier(Value value);
+    void resolve_table_address(Fixup fixup);
+    bool resolve_size(const Fixup& fixup);
+
+    // directives.cpp
+    void apply_machine_flag(std::string_view flag);
+    void choose_architecture(std::string_view name, Span location);
+    void read_architecture(Scanner& operands);
+    void read_syntax(Syntax syntax, Scanner& operands);
+    bool add_alias(Scanner& operands);
+    bool dialect_directive(std::string_view name, Scanner& operands);
+    Padding usual_padding() const;
+    void settings_changed();
+
+    Settings settings_;
+
+    // What the short way through `encode` needs of the settings.
+    const RegisterClasses* classes_ = nullptr;
+    /// Not 0 if the settings rule the short way out.
+    uint64_t careful_ = 0;
+    unsigned dialect_filter_ = 0, default_filter_ = 0;
+    /// The bank of an address that needs no prefix, and how many registers it has.
+    uint8_t address_bank_ = 0, register_count_ = 0;
+
+    bool long_nops_ = false, nops_are_tuned_ = false, plain_nops_ = false;
+    /// `-mshared`: a jump to a global symbol is left to the linker.
+    bool shared_ = false;
+    /// Whether `fsub` and `fdiv` are spelt as AT&T has them.
+    bool att_mnemonics_ = true;
+    bool names_table_ = false;
+    NameMap<Register> aliases_;
+    FeatureSet initial_missing_;
+    std::vector<Architecture> saved_architectures_;
+};
+
+} // namespace tenon::x86
