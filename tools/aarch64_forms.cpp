@@ -212,7 +212,8 @@ private:
         for (Field::Run run : field.runs)
             text += "{" + listed(run.at, run.width) + "},";
         return text + "}," +
-               listed(field.spread, field.low, field.high, field.bias, field.step, field.reversed, field.sign_bit) +
+               listed(field.spread, field.low, field.high, field.bias, field.step, field.reversed, field.rotation,
+                      field.mask) +
                to_string(field.allowed) + "u},\n";
     }
 

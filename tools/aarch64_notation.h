@@ -110,6 +110,10 @@ private:
         int high = field.reversed ? 0 : sign == "s" ? count / 2 - 1 : count - 1;
         field.low = low * field.step + field.bias;
         field.high = high * field.step + field.bias;
+        if (!field.bias && !field.runs[1].width && std::has_single_bit(field.step)) {
+            field.rotation = (field.runs[0].at - std::countr_zero(field.step)) & 31;
+            field.mask = (count - 1) << field.runs[0].at;
+        }
     }
 
     Shape shape(Bank bank) {
@@ -243,7 +247,7 @@ private:
         }
         if (take(", xtw@")) {
             field.codec = Codec::extended_index;
-            field.sign_bit = static_cast<uint8_t>(integer());
+            field.runs[0].at = static_cast<uint8_t>(integer());
             expect(" #");
             field.detail = static_cast<uint8_t>(integer());
         } else if (take(", ")) {

@@ -13,32 +13,10 @@ bool takes_condition(const Instruction& instruction) {
     return (mnemonic == Mnemonic::b_cond || mnemonic == Mnemonic::bc_cond) && instruction.condition < 16;
 }
 
-// Registers, numbers and plain addresses make up most instructions, so they are packed without a call.
-[[gnu::always_inline]] inline bool pack_quickly(const Form& form, const Instruction& instruction, Packing& packing) {
-    uint32_t word = form.bits;
-    for (unsigned i = 0; i < instruction.operand_count; ++i) {
-        const Field& field = field_table[form.fields[i]];
-        const Operand& operand = instruction.operands[i];
-        if (field.codec == Codec::reg) [[likely]] {
-            if (!pack_register(field, operand.reg, word))
-                return false;
-        } else if (field.codec == Codec::offset && !operand.value.modifier) {
-            if (!pack_base(operand.reg, word) || !pack_number(field, operand.value, word))
-                return false;
-        } else {
-            packing.word = word;
-            if (!pack_field(field, instruction, i, packing))
-                return false;
-            word = packing.word;
-        }
-    }
-    packing.word = word;
-    return true;
-}
-
-const Form* find_form(const Instruction& instruction, Features features, Packing& packing) {
-    uint64_t key = key_of(instruction);
-    for (const Form* form = first_form(key); form->key == key; ++form)
+// The first form that fits, from `form` on.
+const Form* find_form(const Form* form, uint64_t key, const Instruction& instruction, Features features,
+                      Packing& packing) {
+    for (; form->key == key; ++form)
         if (pack_fields(*form, instruction, packing) == instruction.operand_count && !(packing.needs & ~features))
             return form;
     return nullptr;
@@ -63,27 +41,23 @@ const Operand* unknown_number(const Instruction& instruction) {
 
 } // namespace
 
-void A64Encoder::encode(const Instruction& instruction) {
-    if (instruction.operand_count > Instruction::max_operands) [[unlikely]]
+void A64Encoder::encode_any(const Instruction& instruction) {
+    if (instruction.operand_count > Instruction::max_operands)
         fail(instruction.location, "too many operands");
-    uint64_t key = key_of(instruction);
-    for (const Form* form = first_form(key); form->key == key; ++form) {
-        Packing packing;
-        if (!pack_quickly(*form, instruction, packing) || (form->needs | packing.needs) & ~features_)
-            continue;
-        if (packing.relocation | form->hazard | instruction.condition | instruction.flags)
-            return finish(instruction, *form, packing);
-        return as.code().put(packing.word, 4);
-    }
-    encode_slowly(instruction);
-}
-
-void A64Encoder::finish(const Instruction& instruction, const Form& form, Packing& packing) {
     if (instruction.flags || (instruction.condition && !takes_condition(instruction)))
         fail(instruction.location, "only `b.cond` and `bc.cond` take a condition, and no instruction takes a suffix");
+    uint64_t key = key_of(instruction);
+    encode_from(instruction, first_form(key), key);
+}
+
+void A64Encoder::encode_from(const Instruction& instruction, const Form* form, uint64_t key) {
+    Packing packing;
+    form = find_form(form, key, instruction, features_, packing);
+    if (!form) [[unlikely]]
+        return postpone_or_refuse(instruction);
     packing.word |= instruction.condition;
-    if (form.hazard)
-        check_hazard(instruction, static_cast<Hazard>(form.hazard));
+    if (form->hazard)
+        check_hazard(instruction, static_cast<Hazard>(form->hazard));
     if (packing.relocation)
         return finish_reference(packing);
     as.code().put(packing.word, 4);
@@ -120,7 +94,7 @@ bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t of
 }
 
 // No form fits as the operands stand. The word of a postponed instruction holds its index until then.
-void A64Encoder::encode_slowly(const Instruction& instruction) {
+void A64Encoder::postpone_or_refuse(const Instruction& instruction) {
     uint64_t key = key_of(instruction);
     if (first_form(key)->key == key && unknown_number(instruction)) {
         postponed_.push_back({instruction, features_});
@@ -155,7 +129,8 @@ void A64Encoder::resolve_postponed(const Fixup& fixup) {
                     "load it with `adr`, with `adrp` and `:lo12:`, or with `ldr x0, =address`"};
     }
     Packing packing;
-    const Form* form = find_form(instruction, features, packing);
+    uint64_t key = key_of(instruction);
+    const Form* form = find_form(first_form(key), key, instruction, features, packing);
     if (!form)
         throw explain_mismatch(instruction, features);
     check_hazard(instruction, static_cast<Hazard>(form->hazard));

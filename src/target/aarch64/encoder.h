@@ -16,8 +16,10 @@ public:
     Register find_register(std::string_view name) const override;
     unsigned dwarf_register(Scanner& text) override;
 
-    // encode.cpp
+    // encode_common.cpp
     void encode(const Instruction& instruction) override;
+
+    // encode.cpp
     uint16_t data_fixup(unsigned size, Value value, Location location) override;
     uint16_t relative_twin(uint16_t type) const override;
     void resolve(const Fixup& fixup) override;
@@ -40,8 +42,11 @@ private:
         Features features;
     };
 
-    void encode_slowly(const Instruction& instruction);
-    void finish(const Instruction& instruction, const Form& form, Packing& packing);
+    template <unsigned... position>
+    void encode_common(const Instruction& instruction);
+    void encode_any(const Instruction& instruction);
+    void encode_from(const Instruction& instruction, const Form* form, uint64_t key);
+    void postpone_or_refuse(const Instruction& instruction);
     void finish_reference(Packing& packing);
     bool insert_known_target(Packing& packing, Value target, uint64_t offset);
     void resolve_postponed(const Fixup& fixup);

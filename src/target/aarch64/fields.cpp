@@ -10,6 +10,27 @@ constexpr uint32_t shift_by_12 = 1 << 22;
 
 Modifier modifier_of(const Operand& operand) { return static_cast<Modifier>(operand.value.modifier); }
 
+uint32_t scattered(const Field& field, uint64_t number) {
+    uint32_t word = 0;
+    for (Field::Run run : field.runs) {
+        word |= (number & ((1u << run.width) - 1)) << run.at;
+        number >>= run.width;
+    }
+    return word;
+}
+
+bool pack_number(const Field& field, const Value& value, uint32_t& word) {
+    if (!value.is_constant())
+        return false;
+    if (field.mask)
+        return pack_masked(field, value.constant, word);
+    if (value.constant < field.low || value.constant > field.high)
+        return false;
+    auto number = static_cast<int32_t>(field.reversed ? field.bias - value.constant : value.constant - field.bias);
+    word |= scattered(field, number / field.step);
+    return number % field.step == 0;
+}
+
 bool pack_reference(const Operand& operand, Use use, Packing& packing) {
     packing.target = &operand;
     packing.relocation = relocation_for(modifier_of(operand), use);
@@ -89,11 +110,9 @@ bool pack_sve_byte(const Field& field, int64_t number, std::optional<int64_t> sh
 
 bool pack_bit_field(const Field& field, int64_t number, int64_t position, uint32_t& word) {
     int64_t width = 8 << field.detail;
-    if (field.codec == Codec::left_shift || field.codec == Codec::insert_position) {
-        if (number < 0 || number >= width)
-            return false;
-        word |= (-number & (width - 1)) << 16 | (field.codec == Codec::left_shift ? width - 1 - number : 0) << 10;
-        return true;
+    if (field.codec == Codec::insert_position) {
+        word |= (-static_cast<uint64_t>(number) & (width - 1)) << 16;
+        return number >= 0 && number < width;
     }
     if (number < 1 || number > width - position)
         return false;
@@ -137,7 +156,8 @@ bool pack_constant(const Field& field, const Instruction& instruction, unsigned 
     case Codec::byte_mask: return pack_optional(byte_mask_immediate(number), field, word);
     case Codec::sve_unsigned:
     case Codec::sve_signed: return pack_sve_byte(field, number, following_shift(instruction, position), word);
-    case Codec::left_shift:
+    case Codec::condition: return pack_condition(field, number, word);
+    case Codec::left_shift: return pack_left_shift(field, number, word);
     case Codec::insert_position:
     case Codec::insert_width:
     case Codec::extract_width:
@@ -171,9 +191,10 @@ bool pack_indexed(const Field& field, const Operand& operand, uint32_t& word) {
         bool extension_fits = bank_of(operand.index) == Bank::w ? extends_word : is_plain || kind == Shift::sxtx;
         return extension_fits && (operand.amount == 0 || operand.amount == field.detail);
     }
-    case Codec::exact_index: return is_plain && operand.amount == field.detail;
+    case Codec::exact_index:
+        return is_plain && operand.amount == field.detail && !(operand.shift && bank_of(operand.reg) == Bank::z);
     case Codec::extended_index:
-        word |= (kind == Shift::sxtw) << field.sign_bit;
+        word |= (kind == Shift::sxtw) << field.runs[0].at;
         return extends_word && operand.amount == field.detail;
     default:
         return (is_plain ? Shift::lsl : kind) == static_cast<Shift>(field.detail) &&
@@ -192,8 +213,6 @@ bool pack_keyword(const Field& field, const Operand& operand, Packing& packing) 
     packing.needs |= keyword->needs;
     return (keyword->traits & field.allowed) == field.allowed;
 }
-
-} // namespace
 
 bool pack_field(const Field& field, const Instruction& instruction, unsigned position, Packing& packing) {
     const Operand& operand = instruction.operands[position];
@@ -216,15 +235,9 @@ bool pack_field(const Field& field, const Instruction& instruction, unsigned pos
     case Codec::vector_index: return pack_indexed(field, operand, word);
     case Codec::updated_base: return pack_register(field, operand.reg, word) && operand.value == Value{};
     case Codec::number: return pack_number(field, operand.value, word);
-    case Codec::shift:
-        word |= (operand.shift - static_cast<unsigned>(Shift::lsl)) * field.spread;
-        return is_allowed(field, operand.shift) && pack_number(field, operand.value, word);
+    case Codec::shift: return pack_shift_kind(field, operand, word) && pack_number(field, operand.value, word);
     case Codec::extend: return pack_extension(field, instruction, operand, word);
     case Codec::absorbed: return true;
-    case Codec::condition:
-        word |= ((operand.value.constant ^ field.reversed) & 15) << 12;
-        return operand.value.is_constant() &&
-               static_cast<uint64_t>(operand.value.constant) < (field.reversed ? 14 : 16);
     case Codec::keyword: return pack_keyword(field, operand, packing);
     case Codec::label: return pack_reference(operand, static_cast<Use>(field.detail), packing);
     case Codec::literal:
@@ -234,6 +247,15 @@ bool pack_field(const Field& field, const Instruction& instruction, unsigned pos
     case Codec::wide: return pack_wide(field, operand, packing);
     default: return operand.value.is_constant() && pack_constant(field, instruction, position, word);
     }
+}
+
+} // namespace
+
+uint64_t key_of(const Instruction& instruction) {
+    uint64_t key = instruction.mnemonic;
+    for (unsigned i = 0; i < instruction.operand_count; ++i)
+        key = key_with(key, i, class_of(instruction.operands[i]));
+    return key;
 }
 
 unsigned pack_fields(const Form& form, const Instruction& instruction, Packing& packing) {

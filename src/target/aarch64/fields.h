@@ -19,15 +19,6 @@ struct Packing {
 
 inline bool is_allowed(const Field& field, unsigned number) { return number < 64 && field.allowed >> number & 1; }
 
-inline uint32_t scattered(const Field& field, uint64_t number) {
-    uint32_t word = 0;
-    for (Field::Run run : field.runs) {
-        word |= (number & ((1u << run.width) - 1)) << run.at;
-        number >>= run.width;
-    }
-    return word;
-}
-
 inline bool pack_register(const Field& field, Register reg, uint32_t& word) {
     word |= (reg.number & 31) * field.spread;
     return is_allowed(field, reg.number);
@@ -38,30 +29,33 @@ inline bool pack_base(Register base, uint32_t& word) {
     return base.number < 31 || base.number == (bank_of(base) == Bank::z ? 31 : stack_pointer);
 }
 
-inline bool pack_number(const Field& field, const Value& value, uint32_t& word) {
-    if (!value.is_constant() || value.constant < field.low || value.constant > field.high)
-        return false;
-    int64_t number = field.reversed ? field.bias - value.constant : value.constant - field.bias;
-    if (field.step & (field.step - 1)) [[unlikely]] {
-        word |= scattered(field, number / field.step);
-        return number % field.step == 0;
-    }
-    word |= scattered(field, number >> std::countr_zero(field.step));
-    return !(number & (field.step - 1));
+/// For a field that has a mask.
+inline bool pack_masked(const Field& field, int64_t number, uint32_t& word) {
+    word |= std::rotl(static_cast<uint32_t>(number), field.rotation) & field.mask;
+    return number >= field.low && number <= field.high && !(number & (field.step - 1));
 }
 
-/// Any field at all.
-bool pack_field(const Field& field, const Instruction& instruction, unsigned position, Packing& packing);
+inline bool pack_shift_kind(const Field& field, const Operand& operand, uint32_t& word) {
+    word |= (operand.shift - static_cast<unsigned>(Shift::lsl)) * field.spread;
+    return is_allowed(field, operand.shift);
+}
+
+/// `al` and `nv` have no opposite.
+inline bool pack_condition(const Field& field, uint64_t condition, uint32_t& word) {
+    word |= ((condition ^ field.reversed) & 15) << 12;
+    return condition < (field.reversed ? 14 : 16);
+}
+
+inline bool pack_left_shift(const Field& field, uint64_t amount, uint32_t& word) {
+    unsigned top = (8 << field.detail) - 1;
+    word |= (-amount & top) << 16 | (~amount & top) << 10;
+    return amount <= top;
+}
 
 /// The number of operands that fit, from the first.
 unsigned pack_fields(const Form& form, const Instruction& instruction, Packing& packing);
 
 /// `instruction.operand_count` must be in range.
-[[gnu::always_inline]] inline uint64_t key_of(const Instruction& instruction) {
-    uint64_t key = instruction.mnemonic;
-    for (unsigned i = 0; i < instruction.operand_count; ++i)
-        key = key_with(key, i, class_of(instruction.operands[i]));
-    return key;
-}
+uint64_t key_of(const Instruction& instruction);
 
 } // namespace tenon::aarch64

@@ -98,7 +98,7 @@ constexpr uint8_t class_of_address(const Operand& operand) {
     Bank index = bank_of(operand.index);
     if (index == Bank::none) {
         if (!operand.shift) [[likely]]
-            return class_offset + updates;
+            return updates ? class_pre_index : class_offset;
         return shift_of(operand) == Shift::mul_vl && !updates ? class_vl_offset : class_invalid;
     }
     if (updates || operand.value != Value{})
@@ -106,20 +106,34 @@ constexpr uint8_t class_of_address(const Operand& operand) {
     return index == Bank::x ? class_x_index : index == Bank::w ? class_w_index : class_invalid;
 }
 
-[[gnu::always_inline]] constexpr uint8_t class_of(const Operand& operand) {
+/// The class of the operands that most instructions are made of, and 0 for the others.
+[[gnu::always_inline]] constexpr uint8_t common_class_of(const Operand& operand) {
+    if (operand.flags)
+        return 0;
     if (operand.kind == OperandKind::reg) [[likely]] {
-        bool plain = !(operand.shape | operand.flags) && operand.reg.bank - 1u < static_cast<unsigned>(Bank::p);
-        return plain ? operand.reg.bank : class_of_shaped(operand);
+        if (!operand.shape) [[likely]]
+            return operand.reg.bank <= static_cast<unsigned>(Bank::p) ? operand.reg.bank : 0;
+        return bank_of(operand.reg) == Bank::v && operand.shape < shape_count ? class_shaped + operand.shape : 0;
     }
     if (operand.kind == OperandKind::immediate)
-        return operand.flags & in_pool ? class_literal : class_immediate;
+        return class_immediate;
     if (operand.kind == OperandKind::memory)
-        return class_of_address(operand);
+        return bank_of(operand.reg) == Bank::x && !(operand.shape | operand.index.bank | operand.shift) ? class_offset
+                                                                                                        : 0;
+    return operand.kind == OperandKind::shift       ? class_shift
+           : operand.kind == OperandKind::condition ? class_condition
+                                                    : 0;
+}
+
+constexpr uint8_t class_of(const Operand& operand) {
+    if (uint8_t common = common_class_of(operand))
+        return common;
     switch (operand.kind) {
-    case OperandKind::real: return class_real;
+    case OperandKind::reg:
     case OperandKind::list: return class_of_shaped(operand);
-    case OperandKind::shift: return class_shift;
-    case OperandKind::condition: return class_condition;
+    case OperandKind::memory: return class_of_address(operand);
+    case OperandKind::immediate: return operand.flags & in_pool ? class_literal : class_immediate;
+    case OperandKind::real: return class_real;
     case OperandKind::keyword: return class_keyword;
     default: return class_invalid;
     }
@@ -166,16 +180,18 @@ struct Field {
     Codec codec = Codec::reg;
     /// The log of an element's size, the length of a list, the operand that is repeated, a Use or a KeywordSet.
     uint8_t detail = 0;
-    /// Where a number goes, lowest bits first.
+    /// Where a number goes, lowest bits first, or the bit that tells `sxtw` from `uxtw`.
     Run runs[3] = {};
     /// A register's number or a shift's type is multiplied by this, which can put it in several places.
     uint32_t spread = 0;
     /// A number from `low` to `high` is stored as `(number - bias) / step`, or if `reversed` as `bias - number`.
-    int32_t low = 0, high = 0;
+    int16_t low = 0;
+    uint16_t high = 0;
     uint8_t bias = 0, step = 1;
     bool reversed = false;
-    /// The bit that tells `sxtw` from `uxtw`.
-    uint8_t sign_bit = 0;
+    /// Most numbers need only be rotated left and masked. For the others, `mask` is 0.
+    uint8_t rotation = 0;
+    uint32_t mask = 0;
     /// The register numbers or shifts that fit, or the traits that a keyword must have.
     uint64_t allowed = 0;
 };

@@ -1,0 +1,79 @@
+// The short way through `encode`. Most instructions have up to four operands that are registers, small numbers and
+// plain addresses. For those, each count of operands has straight code with no calls, and encode.cpp takes over as
+// soon as anything else turns up.
+#include "target/aarch64/encoder.h"
+
+namespace tenon::aarch64 {
+namespace {
+
+// False also for an operand that fits in some way that is not handled here.
+[[gnu::always_inline]] inline bool pack_common(const Field& field, const Operand& operand, bool is_last,
+                                               uint32_t& word) {
+    if (field.codec == Codec::reg) [[likely]]
+        return pack_register(field, operand.reg, word);
+    if (!is_last || !operand.value.is_constant())
+        return false;
+    int64_t number = operand.value.constant;
+    if (field.codec == Codec::offset)
+        return field.mask && pack_base(operand.reg, word) && pack_masked(field, number, word);
+    if (field.codec == Codec::arithmetic) {
+        word |= static_cast<uint32_t>(number) << 10;
+        return fits_unsigned(number, 12);
+    }
+    switch (field.codec) {
+    case Codec::move_wide:
+    case Codec::wide: word |= static_cast<uint32_t>(number) << 5; return fits_unsigned(number, 16);
+    case Codec::shift:
+        if (!pack_shift_kind(field, operand, word))
+            return false;
+        [[fallthrough]];
+    case Codec::number: return field.mask && pack_masked(field, number, word);
+    case Codec::condition: return pack_condition(field, number, word);
+    case Codec::left_shift: return pack_left_shift(field, number, word);
+    default: return false;
+    }
+}
+
+// The hazards of loads and stores all need two of the first three operands to name the same register.
+[[gnu::always_inline]] inline bool may_have_hazard(const Form& form, const Operand* operands) {
+    unsigned first = operands[0].reg.number, second = operands[1].reg.number, third = operands[2].reg.number;
+    return static_cast<Hazard>(form.hazard) > Hazard::load_pair_write_back || first == second || first == third ||
+           second == third;
+}
+
+} // namespace
+
+template <unsigned... position>
+[[gnu::noinline]] void A64Encoder::encode_common(const Instruction& instruction) {
+    const Operand* operands = instruction.operands;
+    uint64_t key = instruction.mnemonic;
+    auto classify = [&](unsigned at) __attribute__((always_inline)) {
+        uint8_t operand_class = common_class_of(operands[at]);
+        key = key_with(key, at, operand_class);
+        return operand_class != 0;
+    };
+    if (!(classify(position) && ...))
+        return encode_any(instruction);
+    const Form* form = first_form(key);
+    uint32_t word = form->bits;
+    bool fits = form->key == key && (pack_common(field_table[form->fields[position]], operands[position],
+                                                 position + 1 == sizeof...(position), word) &&
+                                     ...);
+    if (!fits || form->needs & ~features_ || (form->hazard && may_have_hazard(*form, operands)))
+        return encode_from(instruction, form, key);
+    as.code().put(word, 4);
+}
+
+void A64Encoder::encode(const Instruction& instruction) {
+    if (instruction.condition | instruction.flags) [[unlikely]]
+        return encode_any(instruction);
+    if (instruction.operand_count == 2)
+        return encode_common<0, 1>(instruction);
+    if (instruction.operand_count == 3)
+        return encode_common<0, 1, 2>(instruction);
+    if (instruction.operand_count == 4)
+        return encode_common<0, 1, 2, 3>(instruction);
+    encode_any(instruction);
+}
+
+} // namespace tenon::aarch64

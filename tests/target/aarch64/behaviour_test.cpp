@@ -1,0 +1,170 @@
+// What the walk over the table does not reach: immediates in full, relocations, messages and the typed layer.
+#include "harness/harness.h"
+#include "target/aarch64/immediates.h"
+#include "target/aarch64/modifiers.h"
+#include "target/aarch64/walk.h"
+#include "tenon/aarch64.h"
+
+#include <set>
+
+namespace tenon::aarch64 {
+namespace {
+
+using namespace test;
+
+Instruction make(Mnemonic mnemonic, std::initializer_list<Operand> operands) {
+    Instruction instruction{static_cast<uint16_t>(mnemonic), static_cast<uint8_t>(operands.size())};
+    std::copy(operands.begin(), operands.end(), instruction.operands);
+    return instruction;
+}
+
+TEST(AArch64Immediates, EveryBitmaskAndNoOther) {
+    std::set<uint64_t> masks;
+    for (unsigned period = 2; period <= 64; period *= 2)
+        for (unsigned ones = 1; ones < period; ++ones)
+            for (unsigned rotation = 0; rotation < period; ++rotation)
+                masks.insert(std::rotl(~uint64_t{0} / low_mask(period) * low_mask(ones), rotation));
+    ASSERT_EQ(masks.size(), 5334u);
+    Words lines;
+    for (uint64_t mask : masks) {
+        lines.push_back(fmt::format("eor x1, x2, #{:#x}", mask));
+        lines.push_back(fmt::format("mov x1, #{:#x}", mask));
+        lines.push_back(fmt::format("dupm z1.d, #{:#x}", mask));
+        for (unsigned bit = 0; bit < 64; bit += 7) {
+            uint64_t neighbour = mask ^ uint64_t { 1 } << bit;
+            ASSERT_EQ(bitmask_immediate(neighbour, 64).has_value(), masks.contains(neighbour)) << neighbour;
+        }
+    }
+    EXPECT_TRUE(same_lines_as_gnu(Target::aarch64, ".arch armv8-a+sve\n", lines));
+}
+
+TEST(AArch64Immediates, EveryFloatAndBitField) {
+    Words lines;
+    for (int sixteenths = 16; sixteenths < 32; ++sixteenths)
+        for (double scale = 0.125; scale <= 16; scale *= 2)
+            lines.push_back(fmt::format("fmov d1, #{0}; fmov v1.4s, #-{0}", scale * sixteenths / 16));
+    for (int position = 0; position < 64; ++position)
+        for (int width : {1, 64 - position})
+            lines.push_back(fmt::format("bfi x1, x2, #{0}, #{1}; ubfx x1, x2, #{0}, #{1}", position, width));
+    EXPECT_TRUE(same_lines_as_gnu(Target::aarch64, "", lines));
+}
+
+TEST(AArch64Relocations, EveryOperatorInEveryInstructionThatTakesIt) {
+    constexpr std::pair<Use, std::string_view> uses[] = {{Use::adr, "adr x1, {}"},
+                                                         {Use::adrp, "adrp x1, {}"},
+                                                         {Use::add, "add x1, x2, {}"},
+                                                         {Use::load_literal, "ldr x1, {}"},
+                                                         {Use::movz, "movz x1, {}"},
+                                                         {Use::movk, "movk x1, {}"},
+                                                         {Use::access8, "ldrb w1, [x2, {}]"},
+                                                         {Use::access16, "strh w1, [x2, {}]"},
+                                                         {Use::access32, "ldrsw x1, [x2, {}]"},
+                                                         {Use::access64, "ldr x1, [x2, {}]"}};
+    std::string source = "ldr q1, [x2, :lo12:outside]\n";
+    Words refused;
+    for (uint8_t number = 1; Modifier{number} <= Modifier::tprel_g2; ++number)
+        for (auto [use, pattern] : uses) {
+            std::string line =
+                fmt::format(fmt::runtime(pattern), fmt::format(":{0}:for_{0}+16", name_of(Modifier{number})));
+            if (relocation_for(Modifier{number}, use))
+                source += line + (Modifier{number} == Modifier::dtprel_hi12 ? ", lsl #12\n" : "\n");
+            else
+                refused.push_back(line);
+        }
+    EXPECT_TRUE(same_as_gnu(Target::aarch64, source));
+    EXPECT_EQ(refused_by_tenon(Target::aarch64, "", refused), std::vector(refused.size(), true));
+}
+
+TEST(AArch64Messages, SayWhatWouldFit) {
+    constexpr std::pair<std::string_view, std::string_view> cases[] = {
+        {"csell x0, x1, x2, eq", "did you mean `csel`"},
+        {"add x0, w1, x2", "operand 2 of `add` must be xN"},
+        {"add x0, x1", "needs another operand"},
+        {"ret x0, x1", "too many operands"},
+        {"add x0, x1, #4097", "from -4095 to 4095"},
+        {"add x0, x1, #4096, lsl #0", "from -4095 to 4095"},
+        {"mov x0, #0x12345", "`=0x12345`"},
+        {"and w0, w0, #5", "32-bit mask"},
+        {"ldr x0, [x1, #257]", "a multiple of 8 from 0 to 32760"},
+        {"ldr x0, [xzr]", "base is one of x0 to x30 or sp"},
+        {"ldr x0, [x1, x2, lsl #2]", "by 0 or 3"},
+        {"ldr x0, [label]", "leave out the brackets"},
+        {"mul x0, sp, x1", "one of x0 to x30 or xzr"},
+        {"bfi w0, w1, #30, #3", "from 1 to 2"},
+        {"mul v0.8h, v1.8h, v16.h[0]", "one of v0 to v15"},
+        {"dup v0.4s, v1.s[4]", "from 0 to 3"},
+        {"add v0.4x, v1.4s, v2.4s", "unknown arrangement"},
+        {"ld2 {v0.4s, v2.4s}, [x0]", "consecutive"},
+        {"cset x0, al", "other than `al`"},
+        {"fmov d0, #0.1", "sixteenths"},
+        {"mrs x0, tpidr_e10", "did you mean `tpidr_el0`"},
+        {"tlbi vae1", "takes no register"},
+        {"crc32b w0, w1, w2", "`.arch_extension crc`"},
+        {"fadd h0, h1, h2", "`fp16` extension"},
+        {"frint32x s0, s1", "`.arch armv8.5-a`"},
+        {"add x0, x0, :got:s", "`:got:` cannot be used"},
+        {"add x0, x0, :lo13:s", "did you mean `lo12`"},
+        {"mov x0, #nowhere", "`nowhere` is not defined"},
+        {"here: mov x0, #here", "this is an address"},
+        {"add x0, x0, #later; later = 4097", "from -4095 to 4095"},
+        {"tbz x0, #1, far; .skip 32768; far:", "out of range"},
+        {"b odd; .byte 0; odd:", "multiple of 4"},
+        {".arch armv8.2a", "did you mean `armv8.2-a`"},
+        {".arch armv9-a; add z0.s, p0/m, z1.s, z2.s", "same register as operand 1"},
+        {".arch armv8.8-a; cpyp [x0]!, [x0]!, x1!", "must all differ"},
+        {".inst 0x100000000", "32 bits"},
+    };
+    for (auto [source, message] : cases)
+        EXPECT_TRUE(refuses(Target::aarch64, source, message)) << source;
+}
+
+TEST(AArch64Messages, WarnOfUnpredictableRegistersEachTime) {
+    Words lines = {"ldp x0, x0, [x1]",     "ldp x0, x0, [x1]",  "ldp q0, q0, [x1]",  "stp x0, x0, [x1]",
+                   "ldr x1, [x1], #8",     "str w1, [x1, #8]!", "ldr d1, [x1], #8",  "stp xzr, xzr, [sp, #-16]!",
+                   "ldp x0, x1, [x1], #8", "stxr w0, x0, [x1]", "stxr w1, x0, [x1]", "stxp w2, x0, x2, [x1]",
+                   "stxr w2, x0, [x1]",    "ldxp x0, x0, [x1]", "ldpsw x0, x0, [x1]"};
+    EXPECT_EQ(refused_by_tenon(Target::aarch64, "", lines), refused_by_gnu(Target::aarch64, "", lines));
+}
+
+TEST(AArch64Typed, BuildersGiveTheWordsOfTheirText) {
+    Workbench bench;
+    EXPECT_EQ(bench.encode(make(Mnemonic::stp, {reg(fp), reg(lr), pre(sp, -16)})), 0xa9bf7bfd);
+    EXPECT_EQ(bench.encode(make(Mnemonic::ldr, {reg(x0), mem(x1), imm(8)})), 0xf8408420);
+    EXPECT_EQ(bench.encode(make(Mnemonic::ldr, {reg(w0), mem(x1, w2, Shift::sxtw, 2)})), 0xb862d820);
+    EXPECT_EQ(bench.encode(make(Mnemonic::mrs, {reg(x0), keyword(SystemRegister::tpidr_el0)})), 0xd53bd040);
+    EXPECT_EQ(bench.encode(make(Mnemonic::dmb, {keyword(Barrier::ish)})), 0xd5033bbf);
+    EXPECT_EQ(bench.encode(make(Mnemonic::add, {reg(x0), reg(x0), imm(modified(Modifier::dtprel_hi12, 0))})),
+              0x91400000);
+    Instruction branch = make(Mnemonic::b_cond, {imm(8)});
+    branch.condition = static_cast<uint8_t>(inverse(Condition::eq));
+    EXPECT_EQ(bench.encode(branch), 0x54000041);
+}
+
+TEST(AArch64Typed, OperandsThatNoTextCouldGiveAreRefused) {
+    Instruction conditional = make(Mnemonic::b, {imm(8)}), overfull = make(Mnemonic::nop, {});
+    conditional.condition = 1;
+    overfull.operand_count = 7;
+    Workbench bench;
+    for (const Instruction& instruction :
+         {conditional, overfull, make(Mnemonic{60000}, {}), make(Mnemonic::ret, {Operand{}}),
+          make(Mnemonic::ret, {reg(Register{})}), make(Mnemonic::br, {reg(make_register(Bank::x, 32))}),
+          make(Mnemonic::br, {reg(make_register(Bank::x, 65))}), make(Mnemonic::br, {reg(x0, Shape::s4)}),
+          make(Mnemonic::br, {lane(reg(x0), 1)}), make(Mnemonic::ldr, {reg(x0), mem(w1)}),
+          make(Mnemonic::ldr, {reg(x0), mem(x1, d2)}), make(Mnemonic::ldr, {reg(x0), mem(x1, x2, Shift::none, 3)}),
+          make(Mnemonic::ld1, {list(v0, 257, Shape::s4), mem(x0)}), make(Mnemonic::dmb, {keyword(Pattern::vl1)}),
+          make(Mnemonic::dmb, {keyword(KeywordSet::barrier, 16)})}) {
+        EXPECT_FALSE(bench.encode(instruction)) << bench.print(instruction);
+        EXPECT_EQ(bench.as.code().size(), 0u);
+    }
+}
+
+TEST(AArch64Typed, AFixedAddressIsPrintedAsWhatItComesTo) {
+    Workbench bench;
+    bench.as.set_origin(0x40000ff0);
+    EXPECT_EQ(bench.print(make(Mnemonic::bl, {imm(0x40000fe0)})), "bl .-16");
+    EXPECT_EQ(bench.print(make(Mnemonic::adrp, {reg(x0), imm(0x40001000)})), ".inst 0xb0000000");
+    EXPECT_EQ(bench.print(make(Mnemonic::add, {reg(x0), reg(x0), imm(lo12(0x40001234))})), ".inst 0x9108d000");
+}
+
+} // namespace
+} // namespace tenon::aarch64

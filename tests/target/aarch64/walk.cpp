@@ -1,0 +1,235 @@
+#include "target/aarch64/walk.h"
+
+#include "target/targets.h"
+#include "tenon/aarch64.h"
+
+#include <map>
+
+namespace tenon::aarch64 {
+namespace {
+
+// One operand of each class, with nothing in its fields yet.
+std::map<uint8_t, Operand> blank_operands() {
+    std::vector<Operand> operands = {
+        imm(0),     real(0),     literal(0),  lsl(0),        cond(Condition::eq),         mem(x0),
+        pre(x0, 0), mem(x0, w0), mem(x0, x0), mem_vl(x0, 0), keyword(KeywordSet::none, 0)};
+    operands.push_back({.kind = OperandKind::reg, .reg = x0, .flags = write_back});
+    for (Shape shape : {Shape::s, Shape::d})
+        for (Operand address : {mem(x0, z0), mem(z0), mem(z0, x0), mem(z0, z0)})
+            operands.push_back(shaped(address, shape));
+    for (uint8_t bank = 1; bank < bank_letters.size(); ++bank)
+        for (uint8_t shape = 0; shape < shape_count; ++shape)
+            for (Operand vector : {reg({bank, 0}, Shape{shape}), list({bank, 0}, 1, Shape{shape})})
+                operands.insert(operands.end(), {vector, lane(vector, 0)});
+    std::map<uint8_t, Operand> by_class;
+    for (const Operand& operand : operands)
+        by_class.emplace(class_of(operand), operand);
+    return by_class;
+}
+
+std::vector<int64_t> edges(int64_t low, int64_t high, int64_t step) {
+    std::vector<int64_t> values = {high, low, high + step, low - step};
+    if (high - low > step)
+        values.insert(values.end(), {low + step, high - step});
+    if (step > 1)
+        values.push_back(low + step / 2);
+    return values;
+}
+
+// The first is valid.
+std::vector<int64_t> numbers_for(const Field& field) {
+    int64_t width = 8 << (field.detail & 3), top = static_cast<int64_t>(uint64_t{1} << (width - 1));
+    switch (field.codec) {
+    case Codec::arithmetic: return {1, 0, 4095, 4096, 4097, 0xfff000, 0x1000000, -1, -4095, -4097, -0xfff000};
+    case Codec::bitmask:
+    case Codec::inverted_bitmask:
+        return {6, 1, top, top | 1, wrapping_subtract(top, 1), -2, 0x55, 0x3ffc, 0xff00ff, 5, 0, -1};
+    case Codec::wide: return edges(0, 0xffff, 1);
+    case Codec::move_wide: return {1, 0, 0xffff, 0xffff0000, 0x10001, 0xffff00000000, top};
+    case Codec::move_inverted: return {-2, -1, -0x10000, -0x10001, -0x10002, wrapping_subtract(top, 1)};
+    case Codec::byte_mask: return {0xff, 0, -1, 0xff00ff0000ff00, ~int64_t{0xffffffffffffff}, 1};
+    case Codec::sve_unsigned:
+    case Codec::sve_signed:
+        return {1, 0, 127, 128, 255, 256, 261, 32512, 32768, 65280, 65536, -1, -128, -32768, -33024};
+    case Codec::left_shift:
+    case Codec::insert_position: return edges(0, width - 1, 1);
+    case Codec::insert_width:
+    case Codec::extract_width: return {1, 0, 2};
+    case Codec::extend: return edges(0, 4, 1);
+    case Codec::absorbed: return {0, 8, 12, 1};
+    case Codec::condition: return {13, 0, 1, 14, 15};
+    case Codec::label: {
+        auto use = static_cast<Use>(field.detail);
+        int64_t reach = use <= Use::call ? 1 << 27 : use == Use::test_branch ? 1 << 15 : 1 << 20;
+        int64_t step = use == Use::adr ? 1 : 4;
+        return use == Use::adrp ? std::vector<int64_t>{0} : edges(-reach, reach - step, step);
+    }
+    default: return edges(field.low, field.high, field.step);
+    }
+}
+
+std::vector<double> reals_for(const Field& field) {
+    if (field.codec == Codec::float_zero)
+        return {0, 1};
+    if (field.codec == Codec::float8)
+        return {1, 0.125, -31, 1.9375, 2, 0.1171875, 32, 1.03125};
+    return {field.codec == Codec::half_or_two ? 2.0 : 1.0, 0, 0.5, 1, 2};
+}
+
+// Both ends of the allowed numbers, and the next that has a name.
+std::vector<unsigned> register_edges(Register reg, uint64_t allowed) {
+    if (bank_of(reg) <= Bank::x)
+        return {0, 1, 22, 24, 30, zero_register, stack_pointer};
+    unsigned last = std::bit_width(allowed) - 1;
+    if (last == (bank_of(reg) == Bank::p ? 15 : 31))
+        return {0, last};
+    return {0, last, last + 1};
+}
+
+void add_address_variants(const Field& field, const Operand& typical, std::vector<Operand>& variants) {
+    for (unsigned number : bank_of(typical.reg) == Bank::z ? std::vector{0u, 31u} : std::vector{0u, 30u, 31u, 63u})
+        variants.emplace_back(typical).reg.number = number;
+    if (!typical.index)
+        return;
+    for (unsigned number : bank_of(typical.index) == Bank::z ? std::vector{0u, 31u} : std::vector{0u, 30u, 31u, 63u})
+        variants.emplace_back(typical).index.number = number;
+    for (Shift kind : {Shift::lsl, Shift::uxtw, Shift::sxtw, Shift::sxtx})
+        for (unsigned amount : {0u, typical.amount + 0u, typical.amount + 1u})
+            variants.push_back(shaped(mem(typical.reg, typical.index, kind, amount), shape_of(typical)));
+    if (field.codec == Codec::index)
+        for (Shift kind : {Shift::none, Shift::sxtw})
+            variants.push_back(mem(typical.reg, typical.index, kind));
+}
+
+Operand typical_address(const Field& field, Operand operand) {
+    if (!operand.index)
+        return operand;
+    operand.index.number = 27;
+    Shift kind = field.codec == Codec::extended_index || bank_of(operand.index) == Bank::w ? Shift::uxtw : Shift::lsl;
+    unsigned amount = field.detail;
+    if (field.codec == Codec::vector_index)
+        kind = static_cast<Shift>(std::exchange(amount, 3));
+    if (field.codec == Codec::exact_index && amount == 0)
+        return operand;
+    return shaped(mem(operand.reg, operand.index, kind, amount), shape_of(operand));
+}
+
+// The first is valid. Registers differ from one position to the next, so that no hazard arises.
+std::vector<Operand> operands_for(const Form& form, unsigned position) {
+    static const std::map<uint8_t, Operand> blanks = blank_operands();
+    const Field& field = field_table[form.fields[position]];
+    Operand typical = blanks.at(class_in_key(form.key, position));
+    std::vector<Operand> variants;
+    if (field.codec >= Codec::float8) {
+        for (double value : reals_for(field))
+            if (typical.kind == OperandKind::real || value == static_cast<int>(value))
+                variants.push_back(typical.kind == OperandKind::real ? real(value) : imm(static_cast<int>(value)));
+        return variants;
+    }
+    if (field.codec == Codec::keyword) {
+        auto set = static_cast<KeywordSet>(field.detail);
+        if (set == KeywordSet::system_register)
+            return {keyword(SystemRegister::tpidr_el0), keyword(set, 0x8000), keyword(set, 0xffff)};
+        for (const Keyword& name : keywords_of(set)) {
+            bool fits = (name.traits & field.allowed) == field.allowed;
+            variants.insert(fits ? variants.begin() : variants.end(), keyword(set, name.number));
+        }
+        return variants;
+    }
+
+    std::vector<int64_t> numbers = numbers_for(field);
+    typical.value = numbers[0];
+    if (typical.reg) {
+        bool only_sp = field.codec == Codec::reg && !(field.allowed & 1);
+        typical.reg.number = only_sp                           ? stack_pointer
+                             : bank_of(typical.reg) <= Bank::x ? 2 + 4 * position
+                                                               : 2 + position;
+    }
+    if (typical.kind == OperandKind::list)
+        typical.amount = field.detail;
+    if (typical.kind == OperandKind::memory)
+        typical = typical_address(field, typical);
+    if (typical.kind == OperandKind::shift && field.codec != Codec::absorbed)
+        typical.shift =
+            field.codec == Codec::extend ? static_cast<uint8_t>(Shift::uxtb) : std::countr_zero(field.allowed);
+    variants.push_back(typical);
+
+    if (typical.kind == OperandKind::memory)
+        add_address_variants(field, typical, variants);
+    else if (typical.reg && field.codec != Codec::tied)
+        for (unsigned number : register_edges(typical.reg, field.allowed))
+            variants.emplace_back(typical).reg.number = number;
+    if (typical.kind == OperandKind::list)
+        variants.emplace_back(typical).amount = field.detail % 4 + 1;
+    if (typical.kind == OperandKind::shift)
+        for (uint8_t kind = 1; kind < std::size(shift_names); ++kind)
+            if (Shift{kind} != Shift::mul_vl)
+                variants.emplace_back(typical).shift = kind;
+    if (!typical.reg || typical.flags & has_lane || field.codec == Codec::offset)
+        for (int64_t number : numbers)
+            variants.emplace_back(typical).value = number;
+    return variants;
+}
+
+void repeat_tied_registers(const Form& form, Instruction& instruction) {
+    for (unsigned i = 0; i < instruction.operand_count; ++i)
+        if (const Field& field = field_table[form.fields[i]]; field.codec == Codec::tied)
+            instruction.operands[i].reg.number =
+                std::min(instruction.operands[field.detail].reg.number + field.bias, 63);
+}
+
+AssemblerOptions options_with(const std::string& machine_flag) {
+    AssemblerOptions options;
+    options.target = Target::aarch64;
+    options.machine_flags = {machine_flag};
+    return options;
+}
+
+} // namespace
+
+Instruction typical_instruction(const Form& form) {
+    Instruction instruction{.mnemonic = static_cast<uint16_t>(form.key)};
+    for (uint8_t& count = instruction.operand_count; class_in_key(form.key, count); ++count)
+        instruction.operands[count] = operands_for(form, count).at(0);
+    repeat_tied_registers(form, instruction);
+    return instruction;
+}
+
+std::vector<Instruction> edge_instructions(const Form& form) {
+    Instruction typical = typical_instruction(form);
+    std::vector<Instruction> instructions = {typical};
+    for (unsigned i = 0; i < typical.operand_count; ++i) {
+        if (field_table[form.fields[i]].codec == Codec::tied) {
+            instructions.emplace_back(typical).operands[i].reg.number ^= 2;
+            continue;
+        }
+        for (const Operand& operand : operands_for(form, i)) {
+            instructions.emplace_back(typical).operands[i] = operand;
+            repeat_tied_registers(form, instructions.back());
+        }
+    }
+    return instructions;
+}
+
+Workbench::Workbench(const std::string& machine_flag) : as(options_with(machine_flag), make_encoder, diagnostics) {
+    as.switch_to(as.section(standard_section(".text")));
+}
+
+std::optional<uint32_t> Workbench::encode(const Instruction& instruction) {
+    try {
+        as.instruction(instruction);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    return load<uint32_t>(as.code().data() + as.code().size() - 4);
+}
+
+std::string Workbench::print(const Instruction& instruction) {
+    struct Printer final : PrintContext {
+        void value(Value) override { out += "symbol"; }
+    } printer;
+    as.encoder().print(instruction, printer);
+    return printer.out;
+}
+
+} // namespace tenon::aarch64
