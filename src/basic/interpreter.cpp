@@ -1,0 +1,273 @@
+#include "basic/interpreter.h"
+
+#include "basic/compiler.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <chrono>
+#include <sys/resource.h>
+
+namespace tenon::basic {
+namespace {
+
+constexpr size_t max_cached_evaluations = 1000;
+
+uintptr_t native_stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+
+// FN and EVAL recurse on the processor's stack. A quarter of it is left for the deepest expression or block.
+size_t native_stack_budget() {
+    rlimit limit{};
+    getrlimit(RLIMIT_STACK, &limit);
+    return std::min<rlim_t>(limit.rlim_cur, 64 << 20) / 4 * 3;
+}
+
+std::chrono::nanoseconds steady_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+} // namespace
+
+Interpreter::Interpreter(EscapeKey& escape_key)
+    : escape(escape_key), terminal(escape_key), assembly(*this), jobs(escape_key),
+      random_state((hash_mix(steady_time().count(), 0) & low_mask(33)) | 1),
+      native_stack_floor_(native_stack_position() - native_stack_budget()) {
+    set_time(0);
+    variables.resident('P').assign(Datum::of(Memory::default_start));
+}
+
+int64_t Interpreter::time() const { return wrapping_subtract(steady_time().count() / 10'000'000, time_origin_); }
+
+void Interpreter::set_time(int64_t centiseconds) {
+    time_origin_ = wrapping_subtract(steady_time().count() / 10'000'000, centiseconds);
+}
+
+// ---- Running
+
+// Runs until the function whose frame is at depth `base` has its result.
+void Interpreter::execute(Statement* statement, size_t base) {
+    EscapeKey& key = escape;
+    for (;;) {
+        try {
+            do {
+                site = statement;
+                key.check();
+                statement = statement->run();
+            } while (statement);
+            return;
+        } catch (BasicError& error) {
+            statement = trap(std::move(error), base);
+        } catch (std::bad_alloc&) {
+            statement = trap({Fault::no_room, "No room: memory is full"}, base);
+        }
+    }
+}
+
+Statement* Interpreter::trap(BasicError error, size_t base) {
+    if (!error.site.line)
+        error.site = *site;
+    last_error = {int(error.number), error.site.line->number, error.message};
+    if (!handler.start || handler.depth < base || error.number == Fault::fatal)
+        throw error;
+    ErrorHandler taken = handler;
+    if (taken.is_local)
+        stack.unwind_to(taken.depth);
+    else
+        stack.abandon();
+    handler = taken;
+    return taken.start;
+}
+
+void Interpreter::check_native_stack() const {
+    if (native_stack_position() < native_stack_floor_) [[unlikely]]
+        ControlStack::fail_full();
+}
+
+Datum Interpreter::call_function(const Routine& routine, std::span<const Parsed> arguments, Storage& result) {
+    check_native_stack();
+    const Site* caller = site;
+    stack.enter(routine, arguments, Frame::Kind::function, nullptr);
+    execute(routine.body->next, stack.depth());
+    site = caller;
+    if (result_.is_number()) [[likely]]
+        return {result_.tag, result_.bits};
+    return result.keep(result_);
+}
+
+void Interpreter::return_value(Datum value) {
+    Frame* call = stack.current_call();
+    if (!call || call->kind != Frame::Kind::function) [[unlikely]]
+        fault(Fault::not_in_function, "Not in a function");
+    result_ = value.is_number() ? value : result_storage_.keep(value);
+    stack.leave(*call);
+}
+
+Datum Interpreter::evaluate(std::string_view text, Storage& result) {
+    check_native_stack();
+    auto known = evaluated_.find(text);
+    if (known == evaluated_.end()) {
+        auto fresh = std::make_shared<Evaluated>();
+        Parser parser(*this, fresh->unit, fresh->unit.make<std::string>(text));
+        fresh->term = parser.expression();
+        if (!parser.done())
+            parser.fail_expected(Fault::syntax, "the end of the expression");
+        if (evaluated_.size() == max_cached_evaluations)
+            evaluated_.clear();
+        known = evaluated_.emplace(text, std::move(fresh)).first;
+    }
+    std::shared_ptr<Evaluated> running = known->second;
+    return result.keep(running->term());
+}
+
+void Interpreter::flush_for_child() {
+    terminal.flush();
+    channels.flush();
+}
+
+int64_t Interpreter::call_machine_code(int64_t address, std::span<const Datum> arguments) {
+    Runner::Arguments words{};
+    for (size_t i = 0; i < words.size(); ++i)
+        if (arguments.empty() || i < arguments.size())
+            words[i] = (arguments.empty() ? variables.resident(char('A' + i)).value : arguments[i]).integer();
+    const Area& area = assembly.callable_area(address);
+    flush_for_child();
+    Runner& runner = runners_.try_emplace(*area.target, *area.target, memory, escape).first->second;
+    return runner.call(address, area.is_thumb(address), words, [&](int64_t at) { return assembly.name_address(at); });
+}
+
+// ---- Programs and commands
+
+template <typename Start>
+bool Interpreter::supervise(Start start) {
+    std::optional<BasicError> failure;
+    auto attempt = [&](auto work) {
+        try {
+            work();
+        } catch (EndOfProgram&) {
+        } catch (BasicError& error) {
+            failure = failure.value_or(error);
+        }
+    };
+    for (bool first = true;; first = false) {
+        try {
+            attempt([&] { execute(first ? start() : start_program(), 0); });
+            break;
+        } catch (Chain& chain) {
+            if (chain.program)
+                edit() = std::move(*chain.program);
+        }
+    }
+    stack.abandon();
+    handler = {};
+    saved_handlers.clear();
+    saved_data.clear();
+    terminal.restore();
+    attempt([&] { assembly.give_warnings(); });
+    attempt([&] { flush_for_child(); });
+    if (failure)
+        terminal.report(describe(*failure));
+    if (failure && failure->number == Fault::unknown_variable && assembly.ahead_error)
+        terminal.report(describe(*assembly.ahead_error));
+    return !failure;
+}
+
+bool Interpreter::run() {
+    return supervise([&] { return start_program(); });
+}
+
+bool Interpreter::run_command(std::string_view text) {
+    return supervise([&] {
+        if (!compiled_)
+            compile_program();
+        Program command{"command", {{0, std::string(text)}}};
+        Unit& unit = compile_text(command);
+        if (unit.block_error)
+            throw *unit.block_error;
+        return unit.line_marks[0];
+    });
+}
+
+Statement* Interpreter::start_program() {
+    forget_code();
+    compile_program();
+    assembly.check(*compiled_);
+    assembly.assemble_ahead(*compiled_);
+    return compiled_->line_marks[0];
+}
+
+Program& Interpreter::edit() {
+    if (compiled_)
+        forget_code();
+    return program_;
+}
+
+void Interpreter::forget_code() {
+    stack.abandon();
+    handler = {};
+    saved_handlers.clear();
+    saved_data.clear();
+    runners_.clear();
+    memory.reset();
+    assembly.reset();
+    variables.clear();
+    variables.forget_roles();
+    variables.resident('P').assign(Datum::of(Memory::default_start));
+    evaluated_.clear();
+    libraries_.clear();
+    routines_.clear();
+    units_.clear();
+    compiled_ = nullptr;
+}
+
+void Interpreter::compile_program() {
+    compiled_ = &compile_text(program_);
+    data = {compiled_, 0};
+}
+
+Unit& Interpreter::compile_text(const Program& text) {
+    std::map<std::string, Routine> routines_before = routines_;
+    for (;;) {
+        Unit& unit = units_.emplace_back();
+        const Program& copy = unit.make<Program>(text);
+        for (const auto& [number, line] : copy.lines)
+            unit.lines.push_back({number, line, copy.name});
+        Compiler compiler(*this, unit, compiled_ == nullptr);
+        compiler.compile();
+        // A word that was read as a keyword and a number may have turned out, further down, to be a name.
+        if (std::none_of(compiler.split_words.begin(), compiler.split_words.end(), [&](std::string_view word) {
+                const Variable* variable = variables.find(word);
+                return variable && variable->is_declared;
+            }))
+            return unit;
+        for (auto& [key, routine] : routines_)
+            if (auto before = routines_before.find(key); before == routines_before.end() || !before->second.body)
+                routine = {routine.name};
+        units_.pop_back();
+    }
+}
+
+void Interpreter::load_library(const std::string& path) {
+    if (libraries_.contains(path))
+        return;
+    Unit& unit = compile_text(Program::load(path));
+    libraries_.insert(path);
+    assembly.check(unit);
+}
+
+Routine& Interpreter::routine(std::string_view keyword, std::string_view name) {
+    std::string spelling = std::string(keyword).append(name);
+    return routines_.try_emplace(to_lower(spelling), Routine{spelling}).first->second;
+}
+
+std::optional<size_t> Interpreter::find_line(int64_t number) const {
+    const std::vector<Line>& lines = compiled_->lines;
+    auto line = std::partition_point(lines.begin(), lines.end(), [&](const Line& at) { return at.number < number; });
+    if (line == lines.end() || line->number != number)
+        return std::nullopt;
+    return line - lines.begin();
+}
+
+size_t Interpreter::line_index(int64_t number) const {
+    if (std::optional<size_t> index = find_line(number))
+        return *index;
+    fault(Fault::unknown_line, "No such line {}", number);
+}
+
+} // namespace tenon::basic

@@ -1,0 +1,129 @@
+// All that a running program can see and change, and the loop that runs it.
+#pragma once
+
+#include "basic/assembly.h"
+#include "basic/channels.h"
+#include "basic/control_stack.h"
+#include "basic/jobs.h"
+#include "basic/program.h"
+#include "basic/runner.h"
+#include "basic/terminal.h"
+
+namespace tenon::basic {
+
+// These are thrown to end a program.
+struct EndOfProgram {};
+struct Quit {
+    int status;
+};
+struct Chain {
+    /// Without one, the same program starts again.
+    std::optional<Program> program;
+};
+
+struct ErrorHandler {
+    Statement* start = nullptr;
+    /// The frames that ON ERROR LOCAL keeps.
+    size_t depth = 0;
+    bool is_local = false;
+};
+
+struct DataPointer {
+    const Unit* unit = nullptr;
+    size_t item = 0;
+};
+
+class Interpreter {
+public:
+    explicit Interpreter(EscapeKey& escape_key);
+
+    // These report an error that nothing traps, and then give false. QUIT is thrown on.
+
+    /// RUN.
+    bool run();
+    /// Runs a line that has no number.
+    bool run_command(std::string_view text);
+
+    const Program& program() const { return program_; }
+    /// For a change to the program, which also clears the variables.
+    Program& edit();
+
+    // The rest is for compiled code.
+
+    Datum call_function(const Routine& routine, std::span<const Parsed> arguments, Storage& result);
+    /// `= value`.
+    void return_value(Datum value);
+    Datum evaluate(std::string_view text, Storage& result);
+    /// CALL and USR. With no arguments, they are `A%` to `H%`.
+    int64_t call_machine_code(int64_t address, std::span<const Datum> arguments);
+    /// Lets another process's output follow ours, and lets it read our files.
+    void flush_for_child();
+
+    Routine& routine(std::string_view keyword, std::string_view name);
+    void load_library(const std::string& path);
+    /// Where the program's line is among its lines.
+    size_t line_index(int64_t number) const;
+    std::optional<size_t> find_line(int64_t number) const;
+    Statement* line_start(int64_t number) const { return compiled_->line_marks[line_index(number)]->next; }
+    const Unit& compiled() const { return *compiled_; }
+
+    /// In centiseconds.
+    int64_t time() const;
+    void set_time(int64_t centiseconds);
+
+    Variables variables;
+    ControlStack stack;
+    Memory memory;
+    EscapeKey& escape;
+    Terminal terminal;
+    Channels channels;
+    Assembly assembly;
+    Jobs jobs;
+
+    /// The statement that is running.
+    const Site* site = nullptr;
+    ErrorHandler handler;
+    DataPointer data;
+    /// What LOCAL ERROR and LOCAL DATA have put aside.
+    std::vector<ErrorHandler> saved_handlers;
+    std::vector<DataPointer> saved_data;
+    struct {
+        int64_t number = 0, line = 0;
+        std::string message;
+    } last_error;
+    /// The 33 bits behind RND, and what RND(1) last gave.
+    uint64_t random_state;
+    double last_random = 0;
+
+private:
+    struct Evaluated {
+        Unit unit;
+        Term term;
+    };
+
+    void execute(Statement* statement, size_t base);
+    [[gnu::cold]] Statement* trap(BasicError error, size_t base);
+    template <typename Start>
+    bool supervise(Start start);
+    Statement* start_program();
+    void compile_program();
+    Unit& compile_text(const Program& text);
+    void forget_code();
+    void check_native_stack() const;
+
+    Program program_;
+    /// The program, its libraries and past commands, which a label or a handler may still point into.
+    std::deque<Unit> units_;
+    Unit* compiled_ = nullptr;
+    std::map<std::string, Routine> routines_;
+    std::set<std::string> libraries_;
+    std::map<std::string, std::shared_ptr<Evaluated>, std::less<>> evaluated_;
+    std::map<Target, Runner> runners_;
+
+    Datum result_ = Datum::undefined();
+    Storage result_storage_;
+    uintptr_t native_stack_floor_;
+    int64_t time_origin_ = 0;
+};
+
+} // namespace tenon::basic

@@ -1,0 +1,45 @@
+#include "basic/jobs.h"
+
+#include "basic/platform.h"
+#include "object/machine.h"
+#include "support/files.h"
+#include "support/process.h"
+
+#include <elf.h>
+#include <sys/wait.h>
+
+namespace tenon::basic {
+namespace {
+
+std::vector<std::string> command_for(const std::string& path) {
+    // With a folder in front, it is neither an option nor a name to look for in the PATH.
+    std::string explicit_path = path.starts_with('/') ? path : "./" + path;
+    InputFile file(explicit_path);
+    if (!file.text().starts_with(ELFMAG))
+        return {own_path(), explicit_path};
+    // The padding after a file's bytes covers a header that is cut short.
+    const uint8_t* header = file.bytes().data();
+    std::optional<Target> target =
+        target_of_elf(load<uint16_t>(header + offsetof(Elf64_Ehdr, e_machine)), header[EI_CLASS] == ELFCLASS64);
+    if (!target)
+        fault(Fault::job, "`{}` is for a processor that tenon does not know", path);
+    std::vector<std::string> command = emulator_for(*target);
+    command.push_back(explicit_path);
+    return command;
+}
+
+} // namespace
+
+int64_t Jobs::spawn(const std::string& path) {
+    children_.emplace_back(numbering_errors(Fault::file_not_found, [&] { return command_for(path); }));
+    return int64_t(children_.size());
+}
+
+int64_t Jobs::wait(int64_t job) {
+    if (uint64_t(job) - 1 >= children_.size())
+        fault(Fault::job, "There is no job {}", job);
+    int status = children_[job - 1].wait(escape_);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+} // namespace tenon::basic

@@ -1,0 +1,188 @@
+#include "basic/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace tenon::basic {
+
+bool Area::is_thumb(int64_t address) const {
+    auto after = thumb.upper_bound(address);
+    return after != thumb.begin() && std::prev(after)->second;
+}
+
+void Area::set_thumb(int64_t from, int64_t to, bool is_set) {
+    if (thumb.empty() && !is_set)
+        return;
+    thumb[to] = is_thumb(to);
+    thumb.erase(thumb.lower_bound(from), thumb.find(to));
+    if (is_thumb(from) != is_set)
+        thumb[from] = is_set;
+}
+
+Memory::Memory() : page_size(sysconf(_SC_PAGESIZE)), descriptor_(memfd_create("tenon-basic", MFD_CLOEXEC)) {
+    void* mapping = mmap(nullptr, address_limit, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+    if (mapping == MAP_FAILED)
+        fault(Fault::fatal, "Cannot reserve 2 GiB of addresses: {}", std::strerror(errno));
+    base_ = static_cast<uint8_t*>(mapping);
+    reset();
+}
+
+Memory::~Memory() {
+    munmap(base_, address_limit);
+    close(descriptor_);
+}
+
+void Memory::reset() {
+    if (ftruncate(descriptor_, 0) != 0 || ftruncate(descriptor_, address_limit) != 0)
+        fault(Fault::fatal, "Cannot make the shared memory: {}", std::strerror(errno));
+    areas_.clear();
+    code_pages_.clear();
+    changes_.clear();
+    next_free_ = default_start;
+    allocate_through(default_size - 1);
+}
+
+Area& Memory::add(int64_t start, int64_t end) {
+    note_pages(start, end);
+    return *(recent_ = &(areas_[start] = {start, end, start}));
+}
+
+// Where the first thing after `address` starts.
+int64_t Memory::next_obstacle(int64_t address) const {
+    auto next = areas_.upper_bound(address);
+    int64_t obstacle = next == areas_.end() ? address_limit : next->first;
+    return address < runner_end ? std::min(obstacle, runner_start) : obstacle;
+}
+
+int64_t Memory::allocate_through(int64_t last) {
+    if (last < -1)
+        fault(Fault::bad_dim, "Bad DIM: the size is negative");
+    int64_t size = std::min(last, address_limit) + 1;
+    // A spare byte keeps the end of one area from being the start of the next, so that a cursor there is in no doubt.
+    int64_t start = next_free_;
+    for (;;) {
+        if (size >= address_limit - start)
+            fault(Fault::no_room_for_dim, "No room for this DIM: all areas lie below 2 GiB");
+        auto after = areas_.lower_bound(round_up(start + size + 1));
+        if (after != areas_.begin() && std::prev(after)->second.end >= start)
+            start = round_up(std::prev(after)->second.end + 1);
+        else if (start < runner_end && start + size >= runner_start)
+            start = runner_end;
+        else
+            break;
+    }
+    if (size > 0)
+        next_free_ = round_up(add(start, start + size).end + 1);
+    return start;
+}
+
+Area* Memory::find(int64_t address) {
+    auto after = areas_.upper_bound(address);
+    return after != areas_.begin() && address < std::prev(after)->second.end ? &std::prev(after)->second : nullptr;
+}
+
+Area& Memory::area_for_block(int64_t address) {
+    if (address < 0 || address >= address_limit || (address >= runner_start && address < runner_end))
+        throw BasicError{Fault::address, fmt::format("There can be no area at &{:X}", uint64_t(address)),
+                         fmt::format("areas lie below 2 GiB, and not from &{:X} to &{:X}; OPT 4 assembles for any P%, "
+                                     "and stores at O%",
+                                     runner_start, runner_end - 1)};
+    // The rest of a DIM's last page is past its end, not a place for another area.
+    if (auto after = areas_.upper_bound(address); after != areas_.begin()) {
+        Area& before = std::prev(after)->second;
+        if (address < (before.grows ? before.end : round_up(before.end + 1)))
+            return before;
+    }
+    Area& area = add(address, address);
+    area.grows = true;
+    extend(area, address);
+    return area;
+}
+
+void Memory::extend(Area& area, int64_t end) {
+    if (area.grows && end >= area.end && end <= next_obstacle(area.start)) {
+        int64_t new_end = std::min(round_up(end + 1), next_obstacle(area.start));
+        note_pages(area.end, new_end);
+        area.end = new_end;
+    }
+    if (end > area.end)
+        throw BasicError{Fault::assembler_limit,
+                         fmt::format("This runs past the end of the area at &{:X}, which has {} bytes", area.start,
+                                     area.end - area.start),
+                         area.grows ? "another area follows it" : "DIM a larger one"};
+}
+
+void Memory::select(int64_t address, int64_t size) {
+    Area* area = find(address);
+    if (!area)
+        fault(Fault::address, "Address &{:X} is outside every area", uint64_t(address));
+    if (!area->holds(address, size))
+        fault(Fault::address, "The {} bytes at &{:X} run past the end of their area", size, address);
+    recent_ = area;
+}
+
+std::string_view Memory::string_at(int64_t address) {
+    const char* start = reinterpret_cast<const char*>(readable(address, 1));
+    std::string_view rest(start, recent_->end - address);
+    size_t size = rest.find('\r');
+    if (size == rest.npos)
+        fault(Fault::address, "No carriage return ends the string at &{:X} within its area", address);
+    check_string_size(size);
+    return rest.substr(0, size);
+}
+
+void Memory::note_pages(int64_t start, int64_t end) {
+    for (auto& [target, ranges] : changes_) {
+        int64_t& known_end = ranges[page_of(start)];
+        known_end = std::max(known_end, round_up(end));
+    }
+}
+
+void Memory::note_change(int64_t address, int64_t size) {
+    auto page = code_pages_.lower_bound(page_of(address));
+    if (page != code_pages_.end() && *page < address + size)
+        note_pages(address, address + size);
+}
+
+void Memory::mark_code(Area& area, int64_t address, int64_t size) {
+    area.has_code = true;
+    for (int64_t page = page_of(address); page < address + size; page += page_size)
+        code_pages_.insert(page);
+    note_pages(address, address + size);
+}
+
+std::vector<PageRun> Memory::page_runs(int64_t start, int64_t end) const {
+    std::vector<PageRun> runs;
+    auto code = code_pages_.lower_bound(page_of(start));
+    for (start = page_of(start), end = round_up(end); start < end; start = runs.back().end) {
+        PageRun run{start, start, code != code_pages_.end() && *code == start};
+        for (; code != code_pages_.end() && *code == run.end && run.end < end; ++code)
+            run.end += page_size;
+        if (!run.is_code)
+            run.end = code == code_pages_.end() ? end : std::min(end, *code);
+        runs.push_back(run);
+    }
+    return runs;
+}
+
+std::vector<PageRun> Memory::take_changes(Target target) {
+    std::vector<PageRun> runs;
+    std::map<int64_t, int64_t>& ranges = changes_[target];
+    for (auto range = ranges.begin(); range != ranges.end();) {
+        auto [start, end] = *range;
+        for (; range != ranges.end() && range->first <= end; ++range)
+            end = std::max(end, range->second);
+        for (PageRun run : page_runs(start, end))
+            runs.push_back(run);
+    }
+    ranges.clear();
+    return runs;
+}
+
+void Memory::forget_mappings(Target target) {
+    std::map<int64_t, int64_t>& ranges = changes_[target];
+    for (const auto& [start, area] : areas_)
+        ranges[page_of(start)] = round_up(area.end);
+}
+
+} // namespace tenon::basic

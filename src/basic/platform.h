@@ -1,0 +1,49 @@
+// What differs between the targets' Linux: the runner's code, and the numbers that it needs.
+#pragma once
+
+#include "basic/memory.h"
+
+namespace tenon::basic {
+
+// The runner's memory. Nothing is mapped below the stack, so an overflow faults.
+namespace runner_map {
+inline constexpr int64_t system_call = runner_start, on_signal = runner_start + 0x100, entry = runner_start + 0x200;
+/// Shared with the interpreter: arguments of system calls, and above them the stack for signals.
+inline constexpr int64_t shared = runner_start + 0x100000, shared_size = 0x40000;
+inline constexpr int64_t stack_bottom = runner_start + 0x400000, stack_top = stack_bottom + 0x800000;
+inline constexpr int64_t mailbox = stack_top + 0x400, private_end = stack_top + 0x10000;
+inline constexpr int socket_descriptor = 200, memory_descriptor = 201;
+} // namespace runner_map
+
+// The runner reads a Request, calls the routine, and writes a Reply. A 32-bit one uses the low half of each field.
+struct Request {
+    int64_t routine;
+    std::array<int64_t, 8> arguments;
+    int64_t is_windowed;
+};
+struct Reply {
+    int64_t result;
+    /// 0, or else the arguments of the signal's handler.
+    int64_t signal, information, context;
+};
+
+struct Platform {
+    std::string_view runner, caller;
+    /// On 32-bit targets this is mmap2, whose offset counts pages.
+    int mmap, sigaction, sigaltstack;
+    /// Where a `ucontext_t` has the program counter.
+    int counter_offset;
+};
+
+const Platform& platform_of(Target target);
+
+std::string runner_source(Target target);
+/// A program that calls `routine`, and exits with its result.
+std::string caller_source(Target target, int64_t routine, bool windowed);
+/// Whether a routine follows Xtensa's windowed convention rather than call0.
+bool is_windowed(Target target, const uint8_t* code);
+
+/// The words that start a program for the target: none on its own processor, and otherwise qemu's.
+std::vector<std::string> emulator_for(Target target);
+
+} // namespace tenon::basic

@@ -1,0 +1,86 @@
+#include "basic/value.h"
+
+#include "support/text.h"
+
+namespace tenon::basic {
+
+void Datum::mismatch(const char* wanted) { fault(Fault::type_mismatch, "Type mismatch: {} is needed", wanted); }
+
+Array::Array(Type element, std::vector<size_t> sizes) : type(element), extents(std::move(sizes)) {
+    size_t count = 1;
+    for (size_t extent : extents)
+        if (__builtin_mul_overflow(count, extent, &count) || count > max_elements)
+            fault(Fault::no_room_for_dim, "No room for this DIM: an array holds at most {} elements", max_elements);
+    type == Type::string ? strings.resize(count) : numbers.resize(count);
+}
+
+Datum Storage::keep(Datum value) {
+    if (value.is_string())
+        return Datum::of(text = value.text());
+    if (value.is_array())
+        array = value.array().shared_from_this();
+    return value;
+}
+
+void Variable::assign_stored(Datum from) {
+    if (type == Type::string) {
+        value = Datum::of(text = from.text());
+        return;
+    }
+    if (from.array().type != element)
+        fault(Fault::type_mismatch, "Type mismatch: `{})` has another type of element", name);
+    value = keep(from);
+}
+
+void Variable::undefine() {
+    value = Datum::undefined();
+    text.clear();
+    array.reset();
+}
+
+Variables::Variables() {
+    for (char letter = '@'; letter <= 'Z'; ++letter)
+        (*this)[std::string{letter, '%'}].value = Datum::zero(Type::integer);
+    resident('@').value = Datum::of(default_format);
+}
+
+Variable& Variables::operator[](std::string_view name) {
+    std::string key = to_lower(name);
+    if (Variable** known = index_.find(key))
+        return **known;
+    return *(index_[names_.emplace_back(std::move(key))] = &add(name));
+}
+
+const Variable* Variables::find(std::string_view name) const {
+    Variable* const* known = index_.find(to_lower(name));
+    return known ? *known : nullptr;
+}
+
+Variable& Variables::add(std::string_view name) {
+    Variable& variable = all_.emplace_back();
+    variable.name = names_.emplace_back(name);
+    bool is_array = name.ends_with('(');
+    name.remove_suffix(is_array);
+    Type scalar = name.ends_with('%') ? Type::integer : name.ends_with('$') ? Type::string : Type::real;
+    variable.type = is_array ? Type::array : scalar;
+    variable.element = scalar;
+    return variable;
+}
+
+void Variables::clear() {
+    for (size_t i = resident_count; i < all_.size(); ++i)
+        all_[i].undefine();
+}
+
+void Variables::snapshot(std::vector<std::pair<Variable*, Held>>& values) {
+    for (Variable& variable : all_)
+        if (!variable.is_label && variable.type != Type::array)
+            values.emplace_back(&variable, Held(variable.value));
+}
+
+void Variables::forget_roles() {
+    for (Variable& variable : all_)
+        variable.is_label = variable.is_declared = false;
+}
+
+} // namespace tenon::basic
