@@ -78,7 +78,8 @@ std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_u
 RiscvEncoder::RiscvEncoder(Assembler& assembler)
     : Encoder(assembler), linker_relaxes_(as.options.preferences.linker_relaxation) {
     traits = {.relocations = &riscv::relocation_table(as.options.target),
-              .end_padding = 128,
+              .end_padding = UINT32_MAX,
+.watches_labels = linker_relaxes_,
               .relaxation_reach = 4096,
               .data_alignment_factor = -4,
               .return_address_register = 1,
@@ -175,7 +176,7 @@ bool RiscvEncoder::directive(std::string_view name, Scanner& operands) {
         unsigned size = name == ".dtprelword" ? 4 : 8;
         Location where = operands.location();
         Value value = as.reader->expression(operands);
-        as.data(0, size, where);
+        as.data(value.constant, size, where);
         as.fixup(size == 4 ? R_RISCV_TLS_DTPREL32 : R_RISCV_TLS_DTPREL64, value, size, where);
     } else {
         return false;

@@ -83,6 +83,8 @@ void RiscvEncoder::put_with_fixup(uint32_t word, uint16_t type, Value value, Loc
     value.modifier = 0;
     as.code().put(word, 4);
     as.fixup(type, value, 4, location, options_.relax ? relaxable : 0);
+    if (type == R_RISCV_HI20 || type == R_RISCV_PCREL_HI20 || type == R_RISCV_TPREL_HI20 || type == R_RISCV_TPREL_ADD)
+        end_run(true);
 }
 
 // The low half's relocation does not name the symbol, but the `auipc`, whose address the distance is from.
@@ -99,8 +101,8 @@ void RiscvEncoder::put_after_auipc(uint32_t word, uint16_t high_type, const Oper
 
 void RiscvEncoder::put_call(uint32_t word, const Operand& callee) {
     as.code().put(auipc_before(word) | uint64_t{word} << 32, 8);
-    as.fixup(R_RISCV_CALL_PLT, modified(Modifier::none, callee.value), 8, callee.location,
-             options_.relax ? relaxable : 0);
+    as.fixup(R_RISCV_CALL_PLT, modified(Modifier::none, callee.value), 8, callee.location, options_.relax ? relaxable : 0);
+    end_run(true);
 }
 
 // `lui` and an add give 32 bits. A wider number is a narrower one, shifted, plus its low twelve bits.
@@ -117,7 +119,7 @@ void RiscvEncoder::put_constant(Register destination, int64_t number) {
     }
     if (high)
         put(Mnemonic::lui, {result, immediate_operand(int64_t(bits(high, 12, 20)))});
-    if (low || !high)
+    if (low || !high || destination == zero)
         put(usable_ & rv64 ? Mnemonic::addiw : Mnemonic::addi,
             {result, high ? result : register_operand(zero), immediate_operand(low)});
 }
@@ -136,13 +138,9 @@ void RiscvEncoder::put_not_less(uint32_t word, const Instruction& instruction) {
         put(word);
         return put(Mnemonic::vmxor_mm, {result, result, mask});
     }
-    uint32_t into_scratch = (word & ~(31 * at_rd)) | scratch.reg.number * at_rd;
-    if (result.reg == v0) {
-        put(into_scratch);
+    put((word & ~(31 * at_rd)) | scratch.reg.number * at_rd);
+    if (result.reg == v0)
         return put(Mnemonic::vmandn_mm, {result, result, scratch});
-    }
-    constexpr uint32_t unmasked = 1 << 25;
-    put(into_scratch | unmasked);
     put(Mnemonic::vmandn_mm, {scratch, mask, scratch});
     put(Mnemonic::vmandn_mm, {result, result, mask});
     put(Mnemonic::vmor_mm, {result, scratch, result});

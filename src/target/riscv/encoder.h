@@ -43,12 +43,14 @@ public:
     void emit_item(const Item& item, const Reach& reach) override;
     void pad_code(std::span<uint8_t> padding, uint8_t style) override;
     bool align_code(uint64_t alignment, Location location) override;
+    void on_label(SymbolId label) override;
 
     // fixups.cpp
     uint16_t data_fixup(unsigned size, Value value, Location location) override;
     uint16_t relative_twin(uint16_t type) const override;
     void resolve(const Fixup& fixup) override;
     bool leaves_distances_to_linker() const override { return linker_relaxes_; }
+    bool keeps_difference(const Symbol& /*symbol*/) const override { return true; }
     void fix_distance(unsigned width, SymbolId to, SymbolId from) override;
 
 private:
@@ -88,6 +90,12 @@ private:
 
     // relax.cpp
     void put_branch(uint32_t word, bool is_jump, const Operand& target);
+    /// Comes after an instruction whose size may still change, here or else in the linker.
+    void end_run(bool linker_may_shorten) {
+        run_start_ = as.position();
+        shortenings_ += linker_may_shorten && options_.relax;
+    }
+    Value settled(Value value);
 
     // fixups.cpp
     bool resolve_difference(const Fixup& fixup);
@@ -133,6 +141,13 @@ private:
     uint8_t text_alignment_ = 4;
     bool writes_attributes_ = true;
     std::map<uint64_t, Attribute> attributes_;
+
+    /// Where the current run of instructions of fixed size starts, and by symbol how far into its run a label is.
+    Position run_start_;
+    std::vector<uint16_t> offsets_in_run_;
+    /// Counts the places so far that the linker may shorten. A label in code has this, modulo 255 and plus 1, as its
+    /// `target_flags`.
+    uint32_t shortenings_ = 0;
 
     /// By section and offset, the distance of each `auipc` that was settled here. Nothing marks one whose low half
     /// came first, and so needs the relocation.

@@ -15,7 +15,7 @@ constexpr DistanceTypes distance_types[] = {
     {8,  r_data8,    R_RISCV_SET8,  R_RISCV_ADD8,  R_RISCV_SUB8},
     {16, r_data16,   R_RISCV_SET16, R_RISCV_ADD16, R_RISCV_SUB16},
     {32, R_RISCV_32, R_RISCV_SET32, R_RISCV_ADD32, R_RISCV_SUB32},
-    {64, R_RISCV_64, R_RISCV_ADD64, R_RISCV_ADD64, R_RISCV_SUB64},
+    {64, R_RISCV_64, 0,             R_RISCV_ADD64, R_RISCV_SUB64},
 };
 // clang-format on
 
@@ -51,13 +51,19 @@ uint16_t RiscvEncoder::relative_twin(uint16_t type) const { return type == R_RIS
 void RiscvEncoder::fix_distance(unsigned width, SymbolId to, SymbolId from) {
     for (const DistanceTypes& types : distance_types)
         if (types.width == width) {
-            as.fixup(types.set, Value::of(to), (width + 7) / 8, nullptr);
+            // readelf applies ADD32 but not SET32.
+            if (width >= 32)
+                std::memset(as.code().tail() - width / 8, 0, width / 8);
+            as.fixup(width >= 32 ? types.add : types.set, Value::of(to), (width + 7) / 8, nullptr);
             as.fixup(types.subtract, Value::of(from), (width + 7) / 8, nullptr);
         }
 }
 
 void RiscvEncoder::resolve(const Fixup& fixup) {
     const Value& value = fixup.value;
+    if (value.minus && (fixup.type >= r_immediate_i || contains(split_types, fixup.type)))
+        if (Value number = settled(value); number.is_constant())
+            return resolve({number, fixup.location, fixup.offset, fixup.type});
     if (fixup.type >= r_immediate_i)
         return resolve_immediate(fixup);
     if (value.minus)

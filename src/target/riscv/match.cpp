@@ -66,8 +66,10 @@ bool insert_symbolic(const ValueType& type, const Operand& operand, Match& match
     }
     if (!operand.value.is_constant())
         return insert_symbolic(type, operand, match);
-    int64_t number = as_register_value(operand.value.constant, context.features);
+    int64_t number = operand.value.constant;
     switch (type.role) {
+    case ValueRole::low_i:
+    case ValueRole::low_s: number = as_register_value(number, context.features); break;
     case ValueRole::nonzero:
         if (!number)
             return false;

@@ -149,6 +149,8 @@ Value RiscvEncoder::parse_value(Scanner& text) {
         text = ahead;
     }
     Value value = as.reader->expression(text);
+    if (value.minus || (value.plus && as[value.plus].kind == SymbolKind::expression)) [[unlikely]]
+        value = settled(value);
     if (modifier != Modifier::none) {
         for (; brackets; --brackets)
             text.expect(')');

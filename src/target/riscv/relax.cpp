@@ -40,23 +40,55 @@ void RiscvEncoder::put_branch(uint32_t word, bool is_jump, const Operand& target
     bool compressed = size_of_word(word) == 2;
     if (compressed ? !widened(word) : is_jump) {
         put(word);
-        return as.fixup(!compressed ? R_RISCV_JAL
-                        : is_jump   ? R_RISCV_RVC_JUMP
-                                    : R_RISCV_RVC_BRANCH,
-                        target.value, size_of_word(word), target.location);
+        uint16_t type = !compressed ? R_RISCV_JAL : is_jump ? R_RISCV_RVC_JUMP : R_RISCV_RVC_BRANCH;
+        as.fixup(type, target.value, size_of_word(word), target.location);
+    } else {
+        as.item({.value = target.value, .location = target.location, .form = uint8_t(is_jump), .bits = word});
     }
-    as.item({.value = target.value, .location = target.location, .form = uint8_t(is_jump), .bits = word});
+    end_run(false);
 }
 
-// A forward branch may fit only because it is short itself, so the size that it starts from decides where it settles.
-// GNU as starts as if the target were at the start of the section.
+void RiscvEncoder::on_label(SymbolId label) {
+    const Section& section = as.section_at(as.current_section());
+    if (!(section.flags & SHF_EXECINSTR))
+        return;
+    Symbol& symbol = as[label];
+    symbol.target_flags = 1 + shortenings_ % 255;
+    // Only the target of an earlier branch needs this. Reserved space ends a run too.
+    if (!(symbol.flags & Symbol::used) || !section.mode || symbol.position.stream != run_start_.stream)
+        return;
+    if (label >= offsets_in_run_.size())
+        offsets_in_run_.resize(2 * size_t{label});
+    offsets_in_run_[label] = std::min<uint32_t>(symbol.position.offset - run_start_.offset, UINT16_MAX);
+}
+
+// Works out a difference of labels in code, if the linker cannot change it.
+Value RiscvEncoder::settled(Value value) {
+    Value reduced = as.reduce(value);
+    if (reduced.plus || reduced.minus)
+        return value;
+    // The flags tell counts apart only where fewer than 255 such places fit between the labels.
+    const Symbol &to = as[value.plus], &from = as[value.minus];
+    bool open = to.target_flags && from.target_flags &&
+                (to.target_flags != from.target_flags || std::abs(reduced.constant - value.constant) >= 255 * 2);
+    return open && shortenings_ ? value : reduced;
+}
+
+// A forward branch may fit only because it is short itself, so the way that layout takes decides where it settles.
+// This is the way of GNU as: it starts as if the target's run were at the start of the section, and it does not see
+// that a target ahead has moved on.
 unsigned RiscvEncoder::relax(Item& item, const Reach& reach) {
     bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != STB_WEAK : has_origin();
-    if (reach.unknown || (reach.estimating && placed && reach.ahead))
+    if (reach.unknown)
         return branch_size(item, linker_relaxes_ && !has_origin() ? -reach.address : 0);
     if (!placed)
         return item.form & unconditional ? 4 : 8;
-    return branch_size(item, wrapping_subtract(reach.target, reach.address));
+    int64_t target = reach.target;
+    if (reach.ahead && reach.estimating)
+        target = item.value.plus < offsets_in_run_.size() ? offsets_in_run_[item.value.plus] : 0;
+    else if (reach.ahead && reach.stretch > 0)
+        target -= reach.stretch;
+    return branch_size(item, wrapping_subtract(target, reach.address));
 }
 
 void RiscvEncoder::emit_item(const Item& item, const Reach& /*reach*/) {
@@ -103,6 +135,7 @@ bool RiscvEncoder::align_code(uint64_t alignment, Location location) {
     as.begin_instruction();
     pad_code({as.code().extend(size), size}, pad_with_nops);
     as.fixup(R_RISCV_ALIGN, int64_t(size), size, location);
+    end_run(true);
     return true;
 }
 

@@ -82,7 +82,9 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) {
                     : (place[0] & 0x3f) == 6 ? "`j.l target, register` reaches anywhere"
                                              : "with transformations on, a far branch goes around a jump"};
 
-    bool relocated = value.plus && as.options.preferences.linker_relaxation;
+    // A linker for the lx106 refuses a relocation in an instruction that it does not know.
+    bool optional = place[0] == 0x76 || ((place[0] & 0xf) == 5 && place[0] & 0x30);
+    bool relocated = value.plus && as.options.preferences.linker_relaxation && !optional;
     if (!relocated || symbol.binding == STB_LOCAL)
         as.apply(fixup, distance);
     if (relocated)

@@ -12,7 +12,8 @@ constexpr uint64_t pool_lifetime = 128 << 10;
 constexpr size_t max_pool_words = 8 << 10;
 
 // Linker scripts know these names.
-std::string literal_section_name(const SectionSpec& code, std::string_view name) {
+std::string literal_section_name(const SectionSpec& code) {
+    std::string_view name = code.name;
     constexpr std::string_view once = ".gnu.linkonce.", text = ".text";
     if (!code.group.empty())
         return ".literal." + std::string(code.group);
@@ -34,8 +35,8 @@ LiteralPools::LiteralPools(Assembler& assembler)
 SectionId LiteralPools::literal_section() {
     SectionId& id = section_for_[{as_.current_section(), prefix}];
     if (!id) {
-        const Section& code = as_.section_at(as_.current_section());
-        std::string name = literal_section_name(code, prefix.empty() ? code.name : prefix);
+        SectionSpec code = prefix.empty() ? SectionSpec(as_.section_at(as_.current_section())) : SectionSpec{prefix};
+        std::string name = literal_section_name(code);
         id = as_.section(
             {name, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR | (code.flags & SHF_GROUP), 0, code.group, code.comdat});
         is_literal_section_.resize(as_.section_count());

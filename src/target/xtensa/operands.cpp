@@ -28,21 +28,10 @@ Register register_named(std::string_view name) {
     return {};
 }
 
-bool names_register(const Form& form) {
-    return form.operand_count == 2 &&
-           (form.operand(1).role == Role::special_register || form.operand(1).role == Role::user_register);
-}
-
 // The form of `rsr` for `rsr.sar`, and the like.
 const Form* form_before_dot(std::string_view name) {
     const Form* form = name.size() > 4 && name[3] == '.' ? find_form(name.substr(0, 3)) : nullptr;
     return form && names_register(*form) ? form : nullptr;
-}
-
-SpecialRegister::Access access_of(const Form& form) {
-    return form.name[0] == 'r'   ? SpecialRegister::read
-           : form.name[0] == 'w' ? SpecialRegister::write
-                                 : SpecialRegister::both;
 }
 
 } // namespace
@@ -116,7 +105,7 @@ Operand XtensaEncoder::special_operand(const Form& form, std::string_view name) 
                     suggest_special_register(role, name)};
     check_option(found->needs, name, name);
     if (access_of(form) & ~found->access)
-        fail(name, "`{}` can only be {}", name, found->access == SpecialRegister::read ? "read" : "written");
+        fail(name, "`{}` can only be {}", name, found->access == SpecialRegister::read ? "read" : found->access == SpecialRegister::write ? "written" : "read or written");
     Operand operand = special_register(found->number);
     operand.location = name.data();
     return operand;

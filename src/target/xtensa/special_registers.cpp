@@ -5,7 +5,7 @@
 namespace tenon::xtensa {
 namespace {
 
-constexpr auto read_only = SpecialRegister::read, write_only = SpecialRegister::write;
+constexpr auto read_only = SpecialRegister::read, write_only = SpecialRegister::write, no_exchange = SpecialRegister::both;
 constexpr Option always = Option::none, larger = Option::more_interrupts, elsewhere = Option::other_cores;
 
 // clang-format off
@@ -19,14 +19,16 @@ constexpr SpecialRegister special_rows[] = {
     {"itlbcfg", 91, elsewhere}, {"dtlbcfg", 92, elsewhere}, {"ibreakenable", 96}, {"memctl", 97, Option::loops},
     {"cacheattr", 98, elsewhere}, {"atomctl", 99, Option::atomic}, {"ddr", 104},
     {"ibreaka0", 128}, {"ibreaka1", 129, larger}, {"dbreaka0", 144}, {"dbreaka1", 145, larger},
-    {"dbreakc0", 160}, {"dbreakc1", 161, larger}, {"configid0", 176}, {"176", 176},
+    {"dbreakc0", 160}, {"dbreakc1", 161, larger}, {"176", 176, always, no_exchange},
+    {"configid0", 176, always, no_exchange},
     {"epc1", 177}, {"epc2", 178}, {"epc3", 179}, {"epc4", 180, larger}, {"epc5", 181, larger}, {"epc6", 182, larger},
     {"epc7", 183, larger}, {"depc", 192},
     {"eps2", 194}, {"eps3", 195}, {"eps4", 196, larger}, {"eps5", 197, larger}, {"eps6", 198, larger},
     {"eps7", 199, larger}, {"configid1", 208, always, read_only}, {"208", 208, always, read_only},
     {"excsave1", 209}, {"excsave2", 210}, {"excsave3", 211}, {"excsave4", 212, larger}, {"excsave5", 213, larger},
     {"excsave6", 214, larger}, {"excsave7", 215, larger}, {"cpenable", 224, Option::floats},
-    {"interrupt", 226}, {"intset", 226, always, write_only}, {"intclear", 227, always, write_only}, {"intenable", 228},
+    {"interrupt", 226, always, no_exchange},
+     {"intset", 226, always, write_only}, {"intclear", 227, always, write_only}, {"intenable", 228},
     {"ps", 230}, {"vecbase", 231}, {"exccause", 232}, {"debugcause", 233}, {"ccount", 234},
     {"prid", 235, always, read_only}, {"icount", 236}, {"icountlevel", 237}, {"excvaddr", 238},
     {"ccompare0", 240}, {"ccompare1", 241, larger}, {"ccompare2", 242, larger},

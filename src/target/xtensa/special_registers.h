@@ -6,13 +6,22 @@
 namespace tenon::xtensa {
 
 struct SpecialRegister {
-    enum Access : uint8_t { read = 1, write = 2, both = 3 };
+    enum Access : uint8_t { read = 1, write = 2, both = 3, exchange = 4, any = 7 };
 
     std::string_view name;
     uint8_t number;
     Option needs = Option::none;
-    Access access = both;
+    Access access = any;
 };
+
+/// What `rsr`, `wsr` and the others do, by their first letter.
+constexpr SpecialRegister::Access access_of(const Form& form) {
+    return form.name[0] == 'r' ? SpecialRegister::read : form.name[0] == 'w' ? SpecialRegister::write : SpecialRegister::exchange;
+}
+
+inline bool names_register(const Form& form) {
+    return form.operand_count == 2 && (form.operand(1).role == Role::special_register || form.operand(1).role == Role::user_register);
+}
 
 /// `role` says whether special or user registers are meant.
 std::span<const SpecialRegister> special_registers(Role role);

@@ -1,0 +1,258 @@
+// Walks the table of forms, and disassembled words, and compares each line with GNU as.
+#include "harness/harness.h"
+#include "support/format.h"
+#include "target/riscv/forms.h"
+#include "tenon/riscv.h"
+
+#include <random>
+#include <set>
+#include <sstream>
+
+namespace tenon::riscv {
+namespace {
+
+using namespace test;
+
+struct Machine {
+    Target target;
+    std::string extensions;
+    /// What it lacks, of all that a form can need.
+    Features missing;
+
+    std::string architecture() const { return (is_64_bit(target) ? "rv64" : "rv32") + extensions; }
+    Words flags() const { return {"-march=" + architecture(), is_64_bit(target) ? "-mabi=lp64" : "-mabi=ilp32"}; }
+    bool has(const Form& form) const { return !(form.needs & (missing | (is_64_bit(target) ? rv32 : rv64))); }
+};
+
+void PrintTo(const Machine& machine, std::ostream* out) { *out << machine.architecture(); }
+
+const std::string every_extension = "cvh_zicbom_zicbop_zicboz_zihintpause_zawrs_zfh_zba_zbb_zbc_zbs_zk_zks_svinval";
+// GNU as 2.40 lacks Zicond, `lga`, and `flq` and `fsq` with a symbol.
+constexpr Features not_in_gnu = feature("zicond") | pic;
+constexpr Features not_in_small = ~(rv32 | rv64 | in_x | feature("zicsr"));
+
+const Machine machines[] = {
+    {Target::riscv64, "gq" + every_extension, not_in_gnu | in_x},
+    {Target::riscv32, "g" + every_extension, not_in_gnu | in_x | feature("q")},
+    {Target::riscv64, "i_zqinx_zhinx", not_in_small},
+    {Target::riscv32, "i_zqinx_zhinx", not_in_small},
+};
+
+/// The first of `good` is the usual one. `doubtful` ones are refused, or taken by another form.
+struct Samples {
+    Words good, doubtful;
+};
+
+Samples register_samples(unsigned classes, unsigned position) {
+    char letter = classes & is_f ? 'f' : classes & is_v ? 'v' : 'x';
+    Samples samples;
+    for (unsigned number : {10 + position, 0u, 1u, 2u, 7u, 8u, 15u, 16u, 31u}) {
+        unsigned has = (number ? not_zero : is_zero) | (number == 2 ? is_sp : not_sp) | (number / 8 == 1 ? is_compact : 0);
+        bool fits = !(classes & (is_zero | not_zero | is_sp | not_sp | is_compact) & ~has);
+        (fits ? samples.good : samples.doubtful).push_back(fmt::format("{}{}", letter, number));
+    }
+    return samples;
+}
+
+Samples value_samples(const ValueType& type, bool is_64) {
+    switch (Keyword(type.keyword)) {
+    case Keyword::rounding: return {{"rtz", "rne", "rdn", "rup", "rmm", "dyn"}, {"1"}};
+    case Keyword::csr: return {{"mstatus", "0", "4095", "pmpaddr63", "hpmcounter31h"}, {"4096", "-1", "pmpaddr64"}};
+    case Keyword::fence: return {{"rw", "i", "o", "r", "w", "iorw"}, {"wr", "3"}};
+    case Keyword::mask: return {{"v0.t"}, {"v1.t", "v0"}};
+    case Keyword::vector_type:
+        return {{"e32, m2, ta, ma", "e8", "e64, mf8", "e16, m8, tu, mu", "0", std::to_string(type.high)},
+                {"m2, e32", "e128", std::to_string(type.high + 1)}};
+    case Keyword::none: break;
+    }
+    switch (type.role) {
+    case ValueRole::tprel_add: return {{"%tprel_add(outside)"}, {"%lo(outside)"}};
+    case ValueRole::label: return {{"outside", "outside+4", "s1"}};
+    case ValueRole::callee: return {{"outside", "f1"}};
+    case ValueRole::upper6: return {{"1", "31", "0xfffe0", "0xfffff"}, {"0", "32", "0xfffdf", "-1"}};
+    case ValueRole::absolute: return {{"0x12345678", "0", "-1", "0x7ffff800"}};
+    case ValueRole::constant: return {{"0x12345678", "0", "-1", "2048", "0x7ffff800", "0xffffffff", "-0x80000000"}};
+    default: break;
+    }
+    int64_t high = type.role == ValueRole::shift && !is_64 ? 31 : type.high;
+    Samples samples{{std::to_string(high), std::to_string(type.low)},
+                    {std::to_string(high + type.step), std::to_string(type.low - type.step), "0",
+                     std::to_string(high - 1)}};
+    for (int64_t bit = type.step; bit < high; bit *= 2)
+        samples.good.push_back(std::to_string(bit));
+    if (type.role == ValueRole::low_i || type.role == ValueRole::low_s)
+        samples.good = samples.good + Words{"%lo(outside)", "%lo(0x12fff)", "%tprel_lo(outside)", "%pcrel_lo(outside)"};
+    if (type.role == ValueRole::upper)
+        samples.good = samples.good + Words{"%hi(outside+4)", "%hi(0x12800)", "%pcrel_hi(outside)",
+                                            "%tprel_hi(outside)", "%got_pcrel_hi(outside)",
+                                            "%tls_ie_pcrel_hi(outside)", "%tls_gd_pcrel_hi(outside)"};
+    return samples;
+}
+
+Samples operand_samples(const Form& form, unsigned index, bool is_64) {
+    unsigned classes = bits(form.classes, class_bits * index, class_bits);
+    if (classes & is_first)
+        return {{"same"}};
+    if (!form.values[index])
+        return register_samples(classes, index);
+    Samples values = value_samples(value_types[form.values[index]], is_64);
+    if (!(classes & is_memory))
+        return values;
+    Samples bases = register_samples(classes, index), samples;
+    for (auto list : {&Samples::good, &Samples::doubtful}) {
+        for (const std::string& value : values.*list)
+            (samples.*list).push_back(value + "(" + bases.good[0] + ")");
+        for (const std::string& base : bases.*list)
+            (samples.*list).push_back(values.good[0] + "(" + base + ")");
+    }
+    return samples;
+}
+
+std::string line_of(std::string_view mnemonic, const Words& operands) {
+    std::string line(mnemonic);
+    for (size_t i = 0; i < operands.size(); ++i)
+        line += (i ? ", " : " ") + (operands[i] == "same" ? operands[0] : operands[i]);
+    return line;
+}
+
+// An address cannot be built in x0, which GNU as does not notice.
+bool builds_address_in(const Form& form, unsigned index) {
+    return form.expansion > Expansion::call && form.expansion < Expansion::load_constant &&
+           register_types[form.registers[index]].places & at_rs1;
+}
+
+/// Each operand of each form is varied in turn.
+Samples table_lines(const Machine& machine) {
+    Samples lines;
+    for (const MnemonicRow& row : std::span(mnemonics, mnemonic_count))
+        for (const Form& form : forms_of(row)) {
+            if (!machine.has(form) || row.name == "lga" || (form.needs == feature("q") && form.expansion != Expansion::none))
+                continue;
+            std::vector<Samples> samples;
+            Words usual;
+            for (unsigned i = 0; i < form.operand_count; ++i) {
+                samples.push_back(operand_samples(form, i, is_64_bit(machine.target)));
+                usual.push_back(samples[i].good[0]);
+            }
+            lines.good.push_back(line_of(row.name, usual));
+            for (unsigned i = 0; i < form.operand_count; ++i)
+                for (auto list : {&Samples::good, &Samples::doubtful})
+                    for (const std::string& sample : samples[i].*list) {
+                        bool plain_register = !form.values[i] && size_of_word(form.bits) == 4;
+                        if (plain_register && !sample.ends_with("31") && sample.substr(1) != "0")
+                            continue;
+                        if (sample == usual[i] || (sample == "x0" && builds_address_in(form, i)))
+                            continue;
+                        Words operands = usual;
+                        operands[i] = sample;
+                        bool may_need_scratch = form.expansion == Expansion::not_less && sample == "v0";
+                        (may_need_scratch ? lines.doubtful : lines.*list).push_back(line_of(row.name, operands));
+                    }
+        }
+    return lines;
+}
+
+/// The two assemblers refuse the same lines, and give the same bytes for the others.
+void expect_agreement(const Machine& machine, const Words& lines) {
+    std::vector<bool> ours = refused_by_tenon(machine.target, "", lines, machine.flags());
+    std::vector<bool> theirs = refused_by_gnu(machine.target, "", lines, machine.flags());
+    Words accepted;
+    std::string disputed;
+    for (size_t i = 0; i < lines.size(); ++i)
+        if (ours[i] != theirs[i])
+            disputed += (ours[i] ? "only tenon refuses " : "only GNU as refuses ") + lines[i] + "\n";
+        else if (!ours[i])
+            accepted.push_back(lines[i]);
+    EXPECT_TRUE(disputed.empty()) << disputed.substr(0, 5000);
+    EXPECT_TRUE(same_lines_as_gnu(machine.target, "", accepted, machine.flags()));
+}
+
+std::string source_of(const Words& lines) {
+    std::string source;
+    for (const std::string& line : lines)
+        source += line + "\n";
+    return source;
+}
+
+class RiscvForms : public testing::TestWithParam<Machine> {};
+INSTANTIATE_TEST_SUITE_P(, RiscvForms, testing::ValuesIn(machines),
+                         [](const auto& info) { return info.param.architecture().substr(0, 11); });
+
+TEST_P(RiscvForms, EveryFormMatchesGnuAs) {
+    Words lines = table_lines(GetParam()).good;
+    EXPECT_GT(lines.size(), 2000u);
+    EXPECT_TRUE(same_lines_as_gnu(GetParam().target, "", lines, GetParam().flags()));
+}
+
+TEST_P(RiscvForms, OneStepPastEachEdgeIsRefusedAsByGnuAs) {
+    expect_agreement(GetParam(), table_lines(GetParam()).doubtful);
+}
+
+TEST_P(RiscvForms, PrintedTextAssemblesToTheSameObject) {
+    const Machine& machine = GetParam();
+    Scratch scratch;
+    scratch.write("in.s", ".option arch, " + machine.architecture() + "\n" + source_of(table_lines(machine).good));
+    std::string target(target_name(machine.target));
+    Words as = Words{"tenon", "as", "--target", target} + machine.flags();
+    scratch.check({"tenon", "--target", target, "-S", "in.s", "-o", "printed.s"});
+    scratch.check(as + Words{"in.s", "-o", "direct.o"});
+    scratch.check(as + Words{"printed.s", "-o", "again.o"});
+    EXPECT_EQ(object_difference(scratch.path("direct.o"), scratch.path("again.o")), "");
+    EXPECT_TRUE(same_as_gnu(machine.target, scratch.read("printed.s"), machine.flags()));
+}
+
+class RiscvSweeps : public RiscvForms {};
+INSTANTIATE_TEST_SUITE_P(, RiscvSweeps, testing::Values(machines[0], machines[1]),
+                         [](const auto& info) { return info.param.architecture().substr(0, 4); });
+
+// The table cannot show a compression that it lacks, so this tries every mix of the registers and numbers that matter.
+TEST_P(RiscvSweeps, CompressionMatchesGnuAs) {
+    const Words registers = {"zero", "ra", "sp", "s0", "a5", "a6"};
+    const Words numbers = {"0", "1", "4", "16", "31", "32", "-32", "-33", "496", "1020"};
+    Words lines;
+    for (std::string a : registers)
+        for (std::string b : registers) {
+            for (const char* name : {"mv", "move", "neg", "not", "sext.w", "zext.b", "jalr", "c.mv", "c.add", "c.and"})
+                lines.push_back(line_of(name, {a, b}));
+            for (const char* name : {"add", "addw", "sub", "subw", "and", "or", "xor"})
+                for (const std::string& c : registers)
+                    lines.push_back(line_of(name, {a, b, c}));
+            for (const char* name : {"add", "addi", "addw", "addiw", "and", "andi", "ori", "sll", "slli", "srl", "srai"})
+                for (const std::string& number : numbers)
+                    lines.push_back(line_of(name, {a, b, number}));
+        }
+    expect_agreement(GetParam(), lines);
+}
+
+TEST_P(RiscvSweeps, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
+    std::mt19937 random(1);
+    std::string words;
+    for (unsigned i = 0; i < 16000; ++i) {
+        // Zeroed fields are what most aliases and system instructions need.
+        uint32_t word = random() & ~127u;
+        for (unsigned field : {7, 15, 20, 27})
+            if (random() % 4 == 0)
+                word &= ~(31u << field);
+        uint8_t opcode = opcodes[random() % std::size(opcodes)].bits;
+        append(words, ".insn {:#x}\n", opcode < 3 ? (random() & 0xfffc) | opcode : word | opcode);
+    }
+    for (unsigned number = 0; number < 4096; ++number)
+        append(words, "csrr a0, {}\n", number);
+    Scratch scratch;
+    scratch.write("words.s", words);
+    scratch.check(gnu_tool(GetParam().target, "as") + GetParam().flags() + Words{"words.s", "-o", "words.o"});
+    std::set<std::string> lines;
+    for (const char* style : {"-Mnumeric", "-Mno-aliases"}) {
+        std::istringstream listing(scratch.check(gnu_tool(GetParam().target, "objdump") +
+                                                 Words{"-d", style, "--no-show-raw-insn", "--no-addresses", "words.o"}));
+        for (std::string line; std::getline(listing, line);)
+            if (line = line.substr(0, line.find(" #")); line.starts_with('\t') && line.find_first_of("<") == line.npos &&
+                                                        line[1] != '.')
+                lines.insert(line);
+    }
+    EXPECT_GT(lines.size(), 12000u);
+    expect_agreement(GetParam(), {lines.begin(), lines.end()});
+}
+
+} // namespace
+} // namespace tenon::riscv
