@@ -78,7 +78,7 @@ std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_u
 RiscvEncoder::RiscvEncoder(Assembler& assembler)
     : Encoder(assembler), linker_relaxes_(as.options.preferences.linker_relaxation) {
     traits = {.relocations = &riscv::relocation_table(as.options.target),
-              .end_padding = UINT32_MAX,
+              .end_padding = 128,
 .watches_labels = linker_relaxes_,
               .relaxation_reach = 4096,
               .data_alignment_factor = -4,
