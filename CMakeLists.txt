@@ -69,6 +69,13 @@ if(TENON_PROGRAMS)
   set_target_properties(tenon_program PROPERTIES OUTPUT_NAME tenon)
   target_link_libraries(tenon_program PRIVATE tenon_inside)
   target_link_options(tenon_program PRIVATE $<$<BOOL:${TENON_STATIC}>:-static>)
+  # The folders that `tenon prefix` names.
+  foreach(target x86_64 i386 aarch64 arm riscv32 riscv64 xtensa)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/prefix/tenon-${target})
+    foreach(tool as ld)
+      file(CREATE_LINK ../../tenon ${PROJECT_BINARY_DIR}/prefix/tenon-${target}/${tool} SYMBOLIC)
+    endforeach()
+  endforeach()
   include(src/basic/basic.cmake OPTIONAL)
 endif()
 

@@ -18,6 +18,9 @@ Assembler::Assembler(AssemblerOptions chosen, EncoderFactory factory, Diagnostic
     section_ = sections_.emplace_back(std::make_unique<Section>()).get();
     section_->discarded = true;
     stream_ = streams_.emplace_back(std::make_unique<Stream>()).get();
+    if (options.canonical_order) // They get their numbers now, and stay stale until they are asked for.
+        for (std::string_view name : {".text", ".data", ".bss"})
+            section({name});
     begin_pass();
 }
 

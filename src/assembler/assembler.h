@@ -215,7 +215,9 @@ public:
     }
     /// The bytes that a fixup is about, in the current section.
     uint8_t* place_of(const Fixup& fixup) { return stream_->bytes.data() + fixup.offset; }
-    /// Whether a label is in the current section, and no other definition can take its place at link time.
+    /// Whether the symbol is a label that no other definition can replace at link time.
+    bool binds_locally(const Symbol& symbol) const;
+    /// The same, and in the current section.
     bool is_local_here(const Symbol& symbol) const;
     /// The usual way: patches the bytes if the result is known, and otherwise calls `relocate`.
     void resolve(const Fixup& fixup);
@@ -336,7 +338,6 @@ private:
     void make_alias(SymbolId id, Value label);
     void settle_symbols();
     SymbolId add_symbol(std::string_view name, uint16_t flags);
-    bool binds_locally(const Symbol& symbol) const;
     bool places_at_once() const { return options.passes || laid_out_ || section_->origin; }
     bool has_bytes() const;
     void lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location);

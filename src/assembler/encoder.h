@@ -94,7 +94,7 @@ struct TargetTraits {
     /// An instruction after data that leaves it misaligned gets padding before it. Otherwise that is an error.
     bool pads_before_instructions = false;
     /// The end of a section of code is padded to its alignment, up to this many bytes.
-    uint8_t end_padding = 0;
+    uint32_t end_padding = 0;
     /// Whether `Encoder::on_label` is called.
     bool watches_labels = false;
     /// No item's size depends on a place further away than this.
@@ -129,6 +129,15 @@ public:
     virtual void print(const Instruction& instruction, PrintContext& context) = 0;
     /// The directives that put GNU as in the state that this encoder starts in, each on a line.
     virtual std::string print_preamble(bool /*intel_syntax*/) { return {}; }
+
+    /// Appends a directive that is about to be carried out, or nothing if GNU as must not see it.
+    virtual void print_directive(std::string_view name, std::string_view operands, PrintContext& context) {
+        context.out.append(name).append(operands.empty() ? "" : " ").append(operands);
+    }
+    /// Whether a symbol of this name has to be quoted in printed operands.
+    virtual bool is_reserved_word(std::string_view name, bool /*intel_syntax*/) const {
+        return bool(find_register(name));
+    }
 
     /// Whether a statement that starts with this word is an instruction. Prefixes count.
     virtual bool is_mnemonic(std::string_view word) const = 0;

@@ -46,9 +46,10 @@ bool leaves_left_unchanged(Operator op, int64_t right) {
     return (shifts || op == Operator::bit_or || op == Operator::bit_xor) && right == 0;
 }
 
-void add_term(LinearValue& sum, LinearValue::Term term, int64_t factor, Location location) {
+void add_term(LinearValue& sum, LinearValue::Term term, int64_t factor, bool merges, Location location) {
     LinearValue::Term* end = sum.terms + sum.term_count;
-    LinearValue::Term* same = std::find_if(sum.terms, end, [&](const auto& other) { return other.reg == term.reg; });
+    LinearValue::Term* same =
+        std::find_if(sum.terms, end, [&](const auto& other) { return merges && other.reg == term.reg; });
     if (same == end) {
         if (sum.term_count == std::size(sum.terms))
             fail(location, "this address has too many registers");
@@ -92,7 +93,8 @@ std::optional<Value> Assembler::fold_sum(Value left, Value right, bool subtract,
     SymbolId pinned = left.modifier ? left.plus : right.modifier ? right.plus : 0;
     for (SymbolId& to : plus)
         for (SymbolId& from : minus)
-            if (to && from && to != pinned && (reducing || to == from || !keeps_difference(to)))
+            if (to && from && to != pinned &&
+                (reducing || to == from || !keeps_difference(symbols_[to].name_size ? to : from)))
                 if (std::optional<int64_t> between = distance(symbols_[to], symbols_[from])) {
                     sum.constant = wrapping_add(sum.constant, *between);
                     to = from = 0;
@@ -151,7 +153,7 @@ LinearValue Assembler::combine(Operator op, const LinearValue& left, const Linea
     auto add_terms = [&](const LinearValue& from, int64_t factor, bool scaled) {
         for (int i = 0; i < from.term_count; ++i)
             add_term(result, {from.terms[i].reg, scaled || from.terms[i].scaled, from.terms[i].scale}, factor,
-                     location);
+                     options.preferences.convention != Convention::gnu, location);
     };
     if (op == Operator::add || op == Operator::subtract || left.term_count + right.term_count == 0) {
         add_terms(left, 1, false);

@@ -16,16 +16,20 @@ Object ObjectBuilder::build() {
     for (std::string_view name : as_.file_names_)
         object_.symbols.push_back({storage_->names.copy(name), 0, 0, Object::Symbol::absolute, STB_LOCAL, STT_FILE});
     numbers_.resize(as_.symbol_count());
-    std::vector<SymbolId> globals;
+    std::vector<SymbolId> locals, globals;
     for (SymbolId id = 1; id < numbers_.size(); ++id) {
         if (!is_written(as_[id]))
             continue;
         choose_binding(as_[id]);
-        if (as_[id].binding == STB_LOCAL)
-            add_symbol(id);
-        else
-            globals.push_back(id);
+        (as_[id].binding == STB_LOCAL ? locals : globals).push_back(id);
     }
+    if (as_.options.canonical_order) {
+        sort_canonically(locals);
+        sort_canonically(globals);
+    }
+    object_.symbols.reserve(object_.symbols.size() + locals.size() + globals.size());
+    for (SymbolId id : locals)
+        add_symbol(id);
     add_mapping_symbols();
     object_.first_global = object_.symbols.size();
     for (SymbolId id : globals)
@@ -36,8 +40,31 @@ Object ObjectBuilder::build() {
             relocation.symbol = numbers_[relocation.symbol];
     for (Object::Group& group : object_.groups)
         group.signature = numbers_[group.signature];
+    if (as_.options.canonical_order)
+        drop_unused_sections();
     object_.storage = std::move(storage_);
     return std::move(object_);
+}
+
+void ObjectBuilder::sort_canonically(std::vector<SymbolId>& ids) {
+    auto rank = [&](SymbolId id) {
+        const Symbol& symbol = as_[id];
+        bool is_label = symbol.kind == SymbolKind::label, is_named = !(symbol.flags & Symbol::temporary);
+        return std::tuple(symbol.type != STT_SECTION, !is_label, as_.section_of(symbol),
+                          is_label ? as_.offset_of(symbol) : 0, is_named ? symbol.name() : std::string_view());
+    };
+    std::stable_sort(ids.begin(), ids.end(), [&](SymbolId a, SymbolId b) { return rank(a) < rank(b); });
+}
+
+// The first three are `.text`, `.data` and `.bss`.
+void ObjectBuilder::drop_unused_sections() {
+    for (SectionId id = 1; id <= 3; ++id)
+        if (!object_.sections[id].size && !(object_.sections[id].flags & SHF_GROUP) &&
+            std::none_of(object_.symbols.begin(), object_.symbols.end(),
+                         [&](const Object::Symbol& symbol) { return symbol.section == id; }) &&
+            std::none_of(object_.sections.begin(), object_.sections.end(),
+                         [&](const Object::Section& other) { return other.link == id; }))
+            object_.sections[id] = {};
 }
 
 void ObjectBuilder::add_sections() {
@@ -159,7 +186,8 @@ void ObjectBuilder::add_symbol(SymbolId id) {
     numbers_[id] = object_.symbols.size();
     Object::Symbol& written = object_.symbols.emplace_back();
     // Tools take a name that starts with `.L` as temporary.
-    bool nameless = !symbol.name_size || ((symbol.flags & Symbol::temporary) && is_digit(symbol.name_text[0]));
+    bool nameless = !symbol.name_size || ((symbol.flags & Symbol::temporary) && symbol.type != STT_SECTION &&
+                                          (as_.options.canonical_order || is_digit(symbol.name_text[0])));
     written.name = nameless ? ".L0 " : storage_->names.copy(symbol.name());
     written.binding = symbol.binding;
     written.type = symbol.type;

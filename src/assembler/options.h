@@ -47,6 +47,9 @@ struct AssemblerOptions {
     /// `OLD=NEW`, for the folders that debug information names.
     std::vector<std::string> debug_prefix_maps;
 
+    /// The object does not depend on the order in which symbols and the usual sections were first mentioned, and has
+    /// none of those sections that are unused. So every dialect gives the same file for the same program.
+    bool canonical_order = false;
     bool keep_temporary_symbols = false;
     /// Whether to add a `.note.GNU-stack` section, and what it says.
     enum class Stack : uint8_t { unmarked, not_executable, executable } stack = Stack::unmarked;

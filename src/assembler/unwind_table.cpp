@@ -184,6 +184,16 @@ std::span<const uint8_t> UnwindTable::shared_rules(const Function& function) con
     return rules_.span().subspan(function.first_byte, function.shared_end);
 }
 
+bool UnwindTable::can_share(const Function& function, const Function& other, bool for_exceptions) const {
+    std::span<const uint8_t> own = shared_rules(function), common = shared_rules(other);
+    bool same_handlers = other.personality.encoding == function.personality.encoding &&
+                         other.personality.value == function.personality.value &&
+                         other.lsda.encoding == function.lsda.encoding;
+    return (same_handlers || !for_exceptions) && other.return_column == function.return_column &&
+           other.b_key == function.b_key && other.signal_frame == function.signal_frame &&
+           common.size() <= own.size() && std::equal(common.begin(), common.end(), own.begin());
+}
+
 void UnwindTable::write_section(bool for_exceptions) {
     SectionWriter out(as_, for_exceptions ? SectionSpec{".eh_frame", SHT_PROGBITS, SHF_ALLOC}
                                           : SectionSpec{".debug_frame", SHT_PROGBITS});
@@ -191,31 +201,22 @@ void UnwindTable::write_section(bool for_exceptions) {
     as_.align({word, 0}, nullptr);
     out.bytes().reserve(rules_.size() + 2 * insertions_.size() + 32 * functions_.size());
 
-    // Functions that agree in all that a common entry holds share one.
+    // A function uses the latest common entry that fits it. Real files have a handful, so few are tried.
+    constexpr ptrdiff_t most_tried = 64;
     std::vector<std::pair<const Function*, size_t>> commons;
-    HashIndex common_index;
     for (const Function& function : functions_) {
-        std::span<const uint8_t> shared = shared_rules(function);
-        uint32_t hash = hash_name({reinterpret_cast<const char*>(shared.data()), shared.size()}) +
-                        function.personality.value.plus * for_exceptions;
-        uint32_t& common = common_index.claim(hash, [&](uint32_t at) {
-            const Function& other = *commons[at - 1].first;
-            std::span<const uint8_t> rules = shared_rules(other);
-            bool same_handlers = other.personality.encoding == function.personality.encoding &&
-                                 other.personality.value == function.personality.value &&
-                                 other.lsda.encoding == function.lsda.encoding;
-            return (same_handlers || !for_exceptions) && other.return_column == function.return_column &&
-                   other.b_key == function.b_key && other.signal_frame == function.signal_frame &&
-                   std::equal(shared.begin(), shared.end(), rules.begin(), rules.end());
-        });
         as_.begin_statement(function.location);
-        if (!common) {
+        auto oldest = commons.rbegin() + std::min(most_tried, std::ssize(commons));
+        auto common = std::find_if(commons.rbegin(), oldest, [&](const auto& entry) {
+            return can_share(function, *entry.first, for_exceptions);
+        });
+        if (common == oldest) {
             commons.emplace_back(&function, out.bytes().size());
-            common = commons.size();
+            common = commons.rbegin();
             write_common(out, function, for_exceptions);
         }
 
-        size_t length = out.begin_length(), common_offset = commons[common - 1].second;
+        size_t length = out.begin_length(), common_offset = common->second;
         Value start = Value::of(as_.label_at(function.start));
         if (for_exceptions) {
             out.bytes().put(length - common_offset, 4);
@@ -228,7 +229,7 @@ void UnwindTable::write_section(bool for_exceptions) {
             out.address(start);
             out.distance(function.end, function.start, word);
         }
-        write_rules(out, &function - functions_.data());
+        write_rules(out, &function - functions_.data(), common->first->shared_end);
         out.pad(for_exceptions && &function != &functions_.back() ? 4 : word);
         out.end_length(length);
     }
@@ -260,12 +261,11 @@ void UnwindTable::write_common(SectionWriter& out, const Function& function, boo
     out.end_length(length);
 }
 
-void UnwindTable::write_rules(SectionWriter& out, size_t index) {
+void UnwindTable::write_rules(SectionWriter& out, size_t index, size_t copied) {
     const Function& function = functions_[index];
     bool is_last = index + 1 == functions_.size();
     size_t end = is_last ? rules_.size() : functions_[index + 1].first_byte;
     std::span<const uint8_t> rules = rules_.span().first(end).subspan(function.first_byte);
-    size_t copied = function.shared_end;
     Position place = function.start;
     for (size_t i = function.first_insertion;
          i < (is_last ? insertions_.size() : functions_[index + 1].first_insertion); ++i) {
@@ -285,7 +285,7 @@ void UnwindTable::write_advance(SectionWriter& out, Position to, Position from) 
     uint64_t steps = (as_.offset_of(to) - as_.offset_of(from)) / as_.encoder().traits.code_alignment_factor;
     if (steps == 0)
         return;
-    bool open = (to.items != from.items || as_.options.passes) && as_.encoder().leaves_distances_to_linker();
+    bool open = as_.encoder().leaves_distances_to_linker();
     unsigned size = steps < 64 ? 0 : steps <= UINT8_MAX ? 1 : steps <= UINT16_MAX ? 2 : 4;
     if (size == 0)
         out.bytes().put(cfa_advance_loc + steps, 1);

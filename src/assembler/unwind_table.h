@@ -57,7 +57,8 @@ private:
 
     void write_section(bool for_exceptions);
     void write_common(dwarf::SectionWriter& out, const Function& function, bool for_exceptions);
-    void write_rules(dwarf::SectionWriter& out, size_t index);
+    void write_rules(dwarf::SectionWriter& out, size_t index, size_t copied);
+    bool can_share(const Function& function, const Function& other, bool for_exceptions) const;
     void write_advance(dwarf::SectionWriter& out, Position to, Position from);
     void write_pointer(const Pointer& pointer);
     std::span<const uint8_t> shared_rules(const Function& function) const;

@@ -50,6 +50,7 @@ enum AsOption {
     fatal_warnings,
     show_version,
     show_help,
+    cpu_name,
     no_effect,
 };
 
@@ -72,6 +73,7 @@ constexpr option as_options[] = {
     {"no-warn", no_argument, nullptr, 'W'},
     {"warn", no_argument, nullptr, warn},
     {"fatal-warnings", no_argument, nullptr, fatal_warnings},
+    {"cpu", required_argument, nullptr, cpu_name},
     {"version", no_argument, nullptr, show_version},
     {"help", no_argument, nullptr, show_help},
     {"traditional-format", no_argument, nullptr, no_effect},
@@ -166,6 +168,7 @@ bool read_as_options(Invocation& call, AsJob& job) {
         case show_version: print(version_line(options.target)); return false;
         case show_help: print(as_usage); return false;
         case no_effect: break;
+        case cpu_name: options.machine_flags.push_back(std::string("--cpu=") + optarg); break;
         case '?': options.machine_flags.emplace_back(word); break;
         default: refuse_option(call, result);
         }
@@ -209,10 +212,7 @@ int as_command(Invocation& call) {
         write_file(job.listing_file, listing.text(object));
     if (!job.dependency_file.empty())
         write_file(job.dependency_file, dependency_rule(quote_for_make(job.output), sources.paths()));
-    OutputFile file(job.output);
-    ElfImage image(object, job.compression);
-    file.write(image.pieces());
-    file.commit();
+    write_elf_file(job.output, object, job.compression);
     finish(call, 0);
 }
 

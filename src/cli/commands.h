@@ -34,6 +34,8 @@ int fasm_command(Invocation& call);
 int prefix_command(Invocation& call);
 int basic_command(Invocation& call);
 
+/// Prints the messages so far.
+void flush_messages(Invocation& call);
 /// Prints the messages and ends the process. A command that holds much memory calls this to save freeing it.
 [[noreturn]] void finish(Invocation& call, int status);
 

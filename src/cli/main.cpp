@@ -65,7 +65,7 @@ void print(std::string_view text) {
         fail({}, "cannot write to standard output");
 }
 
-void finish(Invocation& call, int status) {
+void flush_messages(Invocation& call) {
     Diagnostics& diagnostics = call.diagnostics;
     if (!diagnostics.output.empty())
         diagnostics.attempt([&] { print(diagnostics.output); });
@@ -75,6 +75,11 @@ void finish(Invocation& call, int status) {
             text += message.text;
         std::fwrite(text.data(), 1, text.size(), stderr);
     }
+}
+
+void finish(Invocation& call, int status) {
+    flush_messages(call);
+    const Diagnostics& diagnostics = call.diagnostics;
 #if defined(__SANITIZE_ADDRESS__) || defined(TENON_PROFILING)
     std::exit(diagnostics.has_errors() ? 1 : status);
 #else

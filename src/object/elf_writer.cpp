@@ -4,6 +4,7 @@
 
 #include "object/machine.h"
 #include "support/error.h"
+#include "support/files.h"
 
 #include <algorithm>
 #include <elf.h>
@@ -283,6 +284,13 @@ ElfImage::ElfImage(const Object& object, DebugCompression compression) {
         Writer<Elf64>(object, compression, tables_, pieces_).write();
     else
         Writer<Elf32>(object, compression, tables_, pieces_).write();
+}
+
+void write_elf_file(const std::string& path, const Object& object, DebugCompression compression) {
+    ElfImage image(object, compression);
+    OutputFile file(path);
+    file.write(image.pieces());
+    file.commit();
 }
 
 std::vector<uint8_t> ElfImage::bytes() const {

@@ -25,4 +25,7 @@ private:
     std::vector<std::span<const uint8_t>> pieces_;
 };
 
+void write_elf_file(const std::string& path, const Object& object,
+                    DebugCompression compression = DebugCompression::none);
+
 } // namespace tenon

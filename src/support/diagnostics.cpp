@@ -114,8 +114,17 @@ void Diagnostics::rewind(Mark mark) {
     error_count_ = mark.errors;
 }
 
+void Diagnostics::absorb(std::unique_ptr<Diagnostics> part) {
+    output += part->output;
+    part_has_errors_ |= part->has_errors();
+    parts_.push_back(std::move(part));
+}
+
 std::vector<Diagnostic> Diagnostics::render(bool colour) const {
     std::vector<Diagnostic> rendered;
+    for (const std::unique_ptr<Diagnostics>& part : parts_)
+        for (Diagnostic& message : part->render(colour))
+            rendered.push_back(std::move(message));
     auto render_one = [&](Severity severity, const Error& error) {
         Report report(sources, colour);
         std::optional<SourcePosition> at = sources.position(error.span.begin);

@@ -27,9 +27,9 @@ public:
         return !has_errors();
     }
 
-    bool has_errors() const { return error_count_ != 0; }
+    bool has_errors() const { return error_count_ != 0 || part_has_errors_; }
     size_t error_count() const { return error_count_; }
-    bool empty() const { return entries_.empty(); }
+    bool empty() const { return entries_.empty() && parts_.empty(); }
 
     /// A point to `rewind` to, for a pass whose messages turn out not to count.
     struct Mark {
@@ -38,6 +38,9 @@ public:
     };
     Mark mark() const { return {entries_.size(), error_count_}; }
     void rewind(Mark mark);
+
+    /// Takes over the messages of a part of the run that had its own.
+    void absorb(std::unique_ptr<Diagnostics> part);
 
     /// The messages, with positions and excerpts. Past `max_kept`, the last one says how many more there were.
     std::vector<Diagnostic> render(bool colour = false) const;
@@ -60,6 +63,8 @@ private:
 
     std::vector<Entry> entries_;
     size_t error_count_ = 0;
+    std::vector<std::unique_ptr<Diagnostics>> parts_;
+    bool part_has_errors_ = false;
 };
 
 } // namespace tenon

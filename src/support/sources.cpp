@@ -55,6 +55,15 @@ void Sources::set_line(Location line_start, std::string_view file, uint32_t line
     markers_[line_start] = {file, line};
 }
 
+std::vector<std::string> Sources::marked_files() const {
+    std::vector<std::string> files;
+    for (const auto& [place, marker] : markers_)
+        files.emplace_back(marker.file);
+    std::sort(files.begin(), files.end());
+    files.erase(std::unique(files.begin(), files.end()), files.end());
+    return files;
+}
+
 std::optional<std::string> Sources::search(std::string_view name, std::span<const std::string> folders) {
     if (std::string path(name); file_exists(path))
         return path;

@@ -56,6 +56,9 @@ public:
     /// Every file that was read, once each, for dependency files.
     const std::vector<std::string>& paths() const { return paths_; }
 
+    /// The files that line markers named, once each.
+    std::vector<std::string> marked_files() const;
+
     Arena arena;
 
 private:

@@ -51,7 +51,64 @@ const Infix* peek_infix(Scanner& text) {
     return nullptr;
 }
 
+constexpr Infix intel_infixes[] = {
+    {"shl", 6, Operator::shift_left}, {"shr", 6, Operator::shift_right}, {"mod", 6, Operator::remainder},
+    {"and", 5, Operator::bit_and},    {"or", 5, Operator::bit_or},       {"xor", 5, Operator::bit_xor},
+    {"eq", 3, Operator::equal},       {"ne", 3, Operator::not_equal},    {"lt", 3, Operator::less},
+    {"le", 3, Operator::less_equal},  {"gt", 3, Operator::greater},      {"ge", 3, Operator::greater_equal},
+};
+
+const Infix* peek_intel_infix(Scanner& text) {
+    if (!is_letter(text.peek()))
+        return peek_infix(text);
+    for (const Infix& infix : intel_infixes)
+        if (Scanner(text).accept_name(infix.spelling))
+            return &infix;
+    return nullptr;
+}
+
 } // namespace
+
+LinearValue Expressions::address(Scanner& text) { return address_operations(text, address_term(text), 0); }
+
+LinearValue Expressions::address_operations(Scanner& text, LinearValue left, int lowest_rank) {
+    for (const Infix* infix; (infix = peek_intel_infix(text)) && infix->rank > lowest_rank;) {
+        Location place = text.at;
+        text.at += infix->spelling.size();
+        LinearValue right = address_operations(text, address_term(text), infix->rank);
+        if (infix->spelling == "!")
+            right = as.combine(Operator::bit_xor, right, LinearValue(Value(-1)), place);
+        left = as.combine(infix->op, left, right, place);
+        if (infix->rank == comparison_rank)
+            left = as.combine(Operator::subtract, LinearValue(), left, place);
+    }
+    return left;
+}
+
+LinearValue Expressions::address_term(Scanner& text) {
+    Location start = text.location();
+    char first = text.peek();
+    Scanner ahead = text;
+    if (!is_digit(first)) {
+        ahead.accept('%');
+        if (Register reg = as.encoder().find_register(ahead.name()))
+            return text = ahead, LinearValue(reg);
+    }
+    bool negates = is_letter(first) && text.accept_name("not");
+    if (!negates && first != '(' && first != '[' && first != '-' && first != '+')
+        return term(text);
+    NestingGuard guard(depth_, as.options.limits, start, "the nesting of this expression");
+    if (negates)
+        return as.combine(Operator::bit_xor, address_term(text), LinearValue(Value(-1)), start);
+    ++text.at;
+    if (first == '-' || first == '+')
+        return as.combine(first == '-' ? Operator::subtract : Operator::add, LinearValue(), address_term(text), start);
+    LinearValue inside = address(text);
+    text.expect(first == '(' ? ')' : ']');
+    if (*text.at == as.encoder().traits.modifier_mark && text.at < text.end)
+        inside.value = with_modifier(text, inside.value);
+    return inside;
+}
 
 Value Expressions::expression(Scanner& text) {
     Value first = Expressions::term(text);

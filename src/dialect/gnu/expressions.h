@@ -14,6 +14,8 @@ public:
 
     Value expression(Scanner& text) override;
     Value term(Scanner& text) override;
+    /// The expressions of Intel syntax, which also has words such as `shl` for operators.
+    LinearValue address(Scanner& text) override;
     std::string string(Scanner& text) override;
     /// Plain or quoted. Throws if there is none.
     std::string_view symbol_name(Scanner& text) override;
@@ -40,6 +42,8 @@ private:
     };
 
     Value operations(Scanner& text, Value left, int lowest_rank);
+    LinearValue address_operations(Scanner& text, LinearValue left, int lowest_rank);
+    LinearValue address_term(Scanner& text);
     Value compound_term(Scanner& text);
     Value number_or_label(Scanner& text);
     Value with_modifier(Scanner& text, Value value);

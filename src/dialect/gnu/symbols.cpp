@@ -42,10 +42,12 @@ void Parser::assign(std::string_view name, Scanner& text, Assignment assignment)
     }
     // A name for a register is the target's business.
     Scanner ahead = text;
-    if (ahead.accept('%') && as_.encoder().find_register(ahead.name()) && ahead.done()) {
-        if (as_.target_directive(".register_alias", fmt::format("{}, {}", name, text.rest())))
-            return;
-        fail(name, "a symbol cannot stand for a register on this target");
+    bool marked = ahead.accept('%');
+    if (std::string_view word = ahead.name(); ahead.done() && as_.encoder().find_register(word)) {
+        if (as_.target_directive(".register_alias", fmt::format("{}, {}", name, Scanner(text).rest())))
+            return void(text.rest());
+        if (marked)
+            fail(name, "a symbol cannot stand for a register on this target");
     }
     SymbolId id = as_.symbol(name);
     as_.assign(id, expression(text), assignment == again, name);

@@ -1,0 +1,58 @@
+#include "cli/exit_stub.h"
+
+#include <elf.h>
+
+namespace tenon::cli {
+
+void ExitStub::watch(Assembler& assembler) {
+    as_ = &assembler;
+    statement_ = 0;
+    assembler.add_observer(*this);
+}
+
+void ExitStub::plan(SectionId section, bool through_libc) {
+    section_ = section;
+    stub_before_ = ends_[section].stub_before;
+    through_libc_ = through_libc;
+}
+
+void ExitStub::on_statement(Location) {
+    if (++statement_ == stub_before_)
+        emit();
+}
+
+void ExitStub::on_instruction(const Instruction&) { ends_[as_->current_section()] = {statement_ + 1}; }
+
+// Labels before data belong to the data, so the stub goes before them. Code that is spelt as data has no instruction.
+void ExitStub::on_any_data() {
+    CodeEnd& end = ends_[as_->current_section()];
+    if (end.after_instruction && end.stub_before == at_end)
+        end.stub_before = end.after_instruction;
+}
+
+// Labels before a literal pool belong to the code.
+void ExitStub::on_target_directive(std::string_view name, std::string_view) {
+    CodeEnd& end = ends_[as_->current_section()];
+    if (name.starts_with(".ins"))
+        end = {statement_ + 1};
+    else if (name == ".ltorg" || name == ".pool")
+        end.stub_before = std::min(end.stub_before, statement_);
+}
+
+void ExitStub::on_end_of_source() {
+    if (statement_ < stub_before_)
+        emit();
+}
+
+void ExitStub::emit() {
+    if (section_ >= as_->section_count())
+        return;
+    if (as_->current_section() != section_)
+        as_->switch_to(section_);
+    SymbolId exit = through_libc_ ? as_->symbol("exit") : 0;
+    if (exit && !(*as_)[exit].is_defined())
+        as_->set_binding(exit, STB_GLOBAL);
+    as_->encoder().emit_exit(exit);
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,44 @@
+// Makes a program exit when it runs off the end of its code. Only a whole reading of the source shows where that is,
+// and only linking shows whether to call libc, so the source is assembled twice: to watch it, and to add the stub.
+#pragma once
+
+#include "assembler/assembler.h"
+
+namespace tenon::cli {
+
+class ExitStub final : public Observer {
+public:
+    void watch(Assembler& assembler);
+    /// Watches no more, and adds the stub to the section of this number.
+    void plan(SectionId section, bool through_libc);
+
+private:
+    static constexpr uint64_t at_end = UINT64_MAX;
+
+    /// In statements from the start of the source.
+    struct CodeEnd {
+        uint64_t after_instruction = 0;
+        uint64_t stub_before = at_end;
+    };
+
+    void on_pass() override { statement_ = 0; }
+    void on_statement(Location) override;
+    void on_instruction(const Instruction&) override;
+    void on_target_directive(std::string_view name, std::string_view) override;
+    void on_data(Value, unsigned) override { on_any_data(); }
+    void on_bytes(std::span<const uint8_t>) override { on_any_data(); }
+    void on_leb(Value, bool) override { on_any_data(); }
+    void on_fill(Value, unsigned, uint64_t) override { on_any_data(); }
+    void on_end_of_source() override;
+    void on_any_data();
+    void emit();
+
+    Assembler* as_ = nullptr;
+    uint64_t statement_ = 0;
+    std::map<SectionId, CodeEnd> ends_;
+    SectionId section_ = 0;
+    uint64_t stub_before_ = 0;
+    bool through_libc_ = false;
+};
+
+} // namespace tenon::cli

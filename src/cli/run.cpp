@@ -1,0 +1,79 @@
+// `tenon run`: links into memory, and becomes the program. So there is no file to clean up, and signals and the exit
+// status need no passing on.
+#include "cli/build.h"
+
+#include "object/elf_reader.h"
+#include "object/machine.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace tenon::cli {
+namespace {
+
+// Returns only if it failed.
+void become(const std::string& program, const std::vector<std::string>& words) {
+    std::vector<char*> pointers;
+    for (const std::string& word : words)
+        pointers.push_back(const_cast<char*>(word.c_str()));
+    pointers.push_back(nullptr);
+    execvp(program.c_str(), pointers.data());
+}
+
+std::vector<std::string> emulator_for(Target target, const BuildOptions& options) {
+    std::string root = "/usr/" + std::string(machine_of(target).triple);
+    std::vector<std::string> command = {"qemu-" + std::string(target_name(target))};
+    const std::vector<std::string>& flags = options.assembler.machine_flags;
+    if (target == Target::xtensa)
+        command.insert(command.end(),
+                       {"-cpu", std::count(flags.begin(), flags.end(), "--cpu=lx106") ? "lx106" : "de233_fpu"});
+    else // The library path keeps the emulated loader away from the host's libraries.
+        command.insert(command.end(), {"-L", root, "-E", "LD_LIBRARY_PATH=" + root + "/lib"});
+    if (target == Target::riscv32 || target == Target::riscv64)
+        command.insert(command.end(),
+                       {"-cpu", fmt::format("rv{},v=true,vext_spec=v1.0,Zfh=true", is_64_bit(target) ? 64 : 32)});
+    return command;
+}
+
+} // namespace
+
+int run_command(Invocation& call) {
+    std::optional<BuildOptions> options = read_build_options(call);
+    if (!options)
+        return 0;
+    if (options->product != BuildOptions::Product::linked || options->link.kind == LinkKind::shared ||
+        !options->output.empty() || options->writes_dependencies || !options->listing_file.empty())
+        fail({}, "`tenon run` writes no files, so it takes no -o, -c, -S, -MD, --listing or --shared");
+    // A library that was found for linking must be found for running too.
+    options->link.run_paths = options->link.library_folders;
+    std::vector<std::string> words = options->program_arguments;
+    words.insert(words.begin(), options->link.inputs.front().name);
+    LinkResult program = Build(*options, call.diagnostics).in_memory();
+    if (call.diagnostics.has_errors())
+        return 1;
+    if (!identify_elf(program.bytes))
+        fail({}, "{} gives a flat image, which only a machine can run", words[0]);
+    flush_messages(call);
+
+    int file = memfd_create("tenon-run", 0);
+    if (file < 0 || write(file, program.bytes.data(), program.bytes.size()) != std::ssize(program.bytes))
+        fail({}, "cannot hold the program in memory: {}", std::strerror(errno));
+    std::string path = fmt::format("/proc/self/fd/{}", file);
+    bool is_little_brother = host_target == Target::x86_64 && program.target == Target::i386 && !program.is_dynamic;
+    if (program.target == host_target || is_little_brother)
+        become(path, words);
+    if (program.target == host_target)
+        fail({}, "cannot start the program: {}", std::strerror(errno));
+
+    std::vector<std::string> command = emulator_for(program.target, *options);
+    command.insert(command.end(), {"-0", words[0], path});
+    command.insert(command.end(), words.begin() + 1, words.end());
+    become(command[0], command);
+    throw Error{
+        {}, fmt::format("cannot run {}: {}", command[0], std::strerror(errno)), "install the package `qemu-user`"};
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "cli/build_options.h"
+#include "cli/exit_stub.h"
+
+namespace tenon::cli {
+
+/// The dialect that a file's extension stands for.
+std::optional<Dialect> dialect_of_name(std::string_view path);
+
+/// One source file on its way to an Object. It has messages of its own, so that several can be assembled at once.
+class SourceUnit {
+public:
+    SourceUnit(std::string file, Dialect chosen) : path(std::move(file)), dialect(chosen) {}
+
+    /// Reads the file and assembles it. With `standalone`, a fasm source may describe a whole file of its own.
+    void assemble(const BuildOptions& options, bool standalone);
+
+    const std::string path;
+    const Dialect dialect;
+    /// If set, the text to assemble instead of the file's.
+    std::optional<std::string> text;
+    /// Set this for a source that may hold the end of a program.
+    std::optional<ExitStub> exit_stub;
+
+    std::unique_ptr<Diagnostics> diagnostics;
+    Object object;
+    /// The whole output, if the source gave its own format.
+    std::optional<std::vector<uint8_t>> image;
+    bool image_is_executable = false;
+    std::string printed, listing;
+    std::vector<std::string> files_read;
+
+private:
+    std::string_view load(const BuildOptions& options);
+    void run_dialect(const BuildOptions& options, bool standalone);
+};
+
+} // namespace tenon::cli

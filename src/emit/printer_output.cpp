@@ -1,0 +1,211 @@
+// Puts the statements together with what is known of symbols and sections at the end.
+#include "emit/printer.h"
+
+#include <algorithm>
+#include <charconv>
+#include <elf.h>
+
+namespace tenon {
+namespace {
+
+constexpr std::pair<uint64_t, char> section_flag_letters[] = {
+    {SHF_ALLOC, 'a'}, {SHF_WRITE, 'w'}, {SHF_EXECINSTR, 'x'},  {SHF_MERGE, 'M'},   {SHF_STRINGS, 'S'},
+    {SHF_GROUP, 'G'}, {SHF_TLS, 'T'},   {SHF_LINK_ORDER, 'o'}, {SHF_EXCLUDE, 'e'}, {SHF_GNU_RETAIN, 'R'}};
+
+std::string section_type_name(uint32_t type) {
+    constexpr std::pair<uint32_t, const char*> names[] = {
+        {SHT_PROGBITS, "progbits"},     {SHT_NOBITS, "nobits"},         {SHT_NOTE, "note"},
+        {SHT_INIT_ARRAY, "init_array"}, {SHT_FINI_ARRAY, "fini_array"}, {SHT_PREINIT_ARRAY, "preinit_array"}};
+    for (auto [known, name] : names)
+        if (type == known)
+            return name;
+    return fmt::format("{:#x}", type);
+}
+
+std::string_view symbol_type_name(uint8_t type, uint8_t binding) {
+    if (binding == STB_GNU_UNIQUE)
+        return "gnu_unique_object";
+    return type == STT_FUNC        ? "function"
+           : type == STT_OBJECT    ? "object"
+           : type == STT_TLS       ? "tls_object"
+           : type == STT_GNU_IFUNC ? "gnu_indirect_function"
+                                   : "";
+}
+
+bool is_plain_name(std::string_view name) {
+    return !name.empty() && !is_digit(name[0]) && name[0] != '$' && name != "." &&
+           std::all_of(name.begin(), name.end(), is_name_char);
+}
+
+// In a name, GNU as takes only `\"` and `\\` as escapes.
+std::string quote_name(std::string_view name) {
+    if (std::any_of(name.begin(), name.end(), [](char c) { return uint8_t(c) < ' '; }))
+        fail({}, "GNU syntax has no spelling for the name {}", quote_string(name));
+    std::string quoted = "\"";
+    for (char c : name)
+        quoted.append(c == '"' || c == '\\', '\\') += c;
+    return quoted + '"';
+}
+
+} // namespace
+
+std::string Printer::quoted_name(std::string_view name) const {
+    return is_plain_name(name) && !as_.encoder().is_reserved_word(name, intel_syntax) ? std::string(name)
+                                                                                      : quote_name(name);
+}
+
+std::string Printer::name_of(SymbolId id) const {
+    const Symbol& symbol = as_[id];
+    bool is_temporary = (symbol.flags & Symbol::temporary) && !(symbol.flags & Symbol::superseded);
+    bool keeps_name = !is_temporary || (symbol.name().starts_with(".L") && as_.find_symbol(symbol.name()) == id);
+    return keeps_name ? quoted_name(symbol.name()) : temporary_prefix_ + std::to_string(id);
+}
+
+// NASM and fasm reach their own global labels directly, which GNU as does only for local ones.
+bool Printer::needs_local_alias(const Symbol& symbol) const {
+    return as_.binds_locally(symbol) && symbol.binding != STB_LOCAL && !(symbol.flags & Symbol::in_relocation);
+}
+
+void Printer::append_attributes(SymbolId id, std::string& text) {
+    const Symbol& symbol = as_[id];
+    if (symbol.flags & Symbol::temporary)
+        return;
+    Object::Symbol written{.binding = symbol.binding, .type = symbol.type, .other = symbol.other};
+    as_.encoder().finish_symbol(symbol, written);
+    std::string name = name_of(id);
+    bool is_common = symbol.kind == SymbolKind::common;
+    if (written.binding != STB_LOCAL && !is_common)
+        append(text, "\t.{} {}\n", written.binding == STB_WEAK ? "weak" : "globl", name);
+    if (constexpr std::string_view visibilities[] = {"", "internal", "hidden", "protected"}; written.other & 3)
+        append(text, "\t.{} {}\n", visibilities[written.other & 3], name);
+    if (is_common)
+        append(text, "\t.{} {}, {}, {}\n", symbol.flags & Symbol::large ? "largecomm" : "comm", name,
+               as_.size_of(id).value_or(0).constant, symbol.value);
+    if (std::string_view type = symbol_type_name(written.type, written.binding); !type.empty() || is_common)
+        append(text, "\t.type {}, %{}\n", name, type.empty() ? "notype" : type);
+}
+
+void Printer::append_section(SectionId id, std::string& text) {
+    const Section& section = as_.section_at(id);
+    const TargetTraits& traits = as_.encoder().traits;
+    std::string_view group = section.group.empty() ? section.attached_group : section.group;
+    auto plain_or_quoted = [](std::string_view name) {
+        bool plain =
+            !name.empty() && std::all_of(name.begin(), name.end(), [](char c) { return is_name_char(c) || c == '-'; });
+        return plain ? std::string(name) : quote_name(name);
+    };
+    bool is_usual = (section.name == ".text" || section.name == ".data" || section.name == ".bss") && group.empty() &&
+                    !section.unique;
+    SectionSpec usual = standard_section(section.name);
+    if (is_usual && section.type == usual.type && section.flags == usual.flags) {
+        append(text, "\t{}", section.name);
+    } else {
+        std::string letters;
+        for (auto [flag, letter] : section_flag_letters)
+            letters.append((section.flags & flag) != 0, letter);
+        letters.append((section.flags & traits.section_flag) != 0, traits.section_flag_letter);
+        append(text, "\t.section {}, \"{}\", %{}", plain_or_quoted(section.name), letters,
+               section_type_name(section.type));
+        if (section.flags & SHF_MERGE)
+            append(text, ", {}", section.entry_size);
+        if (const Symbol& followed = as_[section.linked_to]; section.flags & SHF_LINK_ORDER)
+            append(text, ", {}",
+                   !section.linked_to                    ? "0"
+                   : followed.flags & Symbol::of_section ? plain_or_quoted(followed.name())
+                                                         : name_of(section.linked_to));
+        if (!group.empty())
+            append(text, ", {}{}", plain_or_quoted(group), section.comdat ? ", comdat" : "");
+        if (section.unique && section.unique != UINT32_MAX)
+            append(text, ", unique, {}", section.unique - 1);
+    }
+    uint64_t asked = std::exchange(alignments_[id], 0);
+    if (asked && section.alignment > asked)
+        append(text, "\n\t.balign {}, 0", section.alignment);
+    if (asked && section.symbol < aliased_.size() && aliased_[section.symbol])
+        append(text, "\n{}:", name_of(section.symbol));
+}
+
+void Printer::expand(std::string_view marked, std::string& text) {
+    for (const char *at = marked.data(), *end = at + marked.size(); at < end; ++at) {
+        if (*at < name_mark || *at > section_mark) {
+            text += *at;
+            continue;
+        }
+        char kind = *at;
+        uint32_t id = 0;
+        at = std::from_chars(at + 1, end, id).ptr;
+        if (kind == section_mark) {
+            append_section(id, text);
+            continue;
+        }
+        bool has_alias = id < aliased_.size() && aliased_[id] && needs_local_alias(as_[id]);
+        std::string alias = temporary_prefix_ + std::to_string(id);
+        if (kind == label_mark || kind == assignment_mark)
+            append_attributes(id, text);
+        if (kind == label_mark)
+            append(text, "{}:{}", name_of(id), has_alias ? "\n" + alias + ":" : "");
+        else if (kind == assignment_mark)
+            append(text, "{}\t.set {}, ", has_alias ? fmt::format("\t.set {}, {}\n", alias, name_of(id)) : "",
+                   name_of(id));
+        else
+            text += kind == reference_mark && has_alias ? alias : name_of(id);
+    }
+}
+
+// A statement whose bytes were changed or cut off afterwards is printed as what is left of it.
+void Printer::append_line(size_t index, uint64_t end_offset, const Object& object, std::string& text) {
+    const Line& line = lines_[index];
+    size_t end = index + 1 < lines_.size() ? lines_[index + 1].start : out.size();
+    std::string_view marked = std::string_view(out).substr(line.start, end - line.start);
+    const Section& section = as_.section_at(line.section);
+    if (line.lays_bytes && section.discarded)
+        return;
+    if (line.lays_bytes && section.origin)
+        fail({}, "code at a fixed address cannot be printed as relocatable GNU source");
+    std::span<const uint8_t> bytes = object.sections[line.section].bytes;
+    const std::map<uint64_t, uint64_t>& patches = patches_[line.section];
+    auto patch = patches.lower_bound(end_offset);
+    if (line.lays_bytes && patch != patches.begin() && std::prev(patch)->second > line.offset &&
+        end_offset <= bytes.size()) {
+        for (uint64_t at = line.offset; at < end_offset; ++at)
+            append(text, "\t.byte {:#04x}\n", bytes[at]);
+    } else if (marked != "\t") {
+        expand(marked, text);
+        text += '\n';
+    }
+}
+
+std::string Printer::text(const Object& object) {
+    for (SymbolId id = 1; id < as_.symbol_count(); ++id)
+        while (as_[id].name().starts_with(temporary_prefix_))
+            temporary_prefix_ += '_';
+    std::string text = preamble_;
+    for (SymbolId id = 1; id < as_.symbol_count(); ++id)
+        if (!as_[id].is_defined() && (as_[id].binding != STB_LOCAL || as_[id].kind == SymbolKind::common))
+            append_attributes(id, text);
+
+    std::vector<uint64_t> ends(lines_.size()), next_start(as_.section_count());
+    for (SectionId id = 1; id < as_.section_count(); ++id)
+        next_start[id] = as_.section_at(id).size;
+    for (size_t i = lines_.size(); i-- > 0;)
+        ends[i] = std::exchange(next_start[lines_[i].section], lines_[i].offset);
+    for (size_t i = 0; i < lines_.size(); ++i)
+        append_line(i, ends[i], object, text);
+
+    for (SymbolId id = 1; id < as_.symbol_count(); ++id) {
+        std::optional<Value> size = as_.size_of(id);
+        if (!size || as_[id].kind == SymbolKind::common || (as_[id].flags & Symbol::temporary))
+            continue;
+        out = fmt::format("\t.size {}, ", name_of(id));
+        size->modifier = !size->is_constant(); // The symbols themselves will do.
+        value(*size);
+        expand(out + "\n", text);
+    }
+    if (SectionId note = as_.find_section({".note.GNU-stack"}); note && !alignments_.contains(note)) {
+        append_section(note, text);
+        text += '\n';
+    }
+    return text;
+}
+
+} // namespace tenon
