@@ -1,0 +1,175 @@
+// The directives that declare symbols, and those that change a setting.
+#include "dialect/nasm/translator.h"
+
+#include "support/name_table.h"
+
+#include <elf.h>
+
+namespace tenon::nasm {
+namespace {
+
+// The type of the section in which LLVM's tools list the libraries that an object needs.
+constexpr uint32_t dependent_libraries_type = 0x6fff4c04;
+
+struct SymbolAttribute {
+    std::string_view name;
+    enum { type, visibility, weakness } kind;
+    uint8_t value;
+};
+
+constexpr SymbolAttribute symbol_attributes[] = {
+    {"function", SymbolAttribute::type, STT_FUNC},
+    {"data", SymbolAttribute::type, STT_OBJECT},
+    {"object", SymbolAttribute::type, STT_OBJECT},
+    {"notype", SymbolAttribute::type, STT_NOTYPE},
+    {"default", SymbolAttribute::visibility, STV_DEFAULT},
+    {"internal", SymbolAttribute::visibility, STV_INTERNAL},
+    {"hidden", SymbolAttribute::visibility, STV_HIDDEN},
+    {"protected", SymbolAttribute::visibility, STV_PROTECTED},
+    {"weak", SymbolAttribute::weakness, true},
+    {"strong", SymbolAttribute::weakness, false},
+};
+constexpr NameTable symbol_attribute_table(symbol_attributes);
+
+} // namespace
+
+SymbolId Translator::declare(Scanner& text, Linkage linkage) {
+    std::string_view name = take_identifier(text);
+    if (name.empty())
+        text.fail_expected("the name of a symbol");
+    SymbolId id = symbols_.find(name);
+    Linkage& declared = symbols_.declaration(id).linkage;
+    if (declared != Linkage::local && (declared == Linkage::file_static) != (linkage == Linkage::file_static))
+        fail(name, "`{}` cannot be both `static` and visible to other files", name);
+    declared = std::max(declared, linkage);
+    return id;
+}
+
+void Translator::declare_with_attributes(Scanner& text, Linkage linkage) {
+    SymbolId id = declare(text, linkage);
+    Declaration& declaration = symbols_.declaration(id);
+    if (text.accept(':')) {
+        for (Scanner after = text;
+             const SymbolAttribute* attribute = symbol_attribute_table.find(take_identifier(after)); text = after) {
+            if (attribute->kind == SymbolAttribute::weakness)
+                declaration.weak = attribute->value;
+            else
+                (attribute->kind == SymbolAttribute::type ? as_[id].type : as_[id].other) = attribute->value;
+        }
+        declaration.size = text.rest();
+    }
+    if (symbols_.is_defined_by_now(id))
+        publish(id);
+    else if (linkage == Linkage::required && !settings_.flat)
+        symbols_.bind(id);
+}
+
+// Applies the declaration of a symbol that is defined.
+void Translator::publish(SymbolId id) {
+    symbols_.bind(id);
+    if (Scanner size(symbols_.declared_size(id)); size.at != size.end && !settings_.flat) {
+        Location start = size.at;
+        as_.set_size(id, reader_.number(size, false), start);
+        size.expect_end();
+    }
+}
+
+// `extern name, "libm.so.6"` arrives as two directives.
+void Translator::declare_external(Scanner& text) {
+    if (!is_quote(text.peek()))
+        return declare_with_attributes(text, Linkage::external);
+    Location start = text.at;
+    std::string library = take_string(text);
+    if (settings_.flat || library.empty() || library.find('\0') != library.npos)
+        fail(text.since(start), "{}",
+             settings_.flat ? "a flat binary cannot use a library" : "this is no name of a library");
+    SectionId before = as_.current_section();
+    as_.switch_to(as_.section({".deplibs", dependent_libraries_type, SHF_MERGE | SHF_STRINGS, 1}));
+    as_.bytes({library.c_str(), library.size() + 1});
+    as_.switch_to(before);
+}
+
+void Translator::declare_common(Scanner& text) {
+    Location start = text.location();
+    if (settings_.flat)
+        fail(start, "a flat binary is not linked, so it cannot have `common` symbols");
+    SymbolId id = declare(text, Linkage::common);
+    int64_t size = check_range(start, "the size", reader_.number(text), 1, INT64_MAX);
+    as_.common(id, size, text.accept(':') ? read_alignment(text) : 0, start);
+}
+
+void Translator::select_bits(int64_t bits, Span location) {
+    if (x86_ && (bits == 16 || bits == 32 || bits == 64))
+        as_.target_directive(fmt::format(".code{}", bits));
+    else if (as_.options.target == Target::arm && (bits == 16 || bits == 32))
+        as_.target_directive(bits == 16 ? ".thumb" : ".arm");
+    else if (bits != 8 * as_.address_size())
+        fail(location, "{} has no {}-bit mode", target_name(as_.options.target), bits);
+    reader_.bits = static_cast<int>(bits);
+}
+
+void Translator::set_bits(Scanner& text) {
+    Location start = text.location();
+    select_bits(reader_.number(text), start);
+}
+
+// These have no counterpart in GNU syntax, so they go past the observers.
+void Translator::pass_to_target(std::string_view directive, Scanner& text) {
+    if (!x86_ && directive == "cpu" && as_.target_directive(".cpu", text))
+        return;
+    if (!as_.encoder().directive(directive, text))
+        fail({}, "{} has no use for `{}`", target_name(as_.options.target), directive);
+}
+
+void Translator::set_float_mode(Scanner& text) {
+    constexpr std::string_view directions[] = {"near", "up", "down", "zero"};
+    FloatMode& mode = reader_.float_mode;
+    for (size_t i = 0; i < std::size(directions); ++i) {
+        if (accept_keyword(text, directions[i])) {
+            mode.direction = static_cast<FloatMode::Direction>(i);
+            return;
+        }
+    }
+    if (accept_keyword(text, "daz"))
+        mode.flushes_denormals = true;
+    else if (accept_keyword(text, "nodaz"))
+        mode.flushes_denormals = false;
+    else if (accept_keyword(text, "default"))
+        mode = {};
+    else
+        text.fail_expected("`near`, `up`, `down`, `zero`, `daz`, `nodaz` or `default`");
+}
+
+void Translator::set_warning(Scanner& text) {
+    if (accept_keyword(text, "push")) {
+        state_.saved_warnings.push_back(state_.warnings);
+    } else if (!accept_keyword(text, "pop")) {
+        state_.warnings.set(text.rest(), settings_.warnings);
+    } else if (state_.saved_warnings.empty()) {
+        reader_.warn(Warning::other, {}, "there are no pushed warnings to pop");
+    } else {
+        state_.warnings = state_.saved_warnings.back();
+        state_.saved_warnings.pop_back();
+    }
+}
+
+void Translator::set_os_abi(Scanner& text) {
+    Location start = text.location();
+    state_.outcome.os_abi = check_range(start, "the OS ABI", reader_.number(text), 0, 255);
+}
+
+// Pragmas that are unknown, or meant for another output format, are ignored by definition.
+void Translator::pragma(Scanner& text) {
+    std::string facility = to_lower(take_field(text)), name = to_lower(take_field(text));
+    std::string_view value = text.rest(), elf = is_64_bit(as_.options.target) ? "elf64" : "elf32";
+    if (facility != "asm" && facility != "output" && (settings_.flat || (facility != "elf" && facility != elf)))
+        return;
+    Affixes& affixes = name.starts_with('l') ? state_.local_names : state_.global_names;
+    name.erase(0, name.starts_with('l') || name.starts_with('g'));
+    if (name == "prefix")
+        affixes.prefix = value;
+    else if (name == "suffix" || name == "postfix")
+        affixes.suffix = value;
+}
+
+} // namespace tenon::nasm

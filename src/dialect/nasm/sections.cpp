@@ -1,0 +1,227 @@
+// `section` with its attributes for ELF and for flat images, `absolute`, `org` and `[map]`.
+#include "dialect/nasm/translator.h"
+
+#include "support/name_table.h"
+
+#include <algorithm>
+#include <elf.h>
+
+namespace tenon::nasm {
+namespace {
+
+struct KnownSection {
+    std::string_view name;
+    uint32_t type;
+    uint64_t flags;
+    /// 0 is that of a pointer.
+    uint64_t alignment;
+};
+
+constexpr uint64_t writable = SHF_ALLOC | SHF_WRITE;
+
+// clang-format off
+constexpr KnownSection known_sections[] = {
+    {".text",          SHT_PROGBITS,      SHF_ALLOC | SHF_EXECINSTR, 16},
+    {".rodata",        SHT_PROGBITS,      SHF_ALLOC,                 4},
+    {".lrodata",       SHT_PROGBITS,      SHF_ALLOC,                 4},
+    {".data",          SHT_PROGBITS,      writable,                  4},
+    {".ldata",         SHT_PROGBITS,      writable,                  4},
+    {".bss",           SHT_NOBITS,        writable,                  4},
+    {".lbss",          SHT_NOBITS,        writable,                  4},
+    {".tdata",         SHT_PROGBITS,      writable | SHF_TLS,        4},
+    {".tbss",          SHT_NOBITS,        writable | SHF_TLS,        4},
+    {".comment",       SHT_PROGBITS,      0,                         1},
+    {".preinit_array", SHT_PREINIT_ARRAY, SHF_ALLOC,                 0},
+    {".init_array",    SHT_INIT_ARRAY,    SHF_ALLOC,                 0},
+    {".fini_array",    SHT_FINI_ARRAY,    SHF_ALLOC,                 0},
+    {".note",          SHT_NOTE,          0,                         4},
+};
+constexpr KnownSection other_section = {"", SHT_PROGBITS, SHF_ALLOC, 1};
+// clang-format on
+
+struct SectionAttribute {
+    std::string_view name;
+    uint32_t type;
+    uint64_t set = 0, clear = 0;
+};
+
+constexpr SectionAttribute section_attributes[] = {
+    {"progbits", SHT_PROGBITS},
+    {"nobits", SHT_NOBITS},
+    {"note", SHT_NOTE},
+    {"preinit_array", SHT_PREINIT_ARRAY},
+    {"init_array", SHT_INIT_ARRAY},
+    {"fini_array", SHT_FINI_ARRAY},
+    {"alloc", 0, SHF_ALLOC},
+    {"noalloc", 0, 0, SHF_ALLOC},
+    {"exec", 0, SHF_EXECINSTR},
+    {"noexec", 0, 0, SHF_EXECINSTR},
+    {"write", 0, SHF_WRITE},
+    {"nowrite", 0, 0, SHF_WRITE},
+    {"tls", 0, SHF_TLS},
+    {"notls", 0, 0, SHF_TLS},
+    {"merge", 0, SHF_MERGE},
+    {"nomerge", 0, 0, SHF_MERGE},
+    {"strings", 0, SHF_STRINGS},
+    {"nostrings", 0, 0, SHF_STRINGS},
+};
+constexpr NameTable section_attribute_table(section_attributes);
+
+} // namespace
+
+void Translator::enter_section(SectionId id) {
+    as_.switch_to(id);
+    reader_.in_absolute = false;
+    reader_.here = Value::of(as_.section_at(id).symbol, static_cast<int64_t>(as_.offset()));
+}
+
+SectionId Translator::find_section(std::string_view name) {
+    if (SectionId id = as_.find_section({name}))
+        return id;
+    const KnownSection* known = std::find_if(std::begin(known_sections), std::end(known_sections),
+                                             [&](const KnownSection& row) { return row.name == name; });
+    if (known == std::end(known_sections) || (settings_.flat && name != ".bss" && name != ".text"))
+        known = &other_section;
+    SectionId id = as_.section({name, known->type, known->flags, known->alignment ? 0 : as_.address_size()});
+    as_.section_at(id).alignment = known->alignment ? known->alignment : as_.address_size();
+    state_.declared.resize(std::max<size_t>(state_.declared.size(), id + 1));
+    if (settings_.flat) {
+        state_.outcome.placements.push_back({id, as_.statement()});
+        state_.declared[id] = state_.outcome.placements.size() - 1;
+    }
+    return id;
+}
+
+void Translator::section(Scanner& text) {
+    std::string_view name = take_field(text);
+    SectionId id = find_section(name.empty() ? ".text" : name);
+    if (settings_.flat)
+        read_flat_attributes(text, id);
+    else
+        read_elf_attributes(text, id);
+    enter_section(id);
+}
+
+uint64_t Translator::read_alignment(Scanner& text) {
+    Location start = text.location();
+    int64_t alignment = reader_.number(text);
+    if (alignment < 0 || (alignment & (alignment - 1)))
+        fail(text.since(start), "the alignment {} is not a power of two", alignment);
+    return std::max<int64_t>(alignment, 1);
+}
+
+// The first declaration settles a section's type and flags. A later one can only raise its alignment.
+void Translator::read_elf_attributes(Scanner& text, SectionId id) {
+    Section& section = as_.section_at(id);
+    SectionSpec wanted = section;
+    uint64_t alignment = 0, element_alignment = 0;
+    Location start = text.location();
+    while (!text.done()) {
+        std::string_view word = text.word();
+        unsigned size = equal_ignoring_case(word, "pointer") ? as_.address_size() : size_named(word);
+        if (equal_ignoring_case(word, "align") && text.accept('=')) {
+            alignment = read_alignment(text);
+        } else if (size) {
+            element_alignment = size & -size;
+            wanted.entry_size =
+                size * (text.accept('*') ? check_range(word, "the count", reader_.number(text), 1, INT32_MAX) : 1);
+        } else if (const SectionAttribute* attribute = section_attribute_table.find(word)) {
+            wanted.type = attribute->type ? attribute->type : wanted.type;
+            wanted.flags = (wanted.flags | attribute->set) & ~attribute->clear;
+        } else {
+            text.at = word.data();
+            word = take_field(text);
+            reader_.warn(Warning::other, word,
+                         fmt::format("ELF sections have no attribute `{}`, so it is ignored", word));
+        }
+    }
+    if (wanted.flags & SHF_MERGE && !wanted.entry_size && !(wanted.entry_size = bool(wanted.flags & SHF_STRINGS)))
+        fail(start, "a `merge` section needs `strings`, or the size of its elements, such as `dword`");
+    alignment = alignment ? alignment : element_alignment;
+
+    bool in_use = id == as_.current_section() && as_.offset();
+    if (!std::exchange(state_.declared[id], true) && !in_use && as_.contents(id).empty()) {
+        static_cast<SectionSpec&>(section) = wanted;
+        section.alignment = alignment ? alignment : section.alignment;
+        return;
+    }
+    section.alignment = std::max(section.alignment, alignment);
+    if (wanted.type != section.type || wanted.flags != section.flags || wanted.entry_size != section.entry_size)
+        reader_.warn(Warning::other, text.since(start),
+                     fmt::format("section `{}` keeps the attributes that it was first given", section.name));
+}
+
+Placement& Translator::placement_of(SectionId id) { return state_.outcome.placements[state_.declared[id]]; }
+
+void Translator::read_flat_attributes(Scanner& text, SectionId id) {
+    Placement& placement = placement_of(id);
+    Section& section = as_.section_at(id);
+    auto set_address = [&](std::optional<uint64_t>& address, std::string_view word) {
+        uint64_t value = reader_.number(text);
+        if (address.value_or(value) != value)
+            fail(word, "section `{}` already has the {} {:#x}", section.name, word, *address);
+        address = value;
+    };
+    while (!text.done()) {
+        std::string_view word = text.word();
+        std::string name = to_lower(word) + (text.accept('=') ? "=" : "");
+        placement.declared_at = word.data();
+        if (name == "progbits" || name == "nobits") {
+            uint32_t type = name == "nobits" ? SHT_NOBITS : SHT_PROGBITS;
+            if (type != section.type && (!as_.contents(id).empty() || (id == as_.current_section() && as_.offset())))
+                fail(word, "section `{}` is already in use, and cannot become `{}`", section.name, name);
+            section.type = type;
+        } else if (name == "start=" || name == "vstart=") {
+            set_address(name[0] == 'v' ? placement.virtual_start : placement.start, word);
+        } else if (name == "align=" || name == "valign=") {
+            uint64_t& alignment = name[0] == 'v' ? placement.virtual_alignment : placement.alignment;
+            alignment = std::max(alignment, read_alignment(text));
+        } else if (name == "follows=" || name == "vfollows=") {
+            (name[0] == 'v' ? placement.virtually_follows : placement.follows) = take_field(text);
+        } else {
+            text.at = word.data();
+            word = take_field(text);
+            reader_.warn(Warning::other, word,
+                         fmt::format("a flat image's sections have no attribute `{}`, so it is ignored", word));
+        }
+    }
+    if ((placement.start && !placement.follows.empty()) ||
+        (placement.virtual_start && !placement.virtually_follows.empty()))
+        fail({}, "section `{}` cannot both have an address and follow another", section.name);
+}
+
+void Translator::absolute(Scanner& text) {
+    Location start = text.location();
+    Value place = reader_.value(text, true).value_or(0);
+    if (place.minus || place.modifier)
+        fail(text.since(start), "this must be a number or an address");
+    reader_.here = place;
+    reader_.in_absolute = true;
+}
+
+void Translator::set_origin(Scanner& text) {
+    if (!settings_.flat)
+        throw Error{{}, "`org` is for flat binaries", "use `tenon nasm -f bin`, or leave it out and give `--base`"};
+    Location start = text.location();
+    uint64_t origin = reader_.number(text);
+    if (state_.outcome.origin.value_or(origin) != origin)
+        fail(text.since(start), "the origin is already {:#x}, and a flat binary has only one", *state_.outcome.origin);
+    state_.outcome.origin = origin;
+}
+
+void Translator::request_map(Scanner& text) {
+    if (!settings_.flat)
+        fail({}, "`[map]` is for flat binaries");
+    Outcome& outcome = state_.outcome;
+    outcome.map_destination = "stdout";
+    while (!text.done()) {
+        std::string_view word = take_field(text);
+        std::string lower = to_lower(word);
+        if (lower == "all" || lower == "symbols")
+            outcome.map_has_symbols = true;
+        else if (lower != "brief" && lower != "sections" && lower != "segments")
+            outcome.map_destination = word;
+    }
+}
+
+} // namespace tenon::nasm

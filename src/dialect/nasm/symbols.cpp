@@ -1,0 +1,90 @@
+#include "dialect/nasm/symbols.h"
+
+#include <elf.h>
+
+namespace tenon::nasm {
+
+void Symbols::begin_pass() {
+    scope_ = {};
+    suggestions_left_ = 20; // Each one looks at every symbol.
+}
+
+SymbolId Symbols::find(std::string_view written) {
+    written.remove_prefix(written[0] == '$');
+    if (written[0] != '.' || written.starts_with(".."))
+        return as_.symbol(written);
+    return as_.symbol_copying_name(full_name_.assign(scope_).append(written));
+}
+
+void Symbols::open_scope(SymbolId label) { scope_ = as_[label].name(); }
+
+Declaration& Symbols::declaration(SymbolId id) {
+    if (id >= declarations_.size())
+        declarations_.resize(id + 1);
+    return declarations_[id];
+}
+
+void Symbols::bind(SymbolId id) {
+    if (id < declarations_.size() && declarations_[id].linkage >= Linkage::global)
+        as_.set_binding(id, declarations_[id].weak ? STB_WEAK : STB_GLOBAL);
+}
+
+std::optional<Value> Symbols::use(SymbolId id, std::string_view written, bool critical) {
+    Value value = as_.use(id);
+    const Symbol& symbol = as_[id];
+    if (is_defined_by_now(id) || (symbol.kind != SymbolKind::undefined && !critical) ||
+        symbol.kind == SymbolKind::common)
+        return value;
+
+    std::string_view name = symbol.name();
+    if (flat_ && name.starts_with("section.") && (name.ends_with(".start") || name.ends_with(".vstart"))) {
+        as_.set_binding(id, STB_GLOBAL); // The layout of the image gives it a value.
+        return value;
+    }
+    if (id < declarations_.size() && declarations_[id].linkage >= Linkage::external && !flat_) {
+        bind(id); // Only now, since an `extern` that is never used stays out of the object.
+        return value;
+    }
+    if (as_.pass_number() > 1 && symbol.kind == SymbolKind::undefined)
+        fail_undefined(id, written);
+    if (critical)
+        throw Error{written, fmt::format("`{}` must be defined before it is used here", name),
+                    "the first pass needs this value, so it cannot come from further on"};
+    as_.unsettle(name, written);
+    return std::nullopt;
+}
+
+void Symbols::fail_undefined(SymbolId id, std::string_view written) {
+    std::string_view name = as_[id].name();
+    Error error{written, fmt::format("`{}` is not defined", name)};
+    if (suggestions_left_ > 0) {
+        --suggestions_left_;
+        NearestName nearest(name);
+        for (SymbolId other = 1; other < as_.symbol_count(); ++other)
+            if (as_[other].is_defined() && !(as_[other].flags & Symbol::temporary))
+                nearest.consider(as_[other].name());
+        error.note = nearest.note();
+    }
+    if (declaration(id).linkage >= Linkage::external)
+        error.note = "a flat binary is not linked, so it cannot use an `extern`";
+    else if (error.note.empty() && !flat_ && written[0] != '.')
+        error.note = fmt::format("if another file defines it, write `extern {}`", name);
+    throw error;
+}
+
+void Symbols::add_affixes(const Affixes& global, const Affixes& local) {
+    if ((global.prefix + global.suffix + local.prefix + local.suffix).empty() || flat_)
+        return;
+    for (SymbolId id = 1; id < as_.symbol_count(); ++id) {
+        Symbol& symbol = as_[id];
+        if (symbol.flags & Symbol::temporary || symbol.name().starts_with(".."))
+            continue;
+        const Affixes& affixes = declaration(id).linkage == Linkage::local ? local : global;
+        std::string_view name =
+            as_.diagnostics.sources.arena.copy(affixes.prefix + std::string(symbol.name()) + affixes.suffix);
+        symbol.name_text = name.data();
+        symbol.name_size = name.size();
+    }
+}
+
+} // namespace tenon::nasm

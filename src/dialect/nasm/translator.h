@@ -1,0 +1,133 @@
+// Turns the preprocessor's lines into statements for the assembler.
+#pragma once
+
+#include "dialect/nasm/expression.h"
+
+namespace tenon::nasm {
+
+/// A count that overflows is past every limit anyway.
+inline uint64_t saturating_product(uint64_t a, uint64_t b) {
+    return __builtin_mul_overflow(a, b, &a) || a > INT64_MAX ? INT64_MAX : a;
+}
+
+class Translator {
+public:
+    Translator(Assembler& assembler, const Settings& settings);
+    Translator(const Translator&) = delete;
+    ~Translator();
+
+    void begin_pass();
+    /// Says whether the line is just an instruction, which later passes can give straight to `instruction`.
+    bool line(std::string_view text);
+    void instruction(std::string_view text) {
+        begin_statement(text.data());
+        as_.cached_instruction(text);
+    }
+    /// The value of an expression of the preprocessor's.
+    int64_t evaluate(std::string_view text);
+    const Warnings& warnings() const { return state_.warnings; }
+    /// After the last pass.
+    Outcome finish();
+
+private:
+    friend struct StatementTables;
+    /// Each lays its operands down `count` times.
+    using PseudoInstruction = void (Translator::*)(Scanner& text, unsigned size, uint64_t count);
+    using Directive = void (Translator::*)(Scanner& text);
+
+    // statements.cpp
+    void begin_statement(Location location) {
+        as_.begin_statement(location);
+        if (!reader_.in_absolute)
+            reader_.here.constant = static_cast<int64_t>(as_.offset());
+    }
+    bool starts_statement(std::string_view word);
+    void labelled(std::string_view label, Scanner& text);
+    void repeat(Scanner& text, uint64_t count);
+    void times(Scanner& text, unsigned, uint64_t count);
+    void equ_without_name(Scanner& text, unsigned, uint64_t);
+    void count_turns(uint64_t count);
+    void require_section();
+    void define(SymbolId id, std::string_view name, std::optional<Value> value);
+    void directive(Scanner& text);
+    void name_other_dialect(std::string_view line, Error& error);
+    std::string_view from_masm(std::string_view instruction);
+
+    // data.cpp
+    void data(Scanner& text, unsigned size, uint64_t count);
+    void data_list(Scanner& text, unsigned size, uint64_t count);
+    void data_element(Scanner& text, unsigned size, uint64_t count);
+    bool data_string(Scanner& text, unsigned size, uint64_t count);
+    bool data_real(Scanner& text, unsigned size, uint64_t count);
+    void data_value(Value value, unsigned size, uint64_t count, Span span);
+    void repeat_bytes(std::string_view bytes, uint64_t count);
+    void reserve(Scanner& text, unsigned size, uint64_t count);
+    void reserve_bytes(uint64_t size, uint64_t count, bool warns);
+    void include_binary(Scanner& text, unsigned, uint64_t count);
+
+    // alignment.cpp
+    uint64_t read_boundary(Scanner& text);
+    uint64_t padding_to(uint64_t boundary);
+    void pad(uint64_t boundary, bool with_zeros);
+    void align(Scanner& text, unsigned with_zeros, uint64_t count);
+    void smart_align(Scanner& text);
+    void set_align_mode(Scanner& text);
+    void raise_alignment(Scanner& text);
+
+    // sections.cpp
+    void enter_section(SectionId id);
+    SectionId find_section(std::string_view name);
+    void section(Scanner& text);
+    void read_elf_attributes(Scanner& text, SectionId id);
+    void read_flat_attributes(Scanner& text, SectionId id);
+    Placement& placement_of(SectionId id);
+    uint64_t read_alignment(Scanner& text);
+    void absolute(Scanner& text);
+    void set_origin(Scanner& text);
+    void request_map(Scanner& text);
+
+    // directives.cpp
+    SymbolId declare(Scanner& text, Linkage linkage);
+    void declare_with_attributes(Scanner& text, Linkage linkage);
+    void publish(SymbolId id);
+    void declare_global(Scanner& text) { declare_with_attributes(text, Linkage::global); }
+    void declare_static(Scanner& text) { declare_with_attributes(text, Linkage::file_static); }
+    void declare_required(Scanner& text) { declare_with_attributes(text, Linkage::required); }
+    void declare_external(Scanner& text);
+    void declare_common(Scanner& text);
+    void select_bits(int64_t bits, Span location);
+    void set_bits(Scanner& text);
+    void pass_to_target(std::string_view directive, Scanner& text);
+    void set_cpu(Scanner& text) { pass_to_target("cpu", text); }
+    void set_default(Scanner& text) { pass_to_target("default", text); }
+    void set_float_mode(Scanner& text);
+    void set_warning(Scanner& text);
+    void set_os_abi(Scanner& text);
+    void pragma(Scanner& text);
+    void accept_masm(Scanner&) { state_.masm = true; }
+    void ignore(Scanner& text) { text.rest(); }
+
+    /// What starts afresh with each pass.
+    struct State {
+        Warnings warnings;
+        std::vector<Warnings> saved_warnings;
+        Affixes global_names, local_names;
+        Outcome outcome;
+        /// By SectionId: whether a `section` directive has named it, or in a flat image its place among the placements.
+        std::vector<uint32_t> declared;
+        uint64_t turns = 0;
+        size_t align_mode = 0;
+        int64_t jump_threshold = -1;
+        bool masm = false;
+    };
+
+    Assembler& as_;
+    const Settings& settings_;
+    const bool x86_;
+    State state_;
+    Symbols symbols_;
+    Reader reader_;
+    uint32_t depth_ = 0;
+};
+
+} // namespace tenon::nasm
