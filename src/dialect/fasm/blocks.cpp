@@ -22,7 +22,8 @@ const Token* end_of_pattern(const Token* at, const Token* end) {
 
 const Token* Preprocessor::open_block(Line& line, Keyword kind) {
     const Token *start = line.tokens.data(), *end = start + line.tokens.size();
-    const Token* brace = find_kind(kind == Keyword::match ? end_of_pattern(start, end) : start, end, '{');
+    const Token* comma = kind == Keyword::match ? end_of_pattern(start, end) : end; // A pattern may have braces.
+    const Token* brace = find_kind(comma == end ? start : comma, end, '{');
     definition_.state = Definition::before_brace;
     definition_.kind = kind;
     definition_.header.assign(start, brace);

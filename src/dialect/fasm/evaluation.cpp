@@ -109,9 +109,9 @@ Number Interpreter::special(const Step& step) {
 void Interpreter::relocation_operator(const Step& step, Number& address) {
     if (address.unknown)
         return;
+    // In an executable, this gives the address that the file's headers name.
     if (step.op == Op::rva && executable_) {
-        if (const char* problem = calculate(Op::subtract, address, executable_->base()))
-            complain(step.at, "{}", problem);
+        address.plus = 0;
         return;
     }
     std::string_view name = step.op == Op::rva ? "rva" : "plt";

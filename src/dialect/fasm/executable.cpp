@@ -52,7 +52,7 @@ void Executable::open_segment(uint32_t type, uint32_t flags) {
     }
     if (segments_.size() + 1 == PN_XNUM)
         throw FatalError{{as_.statement(), "an ELF file cannot have so many segments"}};
-    if (!unloaded_ && (type == PT_INTERP || type == PT_DYNAMIC))
+    if (!unloaded_ && type != PT_NOTE && type != PT_GNU_STACK)
         unloaded_ = start;
     segments_.push_back({type == PT_LOAD ? std::exchange(unloaded_, {}).value_or(start) : start, type, flags});
     go_to(start.address);
@@ -91,7 +91,10 @@ void Executable::write_headers() {
 }
 
 size_t Executable::finish() {
-    close_segment();
+    if (is_implicit_ && output_.size() == headers_size_)
+        segments_.clear();
+    else
+        close_segment();
     if (segments_.size() == expected_segments_)
         is_64_bit(header_.target) ? write_headers<Elf64_Ehdr, Elf64_Phdr>() : write_headers<Elf32_Ehdr, Elf32_Phdr>();
     return segments_.size();

@@ -22,8 +22,6 @@ public:
     /// Writes the headers if the guess was right. Gives the number of segments.
     size_t finish();
 
-    const Number& base() const { return header_.base; }
-
     uint64_t entry;
 
 private:

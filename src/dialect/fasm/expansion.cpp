@@ -178,7 +178,10 @@ Token Preprocessor::joined(const Token& left, const Token& right) {
 void Preprocessor::apply_operators(std::vector<Token>& line) {
     size_t kept = 0;
     bool quoting = false, joining = false;
-    for (Token token : line) {
+    for (size_t i = 0; i < line.size(); ++i) {
+        Token token = line[i];
+        if (token.kind == '`' && (i + 1 == line.size() || line[i + 1].kind == '#')) // An empty argument was here.
+            token = make_token("''");
         if (token.kind == '`' || token.kind == '#') {
             (token.kind == '`' ? quoting : joining) = true;
             continue;

@@ -7,9 +7,12 @@
 namespace tenon::fasm {
 namespace {
 
-bool starts_with_word(std::string_view text, std::string_view word) {
-    return equal_ignoring_case(text.substr(0, word.size()), word);
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> words) {
+    return std::any_of(words.begin(), words.end(),
+                       [&](std::string_view word) { return equal_ignoring_case(text.substr(0, word.size()), word); });
 }
+
+unsigned word_size(Mode mode) { return mode == Mode::bits16 ? 2 : mode == Mode::bits32 ? 4 : 8; }
 
 // The size of an x86 general register, by its name.
 unsigned general_register_size(std::string_view name) {
@@ -30,7 +33,13 @@ void Interpreter::instruction(Statement& statement) {
             as_.instruction(text);
         else
             as_.cached_instruction(statement.text());
-    } catch (Error&) {
+    } catch (Error& error) {
+        bool is_about_it =
+            sized_address_.data() > statement.begin && sized_address_.data() < statement.begin + statement.size;
+        if (is_about_it && error.note.empty() && names_.family == Family::x86)
+            error.note = fmt::format(
+                "`{}` has the size of the data that it labels, unless a size such as `word` comes before it",
+                sized_address_);
         // Keeping its room stops a value that is out of range from moving into range, and out again, for ever.
         unsigned size = statement.unit ? statement.unit : as_.encoder().mode->alignment;
         if (as_.offset() == start) {
@@ -79,7 +88,6 @@ Number Interpreter::operand(Scanner& text, bool is_term) {
     if (pass_.statement->varies)
         as_.forbid_replay();
     Number number = evaluate(code, program_.steps[code].op == Op::real ? real_operand_size(at) : 0);
-    named_unknown_ = number.unknown;
     return number;
 }
 
@@ -94,14 +102,18 @@ Value Interpreter::plain_operand(Scanner& text, bool is_term) {
 LinearValue Interpreter::address(Scanner& text) {
     Location at = text.location();
     Number number = operand(text, false);
+    if (sizes_differ_)
+        implied_size_ = 0;
+    else if (number.unknown && names_.family == Family::x86 && is_in_address(at))
+        implied_size_ = provisional_size();
+    else if (implied_size_ && is_in_address(at))
+        sized_address_ = text.since(at);
     LinearValue linear(operand_value(number, at));
     linear.term_count = number.term_count;
     for (unsigned i = 0; i < number.term_count; ++i)
         linear.terms[i] = {number.terms[i].reg, (number.scaled >> i & 1) != 0, number.terms[i].scale};
     return linear;
 }
-
-unsigned Interpreter::implied_size() const { return sizes_differ_ ? 0 : implied_size_; }
 
 Value Interpreter::operand_value(Number number, Location at) {
     // Passes start from the shortest encodings, so a value that is not known yet is 0, or for a jump very near.
@@ -129,47 +141,57 @@ Value Interpreter::operand_value(Number number, Location at) {
 
 bool Interpreter::is_branch() const {
     std::string_view text = pass_.statement->text();
-    auto starts_with_any = [&](std::initializer_list<std::string_view> words) {
-        return std::any_of(words.begin(), words.end(),
-                           [&](std::string_view word) { return starts_with_word(text, word); });
-    };
     if (names_.family == Family::arm)
-        return starts_with_any({"b", "cb", "tb", "adr"}) && !starts_with_any({"bic", "bf"});
-    return starts_with_any({"j", "call", "loop", "xbegin", "bnd"});
+        return starts_with_any(text, {"b", "cb", "tb", "adr"}) && !starts_with_any(text, {"bic", "bf"});
+    return starts_with_any(text, {"j", "call", "loop", "xbegin", "bnd"});
 }
 
 bool Interpreter::is_in_address(Location at) const {
-    std::string_view before(pass_.statement->begin, at - pass_.statement->begin);
-    size_t bracket = before.find_last_of("[]");
-    before = trim(before);
-    return (bracket != before.npos && before[bracket] == '[') ||
-           (before.size() > 3 && starts_with_word(before.substr(before.size() - 4), " ptr"));
+    std::string_view before = trim({pass_.statement->begin, static_cast<size_t>(at - pass_.statement->begin)});
+    if (size_t bracket = before.find_last_of("[]"); bracket != before.npos)
+        return before[bracket] == '[';
+    return before.size() > 3 && equal_ignoring_case(before.substr(before.size() - 4), " ptr");
+}
+
+// The last size operator or register that stands outside brackets in an x86 instruction, or an empty token.
+Token Interpreter::last_sized_token(Scanner text) {
+    Token sized;
+    for (bool in_address = false; !text.done();) {
+        Token token = lexer_.read_token(text.at, text.end);
+        text.at += token.size;
+        in_address = token.kind == '[' || (in_address && token.kind != ']');
+        if (!in_address && (names_[token.name].keyword == Keyword::size || compiler_.register_of(token)))
+            sized = token;
+    }
+    return sized;
 }
 
 // A floating-point immediate takes the size of the operation, which the text before it shows.
 unsigned Interpreter::real_operand_size(Location at) {
     if (names_.family == Family::arm)
         return 4;
-    unsigned size = 0;
-    bool in_address = false;
     Scanner text(pass_.statement->begin, at);
     std::string mnemonic = to_lower(text.name());
-    while (!text.done()) {
-        Token token = lexer_.read_token(text.at, text.end);
-        text.at += token.size;
-        in_address = token.kind == '[' || (in_address && token.kind != ']');
-        if (!in_address && names_[token.name].keyword == Keyword::size)
-            size = names_[token.name].detail;
-        else if (!in_address && compiler_.register_of(token))
-            size = general_register_size(token.text());
-    }
-    if (size)
-        return size;
+    if (Token sized = last_sized_token(text); sized.name)
+        return names_[sized.name].reg ? general_register_size(sized.text()) : names_[sized.name].detail;
     if (mnemonic == "pushw" || mnemonic == "pushd" || mnemonic == "pushq")
         return mnemonic.back() == 'w' ? 2 : mnemonic.back() == 'd' ? 4 : 8;
-    if (mnemonic != "push")
-        return implied_size_ ? implied_size_ : 4;
-    return pass_.mode == Mode::bits16 ? 2 : pass_.mode == Mode::bits32 ? 4 : 8;
+    if (mnemonic == "push")
+        return word_size(pass_.mode);
+    return implied_size_ ? implied_size_ : 4;
+}
+
+// A label that is yet to come may bring the size that the instruction needs. Until then, any that it takes will do.
+unsigned Interpreter::provisional_size() {
+    Scanner text(pass_.statement->text());
+    std::string_view mnemonic = text.name();
+    if (starts_with_any(mnemonic, {"movzx", "movsx"}))
+        return mnemonic.size() == 5 ? 1 : 4;
+    if (last_sized_token(text).name)
+        return 0;
+    if (starts_with_any(mnemonic, {"push", "pop", "call", "jmp"}))
+        return mnemonic.size() <= 4 ? word_size(pass_.mode) : 0;
+    return starts_with_any(mnemonic, {"f", "bt"}) ? 4 : 1;
 }
 
 } // namespace tenon::fasm

@@ -19,7 +19,7 @@ public:
     Value expression(Scanner& text) override { return plain_operand(text, false); }
     Value term(Scanner& text) override { return plain_operand(text, true); }
     LinearValue address(Scanner& text) override;
-    unsigned implied_size() const override;
+    unsigned implied_size() const override { return implied_size_; }
 
 private:
     struct Loop {
@@ -77,7 +77,9 @@ private:
     Code compile_operand(Scanner& text, bool is_term);
     Value plain_operand(Scanner& text, bool is_term);
     Value operand_value(Number number, Location at);
+    Token last_sized_token(Scanner text);
     unsigned real_operand_size(Location at);
+    unsigned provisional_size();
     bool is_branch() const;
     bool is_in_address(Location at) const;
 
@@ -129,8 +131,10 @@ private:
     // What the last expression named.
     uint8_t implied_size_ = 0;
     bool sizes_differ_ = false;
-    bool named_unknown_ = false;
+
     VariableId named_label_ = 0;
+    /// For a message: the last address that took its size from a label.
+    std::string_view sized_address_;
 
     /// All that starts afresh with each pass.
     struct Pass {

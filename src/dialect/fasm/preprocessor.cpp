@@ -71,11 +71,10 @@ void Preprocessor::run(std::string_view text) {
     read_file(text, std::string(sources_.position(text.data()).value_or(SourcePosition()).file));
     compiler_.scope.file = 0;
 
-    while (!postponed_.empty() && definition_.state == Definition::closed) {
-        for (std::vector<Postponed> blocks = std::exchange(postponed_, {}); !blocks.empty(); blocks.pop_back()) {
-            Frame frame(*this, "postpone", {{&blocks.back().directive, 1}, blocks.back().directive.at, true});
-            expand(blocks.back().body, frame);
-        }
+    for (size_t i = 0; i < postponed_.size() && definition_.state == Definition::closed; ++i) {
+        Postponed block = postponed_[i];
+        Frame frame(*this, "postpone", {{&block.directive, 1}, block.directive.at, true});
+        expand(block.body, frame);
     }
     if (definition_.state != Definition::closed)
         throw FatalError{{definition_.origin, definition_.state == Definition::in_body ? "this block has no closing `}`"

@@ -1,0 +1,142 @@
+// The language, against the real fasm.
+#include "harness/harness.h"
+
+#include <algorithm>
+#include <fstream>
+#include <random>
+
+namespace tenon::test {
+namespace {
+
+std::string with_line_breaks(std::string source) {
+    for (size_t at; (at = source.find(" ¦ ")) != source.npos;)
+        source.replace(at, std::string_view(" ¦ ").size(), "\n");
+    return source + "\n";
+}
+
+Words listed_cases(const std::string& name) {
+    std::ifstream file(source_path("tests/dialect/fasm/" + name));
+    Words cases;
+    for (std::string line; std::getline(file, line);)
+        if (!line.empty() && line[0] != '#')
+            cases.push_back(line);
+    return cases;
+}
+
+// fasm puts what `display` wrote between its banner and its summary, and ends the last line.
+std::string displayed_by_fasm(const std::string& out) {
+    size_t start = out.find('\n') + 1;
+    return out.substr(start, out.rfind('\n', out.size() - 2) + 1 - start);
+}
+
+testing::AssertionResult same_file_as_fasm(const Scratch& scratch, const std::string& path) {
+    Outcome reference = scratch.run({"fasm", "-m", "65536", path, "reference"});
+    Outcome ours = scratch.run({"tenon", "fasm", path, "ours"});
+    if (reference.status || ours.status)
+        return testing::AssertionFailure() << "fasm: " << reference.err << "\ntenon: " << ours.err;
+    if (std::string expected = scratch.read("reference"), found = scratch.read("ours"); expected != found) {
+        size_t at =
+            std::mismatch(expected.begin(), expected.end(), found.begin(), found.end()).first - expected.begin();
+        return testing::AssertionFailure() << "from offset " << at << "\n fasm: " << hex(expected.substr(at, 24))
+                                           << "\ntenon: " << hex(found.substr(at, 24));
+    }
+    if (displayed_by_fasm(reference.out) != ours.out)
+        return testing::AssertionFailure() << "fasm displays " << reference.out << "tenon displays " << ours.out;
+    return testing::AssertionSuccess();
+}
+
+TEST(FasmLanguage, AcceptsWhatFasmAccepts) {
+    Scratch scratch;
+    Words cases = listed_cases("accepted.txt");
+    ASSERT_GT(cases.size(), 100u);
+    for (const std::string& source : cases) {
+        scratch.write("case.asm", with_line_breaks(source));
+        EXPECT_TRUE(same_file_as_fasm(scratch, "case.asm")) << source;
+    }
+}
+
+TEST(FasmLanguage, RefusesWhatFasmRefuses) {
+    Scratch scratch;
+    Words cases = listed_cases("refused.txt");
+    ASSERT_GT(cases.size(), 100u);
+    for (const std::string& line : cases) {
+        size_t arrow = line.rfind(" => ");
+        scratch.write("case.asm", with_line_breaks(line.substr(0, arrow)));
+        EXPECT_NE(scratch.run({"fasm", "case.asm", "reference"}).status, 0) << line;
+        Outcome ours = scratch.run({"tenon", "fasm", "case.asm", "ours"});
+        EXPECT_EQ(ours.status, 1) << line;
+        EXPECT_TRUE(ours.err.starts_with("case.asm:")) << line << "\n" << ours.err;
+        EXPECT_NE(ours.err.find(line.substr(arrow + 4)), std::string::npos) << line << "\n" << ours.err;
+        ASSERT_FALSE(scratch.has("ours")) << line;
+    }
+}
+
+TEST(FasmLanguage, ProgramsGiveFasmsBytes) {
+    Scratch scratch;
+    unsigned count = 0;
+    for (const std::string& path : files_in("tests/dialect/fasm/programs", ".asm")) {
+        if (path.find("/x86-") != path.npos) {
+            EXPECT_TRUE(same_file_as_fasm(scratch, path)) << path;
+            ++count;
+        }
+    }
+    EXPECT_GE(count, 8u);
+}
+
+TEST(FasmLanguage, PackagedExecutablesGiveFasmsBytes) {
+    Scratch scratch;
+    for (std::string name : {"hello", "hello64", "dynamic/hello", "dynamic/hello64"})
+        EXPECT_TRUE(same_file_as_fasm(scratch, "/usr/share/fasm/examples/elfexe/" + name + ".asm")) << name;
+}
+
+TEST(FasmLanguage, PackagedObjectsAreFasms) {
+    Scratch scratch;
+    for (std::string name : {"examples/elfobj/msgdemo", "examples/elfobj/writemsg", "examples/libcdemo/libcdemo",
+                             "tools/libc/listing", "tools/libc/prepsrc", "tools/libc/symbols"}) {
+        scratch.check({"fasm", "/usr/share/fasm/" + name + ".asm", "reference.o"});
+        scratch.check({"tenon", "fasm", "/usr/share/fasm/" + name + ".asm", "ours.o"});
+        EXPECT_EQ(object_difference(scratch.path("reference.o"), scratch.path("ours.o")), "") << name;
+    }
+}
+
+// With alignment between them, jumps can settle in more than one way, and only fasm's guesses reach fasm's way.
+TEST(FasmLanguage, JumpsSettleWhereFasmSettlesThem) {
+    Scratch scratch;
+    std::mt19937 random(1);
+    for (int round = 0; round < 40; ++round) {
+        constexpr unsigned labels = 150;
+        std::string source = "use32\n";
+        for (unsigned label = 0; label < labels; ++label) {
+            std::string other = "l" + std::to_string((label + labels + random() % 13 - 4) % labels);
+            const std::string lines[] = {"jz " + other, "jmp " + other, "push " + other + "-$", "align 4",
+                                         "mov eax,[ebx+" + other + "-$]"};
+            source += "l" + std::to_string(label) + ": rb " + std::to_string(random() % 40) + "\n" +
+                      lines[random() % std::size(lines)] + "\n";
+        }
+        scratch.write("jumps.asm", source);
+        if (scratch.run({"fasm", "jumps.asm", "reference"}).status == 0) {
+            ASSERT_TRUE(same_file_as_fasm(scratch, "jumps.asm")) << "round " << round;
+        }
+    }
+    EXPECT_TRUE(scratch.has("ours"));
+}
+
+TEST(FasmLanguage, SegmentsLieWhereFasmPutsThem) {
+    Scratch scratch;
+    std::mt19937 random(2);
+    Words types = {"", "", "", "", "interpreter", "dynamic", "note", "gnustack", "gnurelro", "gnuehframe"};
+    const Words contents = {"", "dd $-$$", "dd rva $", "rb 7", "db 1\nrb 4095", "align 4096", "db 1\nalign 4096\ndb 2"};
+    for (int round = 0; round < 60; ++round) {
+        std::string source =
+            std::string("format ELF") + (round % 2 ? "64" : "") + (round % 3 ? " executable" : " dynamic");
+        source += "\n" + contents[random() % 2 ? 0 : random() % contents.size()] + "\n";
+        std::shuffle(types.begin(), types.end(), random);
+        for (unsigned count = random() % types.size(); count--;)
+            source += "segment readable " + types[count] + "\n" + contents[random() % contents.size()] + "\n";
+        scratch.write("segments.asm", source);
+        ASSERT_TRUE(same_file_as_fasm(scratch, "segments.asm")) << source;
+    }
+}
+
+} // namespace
+} // namespace tenon::test
