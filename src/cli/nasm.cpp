@@ -144,7 +144,8 @@ int nasm_command(Invocation& call) {
                   : fmt::format("NASM version {} compatible, tenon {}\n", nasm::compatible_version, TENON_VERSION));
         return 0;
     }
-    bool succeeded = call.diagnostics.attempt([&] { NasmRun(call, options).run(); });
+    NasmRun run(call, options);
+    bool succeeded = call.diagnostics.attempt([&] { run.run(); });
     if (!options.message_file.empty()) {
         std::string messages;
         for (const Diagnostic& diagnostic : call.diagnostics.render())
@@ -153,7 +154,7 @@ int nasm_command(Invocation& call) {
         write_file(options.message_file, messages);
         call.diagnostics.rewind({});
     }
-    return succeeded ? 0 : 1;
+    finish(call, succeeded ? 0 : 1);
 }
 
 } // namespace tenon::cli

@@ -121,10 +121,9 @@ private:
         return origin;
     }
 
-    // Reserved space with no address of its own follows the reserved space before it, or else the end of the file.
-    void place_in_memory(FlatSection* last_in_file) {
+    // Reserved space with no address of its own follows the reserved space before it, or else the file's last section.
+    void place_in_memory(FlatSection* before_reserved) {
         std::vector<FlatSection*> placed;
-        FlatSection* last_reserved = nullptr;
         for (FlatSection& section : sections_) {
             if (!section.has_bytes) {
                 section.virtual_start = section.virtual_start ? section.virtual_start : section.start;
@@ -136,14 +135,13 @@ private:
                 named(leader).virtual_followers.push_back(&section);
             else if (section.has_bytes && !section.virtual_start)
                 section.virtual_start = align_up(*section.start, std::max<uint64_t>(section.virtual_alignment, 1));
-            else if (!section.virtual_start && last_reserved)
-                last_reserved->virtual_followers.push_back(&section);
+            else if (!section.virtual_start && before_reserved)
+                before_reserved->virtual_followers.push_back(&section);
             else if (!section.virtual_start)
-                section.virtual_start = after(
-                    last_in_file ? *last_in_file->start + last_in_file->size : outcome_.origin.value_or(0), section);
+                section.virtual_start = after(outcome_.origin.value_or(0), section);
             if (section.virtual_start)
                 placed.push_back(&section);
-            last_reserved = section.has_bytes ? last_reserved : &section;
+            before_reserved = section.has_bytes ? before_reserved : &section;
         }
         for (size_t i = 0; i < placed.size(); ++i) {
             const FlatSection& leader = *placed[i];

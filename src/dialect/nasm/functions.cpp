@@ -191,10 +191,7 @@ void Preprocessor::search_path(FunctionCall& call) {
 }
 
 void Preprocessor::current_position(FunctionCall& call) {
-    const Line* line = line_;
-    for (size_t calls = calls_.size(), in_call = line_in_call_; in_call; in_call = calls_[calls].from_call)
-        line = calls_[--calls].from;
-    SourcePosition position = sources_.position(line->text).value_or(SourcePosition());
+    SourcePosition position = sources_.position(here()).value_or(SourcePosition());
     call.result = {call.name->text() == "__?file?__" ? words_.string(position.file) : words_.number(position.line)};
 }
 

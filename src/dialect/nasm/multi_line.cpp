@@ -61,6 +61,7 @@ void Preprocessor::define_macro(Line& line) {
     tokens_.erase(tokens_.begin());
     Signature signature = read_signature(tokens_);
     Macro& macro = *new (words_.allocate<Macro>()) Macro{signature};
+    macro.title = sources_.arena.copy(macro.name->text());
     macro.body = body;
     macro.any_case = directive.starts_with("%i");
     macro.recursive = directive.ends_with("rmacro");

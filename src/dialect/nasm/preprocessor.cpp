@@ -19,7 +19,7 @@ Preprocessor::Preprocessor(const AssemblerOptions& options, Sources& sources, co
     define_functions(pass);
 
     std::string_view elf = is_64_bit(options.target) ? "elf64" : "elf32";
-    std::string standard = standard_macros(settings.flat), preamble;
+    std::string standard = standard_macros(), preamble;
     append(standard, "%define __?OUTPUT_FORMAT?__ {}\n", settings.format.empty() ? elf : settings.format);
     if (options.debug_source)
         standard += "%define __?DEBUG_FORMAT?__ dwarf\n";
@@ -257,7 +257,7 @@ Preprocessor::Provenance Preprocessor::provenance(const Line* line, bool in_call
         return provenance(call.from, call.from_call, calls - 1);
     if (!call.site)
         call.site = place_of(call.from, call.from_call, calls - 1);
-    return {line->text, call.macro->name->text(), call.site};
+    return {line->text, call.macro->title, call.site};
 }
 
 // A line of a macro is copied, because the copy's address is what says which call it belongs to.

@@ -67,6 +67,8 @@ struct Signature {
 /// A multi-line macro.
 struct Macro : Signature {
     Macro* next = nullptr;
+    /// The name again, in text that outlives the preprocessor, as messages do.
+    std::string_view title;
     std::span<Line> body;
     std::span<const TokenSpan> defaults;
     bool any_case = false;
@@ -80,8 +82,8 @@ struct Macro : Signature {
     bool answers_to(const Word* word) const { return name == word || any_case; }
 };
 
-/// The text of the macros that every source has, and of those for flat images or for objects.
-std::string standard_macros(bool flat);
+/// The text of the macros that every source has.
+std::string standard_macros();
 /// The text of a `%use` package, or empty.
 std::string_view macro_package(std::string_view name);
 

@@ -107,7 +107,7 @@ struct MacroFamily {
 
 constexpr MacroFamily macro_families[] = {
     {"section segment absolute", "%imacro {0} 1+\n%define __?SECT?__ [{0} %1]\n__?SECT?__\n%endmacro\n"},
-    {"bits cpu default", "%imacro {0} 1+\n[{0} %1]\n%endmacro\n"},
+    {"bits cpu default org osabi", "%imacro {0} 1+\n[{0} %1]\n%endmacro\n"},
     {"16 32 64", "%imacro use{0} 0\n[bits {0}]\n%endmacro\n"},
     {"extern required global static common", "%imacro {0} 1-*\n%rep %0\n[{0} %1]\n%rotate 1\n%endrep\n%endmacro\n"},
     {"align alignb", "%imacro {0} 1-2+\n%if __?SECTALIGN_ALIGN_UPDATES_SECTION?__\nsectalign %1\n%endif\n"
@@ -241,12 +241,11 @@ constexpr std::pair<std::string_view, std::string_view> packages[] = {
 
 } // namespace
 
-std::string standard_macros(bool flat) {
+std::string standard_macros() {
     std::string text(common_macros);
     for (const MacroFamily& family : macro_families)
         for (Scanner names(family.names); !names.done();)
             append(text, fmt::runtime(family.text), names.word());
-    append(text, "%imacro {0} 1+\n[{0} %1]\n%endmacro\n", flat ? "org" : "osabi");
     return text;
 }
 

@@ -219,6 +219,9 @@ void Translator::times(Scanner& text, unsigned, uint64_t count) {
     Location start = text.location();
     NestingGuard guard(depth_, as_.options.limits, start, "the nesting of `times`");
     int64_t more = reader_.number(text);
+    // NASM keeps 32 bits of the count. Sources rely on that to have `>>` act as a signed shift, and on nothing else.
+    if (!fits_signed(more, 32) && text.since(start).find(">>") != std::string_view::npos)
+        more = sign_extend(more, 32);
     if (more < 0)
         fail(text.since(start), "the count of `times` is negative: {}", more);
     if (text.done())

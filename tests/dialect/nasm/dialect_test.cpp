@@ -84,6 +84,7 @@ TEST(Nasm, FilesAsPeopleSaveThem) {
 // NASM 2.16.01 gets these wrong or crashes, so the values are those that its manual gives.
 TEST(Nasm, FollowsTheManual) {
     EXPECT_EQ(flat_bytes("db 1 <=> 2, %sel(2, 7, 8), %isidn(a, a), %isnidn(a, b)"), "\xff\x08\1\1");
+    EXPECT_EQ(flat_bytes("float up\ndd 0.7"), "\x34\x33\x33\x3f");
     EXPECT_EQ(flat_bytes("%rmacro m 1\n%if %1\nm %eval(%1 - 1)\ndb %1\n%endif\n%endmacro\nm 3"), "\1\2\3");
 }
 
