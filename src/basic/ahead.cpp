@@ -52,28 +52,6 @@ void check_block_for(Interpreter& in, const Block& block, Target target, bool& i
     });
 }
 
-bool all_known(const std::vector<Variable*>& variables, const std::set<const Variable*>& known) {
-    return std::all_of(variables.begin(), variables.end(),
-                       [&](const Variable* variable) { return known.contains(variable); });
-}
-
-bool is_fixed(const Block& block, const std::set<const Variable*>& known) {
-    for (const BlockItem& item : block.items) {
-        if (item.element)
-            return false;
-        // Nothing is saved ahead, so the name does not matter.
-        if (item.kind == BlockItem::Kind::save)
-            continue;
-        for (const BlockItem::Operand& operand : item.operands) {
-            if (!operand.is_pure || !all_known(operand.variables, known))
-                return false;
-            if (item.kind == BlockItem::Kind::option && operand.term().integer() & (store_elsewhere | check_limit))
-                return false;
-        }
-    }
-    return true;
-}
-
 } // namespace
 
 void Assembly::check(const Unit& unit) {
@@ -115,21 +93,26 @@ void Assembly::check(const Unit& unit) {
     }
 }
 
+bool Assembly::are_fixed(const std::vector<Variable*>& variables) const {
+    return std::all_of(variables.begin(), variables.end(),
+                       [&](const Variable* variable) { return fixed_->contains(variable); });
+}
+
 void Assembly::assemble_ahead(const Unit& unit) {
     using StepKind = AheadStep::Kind;
     Variable& cursor = in_.variables.resident('P');
-    // The variables whose values cannot depend on the run.
-    std::set<const Variable*> known{&cursor};
+    std::set<const Variable*>& known = fixed_.emplace();
+    known.insert(&cursor);
     for (const Block* block : unit.blocks)
         known.insert(block->labels.begin(), block->labels.end());
     auto last_block =
         std::find_if(unit.ahead.rbegin(), unit.ahead.rend(), [](const AheadStep& step) { return step.block; });
-    is_ahead_ = true;
+
     try {
         for (const AheadStep& step : std::span(unit.ahead.begin(), last_block.base())) {
-            bool is_constant = step.is_certain && step.variable && all_known(step.uses, known);
+            bool is_constant = step.is_certain && step.variable && are_fixed(step.uses);
             if (step.kind == StepKind::block) {
-                if (!step.is_certain || !known.contains(&cursor) || !is_fixed(*step.block, known))
+                if (!step.is_certain || !known.contains(&cursor))
                     break;
                 in_.site = step.block;
                 assemble(*step.block);
@@ -147,14 +130,15 @@ void Assembly::assemble_ahead(const Unit& unit) {
                 known.insert({step.variable, &cursor});
             }
         }
-    } catch (BasicError& error) {
-        // The run will meet it again, where ON ERROR can trap it, unless the block is below END.
+    } catch (NeedsTheRun&) {
+    } catch (
+        BasicError& error) { // The run will meet it again, where ON ERROR can trap it, unless the block is below END.
         if (error.number == Fault::escape)
             in_.escape.press();
         else if (error.site.line)
             ahead_error = error;
     }
-    is_ahead_ = false;
+    fixed_.reset();
     code_end_ = 0;
     cursor.assign(Datum::of(Memory::default_start));
 }

@@ -114,6 +114,8 @@ private:
         error_.reset();
         for (index_ = 0; index_ < block_.items.size(); ++index_)
             attempt(block_.items[index_]);
+        if (block_.names_target && !error_)
+            find_area();
         ++passes_;
         std::vector<int64_t> trail(as_.label_trail_.begin() + ptrdiff_t(first_label_), as_.label_trail_.end());
         return std::exchange(previous_trail_, trail) == trail;
@@ -124,7 +126,10 @@ private:
         in_.site = &item;
         in_.escape.check();
         if (item.kind == Kind::macro) {
-            OperandReader(in_, item, [](const BlockItem::Operand&) { return true; }).values(1, 1);
+            // The macro's blocks must find the target set.
+            if (block_.names_target)
+                find_area();
+            reader_of(item).values(1, 1);
             area_ = nullptr;
             return;
         }
@@ -142,6 +147,7 @@ private:
     void carry_out(const BlockItem& item) {
         if (item.kind == Kind::option) {
             options_ = values(item, 1, 1)[0].integer();
+            stop_if_ahead(options_ & (store_elsewhere | check_limit));
             area_ = nullptr;
             return;
         }
@@ -241,7 +247,7 @@ private:
     }
 
     void list(const BlockItem& item, const Bytes& bytes) {
-        if (!(options_ & list_code) || as_.is_ahead_ || (item.text.empty() && bytes.empty()))
+        if (!(options_ & list_code) || as_.fixed_ || (item.text.empty() && bytes.empty()))
             return;
         size_t word = item.kind == Kind::instruction ? encoding_->alignment() : std::max<size_t>(item.size, 1);
         if (item.kind == Kind::instruction && word == 2 && bytes.size() % 4 == 0 && !encoding_->is_thumb())
@@ -252,9 +258,24 @@ private:
 
     // ---- Items
 
+    void stop_if_ahead(bool needs_the_run) const {
+        if (as_.fixed_ && needs_the_run)
+            throw NeedsTheRun{};
+    }
+
+    void admit(const BlockItem::Operand& operand) const {
+        stop_if_ahead(as_.fixed_ && !(operand.is_pure && as_.are_fixed(operand.variables)));
+    }
+
+    OperandReader reader_of(const BlockItem& item) const {
+        return {in_, item, [this](const BlockItem::Operand& operand) {
+                    admit(operand);
+                    return true;
+                }};
+    }
+
     std::vector<Datum> values(const BlockItem& item, size_t least, size_t most) {
-        return directive_operands_.emplace(in_, item, [](const BlockItem::Operand&) { return true; })
-            .values(least, most);
+        return directive_operands_.emplace(reader_of(item)).values(least, most);
     }
 
     void pad_to(const BlockItem& item, int64_t boundary) {
@@ -289,6 +310,7 @@ private:
         as_.label_trail_.push_back(address());
         list(item, {});
         Variable* variable = item.variable;
+        stop_if_ahead(!variable);
         if (!variable)
             return item.element->locate().store(value);
         variable->assign(value);
@@ -304,7 +326,7 @@ private:
     }
 
     void save(const BlockItem& item) {
-        if (as_.is_ahead_)
+        if (as_.fixed_)
             return;
         std::vector<Datum> given = values(item, 1, 3);
         if (given.size() == 2)
@@ -341,6 +363,7 @@ private:
         ForwardReference reference{&item, area_, address(), store()};
         std::vector<Variable*> named, guessed;
         OperandReader operands(in_, item, [&](const BlockItem::Operand& operand) {
+            admit(operand);
             for (Variable* variable : operand.variables) {
                 named.push_back(variable);
                 if (std::count(guessed.begin(), guessed.end(), variable) || !awaits(*variable))
@@ -352,22 +375,27 @@ private:
             }
             return true;
         });
+        auto forget_guesses = [&] {
+            for (Variable* variable : guessed)
+                variable->undefine();
+        };
         Bytes bytes;
         try {
             bytes = item.is_data() ? operands.data() : encoding_->encode(operands, address());
             reference.is_usable = guessed.empty();
         } catch (BasicError& error) {
             if (reference.awaited.empty() || error.number == Fault::unknown_variable || error.number == Fault::escape) {
-                for (Variable* variable : guessed)
-                    variable->undefine();
+                forget_guesses();
                 throw;
             }
+        } catch (...) {
+            forget_guesses();
+            throw;
         }
         if (!reference.awaited.empty()) {
             for (Variable* variable : named)
                 reference.values.emplace_back(variable, Held(variable->value));
-            for (Variable* variable : guessed)
-                variable->undefine();
+            forget_guesses();
             reference.size = std::max(as_.room_for(reference), bytes.size());
             if (!reference.is_usable)
                 bytes.assign(reference.size, 0);
@@ -393,7 +421,7 @@ private:
         as_.commit_.emplace_back([&as = as_, &item, area = area_, warnings = encoding_->take_warnings()] {
             note_exits(*area, item.source);
             for (const std::string& message : warnings)
-                if (!as.is_ahead_)
+                if (!as.fixed_)
                     as.in_.terminal.report(describe({Fault::assembly, message, {}, {}, item}, true));
         });
     }

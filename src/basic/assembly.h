@@ -51,6 +51,10 @@ public:
 
 private:
     class Run;
+    /// Thrown to stop assembling ahead.
+    struct NeedsTheRun {};
+
+    bool are_fixed(const std::vector<Variable*>& variables) const;
 
     // references.cpp
     void add_reference(ForwardReference reference);
@@ -64,7 +68,8 @@ private:
     Interpreter& in_;
     /// The innermost block being assembled. A macro's blocks run inside their caller's.
     Run* run_ = nullptr;
-    bool is_ahead_ = false;
+    /// While assembling ahead: the variables whose values cannot depend on the run.
+    std::optional<std::set<const Variable*>> fixed_;
     /// A pass takes back its changes with the first, unless it is the last; then the second finishes them.
     std::vector<std::function<void()>> undo_, commit_;
     /// Every value that the pass has given a label.

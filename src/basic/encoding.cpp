@@ -1,6 +1,7 @@
 #include "basic/encoding.h"
 
 #include "target/targets.h"
+#include "tenon/x86.h"
 
 #include <algorithm>
 
@@ -101,7 +102,10 @@ Bytes OperandReader::data() {
 Value OperandReader::scan(Scanner& text, Precedence level) {
     size_t offset = text.location() - scanned;
     int64_t value = read(offset, level).integer();
+    std::string_view before = item_.masked.substr(0, text.at - scanned);
     text.at = std::min(scanned + offset, text.end);
+    if (text.peek() == '[' || (before.find('[') != before.npos && before.find(']') == before.npos))
+        address_has_variable |= !compile(before.size(), level).variables.empty();
     return value;
 }
 
@@ -115,7 +119,12 @@ Register OperandReader::accept_register(Scanner& text) const {
 
 LinearValue OperandReader::address(Scanner& text) {
     bool has_register = false;
-    for (Scanner ahead = text; !has_register && !ahead.done() && ahead.peek() != ']';) {
+    int depth = 0;
+    for (Scanner ahead = text; !has_register && !ahead.done();) {
+        char next = ahead.peek();
+        depth += (next == '(') - (next == ')');
+        if (next == '[' || next == ']' || (next == ',' && depth == 0))
+            break;
         has_register = bool(accept_register(ahead));
         ahead.at += !has_register && ahead.name().empty();
     }
@@ -213,6 +222,14 @@ bool Encoding::directive(Scanner& text) {
     return true;
 }
 
+bool Encoding::read_instruction(Scanner& text, Instruction& instruction) {
+    instruction.location = text.location();
+    if (directive(text) || !assembler_.encoder().parse(text, instruction))
+        return false;
+    text.expect_end();
+    return true;
+}
+
 void Encoding::catch_up(const Area& area, int64_t address) {
     for (auto at = area.directives.begin(); at != area.directives.end() && at->first <= address; ++at) {
         Scanner text(diagnostics_.sources.arena.copy(at->second));
@@ -249,8 +266,15 @@ Bytes Encoding::encode(OperandReader& operands, int64_t address) {
     size_t start = assembler_.offset();
     items_[start] = &operands.item();
     with_text(operands, with_real_operand(operands), [&](Scanner& text) {
-        if (!directive(text))
-            assembler_.instruction(text);
+        Instruction instruction;
+        if (!read_instruction(text, instruction))
+            return;
+        // `[RIP+label]` means the label, as it does to GNU as, although here a label is a number.
+        if (assembler_.options.target == Target::x86_64)
+            for (Operand& operand : instruction.operands)
+                if (operand.kind == OperandKind::memory && operand.reg == x86::rip && operands.address_has_variable)
+                    operand.flags |= x86::operand_flag::target_address;
+        assembler_.instruction(instruction);
     });
     std::span<const uint8_t> laid = assembler_.contents(assembler_.current_section()).subspan(start);
     return {laid.begin(), laid.end()};
@@ -259,8 +283,7 @@ Bytes Encoding::encode(OperandReader& operands, int64_t address) {
 void Encoding::parse(OperandReader& operands) {
     with_text(operands, with_real_operand(operands), [&](Scanner& text) {
         Instruction instruction;
-        if (!directive(text) && assembler_.encoder().parse(text, instruction))
-            text.expect_end();
+        read_instruction(text, instruction);
     });
 }
 

@@ -35,6 +35,8 @@ public:
     /// For an instruction: whose registers to know, and the text that the Scanner is over.
     Assembler* assembler = nullptr;
     Location scanned = nullptr;
+    /// Whether an operand in or before square brackets has named a variable.
+    bool address_has_variable = false;
 
 private:
     const BlockItem::Operand& compile(size_t offset, Parser::Level level);
@@ -74,6 +76,8 @@ private:
     void with_text(OperandReader& operands, std::string_view text, Work work);
     std::string_view with_real_operand(OperandReader& operands);
     bool directive(Scanner& text);
+    /// False if it was a directive, which is now done.
+    bool read_instruction(Scanner& text, Instruction& instruction);
 
     Diagnostics diagnostics_;
     Assembler assembler_;

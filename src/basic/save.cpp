@@ -25,7 +25,9 @@ std::vector<Segment> segments_of(Memory& memory, const Area& area, Extent extent
     std::vector<Segment> segments;
     for (PageRun run : memory.page_runs(extent.start, extent.end)) {
         int64_t from = std::max(run.start, extent.start), to = std::min(run.end, extent.end);
-        int64_t filled = std::clamp(extent.used, from, to);
+        // A loader clears whole pages, so zeros that are not in the file start on one.
+        int64_t filled =
+            std::clamp(run.is_code ? extent.used : int64_t(align_up(extent.used, memory.page_size)), from, to);
         if (filled > from)
             segments.push_back({from + area.displacement, run.is_code, bytes(from, filled)});
         if (to > filled && !run.is_code)
