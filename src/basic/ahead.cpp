@@ -139,6 +139,7 @@ void Assembly::assemble_ahead(const Unit& unit) {
             ahead_error = error;
     }
     fixed_.reset();
+    in_.memory.begin_run();
     code_end_ = 0;
     cursor.assign(Datum::of(Memory::default_start));
 }

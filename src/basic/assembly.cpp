@@ -337,7 +337,7 @@ private:
             [&as = as_, &item, path = file_name(given[0]), start, length = start ? given[2].integer() : 0] {
                 as.commit_.emplace_back([&as, &item, path, start, length] {
                     as.in_.site = &item;
-                    as.save(path, as.current_area(), start, length);
+                    as.save(path, start, length, false);
                 });
             });
     }
@@ -485,7 +485,8 @@ Area& Assembly::current_area() {
     int64_t cursor = in_.variables.resident('P').value.integer();
     // P% may be just past a full area, in a DIM that holds nothing yet, or with OPT 4 anywhere at all.
     Area* pointed = in_.memory.find(cursor);
-    if (area_ && (cursor == cursor_ + area_->displacement || !pointed || pointed->used == pointed->start))
+    if (area_ && (cursor == cursor_ + area_->displacement || !pointed ||
+                  std::max(pointed->used, pointed->used_ahead) == pointed->start))
         return *area_;
     if (!pointed)
         fault(Fault::address, "P% is in no area, so there is nothing to save");

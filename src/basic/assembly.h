@@ -39,10 +39,8 @@ public:
 
     /// The area of a routine, if it is ready to run.
     const Area& callable_area(int64_t address);
-    /// SAVE and BUILD. Without a `start`, all that the area holds.
-    void save(const std::string& path, Area& area, std::optional<int64_t> start = {}, int64_t length = 0);
-    /// The one that P% points into, or else that the last block went into.
-    Area& current_area();
+    /// BUILD.
+    void build(const std::string& path) { save(path, {}, 0, true); }
     /// Such as "&1040008 (loop+4)".
     std::string name_address(int64_t address) const;
     /// For labels that OPT let pass, and that never came.
@@ -55,6 +53,12 @@ private:
     struct NeedsTheRun {};
 
     bool are_fixed(const std::vector<Variable*>& variables) const;
+
+    /// The one that P% points into, or else that the last block went into.
+    Area& current_area();
+    /// Without a `start`, the current area. Unless `whole`, blocks that the run has not reached are left out if they
+    /// can be.
+    void save(const std::string& path, std::optional<int64_t> start, int64_t length, bool whole);
 
     // references.cpp
     void add_reference(ForwardReference reference);

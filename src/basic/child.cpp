@@ -36,7 +36,11 @@ Child::Child(const std::vector<std::string>& command, std::initializer_list<Inhe
     pid_t parent = getpid();
     if ((id_ = fork()) == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        std::signal(SIGINT, SIG_IGN);
+        // qemu would catch a signal that was only ignored, and so cut a system call short.
+        sigset_t interrupt;
+        sigemptyset(&interrupt);
+        sigaddset(&interrupt, SIGINT);
+        sigprocmask(SIG_BLOCK, &interrupt, nullptr);
         rlimit no_core{0, 0};
         setrlimit(RLIMIT_CORE, &no_core);
         for (Inherited descriptor : descriptors) {

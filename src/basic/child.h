@@ -27,7 +27,7 @@ public:
         int ours, theirs;
     };
 
-    /// It starts out ignoring Ctrl-C, which is the interpreter's to deal with.
+    /// It does not see Ctrl-C, which is the interpreter's to deal with.
     Child(const std::vector<std::string>& command, std::initializer_list<Inherited> descriptors = {});
     Child(const Child&) = delete;
     /// Kills it.

@@ -114,6 +114,7 @@ void Compiler::compile_line() {
     if (line_end_)
         place(std::exchange(line_end_, nullptr));
     line_is_conditional_ = false;
+    branches_leave_ = true;
 }
 
 bool Compiler::continue_on_next_line() {
@@ -189,9 +190,9 @@ void Compiler::dispatch() {
     bool is_statement = row && row->compile;
     // `data1 = 5` and `log2 = 1` are assignments, and `IF1=x` is not.
     if (word.text.size() < name.size() && is_digit(name[word.text.size()]) && assigns &&
-        !(word.is("IF") || word.is("UNTIL") || word.is("WHILE") || word.is("PROC")))
+        !word.is_any({"IF", "UNTIL", "WHILE", "PROC"}))
         return assignment();
-    if (assigns && name == word.text && !word.is("TIME") && !word.is("ELSE") && !word.is("OTHERWISE"))
+    if (assigns && name == word.text && !word.is_any({"TIME", "ELSE", "OTHERWISE", "REM", "DATA"}))
         fault_at(name, Fault::syntax, "`{}` is a keyword, so it cannot be a variable", name);
     if (!is_statement)
         fail_expected(Fault::syntax, "a statement");
@@ -239,8 +240,8 @@ void Compiler::jump_to(Statement* mark) {
 
 Statement* Compiler::line_end() { return line_end_ ? line_end_ : line_end_ = new_mark(); }
 
-bool Compiler::is_certain() const {
-    return !line_is_conditional_ && open_ifs_.empty() && open_whiles_.empty() && open_cases_.empty() && !open_loops_;
+bool Compiler::is_outside_structures() const {
+    return open_ifs_.empty() && open_whiles_.empty() && open_cases_.empty() && !open_loops_;
 }
 
 void Compiler::note_ahead(AheadStep step, size_t first_mention, size_t earlier_impurities) {

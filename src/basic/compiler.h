@@ -70,7 +70,8 @@ private:
     /// Forwards only, since it costs nothing and so gives Escape no chance.
     void jump_to(Statement* mark);
     Statement* line_end();
-    bool is_certain() const;
+    bool is_outside_structures() const;
+    bool is_certain() const { return !line_is_conditional_ && is_outside_structures(); }
     void note_ahead(AheadStep step, size_t first_mention, size_t earlier_impurities);
 
     // control_statements.cpp
@@ -168,6 +169,10 @@ private:
     /// Where the IFs on this line go when they fail.
     std::vector<Statement*> waiting_for_else_;
     bool line_is_conditional_ = false;
+    /// Whether each ELSE on this line came straight after ENDPROC or `=`, and the size of `order_` after the last of
+    /// those.
+    bool branches_leave_ = true;
+    size_t after_leaving_ = 0;
     std::vector<Open> open_ifs_, open_whiles_, open_cases_;
     unsigned open_loops_ = 0;
     /// The number of the DEF whose body this is, or 0.

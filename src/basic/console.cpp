@@ -132,7 +132,7 @@ private:
         }
     }
 
-    void build(Parser& text) { in_.assembly.save(path(text), in_.assembly.current_area()); }
+    void build(Parser& text) { in_.assembly.build(path(text)); }
 
     void erase(Parser& text) {
         if (text.done())

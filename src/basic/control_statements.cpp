@@ -72,6 +72,7 @@ void Compiler::else_statement() {
         jump_to(open_ifs_.back().end);
         place(std::exchange(open_ifs_.back().otherwise, nullptr));
     } else {
+        branches_leave_ &= after_leaving_ == order_.size();
         // Every IF before it that fails comes here, as on the BBC.
         jump_to(line_end());
         for (Statement* otherwise : std::exchange(waiting_for_else_, {}))

@@ -16,7 +16,7 @@ AssemblerOptions block_options(Target target) {
     options.passes = true;
     options.preferences.whole_instruction_set = true;
     options.preferences.intel_syntax = true;
-    options.preferences.compress = target != Target::riscv32 && target != Target::riscv64;
+    options.preferences.compress = false;
     options.preferences.linker_relaxation = false;
     options.preferences.self_contained = true;
     return options;
@@ -289,6 +289,14 @@ void Encoding::parse(OperandReader& operands) {
 
 Bytes Encoding::no_operations(size_t size) {
     Bytes bytes(size);
+    if (assembler_.options.target == Target::xtensa && size > 1) {
+        // Its own padding is zeros, which cannot be run. Three-byte and two-byte no-operations fill any other size.
+        for (size_t at = 0, step; at < size; at += step) {
+            step = size - at == 2 || size - at == 4 ? 2 : 3;
+            store_sized(&bytes[at], step == 2 ? 0xf03d : 0x0020f0, unsigned(step));
+        }
+        return bytes;
+    }
     if (size)
         assembler_.encoder().pad_code(bytes, assembler_.encoder().mode->padding_style);
     return bytes;

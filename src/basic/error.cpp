@@ -19,7 +19,7 @@ std::string describe(const BasicError& error, bool is_warning) {
         bool on_line = in_order(line->text.data(), error.span.begin) &&
                        in_order(error.span.begin + error.span.size, line->text.data() + line->text.size());
         Span span = on_line ? error.span : Span(error.site.text);
-        std::string_view copy = diagnostics.sources.add(line->file, line->text, line->number);
+        std::string_view copy = diagnostics.sources.add(line->file, line->text, std::max(line->number, 1u));
         report.span.begin = copy.data() + (span.begin - line->text.data());
         report.span.size = span.size;
         if (line->number)

@@ -63,7 +63,7 @@ constexpr HelpTopic help_topics[] = {
 };
 
 bool mentions_word(std::string_view line, std::string_view word) {
-    for (size_t at = 0; at + word.size() <= line.size(); ++at) {
+    for (size_t at = 0; at + word.size() < line.size(); ++at) {
         std::string_view found = line.substr(at, word.size());
         bool is_whole =
             (at == 0 || !is_letter(line[at - 1])) && !(line[at + word.size()] >= 'A' && line[at + word.size()] <= 'Z');
@@ -85,7 +85,7 @@ std::string help_text(std::string_view topic) {
         for (std::string_view rest = candidate.text; !rest.empty();) {
             std::string_view line = rest.substr(0, rest.find('\n') + 1);
             rest.remove_prefix(line.size());
-            if (mentions_word(line.substr(0, line.size() - 1), keyword))
+            if (mentions_word(line, keyword))
                 found += line;
         }
     }

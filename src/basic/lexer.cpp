@@ -33,6 +33,10 @@ void refuse_if_unsupported(std::string_view word) {
 
 bool Word::is(std::string_view keyword) const { return is_keyword && equal_ignoring_case(text, keyword); }
 
+bool Word::is_any(std::initializer_list<std::string_view> keywords) const {
+    return std::any_of(keywords.begin(), keywords.end(), [this](std::string_view keyword) { return is(keyword); });
+}
+
 Location Lexer::location() {
     while (at < end && is_space(*at))
         ++at;

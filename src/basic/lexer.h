@@ -18,6 +18,7 @@ struct Word {
     bool is_keyword = false;
 
     bool is(std::string_view keyword) const;
+    bool is_any(std::initializer_list<std::string_view> keywords) const;
 };
 
 /// Every call skips blanks first.

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
+#include <utility>
 
 namespace tenon::basic {
 
@@ -40,6 +41,11 @@ void Memory::reset() {
     changes_.clear();
     next_free_ = default_start;
     allocate_through(default_size - 1);
+}
+
+void Memory::begin_run() {
+    for (auto& [start, area] : areas_)
+        area.used_ahead = std::exchange(area.used, start);
 }
 
 Area& Memory::add(int64_t start, int64_t end) {

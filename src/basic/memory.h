@@ -18,6 +18,8 @@ struct Area {
     int64_t start = 0, end = 0;
     /// The end of what was assembled or stored.
     int64_t used = 0;
+    /// The same for what was assembled ahead of the run.
+    int64_t used_ahead = 0;
     /// Opened by a block rather than by DIM, so it has no set size.
     bool grows = false;
     /// Of its code, once it has any.
@@ -55,6 +57,8 @@ public:
 
     /// Leaves only an empty default area.
     void reset();
+    /// Moves what each area has used so far to its `used_ahead`.
+    void begin_run();
     /// DIM: bytes 0 to `last`. With -1 it gives the next free address and reserves nothing.
     int64_t allocate_through(int64_t last);
     /// The area in which a block at `address` goes, which may be a new one.

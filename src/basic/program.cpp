@@ -42,7 +42,7 @@ public:
         while (!lexer.done() && lexer.peek() != '\\') {
             Word word = lexer.peek_word();
             char next = lexer.peek();
-            if (block_depth_ == 0 && (word.is("REM") || word.is("DATA")))
+            if (block_depth_ == 0 && word.is_any({"REM", "DATA"}))
                 break;
             if (number_may_follow && is_digit(next)) {
                 Location start = lexer.at;
@@ -55,8 +55,7 @@ public:
             }
             block_depth_ += next == '[' || next == '{';
             block_depth_ -= block_depth_ > 0 && (next == ']' || next == '}');
-            number_may_follow = block_depth_ == 0 && (word.is("GOTO") || word.is("GOSUB") || word.is("RESTORE") ||
-                                                      word.is("THEN") || word.is("ELSE"));
+            number_may_follow = block_depth_ == 0 && word.is_any({"GOTO", "GOSUB", "RESTORE", "THEN", "ELSE"});
             lexer.skip_token();
         }
         return found;

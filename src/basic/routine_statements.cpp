@@ -67,8 +67,11 @@ void Compiler::proc_statement() {
 }
 
 void Compiler::end_of_body() {
-    if (is_certain())
+    // `IF c THEN =a ELSE =b` ends it too.
+    bool is_last_branch = waiting_for_else_.empty() && branches_leave_;
+    if (is_outside_structures() && (!line_is_conditional_ || is_last_branch))
         scope_ = 0;
+    after_leaving_ = order_.size() + 1;
 }
 
 void Compiler::endproc_statement() {
@@ -139,6 +142,7 @@ void Compiler::on_error_statement() {
     if (accept_keyword("OFF"))
         return emit([&in = in] { in.handler = {}; });
     runs_on_ = line_is_conditional_ = true;
+    branches_leave_ = false;
     emit_control([&in = in, is_local, rest_of_program = line_end()](Statement& self) {
         // A local handler must not outlive the frames that it keeps, with or without LOCAL ERROR.
         if (is_local && in.stack.current_call() && in.handler.depth != in.stack.depth())

@@ -52,7 +52,7 @@ std::vector<uint8_t> executable_of(Memory& memory, const Area& area, Extent exte
 
 } // namespace
 
-void Assembly::save(const std::string& path, Area& current, std::optional<int64_t> start, int64_t length) {
+void Assembly::save(const std::string& path, std::optional<int64_t> start, int64_t length, bool whole) {
     std::string extension = to_lower(std::string_view(path).substr(std::min(path.rfind('.'), path.size())));
     bool is_executable = extension == ".arm" || extension == ".ee" || extension == ".elf";
     if (!is_executable && extension != ".bin" && extension != ".hex")
@@ -61,16 +61,19 @@ void Assembly::save(const std::string& path, Area& current, std::optional<int64_
     if (start && length <= 0)
         fault(Fault::file, "The length to save must be more than 0, not {}", length);
 
-    Area* area = &current;
+    Area* area = start ? area_ : &current_area();
     if (start) {
         // Labels are addresses at which the code will run, which after OPT 4 is not where it is.
-        if (current.holds(wrapping_subtract(*start, current.displacement), length))
-            *start -= current.displacement;
+        if (area && area->holds(wrapping_subtract(*start, area->displacement), length))
+            *start -= area->displacement;
         in_.memory.readable(*start, length);
         area = in_.memory.find(*start);
     }
+    auto reference = references_.lower_bound(area->start);
+    whole |= is_executable || (reference != references_.end() && reference->first < area->end);
+    int64_t used = whole ? std::max(area->used, area->used_ahead) : area->used;
     Extent extent = start ? Extent{*start, *start + length, *start + length, *start}
-                          : Extent{area->start, area->used, area->end, area->start};
+                          : Extent{area->start, used, area->end, area->start};
     if (area->entry && *area->entry >= extent.start && *area->entry < extent.used)
         extent.entry = *area->entry;
     if (extent.used == extent.start || (is_executable && !area->has_code))

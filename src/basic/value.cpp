@@ -7,10 +7,11 @@ namespace tenon::basic {
 void Datum::mismatch(const char* wanted) { fault(Fault::type_mismatch, "Type mismatch: {} is needed", wanted); }
 
 Array::Array(Type element, std::vector<size_t> sizes) : type(element), extents(std::move(sizes)) {
-    size_t count = 1;
+    size_t count = 1, max_elements = max_array_bytes / (type == Type::string ? sizeof strings[0] : sizeof numbers[0]);
     for (size_t extent : extents)
         if (__builtin_mul_overflow(count, extent, &count) || count > max_elements)
-            fault(Fault::no_room_for_dim, "No room for this DIM: an array holds at most {} elements", max_elements);
+            fault(Fault::no_room_for_dim, "No room for this DIM: such an array holds at most {} elements",
+                  max_elements);
     type == Type::string ? strings.resize(count) : numbers.resize(count);
 }
 

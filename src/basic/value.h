@@ -13,7 +13,7 @@
 namespace tenon::basic {
 
 inline constexpr size_t max_string = 1 << 24;
-inline constexpr size_t max_elements = 1 << 27;
+inline constexpr size_t max_array_bytes = 1 << 30;
 inline constexpr size_t max_dimensions = 10;
 
 enum class Type : uint8_t { undefined, integer, real, string, array };

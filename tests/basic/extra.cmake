@@ -1,0 +1,1 @@
+add_dependencies(basic_test tenon_basic_program)
