@@ -23,7 +23,7 @@ constexpr uint64_t signed32 = span(is_one, is_negative31) | only(is_symbolic), a
 constexpr uint64_t unsigned32 = only(is_one) | only(is_positive7) | only(is_positive8) |
                                 span(is_wrapped16, is_positive16) | only(is_positive31) |
                                 span(is_wrapped32, is_positive32);
-constexpr uint8_t any = OperandType::any, all_syntaxes = 15, gnu_syntaxes = 3;
+constexpr uint8_t any = OperandType::any, all_syntaxes = 15, gnu_syntaxes = 3, nasm_syntax = 4;
 
 // clang-format off
 const std::map<string, OperandType> named_types = {
@@ -74,7 +74,7 @@ const std::map<string, uint32_t> flag_notes = {
     {"unnamed", Form::no_opcode},
 };
 
-// What stands for a `(family)` in a name. Each entry has the spellings of one condition.
+// What stands for a `(family)` in a name. Each entry has the spellings of one condition; `!` marks NASM's.
 const std::map<string, Words> families = {
     {"cc", {"o", "no", "b c nae", "ae nb nc", "e z", "ne nz", "be na", "a nbe", "s", "ns", "p pe", "np po", "l nge",
             "ge nl", "le ng", "g nle"}},
@@ -83,7 +83,7 @@ const std::map<string, Words> families = {
              "eq_uq", "nge nge_us", "ngt ngt_us", "false false_oq", "neq_oq", "ge ge_os", "gt gt_os", "true true_uq",
              "eq_os", "lt_oq", "le_oq", "unord_s", "neq_us", "nlt_uq", "nle_uq", "ord_s", "eq_us", "nge_uq", "ngt_uq",
              "false_os", "neq_os", "ge_oq", "gt_oq", "true_us"}},
-    {"int", {"eq", "lt", "le", "", "neq", "nlt", "nle"}},
+    {"int", {"eq", "lt !nge", "le !ngt", "", "neq", "nlt !ge", "nle !gt"}},
     {"xop", {"lt", "le", "gt", "ge", "eq", "neq", "false", "true"}},
     {"halves", {"lqlq", "hqlq", "", "", "", "", "", "", "", "", "", "", "", "", "", "", "lqhq", "hqhq"}},
 };
@@ -519,9 +519,11 @@ private:
             return add_name(id, {name + ending, 0, suffix, syntaxes});
         const Words& family = families.at(name.substr(open + 1, close - open - 1));
         for (unsigned condition = 0; condition < family.size(); ++condition)
-            for (const string& word : words_of(family[condition]))
-                add_name(id,
-                         {name.substr(0, open) + word + name.substr(close + 1) + ending, condition, suffix, syntaxes});
+            for (const string& word : words_of(family[condition])) {
+                bool marked = word[0] == '!';
+                add_name(id, {name.substr(0, open) + word.substr(marked) + name.substr(close + 1) + ending, condition,
+                              suffix, marked ? syntaxes & nasm_syntax : syntaxes});
+            }
     }
 
     void spell_with_suffixes(size_t id) {

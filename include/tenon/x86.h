@@ -102,7 +102,7 @@ inline constexpr uint64_t segment = 7 << segment_shift;
 inline constexpr uint64_t rounding = 7 << rounding_shift;
 // These choose among encodings, as `{disp8}` and the other pseudo-prefixes do.
 inline constexpr uint64_t disp8 = 1ull << 32, disp16 = 1ull << 33, disp32 = 1ull << 34, disp64 = 1ull << 35;
-inline constexpr uint64_t load = 1ull << 36, store = 1ull << 37;
+inline constexpr uint64_t load = 1ull << 36, store = 1ull << 37, swap = 1ull << 42;
 inline constexpr uint64_t vex = 1ull << 38, vex3 = 1ull << 39, evex = 1ull << 40, no_optimize = 1ull << 41;
 
 constexpr uint64_t of(Suffix size) { return uint64_t(size); }

@@ -9,7 +9,7 @@ namespace {
 constexpr std::string_view table_symbol = "_GLOBAL_OFFSET_TABLE_";
 
 /// `Fixup::flags`. The low bits are the field's offset in its instruction.
-enum FixupFlags : uint16_t { offset_in_instruction = 0x1f, widened = 0x20 };
+enum FixupFlags : uint16_t { offset_in_instruction = 0x1f, widened = 0x20, in_address = 0x40 };
 
 /// Types for a field that is relative to the next instruction, and for other fields of 4 and 8 bytes. 0 is none.
 struct ModifierRow {
@@ -68,10 +68,11 @@ bool exists_in(const ModifierRow& row, bool elf64) {
 }
 
 // Whether a linker can replace this load from the GOT by something that uses the address directly.
-bool linker_may_rewrite(const Form& form, const Operand& memory) {
+bool linker_may_rewrite(const Form& form, const Operand& memory, Mode mode) {
     bool branch = form.opcode == 0xff && form.flags & Form::branches;
     bool loads = form.opcode == 0x8b || form.opcode == 0x85 || (form.opcode & ~0x38) == 3;
-    return form.map == 0 && form.operand_size != 2 && (branch || loads) && (memory.reg || !memory.index);
+    return form.map == 0 && form.operand_size != (mode == Mode::bits16 ? 4 : 2) && (branch || loads) &&
+           (memory.reg || !memory.index);
 }
 
 } // namespace
@@ -133,15 +134,15 @@ Fixup X86Encoder::fixup_for(const Hole& hole, const Form& form, bool has_rex, co
     // `lea` into a narrow register cuts its result, so the sign does not matter.
     bool is_signed =
         hole.kind == Hole::signed_number && !(gnu && form.opcode == 0x8d && !form.map && form.operand_size < 8);
-    fixup.flags = fixup.offset | (is_signed ? widened : 0);
+    fixup.flags = fixup.offset | (is_signed ? widened : 0) | (operand.kind == OperandKind::memory ? in_address : 0);
 
     unsigned modifier = fixup.value.modifier;
     if (modifier) {
         if (modifier == at_tlscall && hole.kind != Hole::marker)
             fail(operand.location, "`@TLSCALL` belongs in `call *name@TLSCALL(register)`");
         fixup.type = modified_type(fixup.value, hole.kind == Hole::marker ? 4 : hole.size, relative, operand.location);
-        bool rewritable =
-            settings.relaxable_got && gnu && operand.kind == OperandKind::memory && linker_may_rewrite(form, operand);
+        bool rewritable = settings.relaxable_got && gnu && operand.kind == OperandKind::memory &&
+                          linker_may_rewrite(form, operand, settings.mode);
         if (rewritable && modifier == at_gotpcrel && relative)
             fixup.type = has_rex ? R_X86_64_REX_GOTPCRELX : R_X86_64_GOTPCRELX;
         else if (rewritable && modifier == at_got && !settings.elf64)
@@ -235,6 +236,15 @@ void X86Encoder::resolve(const Fixup& given) {
         return;
     if (value.modifier == wrt_gotpc && kind.formula.referent == Referent::got)
         value.constant += fixup.offset;
+    // An offset from the GOT to a local label is given by way of its section, but by GNU as only in an address.
+    if ((value.modifier == at_gotoff && fixup.flags & in_address && symbol.binding == STB_LOCAL) ||
+        value.modifier == wrt_gotoff) {
+        const Section& home = as.section_at(as.section_of(symbol));
+        if (symbol.kind == SymbolKind::label && symbol.type != STT_GNU_IFUNC && !(home.flags & (SHF_MERGE | SHF_TLS))) {
+            value.constant = wrapping_add(value.constant, as.offset_of(symbol));
+            value.plus = home.symbol;
+        }
+    }
     if (value.modifier == wrt_sym || value.modifier == wrt_plt)
         return as.relocate(fixup, true);
     if (fixup.type == R_X86_64_PLT32 && symbol.is_defined() && symbol.binding == STB_LOCAL &&

@@ -3,6 +3,8 @@
 #include "target/x86/operands.h"
 #include "target/x86/registers.h"
 
+#include <algorithm>
+
 namespace tenon::x86 {
 namespace {
 
@@ -131,6 +133,13 @@ private:
         return next == '?' || next == '@' || next == '#' || next == '~';
     }
 
+    // Without `ptr` a size is just its number of bytes, which GNU as would add to an address that follows.
+    bool refuse_before_bracket(const Keyword& keyword, Scanner& ahead) {
+        if (ahead.peek() == '[')
+            fail(text_.location(), "`{}` needs `ptr` after it", keyword.name);
+        return false;
+    }
+
     // False if the word is no keyword in this place.
     bool take_keyword(const Keyword& keyword, Scanner& ahead, Operand& operand, bool bracketed) {
         switch (keyword.word) {
@@ -138,7 +147,7 @@ private:
             if (gnu() && ahead.accept_name("bcst"))
                 operand.flags |= operand_flag::broadcast;
             else if (gnu() && !ahead.accept_name("ptr"))
-                fail(text_.location(), "`{0}` needs `ptr` after it", keyword.name);
+                return refuse_before_bracket(keyword, ahead);
             if (bracketed && !gnu())
                 said_.displacement = keyword.size;
             else if (!operand.shape)
@@ -151,7 +160,7 @@ private:
         case Word::near:
         case Word::far:
             if (gnu() && !ahead.accept_name("ptr"))
-                return false;
+                fail(text_.location(), "`{0}` needs `ptr` after it", keyword.name);
             far_ = keyword.word == Word::far;
             said_near_ = !far_;
             operand.flags |= gnu() || far_ ? 0 : operand_flag::near_jump;
@@ -249,7 +258,7 @@ private:
             read_words(operand, true);
         LinearValue sum = as_.reader->address(text_);
         // NASM also takes `table[ebx]`, and the `[base, index]` of the bounds instructions.
-        if (syntax_ == Syntax::nasm && (bracketed ? text_.accept(',') : (bracketed = text_.accept('[')))) {
+        if (bracketed ? text_.accept(',') : syntax_ == Syntax::nasm && (bracketed = text_.accept('['))) {
             said_.memory = true;
             read_words(operand, true);
             sum = as_.combine(Operator::add, sum, as_.reader->address(text_), operand.location);
@@ -275,6 +284,9 @@ private:
         }
         if (said_.displacement)
             take_displacement_size(sum.term_count);
+        if (syntax_ == Syntax::fasm && settings_.mode == Mode::bits16 && !sum.term_count && !said_.displacement &&
+            memory.value.is_constant() && !fits_unsigned(memory.value.constant, 16))
+            instruction_.flags |= flag::a32;
         if (!sum.term_count && settings_.in_64_bit_mode() && is_relative(memory)) {
             memory.reg = instruction_.flags & flag::a32 ? eip : rip;
             memory.flags |= memory.value.is_constant() ? operand_flag::target_address : 0;
@@ -285,7 +297,7 @@ private:
         LinearValue::Term base = sum.terms[0], index = sum.terms[1];
         auto must_be_index = [&](const LinearValue::Term& term) {
             return term.scale != 1 || is_vector(term.reg) || term.reg.bank == zero_index_bank ||
-                   (term.scaled && (syntax_ != Syntax::nasm || said_.no_split));
+                   (term.scaled && (gnu() || said_.no_split));
         };
         if (sum.term_count == 1) {
             index = {};
@@ -301,7 +313,10 @@ private:
             fail(text_.since(memory.location), "{}",
                  base.scale < 0 ? "a register cannot be subtracted in an address"
                                 : "only one register of an address can be scaled");
-        if (index.scale == 1 && index.reg.number == 4 && !is_vector(index.reg) && !(gnu() && index.scaled))
+        // The stack pointer cannot be an index. Where segments do not matter, fasm would rather the frame pointer were.
+        bool frame_first = syntax_ == Syntax::fasm && settings_.in_64_bit_mode() && base.reg.number == 5;
+        if (index.scale == 1 && (index.reg.number == 4 || frame_first) && !is_vector(index.reg) &&
+            !(gnu() && index.scaled))
             std::swap(base, index);
         memory.reg = base.reg;
         memory.index = index.reg;
@@ -316,13 +331,11 @@ private:
         else if (size == word)
             instruction_.flags |= flag::disp16 | flag::a16;
         else if (size == qword)
-            instruction_.flags |= has_registers ? 0 : flag::disp64;
+            instruction_.flags |= has_registers ? flag::disp32 : flag::disp64;
         else if (size == dword)
             instruction_.flags |= flag::disp32 | (settings_.in_64_bit_mode() ? 0 : flag::a32);
         else
             fail(instruction_.operands[instruction_.operand_count - 1].location, "an address cannot have this size");
-        if (size == dword && syntax_ == Syntax::fasm && !has_registers && settings_.in_64_bit_mode())
-            instruction_.flags |= flag::a32;
     }
 
     bool is_relative(const Operand& memory) const {
@@ -340,6 +353,19 @@ private:
         return origin && fits_signed(wrapping_subtract(memory.value.constant, *origin + as_.offset() + 8), 32);
     }
 
+    // To fasm the size of a jump is that of the instruction pointer, and the jump may still be short.
+    void settle_near_jump(Operand& target) {
+        if (syntax_ != Syntax::fasm || target.kind != OperandKind::immediate || !target.shape ||
+            !(is(Mnemonic::jmp) || is(Mnemonic::jcc)))
+            return;
+        if (size_bytes[target.shape] != settings_.mode_bytes() &&
+            (target.shape > dword || target.shape < word || settings_.in_64_bit_mode()))
+            fail(target.location, "a jump cannot have this size here");
+        if (target.shape != qword)
+            instruction_.flags |= target.shape == word ? flag::o16 : flag::o32;
+        target.shape = unsized;
+    }
+
     // A far jump is its own mnemonic, and its size is that of the offset in it.
     void settle_jump() {
         Operand& first = instruction_.operands[0];
@@ -349,7 +375,7 @@ private:
                          (first.shape == dword && settings_.mode != Mode::bits32 &&
                           (gnu() || syntax_ == Syntax::fasm) && !(instruction_.flags & flag::suffix) && !said_near_);
         if (!far_ && !direct && !(in_memory && far_sized))
-            return;
+            return settle_near_jump(first);
         make_far(instruction_);
         if (!is(Mnemonic::ljmp) && !is(Mnemonic::lcall))
             return;
@@ -363,7 +389,8 @@ private:
             else if (size)
                 instruction_.flags |= flag::of(size == word ? Suffix::w : Suffix::q);
         }
-        if (!gnu() && in_memory && !first.shape && !(instruction_.flags & flag::suffix) && settings_.in_64_bit_mode())
+        if (syntax_ == Syntax::nasm && in_memory && !first.shape && !(instruction_.flags & flag::suffix) &&
+            settings_.in_64_bit_mode())
             instruction_.flags |= flag::of(Suffix::q);
     }
 
@@ -379,6 +406,14 @@ private:
 };
 
 } // namespace
+
+bool is_intel_keyword(std::string_view word) {
+    constexpr std::string_view operators[] = {"and", "or", "xor", "not", "mod", "shl", "shr",
+                                              "eq",  "ne", "lt",  "le",  "gt",  "ge"};
+    const Keyword* keyword = keywords.find(word);
+    return (keyword && keyword->syntaxes & gnu_word) ||
+           std::count(std::begin(operators), std::end(operators), to_lower(word));
+}
 
 bool read_intel_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
                          const Settings& settings) {

@@ -14,6 +14,9 @@ void read_att_operands(Scanner& text, Instruction& instruction, const Spelling& 
 bool read_intel_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
                          const Settings& settings);
 
+/// Whether GNU's Intel syntax takes the word for a size or an operator.
+bool is_intel_keyword(std::string_view word);
+
 /// Reads the groups in braces that come next: a mask, `{z}`, a broadcast or a rounding mode.
 void read_decorations(Scanner& text, Instruction& instruction, Operand& operand, const Settings& settings);
 

@@ -88,6 +88,18 @@ void add_prefix(Instruction& instruction, uint64_t prefix, std::string_view word
     instruction.flags |= prefix;
 }
 
+// `jmp.d32` is the older way to write `{disp32} jmp`. Null if the word is nothing like that.
+const Spelling* with_dotted_ending(std::string_view word, Instruction& instruction, Syntax syntax) {
+    constexpr Prefix endings[] = {{".d8", flag::disp8}, {".d32", flag::disp32}, {".s", flag::swap}};
+    size_t dot = std::min(word.rfind('.'), word.size());
+    for (const Prefix& ending : endings)
+        if (is_gnu(syntax) && equal_ignoring_case(word.substr(dot), ending.name)) {
+            instruction.flags |= ending.flags;
+            return find_spelling(word.substr(0, dot), syntax);
+        }
+    return nullptr;
+}
+
 // For a statement that does not simply start with its mnemonic. Null if it is nothing but prefixes.
 const Spelling* read_prefixes(Scanner& text, Instruction& instruction, const Settings& settings) {
     do {
@@ -108,6 +120,8 @@ const Spelling* read_prefixes(Scanner& text, Instruction& instruction, const Set
         uint64_t prefix = prefix_named(word, settings.syntax);
         if (!prefix || (prefix == flag::wait && text.done())) {
             if (const Spelling* spelling = find_spelling(word, settings.syntax))
+                return spelling;
+            if (const Spelling* spelling = with_dotted_ending(word, instruction, settings.syntax))
                 return spelling;
             fail_mnemonic(word, settings.syntax);
         }
@@ -140,7 +154,8 @@ void respell(Instruction& instruction, Mnemonic mnemonic, Suffix suffix) {
     instruction.flags = (instruction.flags & ~flag::suffix) | flag::of(suffix);
 }
 
-void settle_mnemonic(Instruction& instruction, Syntax syntax) {
+void settle_mnemonic(Instruction& instruction, const Settings& settings) {
+    Syntax syntax = settings.syntax;
     const Operand& first = instruction.operands[0];
     switch (Mnemonic(instruction.mnemonic)) {
     case Mnemonic::movq:
@@ -156,6 +171,35 @@ void settle_mnemonic(Instruction& instruction, Syntax syntax) {
     case Mnemonic::movs:
         if (is_gnu(syntax) && instruction.operand_count == 2 && first.kind == OperandKind::reg)
             instruction.mnemonic = unsigned(Mnemonic::movsx);
+        break;
+    case Mnemonic::pinsrb:
+    case Mnemonic::vpinsrb:
+    case Mnemonic::vpbroadcastb:
+    case Mnemonic::kmovb:
+        // NASM lets the low byte of a register stand for the register.
+        for (Operand& operand : std::span(instruction.operands, syntax == Syntax::nasm ? instruction.operand_count : 0))
+            if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8)
+                operand.reg.bank = gpr32;
+        break;
+    case Mnemonic::lea:
+        if (syntax == Syntax::nasm && instruction.operands[1].kind == OperandKind::immediate)
+            instruction.operands[1].kind = OperandKind::memory;
+        break;
+    case Mnemonic::lgdt:
+    case Mnemonic::lidt:
+        if (syntax == Syntax::fasm && first.shape == fword && !settings.in_64_bit_mode())
+            instruction.flags |= flag::of(Suffix::l);
+        break;
+    case Mnemonic::ret:
+    case Mnemonic::retf:
+    case Mnemonic::iret:
+        if (settings.syntax != Syntax::fasm)
+            break;
+        if (instruction.operand_count == 1 && first.kind == OperandKind::immediate && first.value == Value() &&
+            !first.shape)
+            instruction.operand_count = 0;
+        if (settings.in_64_bit_mode() && !(instruction.flags & flag::suffix))
+            instruction.flags |= flag::of(Suffix::q);
         break;
     default: break;
     }
@@ -198,7 +242,7 @@ bool X86Encoder::parse(Scanner& text, Instruction& instruction) {
         else if (!read_intel_operands(text, instruction, *spelling, as, settings_))
             return false;
     }
-    settle_mnemonic(instruction, settings_.syntax);
+    settle_mnemonic(instruction, settings_);
     if (instruction.mnemonic >= unsigned(Mnemonic::fsub) && instruction.mnemonic <= unsigned(Mnemonic::fdivrp) &&
         settings_.syntax == Syntax::att && att_mnemonics_)
         swap_att_direction(instruction);

@@ -1,7 +1,8 @@
 // Finds GNU text with the same bytes as an instruction that may have come from any dialect. It restates the
 // instruction as GNU syntax has it, and tries suffixes and pseudo-prefixes until encoding that gives those bytes.
+#include "target/x86/operands.h"
+#include "target/x86/registers.h"
 #include "target/x86/select.h"
-#include "target/x86/tables.h"
 #include "target/x86/text.h"
 #include "target/x86/x86_encoder.h"
 
@@ -49,7 +50,7 @@ uint8_t gnu_modifier(uint16_t type, bool elf64) {
 }
 
 constexpr uint64_t pins = flag::disp8 | flag::disp16 | flag::disp32 | flag::disp64 | flag::load | flag::store |
-                          flag::vex | flag::vex3 | flag::evex | flag::no_optimize;
+                          flag::swap | flag::vex | flag::vex3 | flag::evex | flag::no_optimize;
 
 void restate_operand(Operand& operand, const OperandType& type, const Code& code, const Settings& gnu) {
     const Form& form = *code.form;
@@ -90,7 +91,7 @@ Instruction restated(Instruction instruction, const Code& code, const Settings& 
     }
     if (form.immediate_size == 8)
         instruction.mnemonic = unsigned(Mnemonic::movabs);
-    if (form.flags & Form::relaxes && (long_jump || gnu.optimization < 1 + bool(form.flags & Form::adds_condition)))
+    if (form.flags & Form::relaxes && (long_jump || !gnu.shortens_jump(form.flags & Form::adds_condition)))
         instruction.flags |= gnu.mode == Mode::bits16 ? flag::disp16 : flag::disp32;
     if (gnu.bnd_by_default && form.flags & Form::branches)
         instruction.flags |= flag::bnd;
@@ -205,6 +206,17 @@ void X86Encoder::print(const Instruction& given, PrintContext& context) {
 }
 
 std::string X86Encoder::print_preamble(bool intel_syntax) { return intel_syntax ? ".intel_syntax noprefix\n" : ""; }
+
+// Instructions are printed as their syntax and their aliases have made them, so those directives are not.
+void X86Encoder::print_directive(std::string_view name, std::string_view operands, PrintContext& context) {
+    if (name.starts_with('.') && !name.ends_with("_syntax") && !name.ends_with("_mnemonic") &&
+        name != ".register_alias")
+        Encoder::print_directive(name, operands, context);
+}
+
+bool X86Encoder::is_reserved_word(std::string_view name, bool intel_syntax) const {
+    return intel_syntax && (is_intel_keyword(name) || find_bare_register(name, {.syntax = Syntax::intel}));
+}
 
 void X86Encoder::print_modified(Value value, PrintContext& context) {
     std::string_view name = modifier_name(value.modifier);

@@ -60,7 +60,7 @@ size_t put_jump_over(std::span<uint8_t> padding, bool in_16_bit_mode) {
 
 void put_nops(std::span<uint8_t> padding, uint8_t style, size_t longest) {
     const Nops& table = nops[style];
-    if (padding.size() / longest > table.most_in_a_row)
+    if (padding.size() / table.longest > table.most_in_a_row)
         padding = padding.subspan(put_jump_over(padding, style == lea16_padding));
     while (!padding.empty()) {
         std::string_view nop = table.by_size[std::min(padding.size(), longest) - 1];
@@ -76,13 +76,16 @@ void X86Encoder::add_jump(const Form& form, const Instruction& instruction) {
     bool conditional = form.flags & Form::adds_condition;
     bool word_offset =
         settings_.mode == Mode::bits16 ? !(instruction.flags & flag::o32) : instruction.flags & flag::o16;
+    word_offset &= !(instruction.flags & rex_w << flag::rex_shift);
     Item jump{.value = target.value, .location = target.location};
     jump.form = form.opcode + (conditional ? instruction.condition & 15 : 0);
     jump.state = word_offset ? has_word_offset : 0;
     if (target.flags & operand_flag::short_jump || target.shape == byte)
         jump.state |= stays_short;
     else if (target.flags & (operand_flag::near_jump | operand_flag::strict) || target.shape ||
-             instruction.flags & (flag::disp16 | flag::disp32) || settings_.optimization < 1 + conditional)
+             instruction.flags & (flag::disp16 | flag::disp32) ||
+             (instruction.flags & flag::bnd && settings_.syntax == Syntax::fasm) ||
+             !settings_.shortens_jump(conditional))
         jump.state |= is_long;
     if (!target.value.plus && as.section_at(as.current_section()).origin)
         jump.state |= has_origin;

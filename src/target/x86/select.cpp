@@ -113,6 +113,11 @@ private:
             return false;
         if (!settings_.in_64_bit_mode())
             return !is_gnu(settings_.syntax) || memory.value.modifier != at_got;
+        if (settings_.syntax == Syntax::fasm && !memory.value.is_constant() && !(instruction_.flags & flag::disp32))
+            return true;
+        if (settings_.syntax == Syntax::fasm && fits_unsigned(memory.value.constant, 32) &&
+            !(instruction_.flags & flag::disp64))
+            return true;
         return instruction_.flags & (flag::a32 | flag::disp64) || instruction_.mnemonic == unsigned(Mnemonic::movabs) ||
                (memory.value.is_constant() && !fits_signed(memory.value.constant, 32));
     }
@@ -136,6 +141,8 @@ private:
             if (is_nasm && given != 4 && type.size == 4 && (strict || settings_.optimization < 2))
                 return false;
         }
+        if (is_nasm && given == 4 && form.operand_size == 8 && (form.flags & Form::optimization || form.opcode == 0x6a))
+            return form.opcode == 0x6a;
         return !given || given == type.size || given == form.operand_size;
     }
 
@@ -205,7 +212,7 @@ private:
     bool settle_size() {
         const Form& form = first();
         Mode mode = settings_.wide_stack && form.flags & Form::uses_stack ? Mode::bits32 : settings_.mode;
-        if (instruction_.flags & (flag::o16 | flag::o32) &&
+        if (instruction_.flags & (flag::o16 | flag::o32) && !(form.flags & Form::relaxes) &&
             (form.flags & Form::ambiguous || form.immediate_size > 1 || operands_.size() == 1)) {
             unsigned size = instruction_.flags & flag::o16 ? 2 : 4;
             if (FormSet sized = where([&](const Form& f) { return f.operand_size == size; });
@@ -213,8 +220,12 @@ private:
                 return set_ = sized, false;
         }
         FormSet usual = filters_[by_default + unsigned(mode)];
-        if (size_is_given())
+        if (size_is_given()) {
+            // In `add [rax], byte 1` the immediate gives the size of the whole operation.
+            if (unsigned shape = operands_.empty() ? 0 : operands_.back().shape; shape && form.flags & Form::ambiguous)
+                prefer(where([&](const Form& f) { return f.operand_size == size_bytes[shape]; }));
             return prefer(usual), false;
+        }
         if (!(set_ &= usual) || !(first().flags & Form::ambiguous))
             return false;
         const Form& one = first();
@@ -236,8 +247,13 @@ private:
     bool guess_size() {
         const Form& form = first();
         bool converts_integer = form.suffix == unsigned(Suffix::l) && form.prefix >= 2;
-        if (converts_integer && settings_.syntax != Syntax::intel)
+        bool narrows =
+            form.suffix == unsigned(Suffix::x) && form.encoding == Encoding::vex && settings_.syntax == Syntax::nasm;
+        if ((converts_integer && settings_.syntax != Syntax::intel) || narrows)
             return false;
+        if (settings_.syntax == Syntax::fasm && instruction_.mnemonic == unsigned(Mnemonic::nop))
+            return prefer(where([&](const Form& f) { return f.operand_size == std::min(settings_.mode_bytes(), 4u); })),
+                   false;
         if (settings_.syntax == Syntax::att && form.encoding == Encoding::legacy) {
             if (form.suffix >= unsigned(Suffix::bw))
                 return false;
@@ -256,16 +272,25 @@ private:
 
     // Which way round two registers go.
     void prefer_direction() {
-        auto stores = [](const Form& form) { return form.rm == 0 && form.reg != Form::absent; };
+        auto stores = [](const Form& form) { return form.rm == 0 && form.operand_count > 1; };
         const Form& form = first();
-        if (instruction_.flags & flag::load)
+        if (!(form.flags & Form::has_modrm))
+            return;
+        if (instruction_.flags & flag::load || (instruction_.flags & flag::swap && stores(form)))
             prefer(where([](const Form& f) { return f.reg == 0; }));
-        else if (instruction_.flags & flag::store)
+        else if (instruction_.flags & (flag::store | flag::swap))
             prefer(where(stores));
-        else if (form.flags & Form::reversible && is_gnu(settings_.syntax) && !(instruction_.flags & flag::vex3) &&
-                 operands_[form.rm].kind == OperandKind::reg && operands_[form.rm].reg.number >= 8 &&
-                 operands_[form.reg].reg.number < 8)
+        else if (form.flags & Form::reversible && reverses(form))
             prefer(where(stores));
+    }
+
+    // A two-byte VEX prefix can extend the register in the reg field, but not the one in r/m.
+    bool reverses(const Form& form) const {
+        if (operands_[form.rm].kind != OperandKind::reg || operands_[form.rm].reg.number < 8)
+            return false;
+        if (settings_.syntax == Syntax::fasm)
+            return operands_.size() == 3;
+        return is_gnu(settings_.syntax) && !(instruction_.flags & flag::vex3) && operands_[form.reg].reg.number < 8;
     }
 
     Instruction& instruction_;
@@ -292,12 +317,14 @@ Choice with_repeated_destination(Instruction& instruction, const Settings& setti
     return choice.form && choice.form->vvvv <= 1 ? choice : Choice{};
 }
 
-// Outside 64-bit mode GNU as computes in 32 bits, so that 0xffffffff is -1.
+// GNU as takes 0xffffffff for -1, unless the operation has 64 bits.
 Choice with_wrapped_constants(Instruction& instruction, const Settings& settings) {
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
         if (fits_unsigned(operand.value.constant, 32))
             operand.value.constant = sign_extend(operand.value.constant, 32);
-    return Selection(instruction, settings).choose();
+    Choice choice = Selection(instruction, settings).choose();
+    bool narrow = !settings.in_64_bit_mode() || (choice.form && choice.form->operand_size - 1u < 2);
+    return narrow ? choice : Choice{};
 }
 
 // Under `-msse2avx`: the VEX form of an instruction on xmm registers, if it has one.
@@ -350,9 +377,9 @@ Choice choose_form(Instruction& instruction, const Settings& settings) {
         return choice;
     }
     Instruction other = instruction;
-    Choice choice = settings.syntax == Syntax::nasm                         ? with_repeated_destination(other, settings)
-                    : is_gnu(settings.syntax) && !settings.in_64_bit_mode() ? with_wrapped_constants(other, settings)
-                                                                            : Choice{};
+    Choice choice = settings.syntax == Syntax::nasm ? with_repeated_destination(other, settings)
+                    : is_gnu(settings.syntax)       ? with_wrapped_constants(other, settings)
+                                                    : Choice{};
     if (!choice.form)
         fail_to_match(instruction, settings);
     instruction = other;

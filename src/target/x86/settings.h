@@ -38,6 +38,7 @@ struct Settings {
 
     unsigned mode_bytes() const { return 2 << unsigned(mode); }
     bool in_64_bit_mode() const { return mode == Mode::bits64; }
+    bool shortens_jump(bool conditional) const { return optimization == 2 || (optimization == 0 && conditional); }
     unsigned dialect_filter() const { return by_dialect + 3 * unsigned(syntax) + unsigned(mode); }
 };
 

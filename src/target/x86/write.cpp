@@ -39,6 +39,10 @@ public:
         out = put_if(out, form_.flags & Form::waits || flags_ & flag::wait, 0x9b);
         if (marker_)
             holes_.add(*marker_, start, 0, Hole::marker);
+        if (settings_.syntax == Syntax::fasm && !memory_)
+            std::swap(prefixes_[segment_slot], prefixes_[address_slot]);
+        if (form_.flags & Form::relative_target && gnu())
+            std::swap(prefixes_[segment_slot], prefixes_[operand_slot]);
         for (Slot slot : prefix_orders[unsigned(settings_.syntax)])
             out = put_if(out, prefixes_[slot], prefixes_[slot]);
         out = form_.encoding == Encoding::legacy ? put_legacy(out) : put_vector_prefix(out);
@@ -77,8 +81,9 @@ private:
         if (flags_ & flag::rounding)
             fail(memory.location, "rounding control needs all operands in registers");
         unsigned size = address_size_of(memory, flags_, settings_);
-        if (role == Role::offset && !(flags_ & (flag::a16 | flag::a32)) && settings_.in_64_bit_mode())
-            size = 8;
+        if (role == Role::offset && size == 8 && settings_.syntax == Syntax::fasm && !(flags_ & flag::disp64) &&
+            (flags_ & flag::disp32 || (memory.value.is_constant() && fits_unsigned(memory.value.constant, 32))))
+            size = 4;
         unsigned other = address_size_ ? address_size_ : form_.address_size;
         if (other && size != other && (memory.reg || memory.index))
             fail(memory.location, "this address must have {} bits, like the other operand", 8 * other);
@@ -230,7 +235,9 @@ private:
             fail(destination.location, "`{}` needs a mask from k1 to k7", name_of(instruction_));
         unsigned rounding = (flags_ & flag::rounding) >> flag::rounding_shift;
         bool broadcasts = memory_ && memory_->flags & operand_flag::broadcast;
-        unsigned length = rounding ? (rounding - 1) & 3 : form_.length;
+        bool keeps_length =
+            !rounding || (Rounding(rounding) == Rounding::no_exceptions && settings_.syntax == Syntax::fasm);
+        unsigned length = keeps_length ? form_.length : (rounding - 1) & 3;
         return zeroing << 7 | length << 5 | (rounding || broadcasts) << 4 | mask;
     }
 

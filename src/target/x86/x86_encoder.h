@@ -26,6 +26,8 @@ public:
     // print.cpp
     void print(const Instruction& instruction, PrintContext& context) override;
     std::string print_preamble(bool intel_syntax) override;
+    void print_directive(std::string_view name, std::string_view operands, PrintContext& context) override;
+    bool is_reserved_word(std::string_view name, bool intel_syntax) const override;
     void print_modified(Value value, PrintContext& context) override;
 
     // directives.cpp
