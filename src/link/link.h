@@ -46,6 +46,8 @@ struct LinkOptions {
     std::vector<LinkInput> inputs;
     /// By default, that of the first object.
     std::optional<Target> target;
+    /// For a link whose inputs name no processor.
+    Target default_target = host_target;
     LinkKind kind = LinkKind::executable;
     LinkFormat format = LinkFormat::elf;
     /// No shared library is used, and no loader is named. With `pie`, the program relocates itself.
@@ -53,6 +55,8 @@ struct LinkOptions {
 
     /// Empty: the output goes to `LinkResult::bytes`.
     std::string output;
+    /// A script's OUTPUT command may name another.
+    bool output_is_default = false;
     /// Where to write what went where. `-` is standard output.
     std::string map_file;
 
@@ -98,7 +102,7 @@ struct LinkOptions {
     bool new_dynamic_tags = true;
     /// More bits for DT_FLAGS and DT_FLAGS_1.
     uint32_t dynamic_flags = 0, dynamic_flags_1 = 0;
-    bool gnu_hash = true, sysv_hash = false;
+    bool gnu_hash = true, sysv_hash = true;
     bool export_dynamic = false;
     enum class Symbolic : uint8_t { none, functions, all } symbolic = Symbolic::none;
     bool bind_now = false;
@@ -116,6 +120,7 @@ struct LinkOptions {
     std::optional<Report> unresolved;
     /// The same for the names that shared libraries need.
     std::optional<Report> unresolved_in_libraries;
+    bool unresolved_are_warnings = false;
     Report orphans = Report::ignore;
     bool allow_multiple_definitions = false;
     bool allow_undefined_versions = true;
@@ -124,23 +129,23 @@ struct LinkOptions {
     bool check_overlaps = true;
     /// Gives common symbols their space in a relocatable output too.
     bool define_common = false;
+    bool sort_common = false;
 
     bool gc_sections = false;
     bool gc_keeps_exported = false;
     bool relax = true;
     bool fix_cortex_a53_843419 = false;
-    bool pic_veneers = false;
     bool target1_is_relative = false;
-    /// `rel`, `abs` or `got-rel`.
-    std::string target2 = "got-rel";
+    /// `rel`, `abs` or `got-rel`. Empty: `rel` with a script, as on bare metal, and otherwise `got-rel`, as on Linux.
+    std::string target2;
     bool merge_unwind_index = true;
     bool eh_frame_header = false;
-    bool emit_relocations = false;
     enum class SectionOrder : uint8_t { input, name, alignment } sort_sections = SectionOrder::input;
 
     /// 0 is the target's.
     uint64_t max_page_size = 0, common_page_size = 0;
-    bool separate_code = true;
+    /// Whether code gets pages of its own. Unset: as is usual on the target.
+    std::optional<bool> separate_code;
     /// `-n` and `-N`: segments are not aligned to pages, and with `-N` the code is writable.
     enum class Paging : uint8_t { paged, packed, packed_writable } paging = Paging::paged;
 
@@ -154,6 +159,7 @@ struct LinkOptions {
     bool demangle = true;
     /// Reports for `LinkResult::report`.
     bool print_memory_usage = false, print_gc_sections = false, trace_files = false, cross_reference = false;
+    bool print_script = false;
 };
 
 struct LinkResult {

@@ -39,11 +39,14 @@ struct SharedObject {
         bool defined = false;
         /// Only a reference that names the version finds it.
         bool hidden_version = false;
-        bool read_only = false;
+        /// These two and `alignment` are not worked out for functions.
+        bool read_only = false, in_code = false;
     };
 
     Target target = host_target;
     uint32_t flags = 0;
+    /// A position-independent executable has the same ELF type as a library.
+    bool is_program = false;
     std::string_view soname;
     std::vector<std::string_view> needed;
     /// The global ones.
@@ -51,5 +54,7 @@ struct SharedObject {
 };
 
 SharedObject read_shared_object(std::span<const uint8_t> bytes, const std::string& name);
+/// The same, but from the full symbol table, which any ELF file may have.
+SharedObject read_program_symbols(std::span<const uint8_t> bytes, const std::string& name);
 
 } // namespace tenon

@@ -1,0 +1,46 @@
+// `tenon ld`: GNU ld's command line.
+#include "cli/ld.h"
+
+#include "target/link_targets.h"
+
+#include <algorithm>
+
+namespace tenon::cli {
+
+// Build systems look for `GNU`, and libtool takes a space before a low number for an ancient GNU ld.
+std::string ld_version() { return "tenon v" TENON_VERSION " (compatible with GNU ld 2.40)\n"; }
+
+int ld_command(Invocation& call) {
+    LdJob job{call};
+    LinkOptions& options = job.options;
+    options.output = "a.out";
+    options.output_is_default = options.skip_teardown = true;
+    options.limits = call.limits;
+    read_ld_options(job);
+    if (job.shows_version)
+        print(ld_version());
+    bool has_inputs = std::any_of(options.inputs.begin(), options.inputs.end(),
+                                  [](const LinkInput& input) { return !input.name.empty(); });
+    if (job.is_done || (!has_inputs && job.shows_version && !options.print_script))
+        return 0;
+    if (!has_inputs && !options.print_script)
+        fail({}, "there are no input files");
+    if (!has_inputs) {
+        options.output.clear();
+        call.diagnostics.ignore_warnings = true;
+    }
+    options.inputs.insert(options.inputs.end(), job.open_groups, {LinkInput::Kind::end_group});
+    options.is_static = job.state.only_static && options.kind == LinkKind::pie && options.interpreter == "";
+    // One linker serves both word sizes of a family, so the name that it was called by only settles a doubt.
+    options.default_target = call.target.value_or(host_target);
+
+    LinkResult result = link(options, call.diagnostics);
+    print(result.report);
+    if (!job.dependency_file.empty() && !call.diagnostics.has_errors()) {
+        check_output_is_no_input(job.dependency_file, result.files_read);
+        write_file(job.dependency_file, dependency_rule(quote_for_make(options.output), result.files_read, true));
+    }
+    return 0;
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/commands.h"
+#include "link/link.h"
+
+namespace tenon::cli {
+
+/// What GNU ld's command line asks for.
+struct LdJob {
+    Invocation& call;
+    LinkOptions options = {};
+    /// The settings that the next input gets, and those that `--push-state` saved.
+    LinkInput state = {};
+    std::vector<LinkInput> saved_states = {};
+    int open_groups = 0;
+    std::string dependency_file = {};
+    bool shows_version = false;
+    /// `--version` or `--help` has said all that was asked.
+    bool is_done = false;
+};
+
+void read_ld_options(LdJob& job);
+std::string ld_version();
+
+} // namespace tenon::cli

@@ -1,0 +1,415 @@
+// GNU ld's options, as a table. A long option takes one dash or two, and its value after `=` or as the next word.
+#include "cli/ld.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <elf.h>
+#include <random>
+
+namespace tenon::cli {
+namespace {
+
+using Report = LinkOptions::Report;
+using InputKind = LinkInput::Kind;
+
+struct LdOption {
+    /// Separated by spaces.
+    std::string_view names;
+    /// What the value is called. In brackets, it may be left out.
+    std::string_view value;
+    void (*apply)(LdJob& job, std::string_view value);
+};
+
+template <typename T>
+using Choice = std::pair<std::string_view, T>;
+
+template <typename T>
+T choose(std::string_view what, std::string_view word, std::initializer_list<Choice<T>> choices) {
+    std::string names;
+    for (const auto& [name, value] : choices) {
+        if (name == word)
+            return value;
+        append(names, "{}{}", names.empty() ? "" : ", ", name);
+    }
+    throw Error{{}, fmt::format("there is no {} `{}`", what, word), "the choices are " + names};
+}
+
+uint64_t ld_number(std::string_view text, int base = 10) {
+    std::string_view digits = text;
+    if (digits.starts_with("0x") || digits.starts_with("0X")) {
+        digits.remove_prefix(2);
+        base = 16;
+    }
+    uint64_t value = 0;
+    auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
+    if (error != std::errc() || end != digits.data() + digits.size())
+        fail({}, "`{}` is not a {}number", text, base == 16 ? "hexadecimal " : "");
+    return value;
+}
+
+uint64_t page_size(std::string_view text) {
+    uint64_t size = ld_number(text);
+    if (!std::has_single_bit(size) || size > 1 << 30)
+        fail({}, "a page size must be a power of two up to 1 GiB, not {}", text);
+    return size;
+}
+
+Choice<std::string_view> split_assignment(std::string_view text) {
+    size_t equals = text.find('=');
+    if (equals == text.npos)
+        fail({}, "expected `NAME=VALUE`, not `{}`", text);
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+void add_input(LdJob& job, InputKind kind, std::string_view name = {}) {
+    LinkInput& input = job.options.inputs.emplace_back(job.state);
+    input.kind = kind;
+    input.name = name;
+}
+
+void start_section(LdJob& job, std::string_view name, std::string_view address) {
+    auto& starts = job.options.section_starts;
+    starts.insert(starts.begin(), {std::string(name), ld_number(address, 16)});
+}
+
+void add_words(std::vector<std::string>& list, std::string_view text) {
+    for (size_t at = 0, end; at < text.size(); at = end + 1) {
+        end = std::min(text.find_first_of(",:", at), text.size());
+        list.emplace_back(text.substr(at, end - at));
+    }
+}
+
+void set_emulation(LdJob& job, std::string_view name) {
+    bool is_riscv = name.starts_with("elf32lriscv_") || name.starts_with("elf64lriscv_");
+    job.options.target = choose<Target>("emulation", is_riscv ? name.substr(0, name.find('_')) : name,
+                                        {{"elf_x86_64", Target::x86_64},
+                                         {"elf_i386", Target::i386},
+                                         {"aarch64linux", Target::aarch64},
+                                         {"aarch64elf", Target::aarch64},
+                                         {"armelf_linux_eabi", Target::arm},
+                                         {"armelf", Target::arm},
+                                         {"elf32lriscv", Target::riscv32},
+                                         {"elf64lriscv", Target::riscv64},
+                                         {"elf32xtensa", Target::xtensa}});
+    if (name.starts_with("armelf") && job.options.target2.empty())
+        job.options.target2 = name == "armelf" ? "rel" : "got-rel";
+}
+
+void set_build_id(LdJob& job, std::string_view style) {
+    LinkOptions& options = job.options;
+    options.build_id.clear();
+    options.build_id_size = 0;
+    if (style == "uuid") {
+        std::random_device random;
+        std::generate_n(std::back_inserter(options.build_id), 16, [&] { return uint8_t(random()); });
+    } else if (style.starts_with("0x")) {
+        std::string digits(style.substr(2));
+        std::erase_if(digits, [](char c) { return c == '-' || c == ':'; });
+        if (digits.size() % 2)
+            fail({}, "a build ID needs two digits for each byte: `{}`", style);
+        for (size_t at = 0; at < digits.size(); at += 2)
+            options.build_id.push_back(ld_number(digits.substr(at, 2), 16));
+    } else {
+        options.build_id_size =
+            choose<unsigned>("style of build ID", style.empty() ? "sha1" : style,
+                             {{"none", 0}, {"fast", 8}, {"md5", 16}, {"sha1", 20}, {"tree", 20}, {"sha256", 32}});
+    }
+}
+
+void set_unresolved(LdJob& job, std::string_view method) {
+    enum { objects = 1, libraries = 2 };
+    int ignored = choose<int>("method", method,
+                              {{"report-all", 0},
+                               {"ignore-in-object-files", objects},
+                               {"ignore-in-shared-libs", libraries},
+                               {"ignore-all", objects | libraries}});
+    job.options.unresolved = ignored & objects ? Report::ignore : Report::error;
+    job.options.unresolved_in_libraries = ignored & libraries ? Report::ignore : Report::error;
+}
+
+void pop_state(LdJob& job, std::string_view) {
+    if (job.saved_states.empty())
+        fail({}, "`--pop-state` has no `--push-state`");
+    job.state = job.saved_states.back();
+    job.saved_states.pop_back();
+}
+
+void apply_keyword(LdJob& job, std::string_view keyword);
+void show_ld_help(LdJob& job, std::string_view);
+
+#define DO(...)                                                                                                        \
+    []([[maybe_unused]] LdJob& job, [[maybe_unused]] std::string_view value) {                                         \
+        [[maybe_unused]] LinkOptions& o = job.options;                                                                 \
+        __VA_ARGS__;                                                                                                   \
+    }
+// clang-format off
+constexpr LdOption ld_options[] = {
+    {"o output",                          "FILE",        DO(o.output = value, o.output_is_default = false)},
+    {"l library",                         "NAME",        DO(add_input(job, InputKind::library, value))},
+    {"L library-path",                    "FOLDER",      DO(o.library_folders.emplace_back(value))},
+    {"m",                                 "EMULATION",   set_emulation},
+    {"z",                                 "KEYWORD",     apply_keyword},
+    {"T script dT default-script",        "FILE",        DO(add_input(job, InputKind::script, value))},
+    {"e entry",                           "SYMBOL",      DO(o.entry = value)},
+    {"sysroot",                           "FOLDER",      DO(o.sysroot = value == "/" ? "" : value)},
+    {"nostdlib",                          "",            DO(o.search_system_folders = false)},
+    {"as-needed",                         "",            DO(job.state.as_needed = true)},
+    {"no-as-needed",                      "",            DO(job.state.as_needed = false)},
+    {"whole-archive",                     "",            DO(job.state.whole_archive = true)},
+    {"no-whole-archive",                  "",            DO(job.state.whole_archive = false)},
+    {"static Bstatic dn non_shared",      "",            DO(job.state.only_static = true)},
+    {"Bdynamic dy call_shared",           "",            DO(job.state.only_static = false)},
+    {"( start-group",                     "",            DO(add_input(job, InputKind::start_group), ++job.open_groups)},
+    {") end-group",                       "",            DO(add_input(job, InputKind::end_group), job.open_groups -= job.open_groups > 0)},
+    {"push-state",                        "",            DO(job.saved_states.push_back(job.state))},
+    {"pop-state",                         "",            pop_state},
+    {"b format",                          "binary|default", DO(job.state.kind = choose<InputKind>("input format", value.starts_with("elf") ? "default" : value,
+                                                            {{"binary", InputKind::binary}, {"default", InputKind::path}}))},
+    {"R just-symbols",                    "FILE",        DO(file_exists(std::string(value)) ? add_input(job, InputKind::symbols, value)
+                                                                                            : void(o.run_paths.emplace_back(value)))},
+
+    {"shared Bshareable",                 "",            DO(o.kind = LinkKind::shared)},
+    {"pie pic-executable",                "",            DO(o.kind = LinkKind::pie)},
+    {"no-pie",                            "",            DO(o.kind = o.kind == LinkKind::pie ? LinkKind::executable : o.kind)},
+    {"r i relocatable Ur",                "",            DO(o.kind = LinkKind::relocatable)},
+    {"oformat",                           "FORMAT",      DO(o.format = choose<LinkFormat>("output format", value.starts_with("elf") && value.find("big") == value.npos ? "elf" : value,
+                                                            {{"elf", LinkFormat::elf}, {"binary", LinkFormat::binary}, {"ihex", LinkFormat::ihex}}))},
+    {"Ttext",                             "ADDRESS",     DO(start_section(job, ".text", value))},
+    {"Tdata",                             "ADDRESS",     DO(start_section(job, ".data", value))},
+    {"Tbss",                              "ADDRESS",     DO(start_section(job, ".bss", value))},
+    {"section-start",                     "SECTION=ADDRESS", DO(start_section(job, split_assignment(value).first, split_assignment(value).second))},
+    {"Ttext-segment image-base",          "ADDRESS",     DO(o.base = ld_number(value, 16))},
+    {"n nmagic",                          "",            DO(o.paging = LinkOptions::Paging::packed, job.state.only_static = true)},
+    {"N omagic",                          "",            DO(o.paging = LinkOptions::Paging::packed_writable, job.state.only_static = true)},
+    {"no-omagic no-nmagic",               "",            DO(o.paging = LinkOptions::Paging::paged)},
+    {"sort-section",                      "name|alignment", DO(o.sort_sections = choose<LinkOptions::SectionOrder>("order", value,
+                                                            {{"name", LinkOptions::SectionOrder::name}, {"alignment", LinkOptions::SectionOrder::alignment}}))},
+    {"sort-common",                       "[descending]", DO(o.sort_common = choose<bool>("order", value.empty() ? "descending" : value, {{"descending", true}}))},
+    {"orphan-handling",                   "place|warn|error", DO(o.orphans = choose<Report>("handling", value,
+                                                            {{"place", Report::ignore}, {"warn", Report::warning}, {"error", Report::error}}))},
+    {"check-sections",                    "",            DO(o.check_overlaps = true)},
+    {"no-check-sections",                 "",            DO(o.check_overlaps = false)},
+    {"gc-sections",                       "",            DO(o.gc_sections = true)},
+    {"no-gc-sections",                    "",            DO(o.gc_sections = false)},
+    {"gc-keep-exported",                  "",            DO(o.gc_keeps_exported = true)},
+
+    {"u undefined",                       "SYMBOL",      DO(o.undefined_symbols.emplace_back(value))},
+    {"require-defined",                   "SYMBOL",      DO(o.required_symbols.emplace_back(value))},
+    {"defsym",                            "SYMBOL=VALUE", DO(o.defined_symbols.push_back({std::string(split_assignment(value).first), std::string(split_assignment(value).second)}))},
+    {"wrap",                              "SYMBOL",      DO(o.wrapped_symbols.emplace_back(value))},
+    {"d dc dp",                           "",            DO(o.define_common = true)},
+    {"allow-multiple-definition",         "",            DO(o.allow_multiple_definitions = true)},
+    {"no-undefined",                      "",            DO(o.unresolved = Report::error)},
+    {"unresolved-symbols",                "METHOD",      set_unresolved},
+    {"warn-unresolved-symbols",           "",            DO(o.unresolved_are_warnings = true)},
+    {"error-unresolved-symbols",          "",            DO(o.unresolved_are_warnings = false)},
+    {"allow-shlib-undefined",             "",            DO(o.unresolved_in_libraries = Report::ignore)},
+    {"no-allow-shlib-undefined",          "",            DO(o.unresolved_in_libraries = Report::error)},
+
+    {"I dynamic-linker",                  "FILE",        DO(o.interpreter = value)},
+    {"no-dynamic-linker",                 "",            DO(o.interpreter = "")},
+    {"h soname",                          "NAME",        DO(o.soname = value)},
+    {"rpath",                             "FOLDER",      DO(if (!std::count(o.run_paths.begin(), o.run_paths.end(), value)) o.run_paths.emplace_back(value))},
+    {"enable-new-dtags",                  "",            DO(o.new_dynamic_tags = true)},
+    {"disable-new-dtags",                 "",            DO(o.new_dynamic_tags = false)},
+    {"E export-dynamic",                  "",            DO(o.export_dynamic = true)},
+    {"no-export-dynamic",                 "",            DO(o.export_dynamic = false)},
+    {"export-dynamic-symbol",             "PATTERN",     DO(o.exported_symbols.emplace_back(value))},
+    {"dynamic-list",                      "FILE",        DO(o.dynamic_lists.emplace_back(value))},
+    {"version-script",                    "FILE",        DO(o.version_scripts.emplace_back(value))},
+    {"undefined-version",                 "",            DO(o.allow_undefined_versions = true)},
+    {"no-undefined-version",              "",            DO(o.allow_undefined_versions = false)},
+    {"exclude-libs",                      "LIST",        DO(add_words(o.excluded_libraries, value))},
+    {"Bsymbolic",                         "",            DO(o.symbolic = LinkOptions::Symbolic::all)},
+    {"Bsymbolic-functions dynamic-list-data", "",        DO(o.symbolic = LinkOptions::Symbolic::functions)},
+    {"Bno-symbolic",                      "",            DO(o.symbolic = LinkOptions::Symbolic::none)},
+    {"init",                              "SYMBOL",      DO(o.init_symbol = value)},
+    {"fini",                              "SYMBOL",      DO(o.fini_symbol = value)},
+    {"F filter",                          "LIBRARY",     DO(o.filters.emplace_back(value))},
+    {"f auxiliary",                       "LIBRARY",     DO(o.auxiliary_filters.emplace_back(value))},
+    {"hash-style",                        "sysv|gnu|both", DO(o.sysv_hash = choose<bool>("hash style", value, {{"sysv", true}, {"gnu", false}, {"both", true}}),
+                                                            o.gnu_hash = value != "sysv")},
+
+    {"eh-frame-hdr",                      "",            DO(o.eh_frame_header = true)},
+    {"no-eh-frame-hdr",                   "",            DO(o.eh_frame_header = false)},
+    {"build-id",                          "[STYLE]",     set_build_id},
+    {"s strip-all",                       "",            DO(o.strip = LinkOptions::Strip::all)},
+    {"S strip-debug",                     "",            DO(o.strip = std::max(o.strip, LinkOptions::Strip::debug))},
+    {"x discard-all",                     "",            DO(o.discard = LinkOptions::Discard::locals)},
+    {"X discard-locals",                  "",            DO(o.discard = LinkOptions::Discard::temporaries)},
+    {"discard-none",                      "",            DO(o.discard = LinkOptions::Discard::nothing)},
+    {"compress-debug-sections",           "none|zlib|zstd", DO(o.compress_debug = choose<DebugCompression>("compression", value, {{"none", DebugCompression::none},
+                                                            {"zlib", DebugCompression::zlib}, {"zlib-gabi", DebugCompression::zlib}, {"zstd", DebugCompression::zstd}}))},
+    {"relax",                             "",            DO(o.relax = true)},
+    {"no-relax",                          "",            DO(o.relax = false)},
+    {"fix-cortex-a53-843419",             "[full]",      DO(o.fix_cortex_a53_843419 = true)},
+    {"target1-rel",                       "",            DO(o.target1_is_relative = true)},
+    {"target1-abs",                       "",            DO(o.target1_is_relative = false)},
+    {"target2",                           "rel|abs|got-rel", DO(choose<int>("type", value, {{"rel", 0}, {"abs", 0}, {"got-rel", 0}}), o.target2 = value)},
+    {"no-merge-exidx-entries",            "",            DO(o.merge_unwind_index = false)},
+    {"no-warn-mismatch",                  "",            DO(o.check_abi = false)},
+
+    {"Map",                               "FILE",        DO(o.map_file = value)},
+    {"M print-map",                       "",            DO(o.map_file = "-")},
+    {"cref",                              "",            DO(o.cross_reference = true)},
+    {"print-memory-usage",                "",            DO(o.print_memory_usage = true)},
+    {"print-gc-sections",                 "",            DO(o.print_gc_sections = true)},
+    {"no-print-gc-sections",              "",            DO(o.print_gc_sections = false)},
+    {"t trace",                           "",            DO(o.trace_files = true)},
+    {"y trace-symbol",                    "SYMBOL",      DO(o.traced_symbols.emplace_back(value))},
+    {"dependency-file",                   "FILE",        DO(job.dependency_file = value)},
+    {"demangle",                          "[STYLE]",     DO(o.demangle = true)},
+    {"no-demangle",                       "",            DO(o.demangle = false)},
+    {"warn-common",                       "",            DO(o.warn_common = true)},
+    {"fatal-warnings",                    "",            DO(job.call.diagnostics.warnings_are_errors = true)},
+    {"no-fatal-warnings",                 "",            DO(job.call.diagnostics.warnings_are_errors = false)},
+    {"w no-warnings",                     "",            DO(job.call.diagnostics.ignore_warnings = true)},
+    {"threads thread-count",              "[COUNT]",     DO(o.threads = value.empty() ? 0 : std::min<uint64_t>(ld_number(value), 256))},
+    {"no-threads",                        "",            DO(o.threads = 1)},
+    {"v V",                               "",            DO(job.shows_version = true)},
+    {"verbose",                           "[LEVEL]",     DO(job.shows_version = o.print_script = true)},
+    {"version",                           "",            DO(job.shows_version = job.is_done = true)},
+    {"help",                              "",            show_ld_help},
+
+    // These ask for what tenon does anyway, or tune what it does not need.
+    {"plugin plugin-opt rpath-link O G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
+    {"EL g Qy stats relax-gp pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
+    {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
+    {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},
+    {"warn-rwx-segments no-warn-rwx-segments no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},
+    {"color-diagnostics no-color-diagnostics", "[WHEN]", DO()},
+};
+
+constexpr LdOption ld_keywords[] = {
+    {"now",                               "",            DO(o.bind_now = true)},
+    {"lazy",                              "",            DO(o.bind_now = false)},
+    {"relro",                             "",            DO(o.relro = true)},
+    {"norelro",                           "",            DO(o.relro = false)},
+    {"execstack",                         "",            DO(o.executable_stack = true)},
+    {"noexecstack",                       "",            DO(o.executable_stack = false)},
+    {"stack-size",                        "SIZE",        DO(o.stack_size = ld_number(value))},
+    {"text",                              "",            DO(o.text_relocations = false)},
+    {"notext textoff",                    "",            DO(o.text_relocations = true)},
+    {"defs",                              "",            DO(o.unresolved = Report::error)},
+    {"undefs",                            "",            DO(o.unresolved = Report::ignore)},
+    {"muldefs",                           "",            DO(o.allow_multiple_definitions = true)},
+    {"separate-code",                     "",            DO(o.separate_code = true)},
+    {"noseparate-code",                   "",            DO(o.separate_code = false)},
+    {"max-page-size",                     "SIZE",        DO(o.max_page_size = page_size(value))},
+    {"common-page-size",                  "SIZE",        DO(o.common_page_size = page_size(value))},
+    {"nocopyreloc",                       "",            DO(o.copy_relocations = false)},
+    {"pack-relative-relocs",              "",            DO(o.pack_relative_relocations = true)},
+    {"nopack-relative-relocs",            "",            DO(o.pack_relative_relocations = false)},
+    {"origin",                            "",            DO(o.dynamic_flags |= DF_ORIGIN, o.dynamic_flags_1 |= DF_1_ORIGIN)},
+    {"global",                            "",            DO(o.dynamic_flags_1 |= DF_1_GLOBAL)},
+    {"initfirst",                         "",            DO(o.dynamic_flags_1 |= DF_1_INITFIRST)},
+    {"interpose",                         "",            DO(o.dynamic_flags_1 |= DF_1_INTERPOSE)},
+    {"loadfltr",                          "",            DO(o.dynamic_flags_1 |= DF_1_LOADFLTR)},
+    {"nodefaultlib",                      "",            DO(o.dynamic_flags_1 |= DF_1_NODEFLIB)},
+    {"nodelete",                          "",            DO(o.dynamic_flags_1 |= DF_1_NODELETE)},
+    {"nodlopen",                          "",            DO(o.dynamic_flags_1 |= DF_1_NOOPEN)},
+    {"nodump",                            "",            DO(o.dynamic_flags_1 |= DF_1_NODUMP)},
+    {"combreloc nocombreloc nostart-stop-gc dynamic-undefined-weak", "", DO()},
+};
+// clang-format on
+#undef DO
+
+template <typename Visit>
+void for_each_name(const LdOption& option, const Visit& visit) {
+    for (size_t at = 0, end; at < option.names.size(); at = end + 1) {
+        end = std::min(option.names.find(' ', at), option.names.size());
+        visit(option.names.substr(at, end - at));
+    }
+}
+
+const LdOption* find_ld_option(std::span<const LdOption> table, std::string_view name) {
+    for (const LdOption& option : table) {
+        std::string_view names = option.names;
+        for (size_t at = names.find(name); at != names.npos && !name.empty(); at = names.find(name, at + 1))
+            if ((at == 0 || names[at - 1] == ' ') &&
+                (at + name.size() == names.size() || names[at + name.size()] == ' '))
+                return &option;
+    }
+    return nullptr;
+}
+
+[[noreturn]] void refuse_ld_option(std::span<const LdOption> table, std::string_view prefix, std::string_view name) {
+    std::string word = fmt::format("{}{}", prefix, name);
+    NearestName nearest(word);
+    for (const LdOption& option : table)
+        for_each_name(option, [&](std::string_view known) { nearest.consider(fmt::format("{}{}", prefix, known)); });
+    std::string note = nearest.note();
+    throw Error{
+        {}, fmt::format("tenon ld has no option `{}`", word), note.empty() ? "`--help` lists the options" : note};
+}
+
+void apply_keyword(LdJob& job, std::string_view keyword) {
+    std::string_view name = keyword.substr(0, keyword.find('='));
+    const LdOption* option = find_ld_option(ld_keywords, name);
+    if (!option || option->value.empty() != (name == keyword))
+        refuse_ld_option(ld_keywords, "-z ", keyword);
+    option->apply(job, keyword.substr(std::min(name.size() + 1, keyword.size())));
+}
+
+void show_ld_help(LdJob& job, std::string_view) {
+    std::string text = "Usage: tenon ld [options] FILE...\nLinks like GNU ld, and its options mean the same.\n\n";
+    for (std::span<const LdOption> table :
+         {std::span<const LdOption>(ld_options), std::span<const LdOption>(ld_keywords)}) {
+        bool is_keyword = table.data() == ld_keywords;
+        for (const LdOption& option : table) {
+            std::string line;
+            for_each_name(option, [&](std::string_view name) {
+                append(line, "{}{}{}", line.empty() ? "" : ", ",
+                       is_keyword         ? "-z "
+                       : name.size() <= 2 ? "-"
+                                          : "--",
+                       name);
+            });
+            bool is_optional = option.value.starts_with('[');
+            append(text, "  {}{}{}\n", line,
+                   option.value.empty() ? ""
+                   : is_optional        ? "[="
+                   : is_keyword         ? "="
+                                        : " ",
+                   option.value.substr(is_optional));
+        }
+    }
+    print(text + "\ntenon: supported targets: elf64-x86-64 elf32-i386 elf64-littleaarch64 elf32-littlearm "
+                 "elf32-littleriscv elf64-littleriscv elf32-xtensa-le binary ihex\n");
+    job.is_done = true;
+}
+
+} // namespace
+
+void read_ld_options(LdJob& job) {
+    for (int next = 1; next < job.call.argc && !job.is_done;) {
+        std::string_view word = job.call.argv[next++];
+        if (word.size() < 2 || word[0] != '-') {
+            add_input(job, job.state.kind, word);
+            continue;
+        }
+        std::string_view dashes = word.substr(0, word[1] == '-' ? 2 : 1), body = word.substr(dashes.size());
+        std::string_view name = body.substr(0, body.find('='));
+        std::optional<std::string_view> value =
+            name == body ? std::nullopt : std::optional(body.substr(name.size() + 1));
+        // With one dash, `-lname`, `-Lfolder` and `-ofile` are never long options.
+        bool is_joined =
+            dashes.size() == 1 && (body[0] == 'l' || body[0] == 'L' || body[0] == 'o') && name != "oformat";
+        const LdOption* option = is_joined ? nullptr : find_ld_option(ld_options, name);
+        if (!option && dashes.size() == 1) {
+            option = find_ld_option(ld_options, body.substr(0, 1));
+            value = body.size() > 1 ? std::optional(body.substr(1)) : std::nullopt;
+        }
+        if (!option || (value && option->value.empty()))
+            refuse_ld_option(ld_options, dashes, option ? body : name);
+        if (!value && !option->value.empty() && !option->value.starts_with('[')) {
+            if (next == job.call.argc)
+                fail({}, "`{}` needs a value", word);
+            value = job.call.argv[next++];
+        }
+        option->apply(job, value.value_or(""));
+    }
+}
+
+} // namespace tenon::cli

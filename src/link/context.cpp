@@ -1,0 +1,91 @@
+#include "link/context.h"
+
+#include "link/inputs.h"
+
+namespace tenon::linker {
+namespace {
+
+class Generated final : public Contents {
+public:
+    explicit Generated(Link::Writer writer) : writer_(std::move(writer)) {}
+    void write(Link&, const InputSection&, uint8_t* out) const override { writer_(out); }
+
+private:
+    Link::Writer writer_;
+};
+
+} // namespace
+
+Link::Link(const LinkOptions& options, Diagnostics& diagnostics, LinkTargets targets)
+    : options(options), diagnostics(diagnostics), targets(targets), inputs(std::make_unique<Inputs>(*this)) {
+    own.name = "the linker";
+    own.order = UINT32_MAX;
+    tables.slots.resize(1);
+    for (InputSection* section : {&header, &nowhere}) {
+        section->header = &own_headers.emplace_back(Object::Section{.flags = SHF_ALLOC});
+        section->file = &own;
+        section->live = section->marked = true;
+    }
+}
+
+Link::~Link() = default;
+
+Slots& Link::add_slots(Symbol& symbol) {
+    if (!symbol.slots) {
+        symbol.slots = tables.slots.size();
+        tables.slots.push_back({&symbol});
+    }
+    return tables.slots[symbol.slots];
+}
+
+uint64_t Link::call_address_with_slots(const Symbol& symbol, int64_t addend) const {
+    const Slots& entries = slots(symbol);
+    if (entries.stub != Slots::none)
+        return tables.stubs->address + uint64_t{entries.stub} * traits().stub_size + addend;
+    if (entries.plt != Slots::none)
+        return tables.plt->address + traits().plt_header_size + uint64_t{entries.plt} * traits().plt_entry_size +
+               addend;
+    return symbol.address(addend);
+}
+
+InputSection& Link::make_section(std::string_view name, uint32_t type, uint64_t flags, uint64_t alignment) {
+    InputSection& section = own_sections.emplace_back();
+    section.header = &own_headers.emplace_back(Object::Section{name, type, 0, flags, alignment});
+    section.file = &own;
+    section.live = section.marked = true;
+    return section;
+}
+
+void Link::fill(InputSection& section, uint64_t size, Writer writer) {
+    section.size = size;
+    section.contents = std::make_unique<Generated>(std::move(writer));
+}
+
+void Link::fill(InputSection& section, std::span<const uint8_t> bytes) {
+    section.header->bytes = section.file->keep(std::vector<uint8_t>(bytes.begin(), bytes.end()));
+    section.size = bytes.size();
+}
+
+Symbol& Link::make_local(std::string_view name, InputSection& section, uint64_t offset, uint8_t type) {
+    return own_locals.emplace_back(Symbol{.name = name,
+                                          .file = &own,
+                                          .section = &section,
+                                          .value = offset,
+                                          .kind = Symbol::Kind::defined,
+                                          .binding = STB_LOCAL,
+                                          .type = type});
+}
+
+void Link::report(PlacedError error) {
+    std::lock_guard lock(errors_mutex);
+    placed_errors.push_back(std::move(error));
+}
+
+void Link::report(LinkOptions::Report how, Error error) {
+    if (how == LinkOptions::Report::error)
+        diagnostics.error(std::move(error));
+    else if (how == LinkOptions::Report::warning)
+        diagnostics.warning(std::move(error));
+}
+
+} // namespace tenon::linker

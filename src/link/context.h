@@ -1,0 +1,179 @@
+// The state of one link, which the passes in passes.h fill in.
+#pragma once
+
+#include "link/link_target.h"
+#include "link/script.h"
+#include "link/workers.h"
+
+#include <functional>
+#include <mutex>
+
+namespace tenon::linker {
+
+/// Where a symbol's entries are in the tables that the linker makes.
+struct Slots {
+    static constexpr uint32_t none = UINT32_MAX;
+
+    Symbol* symbol = nullptr;
+    /// Words of `.got`.
+    uint32_t got = none, tls_ie = none, tls_gd = none, tls_desc = none, stub_got = none;
+    uint32_t plt = none, stub = none;
+    uint32_t dynamic_symbol = 0;
+    /// An ifunc's symbol stands for its stub, and this is where it pointed before.
+    InputSection* resolver_section = nullptr;
+    uint64_t resolver_offset = 0;
+};
+
+/// The sections that the linker makes. All exist from the start, and those that stay empty are dropped.
+struct Tables {
+    InputSection *got, *got_plt, *plt, *stubs, *copies, *read_only_copies;
+    InputSection *dynamic_relocations, *plt_relocations, *ifunc_relocations, *packed_relocations;
+    InputSection *interpreter, *dynamic, *dynamic_symbols, *dynamic_names, *gnu_hash, *sysv_hash;
+    InputSection *symbol_versions, *defined_versions, *needed_versions;
+    InputSection *frame_index, *build_id;
+
+    /// Entry 0 has nothing.
+    std::vector<Slots> slots;
+    uint32_t tls_module_slot;
+    /// For `dynamic_relocations`, `plt_relocations`, `ifunc_relocations` and `packed_relocations`.
+    std::vector<DynamicRelocation> at_load, for_plt, for_ifuncs, packed;
+    size_t relative_count;
+    std::atomic<bool> uses_got, uses_tls_module, uses_static_tls, has_text_relocations;
+};
+
+struct Segment {
+    uint32_t type = PT_LOAD, flags = PF_R;
+    std::vector<OutputSection*> sections = {};
+    std::optional<uint64_t> load_address_given = {};
+    uint64_t address = 0, load_address = 0, file_offset = 0, file_size = 0, memory_size = 0, alignment = 1;
+};
+
+/// A symbol at the start or end of an output section.
+struct Boundary {
+    Symbol* symbol;
+    std::string_view section;
+    bool at_end;
+};
+
+/// A message about a place in an input. Threads collect these, and they are sorted before they are shown.
+struct PlacedError {
+    const InputSection* section;
+    uint64_t offset;
+    std::string message, note = {};
+    /// Instead of a message: the symbol that is missing.
+    const Symbol* undefined = nullptr;
+    bool is_warning = false;
+};
+
+/// What the hot loops want to know about a type of relocation.
+struct RelocationPlan {
+    const RelocationKind* kind = nullptr;
+    bool adapted = false;
+    /// 4 or 8 if the result is a plain little-endian word, and otherwise 0.
+    uint8_t word_size = 0;
+    /// The same, but only if the result is an address.
+    uint8_t address_size = 0;
+};
+
+class Inputs;
+
+struct Link {
+    Link(const LinkOptions& options, Diagnostics& diagnostics, LinkTargets targets);
+    ~Link();
+
+    LinkOptions options;
+    Diagnostics& diagnostics;
+    LinkResult result;
+    Workers workers;
+    Arena text;
+
+    LinkTargets targets;
+    std::unique_ptr<LinkTarget> target;
+    std::vector<RelocationPlan> plans;
+    unsigned word_size = 8;
+    bool explicit_addends = true;
+    uint32_t elf_flags = 0;
+
+    std::unique_ptr<Inputs> inputs;
+    std::vector<ObjectFile*> objects;
+    std::vector<SharedFile*> libraries;
+    SymbolTable symbols;
+    /// The symbols that the collection of garbage starts from.
+    std::vector<Symbol*> roots;
+    /// For a section of a group that was dropped, the one that was kept. Only those that are not loaded are listed.
+    std::vector<std::pair<const InputSection*, InputSection*>> replacements;
+    /// Where the program starts, unless that is given as a number.
+    Symbol* entry = nullptr;
+    /// It has a `.dynamic` section.
+    bool is_dynamic = false;
+
+    /// What the linker makes belongs to this file.
+    ObjectFile own;
+    std::deque<Object::Section> own_headers;
+    std::deque<InputSection> own_sections;
+    std::deque<Symbol> own_locals;
+    Tables tables = {};
+
+    Script script;
+    /// Indexed by `InputSection::pattern`.
+    std::vector<const SectionPattern*> patterns;
+    /// Symbols of objects that the script assigns again, and what they were.
+    std::vector<std::pair<Symbol*, Symbol>> overridden;
+    std::vector<Boundary> boundaries;
+    /// `_TLS_MODULE_BASE_`, if it is used.
+    Symbol* tls_base = nullptr;
+    /// In the script's order, with the empty ones.
+    std::vector<OutputSection*> outputs;
+    NameMap<OutputSection*> outputs_by_name;
+    std::vector<Segment> segments;
+    /// The ELF headers as something to load. Their size is 0 if they are not loaded.
+    OutputSection headers;
+    /// Where the script leaves room for them.
+    std::optional<uint64_t> reserved_header;
+    /// For the symbols that name the ELF header, and for those that are addresses before any section.
+    InputSection header, nowhere;
+    uint64_t header_size = 0;
+    uint64_t relro_end = 0;
+    /// The start of thread-local data, and the address that the thread pointer stands for.
+    uint64_t tls_start = 0, thread_pointer = 0;
+
+    std::mutex errors_mutex;
+    std::vector<PlacedError> placed_errors;
+
+    const TargetTraits& traits() const { return target->traits; }
+    Target machine() const { return *options.target; }
+    bool is_shared() const { return options.kind == LinkKind::shared; }
+    bool is_relocatable() const { return options.kind == LinkKind::relocatable; }
+    bool is_position_independent() const { return is_shared() || options.kind == LinkKind::pie; }
+    bool is_flat() const { return options.format != LinkFormat::elf; }
+    uint64_t max_page_size() const { return options.max_page_size ? options.max_page_size : traits().max_page_size; }
+    const RelocationKind& kind(uint32_t type) const { return (*traits().relocations)[type]; }
+
+    const Slots& slots(const Symbol& symbol) const { return tables.slots[symbol.slots]; }
+    Slots& add_slots(Symbol& symbol);
+    uint64_t got_address() const { return (traits().got_header ? tables.got : tables.got_plt)->address; }
+    uint64_t got_word(uint32_t index) const { return tables.got->address + uint64_t{index} * word_size; }
+    /// Where a call to the symbol goes.
+    uint64_t call_address(const Symbol& symbol, int64_t addend = 0) const {
+        return symbol.slots ? call_address_with_slots(symbol, addend) : symbol.address(addend);
+    }
+    bool is_called_through_table(const Symbol& symbol) const {
+        return symbol.slots && (slots(symbol).plt != Slots::none || slots(symbol).stub != Slots::none);
+    }
+
+    using Writer = std::function<void(uint8_t* out)>;
+    InputSection& make_section(std::string_view name, uint32_t type, uint64_t flags, uint64_t alignment);
+    /// Gives one of the linker's sections its size, and the way to write it later.
+    static void fill(InputSection& section, uint64_t size, Writer writer);
+    static void fill(InputSection& section, std::span<const uint8_t> bytes);
+    Symbol& make_local(std::string_view name, InputSection& section, uint64_t offset, uint8_t type = STT_NOTYPE);
+
+    /// Safe on any thread.
+    void report(PlacedError error);
+    void report(LinkOptions::Report how, Error error);
+
+private:
+    uint64_t call_address_with_slots(const Symbol& symbol, int64_t addend) const;
+};
+
+} // namespace tenon::linker

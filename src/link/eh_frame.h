@@ -1,0 +1,40 @@
+// `.eh_frame` is a list of records: one FDE for each function, and CIEs with what FDEs share. The linker drops the FDEs
+// of functions that are gone and all but the first of equal CIEs, and indexes the rest by address.
+#pragma once
+
+#include "link/context.h"
+
+namespace tenon::linker {
+
+class UnwindFrames final : public Contents {
+public:
+    struct Record {
+        static constexpr uint32_t dropped = UINT32_MAX;
+
+        uint32_t offset, size;
+        uint32_t first_relocation, end_relocation;
+        /// The index of its CIE, or its own if it is one.
+        uint32_t cie;
+        uint32_t new_offset = dropped;
+        /// For an FDE, the code that it describes. For a CIE, the section that has the copy which is kept.
+        const InputSection* section = nullptr;
+        uint32_t kept_offset = 0;
+    };
+
+    explicit UnwindFrames(InputSection& section);
+    static UnwindFrames& of(const InputSection& section) { return static_cast<UnwindFrames&>(*section.contents); }
+
+    bool is_cie(const Record& record) const { return &records[record.cie] == &record; }
+    uint64_t address_at(const InputSection& section, uint64_t offset) const override;
+    void write(Link& link, const InputSection& section, uint8_t* out) const override;
+
+    std::vector<Record> records;
+    bool had_terminator = false, gets_terminator = false;
+};
+
+/// Safe on any thread.
+void read_unwind_frames(InputSection& section);
+/// Also sizes `.eh_frame_hdr`.
+void trim_unwind_frames(Link& link);
+
+} // namespace tenon::linker

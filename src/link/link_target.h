@@ -1,0 +1,115 @@
+// All that the linker needs to know about a processor. Each target folder implements it in link.cpp.
+#pragma once
+
+#include "link/model.h"
+#include "object/relocation.h"
+
+#include <optional>
+
+namespace tenon::linker {
+
+struct Site;
+
+struct TargetTraits {
+    const RelocationTable* relocations = nullptr;
+    /// The types for which `adapt` is called.
+    std::span<const uint32_t> adapted_types;
+
+    uint64_t image_base = 0x10000, max_page_size = 0x1000;
+    bool separate_code = false;
+    /// For the gaps between sections of code.
+    uint8_t code_fill = 0;
+
+    /// The types of the relocations that the loader applies. 0 where the target has none.
+    struct {
+        uint32_t word, relative, got_entry, jump_slot, copy, ifunc, tls_module, dtp_offset, tp_offset, tls_descriptor;
+    } dynamic = {};
+
+    /// Without a header there is no lazy binding, and every call to a library goes through a stub.
+    uint8_t plt_header_size = 0, plt_entry_size = 0, stub_size = 0;
+    /// The words that are kept for the loader. The first of `.got`, or else of `.got.plt`, holds `_DYNAMIC`.
+    uint8_t got_header = 0, got_plt_header = 3;
+    /// Whether the loader takes ifunc relocations among those of the PLT, where a resolver can already make calls.
+    bool ifuncs_with_plt = true;
+    /// Whether the loader adds both the addend and the word at the place to a relative relocation.
+    bool relative_adds_in_place = false;
+    /// The mapping symbol for code that the linker makes, if the target has them.
+    std::string_view code_marker;
+    /// A bit of `st_other` that marks a function which lazy binding would harm, and the dynamic tag that announces one.
+    uint8_t variant_call_bit = 0;
+    uint32_t variant_call_tag = 0;
+
+    /// Thread-local data lies below the thread pointer, or else after a control block of this size.
+    bool tls_below_pointer = false;
+    uint8_t tls_control_block = 0;
+    uint16_t dtp_bias = 0;
+    /// Which word of a TLS descriptor holds its argument.
+    uint8_t descriptor_argument = 1;
+
+    /// Parts of the default script: patterns that join `.text`, and commands that go before the code, after the
+    /// read-only data and at the end.
+    std::string_view text_patterns = ".text .text.* .gnu.linkonce.t.*";
+    std::string_view script_before_code, script_after_constants, script_at_end;
+    /// Whether code reaches only backwards for addresses, so that a dynamic output has its GOT before the code.
+    bool got_before_code = false;
+
+    /// A type of section that gets a segment of its own.
+    uint32_t special_section_type = 0, special_segment_type = 0;
+
+    /// A `main` that puts the stack back as the process got it, and jumps on through one relocation.
+    struct {
+        std::span<const uint8_t> code;
+        Object::Relocation jump;
+    } entry_adapter = {};
+};
+
+/// The addresses that a PLT entry is made from.
+struct PltEntry {
+    uint64_t address, slot;
+    uint32_t index;
+};
+
+class LinkTarget {
+public:
+    explicit LinkTarget(Link& link) : link(link) {}
+    virtual ~LinkTarget() = default;
+
+    /// Runs once the inputs are known. It refuses those that do not go together, and sets `link.elf_flags`.
+    virtual void prepare() {}
+    /// Runs once every section has its output section, and may reorder them.
+    virtual void arrange_sections() {}
+    /// Runs after each layout, and says whether it changed a size. Veneers and relaxation happen here.
+    virtual bool adjust_layout(unsigned /*pass*/) { return false; }
+
+    /// Rewrites a relocation that is more than its table's row. It is called to learn what the site needs, and again
+    /// to write it, and must decide the same both times.
+    virtual void adapt(Site& site) const = 0;
+
+    virtual void write_plt_header(uint8_t* /*out*/, uint64_t /*plt*/, uint64_t /*got_plt*/) const {}
+    virtual void write_plt_entry(uint8_t* out, const PltEntry& entry) const { write_stub(out, entry); }
+    virtual void write_stub(uint8_t* out, const PltEntry& entry) const = 0;
+    /// What a slot of `.got.plt` holds until the first call.
+    virtual uint64_t lazy_address(const PltEntry& /*entry*/, uint64_t plt) const { return plt; }
+
+    /// The value that starts execution at a label.
+    virtual uint64_t entry_address(const Symbol& symbol) const { return symbol.address(); }
+    /// The offset of a section's first instruction.
+    virtual uint64_t first_instruction(const InputSection& /*section*/) const { return 0; }
+    /// Whether a section that is marked as code holds only constants.
+    virtual bool is_literal_pool(const InputSection& /*section*/) const { return false; }
+
+    TargetTraits traits;
+
+protected:
+    Link& link;
+};
+
+using LinkTargetFactory = std::unique_ptr<LinkTarget> (*)(Link& link);
+
+/// How the linker finds its targets, which it does not name itself.
+struct LinkTargets {
+    LinkTargetFactory make;
+    std::string_view (*interpreter)(Target target, uint32_t flags);
+};
+
+} // namespace tenon::linker

@@ -1,0 +1,204 @@
+// Keeps one copy of each string or constant in the sections that allow it. With debug information these are most of a
+// link's hashing, so the pieces are dealt into shards by their hashes, and each shard is merged on its own.
+#include "link/passes.h"
+#include "link/site.h"
+
+#include <algorithm>
+
+namespace tenon::linker {
+namespace {
+
+constexpr unsigned shard_bits = 4, block_bits = 6;
+// Below this a group has one shard, which keeps its pieces in the order of the input.
+constexpr uint64_t bytes_worth_sharding = 128 << 10;
+
+class MergedInput final : public Contents {
+public:
+    struct Piece {
+        uint32_t offset;
+        /// Its hash, until its shard is merged. Then its offset in the shard, and last in the group.
+        uint32_t value;
+    };
+
+    void split(const InputSection& section, unsigned shard_count) {
+        std::span<const uint8_t> bytes = section.bytes();
+        text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+        uint64_t unit = section.header->entry_size;
+        bool is_strings = section.has(SHF_STRINGS);
+        pieces.reserve(text.size() / (is_strings ? 32 : unit) + 2);
+        first_in_block.reserve((text.size() >> block_bits) + 1);
+        for (size_t at = 0, end; at < text.size(); at = end) {
+            end = is_strings ? end_of_string(at, unit) : at + unit;
+            while (first_in_block.size() << block_bits < end)
+                first_in_block.push_back(pieces.size());
+            pieces.push_back({uint32_t(at), uint32_t(hash_name(text.substr(at, end - at)))});
+        }
+
+        auto shard_of = [&](const Piece& piece) { return piece.value >> (32 - shard_bits) & (shard_count - 1); };
+        for (const Piece& piece : pieces)
+            ++shard_starts[shard_of(piece) + 1];
+        for (size_t shard = 1; shard < shard_starts.size(); ++shard)
+            shard_starts[shard] += shard_starts[shard - 1];
+        by_shard.resize(pieces.size());
+        auto next = shard_starts;
+        for (uint32_t i = 0; i < pieces.size(); ++i)
+            by_shard[next[shard_of(pieces[i])]++] = i;
+        pieces.push_back({uint32_t(text.size()), 0});
+    }
+
+    std::span<const uint32_t> in_shard(size_t shard) const {
+        return std::span(by_shard).subspan(shard_starts[shard], shard_starts[shard + 1] - shard_starts[shard]);
+    }
+    std::string_view text_of(uint32_t piece) const {
+        return {text.data() + pieces[piece].offset, pieces[piece + 1].offset - pieces[piece].offset};
+    }
+
+    uint64_t address_at(const InputSection&, uint64_t offset) const override {
+        uint32_t inside = std::clamp<int64_t>(offset, 0, text.size() - 1);
+        const Piece* piece = &pieces[first_in_block[inside >> block_bits]];
+        while (piece[1].offset <= inside)
+            ++piece;
+        return group->address + piece->value + (offset - piece->offset);
+    }
+    void write(Link&, const InputSection&, uint8_t*) const override {}
+
+    std::string_view text;
+    /// With one more, which marks the end.
+    std::vector<Piece> pieces;
+    /// The piece that holds the first byte of each block.
+    std::vector<uint32_t> first_in_block;
+    std::vector<uint32_t> by_shard;
+    std::array<uint32_t, (1 << shard_bits) + 1> shard_starts = {};
+    /// The first shard.
+    const InputSection* group = nullptr;
+
+private:
+    size_t end_of_string(size_t at, size_t unit) const {
+        if (unit == 1)
+            return std::min(text.find('\0', at), text.size() - 1) + 1;
+        while (at + unit < text.size() && text.substr(at, unit).find_first_not_of('\0') != text.npos)
+            at += unit;
+        return at + unit;
+    }
+};
+
+struct MergeGroup {
+    const Object::Section* like;
+    std::vector<MergedInput*> inputs = {};
+    std::vector<InputSection*> shards = {};
+    uint64_t input_size = 0;
+};
+
+struct MergeJob {
+    MergeGroup* group;
+    size_t index;
+    InputSection* section;
+};
+
+void merge_shard(const MergeGroup& group, size_t shard) {
+    struct Unique {
+        const char* text;
+        uint32_t size, offset;
+    };
+    size_t count = 0;
+    for (const MergedInput* input : group.inputs)
+        count += input->in_shard(shard).size();
+    std::vector<Unique> uniques;
+    uniques.reserve(count);
+    HashIndex index;
+    index.reserve(count + 1);
+    uint64_t size = 0, alignment = group.like->alignment;
+    for (MergedInput* input : group.inputs) {
+        for (uint32_t piece : input->in_shard(shard)) {
+            std::string_view text = input->text_of(piece);
+            uint32_t& entry = index.claim(input->pieces[piece].value, [&](uint32_t at) {
+                return std::string_view(uniques[at - 1].text, uniques[at - 1].size) == text;
+            });
+            if (!entry) {
+                uniques.push_back({text.data(), uint32_t(text.size()), uint32_t(size)});
+                size = align_up(size + text.size(), alignment);
+                entry = uniques.size();
+            }
+            input->pieces[piece].value = uniques[entry - 1].offset;
+        }
+    }
+    Link::fill(*group.shards[shard], size, [uniques = std::move(uniques), size, alignment](uint8_t* out) {
+        if (alignment > 1)
+            std::memset(out, 0, size);
+        for (const Unique& unique : uniques)
+            std::memcpy(out + unique.offset, unique.text, unique.size);
+    });
+}
+
+// Each group takes the place of its first member.
+void form_groups(Link& link, InputRule& rule, std::deque<MergeGroup>& groups, std::vector<MergeJob>& members) {
+    std::vector<std::pair<size_t, MergeGroup*>> places;
+    std::vector<InputSection*> others;
+    for (InputSection* section : rule.sections) {
+        if (section->role != InputSection::Role::mergeable) {
+            others.push_back(section);
+            continue;
+        }
+        const Object::Section& header = *section->header;
+        auto place = std::find_if(places.begin(), places.end(), [&](const auto& candidate) {
+            const Object::Section& like = *candidate.second->like;
+            return like.entry_size == header.entry_size && like.alignment == header.alignment &&
+                   !((like.flags ^ header.flags) & (SHF_STRINGS | SHF_ALLOC));
+        });
+        if (place == places.end())
+            place = places.insert(place, {others.size(), &groups.emplace_back(MergeGroup{&header})});
+        auto input = std::make_unique<MergedInput>();
+        place->second->inputs.push_back(input.get());
+        place->second->input_size += section->size;
+        section->contents = std::move(input);
+        members.push_back({place->second, 0, section});
+    }
+    for (auto place = places.rbegin(); place != places.rend(); ++place) {
+        MergeGroup& group = *place->second;
+        for (int count = group.input_size < bytes_worth_sharding ? 1 : 1 << shard_bits; count--;) {
+            InputSection& shard =
+                link.make_section(group.like->name, group.like->type, group.like->flags, group.like->alignment);
+            shard.header->entry_size = group.like->entry_size;
+            shard.output = rule.output;
+            group.shards.push_back(&shard);
+        }
+        others.insert(others.begin() + place->first, group.shards.begin(), group.shards.end());
+    }
+    rule.sections = std::move(others);
+}
+
+} // namespace
+
+void merge_constants(Link& link) {
+    std::deque<MergeGroup> groups;
+    std::vector<MergeJob> members, shards;
+    for (InputRule& rule : link.script.rules)
+        if (rule.has_mergeable)
+            form_groups(link, rule, groups, members);
+    std::stable_sort(members.begin(), members.end(), [](const MergeJob& a, const MergeJob& b) {
+        return std::bit_width(a.section->size >> 12) > std::bit_width(b.section->size >> 12);
+    });
+    auto input_of = [](const MergeJob& job) -> MergedInput& {
+        return static_cast<MergedInput&>(*job.section->contents);
+    };
+    link.workers.for_each(members,
+                          [&](const MergeJob& job) { input_of(job).split(*job.section, job.group->shards.size()); });
+
+    for (MergeGroup& group : groups)
+        for (size_t i = 0; i < group.shards.size(); ++i)
+            shards.push_back({&group, i, group.shards[i]});
+    link.workers.for_each(shards, [](const MergeJob& job) { merge_shard(*job.group, job.index); });
+
+    link.workers.for_each(members, [&](const MergeJob& job) {
+        MergedInput& input = input_of(job);
+        input.group = job.group->shards[0];
+        uint64_t start = 0;
+        for (size_t shard = 0; shard < job.group->shards.size(); start += job.group->shards[shard++]->size)
+            for (uint32_t piece : input.in_shard(shard))
+                input.pieces[piece].value += start;
+        if (start > UINT32_MAX)
+            fail({}, "the merged contents of `{}` are larger than 4 GiB", job.section->name());
+    });
+}
+
+} // namespace tenon::linker

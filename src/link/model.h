@@ -1,0 +1,224 @@
+// The things that are linked: files, their sections and their symbols.
+#pragma once
+
+#include "object/elf_reader.h"
+#include "support/name_map.h"
+
+#include <atomic>
+#include <elf.h>
+#include <memory>
+
+namespace tenon::linker {
+
+struct Link;
+struct InputSection;
+struct ObjectFile;
+struct OutputSection;
+
+/// Stands in for a section's bytes where the linker makes or edits them.
+class Contents {
+public:
+    virtual ~Contents() = default;
+    /// Where a byte of the input ends up.
+    virtual uint64_t address_at(const InputSection& section, uint64_t offset) const;
+    /// Writes all `section.size` bytes. It may run on any thread, and sees no other part of the output.
+    virtual void write(Link& link, const InputSection& section, uint8_t* out) const = 0;
+};
+
+struct InputSection {
+    enum class Role : uint8_t { plain, mergeable, unwind_frames };
+
+    Object::Section* header = nullptr;
+    ObjectFile* file = nullptr;
+    OutputSection* output = nullptr;
+    /// In a section that is not loaded, this is the offset in its output section.
+    uint64_t address = 0;
+    /// In the output.
+    uint64_t size = 0;
+    std::unique_ptr<Contents> contents;
+    /// For each relocation, what the target decided about it: a veneer, or a shorter form. Null until it decides one.
+    std::unique_ptr<uint32_t[]> notes;
+    /// The script's pattern that took the section, from 1. An orphan has 0.
+    uint32_t pattern = 0;
+    Role role = Role::plain;
+    bool live = false;
+    /// For the collection of garbage.
+    bool marked = false;
+
+    std::string_view name() const { return header->name; }
+    bool has(uint64_t flag) const { return header->flags & flag; }
+    bool is_code() const { return has(SHF_EXECINSTR) && has(SHF_ALLOC); }
+    std::span<const uint8_t> bytes() const { return header->bytes; }
+    std::span<const Object::Relocation> relocations() const { return header->relocations; }
+    uint64_t address_at(uint64_t offset) const {
+        return contents ? contents->address_at(*this, offset) : address + offset;
+    }
+};
+
+inline uint64_t Contents::address_at(const InputSection& section, uint64_t offset) const {
+    return section.address + offset;
+}
+
+struct File {
+    /// For messages: a path, or `archive(member)`.
+    std::string name;
+    bool is_shared = false;
+};
+
+struct Symbol {
+    enum class Kind : uint8_t { undefined, shared, common, defined };
+    /// What the relocations ask for.
+    enum Needs : uint8_t {
+        got = 1,
+        plt = 2,
+        /// A jump through the GOT entry that works from anywhere, and is not bound lazily.
+        stub = 4,
+        /// The program uses the address of something in a shared library directly: it gets a copy, or a PLT entry.
+        fixed_address = 8,
+        tls_ie = 16,
+        tls_gd = 32,
+        tls_desc = 64,
+        dynamic_symbol = 128,
+    };
+
+    std::string_view name;
+    /// Who defines it, or else the first to refer to it. Null for the script and the command line.
+    File* file = nullptr;
+    /// Null if it is absolute, or has no address.
+    InputSection* section = nullptr;
+    uint64_t value = 0;
+    uint64_t size = 0;
+    /// Its number in `file`'s symbols.
+    uint32_t number = 0;
+    /// An index into `Tables::slots`, or 0.
+    uint32_t slots = 0;
+    /// An entry of `.gnu.version`.
+    uint16_t version = VER_NDX_GLOBAL;
+    Kind kind = Kind::undefined;
+    uint8_t binding = STB_GLOBAL;
+    uint8_t type = STT_NOTYPE;
+    uint8_t other = STV_DEFAULT;
+    uint8_t needs = 0;
+
+    /// An object, the script or the command line mentions it; and does so with no `weak`.
+    bool used : 1 = false, used_strongly : 1 = false;
+    /// It is on the list of names to search archives for.
+    bool wanted : 1 = false;
+    bool in_shared_library : 1 = false;
+    bool set_by_script : 1 = false;
+    bool exported : 1 = false;
+    /// Only the loader knows which definition it is.
+    bool preemptible : 1 = false;
+    /// A COMDAT group with this signature has been kept.
+    bool names_group : 1 = false;
+
+    uint64_t address() const { return section ? section->address_at(value) : value; }
+    /// A section's own symbol only has a meaning together with the addend, which may lie in another piece.
+    uint64_t address(int64_t addend) const {
+        if (!section || !section->contents)
+            return (section ? section->address : 0) + value + addend;
+        return type == STT_SECTION ? section->address_at(value + addend) : section->address_at(value) + addend;
+    }
+    bool is_defined() const { return kind >= Kind::common; }
+    bool is_undefined() const { return kind == Kind::undefined; }
+    bool is_discarded() const { return section && !section->live; }
+    uint8_t visibility() const { return ELF64_ST_VISIBILITY(other); }
+    bool is_hidden() const { return visibility() == STV_HIDDEN || visibility() == STV_INTERNAL; }
+
+    /// Safe on any thread. Most calls find the bit set, and so leave the cache line alone.
+    void need(uint8_t what) {
+        std::atomic_ref<uint8_t> shared(needs);
+        if ((shared.load(std::memory_order_relaxed) & what) != what)
+            shared.fetch_or(what, std::memory_order_relaxed);
+    }
+};
+
+/// A relocation for the loader.
+struct DynamicRelocation {
+    /// What is added to the addend. With `by_name`, nothing is: the loader looks the symbol up.
+    enum class Base : uint8_t { by_name, nothing, address, resolver, tls_offset };
+
+    const InputSection* section;
+    uint64_t offset;
+    const Symbol* symbol;
+    int64_t addend;
+    uint32_t type;
+    Base base;
+};
+
+struct ObjectFile : File {
+    Object object;
+    /// For a member, the archive's path and its own name. Otherwise, nothing and the path.
+    std::string_view archive, member;
+    /// Its place among the link's objects.
+    uint32_t order = 0;
+    /// As in `object`.
+    std::vector<InputSection> sections;
+    std::vector<Symbol*> symbols;
+    std::vector<Symbol> locals;
+    /// The hashes of the global symbols' names.
+    std::vector<uint32_t> hashes;
+    /// Whether a name has a version, or a section's name starts with `.gnu.linkonce`. Few files do.
+    bool has_versions = false, has_link_once = false;
+    bool wants_executable_stack = false, uses_gnu_symbols = false, has_text_relocations = false;
+    /// Its `.deplibs`.
+    std::vector<std::string_view> libraries;
+    std::vector<DynamicRelocation> dynamic_relocations;
+    /// Keeps tables that were rewritten.
+    std::vector<std::shared_ptr<const void>> storage;
+
+    template <typename T>
+    std::span<const T> keep(std::vector<T> values) {
+        auto kept = std::make_shared<std::vector<T>>(std::move(values));
+        storage.push_back(kept);
+        return *kept;
+    }
+};
+
+struct SharedFile : File {
+    SharedObject library;
+    std::string soname;
+    /// As in `library`.
+    std::vector<Symbol*> symbols;
+    std::vector<uint32_t> hashes;
+    bool needed = false;
+    /// It is not installed, and is taken to define what is asked of it.
+    bool is_trusted = false;
+};
+
+/// The global symbols, in order of first mention. They never move.
+class SymbolTable {
+public:
+    Symbol* find(std::string_view name) const {
+        uint32_t entry = index_.find(hash_name(name), [&](uint32_t at) { return all_[at - 1]->name == name; });
+        return entry ? all_[entry - 1] : nullptr;
+    }
+
+    /// The name must outlive the link.
+    Symbol& intern(std::string_view name) { return intern(name, hash_name(name)); }
+    Symbol& intern(std::string_view name, uint32_t hash) {
+        uint32_t& entry = index_.claim(hash, [&](uint32_t at) { return all_[at - 1]->name == name; });
+        if (!entry) {
+            if (all_.size() % block_size == 0)
+                blocks_.emplace_back().reserve(block_size);
+            all_.push_back(&blocks_.back().emplace_back(Symbol{name}));
+            entry = all_.size();
+        }
+        return *all_[entry - 1];
+    }
+
+    void reserve(size_t count) {
+        index_.reserve(count);
+        all_.reserve(count);
+    }
+    const std::vector<Symbol*>& all() const { return all_; }
+
+private:
+    static constexpr size_t block_size = 512;
+
+    HashIndex index_;
+    std::vector<Symbol*> all_;
+    std::vector<std::vector<Symbol>> blocks_;
+};
+
+} // namespace tenon::linker

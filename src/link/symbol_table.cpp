@@ -1,0 +1,105 @@
+// `.symtab` and `.strtab`, for debuggers and other tools.
+#include "link/elf_records.h"
+
+namespace tenon::linker {
+namespace {
+
+constexpr size_t globals_per_part = 2048, files_per_part = 32;
+
+struct SymbolPart {
+    std::vector<const Symbol*> symbols;
+    uint64_t name_bytes = 0;
+
+    void add(const Symbol& symbol) {
+        symbols.push_back(&symbol);
+        name_bytes += symbol.name.size() + 1;
+    }
+};
+
+bool is_listed_local(const Link& link, const Symbol& symbol) {
+    if (symbol.name.empty() || symbol.type == STT_SECTION || symbol.is_discarded() || symbol.is_undefined())
+        return false;
+    // Without the mapping symbols, a disassembler cannot tell code from data.
+    if (link.options.discard == LinkOptions::Discard::locals)
+        return symbol.name.starts_with('$');
+    return link.options.discard == LinkOptions::Discard::nothing || !symbol.name.starts_with(".L");
+}
+
+bool is_listed_global(const Symbol& symbol) {
+    return symbol.is_defined() ? !symbol.is_discarded()
+                               : symbol.section || (symbol.used && symbol.file && !symbol.is_hidden());
+}
+
+bool becomes_local(const Symbol& symbol) {
+    return symbol.is_defined() && (symbol.is_hidden() || symbol.version == VER_NDX_LOCAL);
+}
+
+void write_symbols(const Link& link, const SymbolPart& part, uint32_t name, uint8_t* out) {
+    for (const Symbol* symbol : part.symbols) {
+        Elf64_Sym entry;
+        if (const Slots& slots = link.slots(*symbol); slots.resolver_section) {
+            Symbol resolver = *symbol;
+            resolver.section = slots.resolver_section;
+            resolver.value = slots.resolver_offset;
+            entry = symbol_entry(link, resolver);
+        } else {
+            entry = symbol_entry(link, *symbol);
+        }
+        entry.st_name = std::exchange(name, name + symbol->name.size() + 1);
+        if (becomes_local(*symbol))
+            entry.st_info = ELF64_ST_INFO(STB_LOCAL, ELF64_ST_TYPE(entry.st_info));
+        out = store_record(link, out, entry);
+    }
+}
+
+void write_symbol_names(const SymbolPart& part, uint8_t* out) {
+    for (const Symbol* symbol : part.symbols) {
+        std::memcpy(out, symbol->name.data(), symbol->name.size());
+        out += symbol->name.size();
+        *out++ = 0;
+    }
+}
+
+} // namespace
+
+void add_symbol_table(Link& link) {
+    // The objects' locals, the linker's, the globals that become local, and the globals.
+    const std::vector<Symbol*>& globals = link.symbols.all();
+    size_t file_parts = link.objects.size() / files_per_part + 1, global_parts = globals.size() / globals_per_part + 1;
+    auto parts = std::make_shared<std::vector<SymbolPart>>(file_parts + 1 + 2 * global_parts);
+    link.own.storage.push_back(parts);
+    link.workers.run(file_parts + global_parts, [&](size_t job) {
+        if (job < file_parts) {
+            for (size_t i = job * files_per_part; i < std::min(link.objects.size(), (job + 1) * files_per_part); ++i)
+                for (const Symbol& symbol : link.objects[i]->locals)
+                    if (is_listed_local(link, symbol))
+                        (*parts)[job].add(symbol);
+            return;
+        }
+        size_t first = (job - file_parts) * globals_per_part;
+        for (size_t i = first; i < std::min(globals.size(), first + globals_per_part); ++i)
+            if (is_listed_global(*globals[i]))
+                (*parts)[job + 1 + (becomes_local(*globals[i]) ? 0 : global_parts)].add(*globals[i]);
+    });
+    for (const Symbol& symbol : link.own_locals)
+        if (is_listed_local(link, symbol))
+            (*parts)[file_parts].add(symbol);
+
+    OutputSection& table = add_trailing_section(link, ".symtab", SHT_SYMTAB, link.word_size);
+    OutputSection& names = add_trailing_section(link, ".strtab", SHT_STRTAB, 1);
+    table.size = table.entry_size = symbol_entry_size(link);
+    table.linked_to = &names.anchor;
+    names.size = 1;
+    for (size_t i = 0; i < parts->size(); ++i) {
+        const SymbolPart& part = (*parts)[i];
+        if (i == file_parts + 1 + global_parts)
+            table.info = table.size / table.entry_size;
+        add_member(link, table, part.symbols.size() * table.entry_size,
+                   [&link, &part, name = names.size](uint8_t* out) { write_symbols(link, part, name, out); });
+        add_member(link, names, part.name_bytes, [&part](uint8_t* out) { write_symbol_names(part, out); });
+    }
+    if (names.size > UINT32_MAX)
+        fail({}, "the names of the symbols take more than 4 GiB: link with `-s`");
+}
+
+} // namespace tenon::linker

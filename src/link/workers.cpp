@@ -1,0 +1,102 @@
+#include "link/workers.h"
+
+#include <algorithm>
+#include <mutex>
+#include <sched.h>
+
+namespace tenon::linker {
+namespace {
+
+// Past this the serial passes dominate, and starting threads costs more than they give.
+constexpr unsigned most_useful_threads = 16;
+// Batches follow each other closely, and waking a sleeping thread takes longer than most gaps between them.
+constexpr unsigned yields_before_sleep = 2000;
+
+void wait_while_equal(const std::atomic<unsigned>& value, unsigned old) {
+    for (unsigned turn = 0; turn < yields_before_sleep && value == old; ++turn)
+        sched_yield();
+    value.wait(old);
+}
+
+} // namespace
+
+struct Workers::Batch {
+    size_t count;
+    const void* job;
+    void (*call)(const void*, size_t);
+    std::atomic<size_t> next = 0;
+    std::mutex mutex = {};
+    size_t failed_at = SIZE_MAX;
+    std::exception_ptr failure = {};
+
+    void work() {
+        for (size_t index; (index = next.fetch_add(1, std::memory_order_relaxed)) < count;) {
+            try {
+                call(job, index);
+            } catch (...) {
+                next = count;
+                std::lock_guard lock(mutex);
+                if (index < failed_at) {
+                    failed_at = index;
+                    failure = std::current_exception();
+                }
+            }
+        }
+    }
+};
+
+Workers::~Workers() {
+    stopping_ = true;
+    ++generation_;
+    generation_.notify_all();
+    for (pthread_t thread : threads_)
+        pthread_join(thread, nullptr);
+}
+
+void Workers::start(unsigned threads) {
+    if (started_)
+        return;
+    started_ = true;
+    if (cpu_set_t allowed; threads == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        threads = std::min<unsigned>(CPU_COUNT(&allowed), most_useful_threads);
+    auto body = [](void* self) -> void* {
+        static_cast<Workers*>(self)->serve();
+        return nullptr;
+    };
+    for (pthread_t thread; threads_.size() + 1 < threads && pthread_create(&thread, nullptr, body, this) == 0;)
+        threads_.push_back(thread);
+}
+
+void Workers::serve() {
+    for (unsigned seen = 0;;) {
+        wait_while_equal(generation_, seen);
+        seen = generation_;
+        if (stopping_)
+            return;
+        ++helping_;
+        if (Batch* batch = batch_)
+            batch->work();
+        --helping_;
+        helping_.notify_all();
+    }
+}
+
+void Workers::run_batch(size_t count, const void* job, void (*call)(const void*, size_t)) {
+    Batch batch{count, job, call};
+    bool shared = count > 1 && !threads_.empty();
+    if (shared) {
+        batch_ = &batch;
+        ++generation_;
+        generation_.notify_all();
+    }
+    batch.work();
+    if (shared) {
+        batch_ = nullptr;
+        while (unsigned helping = helping_)
+            wait_while_equal(helping_, helping);
+    }
+    if (batch.failure)
+        std::rethrow_exception(batch.failure);
+}
+
+} // namespace tenon::linker

@@ -1,0 +1,51 @@
+// The threads of one link. A pass hands out numbered jobs, and no job's result depends on which thread ran it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <pthread.h>
+#include <vector>
+
+namespace tenon::linker {
+
+class Workers {
+public:
+    Workers() = default;
+    Workers(const Workers&) = delete;
+    ~Workers();
+
+    /// Until this is called the caller does all the work, which is quicker for a small link. 0 is one per processor.
+    void start(unsigned threads);
+
+    /// Calls `job(0)` to `job(count - 1)`. If jobs throw, the exception of the lowest is thrown here. Not reentrant.
+    template <typename Job>
+    void run(size_t count, const Job& job) {
+        run_batch(count, &job, [](const void* erased, size_t index) { (*static_cast<const Job*>(erased))(index); });
+    }
+
+    template <typename Items, typename Job>
+    void for_each(Items& items, const Job& job) {
+        run(items.size(), [&](size_t index) { job(items[index]); });
+    }
+
+    /// For work that is too small to hand out one at a time: `job(begin, end)`.
+    template <typename Job>
+    void run_in_ranges(size_t count, size_t step, const Job& job) {
+        run((count + step - 1) / step, [&](size_t at) { job(at * step, std::min(count, (at + 1) * step)); });
+    }
+
+private:
+    struct Batch;
+
+    void run_batch(size_t count, const void* job, void (*call)(const void*, size_t));
+    void serve();
+
+    std::vector<pthread_t> threads_;
+    bool started_ = false;
+    std::atomic<Batch*> batch_ = nullptr;
+    std::atomic<unsigned> generation_ = 0, helping_ = 0;
+    std::atomic<bool> stopping_ = false;
+};
+
+} // namespace tenon::linker

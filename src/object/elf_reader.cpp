@@ -1,0 +1,224 @@
+#include "object/elf_reader.h"
+
+#include "object/elf_view.h"
+#include "support/arena.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+namespace tenon {
+namespace {
+
+constexpr uint32_t zstd_compression = 2;
+constexpr uint64_t largest_section_alignment = uint64_t{1} << 31;
+// No real section shrinks by more, so a header that says otherwise must not be allowed to take the memory.
+constexpr uint64_t best_compression_ratio = 1 << 15;
+
+template <bool is_64>
+class ObjectReader {
+public:
+    ObjectReader(std::span<const uint8_t> bytes, Object& object) : file_(bytes, object.name), object_(object) {}
+
+    void read() {
+        object_.target = file_.target();
+        object_.flags = file_.header.e_flags;
+        object_.sections.resize(file_.section_count());
+        Bytes names = file_.string_table(file_.names_index);
+        size_t symbol_table = 0, groups = 0;
+        for (size_t i = 1; i < file_.section_count(); ++i) {
+            Section header = file_.section(i);
+            switch (header.sh_type) {
+            case SHT_NULL: break;
+            case SHT_SYMTAB: symbol_table = i; break;
+            case SHT_SYMTAB_SHNDX: large_indexes_ = file_.contents(header); break;
+            case SHT_GROUP: ++groups; break;
+            case SHT_REL:
+            case SHT_RELA: read_relocations(header); break;
+            case SHT_STRTAB:
+                if (!(header.sh_flags & SHF_ALLOC) && !file_.string(names, header.sh_name).ends_with(".stabstr"))
+                    break;
+                [[fallthrough]];
+            default: read_section(object_.sections[i], header, file_.string(names, header.sh_name));
+            }
+        }
+        if (symbol_table)
+            read_symbols(file_.section(symbol_table));
+        else
+            object_.symbols.resize(1);
+        object_.groups.reserve(groups);
+        for (size_t i = 1; object_.groups.size() < groups; ++i)
+            if (Section header = file_.section(i); header.sh_type == SHT_GROUP)
+                read_group(header);
+        object_.storage = std::move(arena_);
+    }
+
+private:
+    using View = ElfView<is_64>;
+    using Section = typename View::Section;
+    using Bytes = std::span<const uint8_t>;
+
+    char* allocate(size_t size) {
+        if (!arena_)
+            arena_ = std::make_shared<Arena>();
+        return arena_->allocate(size);
+    }
+
+    void read_section(Object::Section& section, const Section& header, std::string_view name) {
+        section.name = name;
+        section.type = header.sh_type;
+        section.flags = header.sh_flags;
+        section.alignment = header.sh_addralign;
+        section.entry_size = header.sh_entsize;
+        section.size = header.sh_size;
+        if (header.sh_flags & SHF_LINK_ORDER) {
+            file_.section(header.sh_link);
+            section.link = header.sh_link;
+        }
+        if (header.sh_type != SHT_NOBITS) {
+            section.bytes = file_.contents(header);
+            if ((header.sh_flags & SHF_COMPRESSED) || name.starts_with(".zdebug")) [[unlikely]]
+                expand(section);
+        }
+        section.alignment += section.alignment == 0;
+        if (!std::has_single_bit(section.alignment) || section.alignment > largest_section_alignment)
+            file_.corrupt(fmt::format("section `{}` has an alignment of {}", name, section.alignment));
+    }
+
+    void expand(Object::Section& section) {
+        uint32_t method = ELFCOMPRESS_ZLIB;
+        Bytes packed = section.bytes;
+        if (section.flags & SHF_COMPRESSED) {
+            auto header = file_.template record<typename View::Compressed>(packed, 0);
+            method = header.ch_type;
+            section.size = header.ch_size;
+            section.alignment = header.ch_addralign;
+            section.flags &= ~uint64_t{SHF_COMPRESSED};
+            packed = packed.subspan(sizeof header);
+        } else { // The older form is `ZLIB` and a big-endian size, under the name `.zdebug_*`.
+            section.size = __builtin_bswap64(file_.template record<uint64_t>(packed, 4));
+            packed = packed.subspan(12);
+            char* name = allocate(section.name.size());
+            name[0] = '.';
+            section.name = {name, 1 + section.name.copy(name + 1, section.name.size(), 2)};
+        }
+        bool intact = section.size / best_compression_ratio <= packed.size();
+        auto* out = reinterpret_cast<uint8_t*>(allocate(intact ? section.size + 1 : 1));
+        uLongf size = section.size;
+        if (intact && method == ELFCOMPRESS_ZLIB)
+            intact = uncompress(out, &size, packed.data(), packed.size()) == Z_OK && size == section.size;
+        else if (intact)
+            intact = method == zstd_compression && ZSTD_decompress(out, size, packed.data(), packed.size()) == size;
+        if (!intact)
+            file_.corrupt(fmt::format("the compressed section `{}` cannot be expanded", section.name));
+        section.bytes = {out, size};
+    }
+
+    void read_relocations(const Section& header) {
+        using Word = typename View::Word;
+        bool addends = header.sh_type == SHT_RELA;
+        if (addends != machine_of(object_.target).explicit_addends)
+            file_.corrupt("its relocations are not of the target's kind (REL or RELA)");
+        file_.section(header.sh_info);
+        Bytes table = file_.contents(header);
+        size_t entry_size = (2 + addends) * sizeof(Word), count = table.size() / entry_size;
+        if (table.size() % entry_size || !object_.sections[header.sh_info].relocations.empty())
+            file_.corrupt("a table of relocations is incomplete or repeated");
+        const void* entries = table.data();
+        // The members of an archive lie at any even address.
+        if (count && (!is_64 || reinterpret_cast<uintptr_t>(entries) % alignof(Object::Relocation))) {
+            auto* copy = reinterpret_cast<Object::Relocation*>(allocate(count * sizeof(Object::Relocation)));
+            if constexpr (is_64) {
+                std::memcpy(static_cast<void*>(copy), entries, table.size());
+            } else {
+                for (size_t i = 0; i < count; ++i) {
+                    const uint8_t* entry = table.data() + i * entry_size;
+                    uint32_t info = load<uint32_t>(entry + 4);
+                    copy[i] = {load<uint32_t>(entry), ELF32_R_TYPE(info), ELF32_R_SYM(info),
+                               addends ? load<int32_t>(entry + 8) : 0};
+                }
+            }
+            entries = copy;
+        }
+        object_.sections[header.sh_info].relocations = {static_cast<const Object::Relocation*>(entries), count};
+    }
+
+    uint32_t section_of_symbol(uint32_t index, size_t symbol) const {
+        if (index >= SHN_LORESERVE) [[unlikely]] {
+            if (index == SHN_ABS || index == SHN_COMMON || index == (Object::Symbol::large_common & 0xffff))
+                return 0xffff0000 | index;
+            index = index == SHN_XINDEX ? file_.template record<uint32_t>(large_indexes_, 4 * symbol) : UINT32_MAX;
+        }
+        if (index >= object_.sections.size()) [[unlikely]]
+            file_.corrupt("a symbol is in a section that it does not have");
+        return index;
+    }
+
+    void read_symbols(const Section& header) {
+        using Entry = typename View::Symbol;
+        Bytes table = file_.contents(header), names = file_.string_table(header.sh_link);
+        size_t count = table.size() / sizeof(Entry);
+        if (header.sh_info == 0 || header.sh_info > count)
+            file_.corrupt("its symbol table has more local symbols than symbols");
+        object_.first_global = header.sh_info;
+        object_.symbols.reserve(count);
+        object_.symbols.emplace_back();
+        for (size_t i = 1; i < count; ++i) {
+            auto entry = load<Entry>(table.data() + i * sizeof(Entry));
+            object_.symbols.push_back({entry.st_name ? file_.string(names, entry.st_name) : std::string_view(),
+                                       entry.st_value, entry.st_size, section_of_symbol(entry.st_shndx, i),
+                                       uint8_t(ELF64_ST_BIND(entry.st_info)), uint8_t(ELF64_ST_TYPE(entry.st_info)),
+                                       entry.st_other});
+        }
+    }
+
+    void read_group(const Section& header) {
+        Bytes words = file_.contents(header);
+        if (header.sh_info >= object_.symbols.size())
+            file_.corrupt("a group is named by a symbol that it does not have");
+        Object::Group& group = object_.groups.emplace_back();
+        group.signature = header.sh_info;
+        group.comdat = file_.template record<uint32_t>(words, 0) & GRP_COMDAT;
+        group.sections.reserve(words.size() / 4 - 1);
+        for (size_t at = 4; at + 4 <= words.size(); at += 4) {
+            uint32_t member = load<uint32_t>(words.data() + at);
+            if (member >= object_.sections.size())
+                file_.corrupt("a group holds a section that it does not have");
+            if (object_.sections[member].type != SHT_NULL)
+                group.sections.push_back(member);
+        }
+    }
+
+    View file_;
+    Object& object_;
+    Bytes large_indexes_;
+    std::shared_ptr<Arena> arena_;
+};
+
+} // namespace
+
+std::optional<ElfIdentity> identify_elf(std::span<const uint8_t> bytes) {
+    if (bytes.size() < offsetof(Elf32_Ehdr, e_version) || std::memcmp(bytes.data(), ELFMAG, SELFMAG) != 0)
+        return std::nullopt;
+    ElfIdentity identity{load<uint16_t>(&bytes[offsetof(Elf32_Ehdr, e_type)])};
+    if (bytes[EI_DATA] == ELFDATA2LSB && (bytes[EI_CLASS] == ELFCLASS32 || bytes[EI_CLASS] == ELFCLASS64))
+        identity.target =
+            target_of_elf(load<uint16_t>(&bytes[offsetof(Elf32_Ehdr, e_machine)]), bytes[EI_CLASS] == ELFCLASS64);
+    return identity;
+}
+
+Object read_elf_object(std::span<const uint8_t> bytes, std::string name) {
+    std::optional<ElfIdentity> identity = identify_elf(bytes);
+    if (identity && !identity->target)
+        fail({}, "{} is for a processor, word size or byte order that tenon does not have", name);
+    if (!identity || identity->type != ET_REL)
+        fail({}, "{} is not an ELF object", name);
+    Object object;
+    object.name = std::move(name);
+    if (is_64_bit(*identity->target))
+        ObjectReader<true>(bytes, object).read();
+    else
+        ObjectReader<false>(bytes, object).read();
+    return object;
+}
+
+} // namespace tenon

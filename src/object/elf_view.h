@@ -1,0 +1,87 @@
+// Checked access to the tables of an ELF file, for the readers.
+#pragma once
+
+#include "object/machine.h"
+#include "support/bits.h"
+#include "support/error.h"
+
+#include <elf.h>
+#include <span>
+#include <type_traits>
+
+namespace tenon {
+
+template <bool is_64>
+class ElfView {
+public:
+    using Header = std::conditional_t<is_64, Elf64_Ehdr, Elf32_Ehdr>;
+    using Section = std::conditional_t<is_64, Elf64_Shdr, Elf32_Shdr>;
+    using Segment = std::conditional_t<is_64, Elf64_Phdr, Elf32_Phdr>;
+    using Symbol = std::conditional_t<is_64, Elf64_Sym, Elf32_Sym>;
+    using Dynamic = std::conditional_t<is_64, Elf64_Dyn, Elf32_Dyn>;
+    using Compressed = std::conditional_t<is_64, Elf64_Chdr, Elf32_Chdr>;
+    using Word = std::conditional_t<is_64, uint64_t, uint32_t>;
+    using Bytes = std::span<const uint8_t>;
+
+    ElfView(Bytes bytes, std::string_view name) : bytes_(bytes), name_(name) {
+        header = record<Header>(bytes, 0);
+        if (!header.e_shoff)
+            fail({}, "{} has no section headers", name);
+        if (header.e_shentsize != sizeof(Section))
+            corrupt("its section headers have the wrong size");
+        auto first = record<Section>(bytes, header.e_shoff);
+        uint64_t count = header.e_shnum ? header.e_shnum : first.sh_size;
+        if (count == 0 || count > bytes.size() / sizeof(Section))
+            corrupt("its section headers run past its end");
+        headers_ = part(header.e_shoff, count * sizeof(Section));
+        names_index = header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx;
+    }
+
+    [[noreturn]] void corrupt(std::string_view what) const { fail({}, "{} is cut short or corrupt: {}", name_, what); }
+
+    Target target() const { return *target_of_elf(header.e_machine, is_64); }
+    size_t section_count() const { return headers_.size() / sizeof(Section); }
+
+    Section section(uint64_t index) const {
+        if (index >= section_count()) [[unlikely]]
+            corrupt("it names a section that it does not have");
+        return load<Section>(headers_.data() + index * sizeof(Section));
+    }
+
+    Bytes part(uint64_t offset, uint64_t size) const {
+        if (offset > bytes_.size() || size > bytes_.size() - offset) [[unlikely]]
+            corrupt("a section runs past its end");
+        return bytes_.subspan(offset, size);
+    }
+    Bytes contents(const Section& section) const {
+        return section.sh_size ? part(section.sh_offset, section.sh_size) : Bytes();
+    }
+
+    template <typename T>
+    T record(Bytes table, uint64_t offset) const {
+        if (offset > table.size() || table.size() - offset < sizeof(T)) [[unlikely]]
+            corrupt("a table runs past its end");
+        return load<T>(table.data() + offset);
+    }
+
+    Bytes string_table(uint64_t index) const {
+        Bytes table = contents(section(index));
+        if (table.empty() || table.back() != 0)
+            corrupt("a table of names has no end");
+        return table;
+    }
+    std::string_view string(Bytes table, uint64_t offset) const {
+        if (offset >= table.size()) [[unlikely]]
+            corrupt("a name lies outside its table");
+        return reinterpret_cast<const char*>(table.data() + offset);
+    }
+
+    Header header;
+    uint32_t names_index = 0;
+
+private:
+    Bytes bytes_, headers_;
+    std::string_view name_;
+};
+
+} // namespace tenon

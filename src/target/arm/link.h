@@ -1,0 +1,18 @@
+#pragma once
+
+#include "link/context.h"
+
+namespace tenon::arm {
+
+/// What the processor can do, as far as the objects' attributes tell.
+struct LinkFeatures {
+    bool has_blx = true, has_movw = true, has_long_bl = true, is_thumb_only = false;
+};
+
+/// Refuses objects whose conventions clash, and gives the output its flags and attributes.
+LinkFeatures merge_link_attributes(linker::Link& link);
+
+/// Makes `.ARM.exidx` cover all the code, once that is in its final order. Says whether anything changed.
+bool complete_unwind_index(linker::Link& link);
+
+} // namespace tenon::arm
