@@ -35,6 +35,8 @@ struct Object {
         uint64_t size = 0;
         std::span<const uint8_t> bytes;
         std::span<const Relocation> relocations;
+        /// 0 until it is loaded.
+        uint64_t address = 0;
     };
 
     struct Symbol {

@@ -12,6 +12,9 @@ enum class Target : uint8_t { x86_64, i386, aarch64, arm, riscv32, riscv64, xten
 inline constexpr Target all_targets[] = {Target::x86_64,  Target::i386,    Target::aarch64, Target::arm,
                                          Target::riscv32, Target::riscv64, Target::xtensa};
 
+/// A language of assembly source.
+enum class Dialect : uint8_t { gnu, nasm, fasm };
+
 /// The target that this code runs on.
 inline constexpr Target host_target =
 #if defined(__aarch64__)

@@ -124,6 +124,8 @@ void Assembler::unwind(const UnwindRule& rule) {
     notify(&Observer::on_unwind, rule);
     Mute mute(*this);
     unwind_->add(rule);
+    if (unwind_log)
+        unwind_log->push_back(rule);
 }
 
 void Assembler::source_file(const SourceFile& file) {

@@ -50,7 +50,12 @@ public:
 
     /// Parses and lays down one instruction, which must fill `text`.
     void instruction(Scanner& text);
-    void instruction(const Instruction& instruction);
+    void instruction(const Instruction& instruction) {
+        if (observed_) [[unlikely]]
+            return observed_instruction(instruction);
+        begin_instruction();
+        encoder_->encode(instruction);
+    }
     /// The same, but text that was seen before may just repeat its bytes.
     void cached_instruction(std::string_view text);
     /// False if the target has no such directive.
@@ -81,6 +86,21 @@ public:
     void source_line(const SourceLine& line);
     /// Adds an STT_FILE symbol.
     void file_name(std::string_view name);
+
+    /// Lets a group of statements be taken back if one of them fails. They must stay in one section, and only their
+    /// bytes, fixups and items are taken back.
+    struct Checkpoint {
+        Position position;
+        uint32_t fixups, mode_changes, state;
+    };
+    Checkpoint checkpoint() const {
+        return {position(), static_cast<uint32_t>(stream_->fixups.size()), static_cast<uint32_t>(mode_changes_.size()),
+                encoder_->state};
+    }
+    void rewind(const Checkpoint& checkpoint);
+
+    /// If set, gets every unwind rule.
+    std::vector<UnwindRule>* unwind_log = nullptr;
 
     // ---- Sections
 
@@ -312,6 +332,7 @@ private:
                 (observer->*event)(arguments...);
     }
     void notify_statement();
+    void observed_instruction(const Instruction& instruction);
     void update_fast_paths();
     void select_stream(StreamId id);
     void prepare_for_instruction();

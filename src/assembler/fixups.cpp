@@ -95,7 +95,7 @@ void Assembler::relocate(const Fixup& fixup, bool keep_symbol) {
     if (symbol.kind == SymbolKind::expression ||
         (symbol.kind == SymbolKind::undefined && (symbol.flags & Symbol::must_be_defined)))
         constant(fixup.value, fixup.location);
-    if (id && is_thread_local(kind))
+    if (id && is_thread_local(kind) && options.preferences.convention != Convention::nasm)
         symbol.type = symbol.type == STT_SECTION ? STT_SECTION : STT_TLS;
     const Section& home = *sections_[section_of(symbol)];
     if (symbol.kind == SymbolKind::label && home.discarded)

@@ -17,7 +17,7 @@ void Assembler::instruction(Scanner& text) {
     instruction(parsed);
 }
 
-void Assembler::instruction(const Instruction& instruction) {
+void Assembler::observed_instruction(const Instruction& instruction) {
     notify(&Observer::on_instruction, instruction);
     Mute mute(*this);
     begin_instruction();
@@ -57,6 +57,19 @@ void Assembler::cached_instruction(std::string_view text) {
     std::memcpy(entry.code, code().data() + start, LineCache::longest_code);
     entry.size = size;
     line_cache_->count_addition();
+}
+
+void Assembler::rewind(const Checkpoint& checkpoint) {
+    const Position& start = checkpoint.position;
+    if (start.stream != stream_id_ || !has_bytes())
+        return;
+    stream_->bytes.truncate(start.offset);
+    stream_->items.resize(start.items);
+    stream_->fixups.resize(checkpoint.fixups);
+    mode_changes_.resize(checkpoint.mode_changes);
+    encoder_->state = checkpoint.state;
+    section_->mode = &unknown_mode;
+    update_fast_paths();
 }
 
 bool Assembler::target_directive(std::string_view name, Scanner& operands) {

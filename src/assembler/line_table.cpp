@@ -28,6 +28,8 @@ void put_extended(ByteBuffer& bytes, ExtendedLineOp op, unsigned operand_size) {
 } // namespace
 
 Position end_of(Assembler& as, SectionId section) {
+    if (Position padding = as.section_at(section).end_padding; padding.stream)
+        return padding;
     return {as.section_at(section).streams.front(), static_cast<uint32_t>(as.contents(section).size())};
 }
 

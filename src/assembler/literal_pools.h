@@ -22,6 +22,8 @@ public:
     };
 
     std::map<StreamId, Pool> waiting;
+    /// With `keeps_literal_order`.
+    std::map<StreamId, unsigned> alignments;
 };
 
 } // namespace tenon

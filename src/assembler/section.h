@@ -113,6 +113,8 @@ struct Section : SectionSpec {
     bool settled = false;
     /// `growth[n]` is the size of the first n items.
     std::vector<uint64_t> growth;
+    /// Where the padding at its end starts, if it has any. Debug information stops there.
+    Position end_padding;
     /// After `finish`.
     uint64_t size = 0;
     std::vector<Object::Relocation> relocations;

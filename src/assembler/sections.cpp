@@ -143,7 +143,7 @@ void Assembler::update_fast_paths() {
 
 void Assembler::pad_section_ends() {
     for (SectionId id = 1; id < sections_.size(); ++id) {
-        const Section& section = *sections_[id];
+        Section& section = *sections_[id];
         uint64_t boundary = 1;
         if (section.flags & SHF_EXECINSTR)
             boundary = std::min<uint64_t>(section.alignment, encoder_->traits.end_padding);
@@ -151,6 +151,7 @@ void Assembler::pad_section_ends() {
             boundary = std::max(boundary, section.entry_size & -section.entry_size);
         if (boundary > 1 && !section.stale && !section.origin) {
             select_stream(section.streams.back());
+            section.end_padding = position();
             lay_padding({boundary}, nullptr);
         }
     }

@@ -8,8 +8,6 @@
 
 namespace tenon {
 
-enum class Dialect : uint8_t { gnu, nasm, fasm };
-
 struct SourceOptions {
     std::vector<std::string> include_folders;
     /// `NAME` or `NAME=VALUE`.

@@ -11,6 +11,13 @@ class Printer final : public Observer, private PrintContext {
 public:
     explicit Printer(Assembler& assembler, bool intel = false) : as_(assembler) { intel_syntax = intel; }
 
+    /// A point to `rewind` to, if the statements after it fail.
+    size_t statement_count() const { return lines_.size(); }
+    void rewind(size_t count) {
+        out.resize(count < lines_.size() ? lines_[count].start : out.size());
+        lines_.resize(count);
+    }
+
     /// After `Assembler::finish`, if there were no errors. Throws for what GNU source cannot say.
     std::string text(const Object& object);
 

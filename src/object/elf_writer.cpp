@@ -74,7 +74,7 @@ private:
         uint32_t name = 0, type = 0;
         uint64_t flags = 0;
         uint32_t link = 0, info = 0;
-        uint64_t alignment = 1, entry_size = 0, reserved = 0;
+        uint64_t alignment = 1, entry_size = 0, reserved = 0, address = 0;
     };
 
     ByteBuffer& table() { return tables_.emplace_back(); }
@@ -111,6 +111,7 @@ private:
         header.sh_flags = heading.flags;
         header.sh_offset = add_piece(bytes, heading.alignment);
         header.sh_size = bytes.size() + heading.reserved;
+        header.sh_addr = heading.address;
         header.sh_link = heading.link;
         header.sh_info = heading.info;
         header.sh_addralign = heading.alignment;
@@ -165,7 +166,8 @@ private:
                         0,
                         section.alignment,
                         section.entry_size,
-                        section.size - section.bytes.size()};
+                        section.size - section.bytes.size(),
+                        section.address};
         std::span<const uint8_t> packed = compressed(section);
         if (!packed.empty()) {
             heading.flags |= SHF_COMPRESSED;

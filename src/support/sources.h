@@ -37,6 +37,11 @@ public:
     /// Copies text that has no file. Its first line gets the number `first_line`.
     std::string_view add(std::string_view name, std::string_view text, uint32_t first_line = 1);
 
+    /// The same for text that stays where it is.
+    void declare(std::string_view name, std::string_view text, uint32_t first_line) {
+        buffers_.push_back({text, name, nullptr, nullptr, first_line});
+    }
+
     /// Declares `text`, which lives in `arena`, as made from the lines that start at `origin`, line for line.
     /// For a macro, `call` is where it was used. A line that was only rewritten has neither `macro` nor `call`.
     void add_expansion(std::string_view text, Location origin, std::string_view macro = {}, Location call = nullptr);

@@ -49,6 +49,13 @@ Words operator+(Words a, const Words& b);
 /// The paths of the files in a folder of the source tree, in order.
 Words files_in(std::string_view folder, std::string_view extension);
 
+/// A part of a text file. It starts at a line that has `===`, its name and perhaps a remark.
+struct TextCase {
+    std::string name, remark, text;
+};
+std::vector<TextCase> text_cases(std::string_view file);
+void PrintTo(const TextCase& given, std::ostream* out);
+
 /// The flags that give both assemblers the target's usual instruction set and ABI.
 Words default_flags(Target target);
 /// A GNU tool for the target, such as `as`, `ld` or `gcc`, with the flags that select the word size.

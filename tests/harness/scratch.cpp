@@ -91,6 +91,21 @@ Words files_in(std::string_view folder, std::string_view extension) {
     return paths;
 }
 
+std::vector<TextCase> text_cases(std::string_view file) {
+    std::vector<TextCase> cases;
+    std::ifstream lines(source_path(file));
+    for (std::string line; std::getline(lines, line);) {
+        size_t blank = std::min(line.find(' ', 4), line.size());
+        if (line.starts_with("=== "))
+            cases.push_back({line.substr(4, blank - 4), line.substr(std::min(blank + 1, line.size()))});
+        else if (!cases.empty())
+            cases.back().text += line + "\n";
+    }
+    return cases;
+}
+
+void PrintTo(const TextCase& given, std::ostream* out) { *out << given.name; }
+
 Words operator+(Words a, const Words& b) {
     a.insert(a.end(), b.begin(), b.end());
     return a;

@@ -27,15 +27,16 @@ void configure(AssemblerOptions& options) {
 }
 
 void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options) {
-    Parser(assembler, options).run_files({&text, 1});
+    assemble(assembler, {&text, 1}, options);
 }
 
 void assemble(Assembler& assembler, std::span<const std::string_view> texts, const SourceOptions& options) {
-    Parser(assembler, options).run_files(texts);
+    Expressions expressions(assembler);
+    Parser(assembler, expressions, options).run_files(texts);
 }
 
-Parser::Parser(Assembler& assembler, const SourceOptions& options)
-    : as_(assembler), options_(options), expressions_(assembler) {
+Parser::Parser(Assembler& assembler, Expressions& expressions, const SourceOptions& options)
+    : as_(assembler), options_(options), expressions_(expressions) {
     as_.reader = &expressions_;
 }
 

@@ -27,10 +27,13 @@ void suggest_directives(NearestName& nearest);
 
 class Parser {
 public:
-    Parser(Assembler& assembler, const SourceOptions& options);
+    Parser(Assembler& assembler, Expressions& expressions, const SourceOptions& options);
     ~Parser() { as_.reader = nullptr; }
 
     void run_files(std::span<const std::string_view> texts);
+
+    /// Carries out one directive, for a caller that has its own idea of statements.
+    void directive(Scanner& text);
 
     int64_t constant(Scanner& text);
     /// A copy of `text` that lasts. Messages about it point to the line of `origin`.
@@ -146,7 +149,6 @@ private:
     void statement(Lexer::Statement statement);
     bool label_or_assignment(Scanner& text);
     void define_label(std::string_view name);
-    void directive(Scanner& text);
     bool call_macro(Scanner text);
     void define_from_command_line();
     void finish();
@@ -184,7 +186,7 @@ private:
 
     Assembler& as_;
     const SourceOptions& options_;
-    Expressions expressions_;
+    Expressions& expressions_;
     Lexer* lexer_ = nullptr;
     Leaving leaving_ = Leaving::no;
     uint32_t depth_ = 0;

@@ -182,7 +182,7 @@ void Parser::standard(Scanner& text, int which) {
     constexpr std::string_view names[] = {".text", ".data", ".bss"};
     int32_t subsection =
         text.done() ? 0 : static_cast<int32_t>(constant_in(text, "a subsection", INT32_MIN, INT32_MAX));
-    go_to({as_.find_section({names[which]}), subsection});
+    go_to({as_.section(standard_section(names[which])), subsection});
 }
 
 void Parser::subsection(Scanner& text, int) {
