@@ -94,14 +94,10 @@ struct TargetTraits {
     /// An instruction after data that leaves it misaligned gets padding before it. Otherwise that is an error.
     bool pads_before_instructions = false;
     /// The end of a section of code is padded to its alignment, up to this many bytes.
-<<<<<<< ours
     uint32_t end_padding = 0;
-=======
-    uint8_t end_padding = 0;
     /// A pool keeps its literals in order of use, instead of sorting them by size. Words fill the gaps before longer
     /// literals, and a subsection's pools stay as aligned as its longest literal so far. The section asks for only 4.
     bool keeps_literal_order = false;
->>>>>>> theirs
     /// Whether `Encoder::on_label` is called.
     bool watches_labels = false;
     /// No item's size depends on a place further away than this.
