@@ -85,8 +85,8 @@ void Assembler::begin_pass() {
 void Assembler::end_source() {
     notify(&Observer::on_end_of_source);
     Mute mute(*this);
-    statement_ = nullptr;
     diagnostics.attempt([&] { encoder_->on_end_of_source(); });
+    statement_ = nullptr;
     diagnostics.attempt([&] { flush_all_literals(); });
     diagnostics.attempt([&] { pad_section_ends(); });
 }

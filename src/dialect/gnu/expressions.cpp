@@ -1,6 +1,7 @@
 #include "dialect/gnu/expressions.h"
 
 #include "dialect/gnu/lexer.h"
+#include "support/name_table.h"
 
 namespace tenon::gnu {
 namespace {
@@ -58,6 +59,16 @@ constexpr Infix intel_infixes[] = {
     {"le", 3, Operator::less_equal},  {"gt", 3, Operator::greater},      {"ge", 3, Operator::greater_equal},
 };
 
+struct IntelSize {
+    std::string_view name;
+    int bytes;
+};
+
+constexpr IntelSize intel_sizes[] = {{"byte", 1},     {"word", 2},     {"dword", 4},   {"fword", 6},
+                                     {"qword", 8},    {"mmword", 8},   {"tbyte", 10},  {"oword", 16},
+                                     {"xmmword", 16}, {"ymmword", 32}, {"zmmword", 64}};
+constexpr NameTable intel_size_table(intel_sizes);
+
 const Infix* peek_intel_infix(Scanner& text) {
     if (!is_letter(text.peek()))
         return peek_infix(text);
@@ -94,6 +105,8 @@ LinearValue Expressions::address_term(Scanner& text) {
         if (Register reg = as.encoder().find_register(ahead.name()))
             return text = ahead, LinearValue(reg);
     }
+    if (const IntelSize* size = is_letter(first) ? intel_size_table.find((ahead = text).name()) : nullptr)
+        return text = ahead, Value(size->bytes);
     bool negates = is_letter(first) && text.accept_name("not");
     if (!negates && first != '(' && first != '[' && first != '-' && first != '+')
         return term(text);

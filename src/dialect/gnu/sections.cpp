@@ -168,7 +168,9 @@ void Parser::section(Scanner& text, int push) {
     if (push)
         section_stack_.emplace_back(current_place(), previous_);
     go_to({id, subsection});
-    const Section& first = as_.section_at(id);
+    Section& first = as_.section_at(id);
+    // The processor's own flags may come late, as they do for `.text` in gcc's execute-only code.
+    first.flags |= given.flags & SHF_MASKPROC;
     if ((given.flags && ((spec.flags ^ first.flags) & ~SHF_GROUP)) || (given.type && spec.type != first.type) ||
         (given.entry_size && given.entry_size != first.entry_size)) {
         std::string message = fmt::format("section `{}` was first given another type, flags or entry size", name);
