@@ -217,8 +217,13 @@ private:
                to_string(field.allowed) + "u},\n";
     }
 
+    static int place_of(const Field& field) {
+        bool is_plain = field.codec == Codec::reg && std::countr_one(field.allowed) >= zero_register;
+        return is_plain && std::has_single_bit(field.spread) ? std::countr_zero(field.spread) : Form::no_place;
+    }
+
     std::string forms() const {
-        std::string forms = "alignas(32) constexpr Form form_table[] = {\n{~0ull,0,{},0,0},\n";
+        std::string forms = "constexpr Form form_table[] = {\n{~0ull},\n";
         std::string fields = "alignas(32) constexpr Field field_table[] = {\n";
         std::map<std::string, size_t> field_index;
         std::vector<size_t> slots(1 << form_slot_bits);
@@ -231,17 +236,20 @@ private:
             slots[slot % slots.size()] = count;
             count += entries.size();
             for (const Entry& entry : entries) {
-                forms += "{" + listed(key, entry.bits) + "{";
+                forms += "{" + listed(key) + feature_mask(entry.needs) + "," + listed(entry.bits) + "{";
+                for (size_t i = 0; i < entry.operands.size() && i < std::size(Form().places); ++i)
+                    forms += listed(place_of(entry.operands[i].field));
+                forms += "},{";
                 for (const Spelling& operand : entry.operands) {
                     auto [field, is_new] = field_index.emplace(text_of(operand.field), field_index.size());
                     if (is_new)
                         fields += field->first;
                     forms += listed(field->second);
                 }
-                forms += "}," + feature_mask(entry.needs) + "," + to_string(entry.hazard) + "},\n";
+                forms += "},Hazard{" + to_string(entry.hazard) + "}},\n";
             }
         }
-        std::string text = fields + "};\n" + forms + "{~0ull,0,{},0,0}};\nconstexpr uint16_t form_slots[] = {";
+        std::string text = fields + "};\n" + forms + "{~0ull}};\nconstexpr uint16_t form_slots[] = {";
         for (size_t i = 0; i < slots.size(); ++i)
             text += (i % 32 ? "" : "\n") + listed(slots[i]);
         return text + "};\n";

@@ -56,11 +56,16 @@ void A64Encoder::encode_from(const Instruction& instruction, const Form* form, u
     if (!form) [[unlikely]]
         return postpone_or_refuse(instruction);
     packing.word |= instruction.condition;
-    if (form->hazard)
-        check_hazard(instruction, static_cast<Hazard>(form->hazard));
+    if (form->hazard != Hazard::none)
+        return put_with_hazard(instruction, form->hazard, packing.word);
     if (packing.relocation)
         return finish_reference(packing);
     as.code().put(packing.word, 4);
+}
+
+void A64Encoder::put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word) {
+    check_hazard(instruction, hazard);
+    as.code().put(word, 4);
 }
 
 void A64Encoder::finish_reference(Packing& packing) {
@@ -133,7 +138,7 @@ void A64Encoder::resolve_postponed(const Fixup& fixup) {
     const Form* form = find_form(first_form(key), key, instruction, features, packing);
     if (!form)
         throw explain_mismatch(instruction, features);
-    check_hazard(instruction, static_cast<Hazard>(form->hazard));
+    check_hazard(instruction, form->hazard);
     Value target = packing.target ? modified(Modifier::none, packing.target->value) : Value();
     bool is_done = !packing.target || (target.is_constant() && insert_known_target(packing, target, fixup.offset));
     store(as.place_of(fixup), packing.word);

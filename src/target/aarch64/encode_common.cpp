@@ -7,9 +7,15 @@ namespace tenon::aarch64 {
 namespace {
 
 // False also for an operand that fits in some way that is not handled here.
-[[gnu::always_inline]] inline bool pack_common(const Field& field, const Operand& operand, bool is_last,
-                                               uint32_t& word) {
-    if (field.codec == Codec::reg) [[likely]]
+[[gnu::always_inline]] inline bool pack_common(const Form& form, const Operand* operands, unsigned position,
+                                               bool is_last, uint32_t& word) {
+    const Operand& operand = operands[position];
+    if (unsigned number = operand.reg.number, place = form.places[position]; ((number + 1) | place) < 32) [[likely]] {
+        word |= number << place;
+        return true;
+    }
+    const Field& field = field_table[form.fields[position]];
+    if (field.codec == Codec::reg)
         return pack_register(field, operand.reg, word);
     if (!is_last || !operand.value.is_constant())
         return false;
@@ -34,33 +40,23 @@ namespace {
     }
 }
 
-// The hazards of loads and stores all need two of the first three operands to name the same register.
-[[gnu::always_inline]] inline bool may_have_hazard(const Form& form, const Operand* operands) {
-    unsigned first = operands[0].reg.number, second = operands[1].reg.number, third = operands[2].reg.number;
-    return static_cast<Hazard>(form.hazard) > Hazard::load_pair_write_back || first == second || first == third ||
-           second == third;
-}
-
 } // namespace
 
 template <unsigned... position>
 [[gnu::noinline]] void A64Encoder::encode_common(const Instruction& instruction) {
     const Operand* operands = instruction.operands;
     uint64_t key = instruction.mnemonic;
-    auto classify = [&](unsigned at) __attribute__((always_inline)) {
-        uint8_t operand_class = common_class_of(operands[at]);
-        key = key_with(key, at, operand_class);
-        return operand_class != 0;
-    };
-    if (!(classify(position) && ...))
+    unsigned found = 0;
+    if ((operands[position].flags | ...) ||
+        !((find_common_class(operands[position], found) && (key = key_with(key, position, found), true)) && ...))
         return encode_any(instruction);
     const Form* form = first_form(key);
     uint32_t word = form->bits;
-    bool fits = form->key == key && (pack_common(field_table[form->fields[position]], operands[position],
-                                                 position + 1 == sizeof...(position), word) &&
-                                     ...);
-    if (!fits || form->needs & ~features_ || (form->hazard && may_have_hazard(*form, operands)))
+    if (form->key != key || form->needs & ~features_ ||
+        !(pack_common(*form, operands, position, position + 1 == sizeof...(position), word) && ...))
         return encode_from(instruction, form, key);
+    if (form->hazard != Hazard::none)
+        return put_with_hazard(instruction, form->hazard, word);
     as.code().put(word, 4);
 }
 

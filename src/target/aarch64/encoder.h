@@ -47,6 +47,7 @@ private:
     void encode_any(const Instruction& instruction);
     void encode_from(const Instruction& instruction, const Form* form, uint64_t key);
     void postpone_or_refuse(const Instruction& instruction);
+    void put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word);
     void finish_reference(Packing& packing);
     bool insert_known_target(Packing& packing, Value target, uint64_t offset);
     void resolve_postponed(const Fixup& fixup);

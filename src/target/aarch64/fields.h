@@ -17,36 +17,38 @@ struct Packing {
     Features needs = 0;
 };
 
-inline bool is_allowed(const Field& field, unsigned number) { return number < 64 && field.allowed >> number & 1; }
+[[gnu::always_inline]] inline bool is_allowed(const Field& field, unsigned number) {
+    return number < 64 && field.allowed >> number & 1;
+}
 
-inline bool pack_register(const Field& field, Register reg, uint32_t& word) {
+[[gnu::always_inline]] inline bool pack_register(const Field& field, Register reg, uint32_t& word) {
     word |= (reg.number & 31) * field.spread;
     return is_allowed(field, reg.number);
 }
 
-inline bool pack_base(Register base, uint32_t& word) {
+[[gnu::always_inline]] inline bool pack_base(Register base, uint32_t& word) {
     word |= (base.number & 31) << 5;
     return base.number < 31 || base.number == (bank_of(base) == Bank::z ? 31 : stack_pointer);
 }
 
 /// For a field that has a mask.
-inline bool pack_masked(const Field& field, int64_t number, uint32_t& word) {
+[[gnu::always_inline]] inline bool pack_masked(const Field& field, int64_t number, uint32_t& word) {
     word |= std::rotl(static_cast<uint32_t>(number), field.rotation) & field.mask;
     return number >= field.low && number <= field.high && !(number & (field.step - 1));
 }
 
-inline bool pack_shift_kind(const Field& field, const Operand& operand, uint32_t& word) {
+[[gnu::always_inline]] inline bool pack_shift_kind(const Field& field, const Operand& operand, uint32_t& word) {
     word |= (operand.shift - static_cast<unsigned>(Shift::lsl)) * field.spread;
     return is_allowed(field, operand.shift);
 }
 
 /// `al` and `nv` have no opposite.
-inline bool pack_condition(const Field& field, uint64_t condition, uint32_t& word) {
+[[gnu::always_inline]] inline bool pack_condition(const Field& field, uint64_t condition, uint32_t& word) {
     word |= ((condition ^ field.reversed) & 15) << 12;
     return condition < (field.reversed ? 14 : 16);
 }
 
-inline bool pack_left_shift(const Field& field, uint64_t amount, uint32_t& word) {
+[[gnu::always_inline]] inline bool pack_left_shift(const Field& field, uint64_t amount, uint32_t& word) {
     unsigned top = (8 << field.detail) - 1;
     word |= (-amount & top) << 16 | (~amount & top) << 10;
     return amount <= top;

@@ -106,28 +106,31 @@ constexpr uint8_t class_of_address(const Operand& operand) {
     return index == Bank::x ? class_x_index : index == Bank::w ? class_w_index : class_invalid;
 }
 
-/// The class of the operands that most instructions are made of, and 0 for the others.
-[[gnu::always_inline]] constexpr uint8_t common_class_of(const Operand& operand) {
-    if (operand.flags)
-        return 0;
-    if (operand.kind == OperandKind::reg) [[likely]] {
-        if (!operand.shape) [[likely]]
-            return operand.reg.bank <= static_cast<unsigned>(Bank::p) ? operand.reg.bank : 0;
-        return bank_of(operand.reg) == Bank::v && operand.shape < shape_count ? class_shaped + operand.shape : 0;
+/// Gives the class of the operands that most instructions are made of, if they have no flags. False for the others.
+[[gnu::always_inline]] constexpr bool find_common_class(const Operand& operand, unsigned& found) {
+    if (operand.kind == OperandKind::reg && operand.shape == 0) [[likely]] {
+        found = operand.reg.bank;
+        return found - 1 < static_cast<unsigned>(Bank::p);
     }
-    if (operand.kind == OperandKind::immediate)
-        return class_immediate;
-    if (operand.kind == OperandKind::memory)
-        return bank_of(operand.reg) == Bank::x && !(operand.shape | operand.index.bank | operand.shift) ? class_offset
-                                                                                                        : 0;
-    return operand.kind == OperandKind::shift       ? class_shift
-           : operand.kind == OperandKind::condition ? class_condition
-                                                    : 0;
+    if (operand.kind == OperandKind::immediate) {
+        found = class_immediate;
+        return true;
+    }
+    if (operand.kind == OperandKind::memory) {
+        found = class_offset;
+        return bank_of(operand.reg) == Bank::x && !(operand.shape | operand.index.bank | operand.shift);
+    }
+    if (operand.kind == OperandKind::reg) {
+        found = class_shaped + operand.shape;
+        return bank_of(operand.reg) == Bank::v && operand.shape < shape_count;
+    }
+    found = operand.kind == OperandKind::shift ? class_shift : class_condition;
+    return operand.kind == OperandKind::shift || operand.kind == OperandKind::condition;
 }
 
-constexpr uint8_t class_of(const Operand& operand) {
-    if (uint8_t common = common_class_of(operand))
-        return common;
+[[gnu::always_inline]] constexpr uint8_t class_of(const Operand& operand) {
+    if (unsigned common = 0; !operand.flags && find_common_class(operand, common))
+        return static_cast<uint8_t>(common);
     switch (operand.kind) {
     case OperandKind::reg:
     case OperandKind::list: return class_of_shaped(operand);
@@ -140,7 +143,7 @@ constexpr uint8_t class_of(const Operand& operand) {
 }
 
 /// A key starts as the mnemonic, and takes in the operands' classes one by one.
-constexpr uint64_t key_with(uint64_t key, unsigned position, uint8_t operand_class) {
+constexpr uint64_t key_with(uint64_t key, unsigned position, unsigned operand_class) {
     return key | uint64_t{operand_class} << (16 + 8 * position);
 }
 constexpr uint8_t class_in_key(uint64_t key, unsigned position) {
@@ -209,12 +212,16 @@ enum class Hazard : uint8_t {
 };
 
 struct Form {
+    static constexpr uint8_t no_place = 255;
+
     uint64_t key;
+    uint64_t needs;
     uint32_t bits;
+    /// A short cut past the field: the bit at which a register from 0 to 30 goes, where that is all there is to it.
+    uint8_t places[4];
     /// Indexes into `field_table`.
     uint16_t fields[Instruction::max_operands];
-    uint64_t needs : 56;
-    uint64_t hazard : 8;
+    Hazard hazard;
 };
 
 /// What the parser looks for at one position of a mnemonic's operands. Any other name there is a symbol.

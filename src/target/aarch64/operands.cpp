@@ -49,6 +49,19 @@ constexpr std::array<BankLetter, 256> banks_by_letter = [] {
     return make_register(letter.bank, number);
 }
 
+// Half of all operands are a scalar register with a comma or the end right after it. Moves `at` to there.
+[[gnu::always_inline]] inline bool read_plain_register(const char*& at, const char* end, Operand& operand) {
+    const char *start = at + (*at == ' '), *next = start;
+    Register reg = numbered_register(next);
+    if (!reg || bank_of(reg) >= Bank::v || next > end || (next != end && *next != ','))
+        return false;
+    operand.kind = OperandKind::reg;
+    operand.reg = reg;
+    operand.location = start;
+    at = next;
+    return true;
+}
+
 // `s3_1_c15_c2_0`
 std::optional<unsigned> numbered_system_register(std::string_view name) {
     constexpr std::pair<std::string_view, unsigned> parts[] = {{"s", 2}, {"_", 3}, {"_c", 4}, {"_c", 4}, {"_", 3}};
@@ -81,10 +94,10 @@ class OperandParser {
 public:
     OperandParser(A64Encoder& encoder, Scanner& text) : encoder_(encoder), as_(encoder.as), text_(text) {}
 
-    void read(Operand& operand, unsigned syntax) {
+    [[gnu::noinline]] void read(Operand& operand, unsigned syntax) {
         operand.location = text_.location();
         char first = text_.peek();
-        if (syntax & syntax_register && read_register(operand, syntax)) [[likely]]
+        if (syntax & syntax_register && !is_digit(first) && first != '#' && read_register(operand, syntax))
             return;
         if (first == '[')
             return read_address(operand);
@@ -161,7 +174,7 @@ private:
             operand.shape = static_cast<uint8_t>(Shape::b) + (operand.shape - static_cast<uint8_t>(Shape::b8)) / 2;
     }
 
-    [[gnu::always_inline]] bool read_register(Operand& operand, unsigned syntax) {
+    bool read_register(Operand& operand, unsigned syntax) {
         const char* start = text_.location();
         Register reg = take_register();
         if (!reg)
@@ -391,14 +404,22 @@ bool A64Encoder::parse(Scanner& text, Instruction& instruction) {
     instruction.location = name.data();
     if (text.done())
         return true;
-    OperandParser parser(*this, text);
     unsigned count = 0;
-    do {
+    for (const char *at = text.at, *end = text.end;; ++at) {
         if (count == Instruction::max_operands) [[unlikely]]
-            fail(text.location(), "too many operands");
-        parser.read(instruction.operands[count], found->syntax[count]);
-        ++count;
-    } while (text.accept(','));
+            fail(at, "too many operands");
+        Operand& operand = instruction.operands[count];
+        unsigned syntax = found->syntax[count++];
+        if (!(syntax & syntax_register) || !read_plain_register(at, end, operand)) {
+            text.at = at;
+            OperandParser(*this, text).read(operand, syntax);
+            at = text.location();
+        }
+        if (at >= end || *at != ',') {
+            text.at = at;
+            break;
+        }
+    }
     instruction.operand_count = static_cast<uint8_t>(count);
     return true;
 }

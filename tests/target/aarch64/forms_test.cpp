@@ -93,7 +93,7 @@ std::vector<Instruction> one_of_each_need() {
     std::set<std::pair<uint16_t, Features>> seen;
     std::vector<Instruction> instructions;
     for (const Form& form : all_forms())
-        if (!loads_a_literal(form) && seen.emplace(form.key, Features{form.needs}).second)
+        if (!loads_a_literal(form) && seen.emplace(form.key, form.needs).second)
             instructions.push_back(typical_instruction(form));
     return instructions;
 }
