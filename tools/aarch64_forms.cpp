@@ -155,6 +155,7 @@ private:
                                                                    : syntax_register;
         case OperandKind::immediate: return syntax_number;
         case OperandKind::real: return syntax_real;
+        case OperandKind::memory: return syntax_address;
         case OperandKind::shift: return syntax_shift;
         case OperandKind::condition: return syntax_condition;
         case OperandKind::keyword: return sample.shape;

@@ -233,6 +233,7 @@ enum Syntax : uint16_t {
     syntax_real = 256,
     syntax_shift = 512,
     syntax_condition = 1024,
+    syntax_address = 2048,
 };
 
 /// One spelling. The first ones are the mnemonics in order, and the rest are branches with their conditions.

@@ -100,10 +100,11 @@ public:
         if (syntax & syntax_register && !is_digit(first) && first != '#' && read_register(operand, syntax))
             return;
         if (first == '[')
-            return read_address(operand);
+            return read_address(operand, syntax);
         if (first == '{')
             return read_list(operand);
-        if (syntax & ~(syntax_register | syntax_number) && is_letter(first) && read_name(operand, syntax))
+        if (syntax & ~(syntax_register | syntax_number | syntax_address) && is_letter(first) &&
+            read_name(operand, syntax))
             return;
         if (syntax & syntax_real && read_real(operand))
             return;
@@ -245,11 +246,11 @@ private:
         return follows;
     }
 
-    void read_address(Operand& operand) {
+    void read_address(Operand& operand, unsigned syntax) {
         text_.expect('[');
         operand.kind = OperandKind::memory;
         if (as_.options.preferences.convention == Convention::fasm) [[unlikely]] {
-            read_fasm_base(operand);
+            read_fasm_base(operand, syntax & syntax_address && syntax & syntax_number);
             if (operand.kind != OperandKind::memory)
                 return text_.expect(']');
         } else if (!(operand.reg = take_register())) {
@@ -267,7 +268,7 @@ private:
 
     // fasmarm has `[label]` for a place relative to the instruction, and `[x1+8]`, where a name may stand for both
     // terms.
-    void read_fasm_base(Operand& operand) {
+    void read_fasm_base(Operand& operand, bool takes_label) {
         Scanner start = text_;
         operand.reg = take_register();
         if (char next = text_.peek(); operand.reg && next != '+' && next != '-')
@@ -278,7 +279,7 @@ private:
             fail(start.location(), "this address needs one base register, and any index after a comma");
         operand.reg = address.term_count ? address.terms[0].reg : Register();
         operand.value = address.value;
-        if (!operand.reg && text_.peek() == ']')
+        if (!operand.reg && takes_label && text_.peek() == ']')
             operand.kind = OperandKind::immediate;
     }
 

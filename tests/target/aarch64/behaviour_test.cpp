@@ -126,6 +126,18 @@ TEST(AArch64Messages, WarnOfUnpredictableRegistersEachTime) {
     EXPECT_EQ(refused_by_tenon(Target::aarch64, "", lines), refused_by_gnu(Target::aarch64, "", lines));
 }
 
+TEST(AArch64Fasm, BracketsWithoutARegisterAreALoadsLabelAndNeverANumber) {
+    Scratch scratch;
+    auto assemble = [&](const std::string& lines) {
+        scratch.write("in.asm", "processor cpu64_v8\ncode64\nplace:\n" + lines);
+        return scratch.run({"tenon", "fasm", "--target", "aarch64", "in.asm", "out.bin"}).status;
+    };
+    ASSERT_EQ(assemble("ldr x0,[x1+16]\nldr x0,[place]\n"), 0);
+    EXPECT_EQ(scratch.read("out.bin"), std::string("\x20\x08\x40\xf9\xe0\xff\xff\x58"));
+    for (const char* line : {"mov x0,[place]", "add x0,x0,[place]", "str x0,[place]", "b [place]"})
+        EXPECT_EQ(assemble(line), 1) << line;
+}
+
 TEST(AArch64Typed, BuildersGiveTheWordsOfTheirText) {
     Workbench bench;
     EXPECT_EQ(bench.encode(make(Mnemonic::stp, {reg(fp), reg(lr), pre(sp, -16)})), 0xa9bf7bfd);
