@@ -118,7 +118,8 @@ Features with_extensions(Features features, std::string_view names, Span locatio
 }
 
 std::string architecture_text(Features features) {
-    constexpr Features versions = everything & ~(v8_1 - 1);
+    // GNU as has no `.arch all`, and Armv8-R has no instruction that Armv8.4 lacks.
+    Features versions = everything & ~(v8_1 - 1) & ~(features & v8_5 ? v8_r : 0);
     const NamedFeatures* base = architectures;
     while (features & versions & ~base->features)
         ++base;

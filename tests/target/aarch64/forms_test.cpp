@@ -127,6 +127,14 @@ TEST(AArch64Forms, ArchitecturesAndExtensionsAllowWhatGnuAllows) {
     }
 }
 
+TEST(AArch64Forms, ThePrintedPreambleEnablesEverythingForGnuToo) {
+    Workbench bench;
+    Words lines;
+    for (const Instruction& instruction : one_of_each_need())
+        lines.push_back(bench.print(instruction));
+    EXPECT_TRUE(same_lines_as_gnu(a64, bench.as.encoder().print_preamble(false), lines, {"-W"}));
+}
+
 TEST(AArch64Forms, SystemRegistersHaveGnusNumbersAndDirections) {
     // GNU as knows a name only in an architecture that has it, and no architecture has all.
     std::map<std::string, Words> lines_by_flag;
