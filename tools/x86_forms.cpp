@@ -354,9 +354,14 @@ private:
             add_suffix(string(1, "xyz"[form_.length]));
         if (form_.encoding == Encoding::vex && has(notes_, "reversible"))
             form_.flags |= Form::reversible;
-        if (form_.address_size || form_.flags & (Form::waits | Form::ends_in_opcode | Form::no_opcode |
-                                                 Form::needs_sib | Form::distinct_registers | Form::reversible))
+        if (form_.address_size ||
+            form_.flags & (Form::waits | Form::ends_in_opcode | Form::no_opcode | Form::needs_sib |
+                           Form::distinct_registers | Form::reversible | Form::ends_in_condition))
             form_.flags |= Form::irregular;
+
+        if (whole_modrm_ && form_.modrm < 0xc0)
+            form_.flags |= Form::irregular;
+        form_.flags |= (form_.prefix || form_.operand_size == 2) * Form::prefixed;
 
         bool wide = has(notes_, "only64") || form_.operand_size == 8 ||
                     (form_.w && (form_.encoding == Encoding::legacy || has(notes_, ":q")));
@@ -418,20 +423,23 @@ bool passes(const Entry& entry, unsigned filter) {
     if (filter < by_count)
         return !(form.flags & Form::default_size) ||
                (filter == by_default ? form.operand_size == 2 : form.operand_size > 2 && !form.w);
-    if (filter < with_modrm_address)
+    if (filter < by_dialect_with_modrm)
         return form.operand_count == filter - by_count;
-    if (filter == with_modrm_address)
-        return std::none_of(entry.operands.begin(), entry.operands.end(),
+    if (filter < with_evex)
+        return passes(entry, filter - by_dialect_with_modrm) &&
+               std::none_of(entry.operands.begin(), entry.operands.end(),
                             [](auto t) { return t.role == Role::offset; });
-    return filter < filter_count && form.encoding == (filter == with_vex ? Encoding::vex : Encoding::evex);
+    return filter == with_evex && form.encoding == Encoding::evex;
 }
 
-string braced(const std::vector<uint64_t>& numbers) {
-    string text = "{";
+string listed(const std::vector<uint64_t>& numbers) {
+    string text;
     for (uint64_t number : numbers)
         text += to_string(number) + (number >> 63 ? "u," : ",");
-    return text + "},";
+    return text;
 }
+
+string braced(const std::vector<uint64_t>& numbers) { return "{" + listed(numbers) + "},"; }
 
 /// Gives each distinct row of an array an index.
 struct Pool {
@@ -555,10 +563,12 @@ private:
             types.push_back(types_("{" + to_string(t.classes) + ",Role(" + to_string(int(t.role)) + ")," +
                                    to_string(t.fixed) + "," + to_string(t.size) + "},"));
         string fields =
-            braced({f.map, f.prefix, f.opcode, f.modrm, f.w, f.operand_size, f.length, f.reg, f.rm, f.vvvv, f.immediate,
+            listed({f.map, f.prefix, f.opcode, f.modrm, f.w, f.operand_size, f.length, f.reg, f.rm, f.vvvv, f.immediate,
                     f.immediate_size, f.address_size, f.memory_size, f.broadcast_size, f.displacement_shift, f.suffix});
-        return "{" + to_string(f.flags) + ",Encoding(" + to_string(int(f.encoding)) + ")," +
-               fields.substr(1, fields.size() - 3) + braced({f.features[0], f.features[1]}) +
+        unsigned escapes = f.encoding == Encoding::legacy ? std::min<unsigned>(f.map, 2) : 0;
+        uint64_t opcode = ((f.map == 3 ? 0x3a0f : 0x380f) & low_mask(8 * escapes)) | f.opcode << 8 * escapes;
+        return "{" + to_string(f.flags) + "," + to_string(opcode) + "," + to_string(escapes + 1) + ",Encoding(" +
+               to_string(int(f.encoding)) + ")," + fields + braced({f.features[0], f.features[1]}) +
                to_string(f.operand_count) + "," + braced(types) + "},\n";
     }
 
@@ -568,9 +578,16 @@ private:
         for (unsigned index = 0; index < class_count; ++index)
             for (size_t i = 0; i < group.entries.size(); ++i)
                 sets[index] |= uint64_t(test(group.entries[i], index)) << i;
-        while (!sets.empty() && !sets.back())
-            sets.pop_back();
-        return columns_(braced(sets));
+        auto [known, added] = columns_.emplace(sets, 0);
+        if (added) {
+            // Its first empty sets can be the last of the column before.
+            size_t shared = 0;
+            while (shared < std::min(sets.size(), form_sets_.size()) && !sets[shared] && !form_sets_.rbegin()[shared])
+                ++shared;
+            known->second = form_sets_.size() - shared;
+            form_sets_.insert(form_sets_.end(), sets.begin() + shared, sets.end());
+        }
+        return known->second;
     }
 
     void add_spelling(size_t id, const Name& name) {
@@ -604,11 +621,13 @@ private:
                 add_spelling(id, name);
         }
         mnemonics += braced({form_count, spelling_count_});
-        return "const OperandType operand_types[] = {\n" + types_.text + "};\nconst Form forms[] = {\n" + forms +
-               "};\nconst Column columns[] = {\n" + columns_.text + "};\nconst MnemonicRow mnemonic_rows[] = {\n" +
-               mnemonics + "};\nconst Spelling spellings[] = {\n" + spellings_ + "};\nconst char spelling_text[] = \"" +
-               text_ + "\";\nconst uint16_t spelling_slots[] = {" +
-               braced(slots_).substr(1, braced(slots_).size() - 2) + ";\n";
+        auto array = [](const string& name, const string& rows) {
+            return "const " + name + "[] = {\n" + rows + "};\n";
+        };
+        return array("OperandType operand_types", types_.text) + array("Form forms", forms) +
+               array("FormSet form_sets", listed(form_sets_)) + array("MnemonicRow mnemonic_rows", mnemonics) +
+               array("Spelling spellings", spellings_) + array("char spelling_text", '"' + text_ + '"') +
+               array("uint16_t spelling_slots", listed(slots_));
     }
 
     string header() const {
@@ -629,7 +648,9 @@ private:
     std::vector<std::vector<Name>> names_;
     /// The syntaxes in which each spelling has a meaning already.
     std::map<string, unsigned> taken_;
-    Pool types_, columns_;
+    Pool types_;
+    std::map<std::vector<uint64_t>, uint64_t> columns_;
+    std::vector<uint64_t> form_sets_;
     string spellings_, text_;
     uint64_t spelling_count_ = 0;
     std::vector<uint64_t> slots_ = std::vector<uint64_t>(spelling_slot_count);

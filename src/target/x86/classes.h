@@ -12,13 +12,14 @@ namespace tenon::x86 {
 /// Beside its Class, a byte register says whether it is only reached with a REX prefix, or only without one.
 inline constexpr unsigned class_bits = 0x3f, needs_rex = 0x40, forbids_rex = 0x80;
 
-/// By number and bank, each up to 31.
-using RegisterClasses = std::array<uint8_t, 32 * 32>;
+/// By the two bytes of a Register, each up to 31.
+using RegisterClasses = std::array<uint8_t, 32 * 256>;
 /// Outside 64-bit mode, and in it.
 extern const RegisterClasses register_classes[2];
 
 inline unsigned register_class(Register reg, const RegisterClasses& classes) {
-    return (reg.bank | reg.number) < 32 ? classes[reg.bank * 32 + reg.number] : unsigned{invalid_class};
+    unsigned bytes = load<uint16_t>(&reg);
+    return bytes & 0xe0e0 ? unsigned{invalid_class} : classes[bytes];
 }
 
 constexpr Class constant_class(int64_t value) {

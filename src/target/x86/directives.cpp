@@ -103,13 +103,14 @@ void X86Encoder::settings_changed() {
     ++state;
     mode = &code_modes[plain_nops_ ? one_byte_padding : usual_padding()];
     bool wide = settings_.in_64_bit_mode();
-    classes_ = &register_classes[wide];
-    careful_ = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
-               settings_.bnd_by_default || settings_.sse_as_avx;
-    dialect_filter_ = settings_.dialect_filter();
-    default_filter_ = by_default + unsigned(settings_.mode);
-    address_bank_ = wide ? gpr64 : gpr32;
-    register_count_ = wide ? 16 : 8;
+    bool careful = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
+                   settings_.bnd_by_default || settings_.sse_as_avx;
+    usual_.classes = &register_classes[wide];
+    usual_.flags_limit = careful ? 0 : flag::suffix + 1;
+    usual_.dialect_filter = settings_.dialect_filter() - by_dialect + by_dialect_with_modrm;
+    usual_.default_filter = by_default + unsigned(settings_.mode);
+    usual_.address_bank = wide ? gpr64 : gpr32;
+    usual_.address_mask = wide ? 0xf0ff : 0xf8ff;
 }
 
 void X86Encoder::apply_machine_flag(std::string_view flag) {

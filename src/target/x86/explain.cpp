@@ -99,7 +99,7 @@ void check_register(Register reg, Location location, const Settings& settings) {
 
 void fail_to_match(const Instruction& instruction, const Settings& settings) {
     const MnemonicRow& row = mnemonic_rows[instruction.mnemonic];
-    const Column& filters = columns[row.filters];
+    const FormSet* filters = column_at(row.filters);
     std::span<const Operand> operands(instruction.operands, instruction.operand_count);
     std::string_view name = name_of(instruction);
     const char* mode = settings.in_64_bit_mode() ? "does not exist in 64-bit mode" : "exists only in 64-bit mode";
@@ -111,6 +111,9 @@ void fail_to_match(const Instruction& instruction, const Settings& settings) {
         if (operand.kind == OperandKind::reg)
             check_register(operand.reg, operand.location, settings);
     if (!(set & filters[by_count + operands.size()])) {
+        if (filters[by_count + operands.size()] &
+            filters[settings.dialect_filter() + (settings.in_64_bit_mode() ? -1 : 2 - int(settings.mode))])
+            fail(instruction.location, "this form of `{}` {}", name, mode);
         std::vector<std::string> counts;
         for (unsigned count = 0; count <= Form::max_operands; ++count)
             if (set & filters[by_count + count])
@@ -132,7 +135,7 @@ void fail_to_match(const Instruction& instruction, const Settings& settings) {
         for (size_t i = 0; i < operands.size(); ++i) {
             if (operands[i].kind != kind)
                 continue;
-            const Column& column = columns[row.columns[i]];
+            const FormSet* column = column_at(row.columns[i]);
             Class given = class_of(operands[i], settings.mode);
             uint64_t wanted = 0;
             for (unsigned one = 0; one < class_count; ++one)
@@ -143,10 +146,16 @@ void fail_to_match(const Instruction& instruction, const Settings& settings) {
                 fail_immediate(instruction, operands[i], wanted);
             if (given == is_broadcast && wanted >> is_memory & 1)
                 fail(operands[i].location, "`{}` with these operands cannot broadcast", name);
+            if (kind == OperandKind::memory && wanted >> is_memory & 1)
+                wanted &= classes_from(is_memory, is_m512);
             fail(operands[i].location, "this operand of `{}{}` must be {}", name,
                  settings.syntax == Syntax::att ? suffix_names[suffix] : "", describe_classes(wanted));
         }
     }
+    for (const Operand& operand : operands)
+        if (operand.kind == OperandKind::immediate && operand.shape)
+            fail(operand.location, "`{}` with these operands has no immediate of {} bytes", name,
+                 size_bytes[operand.shape]);
     fail(instruction.location, "no form of `{}` takes these operands", name);
 }
 

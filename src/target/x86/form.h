@@ -1,7 +1,7 @@
 // The shape of the tables that tools/x86_forms.cpp makes from forms/*.txt.
 //
 // A mnemonic has up to 64 forms, in order of preference. Every operand falls in exactly one Class. For each operand
-// position, a Column says which of the mnemonic's forms take each class, as a set of bits. So choosing a form is one
+// position, a column says which of the mnemonic's forms take each class, as a set of bits. So choosing a form is one
 // AND per operand, whatever the number of forms, and the lowest bit that is left wins.
 #pragma once
 
@@ -35,18 +35,16 @@ enum Class : uint8_t {
 
 /// The entries of a mnemonic's column of filters.
 enum Filter : uint8_t {
-    by_dialect = 0,  ///< Plus 3 * Syntax + Mode.
-    by_suffix = 12,  ///< Plus Suffix. Every form passes with none.
-    by_default = 28, ///< Plus Mode: the forms for when nothing gives a size.
-    by_count = 31,   ///< Plus the number of operands.
-    with_modrm_address = 38,
-    with_vex,
-    with_evex,
+    by_dialect = 0,             ///< Plus 3 * Syntax + Mode.
+    by_suffix = 12,             ///< Plus Suffix. Every form passes with none.
+    by_default = 28,            ///< Plus Mode: the forms for when nothing gives a size.
+    by_count = 31,              ///< Plus the number of operands.
+    by_dialect_with_modrm = 38, ///< As `by_dialect`, less the forms whose address directly follows the opcode.
+    with_evex = 50,
     filter_count,
 };
 
 using FormSet = uint64_t;
-using Column = FormSet[class_count];
 
 enum class Encoding : uint8_t { legacy, vex, xop, evex };
 
@@ -76,7 +74,7 @@ struct OperandType {
 };
 
 struct Form {
-    static constexpr uint8_t absent = 0xff;
+    static constexpr uint8_t absent = 7;
     static constexpr unsigned max_operands = 5;
 
     enum Flags : uint32_t {
@@ -104,9 +102,13 @@ struct Form {
         needs_sib = 1 << 21,
         distinct_registers = 1 << 22,
         relative_target = 1 << 23, ///< Its immediate counts from the end of the instruction.
+        prefixed = 1 << 24,        ///< It starts with 66, f2 or f3, outside 16-bit mode.
     };
 
     uint32_t flags;
+    /// The opcode, after any escape bytes that the encoding spells out.
+    uint32_t opcode_bytes;
+    uint8_t opcode_size;
     Encoding encoding;
     /// As VEX numbers them: 1 is 0f, 2 is 0f38, 3 is 0f3a.
     uint8_t map;
@@ -140,6 +142,7 @@ struct Form {
 struct MnemonicRow {
     uint16_t first_form;
     uint16_t first_spelling;
+    /// Where its columns start in `form_sets`.
     uint16_t filters;
     uint16_t columns[Form::max_operands];
 };

@@ -285,7 +285,7 @@ private:
         if (said_.displacement)
             take_displacement_size(sum.term_count);
         if (syntax_ == Syntax::fasm && settings_.mode == Mode::bits16 && !sum.term_count && !said_.displacement &&
-            memory.value.is_constant() && !fits_unsigned(memory.value.constant, 16))
+            !(memory.value.is_constant() && fits_unsigned(memory.value.constant, 16)))
             instruction_.flags |= flag::a32;
         if (!sum.term_count && settings_.in_64_bit_mode() && is_relative(memory)) {
             memory.reg = instruction_.flags & flag::a32 ? eip : rip;

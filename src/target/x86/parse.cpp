@@ -60,7 +60,8 @@ uint64_t prefix_named(std::string_view word, Syntax syntax) {
 
 [[noreturn, gnu::cold]] void fail_mnemonic(std::string_view word, Syntax syntax) {
     for (const Spelling& spelling : std::span(spellings, mnemonic_rows[mnemonic_count].first_spelling))
-        if (syntax != Syntax::att && equal_ignoring_case(text_of(spelling), word) && belongs_to(spelling, Syntax::att))
+        if (equal_ignoring_case(text_of(spelling), word) && belongs_to(spelling, Syntax::att) &&
+            belongs_to(spellings_of(spelling.mnemonic).front(), syntax))
             fail(word, "`{}` is AT&T syntax; here it is `{}`", word, text_of(spellings_of(spelling.mnemonic).front()));
     NearestName nearest(word);
     for (const Spelling& spelling : std::span(spellings, mnemonic_rows[mnemonic_count].first_spelling))

@@ -117,7 +117,7 @@ bool encodes_as(Instruction instruction, const Code& wanted, size_t skipped, con
 // Adds to `instruction` whatever makes GNU as choose `wanted`. False if nothing does.
 bool pin(Instruction& instruction, const Code& wanted, size_t skipped, const Settings& gnu, const X86Encoder& encoder) {
     const Form& form = *wanted.form;
-    if (!(columns[mnemonic_rows[instruction.mnemonic].filters][gnu.dialect_filter()]))
+    if (!(column_at(mnemonic_rows[instruction.mnemonic].filters)[gnu.dialect_filter()]))
         return false;
     uint64_t suffix = gnu.syntax == Syntax::intel && form.suffix >= unsigned(Suffix::s) ? 0 : form.suffix;
     uint64_t preferred = gnu.syntax == Syntax::att && reads_better_with_suffix(form) ? suffix : 0;

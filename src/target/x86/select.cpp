@@ -12,7 +12,7 @@ constexpr RegisterClasses make_register_classes(bool wide) {
     RegisterClasses classes = {};
     auto set = [&](Bank bank, unsigned first, unsigned end, unsigned value) {
         for (unsigned number = first; number < end && (wide || number < 8); ++number)
-            classes[bank * 32 + number] = value;
+            classes[number << 8 | bank] = value;
     };
     // clang-format off
     set(gpr8, 0, 1, is_al);         set(gpr8, 1, 2, is_cl);      set(gpr8, 2, 4, is_r8);
@@ -38,14 +38,14 @@ class Selection {
 public:
     Selection(Instruction& instruction, const Settings& settings)
         : instruction_(instruction), settings_(settings), row_(mnemonic_rows[instruction.mnemonic]),
-          filters_(columns[row_.filters]), operands_(instruction.operands, instruction.operand_count) {}
+          filters_(column_at(row_.filters)), operands_(instruction.operands, instruction.operand_count) {}
 
     /// No form if the classes of the operands rule all of them out.
     Choice choose() {
         set_ = filters_[settings_.dialect_filter()] & filters_[by_count + operands_.size()] &
                filters_[by_suffix + (instruction_.flags & flag::suffix)];
         for (size_t i = 0; i < operands_.size() && set_; ++i)
-            set_ &= columns[row_.columns[i]][class_at(i)];
+            set_ &= column_at(row_.columns[i])[class_at(i)];
         keep([&](const Form& form) { return takes_operands(form); });
         if (!set_)
             return {};
@@ -296,7 +296,7 @@ private:
     Instruction& instruction_;
     const Settings& settings_;
     const MnemonicRow& row_;
-    const Column& filters_;
+    const FormSet* filters_;
     std::span<const Operand> operands_;
     FormSet set_ = 0;
 };

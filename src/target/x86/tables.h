@@ -11,13 +11,16 @@ namespace tenon::x86 {
 
 extern const OperandType operand_types[];
 extern const Form forms[];
-extern const Column columns[];
+/// The columns, which overlap where they can.
+extern const FormSet form_sets[];
 /// With one more row at the end, which closes the last mnemonic's ranges.
 extern const MnemonicRow mnemonic_rows[];
 extern const Spelling spellings[];
 extern const char spelling_text[];
 /// A hash table of indexes into `spellings`, counted from 1.
 extern const uint16_t spelling_slots[];
+
+inline const FormSet* column_at(unsigned start) { return form_sets + start; }
 
 inline std::span<const Form> forms_of(unsigned mnemonic) {
     return {forms + mnemonic_rows[mnemonic].first_form, forms + mnemonic_rows[mnemonic + 1].first_form};

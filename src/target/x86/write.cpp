@@ -151,6 +151,10 @@ private:
     void take_sizes() {
         unsigned other_operand_size = settings_.mode == Mode::bits16 ? 4 : 2;
         unsigned asked = flags_ & flag::o16 ? 2 : flags_ & flag::o32 ? 4 : 0;
+        if (!gnu() && asked && form_.operand_size > 1 && asked != form_.operand_size &&
+            !(form_.flags & Form::default_size))
+            fail(instruction_.location, "a prefix asks for {} bits, but the operands have {}", 8 * asked,
+                 8 * form_.operand_size);
         if (asked == other_operand_size || (form_.operand_size == other_operand_size && (gnu() || !asked)))
             prefixes_[operand_slot] = 0x66;
         if (form_.encoding == Encoding::legacy && form_.prefix)
@@ -213,7 +217,9 @@ private:
                     fail(operand.location, "`{}` cannot be used in an instruction that needs a REX prefix",
                          register_name(operand.reg));
         holes_.has_rex = rex;
-        return put_rex_and_escape(out, form_, rex);
+        out = put_if(out, rex, rex | 0x40);
+        store(out, form_.opcode_bytes);
+        return out + form_.opcode_size - 1;
     }
 
     uint8_t* put_vector_prefix(uint8_t* out) {

@@ -1,5 +1,5 @@
 // Turns a form and its operands into bytes. The pieces here serve both the usual instruction, for which they are
-// inlined into `X86Encoder::encode`, and `write_any`.
+// inlined into usual.cpp, and `write_any`.
 #pragma once
 
 #include "support/error.h"
@@ -86,13 +86,6 @@ inline uint8_t* put_if(uint8_t* out, bool wanted, uint8_t byte) {
 
 inline uint8_t* put_mandatory_prefix(uint8_t* out, const Form& form) {
     return put_if(out, form.prefix, uint8_t(0xf2f36600 >> 8 * form.prefix));
-}
-
-/// `rex` is 0 for none.
-inline uint8_t* put_rex_and_escape(uint8_t* out, const Form& form, unsigned rex) {
-    out = put_if(out, rex, rex | 0x40);
-    store<uint16_t>(out, form.map == 3 ? 0x3a0f : 0x380f);
-    return out + (form.map < 2 ? form.map : 2);
 }
 
 inline uint8_t* put_vex(uint8_t* out, const Form& form, unsigned extension, unsigned vvvv, bool three_bytes) {

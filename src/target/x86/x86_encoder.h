@@ -9,6 +9,16 @@ namespace tenon::x86 {
 /// The `CodeMode::padding_style`s.
 enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding, one_byte_padding };
 
+/// What usual.cpp needs of the Settings.
+struct UsualSettings {
+    const RegisterClasses* classes = nullptr;
+    /// An instruction's flags must be below this. It is 0 where the settings make every instruction unusual.
+    uint64_t flags_limit = 0;
+    uint64_t dialect_filter = 0, default_filter = 0;
+    /// The registers of an address that needs no prefix, as two bytes: under the mask, they equal the bank.
+    uint16_t address_bank = 0, address_mask = 0;
+};
+
 class X86Encoder final : public Encoder {
 public:
     explicit X86Encoder(Assembler& assembler);
@@ -19,8 +29,10 @@ public:
     Register find_register(std::string_view name) const override;
     unsigned dwarf_register(Scanner& text) override;
 
-    // encode.cpp
+    // usual.cpp
     void encode(const Instruction& instruction) override;
+
+    // encode.cpp
     void emit_exit(SymbolId exit) override;
 
     // print.cpp
@@ -54,6 +66,11 @@ private:
         bool long_nops;
     };
 
+    // usual.cpp
+    template <OperandKind... kinds>
+    void encode_usual(const Instruction& instruction);
+    void commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex);
+
     // encode.cpp
     void encode_any(const Instruction& instruction);
     void commit(const Form& form, const Holes& holes, uint8_t* end);
@@ -82,14 +99,7 @@ private:
     void settings_changed();
 
     Settings settings_;
-
-    // What the short way through `encode` needs of the settings.
-    const RegisterClasses* classes_ = nullptr;
-    /// Not 0 if the settings rule the short way out.
-    uint64_t careful_ = 0;
-    unsigned dialect_filter_ = 0, default_filter_ = 0;
-    /// The bank of an address that needs no prefix, and how many registers it has.
-    uint8_t address_bank_ = 0, register_count_ = 0;
+    UsualSettings usual_;
 
     bool long_nops_ = false, nops_are_tuned_ = false, plain_nops_ = false;
     /// `-mshared`: a jump to a global symbol is left to the linker.

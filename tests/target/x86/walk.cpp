@@ -223,7 +223,7 @@ std::vector<Sample> samples_for(const Form& form) {
 }
 
 // Whether a line with this spelling and the form's operands leaves no doubt that it means this form.
-bool pins_form(const Spelling& spelling, const Form& form, FormSet bit, const Column& filters, Syntax syntax,
+bool pins_form(const Spelling& spelling, const Form& form, FormSet bit, const FormSet* filters, Syntax syntax,
                Mode mode) {
     if (!belongs_to(spelling, syntax) || !(filters[by_suffix + spelling.suffix] & bit))
         return false;
@@ -238,7 +238,7 @@ bool pins_form(const Spelling& spelling, const Form& form, FormSet bit, const Co
 }
 
 void walk_form(Walk& walk, unsigned mnemonic, const Form& form, FormSet bit, Syntax syntax, Mode mode) {
-    const Column& filters = columns[mnemonic_rows[mnemonic].filters];
+    const FormSet* filters = column_at(mnemonic_rows[mnemonic].filters);
     bool first = true;
     for (const Spelling& spelling : spellings_of(mnemonic)) {
         if (!pins_form(spelling, form, bit, filters, syntax, mode))
@@ -261,7 +261,8 @@ void walk_form(Walk& walk, unsigned mnemonic, const Form& form, FormSet bit, Syn
 Walk walk_table(Syntax syntax, Mode mode, std::string_view without) {
     Walk walk;
     for (unsigned mnemonic = 0; mnemonic < mnemonic_count; ++mnemonic) {
-        FormSet present = columns[mnemonic_rows[mnemonic].filters][by_dialect + 3 * unsigned(syntax) + unsigned(mode)];
+        FormSet present =
+            column_at(mnemonic_rows[mnemonic].filters)[by_dialect + 3 * unsigned(syntax) + unsigned(mode)];
         FormSet bit = 1;
         for (const Form& form : forms_of(mnemonic)) {
             string needs = " " + string(features[form.features[0]].name) + " ";
