@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace tenon {
 
@@ -16,6 +18,14 @@ struct Diagnostic {
     std::string message;
     /// The whole report as the command prints it, with the source excerpt and the notes.
     std::string text;
+};
+
+/// What the emitter and the JIT throw. `what()` is the text of all the diagnostics.
+class Failure : public std::runtime_error {
+public:
+    explicit Failure(std::vector<Diagnostic> messages);
+
+    std::vector<Diagnostic> diagnostics;
 };
 
 } // namespace tenon

@@ -35,6 +35,7 @@ public:
     Encoder& encoder() { return *encoder_; }
     unsigned address_size() const { return is_64_bit(options.target) ? 8 : 4; }
     void add_observer(Observer& observer);
+    bool is_observed() const { return observed_; }
 
     // ---- Statements
 

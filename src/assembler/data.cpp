@@ -53,6 +53,8 @@ void Assembler::leb(Value value, bool is_signed, Location location) {
     begin_data();
     if (!has_bytes())
         fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
+    if (value.minus)
+        encoder_->on_leb_distance(value, location);
     if (!value.is_constant())
         add_item({.value = value, .location = location, .kind = is_signed ? ItemKind::sleb : ItemKind::uleb});
     else if (is_signed)

@@ -190,6 +190,8 @@ public:
     // Events.
 
     virtual void on_label(SymbolId /*label*/) {}
+    /// A difference of labels is about to become a LEB128 number, which no relocation follows.
+    virtual void on_leb_distance(Value /*value*/, Location /*location*/) {}
     /// The current section is about to change.
     virtual void on_leave_section() {}
     /// The source has ended, and layout is next.

@@ -1,6 +1,7 @@
 // `tenon FILE...`: from sources and objects to a program, in one step.
 #include "cli/build.h"
 
+#include "link/workers.h"
 #include "object/archive.h"
 #include "object/elf_reader.h"
 #include "object/flat_image.h"
@@ -77,11 +78,14 @@ bool Build::assemble_all() {
                                   [](const LinkInput& input) { return input.kind == LinkInput::Kind::script; });
     bool is_program = options_.product == Product::linked && link.kind != LinkKind::shared &&
                       link.format == LinkFormat::elf && !has_script;
-    for (size_t i = 0; i < units_.size(); ++i) {
+    linker::Workers workers;
+    if (units_.size() > 1)
+        workers.start(link.threads);
+    workers.run(units_.size(), [&](size_t i) {
         if (is_program)
             units_[i].exit_stub.emplace();
         units_[i].assemble(options_, standalone_);
-    }
+    });
     bool failed = std::any_of(units_.begin(), units_.end(),
                               [](const SourceUnit& unit) { return unit.diagnostics->has_errors(); });
     if (is_program && !failed && !units_.empty() && !units_[0].image)

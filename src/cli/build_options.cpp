@@ -166,9 +166,6 @@ std::optional<BuildOptions> read_build_options(Invocation& call) {
     link.limits = assembler.limits = call.limits;
     link.target = call.target;
     link.no_ceremony = link.eh_frame_header = true;
-    assembler.preferences.whole_instruction_set = assembler.canonical_order = true;
-    assembler.stack = AssemblerOptions::Stack::not_executable;
-    assembler.dwarf_version = assembler.debug_source ? 5 : 0;
     return options;
 }
 

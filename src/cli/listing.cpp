@@ -4,22 +4,11 @@
 
 namespace tenon::cli {
 
-void Listing::on_statement(Location location) {
-    end_statement();
-    statements_.push_back({location, as_.position(), as_.position()});
-    open_ = true;
-}
-
-void Listing::end_statement() {
-    if (std::exchange(open_, false) && !statements_.empty())
-        statements_.back().end = as_.position();
-}
-
 std::string Listing::text(const Object& object) const {
     constexpr size_t bytes_per_row = 8, most_rows = 16;
     std::string out;
     SourcePosition shown;
-    for (const Statement& statement : statements_) {
+    for (const Entry& statement : entries()) {
         std::optional<SourcePosition> at = as_.diagnostics.sources.outermost_position(statement.location);
         if (!at)
             continue;
@@ -28,7 +17,7 @@ std::string Listing::text(const Object& object) const {
         bool is_new = at->text.data() != shown.text.data();
         shown = *at;
 
-        SectionId section = as_.section_of({.position = statement.start, .kind = SymbolKind::label});
+        SectionId section = section_of(statement);
         uint64_t start = as_.offset_of(statement.start), end = std::max(start, as_.offset_of(statement.end));
         std::span<const uint8_t> all = object.sections[section].bytes;
         std::span<const uint8_t> bytes = end <= all.size() ? all.subspan(start, end - start) : all.first(0);

@@ -79,11 +79,9 @@ void SourceUnit::assemble(const BuildOptions& options, bool standalone) {
 }
 
 void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
-    constexpr void (*configure[])(AssemblerOptions&) = {gnu::configure, nasm::configure, fasm::configure};
     std::string_view source = load(options);
     AssemblerOptions chosen = options.assembler;
-    chosen.preferences.global_code_is_function = chosen.preferences.calls_through_plt = dialect != Dialect::gnu;
-    configure[static_cast<size_t>(dialect)](chosen);
+    configure_dialect(dialect, chosen);
     Assembler assembler(chosen, encoder_factory(chosen.target), *diagnostics);
     Printer printer(assembler, options.intel_syntax.value_or(false));
     Listing lister(assembler);

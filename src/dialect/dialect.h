@@ -14,6 +14,10 @@ struct SourceOptions {
     std::vector<std::string> definitions;
 };
 
+/// The defaults of `tenon FILE...` and of the library, and then the dialect's own `configure`.
+void configure_dialect(Dialect dialect, AssemblerOptions& options);
+void assemble_dialect(Dialect dialect, Assembler& assembler, std::string_view text, const SourceOptions& options);
+
 // Each dialect has the same two functions. `configure` sets what the dialect needs of the assembler, such as passes
 // and preferences. `assemble` reads `text`, which came from the assembler's Sources, and reports errors to its
 // Diagnostics, except that it lets a FatalError through. The caller then calls `Assembler::finish`.

@@ -26,6 +26,13 @@ size_t token_length(std::string_view text) {
     return length;
 }
 
+std::string joined_text(const std::vector<Diagnostic>& messages) {
+    std::string text;
+    for (const Diagnostic& message : messages)
+        text += message.text;
+    return text;
+}
+
 class Report {
 public:
     Report(const Sources& sources, bool colour) : sources_(sources), colour_(colour) {}
@@ -97,6 +104,15 @@ private:
 };
 
 } // namespace
+
+Failure::Failure(std::vector<Diagnostic> messages)
+    : std::runtime_error(joined_text(messages)), diagnostics(std::move(messages)) {}
+
+Failure failure_of(Error error) {
+    Diagnostics diagnostics;
+    diagnostics.error(std::move(error));
+    return Failure(diagnostics.render());
+}
 
 void Diagnostics::add(Severity severity, Error error) {
     if (severity == Severity::warning && ignore_warnings)

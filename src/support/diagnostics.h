@@ -67,4 +67,7 @@ private:
     bool part_has_errors_ = false;
 };
 
+/// An error that has no place in any source, as the library throws it.
+Failure failure_of(Error error);
+
 } // namespace tenon

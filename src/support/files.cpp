@@ -83,7 +83,9 @@ OutputFile::OutputFile(std::string path, bool executable) : path_(std::move(path
     bool exists = path_ != "-" && lstat(path_.c_str(), &status) == 0;
     bool is_link = exists && S_ISLNK(status.st_mode) && stat(path_.c_str(), &status) == 0;
     bool is_special = exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode);
-    if (path_ == "-" || is_special || (is_link && (path_.starts_with("/dev/") || path_.starts_with("/proc/")))) {
+    bool names_descriptor =
+        (is_link || (exists && S_ISLNK(status.st_mode))) && (path_.starts_with("/dev/") || path_.starts_with("/proc/"));
+    if (path_ == "-" || is_special || names_descriptor) {
         replaces_ = false;
         descriptor_ = path_ == "-" ? dup(STDOUT_FILENO) : open(path_.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC);
     } else {

@@ -7,6 +7,15 @@
 
 namespace tenon {
 
+std::string_view without_byte_order_mark(std::string_view text, std::string_view path, Location included_at) {
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") ||
+        (text.size() >= 4 && !text[1] && !text[3] && text[0] && text[2]))
+        throw Error{included_at, fmt::format("{} is in UTF-16", path), "save it as UTF-8"};
+    if (text.starts_with("\xef\xbb\xbf"))
+        text.remove_prefix(3);
+    return text;
+}
+
 const InputFile& Sources::open(const std::string& path, Location included_at) {
     if (const InputFile* const* known = files_by_path_.find(path))
         return **known;
@@ -24,12 +33,7 @@ const InputFile& Sources::open(const std::string& path, Location included_at) {
 
 std::string_view Sources::load(const std::string& path, Location included_at) {
     size_t known = files_.size();
-    std::string_view text = open(path, included_at).text();
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") ||
-        (text.size() >= 4 && !text[1] && !text[3] && text[0] && text[2]))
-        throw Error{included_at, fmt::format("{} is in UTF-16", path), "save it as UTF-8"};
-    if (text.starts_with("\xef\xbb\xbf"))
-        text.remove_prefix(3);
+    std::string_view text = without_byte_order_mark(open(path, included_at).text(), path, included_at);
     if (files_.size() == known) // Each inclusion needs addresses of its own, to tell which one a message is about.
         text = arena.copy(text);
     buffers_.push_back({text, path == "-" ? "{standard input}" : arena.copy(path), nullptr, included_at, 1});

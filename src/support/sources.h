@@ -28,6 +28,9 @@ struct SourcePosition {
     Location parent = nullptr;
 };
 
+/// Throws if the text is in UTF-16.
+std::string_view without_byte_order_mark(std::string_view text, std::string_view path, Location included_at = nullptr);
+
 class Sources {
 public:
     /// Reads source text. A byte-order mark is skipped, and UTF-16 is refused. The text is followed by zeros.

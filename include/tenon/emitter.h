@@ -1,0 +1,211 @@
+// Makes machine code from templates that read as assembly, or from typed operands. See docs/library.md.
+//
+// Any call may throw a Failure. It then has emitted nothing, and the emitter can be used further.
+// An emitter belongs to one thread at a time. Separate emitters share nothing that changes.
+#pragma once
+
+#include "tenon/diagnostic.h"
+#include "tenon/object.h"
+#include "tenon/template.h"
+
+#include <functional>
+#include <optional>
+
+namespace tenon {
+
+// Each target's header, such as tenon/x86.h, has its mnemonics, registers and operands.
+#define TENON_MNEMONICS_OF(family, first_target)                                                                       \
+    namespace family {                                                                                                 \
+    enum class Mnemonic : uint16_t;                                                                                    \
+    constexpr Target first_target_of(Mnemonic) { return Target::first_target; }                                        \
+    }
+TENON_MNEMONICS_OF(x86, x86_64)
+TENON_MNEMONICS_OF(aarch64, aarch64)
+TENON_MNEMONICS_OF(arm, arm)
+TENON_MNEMONICS_OF(riscv, riscv32)
+TENON_MNEMONICS_OF(xtensa, xtensa)
+#undef TENON_MNEMONICS_OF
+
+/// A mnemonic, with the condition and the prefixes or suffixes that go with it.
+struct Opcode {
+    uint16_t mnemonic;
+    /// The first of the targets that have it.
+    Target family;
+    uint8_t condition = 0;
+    uint64_t flags = 0;
+
+    template <typename Mnemonic>
+    requires requires(Mnemonic name) { first_target_of(name); }
+    constexpr Opcode(Mnemonic name, uint64_t with_flags = 0)
+        : mnemonic(uint16_t(name)), family(first_target_of(name)), flags(with_flags) {}
+
+    /// Takes the target's own kind of condition.
+    template <typename TargetCondition>
+    requires(!std::same_as<TargetCondition, Condition>) constexpr Opcode when(TargetCondition holds) const {
+        Opcode conditional = *this;
+        conditional.condition = uint8_t(holds);
+        return conditional;
+    }
+};
+
+struct EmitterOptions {
+    /// As GNU as spells them, such as `-mthumb` or `-march=rv32imac`. With none, the whole instruction set is there.
+    std::vector<std::string> machine_flags = {};
+    /// Whether `text` will be asked for, and on x86 in which syntax.
+    enum class Text : uint8_t { none, gnu, intel } text = Text::none;
+    /// Whether `statements` will be asked for.
+    bool record_statements = false;
+};
+
+enum class Binding : uint8_t { local, global, weak };
+enum class Visibility : uint8_t { normal, internal, hidden, non_preemptible };
+
+struct FunctionOptions {
+    Binding binding = Binding::global;
+    Visibility visibility = Visibility::normal;
+    /// 0 is what is usual for the target.
+    uint32_t alignment = 0;
+    std::string_view section = ".text";
+    /// Whether it gets an unwind table, which `.cfi_*` lines in its templates fill.
+    bool unwind = false;
+};
+
+/// A basic block, for `Emitter::blocks`. Blocks are named by their index, and block 0 is the entry.
+struct Block {
+    static constexpr uint32_t none = UINT32_MAX;
+
+    /// Where it goes if it does not branch. With `none`, its own code leaves the function.
+    uint32_t next = none;
+    /// Where it goes if `condition` holds.
+    uint32_t taken = none;
+    Condition condition = Condition::eq;
+    /// What RISC-V and Xtensa compare. The other targets test the flags that the block's code has left.
+    Register left = {}, right = {};
+    /// How often it runs, beside the others. A block of weight 0 goes to the cold section.
+    double weight = 1;
+};
+
+/// Where a statement ended up.
+struct EmittedStatement {
+    /// Its line of the template. Empty for a typed instruction.
+    std::string_view text;
+    /// An index into the Object's sections.
+    uint32_t section = 0;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+};
+
+class Emitter {
+public:
+    explicit Emitter(Target target = host_target, const EmitterOptions& options = {});
+    Emitter(Emitter&&) noexcept;
+    Emitter& operator=(Emitter&&) noexcept;
+    ~Emitter();
+
+    Target target() const;
+
+    // ---- Code
+
+    /// Emits a template. Each `%` with no letter after it takes the next argument.
+    template <typename... Arguments>
+    void emit(std::type_identity_t<Template<sizeof...(Arguments)>> text, const Arguments&... arguments) {
+        const Argument list[] = {arguments..., 0};
+        emit_literal(text, {list, sizeof...(Arguments)});
+    }
+    /// The same for text that is made at run time. It is parsed each time.
+    template <typename... Arguments>
+    void emit_text(std::string_view text, const Arguments&... arguments) {
+        const Argument list[] = {arguments..., 0};
+        emit_with(text, {list, sizeof...(Arguments)});
+    }
+    void emit_with(std::string_view text, std::span<const Argument> arguments);
+
+    /// Emits one instruction. An operand is a register, integer, Label, Value or Operand.
+    template <typename... Operands>
+    requires(sizeof...(Operands) <= Instruction::max_operands) void operator()(Opcode opcode,
+                                                                               const Operands&... operands) {
+        Operand* next = start(opcode, sizeof...(Operands));
+        ((*next++ = to_operand(operands)), ...);
+        encode(opcode.family);
+    }
+    /// The same where the number of operands is only known at run time.
+    void instruction(Opcode opcode, std::span<const Operand> operands);
+
+    /// Puts bytes among the instructions. They must leave the next instruction aligned.
+    void raw(std::span<const uint8_t> bytes);
+    void word(uint32_t value) { raw({reinterpret_cast<const uint8_t*>(&value), sizeof value}); }
+    void align(uint32_t boundary);
+
+    // ---- Functions, labels and blocks
+
+    /// Ends the current function, and starts one. Gives its address.
+    Value function(std::string_view name, const FunctionOptions& options = {});
+    /// Ends the function without starting another. Literals that it asked for go here.
+    void end_function();
+
+    Label label();
+    void bind(Label label);
+    /// The address of a function or variable, here or in another object.
+    Value symbol(std::string_view name);
+
+    /// Orders the blocks that can be reached, and calls `body` with each one's index to emit its code. The jumps
+    /// between them are added here. `labels`, if given, has one for each block, to be bound at its start.
+    void blocks(std::span<const Block> graph, const std::function<void(uint32_t)>& body,
+                std::span<const Label> labels = {});
+
+    /// The code that follows came from this line.
+    void source_line(std::string_view file, uint32_t line, uint32_t column = 0);
+
+    // ---- Data
+
+    /// Adds to the initialised data, and gives the `n` of its address `@data + n`.
+    uint64_t data(std::span<const uint8_t> bytes, uint32_t alignment = 1);
+    /// The same for a pointer, such as an entry of a jump table.
+    uint64_t data_pointer(Value address);
+    /// Adds to the zeroed data, and gives the `n` of its address `@glob + n`.
+    uint64_t reserve(uint64_t size, uint32_t alignment = 1);
+    Value data_address(uint64_t offset);
+    Value glob_address(uint64_t offset);
+    /// Adds read-only bytes, and gives their address.
+    Value constant(std::span<const uint8_t> bytes, uint32_t alignment = 1);
+    /// Gives a name to a variable at `address`.
+    void variable(std::string_view name, Value address, uint64_t size, Binding binding = Binding::global,
+                  Visibility visibility = Visibility::normal);
+
+    // ---- The result
+
+    /// Sizes the branches and resolves the labels. Afterwards only the three calls below are left.
+    Object finish();
+    /// GNU source that assembles to the same object.
+    std::string text();
+    /// A label's offset in its section.
+    uint64_t offset(Label label) const;
+    std::vector<EmittedStatement> statements() const;
+
+    struct State;
+
+private:
+    static Operand to_operand(const Operand& operand) { return operand; }
+    static Operand to_operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
+    static Operand to_operand(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
+    static Operand to_operand(std::integral auto number) { return to_operand(Value(static_cast<int64_t>(number))); }
+
+    // One Instruction is filled again and again, which is quicker than clearing a new one.
+    Operand* start(const Opcode& opcode, unsigned operand_count) {
+        Instruction& next = *next_;
+        for (unsigned i = operand_count; i < next.operand_count; ++i)
+            next.operands[i] = {};
+        next.mnemonic = opcode.mnemonic;
+        next.operand_count = static_cast<uint8_t>(operand_count);
+        next.condition = opcode.condition;
+        next.flags = opcode.flags;
+        return next.operands;
+    }
+    void encode(Target family);
+    void emit_literal(const TemplateText& text, std::span<const Argument> arguments);
+
+    std::unique_ptr<State> state_;
+    Instruction* next_;
+};
+
+} // namespace tenon

@@ -1,0 +1,84 @@
+// A literal template, parsed once for each target and each list of argument shapes.
+//
+// The targets' parsers know nothing of holes. A statement is parsed several times with sample arguments, and where the
+// results differ shows where each argument goes. A statement in which that is not a plain copy or a linear function,
+// such as `{%, lr}` or `% >> 2`, stays text and is parsed whenever it is emitted.
+#pragma once
+
+#include "emit/template_text.h"
+
+#include <atomic>
+
+namespace tenon::emit {
+
+/// Changes one field of one operand.
+struct Patch {
+    enum Kind : uint8_t {
+        reg,
+        index,
+        operand,
+        add_scaled, ///< Adds `factor` times an integer.
+        symbol,
+        named, ///< `source` counts the template's names, not its arguments.
+    };
+
+    Kind kind;
+    uint8_t place;
+    uint32_t source;
+    int64_t factor = 0;
+};
+
+struct CompiledStatement : TemplateStatement {
+    /// Whether `instruction` and `patches` can stand for the text.
+    bool is_patched = false;
+    std::vector<Patch> patches;
+    Instruction instruction;
+};
+
+struct CompiledTemplate {
+    uint64_t key;
+    Target target;
+    /// Only compared, never read: the literal may have been unloaded.
+    const char* literal;
+    std::string text;
+    std::vector<uint16_t> shapes;
+    std::vector<CompiledStatement> statements;
+    /// The symbols and local labels that instructions name.
+    std::vector<std::string> names;
+    const CompiledTemplate* next = nullptr;
+};
+
+/// The one thing that emitters share. Entries are only added, and never change.
+class TemplateCache {
+public:
+    static const CompiledTemplate& find(Target target, const TemplateText& text, std::span<const Argument> arguments) {
+        uint64_t key = text.hash + static_cast<uint64_t>(target);
+        for (const Argument& argument : arguments)
+            key = 33 * key + argument.shape();
+        for (const CompiledTemplate* entry = buckets_[key % bucket_count].load(std::memory_order_acquire); entry;
+             entry = entry->next) {
+            bool same = entry->key == key && entry->target == target &&
+                        (entry->literal == text.text.data() || entry->text == text.text);
+            for (size_t i = 0; same && i < arguments.size(); ++i)
+                same = entry->shapes[i] == arguments[i].shape();
+            if (same) [[likely]]
+                return *entry;
+        }
+        return add(key, target, text.text, arguments);
+    }
+
+    /// Lets `sources` say which line of which template a place is in.
+    static void declare_all(Sources& sources);
+
+private:
+    static constexpr size_t bucket_count = 4096;
+
+    static const CompiledTemplate& add(uint64_t key, Target target, std::string_view text,
+                                       std::span<const Argument> arguments);
+
+    static constinit inline std::atomic<const CompiledTemplate*> buckets_[bucket_count] = {};
+};
+
+AssemblerOptions emitter_assembler_options(Target target);
+
+} // namespace tenon::emit

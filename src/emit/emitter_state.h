@@ -1,0 +1,89 @@
+#pragma once
+
+#include "dialect/gnu/parser.h"
+#include "emit/compiled_template.h"
+#include "emit/printer.h"
+#include "emit/processors.h"
+#include "emit/statement_log.h"
+#include "tenon/emitter.h"
+
+namespace tenon {
+
+struct Emitter::State {
+    State(Target target, const EmitterOptions& options);
+
+    /// Runs `work`. If it throws, takes back what it emitted and throws a Failure.
+    template <typename Work>
+    auto guarded(Work&& work) {
+        if (finished) [[unlikely]]
+            refuse({{}, "the emitter has finished"});
+        Undo undo{as.checkpoint(), printer ? printer->statement_count() : 0, log ? log->entries().size() : 0};
+        try {
+            return work();
+        } catch (Error& error) {
+            take_back(undo);
+            refuse(std::move(error));
+        } catch (FatalError& fatal) {
+            take_back(undo);
+            refuse(std::move(fatal.error));
+        }
+    }
+    [[noreturn]] void refuse(Error error);
+
+    // template_emission.cpp
+    void emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments);
+    void emit_as_text(const emit::TemplateStatement& statement, std::span<const Argument> arguments);
+    [[noreturn]] void explain(Error& error, const emit::TemplateStatement& statement,
+                              std::span<const Argument> arguments);
+    SymbolId named(std::string_view name);
+    void define(SymbolId label);
+
+    // emitter.cpp
+    SymbolId start_symbol(std::string_view name, const FunctionOptions& options);
+    void end_function();
+    void describe(SymbolId id, uint8_t type, Binding binding, Visibility visibility);
+    SymbolId area(SymbolId& start, std::string_view section);
+    void check(Value value) const;
+
+    class Reader final : public emit::TemplateReader {
+    public:
+        explicit Reader(State& state) : TemplateReader(state.as), state_(state) {}
+
+    private:
+        Value named(std::string_view name) override {
+            return name == "." || name == "$" ? as.here() : as.use(state_.named(name));
+        }
+        State& state_;
+    };
+
+    struct Undo {
+        Assembler::Checkpoint checkpoint;
+        size_t printed, logged;
+    };
+    void take_back(const Undo& undo);
+
+    Instruction next;
+    const emit::Processor& processor;
+    bool finished = false;
+    Diagnostics diagnostics;
+    Assembler as;
+    Reader reader;
+    const SourceOptions no_options;
+    std::unique_ptr<gnu::Parser> directives;
+    std::unique_ptr<Printer> printer;
+    std::unique_ptr<StatementLog> log;
+    Object object;
+
+    /// The labels that the template being emitted has defined.
+    std::vector<SymbolId> fresh_labels;
+    NameMap<SymbolId> local_labels;
+    SymbolId data_start = 0, glob_start = 0;
+    NameMap<uint32_t> source_files;
+
+    // The current function.
+    SymbolId function = 0;
+    bool unwinds = false;
+    std::vector<UnwindRule> unwind_rules;
+};
+
+} // namespace tenon

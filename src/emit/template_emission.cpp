@@ -1,0 +1,192 @@
+// Emits templates and typed instructions.
+#include "emit/emitter_state.h"
+
+#include <algorithm>
+
+namespace tenon {
+
+using emit::Patch;
+using emit::TemplateStatement;
+
+namespace {
+
+// These need the text after them, or around them, which a template's statement does not have.
+bool needs_source_file(std::string_view text) {
+    std::string_view name = Scanner(text).name();
+    const gnu::Directive* directive = gnu::find_directive(name);
+    return directive && (directive->block != gnu::Directive::Block::none || directive->run == &gnu::Parser::include ||
+                         directive->run == &gnu::Parser::line_file || directive->run == &gnu::Parser::stab);
+}
+
+} // namespace
+
+SymbolId Emitter::State::named(std::string_view name) {
+    if (name == emit::data_name)
+        return area(data_start, ".data");
+    if (name == emit::glob_name)
+        return area(glob_start, ".bss");
+    if (name[0] != '.')
+        return as.symbol_copying_name(name);
+    if (const SymbolId* known = local_labels.find(name))
+        return *known;
+    name = diagnostics.sources.arena.copy(name);
+    SymbolId label = local_labels[name] = as.new_symbol(name);
+    as[label].flags |= Symbol::must_be_defined;
+    return label;
+}
+
+void Emitter::State::define(SymbolId label) {
+    as.label(label);
+    fresh_labels.push_back(label);
+}
+
+void Emitter::State::check(Value value) const {
+    if (value.plus >= as.symbol_count() || value.minus >= as.symbol_count()) [[unlikely]]
+        fail({}, "this label or symbol belongs to another emitter");
+}
+
+void Emitter::State::emit_as_text(const TemplateStatement& statement, std::span<const Argument> arguments) {
+    reader.arguments = arguments;
+    for (const Argument& argument : arguments.subspan(statement.first_argument, statement.hole_count()))
+        check(argument.kind == Argument::operand ? argument.whole->value : argument.value);
+    if (statement.kind == TemplateStatement::Kind::label) {
+        std::string_view name = statement.marked;
+        if (name[0] != TemplateStatement::hole_mark)
+            return define(is_digit(name[0]) ? reader.numeric_label(diagnostics.sources.arena.copy(name)) : named(name));
+        Value label = arguments[statement.first_argument].value;
+        if (!label.plus || label != Value::of(label.plus))
+            fail({}, "only a Label or a symbol can be defined here");
+        return define(label.plus);
+    }
+    // Fixups and new symbols keep pointers into the text.
+    std::string_view filled = diagnostics.sources.arena.copy(emit::fill_holes(as.options.target, statement, arguments));
+    diagnostics.sources.add_expansion(filled, as.statement());
+    if (statement.kind == TemplateStatement::Kind::instruction) {
+        if (reader.parse(filled, next))
+            as.instruction(next);
+        return;
+    }
+    if (needs_source_file(filled))
+        fail({}, "a template cannot hold macros, repeats, conditions or includes");
+    if (!directives)
+        directives = std::make_unique<gnu::Parser>(as, reader, no_options);
+    Scanner text(filled);
+    directives->directive(text);
+}
+
+void Emitter::State::emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments) {
+    for (const emit::CompiledStatement& statement : compiled.statements) {
+        try {
+            const Instruction& pattern = statement.instruction;
+            as.begin_statement(pattern.location);
+            if (!statement.is_patched) {
+                emit_as_text(statement, arguments);
+                continue;
+            }
+            if (statement.patches.empty()) {
+                as.instruction(pattern);
+                continue;
+            }
+            // The pattern's unused operands are empty, so copying that many clears what the last instruction left.
+            unsigned count = std::max(next.operand_count, pattern.operand_count);
+            std::memcpy(static_cast<void*>(&next), &pattern, offsetof(Instruction, operands) + 3 * sizeof(Operand));
+            if (count > 3)
+                std::copy(pattern.operands + 3, std::end(pattern.operands), next.operands + 3);
+            for (const Patch& patch : statement.patches) {
+                Operand& operand = next.operands[patch.place];
+                if (patch.kind == Patch::named) {
+                    Value value = as.use(named(compiled.names[patch.source]));
+                    operand.value.plus = value.plus;
+                    operand.value.constant = wrapping_add(operand.value.constant, value.constant);
+                    continue;
+                }
+                const Argument& argument = arguments[patch.source];
+                if (patch.kind == Patch::reg) {
+                    operand.reg.number = argument.number;
+                } else if (patch.kind == Patch::add_scaled) {
+                    operand.value.constant =
+                        wrapping_add(operand.value.constant, wrapping_multiply(argument.value.constant, patch.factor));
+                } else if (patch.kind == Patch::index) {
+                    operand.index.number = argument.number;
+                } else if (patch.kind == Patch::operand) {
+                    check(argument.whole->value);
+                    emit::put_operand(operand, *argument.whole);
+                } else {
+                    check(argument.value);
+                    operand.value.plus = 0;
+                    operand.value = as.combine(Operator::add, argument.value, operand.value, pattern.location);
+                }
+            }
+            as.instruction(next);
+        } catch (Error& error) {
+            explain(error, statement, arguments);
+        }
+    }
+}
+
+// Puts the error on the template's line, and adds the arguments.
+void Emitter::State::explain(Error& error, const TemplateStatement& statement, std::span<const Argument> arguments) {
+    std::string values;
+    for (const Argument& argument : arguments.subspan(statement.first_argument, statement.hole_count())) {
+        Value value = argument.value;
+        values += values.empty() ? " (with " : ", ";
+        if (argument.kind == Argument::integer)
+            append(values, "{}", value.constant);
+        else if (argument.kind == Argument::symbol && value.plus < as.symbol_count() && as[value.plus].name_size)
+            append(values, "{}{:+}", as[value.plus].name(), value.constant);
+        else if (argument.kind == Argument::symbol || argument.kind == Argument::operand)
+            values += argument.kind == Argument::symbol ? "a label" : "an operand";
+        else
+            values += emit::spelling(as.options.target, argument);
+    }
+    error.message += values + (values.empty() ? "" : ")");
+    error.span = trim(statement.line);
+    throw std::move(error);
+}
+
+void Emitter::emit_literal(const TemplateText& text, std::span<const Argument> arguments) {
+    State& state = *state_;
+    state.guarded([&] { state.emit(emit::TemplateCache::find(state.as.options.target, text, arguments), arguments); });
+    state.fresh_labels.clear();
+}
+
+void Emitter::emit_with(std::string_view text, std::span<const Argument> arguments) {
+    State& state = *state_;
+    state.guarded([&] {
+        text = state.diagnostics.sources.add("<template>", text);
+        if (count_holes(text) != arguments.size())
+            fail(text.data(), "this template has {} holes, but {} arguments", count_holes(text), arguments.size());
+        for (const TemplateStatement& statement : emit::split_template(text, state.as.encoder().traits.comment)) {
+            try {
+                state.as.begin_statement(trim(statement.line).data());
+                state.emit_as_text(statement, arguments);
+            } catch (Error& error) {
+                state.explain(error, statement, arguments);
+            }
+        }
+    });
+    state.fresh_labels.clear();
+}
+
+void Emitter::encode(Target family) {
+    State& state = *state_;
+    state.guarded([&] {
+        Instruction& next = state.next;
+        if (family != state.processor.family) [[unlikely]]
+            fail({}, "this mnemonic is not one of {}", target_name(target()));
+        for (const Operand& operand : std::span(next.operands, next.operand_count))
+            state.check(operand.value);
+        next.location = nullptr;
+        state.as.begin_statement(nullptr);
+        state.as.instruction(next);
+    });
+}
+
+void Emitter::instruction(Opcode opcode, std::span<const Operand> operands) {
+    if (operands.size() > Instruction::max_operands)
+        state_->refuse({{}, "no instruction has this many operands"});
+    std::copy(operands.begin(), operands.end(), start(opcode, operands.size()));
+    encode(opcode.family);
+}
+
+} // namespace tenon

@@ -1,0 +1,132 @@
+#include "emit/template_text.h"
+
+#include "dialect/gnu/lexer.h"
+#include "emit/processors.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace tenon::emit {
+namespace {
+
+constexpr std::string_view argument_prefix = ".L.argument";
+using StatementKind = TemplateStatement::Kind;
+
+// `%` becomes a mark, and `@data` a name, since either could start a comment or an operator.
+std::string mark_holes(std::string_view line) {
+    std::string marked;
+    bool quoted = false;
+    for (size_t at = 0; at < line.size(); ++at) {
+        std::string_view word = line.substr(at, 5);
+        bool is_area =
+            !quoted && (word == "@data" || word == "@glob") && !(at + 5 < line.size() && is_word_char(line[at + 5]));
+        if (line[at] == TemplateStatement::hole_mark)
+            fail({}, "a template cannot hold the byte 0x01");
+        quoted ^= line[at] == '"' && (at == 0 || line[at - 1] != '\\');
+        if (is_area)
+            marked += word == "@data" ? data_name : glob_name;
+        else
+            marked += is_hole(line, at) ? TemplateStatement::hole_mark : line[at];
+        at += is_area ? 4 : word.starts_with("%%");
+    }
+    return marked;
+}
+
+} // namespace
+
+uint32_t TemplateStatement::hole_count() const { return std::count(marked.begin(), marked.end(), hole_mark); }
+
+std::vector<TemplateStatement> split_template(std::string_view text, std::string_view comment) {
+    std::vector<TemplateStatement> statements;
+    Sources sources;
+    uint32_t first_argument = 0, number = 1;
+    for (size_t start = 0; start < text.size(); ++number) {
+        std::string_view line = text.substr(start, text.find('\n', start) - start);
+        start += line.size() + 1;
+        uint32_t argument = std::exchange(first_argument, first_argument + count_holes(line));
+        auto add = [&](StatementKind kind, std::string_view marked) {
+            statements.push_back({kind, std::string(trim(marked)), argument, line, number});
+            argument += statements.back().hole_count();
+        };
+        std::string_view marked = sources.arena.copy(mark_holes(line));
+        for (gnu::Lexer lexer(marked, comment, sources); lexer.at < lexer.end;) {
+            gnu::Lexer::Statement found = lexer.next();
+            for (Scanner rest(found.begin, found.end); !rest.done();) {
+                Scanner ahead = rest;
+                std::string_view name =
+                    ahead.accept(TemplateStatement::hole_mark) ? ahead.since(rest.at) : ahead.name();
+                if (!name.empty() && *ahead.at == ':' && ahead.at < ahead.end) {
+                    add(StatementKind::label, name);
+                    rest.at = ahead.at + 1;
+                } else {
+                    add(rest.peek() == '.' ? StatementKind::directive : StatementKind::instruction,
+                        Scanner(rest).rest());
+                    break;
+                }
+            }
+        }
+    }
+    return statements;
+}
+
+std::string fill_holes(Target target, const TemplateStatement& statement, std::span<const Argument> arguments) {
+    std::string text;
+    uint32_t next = statement.first_argument;
+    for (char c : statement.marked) {
+        if (c != TemplateStatement::hole_mark) {
+            text += c;
+            continue;
+        }
+        // An integer is spelt out too, since some places take only digits.
+        const Argument& argument = arguments[next++];
+        if (argument.kind == Argument::integer && argument.value.constant >= 0)
+            append(text, "{}", argument.value.constant);
+        else if (argument.kind == Argument::integer || argument.kind == Argument::symbol ||
+                 argument.kind == Argument::operand)
+            append(text, "{}{}", argument_prefix, next - 1);
+        else
+            text += spelling(target, argument);
+    }
+    return text;
+}
+
+Value TemplateReader::symbol_value(std::string_view name) {
+    uint32_t index = 0;
+    const char* end = name.data() + name.size();
+    if (!name.starts_with(argument_prefix) ||
+        std::from_chars(name.data() + argument_prefix.size(), end, index).ptr != end || index >= arguments.size())
+        return named(name);
+    as.forbid_replay();
+    if (arguments[index].kind != Argument::operand)
+        return arguments[index].value;
+    return Value::of(stand_ins_.emplace_back(index, as.new_symbol()).second);
+}
+
+bool TemplateReader::parse(std::string_view filled, Instruction& instruction,
+                           std::vector<std::pair<uint32_t, uint8_t>>* places) {
+    Scanner text(filled);
+    stand_ins_.clear();
+    instruction = {.location = text.location()};
+    bool is_instruction = as.encoder().parse(text, instruction);
+    text.expect_end();
+    std::span<Operand> operands(instruction.operands, instruction.operand_count);
+    size_t placed = 0;
+    for (const std::pair<uint32_t, SymbolId>& stand_in : stand_ins_) {
+        auto place = std::find_if(operands.begin(), operands.end(),
+                                  [&](const Operand& one) { return one.value == Value::of(stand_in.second); });
+        if (place == operands.end() || place->index || (place->reg && as.options.target != Target::arm))
+            continue; // A parser that looks ahead reads a name twice.
+        ++placed;
+        if (places)
+            places->emplace_back(stand_in.first, place - operands.begin());
+        else
+            put_operand(*place, *arguments[stand_in.first].whole);
+    }
+    auto same_argument = [](const auto& a, const auto& b) { return a.first == b.first; };
+    if (placed != size_t(std::unique(stand_ins_.begin(), stand_ins_.end(), same_argument) - stand_ins_.begin()))
+        fail({}, "an Operand can only fill a hole that is a whole operand");
+    make_position_independent(as.options.target, instruction);
+    return is_instruction;
+}
+
+} // namespace tenon::emit
