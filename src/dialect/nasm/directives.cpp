@@ -166,9 +166,9 @@ void Translator::pragma(Scanner& text) {
         return;
     Affixes& affixes = name.starts_with('l') ? state_.local_names : state_.global_names;
     name.erase(0, name.starts_with('l') || name.starts_with('g'));
-    if (name == "prefix")
+    if (name == "prefix" && !affixes.prefix)
         affixes.prefix = value;
-    else if (name == "suffix" || name == "postfix")
+    else if ((name == "suffix" || name == "postfix") && !affixes.suffix)
         affixes.suffix = value;
 }
 

@@ -241,6 +241,12 @@ void Preprocessor::push_body(Definition& definition, Word* called_as, size_t fir
     InProgress mark(definition);
     spend(definition.size);
     check_length(pending_.size());
+    auto push = [&](Token token) {
+        if (token->kind == Kind::own_name || token->kind == Kind::macro_name) [[unlikely]]
+            pending_.emplace_back(token->number ? definition.name : called_as, token.spaced());
+        else
+            push_expanding(token);
+    };
     size_t height_at_comma = pending_.size();
     for (size_t i = definition.size; i-- > 0;) {
         Token token = definition.tokens[i];
@@ -250,7 +256,7 @@ void Preprocessor::push_body(Definition& definition, Word* called_as, size_t fir
             spend(range.end - range.begin);
             check_length(pending_.size());
             for (uint32_t at = range.begin; at < range.end; ++at)
-                push_expanding(call_tokens_[at]);
+                push(call_tokens_[at]);
             if (pending_.size() > pending_floor_)
                 pending_.back().add_space(token.spaced());
             break;
@@ -260,11 +266,7 @@ void Preprocessor::push_body(Definition& definition, Word* called_as, size_t fir
                 pending_.emplace_back(words_.comma, token.spaced());
             height_at_comma = pending_.size();
             break;
-        case Kind::own_name:
-        case Kind::macro_name:
-            pending_.emplace_back(token->number ? definition.name : called_as, token.spaced());
-            break;
-        default: push_expanding(token);
+        default: push(token);
         }
     }
 }

@@ -47,6 +47,9 @@ std::optional<Value> Reader::value(Scanner& text, bool critical) {
     Sum sum;
     wants_registers_ = registers_are_reserved_;
     whole(text, sum, critical);
+    if (sum.unknown && critical)
+        throw Error{unknown_name_, fmt::format("`{}` must be defined before it is used here", unknown_name_),
+                    "the first pass needs this value, so it cannot come from further on"};
     if (sum.unknown)
         return std::nullopt;
     if (sum.is_number())
@@ -189,7 +192,6 @@ void Reader::binary(Scanner& text, Sum& sum, uint8_t lowest) {
 }
 
 void Reader::combine(Op op, Sum& left, Sum& right, Span sign) {
-    left.unknown |= right.unknown;
     bool compares = op >= Op::equal && op <= Op::compare;
     if (op == Op::add || op == Op::subtract) {
         if (op == Op::subtract)
@@ -197,22 +199,23 @@ void Reader::combine(Op op, Sum& left, Sum& right, Span sign) {
         return add(left, right, sign);
     }
     if (op == Op::multiply && (left.is_number() || right.is_number())) {
-        right.unknown = left.unknown;
-        if (!right.is_number())
+        if (!right.is_number() || (right.unknown && left.is_number()))
             std::swap(left, right);
         for (const Term& term : std::span(left.terms, left.count))
             if (hint_.kind == Hint::make_base && term.reg == hint_.reg)
                 hint_.kind = Hint::not_base;
-        return scale(left, left.unknown && !right.constant ? 1 : right.constant);
+        left.unknown = right.unknown ? 1 : left.unknown;
+        return scale(left, right.unknown ? 1 : right.constant);
     }
     if (compares && !(left.is_number() && right.is_number())) {
         scale(right, -1);
         add(left, right, sign);
         right.set(0);
+        right.unknown = 0;
         if (!left.is_number() && (op == Op::equal || op == Op::not_equal))
             left.set(1);
     }
-    if (left.unknown)
+    if ((left.unknown = left.unknown || right.unknown))
         return left.set(0);
     if (!left.is_number() || !right.is_number())
         throw Error{sign,
@@ -226,6 +229,7 @@ void Reader::combine(Op op, Sum& left, Sum& right, Span sign) {
 
 void Reader::add(Sum& sum, const Sum& other, Span sign) {
     sum.constant = wrapping_add(sum.constant, other.constant);
+    sum.unknown = wrapping_add(sum.unknown, other.unknown);
     if (sum.has_constant && other.has_constant && sum.constant)
         hint_.kind = Hint::summed;
     sum.has_constant = sum.constant || sum.has_constant != other.has_constant;
@@ -249,6 +253,7 @@ void Reader::add(Sum& sum, const Sum& other, Span sign) {
 
 void Reader::scale(Sum& sum, int64_t factor) {
     sum.constant = wrapping_multiply(sum.constant, factor);
+    sum.unknown = wrapping_multiply(sum.unknown, factor);
     sum.count = factor ? sum.count : 0;
     for (Term& term : std::span(sum.terms, sum.count))
         term.scale = wrapping_multiply(term.scale, factor);
@@ -325,11 +330,12 @@ void Reader::name(Scanner& text, Sum& sum) {
     if (registers_are_reserved_ && equal_ignoring_case(word, "seg"))
         fail(word, "ELF objects and flat binaries have no segments for `seg` to name");
     SymbolId id = symbols_.find(word);
-    std::optional<Value> known = symbols_.use(id, word, critical_);
+    std::optional<Value> known = symbols_.use(id, word);
     set_value(sum, known.value_or(0));
-    if (!known) {
-        sum.unknown = true;
+    if (!known || (critical_ && as_[id].flags & Symbol::stale)) {
+        sum.unknown = 1;
         unknown_ = id;
+        unknown_name_ = word;
     }
 }
 

@@ -44,7 +44,8 @@ private:
         int64_t constant = 0;
         /// Whether a number was written, even 0. That bears on the choice of base register.
         bool has_constant = true;
-        bool unknown = false;
+        /// How many names that are not known yet it adds. As in NASM, one that is subtracted cancels any other.
+        int64_t unknown = 0;
         uint8_t modifier = 0;
         uint8_t count = 0;
         union {
@@ -89,7 +90,9 @@ private:
     bool registers_are_reserved_;
     bool wants_registers_ = false;
     bool critical_ = false;
+    /// The last name that was not known.
     SymbolId unknown_ = 0;
+    std::string_view unknown_name_;
     Hint hint_;
     uint32_t depth_ = 0;
 };

@@ -132,7 +132,8 @@ void Preprocessor::format_number(FunctionCall& call) {
     check_argument_count(call, 1, 3);
     int64_t values[] = {0, -1, 10};
     for (size_t i = 0; i < call.arguments.size(); ++i)
-        values[i] = evaluate(expanded(call.arguments[i]));
+        if (!i || !call.arguments[i].empty())
+            values[i] = evaluate(expanded(call.arguments[i]));
     uint64_t value = values[0], base = check_range({}, "the base", values[2], 2, 64);
     int64_t width = check_range({}, "the number of digits", values[1], -253, 253);
     std::string digits;

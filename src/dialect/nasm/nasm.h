@@ -17,7 +17,8 @@ inline constexpr std::string_view compatible_version = "2.16.01";
 
 /// Text around the names of symbols in the object.
 struct Affixes {
-    std::string prefix, suffix;
+    /// Once one is set, even to nothing, a pragma cannot change it.
+    std::optional<std::string> prefix, suffix;
 };
 
 struct Settings {

@@ -198,7 +198,8 @@ std::span<Line> Preprocessor::take_body(Line& line, std::string_view end) {
 void Preprocessor::begin_loop(Line& line) {
     std::span<Line> body = take_body(line, "%endrep");
     load_tokens(line);
-    int64_t count = evaluate_expanding(TokenSpan(tokens_).subspan(1));
+    bool has_qualifier = tokens_.size() > 1 && tokens_[1]->family->text() == ".nolist";
+    int64_t count = evaluate_expanding(TokenSpan(tokens_).subspan(1 + has_qualifier));
     if (count < 0)
         warn(Warning::rep_negative, fmt::format("the count of this `%rep` is negative: {}", count));
     else if (uint64_t(count) > limits_.repeats)

@@ -142,7 +142,9 @@ void Translator::read_elf_attributes(Scanner& text, SectionId id) {
     bool in_use = id == as_.current_section() && as_.offset();
     if (!std::exchange(state_.declared[id], true) && !in_use && as_.contents(id).empty()) {
         static_cast<SectionSpec&>(section) = wanted;
-        section.alignment = alignment ? alignment : section.alignment;
+        // With any attribute at all, a standard section loses its usual alignment.
+        if (start != text.end)
+            section.alignment = std::max<uint64_t>(alignment, 1);
         return;
     }
     section.alignment = std::max(section.alignment, alignment);

@@ -29,11 +29,10 @@ void Symbols::bind(SymbolId id) {
         as_.set_binding(id, declarations_[id].weak ? STB_WEAK : STB_GLOBAL);
 }
 
-std::optional<Value> Symbols::use(SymbolId id, std::string_view written, bool critical) {
+std::optional<Value> Symbols::use(SymbolId id, std::string_view written) {
     Value value = as_.use(id);
     const Symbol& symbol = as_[id];
-    if (is_defined_by_now(id) || (symbol.kind != SymbolKind::undefined && !critical) ||
-        symbol.kind == SymbolKind::common)
+    if (symbol.kind != SymbolKind::undefined)
         return value;
 
     std::string_view name = symbol.name();
@@ -45,11 +44,9 @@ std::optional<Value> Symbols::use(SymbolId id, std::string_view written, bool cr
         bind(id); // Only now, since an `extern` that is never used stays out of the object.
         return value;
     }
-    if (as_.pass_number() > 1 && symbol.kind == SymbolKind::undefined)
+    if (as_.pass_number() > 1)
         fail_undefined(id, written);
-    if (critical)
-        throw Error{written, fmt::format("`{}` must be defined before it is used here", name),
-                    "the first pass needs this value, so it cannot come from further on"};
+
     as_.unsettle(name, written);
     return std::nullopt;
 }
@@ -73,15 +70,15 @@ void Symbols::fail_undefined(SymbolId id, std::string_view written) {
 }
 
 void Symbols::add_affixes(const Affixes& global, const Affixes& local) {
-    if ((global.prefix + global.suffix + local.prefix + local.suffix).empty() || flat_)
+    if (!(global.prefix || global.suffix || local.prefix || local.suffix) || flat_)
         return;
     for (SymbolId id = 1; id < as_.symbol_count(); ++id) {
         Symbol& symbol = as_[id];
         if (symbol.flags & Symbol::temporary || symbol.name().starts_with(".."))
             continue;
         const Affixes& affixes = declaration(id).linkage == Linkage::local ? local : global;
-        std::string_view name =
-            as_.diagnostics.sources.arena.copy(affixes.prefix + std::string(symbol.name()) + affixes.suffix);
+        std::string_view name = as_.diagnostics.sources.arena.copy(
+            affixes.prefix.value_or("") + std::string(symbol.name()) + affixes.suffix.value_or(""));
         symbol.name_text = name.data();
         symbol.name_size = name.size();
     }
