@@ -16,7 +16,7 @@ constexpr std::string_view nasm_usage = R"(Usage: tenon nasm [options] FILE
 
   -f FORMAT           bin (the default), ith, elf32 (or elf), elf64
   -o FILE             the output
-  --target T          a processor other than x86
+  --target T          a processor other than x86, for ELF output
   -I FOLDER           look there for included files
   -D NAME[=VALUE]     define a macro;  -U NAME removes one
   -P FILE             include the file first;  also --before LINE and --pragma TEXT
@@ -38,6 +38,10 @@ AssemblerOptions assembler_options_for(const Invocation& call, const NasmOptions
     Target x86 = options.format == NasmFormat::elf32 ? Target::i386 : Target::x86_64;
     bool other = call.target && *call.target != Target::i386 && *call.target != Target::x86_64;
     AssemblerOptions chosen{.target = other ? *call.target : x86, .limits = call.limits, .debug_source = options.debug};
+    if (other && options.settings.flat)
+        throw Error{{},
+                    fmt::format("NASM's flat formats are for x86, not {}", target_name(chosen.target)),
+                    "use `-f elf32` or `-f elf64`, or `tenon FILE --format bin --base ADDRESS`"};
     if (!options.settings.flat && is_64_bit(chosen.target) != (options.format == NasmFormat::elf64))
         fail({}, "{} needs `-f elf{}`", target_name(chosen.target), is_64_bit(chosen.target) ? 64 : 32);
     chosen.preferences.whole_instruction_set = true;

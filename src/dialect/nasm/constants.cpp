@@ -2,6 +2,8 @@
 
 #include "support/name_table.h"
 
+#include <utility>
+
 namespace tenon::nasm {
 namespace {
 

@@ -23,7 +23,7 @@ private:
 bool is_inert(const Word* word) { return !word->family->definitions && word->kind < Kind::argument; }
 
 // The one token that `word` stands for, where that is all there is to it. Most macros are like that.
-Word* plain_replacement(const Word* word) {
+[[gnu::always_inline]] inline Word* plain_replacement(const Word* word) {
     const Definition& first = *word->family->definitions;
     bool plain = first.name == word && first.size == 1 && !first.parameter_count && !first.is_alias &&
                  is_inert(first.tokens[0].word());
@@ -87,6 +87,10 @@ bool Preprocessor::expand_round(Tokens& tokens, size_t from, bool first) {
             if (token->kind == Kind::paste) {
                 paste_next = !tokens.empty();
                 changed_ = true;
+            } else if (paste_next && (token->kind == Kind::argument || tokens.back()->kind == Kind::argument)) {
+                // In `%xdefine`, this must wait for the arguments.
+                tokens.insert(tokens.end(), {Token(words_.word("%+")), token});
+                paste_next = false;
             } else if (paste_next || (!tokens.empty() && touches(tokens.back(), token) &&
                                       words_.join(tokens.back().word(), token.word()))) {
                 words_.paste(tokens, token.word());
@@ -103,7 +107,7 @@ bool Preprocessor::expand_round(Tokens& tokens, size_t from, bool first) {
     return pasted && expanded_any;
 }
 
-inline void Preprocessor::push_expanding(Token token) {
+[[gnu::always_inline]] inline void Preprocessor::push_expanding(Token token) {
     if (!token->family->definitions)
         return pending_.push_back(token);
     if (Word* replacement = plain_replacement(token.word()))
@@ -241,7 +245,7 @@ void Preprocessor::push_body(Definition& definition, Word* called_as, size_t fir
     InProgress mark(definition);
     spend(definition.size);
     check_length(pending_.size());
-    auto push = [&](Token token) {
+    auto push = [&](Token token) __attribute__((always_inline)) {
         if (token->kind == Kind::own_name || token->kind == Kind::macro_name) [[unlikely]]
             pending_.emplace_back(token->number ? definition.name : called_as, token.spaced());
         else

@@ -155,6 +155,8 @@ void Reader::relative(Scanner& text, Sum& sum) {
         text.fail_expected("a name such as `..plt`");
     if (!(sum.modifier = as_.encoder().find_modifier(base)))
         fail(base, "`wrt {}` is not a kind of relocation that this target has", base);
+    if (!sum.unknown && std::all_of(sum.terms, sum.terms + sum.count, [](const Term& term) { return bool(term.reg); }))
+        sum.modifier = 0; // A plain number needs no relocation.
     // An offset from the GOT is about a place, not a name, so NASM gives it from the section's start.
     for (Term& term : std::span(sum.terms, base == "..gotoff" ? sum.count : 0))
         if (SectionId section = as_.section_of(as_[term.anchor]))

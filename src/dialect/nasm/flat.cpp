@@ -47,7 +47,8 @@ public:
         }
         std::erase_if(chunks, [](const ImageChunk& chunk) { return chunk.bytes.empty(); });
         // The file starts at the origin, even if the first section does not.
-        if (constexpr static uint8_t zero[1] = {}; !chunks.empty() && chunks[0].address > image.origin)
+        static constexpr uint8_t zero[1] = {};
+        if (!chunks.empty() && chunks[0].address > image.origin)
             chunks.push_back({image.origin, zero, "the origin"});
         image.bytes = flat_binary(chunks, as_.options.limits);
         if (!outcome_.map_destination.empty())

@@ -16,6 +16,10 @@ constexpr std::string_view condition_codes[][2] = {
     {"pe", "po"}, {"s", "ns"},   {"z", "nz"}, {"cxz", ""},   {"ecxz", ""}, {"rcxz", ""},
 };
 
+bool same_counts(const Signature& a, const Signature& b) {
+    return a.least == b.least && a.most == b.most && a.greedy == b.greedy;
+}
+
 } // namespace
 
 // Leaves the default arguments in `operands`.
@@ -90,6 +94,8 @@ void Preprocessor::define_macro(Line& line) {
             continue;
         if (!macro.standard && !other->standard)
             warn(Warning::macro_redefined, fmt::format("the macro `{}` is defined again", macro.name->text()));
+        if (other->any_case == macro.any_case && same_counts(*other, macro))
+            *link = other->next; // Nothing can reach it any more.
         break;
     }
     macro.next = std::exchange(first, &macro);
@@ -99,8 +105,8 @@ void Preprocessor::remove_macro(TokenSpan operands) {
     operands_.assign(operands.begin(), operands.end());
     Signature wanted = read_signature(operands_);
     for (Macro** link = &wanted.name->family->macros; Macro* macro = *link;) {
-        bool same = macro->any_case == directive_any_case_ && macro->answers_to(wanted.name) &&
-                    macro->least == wanted.least && macro->most == wanted.most && macro->greedy == wanted.greedy;
+        bool same =
+            macro->any_case == directive_any_case_ && macro->answers_to(wanted.name) && same_counts(*macro, wanted);
         if (same)
             *link = macro->next;
         else
@@ -245,7 +251,7 @@ TokenSpan Preprocessor::parameter(uint64_t number) const {
 }
 
 // A name takes on the names and numbers that touch it, and a number takes on numbers.
-inline void Preprocessor::append_pasting(Tokens& out, Token token) {
+[[gnu::always_inline]] inline void Preprocessor::append_pasting(Tokens& out, Token token) {
     if (!token.spaced() && token->kind <= Kind::number && !out.empty() && out.back()->kind <= Kind::number) {
         bool pastes = out.back()->kind != Kind::number || token->kind == Kind::number;
         // All that touches a name is read again as a whole, so `x+%1h` ends in one number.

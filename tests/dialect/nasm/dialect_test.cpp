@@ -67,10 +67,10 @@ TEST(Nasm, RefusesAtTheRightLine) {
     }
 }
 
-std::string flat_bytes(std::string_view source, const Words& flags = {}) {
+std::string flat_bytes(std::string_view source) {
     Scratch folder;
     folder.write("a.asm", source);
-    folder.check(Words{"tenon", "nasm", "a.asm"} + flags);
+    folder.check({"tenon", "nasm", "a.asm"});
     return folder.read("a");
 }
 
@@ -85,6 +85,7 @@ TEST(Nasm, FilesAsPeopleSaveThem) {
 TEST(Nasm, FollowsTheManual) {
     EXPECT_EQ(flat_bytes("db 1 <=> 2, %sel(2, 7, 8), %isidn(a, a), %isnidn(a, b)"), "\xff\x08\1\1");
     EXPECT_EQ(flat_bytes("float up\ndd 0.7"), "\x34\x33\x33\x3f");
+    EXPECT_EQ(flat_bytes("%xdefine f(x) 1 %+ x\ndb f(2)"), "\x0c");
     EXPECT_EQ(flat_bytes("%rmacro m 1\n%if %1\nm %eval(%1 - 1)\ndb %1\n%endif\n%endmacro\nm 3"), "\1\2\3");
 }
 
@@ -113,8 +114,9 @@ TEST(Nasm, OtherTargets) {
         folder.write("a.s", twin.gnu + '\n');
         folder.check(gnu_tool(twin.target, "as") + Words{"a.s", "-o", "a.o"});
         folder.check(gnu_tool(twin.target, "objcopy") + Words{"-O", "binary", "-j", ".text", "a.o", "a.bin"});
-        std::string ours = flat_bytes(twin.nasm, {"--target", std::string(target_name(twin.target))});
-        EXPECT_EQ(ours, folder.read("a.bin")) << twin.nasm;
+        folder.write("b.asm", twin.nasm);
+        folder.check({"tenon", "--target", std::string(target_name(twin.target)), "b.asm", "-o", "b.bin"});
+        EXPECT_EQ(folder.read("b.bin"), folder.read("a.bin")) << twin.nasm;
     }
 }
 
