@@ -10,7 +10,7 @@ namespace {
 void check_instruction(Interpreter& in, Encoding& encoding, const BlockItem& item, bool is_modal) {
     bool has_values = false, has_unknowns = false;
     OperandReader operands(in, item, [&](const BlockItem::Operand& operand) {
-        bool is_constant = !operand.term.node;
+        bool is_constant = operand.term.is_constant();
         has_values = true;
         has_unknowns |= !is_constant;
         return is_constant;

@@ -45,6 +45,7 @@ struct Term {
             return {cell->tag, cell->bits};
         return node->evaluate();
     }
+    bool is_constant() const { return !node; }
     explicit operator bool() const { return cell != nullptr; }
 
     const Datum* cell = nullptr;

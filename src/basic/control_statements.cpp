@@ -256,10 +256,11 @@ void Compiler::endwhile_statement() {
 
 Compiler::Destination Compiler::destination() {
     Term number = expression();
-    if (!number.node && number().is_integer() && is_program_) {
+    if (number.is_constant() && number.cell->is_integer() && is_program_) {
+        int64_t wanted = number.cell->integer();
         auto line = std::partition_point(unit.lines.begin(), unit.lines.end(),
-                                         [&](const Line& earlier) { return earlier.number < number().integer(); });
-        if (line != unit.lines.end() && line->number == number().integer())
+                                         [&](const Line& earlier) { return earlier.number < wanted; });
+        if (line != unit.lines.end() && line->number == wanted)
             return [mark = unit.line_marks[line - unit.lines.begin()]] { return mark->next; };
     }
     return [&in = in, number] { return in.line_start(number().integer()); };

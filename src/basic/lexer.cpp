@@ -199,6 +199,9 @@ void Lexer::fail_expected(Fault number, std::string_view what) {
     while (after < end && (*after & 0xc0) == 0x80)
         ++after;
     std::string_view found(start, after);
+    if (found == "\xc2\xa0" || uint8_t(found[0]) < ' ')
+        fault_at(found, number, "Expected {}, found {}", what,
+                 found.size() > 1 ? "a no-break space" : "a control character");
     fault_at(found, number, "Expected {}, found `{}`", what, found);
 }
 

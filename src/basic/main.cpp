@@ -36,6 +36,8 @@ int run_main(std::span<char*> arguments) {
         return wants_help ? 0 : 1;
     }
     catch_interrupts();
+    // Passing a limit on the size of files is then an error, and not the end of the console.
+    std::signal(SIGXFSZ, SIG_IGN);
     try {
         Interpreter interpreter(escape_key);
         if (arguments.empty()) {

@@ -20,22 +20,46 @@ void Area::set_thumb(int64_t from, int64_t to, bool is_set) {
         thumb[from] = is_set;
 }
 
-Memory::Memory() : page_size(sysconf(_SC_PAGESIZE)), descriptor_(memfd_create("tenon-basic", MFD_CLOEXEC)) {
-    void* mapping = mmap(nullptr, address_limit, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
-    if (mapping == MAP_FAILED)
-        fault(Fault::fatal, "Cannot reserve 2 GiB of addresses: {}", std::strerror(errno));
-    base_ = static_cast<uint8_t*>(mapping);
-    reset();
-}
+Memory::Memory() : page_size(sysconf(_SC_PAGESIZE)) { reset(); }
 
 Memory::~Memory() {
     munmap(base_, address_limit);
-    close(descriptor_);
+    if (descriptor_ >= 0)
+        close(descriptor_);
+}
+
+// Replaces the whole mapping, with a file's or with zeros.
+void Memory::map_all(int descriptor) {
+    int flags = (descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED) | MAP_NORESERVE | (base_ ? MAP_FIXED : 0);
+    void* mapping = mmap(base_, address_limit, PROT_READ | PROT_WRITE, flags, descriptor, 0);
+    if (mapping == MAP_FAILED)
+        fault(Fault::fatal, "Cannot reserve 2 GiB of addresses: {}", std::strerror(errno));
+    base_ = static_cast<uint8_t*>(mapping);
+    if (descriptor_ >= 0)
+        close(descriptor_);
+    descriptor_ = descriptor;
+}
+
+int Memory::share() {
+    if (descriptor_ >= 0)
+        return descriptor_;
+    int file = memfd_create("tenon-basic", MFD_CLOEXEC);
+    bool copied = ftruncate(file, address_limit) == 0;
+    for (const auto& [start, area] : areas_) {
+        int64_t size = std::max(area.used, area.used_ahead) - start;
+        copied = copied && (size <= 0 || pwrite(file, at(start), size, start) == size);
+    }
+    if (!copied) {
+        std::string reason = std::strerror(errno);
+        close(file);
+        fault(Fault::machine_code, "Cannot share 2 GiB of addresses with machine code: {}", reason);
+    }
+    map_all(file);
+    return file;
 }
 
 void Memory::reset() {
-    if (ftruncate(descriptor_, 0) != 0 || ftruncate(descriptor_, address_limit) != 0)
-        fault(Fault::fatal, "Cannot make the shared memory: {}", std::strerror(errno));
+    map_all(-1);
     areas_.clear();
     code_pages_.clear();
     changes_.clear();

@@ -1,5 +1,6 @@
-// The memory that BASIC and machine code share. It is one sparse file in which an address is an offset. The
-// interpreter maps all of it somewhere, writable and never executable; a runner maps the areas at their addresses.
+// The memory that BASIC and machine code share. From the first call on, it is one sparse file in which an address
+// is an offset. The interpreter maps all of it somewhere, writable and never executable; a runner maps the areas at
+// their addresses.
 #pragma once
 
 #include "basic/value.h"
@@ -89,7 +90,8 @@ public:
     std::vector<PageRun> page_runs(int64_t start, int64_t end) const;
 
     // For runners.
-    int descriptor() const { return descriptor_; }
+    /// Moves the memory into its file, if it is not there yet, and gives the descriptor.
+    int share();
     uint8_t* at(int64_t address) { return base_ + address; }
     /// The pages that were added or whose code changed since the last call for this target.
     std::vector<PageRun> take_changes(Target target);
@@ -102,6 +104,7 @@ public:
 private:
     int64_t page_of(int64_t address) const { return address & -page_size; }
     int64_t round_up(int64_t address) const { return page_of(address + page_size - 1); }
+    void map_all(int descriptor);
     Area& add(int64_t start, int64_t end);
     int64_t next_obstacle(int64_t address) const;
     void select(int64_t address, int64_t size);

@@ -185,8 +185,8 @@ Parsed Parser::factor() {
     if (!accept('-'))
         return primary();
     Parsed operand = factor();
-    if (!operand.node && operand().is_number())
-        return {unit.constant(combine_numbers<Op::subtract>(Datum::zero(Type::integer), operand()))};
+    if (operand.is_constant() && operand.cell->is_number())
+        return {unit.constant(combine_numbers<Op::subtract>(Datum::zero(Type::integer), *operand.cell))};
     return binary(Op::subtract, {unit.constant(Datum::zero(Type::integer))}, operand);
 }
 

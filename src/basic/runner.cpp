@@ -26,6 +26,7 @@ std::vector<uint8_t> runner_program(Target target, int64_t page_size) {
 } // namespace
 
 void Runner::start() {
+    int shared_memory = memory_.share();
     if (program_.empty())
         program_ = runner_program(target_, memory_.page_size);
     Descriptor file(memfd_create("tenon-runner", MFD_CLOEXEC));
@@ -42,7 +43,7 @@ void Runner::start() {
     command.push_back(fmt::format("/proc/self/fd/{}", program_descriptor));
     process_.emplace(command,
                      std::initializer_list<Child::Inherited>{{Descriptor(ends[1]), runner_map::socket_descriptor},
-                                                             {memory_.descriptor(), runner_map::memory_descriptor},
+                                                             {shared_memory, runner_map::memory_descriptor},
                                                              {file, program_descriptor}});
 
     // These constants are the same on every target.

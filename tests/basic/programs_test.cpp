@@ -117,6 +117,7 @@ TEST(Basic, ReadsFilesAsPeopleSaveThem) {
           replaced(clean, " ", "\t"), clean + '\x1a'})
         EXPECT_EQ(run_basic(text).out, "x8\n") << text;
     EXPECT_EQ(run_basic("").status, 0);
+    EXPECT_NE(run_basic("10\xc2\xa0PRINT").err.find("no-break space"), std::string::npos);
 }
 
 TEST(Basic, QuitGivesTheStatus) { EXPECT_EQ(run_basic("PRINT 1:QUIT 42").status, 42); }
