@@ -30,7 +30,7 @@ enum class Op : uint8_t {
     greater_equal,
 };
 
-inline Datum finite(double number) {
+[[gnu::always_inline]] inline Datum finite(double number) {
     if (!std::isfinite(number)) [[unlikely]]
         fault(Fault::too_big, "Number too big");
     return Datum::of(number);
@@ -57,7 +57,7 @@ bool compare(const T& left, const T& right) {
 }
 
 template <Op op>
-int64_t combine_integers(int64_t left, int64_t right) {
+[[gnu::always_inline]] inline int64_t combine_integers(int64_t left, int64_t right) {
     if constexpr (op == Op::quotient || op == Op::remainder) {
         if (right == 0) [[unlikely]]
             fault(Fault::division_by_zero, "Division by zero");
@@ -112,8 +112,12 @@ template <Op op>
 
 template <Op op>
 [[gnu::always_inline]] inline Datum combine(Datum left, Datum right, Storage& result) {
+    // Each line inlines its own copy, which then knows the types.
     if (left.is_integer() && right.is_integer()) [[likely]]
         return combine_numbers<op>(left, right);
+    if constexpr (op <= Op::divide || op >= Op::equal)
+        if (left.is_real() && right.is_real())
+            return combine_numbers<op>(left, right);
     if (left.is_number() && right.is_number())
         return combine_numbers<op>(left, right);
     if constexpr (op >= Op::equal)

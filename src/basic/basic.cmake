@@ -6,6 +6,8 @@ add_library(tenon_basic STATIC ${basic_sources})
 target_link_libraries(tenon_basic PUBLIC tenon_inside)
 # These files share their heavy headers, so compiling several at once halves the time.
 set_target_properties(tenon_basic PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+# Copying a value as one vector stalls when it has just been stored as two words.
+target_compile_options(tenon_basic PRIVATE -fno-tree-slp-vectorize)
 
 add_executable(tenon_basic_program ${basic_program_sources})
 set_target_properties(tenon_basic_program PROPERTIES OUTPUT_NAME tenon-basic)

@@ -42,7 +42,7 @@ struct Assignable : Expression {
 struct Term {
     [[gnu::always_inline]] Datum operator()() const {
         if (cell->is_defined())
-            return {cell->tag, cell->bits};
+            return *cell;
         return node->evaluate();
     }
     bool is_constant() const { return !node; }

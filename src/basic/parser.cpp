@@ -54,6 +54,12 @@ bool any_calls(std::span<const Parsed> terms) {
     return std::any_of(terms.begin(), terms.end(), [](const Parsed& term) { return term.calls; });
 }
 
+// For a right operand that runs code, which could change the string or array on the left.
+[[gnu::noinline]] Datum combine_held(Op op, Datum left, const Term& right, Storage& result) {
+    Held held(left);
+    return combine(op, held.get(), right(), result);
+}
+
 class Counted {
 public:
     explicit Counted(unsigned& count) : count_(++count) {}
@@ -132,8 +138,7 @@ Parsed Parser::binary(Op op, const Parsed& left, const Parsed& right) {
             Datum first = a();
             if (first.is_number()) [[likely]]
                 return combine<known>(first, b(), *result);
-            Held held(first);
-            return combine(known, held.get(), b(), *result);
+            return combine_held(known, first, b, *result);
         });
     });
     return {term, left.calls || right.calls};

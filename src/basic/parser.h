@@ -75,7 +75,7 @@ struct Element final : Assignable {
         return {Place::Kind::element, nullptr, variable.array, nullptr, int64_t(index)};
     }
     /// The index into `variable.array`, which then exists.
-    size_t find() {
+    [[gnu::always_inline]] size_t find() {
         if (subscripts.size() != 1)
             return find_among_dimensions();
         uint64_t index = subscripts[0]().integer();

@@ -6,6 +6,13 @@ namespace tenon::basic {
 
 void Datum::mismatch(const char* wanted) { fault(Fault::type_mismatch, "Type mismatch: {} is needed", wanted); }
 
+int64_t Datum::truncate(Datum number) {
+    double value = number.real();
+    if (!(value >= -0x1p63 && value < 0x1p63)) [[unlikely]]
+        fault(Fault::too_big, "Number too big for an integer");
+    return int64_t(value);
+}
+
 Array::Array(Type element, std::vector<size_t> sizes) : type(element), extents(std::move(sizes)) {
     size_t count = 1, max_elements = max_array_bytes / (type == Type::string ? sizeof strings[0] : sizeof numbers[0]);
     for (size_t extent : extents)

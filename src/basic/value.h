@@ -47,37 +47,36 @@ struct Datum {
     bool is_array() const { return tag == uint64_t(Type::array); }
 
     // These convert between integers and reals, and raise "Type mismatch" for anything else.
-    int64_t integer() const {
+    // They are forced inline, since a call would take the Datum's address, and so keep it out of registers.
+    [[gnu::always_inline]] int64_t integer() const {
         if (is_integer()) [[likely]]
             return int64_t(bits);
-        double number = real();
-        if (!(number >= -0x1p63 && number < 0x1p63)) [[unlikely]]
-            fault(Fault::too_big, "Number too big for an integer");
-        return int64_t(number);
+        return truncate(*this);
     }
-    double real() const {
+    [[gnu::always_inline]] double real() const {
         if (is_real())
             return std::bit_cast<double>(bits);
         if (!is_integer()) [[unlikely]]
             mismatch("a number");
         return double(int64_t(bits));
     }
-    std::string_view text() const {
+    [[gnu::always_inline]] std::string_view text() const {
         if (!is_string()) [[unlikely]]
             mismatch("a string");
         return {reinterpret_cast<const char*>(bits), size_t(tag >> 8)};
     }
-    Array& array() const {
+    [[gnu::always_inline]] Array& array() const {
         if (!is_array()) [[unlikely]]
             mismatch("an array");
         return *reinterpret_cast<Array*>(bits);
     }
     /// `wanted` is integer or real.
-    Datum as_number(Type wanted) const {
+    [[gnu::always_inline]] Datum as_number(Type wanted) const {
         return tag == uint64_t(wanted) ? *this : wanted == Type::integer ? of(integer()) : of(real());
     }
 
 private:
+    static int64_t truncate(Datum number);
     [[noreturn, gnu::cold]] static void mismatch(const char* wanted);
 };
 
@@ -93,7 +92,7 @@ struct Array : std::enable_shared_from_this<Array> {
     Datum get(size_t index) const {
         return type == Type::string ? Datum::of(strings[index]) : Datum{uint64_t(type), numbers[index]};
     }
-    void set(size_t index, Datum value) {
+    [[gnu::always_inline]] void set(size_t index, Datum value) {
         if (type == Type::string)
             strings[index] = value.text();
         else
@@ -140,7 +139,7 @@ struct Variable : Storage {
     /// As first written. An array's ends in `(`.
     std::string_view name;
 
-    void assign(Datum from) {
+    [[gnu::always_inline]] void assign(Datum from) {
         if (type <= Type::real) [[likely]]
             value = from.as_number(type);
         else
