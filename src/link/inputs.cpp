@@ -180,7 +180,7 @@ void Inputs::open_ahead(const std::vector<LinkInput>& inputs) {
         }
         batch.push_back(entry);
         if ((bytes_seen_ += entry->file->bytes().size()) > bytes_worth_threads)
-            link_.workers.start(link_.options.threads);
+            link_.workers.start(link_.options.threads, link_.options.skip_teardown);
     }
     std::stable_sort(batch.begin(), batch.end(),
                      [](Opened* a, Opened* b) { return a->file->bytes().size() > b->file->bytes().size(); });

@@ -74,7 +74,7 @@ struct LinkOptions {
     Limits limits;
     /// 0 is one for each processor. The output does not depend on it.
     unsigned threads = 0;
-    /// The process is about to exit, so unmapping and freeing would be wasted time.
+    /// The process is about to exit, so unmapping and freeing would be wasted time, and the allocator may be tuned.
     bool skip_teardown = false;
 
     // The rest are GNU ld's options, under their names.

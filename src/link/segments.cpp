@@ -66,7 +66,8 @@ bool can_join(const Link& link, const Segment& segment, const OutputSection& sec
     bool is_adjacent = section.address <= align_up(end, std::max(page, section.alignment));
     bool follows_zeros = !last.has_bytes() && section.has_bytes();
     bool shares_code = !link.options.separate_code.value_or(link.traits().separate_code) && section.address % page;
-    uint32_t difference = permissions_of(section) ^ segment.flags;
+    bool is_one_segment = link.options.paging == LinkOptions::Paging::packed_writable;
+    uint32_t difference = is_one_segment ? 0 : permissions_of(section) ^ segment.flags;
     return is_adjacent && !follows_zeros && !(difference & (shares_code ? PF_W : PF_W | PF_X));
 }
 
@@ -173,7 +174,8 @@ void measure(const Link& link, Segment& segment) {
         return;
     segment.address = segment.sections[0]->address;
     segment.load_address = segment.load_address_given.value_or(segment.sections[0]->load_address);
-    if (segment.type == PT_LOAD && link.options.paging == LinkOptions::Paging::paged)
+    // Where the script starts after the headers, the file can be mapped at no cost, even if it is not meant for paging.
+    if (segment.type == PT_LOAD && (link.options.paging == LinkOptions::Paging::paged || link.reserved_header))
         segment.alignment = link.max_page_size();
     for (const OutputSection* section : segment.sections) {
         segment.memory_size = std::max(segment.memory_size, section->address + section->size - segment.address);

@@ -16,7 +16,8 @@ public:
     ~Workers();
 
     /// Until this is called the caller does all the work, which is quicker for a small link. 0 is one per processor.
-    void start(unsigned threads);
+    /// With `owns_process`, the allocator is also set up for a program that takes much memory and soon exits.
+    void start(unsigned threads, bool owns_process);
 
     /// Calls `job(0)` to `job(count - 1)`. If jobs throw, the exception of the lowest is thrown here. Not reentrant.
     template <typename Job>
@@ -42,7 +43,7 @@ private:
     void serve();
 
     std::vector<pthread_t> threads_;
-    bool started_ = false;
+    bool started_ = false, owns_process_ = false;
     std::atomic<Batch*> batch_ = nullptr;
     std::atomic<unsigned> generation_ = 0, helping_ = 0;
     std::atomic<bool> stopping_ = false;
