@@ -12,6 +12,10 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
                        [&](std::string_view word) { return equal_ignoring_case(text.substr(0, word.size()), word); });
 }
 
+bool is_replayable(const Number& number) {
+    return !number.plus && !number.minus && !number.unknown && number.term_count <= 2;
+}
+
 unsigned word_size(Mode mode) { return mode == Mode::bits16 ? 2 : mode == Mode::bits32 ? 4 : 8; }
 
 // The size of an x86 general register, by its name.
@@ -26,7 +30,13 @@ unsigned general_register_size(std::string_view name) {
 
 void Interpreter::instruction(Statement& statement) {
     output_->prepare();
+    if (statement.index && replay(statement))
+        return;
     uint64_t start = as_.offset();
+    size_t messages = as_.diagnostics.mark().entries;
+    can_replay_ = !as_.is_observed();
+    is_placed_ = false;
+    encodings_[statement.index].mode = Mode::none;
     try {
         Scanner text(statement.text());
         if (statement.varies)
@@ -51,16 +61,55 @@ void Interpreter::instruction(Statement& statement) {
     statement.unit = static_cast<uint8_t>(as_.offset() - start);
     if (names_.family == Family::arm)
         pass_.has_literals = pass_.has_literals || statement.text().find('=') != std::string_view::npos;
+    else if (can_replay_ && messages == as_.diagnostics.mark().entries)
+        record(statement, start);
 }
 
-Code Interpreter::compile_operand(Scanner& text, bool is_term) {
+void Interpreter::record(Statement& statement, uint64_t start) {
+    const Section& section = as_.section_at(as_.current_section());
+    if (as_.offset() - start > sizeof Encoding().bytes || (is_placed_ && !section.origin))
+        return;
+    if (!statement.index) {
+        statement.index = encodings_.size();
+        encodings_.emplace_back();
+    }
+    Encoding& encoding = encodings_[statement.index];
+    encoding.address = section.origin.value_or(0) + start;
+    encoding.mode = pass_.mode;
+    encoding.placed = is_placed_;
+    std::memcpy(encoding.bytes, as_.code().data() + start, sizeof encoding.bytes); // The buffer has that much slack.
+}
+
+// Lays the same bytes down again if all that went into them is unchanged.
+bool Interpreter::replay(const Statement& statement) {
+    const Encoding& encoding = encodings_[statement.index];
+    if (encoding.mode != pass_.mode)
+        return false;
+    if (encoding.placed && as_.section_at(as_.current_section()).origin != encoding.address - as_.offset())
+        return false;
+    for (uint32_t at = statement.varies ? statement.code : 0; at; at = operands_[at].next) {
+        if (const Operand& last = operands_[at]; last.varies) {
+            const Number& now = evaluate(last.code);
+            if (!is_replayable(now) || static_cast<int64_t>(now.value) != last.value || now.terms[0] != last.terms[0] ||
+                now.terms[1] != last.terms[1] || sizes_differ_ || implied_size_ != last.size)
+                return false;
+        }
+    }
+    as_.begin_instruction();
+    uint8_t* tail = as_.code().tail();
+    std::memcpy(tail, encoding.bytes, sizeof encoding.bytes);
+    as_.code().commit(tail + statement.unit);
+    return true;
+}
+
+Interpreter::Operand& Interpreter::compile_operand(Scanner& text, bool is_term) {
     Statement& statement = *pass_.statement;
     const char* start = text.location();
     uint32_t offset = start - statement.begin;
     for (uint32_t at = statement.code; at; at = operands_[at].next) {
-        if (const Operand& known = operands_[at]; known.begin == offset && known.is_term == is_term) {
+        if (Operand& known = operands_[at]; known.begin == offset && known.is_term == is_term) {
             text.at = statement.begin + known.end;
-            return known.code;
+            return known;
         }
     }
 
@@ -78,16 +127,25 @@ Code Interpreter::compile_operand(Scanner& text, bool is_term) {
     operands_.push_back({offset, static_cast<uint32_t>(text.at - statement.begin), code, statement.code, is_term});
     statement.code = operands_.size() - 1;
     auto varies = [](const Step& step) { return step.op != Op::number && step.op != Op::reg && step.op < Op::negate; };
-    statement.varies |= std::any_of(&program_.steps[code], &program_.steps.back(), varies);
-    return code;
+    operands_.back().varies = std::any_of(&program_.steps[code], &program_.steps.back(), varies);
+    statement.varies |= operands_.back().varies;
+    return operands_.back();
 }
 
 Number Interpreter::operand(Scanner& text, bool is_term) {
     Location at = text.location();
-    Code code = compile_operand(text, is_term);
-    if (pass_.statement->varies)
+    Operand& operand = compile_operand(text, is_term);
+    if (operand.varies)
         as_.forbid_replay();
-    Number number = evaluate(code, program_.steps[code].op == Op::real ? real_operand_size(at) : 0);
+    bool is_real = program_.steps[operand.code].op == Op::real;
+    const Number& number = evaluate(operand.code, is_real ? real_operand_size(at) : 0);
+
+    operand.value = static_cast<int64_t>(number.value);
+    operand.terms = {number.terms[0], number.terms[1]};
+    operand.size = implied_size_;
+    can_replay_ = can_replay_ && is_replayable(number) && !is_real && !sizes_differ_;
+    if (can_replay_ && !number.term_count && names_.family == Family::x86)
+        is_placed_ = is_placed_ || (is_in_address(at) ? pass_.mode == Mode::bits64 : may_be_branch(at));
     return number;
 }
 
@@ -146,11 +204,19 @@ bool Interpreter::is_branch() const {
     return starts_with_any(text, {"j", "call", "loop", "xbegin", "bnd"});
 }
 
+// A jump's target is its first operand, whatever prefixes it has.
+bool Interpreter::may_be_branch(Location at) const { return std::find(pass_.statement->begin, at, ',') == at; }
+
 bool Interpreter::is_in_address(Location at) const {
-    std::string_view before = trim({pass_.statement->begin, static_cast<size_t>(at - pass_.statement->begin)});
-    if (size_t bracket = before.find_last_of("[]"); bracket != before.npos)
-        return before[bracket] == '[';
-    return before.size() > 3 && equal_ignoring_case(before.substr(before.size() - 4), " ptr");
+    bool in_operand = true;
+    for (const char* back = at; --back > pass_.statement->begin;) {
+        if (*back == '[' || *back == ']')
+            return *back == '[';
+        in_operand = in_operand && *back != ',';
+        if (in_operand && to_lower(*back) == 'p' && !is_name_char(back[-1]) && Scanner(back, at).accept_name("ptr"))
+            return true;
+    }
+    return false;
 }
 
 // The last size operator or register that stands outside brackets in an x86 instruction, or an empty token.

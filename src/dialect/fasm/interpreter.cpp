@@ -11,7 +11,10 @@ Interpreter::Interpreter(Assembler& assembler, Names& names, Variables& variable
                          const SourceOptions& options, Product& product)
     : as_(assembler), names_(names), variables_(variables), compiler_(compiler), program_(program), options_(options),
       product_(product), default_format_(product.format), lexer_(names), image_(assembler.lasting_symbol("$$")),
-      unknown_(assembler.lasting_symbol("?")) {}
+      unknown_(assembler.lasting_symbol("?")) {
+    operands_.reserve(program.statements.size());
+    encodings_.reserve(program.statements.size());
+}
 
 void Interpreter::run_pass() {
     pass_ = {};

@@ -31,6 +31,20 @@ private:
         Code code;
         uint32_t next : 31;
         uint32_t is_term : 1;
+        /// What it last came to, with the size that it implied.
+        int64_t value = 0;
+        std::array<Base::Term, 2> terms = {};
+        uint8_t size = 0;
+        bool varies = false;
+    };
+    /// The bytes that an x86 instruction last got. Most are the same in every pass.
+    struct Encoding {
+        /// Where it was, if it is `placed`: if its bytes may depend on that.
+        uint64_t address = 0;
+        /// `none` if there are no bytes to use again.
+        Mode mode = Mode::none;
+        bool placed = false;
+        uint8_t bytes[16];
     };
     /// A `public` or an `extrn`.
     struct Linkage {
@@ -73,14 +87,17 @@ private:
 
     // instructions.cpp
     void instruction(Statement& statement);
+    bool replay(const Statement& statement);
+    void record(Statement& statement, uint64_t start);
     Number operand(Scanner& text, bool is_term);
-    Code compile_operand(Scanner& text, bool is_term);
+    Operand& compile_operand(Scanner& text, bool is_term);
     Value plain_operand(Scanner& text, bool is_term);
     Value operand_value(Number number, Location at);
     Token last_sized_token(Scanner text);
     unsigned real_operand_size(Location at);
     unsigned provisional_size();
     bool is_branch() const;
+    bool may_be_branch(Location at) const;
     bool is_in_address(Location at) const;
 
     // directives.cpp
@@ -125,6 +142,9 @@ private:
     std::optional<int64_t> time_;
     size_t expected_segments_ = 1;
     std::vector<Operand> operands_{1};
+    std::vector<Encoding> encodings_{1};
+    /// Of the instruction that is being assembled.
+    bool can_replay_ = false, is_placed_ = false;
     std::vector<Token> tokens_;
     std::vector<Number> stack_;
 

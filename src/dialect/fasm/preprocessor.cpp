@@ -262,11 +262,6 @@ Token Preprocessor::make_token(std::string_view text) {
     return lexer_.read_token(text.data(), text.data() + text.size());
 }
 
-bool Preprocessor::is_constant(const Token& token) const {
-    const Name& name = names_[name_of(token)];
-    return name.constant || name.keyword == Keyword::file_name || name.keyword == Keyword::line_number;
-}
-
 void Preprocessor::substitute(Tokens tokens, std::vector<Token>& result) {
     result.clear();
     for (const Token& token : tokens) {

@@ -115,7 +115,10 @@ private:
     void emit(Line line);
     void make_text(Line& line, Frame* frame);
     void report(Error error, Line& line);
-    bool is_constant(const Token& token) const;
+    bool is_constant(const Token& token) const {
+        const Name& name = names_[name_of(token)];
+        return name.constant || name.keyword == Keyword::file_name || name.keyword == Keyword::line_number;
+    }
     void substitute(Tokens tokens, std::vector<Token>& result);
     void define(uint32_t Name::*kind, const Token& name, Tokens value);
     void include(Line& line);

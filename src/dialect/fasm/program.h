@@ -55,7 +55,7 @@ struct Scope {
 
 struct Statement {
     enum Kind : uint8_t {
-        instruction, ///< `code` is its first Operand.
+        instruction, ///< `code` is its first Operand, and `index` its Encoding.
         directive,   ///< One that is rare enough to be read from its text on every pass.
         label,       ///< `variable`, of size `unit`, at `code` or else here.
         space_label, ///< `variable`.
