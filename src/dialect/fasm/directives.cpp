@@ -117,6 +117,7 @@ void Interpreter::set_mode(Mode mode) {
     } else if (mode == Mode::thumb_ee) {
         fail(pass_.statement->text(), "ThumbEE is not supported");
     } else {
+        output_->reach_here(); // In printed assembly, `.arm` would add padding of its own before any that is pending.
         as_.target_directive(".syntax", mode == Mode::bits16 ? "divided" : "unified");
         as_.target_directive(mode == Mode::bits32 ? ".arm" : ".thumb");
     }

@@ -38,7 +38,10 @@ Executable::Place Executable::close_segment() {
         output_.prepare();
     uint64_t offset = output_.size(), end = segment.address + segment.memory_size;
     segment.file_size = offset - segment.offset;
-    return {offset, segment.type == PT_LOAD ? align_up(end, page_size) + offset % page_size : end};
+    if (segment.type == PT_LOAD)
+        return {offset, align_up(end, page_size) + offset % page_size};
+    // What will never be loaded takes no pages.
+    return {offset, unloaded_ ? end : segment.address / page_size * page_size + offset % page_size};
 }
 
 void Executable::open_segment(uint32_t type, uint32_t flags) {

@@ -59,19 +59,19 @@ public:
 
     /// `text` must outlive the table.
     NameId intern(std::string_view text) {
-        uint32_t& id = index_.claim(hash_name(text), [&](uint32_t at) { return names_[at].text() == text; });
+        uint32_t& id = index_.claim(hash_name(text), [&](uint32_t at) { return same_text(names_[at].text(), text); });
         if (!id)
             id = add(text);
         return id;
     }
     NameId intern_copy(std::string_view text) {
-        uint32_t& id = index_.claim(hash_name(text), [&](uint32_t at) { return names_[at].text() == text; });
+        uint32_t& id = index_.claim(hash_name(text), [&](uint32_t at) { return same_text(names_[at].text(), text); });
         if (!id)
             id = add(arena_.copy(text));
         return id;
     }
     NameId find(std::string_view text) const {
-        return index_.find(hash_name(text), [&](uint32_t at) { return names_[at].text() == text; });
+        return index_.find(hash_name(text), [&](uint32_t at) { return same_text(names_[at].text(), text); });
     }
 
     /// The reference is good until the next name is added.

@@ -58,7 +58,18 @@ public:
     Token read_token(const char* at, const char* end);
 
 private:
-    enum class CharKind : uint8_t { letter, digit, dollar, quote, blank, single, backslash, comment, line_end };
+    enum class CharKind : uint8_t {
+        letter,
+        digit,
+        dollar,
+        quote,
+        blank,
+        control,
+        single,
+        backslash,
+        comment,
+        line_end
+    };
 
     CharKind kind_of(char c) const { return kinds_[uint8_t(c)]; }
     const char* end_of_word(const char* at, const char* end) const;

@@ -91,6 +91,7 @@ TEST(FasmCommand, FindsFilesAsFasmDoes) {
 
 TEST(FasmCommand, TakesFilesAsPeopleSaveThem) {
     const std::string bytes = "b0 01 02 03";
+    EXPECT_TRUE(fasm_refuses("\x1b[32mnop\n", "colour code"));
     EXPECT_EQ(flat_bytes("\xef\xbb\xbfmacro m {\r\n MOV AL,1 ; größe\r\n}\r\nm\r\nDB 2,\\\r\n3"), bytes);
     EXPECT_EQ(flat_bytes("mov al,1 ; gr\xf6\xdf"
                          "e\rdb 2,3\r\x1a"),
