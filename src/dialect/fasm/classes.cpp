@@ -123,7 +123,7 @@ uint64_t read_class(Cursor& tokens, bool of_coprocessor) {
 
 void select_classes(Assembler& as, uint64_t processor, uint64_t coprocessor) {
     if (as.options.target == Target::aarch64) {
-        as.target_directive(".arch", "all");
+        as.target_directive(".arch", "armv8-a+crc+crypto"); // All that fasmarm has.
         if (processor & ~all_32_bit_classes)
             remove_extensions(as, aarch64_extensions, processor);
         return;
