@@ -37,7 +37,8 @@ Names numbered(std::string_view list) {
 // clang-format off
 const Names register_sets = {
     {"any", 0xffff}, {"no_pc", 0x7fff}, {"no_sp", 0xdfff}, {"general", general_registers}, {"even", 0x1555},
-    {"low", 0xff}, {"high", 0xff00}, {"low_lr", 0x40ff}, {"low_pc", 0x80ff}, {"below_lr", 0x0fff},
+    {"low", 0xff}, {"high", 0xff00}, {"low_lr", 0x40ff}, {"low_pc", 0x80ff}, {"below_r12", 0x0fff},
+    {"below_sp", 0x1fff},
     {"sp", 0x2000}, {"lr", 0x4000}, {"pc", 0x8000},
 };
 const Names class_names = {
@@ -231,7 +232,8 @@ private:
     }
 
     Features features(const Row& row, const string& list) const {
-        constexpr Features of_set[] = {feature::a32, 0, feature::vfp, feature::neon, feature::thumb};
+        constexpr Features of_set[] = {feature::a32, feature::coprocessors, feature::vfp, feature::neon,
+                                       feature::thumb};
         Features all = of_set[int(set_)];
         for (const string& name : split(list, ' ')) {
             auto found = std::find_if(std::begin(feature_names), std::end(feature_names),
@@ -267,6 +269,8 @@ private:
             else if (!word.starts_with("q@"))
                 form.rules |= look_up(row, rule_names, word);
         }
+        if (set_ == FormSet::vfp && form.needs & feature::fp16)
+            form.rules |= rule::always;
         form.rules |= form.size == 2 ? rule::narrow : rule::wide;
         if (!(form.rules & (rule::s | rule::sets | rule::natural)))
             form.rules |= rule::keeps;
@@ -307,13 +311,31 @@ private:
                (row.takes_s ? "true" : "false") + "},\n";
     }
 
-    static string form_row(const Form& form) {
+    string form_row(const Form& form) const {
+        auto classes = [&](unsigned index) {
+            return to_string(form.operand_count ? slots_[form.slots[index]].classes : ~0u);
+        };
         string text = "{" + to_string(form.needs) + "u, " + to_string(form.bits) + "u, " + to_string(form.rules) +
-                      "u, {" + to_string(form.types[0]) + "u, " + to_string(form.types[1]) + "u}, {";
+                      "u, {" + classes(0) + "u, " + classes(form.operand_count - 1) + "u}, {" +
+                      to_string(form.types[0]) + "u, " + to_string(form.types[1]) + "u}, {";
         for (unsigned i = 0; i < form.operand_count; ++i)
             text += to_string(form.slots[i]) + ", ";
         return text + "}, " + to_string(form.operand_count) + ", " + to_string(form.size) + ", " +
                to_string(form.element) + ", FormSet(" + to_string(int(form.set)) + ")},\n";
+    }
+
+    // GNU's divided syntax has no Thumb-2 forms of the instructions that Thumb-1 has, but `=value` may become a move.
+    void restrict_wide_twins(std::vector<Form>& forms) const {
+        auto is_old = [](const Form& form) { return form.size == 2 && !(form.rules & rule::unrestricted); };
+        if (std::none_of(forms.begin(), forms.end(), is_old))
+            return;
+        for (Form& form : forms) {
+            const Operand& source = slots_[form.slots[1]];
+            bool is_move = source.classes == literal_class && source.kind_name != "label";
+            if (form.set == FormSet::thumb && form.size == 4 && form.needs & (feature::v6t2 | feature::baseline) &&
+                !is_move)
+                form.rules |= rule::unrestricted;
+        }
     }
 
     Outputs outputs() {
@@ -323,13 +345,9 @@ private:
             std::stable_sort(forms.begin(), forms.end(), [](const Form& a, const Form& b) { return a.set < b.set; });
             mnemonic_text += mnemonic_row(name, forms, count);
             enumerators += "    " + identifier(name) + ",\n";
-            bool has_narrow = std::any_of(forms.begin(), forms.end(), [](const Form& form) { return form.size == 2; });
-            for (Form& form : forms) {
-                if (has_narrow && form.set == FormSet::thumb && form.size == 4 &&
-                    form.needs & (feature::v6t2 | feature::baseline))
-                    form.rules |= rule::unrestricted;
+            restrict_wide_twins(forms);
+            for (const Form& form : forms)
                 form_text += form_row(form);
-            }
             count += forms.size();
         }
         return {{"arm/forms.inc", "const Slot slot_table[] = {\n" + slot_text_ + "};\nconst Form form_table[] = {\n" +

@@ -14,16 +14,18 @@ constexpr Features vfpv2 = vfp | dp | vfp2, vfpv3xd = vfp | vfp3, vfpv3_d16 = vf
 constexpr Features fpv4_sp = vfpv3xd | half | fma, vfpv4_d16 = vfpv3_d16 | fpv4_sp, vfpv4 = vfpv4_d16 | d32;
 constexpr Features fpv5_sp = fpv4_sp | fp8, fpv5 = vfpv4_d16 | fp8, fpv8 = vfpv4 | fp8, neon8 = fpv8 | neon;
 
-constexpr Features armv2 = a32 | not_m | swap | before_v6, armv4 = armv2 | v3m | v4, armv4t = armv4 | v4t | thumb;
+constexpr Features armv2 = a32 | coprocessors | not_m | swap | before_v6, armv4 = armv2 | v3m | v4,
+                   armv4t = armv4 | v4t | thumb;
 constexpr Features armv5t = armv4t | v5, armv5te = armv5t | v5e | v5te;
-constexpr Features armv6 = (armv5te | v5j | v6) & ~before_v6, armv6k = armv6 | v6k | a32_nop;
-constexpr Features thumb2 = v6t2 | baseline | system | thumb_nop, armv6t2 = armv6 | thumb2 | dsp;
+constexpr Features armv6 = (armv5te | v5j | v6) & ~before_v6, armv6k = armv6 | v6k | thumb_hints | a32_nop;
+constexpr Features thumb2 = v6t2 | baseline | system | thumb_hints | coprocessors | thumb_nop,
+                   armv6t2 = armv6 | v6k | thumb2 | dsp;
 constexpr Features armv7a = armv6k | armv6t2 | v7 | barriers, idiv = divide | a32_divide;
 constexpr Features armv7ve = armv7a | idiv | mp | security | virtualization;
 constexpr Features armv8 = (armv7ve | v8 | acquire) & ~swap, armv8_1 = armv8 | crc | pan | rdma,
                    armv8_2 = armv8_1 | ras;
 constexpr Features armv8_3 = armv8_2 | complex, armv8_4 = armv8_3 | dotprod, armv8_5 = armv8_4 | sb;
-constexpr Features armv6m = thumb | v4t | v5 | v6 | system | barriers | m_profile;
+constexpr Features armv6m = thumb | v4t | v5 | v6 | system | thumb_hints | barriers | m_profile;
 constexpr Features armv7 = armv6m | thumb2 | v5te | v7, armv7m = armv7 | divide;
 constexpr Features armv8m_base = armv6m | baseline | divide | acquire | cmse, armv8m = armv8m_base | armv7m;
 

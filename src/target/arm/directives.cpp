@@ -25,6 +25,7 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(assem
     traits.section_flag = execute_only;
     traits.standard_sections = abi_sections;
     traits.end_padding = 4;
+    traits.keeps_literal_order = true;
     traits.watches_labels = true;
     traits.relaxation_reach = 2048 + 8;
     traits.code_alignment_factor = 2;
@@ -100,6 +101,10 @@ void ArmEncoder::settings_changed() {
     bool is_open = !processor_.architecture();
     if (is_open && as.options.preferences.whole_instruction_set)
         features |= feature::a32_nop | feature::thumb_nop;
+    // GNU as lets any FPU convert half precision, and sources rely on that.
+    features |= features & feature::vfp ? feature::half : 0;
+    if (is_thumb() && !(features & feature::v6t2))
+        features &= ~feature::coprocessors;
     if (std::exchange(features_, features) != features)
         count_change();
     marks_bx_ = convention() == Convention::gnu && !(is_open ? features & feature::a32_nop : features & feature::v5);

@@ -181,8 +181,9 @@ private:
         }
         Location at = instruction_.location;
         if (unmet & rule::wide)
-            return {at, context_.thumb ? "these operands have no narrow encoding" : "A32 has no narrow instructions",
-                    "drop the `.n`"};
+            return {at,
+                    context_.thumb ? "these operands have no narrow encoding" : "A32 has only one width of instruction",
+                    "drop the suffix"};
         if (unmet & rule::narrow)
             return {at, "these operands have no wide encoding", "drop the `.w`"};
         if (unmet & rule::unrestricted)
@@ -223,7 +224,8 @@ private:
         for (const Attempt& attempt : closest_) {
             bool suits = attempt.slot->kind != (culprit().index ? SlotKind::offset : SlotKind::indexed) &&
                          attempt.slot->kind != SlotKind::only_register;
-            best = suits && attempt.slot->registers >= registers ? &attempt : best;
+            bool takes_register = !attempt.slot->registers || attempt.slot->registers >> culprit().reg.number % 16 & 1;
+            best = suits && takes_register ? &attempt : best;
             registers |= suits ? attempt.slot->registers : 0;
         }
         if (best->match.remark)

@@ -25,6 +25,8 @@ using Features = uint64_t;
     row(v6t2,           "Armv6T2 (Thumb-2)",                        ".arch armv7-a")                                   \
     row(baseline,       "Armv6T2 (Thumb-2) or Armv8-M",             ".arch armv7-a")                                   \
     row(system,         "Armv6T2 (Thumb-2) or Armv6-M",             ".arch armv7-a")                                   \
+    row(thumb_hints,    "Armv6K or Armv6-M",                        ".arch armv6k")                                    \
+    row(coprocessors,   "A32 or Thumb-2",                           ".arch armv7-a")                                   \
     row(barriers,       "Armv7 or Armv6-M",                         ".arch armv7-a")                                   \
     row(v7,             "Armv7",                                    ".arch armv7-a")                                   \
     row(acquire,        "Armv8",                                    ".arch armv8-a")                                   \

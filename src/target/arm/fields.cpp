@@ -41,6 +41,21 @@ constexpr ModifiedType modified_types[] = {
 };
 // clang-format on
 
+// The M profile has only the application's part of the status register, and its GE bits only with DSP.
+Features keyword_needs(Keyword group, uint32_t number, bool thumb) {
+    constexpr uint32_t apsr = 0x28, flags_field = 8, ge_field = 4, abort_mask = 4;
+    switch (group) {
+    case Keyword::barrier: return (number & 3) == 1 ? feature::v8 : 0;
+    case Keyword::interrupts: return number & abort_mask ? feature::not_m : 0;
+    case Keyword::special: return number & ge_field << 8 ? feature::dsp : 0;
+    case Keyword::status:
+        if (number != apsr && number & ~(flags_field | ge_field))
+            return feature::not_m;
+        return thumb && number & ge_field ? feature::dsp : 0;
+    default: return 0;
+    }
+}
+
 class Packer {
 public:
     Packer(const Slot& slot, const Instruction& instruction, unsigned index, Match& match)
@@ -208,6 +223,8 @@ private:
             return refuse();
         if (operand_.shift > uint8_t(Shift::ror) || !(slot_.shifts >> operand_.shift & 1))
             return refuse("this kind of shift is not available here");
+        if (operand_.reg == pc || operand_.index == pc || previous().reg == pc || instruction_.operands[0].reg == pc)
+            match_.remark = "with a shift by a register, the effect of pc is unpredictable";
         if (slot_.modes & in_place_mode && operand_.reg != instruction_.operands[0].reg)
             return refuse("this must be the same as the first register");
         return put(operand_.reg.number | (operand_.shift - 1u) << 4 | operand_.index.number << 6);
@@ -219,7 +236,8 @@ private:
             return refuse();
         if (operand_.shift && (Shift(operand_.shift) != Shift::ror || !operand_.value.is_constant() || amount & ~24))
             return refuse("the rotation must be `ror` by 0, 8, 16 or 24");
-        return put(operand_.reg.number | uint32_t(operand_.shift ? amount : 0) << 1);
+        amount = operand_.shift ? amount : 0;
+        return amount > slot_.high ? Misfit::value : put(operand_.reg.number | uint32_t(amount) << 1);
     }
 
     // The base register, and whether the offset applies before or after the access.
@@ -259,7 +277,11 @@ private:
             return unknown();
         }
         value = fits_unsigned(value, 32) ? int32_t(value) : value;
-        put_at(slot_.up_at, value > 0 || (value == 0 && !(operand_.flags & subtracted)));
+        // In Thumb, GNU as takes `#-0` as a plain zero that asks for a wide instruction.
+        bool minus_zero = value == 0 && operand_.flags & subtracted;
+        if (minus_zero && match_.form->size == 2)
+            return refuse("a narrow instruction cannot subtract its offset");
+        put_at(slot_.up_at, value >= 0 && (!minus_zero || match_.form->set == FormSet::thumb));
         return in_range(value);
     }
 
@@ -359,13 +381,15 @@ private:
                                             : put(operand_.reg.number | uint32_t(operand_.amount) << slot_.bias);
     }
 
-    // An integer stands for the bits of the number.
+    // A small integer stands for itself, and a large one or a literal for the bits of the number.
     Misfit real() {
         int64_t pattern = operand_.value.constant;
         if (!operand_.value.is_constant())
             return Misfit::value;
         if (operand_.kind == OperandKind::real || (operand_.flags & is_literal && match_.form->element == 64))
             return put(float_immediate(std::bit_cast<double>(pattern)));
+        if (fits_signed(pattern, 8) && !(operand_.flags & is_literal))
+            return put(float_immediate(double(pattern)));
         return fits_either(pattern, 32) ? put(float_immediate(std::bit_cast<float>(uint32_t(pattern)))) : Misfit::value;
     }
 
@@ -399,7 +423,9 @@ private:
         if (operand_.kind != OperandKind::keyword || operand_.shape != slot_.bias ||
             operand_.value.constant < slot_.low || operand_.value.constant > slot_.high)
             return refuse("this name is not available here");
-        return put(uint32_t(operand_.value.constant));
+        auto number = uint32_t(operand_.value.constant);
+        match_.needs |= keyword_needs(Keyword(slot_.bias), number, match_.form->set == FormSet::thumb);
+        return put(number);
     }
 
     // In the mask, "then" is the condition's own last bit.

@@ -166,6 +166,8 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) {
         return store<uint16_t>(place, 0xbf00); // `cbz` cannot reach the next instruction, and has no need to.
     if (thumb && exchanges && *distance & 3)
         fail(fixup.location, "the target of `blx` is A32 code, so it must be aligned to 4");
+    if (thumb && is_call && !(features_ & feature::system) && !fits_signed(*distance, 23))
+        fail(fixup.location, "the distance {} is out of range: before Thumb-2, `bl` reaches 4 MiB", *distance);
     if (thumb && is_call)
         place[3] = exchanges ? place[3] & ~0x10 : place[3] | 0x10;
     if (!thumb && is_call) {
@@ -177,13 +179,14 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) {
 
 // A relocation for part of an address keeps its whole addend in the field, so another type writes that.
 void ArmEncoder::resolve_part(const Fixup& fixup, uint16_t addend_type) {
-    Value value = fixup.value;
+    // As in GNU as, a difference within a section is a plain number here, without a function's Thumb bit.
+    Value value = as.reduce(fixup.value);
     uint16_t type = fixup.type;
     if (value.plus && value.minus && as.section_of(as[value.minus]) == as.current_section() && relative_twin(type)) {
         value.constant += fixup.offset - as.offset_of(as[value.minus]);
         type = relative_twin(type);
     } else if (value.minus || !value.plus) {
-        return as.resolve(fixup);
+        return as.resolve({value, fixup.location, fixup.offset, type});
     }
     const RelocationKind& kind = (*traits.relocations)[addend_type];
     Range range = kind.field->size == 2 ? unsigned_bits(8) : relative_twin(addend_type) ? signed_bits(16) : any_value;
@@ -222,6 +225,8 @@ void ArmEncoder::resolve(const Fixup& fixup) {
         return resolve_branch(fixup);
     if (type == R_ARM_V4BX || type == R_ARM_NONE || within(R_ARM_TLS_CALL, R_ARM_THM_TLS_CALL) ||
         type == R_ARM_THM_TLS_DESCSEQ16) {
+        if (type != R_ARM_V4BX && type != R_ARM_NONE && fixup.value.plus)
+            as[fixup.value.plus].type = STT_TLS;
         if (type == R_ARM_THM_TLS_CALL)
             as.place_of(fixup)[3] |= 0x28; // A distance of 0.
         return as.add_relocation(fixup.offset, type, fixup.value.plus, 0);

@@ -137,7 +137,7 @@ struct Slot {
     row(relaxes)         /* Layout chooses between this and a wide form. */                                            \
     row(marks_bx)        /* A linker for Armv4 may have to replace it. */                                              \
     /* Checks across operands. */                                                                                      \
-    row(distinct) row(transfers) row(status_apart) row(apart_from_base)                                                \
+    row(distinct) row(transfers) row(status_apart) row(apart_from_base) row(pc_only_in_a32)                            \
     row(loads_list) row(stores_list) row(base_listed) row(base_not_listed)
 // clang-format on
 
@@ -159,6 +159,8 @@ struct Form {
     Features needs;
     uint32_t bits;
     uint32_t rules;
+    /// The classes of the first and the last slot, which dismiss most forms without a look at the slots.
+    uint32_t outer_classes[2];
     /// A bit for each Type that the first and the second suffix may be.
     uint32_t types[2];
     uint16_t slots[6];

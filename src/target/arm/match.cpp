@@ -82,7 +82,11 @@ bool passes_checks(const Instruction& instruction, bool thumb, Match& match) {
         return object("the status register must differ from the data and the base", true);
     if (rules & rule::apart_from_base && base & named_registers(instruction, 0, false))
         return object("the base register must differ from the other two", true);
-    if (last.kind != OperandKind::list)
+    if (rules & rule::pc_only_in_a32 && thumb)
+        for (const Operand& operand : std::span(instruction.operands, instruction.operand_count))
+            if ((operand.reg == pc && operand.kind != OperandKind::list) || match.target)
+                return object("in Thumb, this instruction cannot use pc", true);
+    if (last.kind != OperandKind::list || last.reg.bank != core_bank)
         return true;
 
     auto list = uint32_t(last.value.constant);
@@ -106,7 +110,7 @@ uint32_t circumstances_of(const Instruction& instruction, const Context& context
     bool sets = instruction.flags & set_flags;
     all |= sets ? rule::sets : rule::keeps;
     if (!context.thumb)
-        return instruction.flags & narrow ? all : all | rule::wide;
+        return instruction.flags & (all & rule::fasm ? narrow : narrow | wide) ? all : all | rule::wide;
     if (sets != context.in_block || (all & rule::divided && !context.in_block))
         all |= rule::natural;
     if (!(instruction.flags & wide))
@@ -119,8 +123,10 @@ uint32_t circumstances_of(const Instruction& instruction, const Context& context
 
 Match find_form(const Instruction& instruction, const Context& context, const Form* after) {
     uint32_t classes[Instruction::max_operands];
+    classes[0] = ~0u;
     for (unsigned i = 0; i < instruction.operand_count; ++i)
         classes[i] = class_of(instruction.operands[i]);
+    uint32_t first_class = classes[0], last_class = classes[std::max<unsigned>(instruction.operand_count, 1) - 1];
     uint32_t circumstances = circumstances_of(instruction, context);
     uint32_t unmet = rule::circumstances & ~circumstances;
     bool may_widen = !(unmet & (rule::wide | rule::unrestricted)) && context.features & feature::v6t2;
@@ -129,7 +135,8 @@ Match find_form(const Instruction& instruction, const Context& context, const Fo
     const MnemonicRow& row = row_of(instruction);
     const Form* end = form_table + row.end[context.thumb];
     for (const Form* form = after ? after + 1 : form_table + row.begin[context.thumb]; form != end; ++form) {
-        if (form->rules & unmet || !takes_types(*form, instruction))
+        if (!(form->outer_classes[1] & last_class) || form->rules & unmet || !(form->outer_classes[0] & first_class) ||
+            !takes_types(*form, instruction))
             continue;
         unsigned omitted = omitted_operands(*form, instruction), count = form->operand_count, i = 0;
         if (omitted > 1)

@@ -65,6 +65,15 @@ constexpr KeywordRow keyword_rows[] = {
 // clang-format on
 constexpr NameTable keywords_by_name(keyword_rows);
 
+constexpr auto conditions_by_letters = [] {
+    std::array<std::array<Condition, 27>, 27> table{};
+    for (uint8_t code = eq; code <= al; ++code)
+        table[condition_names[code][0] & 31][condition_names[code][1] & 31] = Condition(code);
+    table['h' & 31]['s' & 31] = hs;
+    table['l' & 31]['o' & 31] = lo;
+    return table;
+}();
+
 // A bit for each letter, counted from the start of `alphabet`. 0 if a letter is foreign or comes twice.
 unsigned letter_set(std::string_view letters, std::string_view alphabet) {
     unsigned set = 0;
@@ -140,11 +149,8 @@ std::string register_name(Register reg) {
 }
 
 Condition find_condition(const char* letters) {
-    unsigned pair = letter_pair(letters[0], letters[1]);
-    for (uint8_t condition = eq; condition <= al; ++condition)
-        if (pair == letter_pair(condition_names[condition][0], condition_names[condition][1]))
-            return Condition(condition);
-    return pair == letter_pair('h', 's') ? hs : pair == letter_pair('l', 'o') ? lo : unconditional;
+    return is_letter(letters[0]) && is_letter(letters[1]) ? conditions_by_letters[letters[0] & 31][letters[1] & 31]
+                                                          : unconditional;
 }
 
 std::string_view condition_name(unsigned condition) { return condition_names[condition & 15]; }

@@ -27,6 +27,11 @@ const MnemonicRow* find_with_s(std::string_view word, uint64_t& flags) {
     return row;
 }
 
+// Where each operand is given a type, the last one counts. Only a conversion needs both sides.
+uint64_t deciding_types(const MnemonicRow& row, Type first, Type last) {
+    return std::string_view(row).find("cvt") != std::string_view::npos ? typed(first, last) : typed(last);
+}
+
 } // namespace
 
 // The longest mnemonic wins, so `teq`, `svc` and `lsls` have no condition. `bls` has one, since `bl` takes no `s`.
@@ -44,6 +49,9 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
         word.copy(joined + at, size, at + 2);
         row = find_with_s({joined, size - 2}, instruction.flags);
     }
+    // Early NEON code marked Q registers in the mnemonic too.
+    if (!row && size > 4 && to_lower(word[0]) == 'v' && to_lower(word.back()) == 'q')
+        row = find_mnemonic(word.substr(0, size - 1));
     if (row)
         instruction.mnemonic = uint16_t(row - mnemonic_table);
     return row;
@@ -51,7 +59,7 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
 
 void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
     if (*text_.at == '.' && text_.at < text_.end)
-        suffixes(instruction);
+        suffixes(row, instruction);
     if (text_.done())
         return;
     do {
@@ -61,7 +69,7 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
     } while (text_.accept(','));
     text_.expect_end();
 
-    // Types may sit on the registers instead. The last one counts, but a conversion has one on each side.
+    // Types may sit on the registers instead.
     if (row.classes & (single_class | double_class | vector_list_class) && !(instruction.flags & typed(Type(31)))) {
         Type first = Type::none, last = Type::none;
         for (const Operand& operand : std::span(instruction.operands, instruction.operand_count)) {
@@ -70,29 +78,29 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
                 first = first == Type::none ? last : first;
             }
         }
-        instruction.flags |= std::string_view(row).starts_with("vcvt") ? typed(first, last) : typed(last);
+        instruction.flags |= deciding_types(row, first, last);
     }
 }
 
-void Parser::suffixes(Instruction& instruction) {
-    unsigned types = 0;
+void Parser::suffixes(const MnemonicRow& row, Instruction& instruction) {
+    Type first = Type::none, last = Type::none;
     while (*text_.at == '.' && text_.at < text_.end) {
         Location start = text_.at++;
         std::string_view word = text_.word();
         char letter = word.size() == 1 ? to_lower(word[0]) : 0;
         if ((letter == 'w' || letter == 'n') && !(instruction.flags & (wide | narrow)))
             instruction.flags |= letter == 'w' ? wide : narrow;
-        else if (Type type = find_type(word); type != Type::none && types < 2)
-            instruction.flags |= typed(type) << 8 * types++;
+        else if (Type type = find_type(word); type != Type::none)
+            (first == Type::none ? first : last) = type;
         else
             fail(text_.since(start), "`{}` is not a width or data type that fits here", text_.since(start));
     }
+    instruction.flags |= last == Type::none ? typed(first) : deciding_types(row, first, last);
 }
 
 void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
     unsigned index = instruction.operand_count++;
     Operand& operand = instruction.operands[index];
-    operand = {};
     operand.location = text_.location();
     switch (text_.peek()) {
     case '#': return number(row, operand);
@@ -144,6 +152,17 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
 }
 
 bool Parser::accept_register(Operand& operand, uint32_t classes) {
+    // Most registers are r0 to r9.
+    const char* name = text_.location();
+    if (name[0] != 'r' || !is_digit(name[1]) || is_name_char(name[2]) || !(classes & core_class))
+        return accept_other_register(operand, classes);
+    text_.at = name + 2;
+    operand.kind = OperandKind::reg;
+    operand.reg = r(name[1] - '0');
+    return true;
+}
+
+bool Parser::accept_other_register(Operand& operand, uint32_t classes) {
     Scanner ahead = text_;
     std::string_view name = ahead.word();
     Register reg = standard_register(name);
@@ -191,6 +210,17 @@ void Parser::lane(Operand& operand) {
     text_.expect(']');
 }
 
+// Lists can be joined: `{r0}+{r4}`.
+bool Parser::list_goes_on() {
+    if (text_.accept(','))
+        return true;
+    text_.expect('}');
+    if (!text_.accept('+') && !text_.accept('|'))
+        return false;
+    text_.expect('{');
+    return true;
+}
+
 void Parser::register_list(Operand& operand) {
     constexpr uint32_t listable = core_class | single_class | double_class | quad_class;
     text_.expect('{');
@@ -206,6 +236,7 @@ void Parser::register_list(Operand& operand) {
         if (is_range && (first.reg.bank != last.reg.bank || first.reg.number > last.reg.number))
             fail(text_.since(start), "a range must go upward within one kind of register");
         Operand part = range(first.reg, is_range ? last.reg : first.reg);
+        range_ends_ |= uint32_t{is_range} << last.reg.number;
         const Operand& lanes = is_range && !first.flags ? last : first;
         if (!operand.reg) {
             operand.reg = part.reg, operand.shape = first.shape, operand.flags = lanes.flags,
@@ -217,8 +248,7 @@ void Parser::register_list(Operand& operand) {
             fail(text_.since(start), "the registers of this list must be in rising order");
         }
         operand.value.constant |= part.value.constant;
-    } while (text_.accept(','));
-    text_.expect('}');
+    } while (list_goes_on());
     if (text_.accept('^'))
         operand.flags |= user_bank;
 }
@@ -245,6 +275,7 @@ Value Parser::value() {
     if (!is_prefix(modifier))
         fail(name, "`:{}:` is not a relocation operator", name);
     text_.expect(':');
+    text_.accept('#');
     Value operand = as_.reader->expression(text_);
     operand.modifier = modifier;
     return operand;

@@ -27,11 +27,15 @@ public:
     Register core_register();
     /// From `{` on.
     void register_list(Operand& operand);
+    /// The registers of the last list that ended a range.
+    uint32_t range_ends() const { return range_ends_; }
     /// An expression, with or without `#`.
     Value value();
 
 private:
-    void suffixes(Instruction& instruction);
+    void suffixes(const MnemonicRow& row, Instruction& instruction);
+    bool accept_other_register(Operand& operand, uint32_t classes);
+    bool list_goes_on();
     void operand(const MnemonicRow& row, Instruction& instruction);
     void number(const MnemonicRow& row, Operand& operand);
     bool accept_real(Operand& operand);
@@ -44,6 +48,7 @@ private:
     Assembler& as_;
     const Aliases& aliases_;
     Scanner& text_;
+    uint32_t range_ends_ = 0;
 };
 
 } // namespace tenon::arm

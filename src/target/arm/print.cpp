@@ -6,7 +6,10 @@ namespace tenon::arm {
 namespace {
 
 // What the preamble turns on, where the source has the whole instruction set. No one architecture has it all.
-constexpr Features beyond_preamble = feature::swap | feature::m_profile | feature::cmse;
+constexpr Features beyond_preamble = feature::before_v6 | feature::swap | feature::m_profile | feature::cmse;
+
+constexpr std::string_view whole_set_text = ".arch armv8.6-a; .fpu crypto-neon-fp-armv8.1; .arch_extension fp16; "
+                                            ".arch_extension dotprod; .arch_extension i8mm";
 
 class OperandPrinter {
 public:
@@ -111,12 +114,8 @@ std::string it_text(uint16_t bits) {
 
 std::string ArmEncoder::print_preamble(bool) {
     std::string text = state & in_unified ? "\t.syntax unified\n" : "";
-    if (as.options.preferences.whole_instruction_set) {
-        text += "\t.arch armv8.6-a\n\t.fpu crypto-neon-fp-armv8.1\n";
-        for (const char* extension : {"fp16", "dotprod", "i8mm"})
-            append(text, "\t.arch_extension {}\n", extension);
-        text += "\t.eabi_attribute Tag_ABI_VFP_args, 1\n";
-    }
+    if (as.options.preferences.whole_instruction_set)
+        append(text, "\t{}\n\t.eabi_attribute Tag_ABI_VFP_args, 1\n", whole_set_text);
     constexpr std::pair<std::string_view, std::string_view> twins[] = {
         {"-march=", ".arch"}, {"-mcpu=", ".cpu"}, {"-mfpu=", ".fpu"}};
     for (std::string_view flag : as.options.machine_flags) {
@@ -132,18 +131,33 @@ std::string ArmEncoder::print_preamble(bool) {
     return is_thumb() ? text + "\t.thumb\n" : text;
 }
 
+// fasmarm's classes of instructions match no architecture of GNU as, so there the preamble's stays in force.
+void ArmEncoder::print_directive(std::string_view name, std::string_view operands, PrintContext& context) {
+    bool selects = name == ".arch" || name == ".cpu" || name == ".fpu" || name == ".arch_extension";
+    if (selects && convention() == Convention::fasm)
+        return;
+    if (selects && operands == "all")
+        context.out += whole_set_text;
+    else
+        Encoder::print_directive(name, operands, context);
+}
+
 void ArmEncoder::print_modified(Value value, PrintContext& context) { OperandPrinter(context).value(value); }
 
 // The mask of an automatic `it` is known only at the end of its block, so the text is patched as the bytes are.
+// GNU as has no `it al`, so that and the instruction after it are printed as bits.
 void ArmEncoder::print_automatic_block(const Placement& placement, unsigned condition, std::string& out) {
+    auto always_text = [](uint32_t bits) { return fmt::format(".inst.w {:#010x}", bits); };
     uint32_t code = condition_code(condition);
-    if (placement.action == Placement::opens) {
+    if (placement.action == Placement::opens || placement.action == Placement::may_open) {
         printed_block_ = out.size();
-        out += it_text(code << 4 | 8);
-    } else if (std::string old = it_text(block_.bits);
-               placement.action == Placement::joins && out.compare(printed_block_, old.size(), old) == 0) {
-        out.replace(printed_block_, old.size(),
-                    it_text(extended_block(block_.bits, code == 14 ? block_.bits >> 4 : code)));
+        out += placement.action == Placement::opens ? it_text(code << 4 | 8) : always_text(placement.match.bits);
+    } else if (placement.action == Placement::joins || placement.action == Placement::confirms) {
+        uint32_t own = block_.bits >> 4 & 15, always = condition_code(al);
+        uint16_t bits = extended_block(block_.bits, code == always ? own : code);
+        uint16_t first = block_.narrowed.value_or(load<uint16_t>(as.code().data() + block_.offset + 2));
+        std::string text = own == always ? always_text(uint32_t{bits} << 16 | first) : it_text(bits);
+        out.replace(printed_block_, text.size(), text);
     }
 }
 
@@ -157,21 +171,24 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
     if (is_thumb() && implicit_it_ && !in_block) {
         Placement placement = place(original);
         print_automatic_block(placement, instruction.condition, out);
+        if (placement.action == Placement::may_open)
+            return;
         match = placement.match;
-        in_block = placement.action == Placement::opens || placement.action == Placement::joins;
+        in_block = placement.action != Placement::outside && is_conditional(original);
     }
 
     // Where GNU as would choose other bits, or lacks the instruction, the bits themselves are printed.
     Context gnu = context(in_block);
     if (match.form && convention() == Convention::fasm) {
-        gnu.circumstances = rule::unified | rule::unrestricted | (features_ & feature::v6t2 ? 0 : rule::thrifty);
+        gnu.circumstances = rule::unified | rule::unrestricted;
         if (is_thumb() && !(state & in_unified)) {
             out += ".syntax unified; ";
             instruction.flags |= match.form->rules & rule::natural && !in_block ? set_flags : InstructionFlag{};
         }
     }
-    if (!processor_.architecture() && as.options.preferences.whole_instruction_set)
-        gnu.features &= ~beyond_preamble;
+    if (convention() == Convention::fasm ||
+        (!processor_.architecture() && as.options.preferences.whole_instruction_set))
+        gnu.features = ~beyond_preamble;
     if (match.form && !match.target && !match.postponed && find_form(instruction, gnu).form != match.form)
         return append(out, ".inst{} {:#x}",
                       !is_thumb()             ? ""

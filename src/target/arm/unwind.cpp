@@ -34,7 +34,7 @@ bool UnwindTables::directive(std::string_view name, Scanner& operands) {
 
 void UnwindTables::on_end_of_source() {
     if (function_.start)
-        as_.report({function_.location, "this `.fnstart` has no `.fnend`"});
+        as_.warn(function_.location, "this `.fnstart` has no `.fnend`, so the function gets no unwind entry");
 }
 
 void UnwindTables::start(Scanner&) {
@@ -121,9 +121,19 @@ uint32_t UnwindTables::read_doubles(Scanner& operands) {
 void UnwindTables::save(Scanner& operands) {
     Scanner start = operands;
     Operand list;
-    Parser(as_, aliases_, operands).register_list(list);
-    if (list.reg.bank == core_bank)
-        return save_core(uint32_t(list.value.constant));
+    Parser parser(as_, aliases_, operands);
+    parser.register_list(list);
+    if (list.reg.bank == core_bank) {
+        // GNU as starts a new opcode after each range. The highest registers were pushed first.
+        auto registers = uint32_t(list.value.constant);
+        for (uint32_t ends = parser.range_ends(); registers;) {
+            uint32_t top = std::bit_floor(registers), lower_ends = ends & (top - 1);
+            uint32_t part = registers & ~uint32_t(low_mask(std::bit_width(lower_ends)));
+            save_core(part);
+            registers &= ~part;
+        }
+        return;
+    }
 
     // The old `fstmx` leaves a spare word.
     uint32_t doubles = read_doubles(start), first = std::countr_zero(doubles), count = std::popcount(doubles);

@@ -55,7 +55,7 @@ constexpr std::optional<uint32_t> exact_move_constant(uint64_t value, unsigned e
 
 /// `op` is set for `vmvn`. A constant that one of the two instructions lacks may fit the other.
 constexpr std::optional<uint32_t> move_constant(uint64_t value, unsigned element, bool op, bool is_float) {
-    if (is_float && !op)
+    if (is_float)
         if (std::optional<uint32_t> byte = float_immediate(std::bit_cast<float>(uint32_t(value))))
             return vector_fields(*byte, 15, false);
     if (std::optional<uint32_t> fields = exact_move_constant(value, element, op))

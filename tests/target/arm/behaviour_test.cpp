@@ -1,0 +1,209 @@
+// What goes beyond single forms: layout, IT blocks, attributes, messages and the typed operands.
+#include "harness/harness.h"
+
+#include "assembler/assembler.h"
+#include "target/targets.h"
+#include "tenon/arm.h"
+
+#include <random>
+
+namespace tenon::test {
+namespace {
+
+using namespace arm;
+
+const std::string thumb2 = ".syntax unified; .arch armv7-a; .thumb\n";
+
+// Branches, loads and padding whose distances cluster around the limits of the narrow forms.
+TEST(ArmLayout, SettlesWhereGnuAsSettles) {
+    std::mt19937 random(7);
+    std::string source = thumb2;
+    for (int section = 0; section < 300; ++section) {
+        constexpr int labels = 24;
+        append(source, ".section .text.{}, \"ax\"\n", section);
+        for (int label = 0; label < labels; ++label) {
+            append(source, "{}.L{}_{}:\n", random() % 3 ? "" : ".p2align 2\n", section, label);
+            for (unsigned count = random() % 6; count--;) {
+                constexpr const char* users[] = {"beq", "bne", "b", "ldr r0,", "adr r1,"};
+                constexpr const char* fillers[] = {"nop", "ldr r0, [r1, #200]", "adds r0, r1, #9", ".p2align 3",
+                                                   "add.w r0, r1"};
+                append(source, "{} .L{}_{}\n{}\n", users[random() % 5], section, random() % labels,
+                       fillers[random() % 5]);
+            }
+            append(source, ".space {}\n", 2 * (random() % (section % 2 ? 16 : 70)) + 2);
+        }
+    }
+    EXPECT_TRUE(same_as_gnu(Target::arm, source));
+}
+
+TEST(ArmBlocks, ImplicitOnesMatchGnuAs) {
+    std::mt19937 random(3);
+    constexpr const char* lines[] = {"addeq r0, r1",
+                                     "addne r0, #1",
+                                     "movseq r2, #3",
+                                     "ldrne r0, [r1, #200]",
+                                     "subgt r0, #1",
+                                     "suble r8, #1",
+                                     "adds r0, #1",
+                                     "nop",
+                                     "beq 1f",
+                                     "bne 1f",
+                                     "bxeq lr",
+                                     "ldrne pc, [r0]",
+                                     "1:",
+                                     "it mi; movmi r0, r1",
+                                     "vaddeq.f32 s0, s1, s2",
+                                     "bleq outside"};
+    std::string source = thumb2 + ".fpu vfpv3\n";
+    for (int i = 0; i < 3000; ++i)
+        append(source, "{}\n", lines[random() % std::size(lines)]);
+    EXPECT_TRUE(same_as_gnu(Target::arm, source + "1:\n", {"-mimplicit-it=always"}));
+}
+
+TEST(ArmAttributes, DescribeTheProcessorAsGnuAsDoes) {
+    const std::pair<Words, const char*> runs[] = {
+        {{}, ""},
+        {{}, "ldrh r0, [r1]"},
+        {{}, "clz r0, r1; .thumb; add r0, r1"},
+        {{}, ".syntax unified; .thumb; ubfx r0, r1, #1, #2"},
+        {{"-march=armv4t"}, ".object_arch armv4"},
+        {{"-march=armv5te+fp"}, ""},
+        {{"-march=armv6kz", "-mfpu=vfp"}, ""},
+        {{"-march=armv7-a+simd+mp+sec"}, ""},
+        {{"-march=armv7-r+idiv", "-mfpu=vfpv3xd-fp16"}, ""},
+        {{"-march=armv7ve", "-mfpu=neon-vfpv4"}, ".eabi_attribute Tag_CPU_name, \"mine\"; .eabi_attribute 28, 1"},
+        {{"-march=armv7e-m+fp"}, ".eabi_attribute Tag_conformance, \"2.09\""},
+        {{"-march=armv7e-m+fp.dp"}, ""},
+        {{"-march=armv8-m.main+dsp+fp"}, ""},
+        {{"-march=armv8.2-a+fp16"}, ""},
+        {{"-march=armv7-a+fp"}, ".cpu cortex-m0"},
+        {{"-mcpu=cortex-a53", "-mfpu=crypto-neon-fp-armv8"}, ""},
+        {{"-mcpu=arm7tdmi"}, ".eabi_attribute Tag_compatibility, 1, \"gnu\""},
+    };
+    Scratch folder;
+    for (const auto& [flags, source] : runs) {
+        folder.write("input.s", source + std::string("\n"));
+        folder.check(gnu_tool(Target::arm, "as") + flags + Words{"input.s", "-o", "gnu.o"});
+        folder.check(Words{"tenon", "as", "--target", "arm"} + flags + Words{"input.s", "-o", "ours.o"});
+        EXPECT_EQ(folder.check({"readelf", "-A", "ours.o"}), folder.check({"readelf", "-A", "gnu.o"})) << source;
+    }
+}
+
+TEST(ArmMessages, SayWhatIsWrongAndWhatToDo) {
+    const std::pair<const char*, const char*> mistakes[] = {
+        {".arm; add r0, r0, #0x101", "0x101 is not an 8-bit value rotated by an even amount"},
+        {".arm; mov r3, #0x12345", "`ldr r3, =0x12345`"},
+        {"and r0, r0, #0x101", "0x101 is not a shifted 8-bit value or a repeated byte"},
+        {"addd r0, r1", "did you mean `add`?"},
+        {"add r0", "`add` takes 2 or 3 operands, not 1"},
+        {"ldr r0, [r1, #4096]", "the offset must be between -255 and 4095, not 4096"},
+        {"ldrd r0, r1, [r2, #2]", "a multiple of 4 between -1020 and 1020"},
+        {"ldr r0, [r1, -r2]", "Thumb cannot subtract an index register"},
+        {"ldr r0, [r0], #4", "the base register is written back"},
+        {"pld [r0, #4]!", "cannot write its base back"},
+        {"push {r0, sp}", "the registers of the list must be r0 to r12 or lr"},
+        {"eor r0, sp, r1", "before Armv8-A"},
+        {"add.n r0, r1, #200", "no narrow encoding"},
+        {"muls r8, r1, r8", "cannot set the flags"},
+        {"rsc r0, r1, r2", "`rsc` exists only in A32"},
+        {"sdiv r0, r1, r2", ".arch_extension idiv"},
+        {"vadd.i8 d0, d1, d2", ".fpu neon"},
+        {".fpu vfpv3-d16; vadd.f64 d16, d1, d2", "32 double registers"},
+        {".fpu neon; vqdmulh.s8 d0, d1, d2", "needs the type .s16 or .s32"},
+        {".fpu neon; vshr.s8 d0, d1, #9", "between 0 and 8, not 9"},
+        {".fpu neon; vld1.8 {d0}, [r0:128]", "the alignment must be 64"},
+        {".fpu neon; vld1.8 {d1, d0}, [r0]", "rising order"},
+        {".fpu neon; .arm; vaddeq.i8 d0, d1, d2", "cannot have a condition"},
+        {".cpu cortex-m0; add r0, r1, r2", "`adds`, which sets the flags, is available"},
+        {".cpu cortex-m0; movs r0, #256", "between 0 and 255, not 256"},
+        {".cpu cortex-m0; addeq r0, r1", "only `b` can have a condition"},
+        {".cpu cortex-m3; .arm", "has no A32 instructions"},
+        {".cpu cortex-m5", "did you mean"},
+        {".arch armv4t; bl far; .space 0x400002; far:", "`bl` reaches 4 MiB"},
+        {"addeq r0, r1", "put `it eq` before it"},
+        {"ite eq; addeq r0, r1; addeq r0, r1", "must have the condition `ne`"},
+        {"itt eq; bxeq lr; addeq r0, r1", "must be the last instruction"},
+        {"it eq; cbzeq r0, .", "cannot be conditional"},
+        {"itt eq; addeq r0, r1", "ends inside an IT block"},
+        {"ldr r0, =0x12345678; .space 5000", "the literal pool is out of reach"},
+        {"ldr r0, outside", "`outside` is not defined"},
+        {"mov r0, #outside", "`outside` is not defined"},
+        {"here: mov r0, #here", "must be a constant, not an address"},
+        {"add r0, r1, #later; later = 0x12345", "0x12345 is not"},
+        {"movw r0, #:lower16:outside + 0x8000", "cannot hold the addend"},
+        {".byte 1; nop", "not a multiple of 2"},
+        {".arm; .short 1; nop", "not a multiple of 4"},
+        {".save {r4}", "must come after `.fnstart`"},
+        {".fnstart; .pad #2; .fnend", "a multiple of 4"},
+    };
+    for (auto [source, message] : mistakes)
+        EXPECT_TRUE(refuses(Target::arm, thumb2 + source + "\n", message)) << source;
+}
+
+/// Assembles typed instructions, with no parser involved.
+class TypedCode {
+public:
+    explicit TypedCode(const char* mode, Convention convention = Convention::gnu)
+        : as_({Target::arm, {convention, true}}, encoder_factory(Target::arm), diagnostics_) {
+        as_.switch_to(as_.section(standard_section(".text")));
+        as_.target_directive(".syntax", "unified");
+        as_.target_directive(mode);
+    }
+
+    void add(Mnemonic mnemonic, std::initializer_list<Operand> operands, uint64_t flags = 0,
+             Condition condition = unconditional) {
+        Instruction instruction{uint16_t(mnemonic), uint8_t(operands.size()), condition, flags};
+        std::copy(operands.begin(), operands.end(), instruction.operands);
+        as_.instruction(instruction);
+    }
+
+    template <typename Unit>
+    std::vector<Unit> units() {
+        std::vector<Unit> all(as_.code().size() / sizeof(Unit));
+        std::memcpy(all.data(), as_.code().data(), as_.code().size());
+        return all;
+    }
+
+private:
+    Diagnostics diagnostics_;
+    Assembler as_;
+};
+
+TEST(ArmOperands, BuildersGiveTheBytesOfTheText) {
+    TypedCode code(".arm");
+    code.add(Mnemonic::add, {operand(r0), operand(r1), lsl(r2, 3)}, set_flags, opposite(eq));
+    code.add(Mnemonic::mov, {operand(r0), ror(r1, r2)});
+    code.add(Mnemonic::ldr, {operand(r0), post_indexed(sp, 4)});
+    code.add(Mnemonic::str, {operand(r0), pre_indexed(r1, r2, Shift::lsl, 2)});
+    code.add(Mnemonic::ldm, {updated(r0), range(r4, r7)});
+    code.add(Mnemonic::vadd, {operand(q(0)), operand(q(1)), operand(q(2))}, typed(Type::f32));
+    code.add(Mnemonic::vld1, {lane(list({d(1)}), 1), aligned(memory(r0), 32)}, typed(Type::any32));
+    code.add(Mnemonic::vmov, {operand(s(0)), real(1.0)}, typed(Type::f32));
+    EXPECT_EQ(code.units<uint32_t>(), (std::vector<uint32_t>{0x10910182, 0xe1a00271, 0xe49d0004, 0xe7a10102, 0xe8b000f0,
+                                                             0xf2020d44, 0xf4a018bf, 0xeeb70a00}));
+}
+
+TEST(ArmOperands, NonsenseIsRefusedAndLaysNothingDown) {
+    TypedCode code(".arm");
+    EXPECT_THROW(code.add(Mnemonic::mov, {operand(r(16)), operand(r0)}), Error);
+    EXPECT_THROW(code.add(Mnemonic::ldr, {operand(r0), memory(d(0))}), Error);
+    EXPECT_THROW(code.add(Mnemonic::push, {list({r(20)})}), Error);
+    EXPECT_THROW(code.add(Mnemonic::vadd, {operand(q(16)), operand(q(1)), operand(q(2))}, typed(Type::i8)), Error);
+    EXPECT_THROW(code.add(Mnemonic(60000), {}), Error);
+    EXPECT_TRUE(code.units<uint32_t>().empty());
+}
+
+TEST(ArmBlocks, FasmarmOpensAnAlwaysBlockOnlyWhereThatIsSmaller) {
+    TypedCode lone(".thumb", Convention::fasm);
+    lone.add(Mnemonic::sub, {operand(r0), operand(r1)});
+    lone.add(Mnemonic::sub, {operand(r2), operand(r3)}, set_flags);
+    EXPECT_EQ(lone.units<uint16_t>(), (std::vector<uint16_t>{0xeba0, 0x0001, 0x1ad2}));
+
+    TypedCode several(".thumb", Convention::fasm);
+    for (auto [to, from] : {std::pair(r0, r1), {r2, r3}, {r9, r5}, {r6, r7}})
+        several.add(Mnemonic::sub, {operand(to), operand(from)});
+    EXPECT_EQ(several.units<uint16_t>(), (std::vector<uint16_t>{0xbfe1, 0x1a40, 0x1ad2, 0xeba9, 0x0905, 0x1bf6}));
+}
+
+} // namespace
+} // namespace tenon::test

@@ -1,0 +1,293 @@
+#include "form_lines.h"
+
+#include "support/format.h"
+#include "target/arm/forms.h"
+#include "target/arm/names.h"
+#include "target/arm/relocations.h"
+#include "target/targets.h"
+
+#include <set>
+
+namespace tenon::test {
+namespace {
+
+using namespace arm;
+/// The first is an ordinary one that fits.
+using Spellings = std::vector<std::string>;
+
+// Different positions get different registers, since some instructions forbid repeats.
+std::string usual_register(uint16_t set, unsigned position) {
+    unsigned number = position ? position + 2 : 2;
+    while (!(set >> number % 16 & 1))
+        ++number;
+    return register_name(r(number % 16));
+}
+
+Spellings core_registers(uint16_t set, unsigned position) {
+    return {usual_register(set, position), "r0", "r7", "r8", "r12", "sp", "lr", "pc"};
+}
+
+std::vector<int64_t> edges(int64_t low, int64_t high, int64_t step = 1) {
+    std::vector<int64_t> values = {std::min(high, std::max(low, int64_t{0}) + step), low, high, low - step,
+                                   high + step};
+    if (step > 1)
+        values.push_back(low + 1);
+    return values;
+}
+
+Spellings formatted(std::string_view pattern, const std::vector<int64_t>& values) {
+    Spellings texts;
+    for (int64_t value : values)
+        texts.push_back(fmt::format(fmt::runtime(pattern), value));
+    return texts;
+}
+
+Spellings operator+(Spellings a, const Spellings& b) {
+    a.insert(a.end(), b.begin(), b.end());
+    return a;
+}
+
+Spellings wrapped(const std::string& before, Spellings texts, const std::string& after = "") {
+    for (std::string& text : texts)
+        text = before + text + after;
+    return texts;
+}
+
+Spellings numbers(const Slot& slot, std::vector<int64_t> values) {
+    for (int64_t& value : values)
+        value = slot.modes & negated_mode ? -value : slot.modes & inverted_mode ? ~value : value;
+    return formatted(slot.classes & literal_class ? "={}" : "#{}", values);
+}
+
+Spellings shifts_of(const std::string& reg, const Slot& slot) {
+    std::string kind(shift_name(Shift(std::countr_zero(unsigned(slot.shifts & ~1) | 16))));
+    Spellings texts = {slot.shifts > 1 ? reg + ", " + kind + " #1" : reg, reg, reg + ", rrx"};
+    for (const char* name : {"lsl", "lsr", "asr", "ror"})
+        texts = texts + formatted(reg + ", " + name + " #{}", {0, slot.high - 1, slot.high, slot.high + 1});
+    return texts;
+}
+
+Spellings addresses(const Slot& slot, const Spellings& offsets) {
+    std::string base = "[" + usual_register(slot.registers, 4);
+    Spellings plain = wrapped(base + ", ", offsets, "]"), after = wrapped(base + "], ", offsets);
+    bool is_plain = slot.modes & plain_mode;
+    return (slot.high || slot.indexes ? Spellings{} : Spellings{base + "]"}) + (is_plain ? plain : after) +
+           Spellings{base + "]", base + "]!", plain[0] + "!", plain[1] + "!"} +
+           (is_plain ? Spellings{after[0], after[1], after[2]} : Spellings{plain[0]}) +
+           wrapped("[", core_registers(slot.registers, 4), (is_plain ? ", " + offsets[0] + "]" : "], " + offsets[0]));
+}
+
+Spellings labels(const Slot& slot, bool thumb) {
+    if (slot.classes & literal_class)
+        return {"=0x12345678; .ltorg", "=outside; .ltorg"};
+    const RelocationKind& kind = arm::relocation_table(Target::arm)[slot.relocation];
+    int64_t ahead = thumb ? 4 : 8, step = std::max<int64_t>(kind.multiple, slot.kind == SlotKind::branch ? 2 : 1);
+    std::vector<int64_t> distances = {8, 0, -4, 0x104, 0x1004, -0x1234};
+    if (kind.range.low != any_value.low)
+        distances = {
+            8, 0, kind.range.low, kind.range.high & -step, kind.range.low - step, (kind.range.high & -step) + step};
+    for (int64_t& distance : distances)
+        distance += ahead;
+    return formatted(". + {}", distances) + (slot.kind == SlotKind::branch ? Spellings{"outside"} : Spellings{});
+}
+
+Spellings vector_lists(const Slot& slot, const Form& form) {
+    auto list = [&](int first, int lane) {
+        std::string text, suffix = slot.modes & one_lane_mode    ? fmt::format("[{}]", lane)
+                                   : slot.modes & all_lanes_mode ? "[]"
+                                                                 : "";
+        for (int i = 0; i < slot.low; ++i)
+            append(text, "{}d{}{}", i ? ", " : "{", first + i * slot.scale, suffix);
+        return text + "}";
+    };
+    int last = 31 - (slot.low - 1) * slot.scale, lanes = 64 / form.element;
+    return {list(2, 1), list(0, 0), list(last, lanes - 1), list(last + 1, 0), list(2, lanes)};
+}
+
+Spellings keywords(const Slot& slot) {
+    switch (Keyword(slot.bias)) {
+    case Keyword::barrier:
+        return {"sy", "st", "ld", "ish", "ishst", "ishld", "nsh", "nshst", "nshld", "osh", "oshst", "oshld"};
+    case Keyword::endian: return {"be", "le"};
+    case Keyword::interrupts: return {"i", "f", "a", "aif"};
+    case Keyword::status:
+        return {"apsr", "cpsr", "spsr", "cpsr_c", "spsr_fsxc", "cpsr_all", "cpsr_flg", "apsr_nzcvq", "apsr_nzcvqg"};
+    case Keyword::flags: return {"APSR_nzcv"};
+    default: break;
+    }
+    Spellings names;
+    for (int number = slot.low; number <= slot.high; ++number)
+        if (std::string name = keyword_name(keyword(Keyword(slot.bias), number)); name[0] != '#')
+            names.push_back(name);
+    return names;
+}
+
+Spellings spellings(const Form& form, unsigned position, const Spellings& before, bool thumb) {
+    const Slot& slot = slot_table[form.slots[position]];
+    std::string reg = slot.registers ? usual_register(slot.registers, position) : "";
+    auto previous = [&] { return standard_register(before.back()); };
+    int64_t element = form.element;
+    switch (slot.kind) {
+    case SlotKind::core: return core_registers(slot.registers, position);
+    case SlotKind::vector: {
+        char bank = slot.classes & single_class   ? 's'
+                    : slot.classes & double_class ? 'd'
+                    : slot.classes & quad_class   ? 'q'
+                                                  : 'c';
+        return formatted(bank + std::string("{}"), {position + 1, 0, bank == 's' || bank == 'd' ? 31 : 15, 14});
+    }
+    case SlotKind::same: return {before[0]};
+    case SlotKind::successor: return {register_name({previous().bank, uint8_t(previous().number + 1)}), before.back()};
+    case SlotKind::base:
+        return wrapped("", core_registers(slot.registers, position), "!") + core_registers(slot.registers, position);
+    case SlotKind::number:
+    case SlotKind::complement:
+    case SlotKind::mode:
+        if (slot.classes & coprocessor_class)
+            return {"p7", "p0", "p14", "p15"};
+        return numbers(slot, edges(slot.low, slot.high, slot.scale)) +
+               (slot.kind == SlotKind::mode ? Spellings{"#19!"} : Spellings{});
+    case SlotKind::rotated: return numbers(slot, {0x3f0, 0, 0xff, 0x101, 0x1fe, 0x7f000000, 0x4000003f});
+    case SlotKind::modified:
+        return numbers(slot, {0x3f000, 0, 0xff, 0x1fe, 0x7f800000, 0x120012, 0x12001200, 0x12121212, 0x120013});
+    case SlotKind::width:
+    case SlotKind::last_bit: return numbers(slot, edges(1, 32 - std::stoi(before.back().substr(1))));
+    case SlotKind::shifted: return shifts_of(reg, slot) + core_registers(slot.registers, position);
+    case SlotKind::shifted_by_register:
+        reg = slot.modes & in_place_mode ? before[0] : reg;
+        return wrapped(reg + ", ", {"lsl r6", "lsr r0", "asr r12", "ror r7", "ror sp"});
+    case SlotKind::extended:
+        return core_registers(slot.registers, position) + formatted(reg + ", ror #{}", {0, 8, 24, 4, 32});
+    case SlotKind::offset:
+        return addresses(slot, formatted("#{}", edges(slot.low, slot.high, slot.scale)) + Spellings{"#-0"}) +
+               (slot.modes & option_mode ? formatted("[r6], {{{}}}", {0, 255, 256}) : Spellings{});
+    case SlotKind::indexed: return addresses(slot, shifts_of("r1", slot) + Spellings{"-r1", "r8", "sp", "pc"});
+    case SlotKind::elements:
+        return Spellings{"[r6]", "[lr]!", "[sp], r12", "[pc]", "[r6], sp", "[r6], pc", "[r6, #4]"} +
+               formatted("[r6:{}]", {16, 32, 64, 128, 256});
+    case SlotKind::label:
+    case SlotKind::branch: return labels(slot, thumb);
+    case SlotKind::core_list:
+        return wrapped(
+            "",
+            {"{r4, r5}", "{r0-r7}", "{r2, r3}", "{r1, r2}", "{r0, r8}", "{r0, sp}", "{r0, lr}", "{r0, pc}", "{lr, pc}"},
+            slot.modes & user_mode ? "^" : "");
+    case SlotKind::only_register: return wrapped("{", core_registers(slot.registers, position), "}");
+    case SlotKind::float_list:
+        return slot.bank == single_bank ? Spellings{"{s2, s3}", "{s31}", "{s0-s31}", "{s1, s3}"}
+                                        : Spellings{"{d2, d3}", "{d31}", "{d16-d31}", "{d0-d16}"};
+    case SlotKind::vectors: return vector_lists(slot, form);
+    case SlotKind::lane: {
+        std::string bank = slot.bank == single_bank ? "s" : "d";
+        return formatted(bank + "5[{}]", edges(0, slot.high)) +
+               formatted(bank + "{}[0]", {(1 << slot.bias) - 1, 1 << slot.bias});
+    }
+    case SlotKind::left_shift: return numbers(slot, edges(0, element - 1));
+    case SlotKind::right_shift: return numbers(slot, edges(1, element));
+    case SlotKind::zero: return {"#0", "#0.0", "#1"};
+    case SlotKind::real:
+        if (slot.classes & literal_class)
+            return {element == 64 ? "=0x3ff0000000000000; .ltorg" : "=0x3f800000; .ltorg"};
+        return {"#1.0", "#-0.125", "#31.0", "#1.9375e0", "#32.0", "#0.1"};
+    case SlotKind::vector_move:
+    case SlotKind::vector_logic: {
+        if (form.types[0] == 1u << int(Type::f32) && slot.kind == SlotKind::vector_move)
+            return {"#2.0", "#0.0", "#-31.0", "#0.1"};
+        Spellings texts;
+        for (uint64_t value : {0x0ul, 0xabul, 0xab00ul, 0xab0000ul, 0xab000000ul, 0xabfful, 0xabfffful,
+                               0xababababababababul, 0x00ab00ab00ab00abul, 0xff00ff0000ffff00ul, 0x123ul})
+            for (uint64_t flip : {0ul, ~0ul})
+                texts.push_back(
+                    fmt::format("{}{:#x}{}", slot.classes & literal_class ? "=" : "#",
+                                (value ^ flip ^ (slot.modes & inverted_mode ? ~0ul : 0)) & low_mask(element),
+                                slot.classes & literal_class ? "; .ltorg" : ""));
+        return texts;
+    }
+    case SlotKind::keyword: return keywords(slot);
+    case SlotKind::it_condition: return {"gt", "le", "eq"};
+    }
+    return {};
+}
+
+class LineMaker {
+public:
+    LineMaker(bool thumb, bool extremes) : thumb_(thumb) {
+        for (const MnemonicRow& row : std::span(mnemonic_table, mnemonic_count))
+            for (const Form& form : forms_of(row, thumb))
+                add_form(std::string(row), form, extremes);
+    }
+
+    std::vector<std::string> lines;
+
+private:
+    // With `operands[varied]` already chosen, fills in the usual spelling of those after it.
+    Spellings completed(const Form& form, Spellings operands) const {
+        while (operands.size() < form.operand_count)
+            operands.push_back(spellings(form, operands.size(), operands, thumb_)[0]);
+        return operands;
+    }
+
+    void add(const Form& form, std::string head, const Spellings& operands, const std::string& before = "") {
+        for (uint32_t types : form.types)
+            if (types > 1 && !(types & 1))
+                head += "." + type_name(Type(std::countr_zero(types)));
+        for (const std::string& operand : operands)
+            head += (&operand == &operands[0] ? " " : ", ") + operand;
+        if (form.rules & rule::opens_block) {
+            Condition first = find_condition(operands[0].data());
+            for (char letter : head.substr(1, head.find_first_of(" .") - 1))
+                append(head, "; mov{} r8, r9", condition_name(letter == 't' ? first : opposite(first)));
+        }
+        // After an error, the `nop` ends the block.
+        head += before.empty() ? "" : "; nop";
+        std::string line =
+            (head.find(". +") != head.npos || head.find('=') != head.npos ? ".balign 4, 0; " : "") + before + head;
+        if (seen_.insert(line).second)
+            lines.push_back(line);
+    }
+
+    void add_form(std::string name, const Form& form, bool extremes) {
+        std::string usual_name = name + (form.rules & (rule::sets | rule::natural) ? "s"
+                                         : form.rules & rule::own_condition        ? "ne"
+                                                                                   : "");
+        Spellings usual = completed(form, {});
+        add(form, usual_name, usual);
+        if (!extremes)
+            return;
+        for (unsigned position = 0; position < form.operand_count; ++position) {
+            Spellings operands(usual.begin(), usual.begin() + position);
+            for (const std::string& text : spellings(form, position, operands, thumb_)) {
+                bool has_followers = position + 1 < form.operand_count &&
+                                     slot_table[form.slots[position + 1]].kind == SlotKind::successor;
+                if (!has_followers || standard_register(text).number % 16 != 15)
+                    add(form, usual_name, completed(form, operands + Spellings{text}));
+            }
+        }
+        if (form.rules & rule::opens_block)
+            return;
+        if (form.operand_count > 2) {
+            Spellings shorter = usual;
+            shorter.erase(shorter.begin() + 1);
+            if (form.rules & rule::shorthand)
+                add(form, usual_name, shorter);
+        }
+        add(form, name + "le", usual, thumb_ ? "it le; " : "");
+        if (form.set == FormSet::a32 || form.set == FormSet::thumb) {
+            for (const char* suffix : {"", "s", ".n", ".w"})
+                add(form, name + suffix, usual);
+            if (!(form.rules & rule::keeps))
+                add(form, name + "sle", usual, thumb_ ? "it le; " : ""), add(form, name + "s.w", usual);
+        }
+    }
+
+    bool thumb_;
+    std::set<std::string> seen_;
+};
+
+} // namespace
+
+std::vector<std::string> typical_arm_lines(bool thumb) { return LineMaker(thumb, false).lines; }
+
+std::vector<std::string> extreme_arm_lines(bool thumb) { return LineMaker(thumb, true).lines; }
+
+} // namespace tenon::test

@@ -1,0 +1,16 @@
+// Source lines that exercise every form in the tables.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tenon::test {
+
+/// One plain line for each form of the instruction set.
+std::vector<std::string> typical_arm_lines(bool thumb);
+
+/// For each form: every operand at the edges of its field and one step past them, and every kind of suffix.
+/// Many of these lines are wrong on purpose.
+std::vector<std::string> extreme_arm_lines(bool thumb);
+
+} // namespace tenon::test

@@ -1,0 +1,105 @@
+// Walks the tables of forms, and compares every line that they suggest with GNU as.
+#include "form_lines.h"
+#include "harness/harness.h"
+
+#include <fnmatch.h>
+#include <fstream>
+
+namespace tenon::test {
+namespace {
+
+constexpr const char* armv8 = ".syntax unified; .arch armv8.6-a; .fpu crypto-neon-fp-armv8.1; .arch_extension fp16;"
+                              ".arch_extension dotprod; .arch_extension i8mm; ";
+const Words quiet = {"-mno-warn-deprecated"};
+
+// The instruction itself, without what the line has around it.
+std::string instruction_in(std::string line) {
+    for (std::string_view before : {".balign 4, 0; ", "it le; "})
+        line.erase(0, line.starts_with(before) ? before.size() : 0);
+    return line.substr(0, line.find(';'));
+}
+
+class Differences {
+public:
+    Differences() {
+        std::ifstream file(source_path("tests/target/arm/differences.txt"));
+        for (std::string line; std::getline(file, line);)
+            if (line.size() > 2 && line[0] != '#')
+                patterns_.push_back(line);
+    }
+
+    bool allow(char kind, const std::string& line) const {
+        return std::any_of(patterns_.begin(), patterns_.end(), [&](const std::string& pattern) {
+            return pattern[0] == kind && fnmatch(pattern.c_str() + 2, instruction_in(line).c_str(), FNM_EXTMATCH) == 0;
+        });
+    }
+
+private:
+    Words patterns_;
+};
+
+/// Checks that tenon refuses what GNU as refuses and, if `both_ways`, takes what it takes. Gives what both take.
+Words taken_by_both(const std::string& preamble, const Words& lines, bool both_ways) {
+    Differences differences;
+    std::vector<bool> gnu = refused_by_gnu(Target::arm, preamble, lines, quiet);
+    std::vector<bool> ours = refused_by_tenon(Target::arm, preamble, lines, quiet);
+    Words taken;
+    std::string disputed;
+    for (size_t i = 0; i < lines.size(); ++i) {
+        if (!gnu[i] && !ours[i] && !differences.allow('!', lines[i]))
+            taken.push_back(lines[i]);
+        if (gnu[i] != ours[i] && (gnu[i] || both_ways) && !differences.allow(ours[i] ? '-' : '+', lines[i]))
+            disputed += (ours[i] ? "- " : "+ ") + lines[i] + "\n";
+    }
+    EXPECT_TRUE(disputed.empty()) << preamble << "\n" << disputed.substr(0, 6000);
+    return taken;
+}
+
+class ArmForms : public testing::TestWithParam<bool> {
+protected:
+    std::string mode() const { return GetParam() ? ".thumb" : ".arm"; }
+};
+
+TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
+    Words lines = extreme_arm_lines(GetParam());
+    Words taken = taken_by_both(armv8 + mode(), lines, true);
+    EXPECT_GT(taken.size(), lines.size() / 2);
+    EXPECT_TRUE(same_lines_as_gnu(Target::arm, armv8 + mode(), taken, quiet));
+
+    std::string source = armv8 + mode() + "\n";
+    for (const std::string& line : taken)
+        source += line + "\n";
+    Scratch folder;
+    folder.write("all.s", source);
+    folder.check({"tenon", "--target", "arm", "-c", "all.s", "-o", "direct.o"});
+    folder.check({"tenon", "--target", "arm", "-S", "all.s", "-o", "printed.s"});
+    folder.check({"tenon", "as", "--target", "arm", "printed.s", "-o", "ours.o"});
+    folder.check(gnu_tool(Target::arm, "as") + quiet + Words{"printed.s", "-o", "gnu.o"});
+    EXPECT_EQ(object_difference(folder.path("direct.o"), folder.path("ours.o")), "");
+    EXPECT_EQ(object_difference(folder.path("direct.o"), folder.path("gnu.o")), "");
+}
+
+TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {
+    Words core, floating;
+    for (const std::string& line : typical_arm_lines(GetParam()))
+        if (std::string text = instruction_in(line); !text.starts_with("it"))
+            (text[0] == 'v' || text[0] == 'f' ? floating : core).push_back(line);
+    Words architectures = {"armv4t", "armv5te", "armv6", "armv6t2", "armv7-a", "armv7-r", "armv7ve"};
+    if (GetParam())
+        architectures = architectures + Words{"armv6s-m", "armv7-m", "armv7e-m", "armv8-m.base", "armv8-m.main"};
+    auto compare = [&](const std::string& settings, const Words& lines) {
+        std::string preamble = ".syntax unified; " + settings + "; " + mode();
+        Words taken = taken_by_both(preamble, lines, false);
+        EXPECT_GT(taken.size(), 100u) << settings;
+        EXPECT_TRUE(same_lines_as_gnu(Target::arm, preamble, taken, quiet)) << settings;
+    };
+    for (const std::string& architecture : architectures)
+        compare(".arch " + architecture, core);
+    for (const char* fpu : {"vfpv2", "vfpv3-d16", "fpv5-d16", "neon"})
+        compare(std::string(".arch armv8-a; .fpu ") + fpu, floating);
+}
+
+INSTANTIATE_TEST_SUITE_P(Arm, ArmForms, testing::Bool(), [](const auto& run) { return run.param ? "Thumb" : "A32"; });
+
+} // namespace
+} // namespace tenon::test
