@@ -45,7 +45,7 @@ uint64_t read_tag(Assembler& as, Scanner& operands) {
 
 } // namespace
 
-void Attributes::read(Assembler& as, Scanner& operands) {
+void BuildAttributes::read(Assembler& as, Scanner& operands) {
     uint64_t tag = read_tag(as, operands);
     Attribute attribute;
     if (holds_number(tag)) {
@@ -59,11 +59,11 @@ void Attributes::read(Assembler& as, Scanner& operands) {
     by_tag_[tag] = std::move(attribute);
 }
 
-void Attributes::use_hard_float() { by_tag_[Tag_ABI_VFP_args] = {1}; }
+void BuildAttributes::use_hard_float() { by_tag_[Tag_ABI_VFP_args] = {1}; }
 
-void Attributes::set_half_format(bool is_ieee) { by_tag_[Tag_ABI_FP_16bit_format] = {is_ieee ? 1u : 2u}; }
+void BuildAttributes::set_half_format(bool is_ieee) { by_tag_[Tag_ABI_FP_16bit_format] = {is_ieee ? 1u : 2u}; }
 
-void Attributes::describe_core(const Architecture& architecture, Features features) {
+void BuildAttributes::describe_core(const Architecture& architecture, Features features) {
     using namespace feature;
     suggest(Tag_CPU_arch, architecture.number);
     suggest(Tag_CPU_arch_profile, architecture.profile);
@@ -75,7 +75,7 @@ void Attributes::describe_core(const Architecture& architecture, Features featur
     suggest(Tag_Virtualization_use, bool(features & security) + 2 * bool(features & virtualization));
 }
 
-void Attributes::describe_fpu(Features features) {
+void BuildAttributes::describe_fpu(Features features) {
     using namespace feature;
     if (!(features & vfp))
         return;
@@ -87,7 +87,7 @@ void Attributes::describe_fpu(Features features) {
     suggest(Tag_FP_HP_extension, features & half && version < 5);
 }
 
-void Attributes::write(Assembler& as, const Processor& processor, Features used) {
+void BuildAttributes::write(Assembler& as, const Processor& processor, Features used) {
     using namespace feature;
     const Architecture* named = processor.architecture();
     if (named)

@@ -8,7 +8,7 @@
 
 namespace tenon::arm {
 
-class Attributes {
+class BuildAttributes {
 public:
     /// `.eabi_attribute`
     void read(Assembler& as, Scanner& operands);

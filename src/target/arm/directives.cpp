@@ -308,7 +308,7 @@ void ArmEncoder::on_label(SymbolId label) {
 
 void ArmEncoder::on_end_of_source() {
     if (state & it_bits)
-        as.report({as.statement(), "the source ends inside an IT block"});
+        as.report({written_block_, "the source ends inside this IT block"});
     unwind_.on_end_of_source();
 }
 

@@ -14,7 +14,7 @@ bool ArmEncoder::parse(Scanner& text, Instruction& instruction) {
     instruction.location = text.location();
     const MnemonicRow* row = split_mnemonic(text.word(), instruction);
     // The name of an alias may be any word, even a mnemonic.
-    if (Scanner ahead = text; !row || (is_space(*text.at) && ahead.peek() == '.')) [[unlikely]] {
+    if (Scanner ahead = text; !row || (is_space(*text.at) && ahead.peek() == '.' && ahead.at[1] != 'L')) [[unlikely]] {
         std::string_view name = start.name();
         if (define_alias(name, start)) {
             text = start;
@@ -74,11 +74,45 @@ void ArmEncoder::encode(const Instruction& instruction) {
         fail(instruction.location, "this is no ARM instruction");
     if (out_of_states_) [[unlikely]]
         as.forbid_replay();
+    try {
+        encode_checked(instruction);
+    } catch (const Error&) {
+        // A wrong guess in an early pass must not move the labels, or it could make itself come true.
+        if (as.options.passes)
+            as.code().put(0, 4);
+        throw;
+    }
+}
+
+inline void ArmEncoder::encode_checked(const Instruction& instruction) {
     if (state & it_bits)
         return encode_in_block(instruction);
     if (is_thumb() && (implicit_it_ || (is_conditional(instruction) && Mnemonic(instruction.mnemonic) != Mnemonic::b)))
         return encode_with_automatic_blocks(instruction);
+    auto mnemonic = Mnemonic(instruction.mnemonic);
+    const Operand& first = instruction.operands[0];
+    if ((mnemonic == Mnemonic::b || mnemonic == Mnemonic::bl) && instruction.operand_count == 1 && !instruction.flags &&
+        first.kind == OperandKind::immediate && !first.flags &&
+        (!first.value.modifier || first.value.modifier == plt) && !out_of_states_)
+        return encode_branch(instruction);
     lay_down(instruction, require_form(instruction, false), false);
+}
+
+// A line with a label is never replayed, and most such lines are plain branches, whose forms do not depend on it.
+void ArmEncoder::encode_branch(const Instruction& instruction) {
+    KnownBranch& known = known_branches_[Mnemonic(instruction.mnemonic) == Mnemonic::bl][is_conditional(instruction)];
+    if (known.state != state) {
+        Match first = require_form(instruction, false);
+        known = {state, first, wider_form(instruction, first, false)};
+        used_ |= first.needs;
+    }
+    known.first.target = &instruction.operands[0];
+    lay_down_with_target(instruction, known.first, known.wide);
+}
+
+Match ArmEncoder::wider_form(const Instruction& instruction, const Match& match, bool in_block) const {
+    bool relaxes = match.form->rules & rule::relaxes && !is_prefix(match.target->value.modifier);
+    return relaxes ? find_form(instruction, context(in_block), match.form) : Match();
 }
 
 uint32_t ArmEncoder::final_bits(const Instruction& instruction, const Match& match, bool thumb) const {
@@ -112,23 +146,25 @@ void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bo
         as.forbid_replay();
     }
     if (match.target)
-        return lay_down_with_target(instruction, match, in_block);
+        return lay_down_with_target(instruction, match, wider_form(instruction, match, in_block));
     if (match.postponed) [[unlikely]]
         return postpone(instruction, match, in_block);
     if (match.outgrew_narrow && !as.options.passes)
         return add_growing(bits, instruction.location);
     put(bits, form.size, is_thumb());
     if (form.rules & (rule::opens_block | rule::marks_bx)) {
-        if (form.rules & rule::opens_block)
+        if (form.rules & rule::opens_block) {
             state |= bits & it_bits;
-        else if (marks_bx_)
+            written_block_ = instruction.location;
+            as.forbid_replay();
+        } else if (marks_bx_) {
             as.fixup(R_ARM_V4BX, {}, 4, instruction.location);
+        }
     }
 }
 
-void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& found, bool in_block) {
-    Match match = found;
-    match.bits = final_bits(instruction, match, is_thumb());
+void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide) {
+    uint32_t bits = final_bits(instruction, match, is_thumb());
     const Operand& operand = *match.target;
     Location location = operand.location ? operand.location : instruction.location;
     Value target = operand.value;
@@ -157,12 +193,9 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
             flags |= takes_thumb_bit;
     }
 
-    if (is_place && match.form->rules & rule::relaxes) {
-        if (Match wide = find_form(instruction, context(in_block), match.form); wide.form) {
-            wide.bits = final_bits(instruction, wide, true);
-            return add_relaxing(match, wide, target, flags, location);
-        }
-    }
+    if (wide.form)
+        return add_relaxing({bits, match.relocation}, {final_bits(instruction, wide, true), wide.relocation}, target,
+                            flags, location);
     uint16_t type = match.relocation;
     if (is_thumb() && (type == R_ARM_LDC_PC_G0 || type == half_offset) && is_place)
         type = type == half_offset ? thumb_half_offset : thumb_word_offset;
@@ -171,10 +204,10 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
     else if (type == R_ARM_CALL && is_conditional(instruction))
         type = R_ARM_JUMP24;
 
-    put(match.bits, match.form->size, is_thumb());
+    put(bits, match.form->size, is_thumb());
     // The second half of `adrl` adds to the result of the first.
     if (type == address_pair)
-        put((match.bits & ~0xf0000) | (match.bits & 0xf000) << 4, 4, false);
+        put((bits & ~0xf0000) | (bits & 0xf000) << 4, 4, false);
     as.fixup(type, target, type == address_pair ? 8 : match.form->size, location, flags);
 }
 

@@ -76,6 +76,16 @@ private:
         Match match;
         uint16_t narrowed = 0;
     };
+    /// One of the two encodings of an instruction that relaxes.
+    struct Width {
+        uint32_t bits;
+        uint16_t relocation;
+    };
+    /// The forms of `b` or `bl` in one state.
+    struct KnownBranch {
+        uint32_t state = uncached;
+        Match first, wide;
+    };
     struct Postponed {
         Instruction instruction;
         Context context;
@@ -87,11 +97,14 @@ private:
 
     // encode.cpp
     [[noreturn]] void fail_unknown(std::string_view word) const;
+    void encode_checked(const Instruction& instruction);
+    void encode_branch(const Instruction& instruction);
+    Match wider_form(const Instruction& instruction, const Match& match, bool in_block) const;
     Match require_form(const Instruction& instruction, bool in_block) const;
     uint32_t final_bits(const Instruction& instruction, const Match& match, bool thumb) const;
     void put(uint32_t bits, unsigned size, bool thumb);
     void lay_down(const Instruction& instruction, const Match& match, bool in_block);
-    void lay_down_with_target(const Instruction& instruction, const Match& match, bool in_block);
+    void lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide);
     void postpone(const Instruction& instruction, const Match& match, bool in_block);
 
     // it_blocks.cpp
@@ -123,7 +136,7 @@ private:
 
     // relax.cpp
     void add_growing(uint32_t bits, Location location);
-    void add_relaxing(const Match& narrow, const Match& wide, Value target, uint16_t flags, Location location);
+    void add_relaxing(Width narrow, Width wide, Value target, uint16_t flags, Location location);
 
     // fixups.cpp
     bool is_function(const Symbol& symbol) const;
@@ -142,11 +155,15 @@ private:
     /// `state` can count no more changes, so nothing may be replayed.
     bool out_of_states_ = false;
     uint8_t eabi_version_ = 5;
+    /// By whether it is a call, and whether it has a condition.
+    KnownBranch known_branches_[2][2];
     AutomaticBlock block_;
+    /// The last `it` in the source.
+    Location written_block_ = nullptr;
     /// Where the last automatic `it` is in the printed text.
     size_t printed_block_ = 0;
     Processor processor_;
-    Attributes attributes_;
+    BuildAttributes attributes_;
     Aliases aliases_;
     Arena alias_names_;
     UnwindTables unwind_;

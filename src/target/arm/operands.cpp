@@ -50,8 +50,10 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
         row = find_with_s({joined, size - 2}, instruction.flags);
     }
     // Early NEON code marked Q registers in the mnemonic too.
-    if (!row && size > 4 && to_lower(word[0]) == 'v' && to_lower(word.back()) == 'q')
+    if (!row && size > 4 && to_lower(word[0]) == 'v' && to_lower(word.back()) == 'q') {
+        instruction.condition = unconditional;
         row = find_mnemonic(word.substr(0, size - 1));
+    }
     if (row)
         instruction.mnemonic = uint16_t(row - mnemonic_table);
     return row;
@@ -127,6 +129,13 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
             shift(operand);
         return;
     }
+    auto mnemonic = Mnemonic(instruction.mnemonic);
+    if (mnemonic == Mnemonic::b || mnemonic == Mnemonic::bl || mnemonic == Mnemonic::blx) {
+        // Elsewhere `$` is another `#`, but here it can start the name of a label.
+        operand.kind = OperandKind::immediate;
+        operand.value = as_.reader->expression(text_);
+        return;
+    }
     if (row.keywords) {
         Scanner ahead = text_;
         if (std::optional<Operand> keyword = find_keyword(ahead.name(), row.keywords)) {
@@ -136,7 +145,6 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
             return;
         }
     }
-    auto mnemonic = Mnemonic(instruction.mnemonic);
     if (as_.options.preferences.convention != Convention::fasm || index != 1 || text_.peek() == ':' ||
         (mnemonic != Mnemonic::mov && mnemonic != Mnemonic::adr))
         return number(row, operand);

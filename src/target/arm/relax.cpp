@@ -26,7 +26,7 @@ void ArmEncoder::add_growing(uint32_t bits, Location location) {
     as.item({.location = location, .bits = std::bit_cast<uint64_t>(Encodings{bits, 0, 0, true})});
 }
 
-void ArmEncoder::add_relaxing(const Match& narrow, const Match& wide, Value target, uint16_t flags, Location location) {
+void ArmEncoder::add_relaxing(Width narrow, Width wide, Value target, uint16_t flags, Location location) {
     // The item aims at the place itself, without the distance by which the PC runs ahead.
     target.constant = wrapping_add(target.constant, 4);
     as.item({.value = target,
@@ -43,7 +43,7 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach) {
     if (encodings.frozen)
         return 4;
 
-    const Symbol* symbol = reach.symbol;
+    const auto* symbol = reach.symbol;
     int64_t target =
         reach.target + (reach.ahead && reach.crosses_alignment ? reach.aligned_stretch - reach.stretch : 0);
     bool fits = symbol ? reach.in_section && symbol->binding != STB_WEAK
@@ -55,7 +55,7 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach) {
         distance += reach.address & 3;
         fits = fits && !(symbol && is_thumb_function(*symbol)) && as.pass_number() < patience;
     } else if (symbol) {
-        bool is_preemptible = symbol->binding == STB_GLOBAL && ELF32_ST_VISIBILITY(symbol->other) == STV_DEFAULT;
+        bool is_preemptible = !as.is_local_here(*symbol) && ELF32_ST_VISIBILITY(symbol->other) == STV_DEFAULT;
         fits = fits && !is_preemptible && is_function(*symbol) == is_thumb_function(*symbol);
     }
     const RelocationKind& kind = (*traits.relocations)[item.form];
@@ -68,16 +68,24 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach) {
     return 4;
 }
 
-void ArmEncoder::emit_item(const Item& item, const Reach&) {
+void ArmEncoder::emit_item(const Item& item, const Reach& reach) {
     auto encodings = std::bit_cast<Encodings>(item.bits);
     bool is_wide = item.size == 4;
     used_ |= is_wide ? feature::baseline : 0;
     put(is_wide ? encodings.wide : encodings.narrow, item.size, true);
     if (!item.form)
         return;
+    uint16_t type = is_wide ? item.state : item.form;
+    // A plain local label needs no fixup. With passes, a later line could still make it a function.
+    if (reach.in_section && !as.options.passes && as.is_local_here(*reach.symbol) && !is_function(*reach.symbol)) {
+        const RelocationKind& kind = (*traits.relocations)[type];
+        int64_t from = (kind.formula.origin == Origin::place_word ? reach.address & ~3 : reach.address) + 4;
+        if (kind.apply(as.code().tail() - item.size, wrapping_subtract(reach.target, from)))
+            return;
+    }
     Value target = item.value;
     target.constant = wrapping_subtract(target.constant, 4);
-    as.fixup(is_wide ? item.state : item.form, target, item.size, item.location, encodings.fixup_flags);
+    as.fixup(type, target, item.size, item.location, encodings.fixup_flags);
 }
 
 // Zeros up to an instruction's boundary, and then no-ops. As with GNU as, whole multiples of 64 bytes are zeros too.

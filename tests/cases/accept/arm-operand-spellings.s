@@ -14,6 +14,7 @@ Ptr	.req r5
 	vaddl q0.s16, d1.s8, d2.s8
 	vadd.i32.i32.i32 d0, d1, d2
 	vaddq.i8 q0, q1, q2
+	vcgeq.s8 q0, q1, q2
 	vrinta.f32.f32 s0, s1
 	VADD.F32 Q0, Q1, Q2
 	vmov.f32 s0, #1
@@ -33,6 +34,7 @@ Ptr	.req r5
 	ldr r0, [r1, #0xfffffffc]
 	srsdb sp!, #0x13
 	bl s1
+	bl $dollar
 	ldr r0, =a1
 	ldr r0, =0x11223344
 	vldr d0, =0x1122334455667788

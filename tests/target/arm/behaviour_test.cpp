@@ -124,7 +124,7 @@ TEST(ArmMessages, SayWhatIsWrongAndWhatToDo) {
         {"ite eq; addeq r0, r1; addeq r0, r1", "must have the condition `ne`"},
         {"itt eq; bxeq lr; addeq r0, r1", "must be the last instruction"},
         {"it eq; cbzeq r0, .", "cannot be conditional"},
-        {"itt eq; addeq r0, r1", "ends inside an IT block"},
+        {"itt eq; addeq r0, r1", "ends inside this IT block"},
         {"ldr r0, =0x12345678; .space 5000", "the literal pool is out of reach"},
         {"ldr r0, outside", "`outside` is not defined"},
         {"mov r0, #outside", "`outside` is not defined"},
