@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Tests spend their time in the programs that they run, so they are compiled for a quick build.
-add_compile_options(-O0)
+add_compile_options(-O0 -g0)
 
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(test_harness STATIC ${harness_sources})
@@ -20,6 +20,7 @@ foreach(folder IN LISTS test_folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE test_harness GTest::gtest_main rapidcheck)
+  tenon_unite_by_folder(${name}_test)
   add_dependencies(${name}_test tenon_program)
   gtest_discover_tests(${name}_test TEST_PREFIX ${folder}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 600)

@@ -19,7 +19,7 @@ Assembler::Assembler(AssemblerOptions chosen, EncoderFactory factory, Diagnostic
     section_->discarded = true;
     stream_ = streams_.emplace_back(std::make_unique<Stream>()).get();
     if (options.canonical_order) // They get their numbers now, and stay stale until they are asked for.
-        for (std::string_view name : {".text", ".data", ".bss"})
+        for (std::string_view name : {".text", ".data", ".bss", ".note.GNU-stack"})
             section({name});
     begin_pass();
 }

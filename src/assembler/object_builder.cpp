@@ -40,6 +40,8 @@ Object ObjectBuilder::build() {
             relocation.symbol = numbers_[relocation.symbol];
     for (Object::Group& group : object_.groups)
         group.signature = numbers_[group.signature];
+    for (; !unversioned_.empty(); unversioned_.pop_back()) // For those who read the assembler afterwards.
+        as_[unversioned_.back().first] = unversioned_.back().second;
     if (as_.options.canonical_order)
         drop_unused_sections();
     object_.storage = std::move(storage_);
@@ -124,6 +126,7 @@ void ObjectBuilder::add_groups() {
 void ObjectBuilder::apply_versions() {
     for (const Assembler::SymbolVersion& version : as_.versions_) {
         SymbolId id = version.symbol;
+        unversioned_.emplace_back(id, as_[id]);
         std::string name(version.name);
         size_t at = name.find('@');
         bool defined = as_[id].kind != SymbolKind::undefined, adapts = name.compare(at, 3, "@@@") == 0;
@@ -136,6 +139,7 @@ void ObjectBuilder::apply_versions() {
             !(version.original == Unversioned::removed && !(as_[id].flags & Symbol::in_relocation))) {
             id = as_.add_symbol({}, 0);
             as_[id] = as_[version.symbol];
+            unversioned_.emplace_back(id, Symbol{.flags = Symbol::temporary});
         }
         std::string_view kept = as_.names_.copy(name);
         as_[id].name_text = kept.data();

@@ -34,6 +34,8 @@ private:
     std::shared_ptr<Storage> storage_ = std::make_shared<Storage>();
     /// Each symbol's index in the Object.
     std::vector<uint32_t> numbers_;
+    /// Symbols as they were before versions changed them.
+    std::vector<std::pair<SymbolId, Symbol>> unversioned_;
 };
 
 } // namespace tenon

@@ -20,13 +20,14 @@ void UnwindTable::add(const UnwindRule& rule) {
     auto open = std::find_if(open_.begin(), last, [&](const Open& one) { return one.last.stream == here.stream; });
     if (rule.kind == RuleKind::startproc) {
         if (open != last)
-            throw Error{{}, "the previous function has no `.cfi_endproc`", "it starts here", open->function.location};
+            throw Error{
+                {}, "the previous function has no `.cfi_endproc`", "it starts here", functions_[open->index].location};
         return start(rule.offset != 0);
     }
     if (open == last)
         fail({}, "this needs a `.cfi_startproc` before it, in the same section");
 
-    Function& function = open->function;
+    Function& function = functions_[open->index];
     switch (rule.kind) {
     case RuleKind::endproc: return end(*open);
     case RuleKind::return_column:
@@ -53,7 +54,9 @@ void UnwindTable::start(bool simple) {
     Open& open = open_[open_count_++];
     const TargetTraits& traits = as_.encoder().traits;
     open.last = as_.position();
-    open.function = {.start = open.last, .location = as_.statement(), .return_column = traits.return_address_register};
+    open.index = functions_.size();
+    functions_.emplace_back() = {
+        .start = open.last, .location = as_.statement(), .return_column = traits.return_address_register};
     open.frame_offset = 0;
     open.remembered.clear();
     open.rules.truncate(0);
@@ -66,7 +69,9 @@ void UnwindTable::start(bool simple) {
 }
 
 void UnwindTable::end(Open& open) {
-    Function& function = functions_.emplace_back(open.function);
+    Function& function = functions_[open.index];
+    function.byte_count = open.rules.size();
+    function.insertion_count = open.insertions.size();
     function.end = as_.position();
     function.first_byte = rules_.size();
     function.first_insertion = insertions_.size();
@@ -173,7 +178,7 @@ UnwindTable::Pointer UnwindTable::checked_pointer(uint64_t encoding, Value value
 
 void UnwindTable::write() {
     if (open_count_)
-        fail(open_.front().function.location, "this function has no `.cfi_endproc`");
+        fail(functions_[open_.front().index].location, "this function has no `.cfi_endproc`");
     if (eh_frame_ && !functions_.empty())
         write_section(true);
     if (debug_frame_ && !functions_.empty())
@@ -229,7 +234,7 @@ void UnwindTable::write_section(bool for_exceptions) {
             out.address(start);
             out.distance(function.end, function.start, word);
         }
-        write_rules(out, &function - functions_.data(), common->first->shared_end);
+        write_rules(out, function, common->first->shared_end);
         out.pad(for_exceptions && &function != &functions_.back() ? 4 : word);
         out.end_length(length);
     }
@@ -261,15 +266,11 @@ void UnwindTable::write_common(SectionWriter& out, const Function& function, boo
     out.end_length(length);
 }
 
-void UnwindTable::write_rules(SectionWriter& out, size_t index, size_t copied) {
-    const Function& function = functions_[index];
-    bool is_last = index + 1 == functions_.size();
-    size_t end = is_last ? rules_.size() : functions_[index + 1].first_byte;
-    std::span<const uint8_t> rules = rules_.span().first(end).subspan(function.first_byte);
+void UnwindTable::write_rules(SectionWriter& out, const Function& function, size_t copied) {
+    std::span<const uint8_t> rules = rules_.span().subspan(function.first_byte, function.byte_count);
     Position place = function.start;
-    for (size_t i = function.first_insertion;
-         i < (is_last ? insertions_.size() : functions_[index + 1].first_insertion); ++i) {
-        const Insertion& insertion = insertions_[i];
+    for (const Insertion& insertion :
+         std::span(insertions_).subspan(function.first_insertion, function.insertion_count)) {
         out.bytes().put(rules.first(insertion.at).subspan(std::exchange(copied, insertion.at)));
         if (insertion.kind == Insertion::Kind::advance)
             write_advance(out, insertion.position, std::exchange(place, insertion.position));

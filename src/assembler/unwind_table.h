@@ -28,8 +28,8 @@ private:
     struct Function {
         Position start, end;
         Location location;
-        /// Its rules and insertions run up to those of the next function.
-        uint32_t first_byte, first_insertion;
+        /// Its parts of `rules_` and `insertions_`.
+        uint32_t first_byte, byte_count, first_insertion, insertion_count;
         /// The end of the rules at the start that can be shared with other functions.
         uint32_t shared_end = UINT32_MAX;
         Pointer personality, lsda;
@@ -38,7 +38,7 @@ private:
     };
     /// A function that has been started and not ended. Each section can have one.
     struct Open {
-        Function function;
+        size_t index = 0;
         Position last;
         int64_t frame_offset = 0;
         std::vector<int64_t> remembered;
@@ -57,7 +57,7 @@ private:
 
     void write_section(bool for_exceptions);
     void write_common(dwarf::SectionWriter& out, const Function& function, bool for_exceptions);
-    void write_rules(dwarf::SectionWriter& out, size_t index, size_t copied);
+    void write_rules(dwarf::SectionWriter& out, const Function& function, size_t copied);
     bool can_share(const Function& function, const Function& other, bool for_exceptions) const;
     void write_advance(dwarf::SectionWriter& out, Position to, Position from);
     void write_pointer(const Pointer& pointer);

@@ -8,10 +8,16 @@ std::string Listing::text(const Object& object) const {
     constexpr size_t bytes_per_row = 8, most_rows = 16;
     std::string out;
     SourcePosition shown;
-    for (const Entry& statement : entries()) {
-        std::optional<SourcePosition> at = as_.diagnostics.sources.outermost_position(statement.location);
+    auto line_of = [&](const Entry& entry) { return as_.diagnostics.sources.outermost_position(entry.location); };
+    for (auto next = entries().begin(); next != entries().end();) {
+        Entry statement = *next++;
+        std::optional<SourcePosition> at = line_of(statement);
         if (!at)
             continue;
+        for (; next != entries().end() && next->start == statement.end &&
+               line_of(*next).value_or(SourcePosition()).text.data() == at->text.data();
+             ++next)
+            statement.end = next->end;
         if (at->file != shown.file)
             append(out, "{}{}:\n", out.empty() ? "" : "\n", at->file);
         bool is_new = at->text.data() != shown.text.data();

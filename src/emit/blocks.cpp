@@ -55,6 +55,27 @@ BlockOrder order_blocks(std::span<const Block> graph, bool keep_all, bool has_co
     return order;
 }
 
+// A loop's head is a block that a walk from the entry comes back to before it has left it.
+std::vector<bool> loop_heads(std::span<const Block> graph) {
+    enum Progress : uint8_t { unseen, at_next, at_taken, leaving, left };
+    std::vector<uint8_t> progress(graph.size(), unseen);
+    std::vector<bool> heads(graph.size());
+    std::vector<uint32_t> path = {0};
+    for (progress[0] = at_next; !path.empty();) {
+        uint32_t block = path.back(), step = progress[block]++;
+        uint32_t successor = step == at_next ? graph[block].next : step == at_taken ? graph[block].taken : Block::none;
+        if (step == leaving) {
+            path.pop_back();
+        } else if (successor != Block::none && progress[successor] == unseen) {
+            progress[successor] = at_next;
+            path.push_back(successor);
+        } else if (successor != Block::none && progress[successor] != left) {
+            heads[successor] = true;
+        }
+    }
+    return heads;
+}
+
 Condition mirrored(Condition condition) {
     constexpr Condition swapped[] = {Condition::eq,    Condition::ne,         Condition::gt,    Condition::le,
                                      Condition::lt,    Condition::ge,         Condition::above, Condition::below_equal,
@@ -72,17 +93,13 @@ public:
     }
 
     void run(const std::function<void(uint32_t)>& body) {
-        std::vector<bool> is_loop_head(graph_.size());
-        for (uint32_t block : std::span(order_.blocks).first(order_.hot_count))
-            for (uint32_t successor : {graph_[block].next, graph_[block].taken})
-                if (successor != Block::none && order_.place[successor] <= order_.place[block])
-                    is_loop_head[successor] = true;
+        std::vector<bool> is_loop_head = loop_heads(graph_);
         std::vector<UnwindRule> at_entry = state_.unwind_rules;
         for (size_t place = 0; place < order_.blocks.size(); ++place) {
             uint32_t block = order_.blocks[place];
             if (place == order_.hot_count)
                 start_cold_part();
-            if (is_loop_head[block])
+            if (is_loop_head[block] && place < order_.hot_count)
                 code_.align(state_.processor.loop_alignment);
             code_.bind(labels_[block]);
             set_unwind_rules(block == 0 ? at_entry : rules_at_exit_[order_.parent[block]]);

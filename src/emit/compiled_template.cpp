@@ -173,6 +173,8 @@ const CompiledTemplate& TemplateCache::add(uint64_t key, Target target, std::str
         compiled->shapes.push_back(argument.shape());
     Diagnostics unheard;
     Assembler assembler(emitter_assembler_options(target), encoder_factory(target), unheard);
+    if (target == Target::arm)
+        assembler.target_directive(".syntax", "unified");
     Prober prober(assembler, *compiled, arguments);
     for (TemplateStatement& split : split_template(compiled->text, assembler.encoder().traits.comment)) {
         CompiledStatement& statement = compiled->statements.emplace_back(CompiledStatement{std::move(split)});

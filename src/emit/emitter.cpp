@@ -28,7 +28,8 @@ auto in_data_section(Assembler& as, std::string_view name, uint32_t alignment, W
     // Padding by hand keeps every offset a known number.
     Section& section = as.section_at(as.current_section());
     section.alignment = std::max<uint64_t>(section.alignment, alignment);
-    as.fill(static_cast<int64_t>(-as.offset() & (alignment - 1)), 1, 0, nullptr);
+    if (uint64_t padding = -as.offset() & (alignment - 1))
+        as.fill(static_cast<int64_t>(padding), 1, 0, nullptr);
     return work();
 }
 
@@ -44,6 +45,8 @@ Emitter::State::State(Target target, const EmitterOptions& options)
     if (options.record_statements)
         as.add_observer(*(log = std::make_unique<StatementLog>(as)));
     as.switch_to(as.section(standard_section(".text")));
+    if (target == Target::arm)
+        as.target_directive(".syntax", "unified");
 }
 
 void Emitter::State::take_back(const Undo& undo) {

@@ -128,8 +128,11 @@ void Printer::on_pass() {
 void Printer::on_section(SectionId section, int32_t subsection) {
     if (as_.section_at(section).discarded)
         return;
+    // A change of section that nothing follows need not be printed, unless it declares the section.
+    if (!lines_.empty() && lines_.back().only_returns)
+        rewind(lines_.size() - 1);
     begin_line("");
-    alignments_.try_emplace(section, 1);
+    lines_.back().only_returns = !alignments_.try_emplace(section, 1).second;
     mark(section_mark, section);
     if (subsection)
         append(out, "\n\t.subsection {}", subsection);

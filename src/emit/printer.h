@@ -31,6 +31,7 @@ private:
         SectionId section;
         uint64_t offset;
         bool lays_bytes;
+        bool only_returns = false;
     };
 
     void on_pass() override;

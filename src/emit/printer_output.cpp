@@ -104,6 +104,11 @@ void Printer::append_section(SectionId id, std::string& text) {
         for (auto [flag, letter] : section_flag_letters)
             letters.append((section.flags & flag) != 0, letter);
         letters.append((section.flags & traits.section_flag) != 0, traits.section_flag_letter);
+        uint64_t unnamed = section.flags & ~traits.section_flag;
+        for (auto [flag, letter] : section_flag_letters)
+            unnamed &= ~flag;
+        if (unnamed)
+            append(letters, "{:#x}", unnamed);
         append(text, "\t.section {}, \"{}\", %{}", plain_or_quoted(section.name), letters,
                section_type_name(section.type));
         if (section.flags & SHF_MERGE)
@@ -183,6 +188,8 @@ std::string Printer::text(const Object& object) {
     for (SymbolId id = 1; id < as_.symbol_count(); ++id)
         if (!as_[id].is_defined() && (as_[id].binding != STB_LOCAL || as_[id].kind == SymbolKind::common))
             append_attributes(id, text);
+        else if (!as_[id].is_defined() && (as_[id].flags & Symbol::weak_reference))
+            append(text, "\t.weak {}\n", name_of(id));
 
     std::vector<uint64_t> ends(lines_.size()), next_start(as_.section_count());
     for (SectionId id = 1; id < as_.section_count(); ++id)

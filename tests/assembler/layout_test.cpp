@@ -33,9 +33,12 @@ std::string random_program(const LayoutCase& given, unsigned seed) {
             append(text, ".p2align {}\n", 2 + random() % 3);
         if (random() % 12 == 0 && given.target != Target::riscv32 && given.target != Target::riscv64)
             append(text, ".p2align 4,,{}\n", 1 + random() % 12);
-        append(data, ".long l{} - l{}\n", near(label), label);
-        if (given.target != Target::riscv32 && given.target != Target::riscv64)
-            append(data, ".sleb128 l{} - l{}\n", near(label), label);
+        // Where the linker may shorten code, distances are relocations, and no LEB128 number can follow them.
+        unsigned other = near(label);
+        if (other != label && given.target != Target::xtensa)
+            append(data, ".long l{} - l{}\n", other, label);
+        if (other > label && given.target < Target::riscv32)
+            append(data, ".uleb128 l{} - l{}\n", other, label);
     }
     return text + data;
 }

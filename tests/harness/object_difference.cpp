@@ -184,7 +184,7 @@ void describe_decoded(const std::string& path, const ElfFile& file, std::multise
     decode(".debug_line", "--debug-dump=rawline", [](const std::string& line) {
         bool wanted = line.find("column to") != line.npos || line.find("Discriminator") != line.npos ||
                       line.find("logue") != line.npos;
-        return wanted ? line.substr(line.find(']')) : "";
+        return wanted && line.find(']') != line.npos ? line.substr(line.find(']')) : "";
     });
     decode(".attributes", "-A", [](const std::string& line) {
         return line.starts_with("  Tag_ABI_") || line.starts_with("  Tag_RISCV_stack") ? line : "";

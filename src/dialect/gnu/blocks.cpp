@@ -50,8 +50,7 @@ bool Parser::holds(Scanner& text, Test test) {
     case defined:
     case undefined: {
         SymbolId id = as_.find_symbol(expressions_.symbol_name(text));
-        return (as_[id].kind != SymbolKind::undefined || expressions_.defined_as_text().contains(id)) ==
-               (test == defined);
+        return (as_[id].kind != SymbolKind::undefined) == (test == defined);
     }
     case same:
     case different: {

@@ -26,7 +26,6 @@ public:
     SymbolId numeric_label(std::string_view digits);
     /// From now on, each use of the symbol reads `text` again, as `.eqv` wants.
     void define_as_text(SymbolId id, std::string_view text) { texts_[id] = text; }
-    const std::map<SymbolId, std::string_view>& defined_as_text() const { return texts_; }
     /// From now on, a use of `alias` means `target`, without counting as a use of it.
     void redirect(SymbolId alias, SymbolId target) { redirections_[alias] = target; }
 

@@ -93,7 +93,12 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
         if (c == '"' || c == '\'') {
             stop = after_quote(stop);
         } else if (c == '/' && stop[1] == '*') {
-            stop = after_block_comment(stop);
+            const char* after = after_block_comment(stop);
+            if (std::find(stop, after, '\n') < after) { // A line break inside it still ends the statement.
+                at = after;
+                return has_comment ? without_comments(begin, stop) : Statement{begin, stop, false};
+            }
+            stop = after;
             has_comment = true;
         } else if (c == '/' ? stop[1] == '/' : c == comment_ && stop[-1] != '\\') { // `\@` is a macro's counter.
             at = line_end(stop) + 1;

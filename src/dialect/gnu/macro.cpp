@@ -215,7 +215,7 @@ void Macro::cut_body(bool alternate) {
             std::erase(locals, "");
             replace(names.at - body.data(), Piece::Kind::nothing);
         } else if (alternate && is_name_char(c)) {
-            replace_name(at, false);
+            replace_name(at, true);
         } else {
             ++at;
         }

@@ -68,9 +68,7 @@ void Parser::define_from_command_line() {
 
 void Parser::finish() {
     as_.begin_statement(nullptr);
-    for (auto [id, definition] : expressions_.defined_as_text())
-        as_.diagnostics.attempt(
-            [&, id = id, text = Scanner(definition)]() mutable { as_.assign(id, expression(text), false); });
+
     for (SymbolId id : weak_targets_)
         if (!(as_[id].flags & (Symbol::used | Symbol::binding_given)))
             as_[id].flags |= Symbol::weak_reference;

@@ -36,9 +36,9 @@ void Parser::assign(std::string_view name, Scanner& text, Assignment assignment)
         return org(text, 0);
     if (assignment == as_text) {
         SymbolId id = as_.symbol(name);
-        if (as_[id].kind != SymbolKind::undefined || expressions_.defined_as_text().contains(id))
-            fail(name, "`{}` is already defined", name);
-        return expressions_.define_as_text(id, text.rest());
+        std::string_view definition = Scanner(text).rest();
+        as_.assign(id, expression(text), false, name);
+        return expressions_.define_as_text(id, definition);
     }
     // A name for a register is the target's business.
     Scanner ahead = text;

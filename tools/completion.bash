@@ -1,0 +1,20 @@
+# Completion for bash. The options come from the command's own --help.
+_tenon() {
+    local word=${COMP_WORDS[COMP_CWORD]} command=() choices=
+    case ${COMP_WORDS[1]} in as | ld | nasm | fasm) command=("${COMP_WORDS[1]}") ;; esac
+    case ${COMP_WORDS[COMP_CWORD - 1]} in
+    --target) choices="x86_64 i386 aarch64 arm riscv32 riscv64 xtensa" ;;
+    --dialect) choices="gnu nasm fasm" ;;
+    --format) choices="elf bin ihex" ;;
+    --syntax) choices="att intel" ;;
+    *)
+        if [[ $word == -* ]]; then
+            choices=$("$1" "${command[@]}" --help | grep -oE '(^| )--?[A-Za-z][A-Za-z-]*')
+        elif ((COMP_CWORD == 1)); then
+            choices="run encode as ld nasm fasm prefix basic"
+        fi
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+complete -o default -F _tenon tenon
