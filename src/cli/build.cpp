@@ -80,7 +80,7 @@ bool Build::assemble_all() {
                       link.format == LinkFormat::elf && !has_script;
     linker::Workers workers;
     if (units_.size() > 1)
-        workers.start(link.threads);
+        workers.start(link.threads, false);
     workers.run(units_.size(), [&](size_t i) {
         if (is_program)
             units_[i].exit_stub.emplace();
