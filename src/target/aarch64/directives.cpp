@@ -12,7 +12,7 @@ namespace tenon::aarch64 {
 namespace {
 
 constexpr CodeMode a64_mode{"$x", 4};
-constexpr uint32_t nop_word = 0xd503201f;
+constexpr uint32_t padding_nop = 0xd503201f;
 
 // clang-format off
 enum class Directive : uint8_t {
@@ -202,7 +202,7 @@ void A64Encoder::pad_code(std::span<uint8_t> padding, uint8_t) {
     size_t odd = padding.size() % 4;
     std::fill_n(padding.begin(), odd, 0);
     for (size_t at = odd; at < padding.size(); at += 4)
-        store(&padding[at], nop_word);
+        store(&padding[at], padding_nop);
 }
 
 std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<A64Encoder>(assembler); }

@@ -6,9 +6,8 @@
 #include <span>
 
 namespace tenon::aarch64 {
+namespace feature {
 namespace {
-
-using namespace feature;
 
 struct NamedFeatures {
     std::string_view name;
@@ -90,13 +89,14 @@ Features named_with_extensions(std::span<const NamedFeatures> rows, std::string_
 }
 
 } // namespace
+} // namespace feature
 
 Features architecture_features(std::string_view text, Span location) {
-    return named_with_extensions(architectures, "architecture", text, location);
+    return named_with_extensions(feature::architectures, "architecture", text, location);
 }
 
 Features processor_features(std::string_view text, Span location) {
-    return named_with_extensions(processors, "processor", text, location);
+    return named_with_extensions(feature::processors, "processor", text, location);
 }
 
 Features with_extensions(Features features, std::string_view names, Span location) {
@@ -104,13 +104,14 @@ Features with_extensions(Features features, std::string_view names, Span locatio
         plus = names.find('+');
         std::string_view name = trim(names.substr(0, plus));
         bool removes = name.starts_with("no");
-        const NamedFeatures& chosen = find_named(extensions, "extension", name.substr(removes ? 2 : 0), location);
+        const feature::NamedFeatures& chosen =
+            find_named(feature::extensions, "extension", name.substr(removes ? 2 : 0), location);
         if (!removes) {
             features |= chosen.features | chosen.implies;
             continue;
         }
         features &= ~chosen.features;
-        for (const NamedFeatures& other : extensions)
+        for (const feature::NamedFeatures& other : feature::extensions)
             if (other.implies & chosen.features)
                 features &= ~other.features;
     }
@@ -119,12 +120,12 @@ Features with_extensions(Features features, std::string_view names, Span locatio
 
 std::string architecture_text(Features features) {
     // GNU as has no `.arch all`, and Armv8-R has no instruction that Armv8.4 lacks.
-    Features versions = everything & ~(v8_1 - 1) & ~(features & v8_5 ? v8_r : 0);
-    const NamedFeatures* base = architectures;
+    Features versions = feature::everything & ~(feature::v8_1 - 1) & ~(features & feature::v8_5 ? feature::v8_r : 0);
+    const feature::NamedFeatures* base = feature::architectures;
     while (features & versions & ~base->features)
         ++base;
     std::string text(base->name);
-    for (const NamedFeatures& extension : extensions)
+    for (const feature::NamedFeatures& extension : feature::extensions)
         if (std::has_single_bit(extension.features) && features & extension.features & ~base->features)
             append(text, "+{}", extension.name);
     return text;
@@ -132,11 +133,11 @@ std::string architecture_text(Features features) {
 
 Error missing_feature(Span location, std::string_view what, Features missing) {
     Features wanted = std::bit_floor(missing);
-    for (const NamedFeatures& extension : extensions)
+    for (const feature::NamedFeatures& extension : feature::extensions)
         if (extension.features == wanted)
             return {location, fmt::format("{} needs the `{}` extension", what, extension.name),
                     fmt::format("enable it with `.arch_extension {0}`, or add `+{0}` to `-march`", extension.name)};
-    const NamedFeatures* oldest = architectures;
+    const feature::NamedFeatures* oldest = feature::architectures;
     while (!(oldest->features & wanted))
         ++oldest;
     return {location, fmt::format("{} needs {}", what, oldest->name),

@@ -5,8 +5,10 @@
 
 namespace tenon::aarch64 {
 namespace {
+namespace elf {
 
 using enum Referent;
+using tenon::Field; // Not the field of a form.
 
 constexpr Formula absolute{symbol}, relative{symbol, Origin::place}, call{plt_entry, Origin::place},
     from_got{symbol, Origin::got}, from_got_page{got_entry, Origin::got_page};
@@ -188,8 +190,9 @@ constexpr RelocationKind relocation_rows[] = {
 
 constexpr RelocationTable relocations(relocation_rows);
 
+} // namespace elf
 } // namespace
 
-const RelocationTable& relocation_table(Target) { return relocations; }
+const RelocationTable& relocation_table(Target) { return elf::relocations; }
 
 } // namespace tenon::aarch64
