@@ -109,18 +109,16 @@ constexpr uint64_t of(Suffix size) { return uint64_t(size); }
 constexpr uint64_t of(Rounding mode) { return uint64_t(mode) << rounding_shift; }
 } // namespace flag
 
-constexpr Operand reg(Register value) { return {.kind = OperandKind::reg, .reg = value}; }
-constexpr Operand imm(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
+constexpr Operand reg(Register value) { return {OperandKind::reg, unsized, value, {}, 0, 0, 0, {}, nullptr}; }
+constexpr Operand imm(Value value) { return {OperandKind::immediate, unsized, {}, {}, 0, 0, 0, value, nullptr}; }
 
-/// `[base + displacement]`. With `rip` and a symbol, the address is the symbol's.
-constexpr Operand mem(Register base, Value displacement = {}) {
-    return {.kind = OperandKind::memory, .reg = base, .value = displacement};
-}
 /// `[base + index * scale + displacement]`. `base` may be `{}`. Encoding refuses a scale other than 1, 2, 4 or 8.
 constexpr Operand mem(Register base, Register index, unsigned scale = 1, Value displacement = {}) {
     uint8_t shift = scale == 1 ? 0 : scale == 2 ? 1 : scale == 4 ? 2 : scale == 8 ? 3 : 255;
-    return {.kind = OperandKind::memory, .reg = base, .index = index, .shift = shift, .value = displacement};
+    return {OperandKind::memory, unsized, base, index, shift, 0, 0, displacement, nullptr};
 }
+/// `[base + displacement]`. With `rip` and a symbol, the address is the symbol's.
+constexpr Operand mem(Register base, Value displacement = {}) { return mem(base, Register{}, 1, displacement); }
 constexpr Operand absolute(Value address) { return mem({}, address); }
 
 /// `sized(dword, mem(rax))` is `dword ptr [rax]`.

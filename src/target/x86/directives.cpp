@@ -10,8 +10,7 @@
 namespace tenon::x86 {
 namespace {
 
-constexpr CodeMode code_modes[] = {
-    {"", 1, lea16_padding}, {"", 1, lea32_padding}, {"", 1, long_nop_padding}, {"", 1, one_byte_padding}};
+constexpr CodeMode code_modes[] = {{"", 1, lea16_padding}, {"", 1, lea32_padding}, {"", 1, long_nop_padding}};
 
 constexpr uint64_t large_section = 0x10000000; // SHF_X86_64_LARGE
 constexpr SectionSpec large_sections[] = {
@@ -101,7 +100,7 @@ Padding X86Encoder::usual_padding() const {
 
 void X86Encoder::settings_changed() {
     ++state;
-    mode = &code_modes[plain_nops_ ? one_byte_padding : usual_padding()];
+    mode = &code_modes[usual_padding()];
     bool wide = settings_.in_64_bit_mode();
     bool careful = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
                    settings_.bnd_by_default || settings_.sse_as_avx;
@@ -138,8 +137,7 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
     } else if (flag == "-mrelax-relocations=yes" || flag == "-mrelax-relocations=no") {
         settings_.relaxable_got = flag.ends_with("yes");
     } else {
-        std::pair<std::string_view, bool*> switches[] = {{"-n", &plain_nops_},
-                                                         {"-mshared", &shared_},
+        std::pair<std::string_view, bool*> switches[] = {{"-mshared", &shared_},
                                                          {"-msse2avx", &settings_.sse_as_avx},
                                                          {"-mnaked-reg", &settings_.naked_registers},
                                                          {"-mindex-reg", &settings_.zero_index},

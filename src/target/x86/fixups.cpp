@@ -248,7 +248,7 @@ void X86Encoder::resolve(const Fixup& given) {
     if (value.modifier == wrt_sym || value.modifier == wrt_plt)
         return as.relocate(fixup, true);
     if (fixup.type == R_X86_64_PLT32 && symbol.is_defined() && symbol.binding == STB_LOCAL &&
-        symbol.type != STT_GNU_IFUNC)
+        (symbol.type != STT_GNU_IFUNC || !value.modifier))
         fixup.type = R_X86_64_PC32;
     as.resolve(fixup);
 }

@@ -67,7 +67,7 @@ public:
             }
             if (syntax_ == Syntax::fasm && !text_.done() && text_.peek() != ',' && pushes_or_pops())
                 return read_several();
-        } while (text_.accept(',') || (jumps_ && text_.accept(':')));
+        } while ((text_.accept(',') && !(syntax_ == Syntax::nasm && text_.done())) || (jumps_ && text_.accept(':')));
         if (jumps_)
             settle_jump();
         if (into_first_)
@@ -188,8 +188,9 @@ private:
             return check_register_size(operand);
         }
         LinearValue sum = gnu() ? read_gnu_terms(operand, 0) : read_one_term(operand);
-        if (sum.term_count == 1 && !said_.memory && sum.terms[0].scale == 1 && !sum.terms[0].scaled &&
-            sum.value == Value()) {
+        // `zmm4+3` is the group of four registers that starts there.
+        bool alone = sum.value == Value() || (sum.value == Value(3) && is_vector(sum.terms[0].reg) && !gnu());
+        if (sum.term_count == 1 && !said_.memory && sum.terms[0].scale == 1 && !sum.terms[0].scaled && alone) {
             operand.kind = OperandKind::reg;
             operand.reg = sum.terms[0].reg;
             return;
@@ -268,6 +269,11 @@ private:
                 operand.shape = size_bytes[size] == bytes ? size : operand.shape;
         if (bracketed)
             text_.expect(']');
+        // NASM's first pass takes an immediate that is not known yet to be small. Where sizes settle depends on that.
+        if (const Symbol& symbol = as_[sum.value.plus]; syntax_ == Syntax::nasm && sum.value.plus && !said_.memory &&
+                                                        !jumps_ && symbol.kind == SymbolKind::undefined &&
+                                                        !(symbol.flags & Symbol::binding_given))
+            sum.value = 1;
         return sum;
     }
 
@@ -309,10 +315,10 @@ private:
         } else if (must_be_index(base) && (base.scale != 1 || is_vector(base.reg) || !must_be_index(index))) {
             std::swap(base, index);
         }
+        if (base.scale < 0 || index.scale < 0)
+            fail(text_.since(memory.location), "a register cannot be subtracted in an address");
         if (base.reg && base.scale != 1)
-            fail(text_.since(memory.location), "{}",
-                 base.scale < 0 ? "a register cannot be subtracted in an address"
-                                : "only one register of an address can be scaled");
+            fail(text_.since(memory.location), "only one register of an address can be scaled");
         // The stack pointer cannot be an index. Where segments do not matter, fasm would rather the frame pointer were.
         bool frame_first = syntax_ == Syntax::fasm && settings_.in_64_bit_mode() && base.reg.number == 5;
         if (index.scale == 1 && (index.reg.number == 4 || frame_first) && !is_vector(index.reg) &&

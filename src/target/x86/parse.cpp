@@ -30,6 +30,7 @@ constexpr Prefix prefix_rows[] = {
     {"o16", flag::o16, nasm_prefix},    {"o32", flag::o32, nasm_prefix},   {"o64", rex_prefix(rex_w), nasm_prefix},
     {"a16", flag::a16, nasm_prefix},    {"a32", flag::a32, nasm_prefix},   {"a64", flag::no_optimize, nasm_prefix},
     {"nobnd", flag::no_optimize, nasm_prefix},
+    {"osp", flag::o16 | flag::o32, nasm_prefix}, {"asp", flag::a16 | flag::a32, nasm_prefix},
 };
 // clang-format on
 constexpr NameTable prefix_table(prefix_rows);
@@ -77,6 +78,11 @@ void add_prefix(Instruction& instruction, uint64_t prefix, std::string_view word
         (prefix == (settings.mode == Mode::bits16 ? flag::o16 : flag::o32) ||
          (settings.mode != Mode::bits64 && prefix == (settings.mode == Mode::bits16 ? flag::a16 : flag::a32))))
         fail(word, "`{}` is the size that this mode has without a prefix", word);
+    // `osp` and `asp` ask for whichever size the mode does not have.
+    if (prefix == (flag::o16 | flag::o32))
+        prefix = settings.mode == Mode::bits16 ? flag::o32 : flag::o16;
+    if (prefix == (flag::a16 | flag::a32))
+        prefix = settings.mode == Mode::bits32 ? flag::a16 : flag::a32;
     // Of pseudo-prefixes that disagree, the last counts.
     for (uint64_t group :
          {flag::disp8 | flag::disp16 | flag::disp32, flag::load | flag::store, flag::vex | flag::vex3 | flag::evex})

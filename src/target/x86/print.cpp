@@ -52,6 +52,14 @@ uint8_t gnu_modifier(uint16_t type, bool elf64) {
 constexpr uint64_t pins = flag::disp8 | flag::disp16 | flag::disp32 | flag::disp64 | flag::load | flag::store |
                           flag::swap | flag::vex | flag::vex3 | flag::evex | flag::no_optimize;
 
+// In Intel syntax the size of a jump's operand also says whether the jump is far, and GNU as confuses that of
+// `movdir64b` with the address's.
+bool size_would_mislead(const Form& form, const Settings& gnu) {
+    bool far = form.opcode == 0xff && !form.map && (form.modrm == 3 << 3 || form.modrm == 5 << 3);
+    return far || form.address_size ||
+           (form.flags & Form::branches && form.memory_size == dword && gnu.mode == Mode::bits16);
+}
+
 void restate_operand(Operand& operand, const OperandType& type, const Code& code, const Settings& gnu) {
     const Form& form = *code.form;
     if (operand.value.modifier >= wrt_plt)
@@ -60,7 +68,7 @@ void restate_operand(Operand& operand, const OperandType& type, const Code& code
     operand.flags &= operand_flag::segment | operand_flag::mask | operand_flag::zeroing | operand_flag::broadcast;
     bool sized = gnu.syntax == Syntax::intel && operand.kind == OperandKind::memory &&
                  !(type.classes >> is_m8 & type.classes >> is_m512 & 1);
-    operand.shape = sized ? form.memory_size : 0;
+    operand.shape = sized && !size_would_mislead(form, gnu) ? form.memory_size : 0;
     if (operand.flags & operand_flag::broadcast) {
         uint64_t count = std::countr_zero(unsigned(size_bytes[form.memory_size] / form.broadcast_size));
         operand.flags = (operand.flags & ~operand_flag::broadcast) | count << operand_flag::broadcast_shift;
@@ -68,8 +76,9 @@ void restate_operand(Operand& operand, const OperandType& type, const Code& code
     }
     // NASM has narrower and wider names for registers that GNU as knows by their 32-bit ones.
     if (operand.kind == OperandKind::reg &&
-        (form.flags & Form::optimization || (form.prefix == 1 && operand.reg.bank < gpr32 && form.map) ||
-         (form.opcode == 0xc4 && form.map == 1 && operand.reg.bank == gpr16) ||
+        ((form.flags & Form::optimization && operand.reg.bank == gpr64) ||
+         (form.map && !form.operand_size && operand.reg.bank == gpr16 && form.opcode > 1) ||
+
          (form.encoding == Encoding::evex && !form.w && operand.reg.bank == gpr64)))
         operand.reg.bank = gpr32;
     if (operand.index.bank == gpr16 && (operand.index == bx || operand.index == bp))
@@ -89,6 +98,8 @@ Instruction restated(Instruction instruction, const Code& code, const Settings& 
         if (operand.kind == OperandKind::memory && (operand.reg || operand.index))
             instruction.flags &= ~(flag::a16 | flag::a32);
     }
+    if (form.opcode == 0xde && !form.map && !form.operand_count && !name_of(instruction).ends_with('p'))
+        instruction.mnemonic = find_spelling(std::string(name_of(instruction)) + "p", Syntax::att)->mnemonic;
     if (form.immediate_size == 8)
         instruction.mnemonic = unsigned(Mnemonic::movabs);
     if (form.flags & Form::relaxes && (long_jump || !gnu.shortens_jump(form.flags & Form::adds_condition)))
@@ -100,9 +111,11 @@ Instruction restated(Instruction instruction, const Code& code, const Settings& 
     return instruction;
 }
 
-// Compilers give AT&T mnemonics a suffix even where a register makes it plain.
-bool reads_better_with_suffix(const Form& form) {
-    return form.operand_size && !(form.flags & (Form::default_size | Form::adds_condition | Form::branches));
+// Compilers give AT&T mnemonics a suffix even where a register makes it plain. GNU as wants one on a far return.
+bool reads_better_with_suffix(const Form& form, Syntax syntax) {
+    bool returns_far = !form.map && (form.opcode == 0xca || form.opcode == 0xcb || form.opcode == 0xcf);
+    return returns_far || (syntax == Syntax::att && form.operand_size &&
+                           !(form.flags & (Form::default_size | Form::adds_condition | Form::branches)));
 }
 
 bool encodes_as(Instruction instruction, const Code& wanted, size_t skipped, const Settings& gnu,
@@ -119,8 +132,12 @@ bool pin(Instruction& instruction, const Code& wanted, size_t skipped, const Set
     const Form& form = *wanted.form;
     if (!(column_at(mnemonic_rows[instruction.mnemonic].filters)[gnu.dialect_filter()]))
         return false;
-    uint64_t suffix = gnu.syntax == Syntax::intel && form.suffix >= unsigned(Suffix::s) ? 0 : form.suffix;
-    uint64_t preferred = gnu.syntax == Syntax::att && reads_better_with_suffix(form) ? suffix : 0;
+    bool leaves_kernel = form.map == 1 && (form.opcode == 0x07 || form.opcode == 0x35) && !form.operand_count;
+    if (leaves_kernel && gnu.syntax == Syntax::intel && gnu.in_64_bit_mode())
+        return false;
+    bool unspellable = form.suffix >= unsigned(Suffix::s) || (form.memory_size && size_would_mislead(form, gnu));
+    uint64_t suffix = gnu.syntax == Syntax::intel && unspellable ? 0 : form.suffix;
+    uint64_t preferred = reads_better_with_suffix(form, gnu.syntax) ? suffix : 0;
     uint64_t wide = gnu.mode == Mode::bits16 ? flag::disp16 : flag::disp32;
     uint64_t encoding = form.encoding == Encoding::evex ? flag::evex : form.encoding == Encoding::vex ? flag::vex : 0;
     uint64_t other_size = gnu.mode == Mode::bits16 ? flag::o32 : flag::o16;

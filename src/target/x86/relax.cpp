@@ -40,7 +40,6 @@ constexpr Nops nops[] = {
     {{"\x90", "\x66\x90", "\x0f\x1f\0"sv, "\x0f\x1f\x40\0"sv, "\x0f\x1f\x44\0\0"sv, "\x66\x0f\x1f\x44\0\0"sv,
       "\x0f\x1f\x80\0\0\0\0"sv, "\x0f\x1f\x84\0\0\0\0\0"sv, "\x66\x0f\x1f\x84\0\0\0\0\0"sv,
       "\x66\x2e\x0f\x1f\x84\0\0\0\0\0"sv, "\x66\x66\x2e\x0f\x1f\x84\0\0\0\0\0"sv}, 11, 7},
-    {{"\x90"}, 1, SIZE_MAX},
 };
 // clang-format on
 
@@ -102,7 +101,7 @@ bool X86Encoder::resolves_here(const Item& jump, const Reach& reach) const {
     if (!reach.in_section)
         return !reach.symbol && jump.state & has_origin;
     unsigned modifier = jump.value.modifier;
-    const Symbol* symbol = reach.symbol;
+    const auto* symbol = reach.symbol;
     if (!is_gnu(settings_.syntax) || !symbol)
         return !modifier;
     if (symbol->type == STT_GNU_IFUNC || symbol->binding == STB_WEAK || (modifier && modifier != at_plt))

@@ -109,7 +109,7 @@ private:
 
     // In 64-bit mode an address that follows the opcode takes eight bytes, so it is a last resort.
     bool suits_offset(const Operand& memory) const {
-        if (memory.reg || memory.index)
+        if (memory.reg || memory.index || instruction_.flags & flag::xrelease)
             return false;
         if (!settings_.in_64_bit_mode())
             return !is_gnu(settings_.syntax) || memory.value.modifier != at_got;
@@ -317,6 +317,17 @@ Choice with_repeated_destination(Instruction& instruction, const Settings& setti
     return choice.form && choice.form->vvvv <= 1 ? choice : Choice{};
 }
 
+// NASM and fasm take -2^n, the complement of a full mask, for 0 in n bits.
+Choice with_empty_mask(Instruction& instruction, const Settings& settings) {
+    Operand& last = instruction.operands[std::max(instruction.operand_count - 1, 0)];
+    if (last.kind != OperandKind::immediate || !last.value.is_constant())
+        return {};
+    int64_t given = std::exchange(last.value.constant, 0);
+    Choice choice = Selection(instruction, settings).choose();
+    unsigned size = choice.form ? choice.form->operand_size : 0;
+    return size && size < 8 && given == -(int64_t{1} << 8 * size) ? choice : Choice{};
+}
+
 // GNU as takes 0xffffffff for -1, unless the operation has 64 bits.
 Choice with_wrapped_constants(Instruction& instruction, const Settings& settings) {
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
@@ -380,6 +391,8 @@ Choice choose_form(Instruction& instruction, const Settings& settings) {
     Choice choice = settings.syntax == Syntax::nasm ? with_repeated_destination(other, settings)
                     : is_gnu(settings.syntax)       ? with_wrapped_constants(other, settings)
                                                     : Choice{};
+    if (!choice.form && !is_gnu(settings.syntax))
+        choice = with_empty_mask(other = instruction, settings);
     if (!choice.form)
         fail_to_match(instruction, settings);
     instruction = other;

@@ -11,14 +11,8 @@ constexpr OperandKind R = OperandKind::reg, M = OperandKind::memory, I = Operand
 /// What the operands so far have shown.
 struct Findings {
     FormSet forms;
-    /// Not 0 if the instruction needs the long way.
-    uint64_t unusual;
-    /// A byte for each operand: its register's number.
-    uint64_t numbers = 0;
+    /// Their registers' entries in the table of classes, joined.
     unsigned byte_rules = 0;
-    bool symbolic = false;
-
-    unsigned number_at(uint8_t position) const { return uint8_t(numbers >> 8 * position); }
 };
 
 [[gnu::always_inline]] inline bool is_usual_address(const Operand& memory, const UsualSettings& usual) {
@@ -31,29 +25,41 @@ struct Findings {
     return memory.reg == rip && !memory.index && usual.address_bank == gpr64;
 }
 
+// False if the operand is unusual.
 template <OperandKind kind>
-[[gnu::always_inline]] inline void examine(const Instruction& instruction, unsigned position, const MnemonicRow& row,
-                                           const UsualSettings& usual, Findings& found) {
-    const Operand& operand = instruction.operands[position];
-    unsigned its_class;
-    found.unusual |= operand.flags;
+[[gnu::always_inline]] inline bool examine(const Operand& operand, size_t column, const UsualSettings& usual,
+                                           Findings& found) {
+    if (operand.flags) [[unlikely]]
+        return false;
+    size_t its_class;
     if constexpr (kind == R) {
-        its_class = register_class(operand.reg, *usual.classes);
+        size_t bytes = load<uint16_t>(&operand.reg);
+        if (bytes & 0xe0e0) [[unlikely]]
+            return false;
+        its_class = (*usual.classes)[bytes];
         found.byte_rules |= its_class;
-        found.numbers |= uint64_t{operand.reg.number} << 8 * position;
         its_class &= class_bits;
     } else if constexpr (kind == I) {
+        if (operand.shape) [[unlikely]]
+            return false;
         its_class = immediate_class(operand.value);
-        found.unusual |= operand.shape;
-        found.symbolic |= !operand.value.is_constant();
     } else {
-        its_class = is_usual_address(operand, usual) ? unsigned{is_memory} + operand.shape : unsigned{invalid_class};
-        if (!operand.value.is_constant()) {
-            found.symbolic = true;
-            found.unusual |= operand.value.modifier == at_tlscall;
-        }
+        if (!is_usual_address(operand, usual) || operand.value.modifier == at_tlscall) [[unlikely]]
+            return false;
+        its_class = size_t{is_memory} + operand.shape;
     }
-    found.forms &= column_at(row.columns[position])[its_class];
+    found.forms &= form_sets[column + its_class];
+    return true;
+}
+
+// The number of the register at a position, which can only be one where the pattern has a register. 0 if `absent`.
+template <OperandKind... kinds>
+[[gnu::always_inline]] inline unsigned number_at([[maybe_unused]] const Instruction& instruction,
+                                                 [[maybe_unused]] unsigned position) {
+    unsigned number = 0;
+    [[maybe_unused]] unsigned at = 0;
+    ((number = kinds == R && position == at ? instruction.operands[at].reg.number : number, ++at), ...);
+    return number;
 }
 
 [[gnu::always_inline]] inline ModRM usual_modrm(const Operand& memory, unsigned displacement_shift) {
@@ -80,6 +86,41 @@ constexpr int position_of(OperandKind wanted) {
     return position < int(sizeof...(kinds)) ? position : -1;
 }
 
+// `put_prefixes(extension, reg)` writes what comes before the opcode, and gives its end.
+template <OperandKind... kinds>
+[[gnu::always_inline]] inline uint8_t* put_instruction(const Form& form, const Instruction& instruction,
+                                                       uint32_t opcode, unsigned displacement_shift,
+                                                       auto put_prefixes) {
+    constexpr int memory_at = position_of<kinds...>(M), immediate_at = position_of<kinds...>(I);
+    unsigned reg = number_at<kinds...>(instruction, form.reg);
+    ModRM modrm;
+    if constexpr (memory_at >= 0)
+        modrm = usual_modrm(instruction.operands[memory_at], displacement_shift);
+    else
+        modrm = register_modrm(number_at<kinds...>(instruction, form.rm));
+    uint64_t tail = modrm.bytes | form.modrm | (reg & 7) << 3;
+    uint8_t* out = put_prefixes(modrm.extension, reg);
+    store(out, opcode);
+    out += form.opcode_size;
+    if (memory_at >= 0 || form.flags & Form::has_modrm) [[likely]] {
+        store(out, tail);
+        out += modrm.size;
+    } else {
+        out[-1] += tail & 7;
+    }
+    if constexpr (immediate_at >= 0) {
+        store(out, instruction.operands[immediate_at].value.constant);
+        out += form.immediate_size;
+    }
+    return out;
+}
+
+template <OperandKind... kinds>
+[[gnu::always_inline]] inline bool has_symbol([[maybe_unused]] const Instruction& instruction) {
+    [[maybe_unused]] unsigned at = 0;
+    return ((++at, kinds != R && !instruction.operands[at - 1].value.is_constant()) || ...);
+}
+
 } // namespace
 
 template <OperandKind... kinds>
@@ -89,59 +130,59 @@ template <OperandKind... kinds>
     const FormSet* filters = column_at(row.filters);
     uint64_t suffix = instruction.flags;
     Findings found{filters[usual_.dialect_filter] & filters[by_count + sizeof...(kinds)] &
-                       filters[suffix ? by_suffix + suffix : usual_.default_filter],
-                   0};
-    [[maybe_unused]] unsigned position = 0;
-    (examine<kinds>(instruction, position++, row, usual_, found), ...);
-    if (found.unusual || !found.forms) [[unlikely]]
+                   filters[suffix ? by_suffix + suffix : usual_.default_filter]};
+    [[maybe_unused]] unsigned at = 0;
+    if (!((++at, examine<kinds>(instruction.operands[at - 1], row.columns[at - 1], usual_, found)) && ...) ||
+        !found.forms || found.byte_rules & forbids_rex) [[unlikely]]
         return encode_any(instruction);
 
-    const Form& form = forms[row.first_form + std::countr_zero(found.forms)];
-    const Operand& memory = instruction.operands[std::max(memory_at, 0)];
-    uint32_t opcode = form.opcode_bytes;
-    if (form.flags & (Form::irregular | Form::ambiguous | Form::adds_condition | Form::relative_target)) {
-        bool unsure = form.flags & Form::ambiguous && !suffix && (memory_at < 0 ? !form.memory_size : !memory.shape);
-        if (form.flags & Form::irregular || unsure || instruction.condition > 15) [[unlikely]]
+    const Form& form = forms[row.first_form + unsigned(std::countr_zero(found.forms))];
+    if (form.flags & Form::irregular) [[unlikely]]
+        return encode_any(instruction);
+    if constexpr (memory_at >= 0) {
+        if (form.flags & Form::ambiguous && !instruction.flags && !instruction.operands[memory_at].shape) [[unlikely]]
             return encode_any(instruction);
-        if (immediate_at == 0 && form.flags & Form::relaxes)
-            return add_jump(form, instruction);
-        if (form.flags & Form::adds_condition)
-            opcode += instruction.condition << 8 * (form.opcode_size - 1);
-        found.symbolic |= immediate_at == 0 && form.flags & Form::relative_target;
+    } else if constexpr (sizeof...(kinds) < 2) {
+        if (form.flags & Form::ambiguous && !instruction.flags && !form.memory_size) [[unlikely]]
+            return encode_any(instruction);
     }
-
-    unsigned reg = found.number_at(form.reg), rm = found.number_at(form.rm);
-    ModRM modrm = memory_at < 0 ? register_modrm(rm) : usual_modrm(memory, form.displacement_shift);
-    ByteBuffer& code = as.code();
-    uint8_t* out = code.tail();
-    unsigned rex = 0;
-    if (form.encoding == Encoding::legacy) [[likely]] {
-        rex = form.w | modrm.extension | (reg >> 1 & rex_r) | (found.byte_rules & needs_rex);
-        if (found.byte_rules & forbids_rex && rex) [[unlikely]]
+    uint32_t opcode = form.opcode_bytes;
+    if (form.flags & Form::adds_condition) {
+        if (instruction.condition > 15) [[unlikely]]
             return encode_any(instruction);
+        opcode += instruction.condition << 8 * (form.opcode_size - 1);
+    }
+    if (immediate_at == 0 && form.flags & Form::relaxes)
+        return add_jump(form, instruction);
+
+    // Apart, so that the other instructions do not pay for the registers that it needs.
+    auto encode_vector = [](X86Encoder & self, const Form& form, const Instruction& instruction, uint32_t opcode)
+        __attribute__((noinline)) {
+        ByteBuffer& code = self.as.code();
+        uint8_t* end = put_instruction<kinds...>(
+            form, instruction, opcode, form.displacement_shift, [&](unsigned extension, unsigned reg) {
+                extension |= form.w | reg_extension(reg);
+                unsigned vvvv = number_at<kinds...>(instruction, form.vvvv);
+                return form.encoding == Encoding::evex ? put_evex(code.tail(), form, extension, vvvv, form.length << 5)
+                                                       : put_vex(code.tail(), form, extension, vvvv, false);
+            });
+        return has_symbol<kinds...>(instruction) ? self.commit_usual(form, instruction, end, false) : code.commit(end);
+    };
+    if (form.encoding != Encoding::legacy)
+        return encode_vector(*this, form, instruction, opcode);
+
+    ByteBuffer& code = as.code();
+    unsigned rex = form.w | (found.byte_rules & needs_rex);
+    uint8_t* end = put_instruction<kinds...>(form, instruction, opcode, 0, [&](unsigned extension, unsigned reg) {
+        rex |= extension | (reg >> 1 & rex_r);
+        uint8_t* out = code.tail();
         if (form.flags & Form::prefixed)
             out = put_mandatory_prefix(put_if(out, form.operand_size == 2, 0x66), form);
-        out = put_if(out, rex, rex | 0x40);
-    } else {
-        unsigned extension = form.w | modrm.extension | reg_extension(reg), vvvv = found.number_at(form.vvvv);
-        out = form.encoding == Encoding::evex ? put_evex(out, form, extension, vvvv, form.length << 5)
-                                              : put_vex(out, form, extension, vvvv, false);
-    }
-    store(out, opcode);
-    out += form.opcode_size;
-    if (memory_at >= 0 || form.flags & Form::has_modrm) {
-        store(out, modrm.bytes | form.modrm | (reg & 7) << 3);
-        out += modrm.size;
-    } else {
-        out[-1] += rm & 7;
-    }
-    if constexpr (immediate_at >= 0) {
-        store(out, instruction.operands[immediate_at].value.constant);
-        out += form.immediate_size;
-    }
-    if (found.symbolic)
-        return commit_usual(form, instruction, out, rex);
-    code.commit(out);
+        return put_if(out, rex, rex | 0x40);
+    });
+    if (has_symbol<kinds...>(instruction) || (immediate_at == 0 && form.flags & Form::relative_target))
+        return commit_usual(form, instruction, end, rex);
+    code.commit(end);
 }
 
 // The immediate is last, and a displacement that is not known has four bytes before it.

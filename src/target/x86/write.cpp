@@ -178,7 +178,7 @@ private:
             refuse("has two repeat prefixes");
         bool bnd = settings_.bnd_by_default && form_.flags & Form::branches;
         prefixes_[repeat_slot] = flags_ & f3 ? 0xf3 : flags_ & f2 || bnd ? 0xf2 : 0;
-        if (gnu() && form_.flags & Form::repeatable && prefixes_[repeat_slot] == prefixes_[mandatory_slot])
+        if (form_.flags & Form::repeatable && prefixes_[repeat_slot] == prefixes_[mandatory_slot])
             prefixes_[repeat_slot] = 0;
         prefixes_[lock_slot] = flags_ & flag::lock ? 0xf0 : 0;
         if (flags_ & flag::segment)

@@ -7,7 +7,7 @@
 namespace tenon::x86 {
 
 /// The `CodeMode::padding_style`s.
-enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding, one_byte_padding };
+enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding };
 
 /// What usual.cpp needs of the Settings.
 struct UsualSettings {
@@ -101,7 +101,7 @@ private:
     Settings settings_;
     UsualSettings usual_;
 
-    bool long_nops_ = false, nops_are_tuned_ = false, plain_nops_ = false;
+    bool long_nops_ = false, nops_are_tuned_ = false;
     /// `-mshared`: a jump to a global symbol is left to the linker.
     bool shared_ = false;
     /// Whether `fsub` and `fdiv` are spelt as AT&T has them.

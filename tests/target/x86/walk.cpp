@@ -36,7 +36,7 @@ public:
                            (operands[0].back() == ']' || form_.rm == 0 || indexed_ || takes(0, is_mask) ? "}" : "}{z}");
         if (sample_.rounding) {
             bool before_last =
-                form_.immediate != Form::absent || (takes(2, is_r32) || takes(2, is_r64)) * (syntax_ != Syntax::fasm);
+                form_.immediate != Form::absent || ((takes(2, is_r32) || takes(2, is_r64)) && syntax_ != Syntax::fasm);
             operands.insert(operands.end() - before_last, form_.flags & Form::rounds ? "{ru-sae}" : "{sae}");
         }
         bool far_pair = spelling_.flags & Spelling::jumps && operands.size() == 2;
@@ -92,9 +92,8 @@ private:
                        : low                ? INT8_MAX
                                             : 15;
         // Not every instruction that takes 255 takes -1 from every assembler.
-        if (type.size == 1 && form_.operand_size != 1 && has(is_positive8) || spelling_.flags & Spelling::intel_order ||
-            !form_.operand_size || form_.rm == Form::absent && form_.immediate_size < 4 ||
-            type.role == Role::immediate && form_.map == 0 && (form_.opcode & 0xfe) == 0xc0)
+        bool counts = (type.size == 1 && form_.operand_size != 1 && has(is_positive8)) || (form_.opcode & 0xfe) == 0xc0;
+        if (counts || !form_.operand_size || (form_.rm == Form::absent && form_.immediate_size < 4))
             low = 0;
         int64_t values[] = {low, high, high + 1, has(is_negative32) ? -0x100000000 : -high - 2};
         return std::to_string(values[sample_.immediate]);
@@ -233,8 +232,9 @@ bool pins_form(const Spelling& spelling, const Form& form, FormSet bit, const Fo
     bool made_up = is_gnu(syntax) && !belongs_to(spelling, Syntax::nasm);
     if (spelling.suffix)
         return syntax == Syntax::att || !made_up || !has_size;
-    return has_size || !(form.flags & Form::ambiguous) && filters[by_default + unsigned(mode)] & bit ||
-           form.flags & Form::ambiguous && syntax == Syntax::att && !form.suffix;
+    if (form.flags & Form::ambiguous)
+        return has_size || (syntax == Syntax::att && !form.suffix);
+    return has_size || filters[by_default + unsigned(mode)] & bit;
 }
 
 void walk_form(Walk& walk, unsigned mnemonic, const Form& form, FormSet bit, Syntax syntax, Mode mode) {

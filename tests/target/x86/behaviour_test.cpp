@@ -1,0 +1,129 @@
+// Messages, modes, flags, padding, relaxation, and instructions that are built without a parser.
+#include "assembler/assembler.h"
+#include "harness/harness.h"
+#include "target/targets.h"
+#include "tenon/x86.h"
+
+namespace tenon::x86 {
+namespace {
+
+using namespace tenon::test;
+
+TEST(X86Errors, SayWhatIsWrong) {
+    constexpr std::pair<const char*, const char*> mistakes[] = {
+        {"moov %eax, %ebx", "did you mean `mov`?"},
+        {"mov %eaxx, %ebx", "did you mean `eax`?"},
+        {"addb $256, %al", "between -128 and 255, not 256"},
+        {"addq $0x80000000, %rax", "move it into a register first"},
+        {"mov %eax, %bx", "must be a 16-bit register"},
+        {"add %eax", "takes 2 operands, not 1"},
+        {"aaa", "does not exist in 64-bit mode"},
+        {"pushl %eax", "does not exist in 64-bit mode"},
+        {".code32; mov %r8d, %eax", "`r8d` exists only in 64-bit mode"},
+        {"mov %ah, %sil", "`ah` cannot be used in an instruction that needs a REX prefix"},
+        {"mov (%rax,%rsp), %eax", "`rsp` cannot be the index"},
+        {"mov (%rax,%ebx), %eax", "their sizes differ"},
+        {"mov (%rax,%rbx,3), %eax", "must be 1, 2, 4 or 8, not 3"},
+        {"mov (%rip,%rbx), %eax", "cannot have an index"},
+        {"mov (%bx), %eax", "no 16-bit addresses"},
+        {".code16; mov (%ax), %ax", "bx or bp, plus si or di"},
+        {"lock mov %eax, (%rax)", "cannot be locked"},
+        {"lock add %eax, %ebx", "only if its destination is memory"},
+        {"rep add %eax, %ebx", "cannot be repeated"},
+        {"movsb (%rax), (%rdi)", "always uses the address in `rsi`"},
+        {"vaddps %zmm0, %zmm1, %zmm2{z}", "{z} needs a mask"},
+        {"vaddps (%rax){1to8}, %zmm1, %zmm2", "cannot broadcast that many"},
+        {"vaddps {rn-sae}, %ymm0, %ymm1, %ymm2", "takes no rounding mode"},
+        {"vpgatherdd (%rax,%zmm1), %zmm2", "needs a mask"},
+        {"vpgatherdd %xmm0, (%rax,%xmm1), %xmm1", "uses this register twice"},
+        {"{evex} vpand %xmm0, %xmm1, %xmm2", "has no EVEX encoding"},
+        {"movw $x@GOT, %ax", "`@GOT` has no relocation"},
+        {"loop 1f; .skip 200; 1:", "200"},
+        {"addb $1f-., %al; .skip 300; 1:", "between -128 and 255"},
+        {".arch core2; vpaddd %ymm0, %ymm1, %ymm2", "allow it with `.arch .avx2`"},
+        {".arch .noavx; vaddps %zmm0, %zmm1, %zmm2", "needs avx512f"},
+        {".arch .avx5120", "did you mean"},
+        {".intel_syntax noprefix; mov eax, dword [rax]", "`dword` needs `ptr`"},
+        {".intel_syntax noprefix; mov eax, [rax-rbx]", "cannot be subtracted"},
+        {".intel_syntax noprefix; movl eax, 1", "is AT&T syntax"},
+    };
+    for (auto [source, message] : mistakes)
+        EXPECT_TRUE(refuses(Target::x86_64, source, message)) << source;
+}
+
+TEST(X86Padding, EverySizeMatchesGnuInEveryMode) {
+    std::string source;
+    for (int size = 1; size < 256; ++size)
+        append(source, ".skip {}, 0xcc; ret; .p2align 8\n.nops {}; .p2align 8\n", 255 - size, size);
+    EXPECT_TRUE(same_as_gnu(Target::x86_64, source));
+    EXPECT_TRUE(same_as_gnu(Target::i386, ".code16\n" + source));
+    for (const Words& flags : {Words{}, {"-mtune=core2"}, {"-march=pentiumpro"}})
+        EXPECT_TRUE(same_as_gnu(Target::i386, source, flags)) << testing::PrintToString(flags);
+}
+
+TEST(X86Jumps, SettleWhereGnusDo) {
+    uint32_t seed = 1;
+    auto below = [&](unsigned limit) { return ((seed = seed * 1664525 + 1013904223) >> 8) % limit; };
+    constexpr unsigned count = 4000;
+    std::string source;
+    for (unsigned i = 0; i < count; ++i) {
+        unsigned target = std::min(i + below(24) - std::min(i, 12u), count - 1);
+        append(source, "l{}: {} l{}; .skip {}\n", i, below(3) ? "jne" : "jmp", target, below(20));
+        source += below(8) ? "" : ".p2align 4,,10\n";
+    }
+    EXPECT_TRUE(same_as_gnu(Target::x86_64, source));
+    EXPECT_TRUE(same_as_gnu(Target::i386, ".code16\n" + source));
+}
+
+TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
+    constexpr const char* source = ".globl f\nf: jmp f; call g; ret; mov g@GOTPCREL(%rip), %rax\n"
+                                   "addps %xmm1, %xmm2; movaps %xmm9, %xmm2; psllw $1, %xmm3; pblendvb %xmm1, %xmm2\n"
+                                   "movss %xmm1, %xmm2; movss (%rax), %xmm2; cvttsd2si (%rax), %eax; ldmxcsr (%rax)\n"
+                                   "paddb %mm0, %mm1; popcnt %eax, %ebx; cmpltps %xmm1, %xmm2; fsubp\n";
+    for (const char* flag : {"-mshared", "-mrelax-relocations=no", "-msse2avx", "-madd-bnd-prefix", "-march=corei7"})
+        EXPECT_TRUE(same_as_gnu(Target::x86_64, source, {flag})) << flag;
+    EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov eax, [rbx]", {"-msyntax=intel", "-mnaked-reg"}));
+    EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov (%rax,%riz,2), %eax", {"-mindex-reg"}));
+    EXPECT_EQ(Scratch().run({"tenon", "as", "--target", "x86_64", "-malign-branch-boundary=32"}, "nop").status, 1);
+}
+
+// The bytes in hexadecimal, or the error.
+std::string encoded(Mnemonic mnemonic, std::initializer_list<Operand> operands, uint64_t flags = 0,
+                    unsigned condition = 0) {
+    Diagnostics diagnostics;
+    Assembler as({.target = Target::x86_64}, make_encoder, diagnostics);
+    as.switch_to(as.section(standard_section(".text")));
+    Instruction instruction{.mnemonic = uint16_t(mnemonic), .condition = uint8_t(condition), .flags = flags};
+    for (const Operand& operand : operands)
+        instruction.operands[instruction.operand_count++] = operand;
+    std::string text;
+    try {
+        as.instruction(instruction);
+    } catch (const Error& error) {
+        text = error.message;
+    }
+    for (uint8_t byte : as.code().span())
+        append(text, "{:02x}", byte);
+    return text;
+}
+
+TEST(X86Typed, BuildersGiveTheInstructionsTheyName) {
+    EXPECT_EQ(encoded(Mnemonic::mov, {reg(r9), mem(rbx, rcx, 8, -8)}), "4c8b4ccbf8");
+    EXPECT_EQ(encoded(Mnemonic::add, {sized(word, in_segment(fs, absolute(40))), imm(1)}, flag::lock),
+              "6466f08304252800000001");
+    EXPECT_EQ(encoded(Mnemonic::setcc, {reg(sil)}, 0, unsigned(opposite(Condition::l))), "400f9dc6");
+    EXPECT_EQ(encoded(Mnemonic::stos, {}, flag::rep | flag::of(Suffix::q)), "f348ab");
+    EXPECT_EQ(encoded(Mnemonic::vaddps, {masked(reg(zmm(1)), k(2), true), reg(zmm(2)), broadcast(mem(rax, 8))}),
+              "62f16cda584802");
+}
+
+TEST(X86Typed, NonsenseIsRefusedAndLeavesNoBytes) {
+    EXPECT_EQ(encoded(Mnemonic::push, {reg(r64_of(16))}), "x86 has no register number 16 of this kind");
+    EXPECT_EQ(encoded(Mnemonic::lea, {reg(rax), mem(rax, rbx, 3)}), "the scale of an index must be 1, 2, 4 or 8");
+    EXPECT_EQ(encoded(Mnemonic::lea, {reg(rax), mem(xmm0)}), "`xmm0` cannot be the base of an address");
+    EXPECT_EQ(encoded(Mnemonic::setcc, {reg(al)}, 0, 16), "the condition must be between 0 and 15, not 16");
+    EXPECT_EQ(encoded(Mnemonic(0xffff), {}), "this is not an x86 instruction");
+}
+
+} // namespace
+} // namespace tenon::x86

@@ -1,0 +1,174 @@
+// Walks the table of forms, and compares each with GNU as, NASM and fasm.
+#include "harness/harness.h"
+#include "support/format.h"
+#include "walk.h"
+
+#include <algorithm>
+
+namespace tenon::x86::test {
+namespace {
+
+using namespace tenon::test;
+
+struct Setting {
+    Syntax syntax;
+    Mode mode;
+
+    unsigned bits() const { return 16 << unsigned(mode); }
+    Target target() const { return mode == Mode::bits64 ? Target::x86_64 : Target::i386; }
+    std::string preamble() const {
+        constexpr const char* formats[] = {".code{}\n", ".intel_syntax noprefix; .code{}\n", "bits {}\n", "use{}\n"};
+        return fmt::format(fmt::runtime(formats[unsigned(syntax)]), bits());
+    }
+};
+
+std::string setting_name(const testing::TestParamInfo<Setting>& info) {
+    return Words{"att", "intel", "nasm", "fasm"}[unsigned(info.param.syntax)] + std::to_string(info.param.bits());
+}
+
+std::string joined(const Lines& lines, std::string_view after_each = "\n") {
+    std::string text;
+    for (const std::string& line : lines)
+        (text += line) += after_each;
+    return text;
+}
+
+Lines where(const Lines& lines, const std::vector<bool>& marks, bool wanted) {
+    Lines chosen;
+    for (size_t i = 0; i < lines.size(); ++i)
+        if (marks[i] == wanted)
+            chosen.push_back(lines[i]);
+    return chosen;
+}
+
+// tenon takes a few spellings that GNU as warns about or lacks.
+Lines taken_by_gnu(const Setting& setting) {
+    Lines all = walk_table(setting.syntax, setting.mode).valid;
+    Lines taken = where(all, refused_by_gnu(setting.target(), setting.preamble(), all), false);
+    EXPECT_GT(taken.size(), 20000u);
+    EXPECT_LT(all.size() - taken.size(), all.size() / 100);
+    return taken;
+}
+
+std::string code_in(const Scratch& folder, const std::string& object) {
+    folder.check({"objcopy", "-O", "binary", "-j", ".text", object, "code.bin"});
+    return folder.read("code.bin");
+}
+
+// Prints a source file in both GNU syntaxes. GNU as and tenon must each turn that into the file's own code.
+void expect_round_trip(Target target, const std::string& name, const std::string& source, size_t most_byte_lines) {
+    Scratch folder;
+    folder.write(name, source);
+    Words tenon = {"tenon", "--target", std::string(target_name(target))};
+    folder.check(tenon + Words{"-c", name, "-o", "direct.o"});
+    std::string code = code_in(folder, "direct.o");
+    for (const char* syntax : {"att", "intel"}) {
+        folder.check(tenon + Words{"-S", "--syntax", syntax, name, "-o", "printed.s"});
+        folder.check(gnu_tool(target, "as") + Words{"printed.s", "-o", "gnu.o"});
+        folder.check(tenon + Words{"-c", "printed.s", "-o", "again.o"});
+        EXPECT_TRUE(code_in(folder, "gnu.o") == code) << "GNU as, from " << syntax;
+        EXPECT_TRUE(code_in(folder, "again.o") == code) << "tenon, from " << syntax;
+        std::string printed = folder.read("printed.s");
+        size_t byte_lines = 0;
+        for (size_t at = 0; (at = printed.find(".byte", at + 1)) != printed.npos;)
+            ++byte_lines;
+        EXPECT_LE(byte_lines, most_byte_lines) << syntax;
+    }
+}
+
+class X86GnuForms : public testing::TestWithParam<Setting> {};
+
+TEST_P(X86GnuForms, MatchGnuAs) {
+    EXPECT_TRUE(same_lines_as_gnu(GetParam().target(), GetParam().preamble(), taken_by_gnu(GetParam())));
+}
+
+TEST_P(X86GnuForms, RefuseOneStepPastEachEdge) {
+    Lines lines = walk_table(GetParam().syntax, GetParam().mode).invalid;
+    ASSERT_GT(lines.size(), 1000u);
+    EXPECT_EQ(joined(where(lines, refused_by_tenon(GetParam().target(), GetParam().preamble(), lines), false)), "");
+}
+
+INSTANTIATE_TEST_SUITE_P(, X86GnuForms,
+                         testing::Values(Setting{Syntax::att, Mode::bits64}, Setting{Syntax::att, Mode::bits32},
+                                         Setting{Syntax::att, Mode::bits16}, Setting{Syntax::intel, Mode::bits64},
+                                         Setting{Syntax::intel, Mode::bits32}, Setting{Syntax::intel, Mode::bits16}),
+                         setting_name);
+
+TEST(X86Printing, EveryFormSurvivesInBothSyntaxes) {
+    for (Setting setting : {Setting{Syntax::att, Mode::bits64}, Setting{Syntax::att, Mode::bits16}})
+        expect_round_trip(setting.target(), "forms.s", setting.preamble() + joined(taken_by_gnu(setting)), 100);
+}
+
+// The lines that NASM or fasm takes without a word. fasm stops at its first error, so it gets a few lines at a time.
+Lines taken_by_reference(const Setting& setting, const Words& command, const Lines& all) {
+    size_t batch = setting.syntax == Syntax::fasm ? 200 : all.size();
+    const char* place = setting.syntax == Syntax::fasm ? "forms.asm [%zu]" : "forms.asm:%zu:";
+    Scratch folder;
+    Lines taken;
+    for (size_t first = 0; first < all.size(); first += batch) {
+        Lines lines(all.begin() + first, all.begin() + std::min(first + batch, all.size()));
+        for (size_t before = 0; before != lines.size();) {
+            before = lines.size();
+            folder.write("forms.asm", setting.preamble() + joined(lines));
+            std::istringstream messages(folder.run(command).err);
+            std::vector<bool> refused(lines.size());
+            for (std::string message; std::getline(messages, message);)
+                if (size_t line = 0; std::sscanf(message.c_str(), place, &line) == 1)
+                    refused.at(line - 2) = true;
+            lines = where(lines, refused, false);
+        }
+        taken.insert(taken.end(), lines.begin(), lines.end());
+    }
+    return taken;
+}
+
+// `left_out` has the instructions that docs/targets/x86.md lists as differing.
+void expect_same_as_reference(const Setting& setting, const Words& command, std::string_view extensions,
+                              const Words& left_out) {
+    Lines all = walk_table(setting.syntax, setting.mode, extensions).valid;
+    std::erase_if(all, [&](const std::string& line) {
+        return line.find("elsewhere") != line.npos ||
+               std::any_of(left_out.begin(), left_out.end(),
+                           [&](const std::string& start) { return line.starts_with(start); });
+    });
+    Lines lines = taken_by_reference(setting, command, all);
+    ASSERT_GT(lines.size(), all.size() * 9 / 10);
+    Scratch folder;
+    folder.write("forms.asm",
+                 setting.preamble() +
+                     joined(lines, setting.syntax == Syntax::nasm ? "\ntimes ($$-$)&15 nop\n" : "\nalign 16\n") +
+                     "nop");
+    folder.check(command);
+    std::string expected = folder.read("forms.bin");
+    folder.check(Words{"tenon"} + command);
+    std::string found = folder.read("forms.bin");
+    ASSERT_EQ(found.size(), 16 * lines.size() + 1);
+    Lines different;
+    for (size_t i = 0; i < lines.size(); ++i)
+        if (expected.compare(16 * i, 16, found, 16 * i, 16))
+            different.push_back(lines[i]);
+    EXPECT_EQ(joined(different), "");
+}
+
+TEST(X86Forms, MatchNasm) {
+    for (Mode mode : {Mode::bits64, Mode::bits32})
+        expect_same_as_reference({Syntax::nasm, mode}, {"nasm", "-fbin", "forms.asm", "-o", "forms.bin"},
+                                 "avx512_fp16 avx512_bf16 avx_ne_convert ",
+                                 {"retw ", "ptwrite", "monitor", "vmgexit", "enqcmd"});
+}
+
+TEST(X86Forms, MatchFasm) {
+    expect_same_as_reference({Syntax::fasm, Mode::bits64}, {"fasm", "forms.asm", "forms.bin"},
+                             "avx512_fp16 avx512_bf16 avx_ne_convert cmpccxadd amx_tile amx_int8 kl widekl rao_int ",
+                             {"rdpid", "monitor", "umonitor", "xbegin", "vpcmpneqw", "vpcmpnltw", "vpcmpnlew",
+                              "vpshrdvw", "vcompress", "vpcompress", "vexpand", "vpexpand", "vpermil2"});
+}
+
+TEST(X86Printing, NasmsEncodingsSurvive) {
+    Setting setting{Syntax::nasm, Mode::bits64};
+    Lines lines = walk_table(setting.syntax, setting.mode).valid;
+    expect_round_trip(setting.target(), "forms.asm", "extern elsewhere\n" + joined(lines), lines.size() / 25);
+}
+
+} // namespace
+} // namespace tenon::x86::test
