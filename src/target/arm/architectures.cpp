@@ -233,6 +233,13 @@ void Processor::select_fpu(std::string_view name) {
     core_ &= ~(sets::neon8 | feature::crypto);
 }
 
+void Processor::reopen_stand_ins() {
+    if (name_ == "8.6-A" && core_ & feature::fp16 && core_ & feature::i8mm)
+        select_architecture("all");
+    if (fpu_ == (sets::neon8 | feature::crypto | feature::rdma))
+        select_fpu("all");
+}
+
 void Processor::select_extension(std::string_view name) {
     bool removes = name.starts_with("no");
     name.remove_prefix(removes ? 2 : 0);

@@ -30,6 +30,11 @@ public:
     /// `crc`, or `nocrc`.
     void select_extension(std::string_view name);
 
+    /// GNU as has no name for everything, so printed text selects these instead. This turns them back into `all`.
+    void reopen_stand_ins();
+    static constexpr std::string_view stand_ins = ".arch armv8.6-a; .fpu crypto-neon-fp-armv8.1; .arch_extension fp16; "
+                                                  ".arch_extension dotprod; .arch_extension i8mm";
+
     Features features() const { return core_ | fpu_; }
     /// Null while the source names none. Then every core instruction is allowed.
     const Architecture* architecture() const { return architecture_; }

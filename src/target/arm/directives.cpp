@@ -312,7 +312,11 @@ void ArmEncoder::on_end_of_source() {
     unwind_.on_end_of_source();
 }
 
-void ArmEncoder::on_layout_done() { attributes_.write(as, processor_, used_); }
+void ArmEncoder::on_layout_done() {
+    if (as.options.preferences.whole_instruction_set)
+        processor_.reopen_stand_ins();
+    attributes_.write(as, processor_, used_);
+}
 
 uint32_t ArmEncoder::elf_flags() const { return uint32_t{eabi_version_} << 24; }
 

@@ -85,7 +85,7 @@ std::string describe_classes(uint32_t classes) {
     constexpr std::pair<uint32_t, const char*> names[] = {
         {single_class, "an S register"}, {double_class, "a D register"}, {quad_class, "a Q register"},
         {lane_class, "a lane"}, {coprocessor_class, "a coprocessor"}, {coprocessor_register_class, "a coprocessor register"},
-        {shifted_class, "a shifted register"}, {number_class | real_class, "a value"}, {literal_class, "`=value`"},
+        {shifted_class, "a register shifted by a constant"}, {number_class | real_class, "a value"}, {literal_class, "`=value`"},
         {memory_class, "an address in brackets"}, {core_list_class, "a list of core registers"},
         {vector_list_class, "a list of S or D registers"}, {keyword_class, "the name of an option or a system register"},
     };

@@ -129,13 +129,6 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
             shift(operand);
         return;
     }
-    auto mnemonic = Mnemonic(instruction.mnemonic);
-    if (mnemonic == Mnemonic::b || mnemonic == Mnemonic::bl || mnemonic == Mnemonic::blx) {
-        // Elsewhere `$` is another `#`, but here it can start the name of a label.
-        operand.kind = OperandKind::immediate;
-        operand.value = as_.reader->expression(text_);
-        return;
-    }
     if (row.keywords) {
         Scanner ahead = text_;
         if (std::optional<Operand> keyword = find_keyword(ahead.name(), row.keywords)) {
@@ -145,6 +138,7 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
             return;
         }
     }
+    auto mnemonic = Mnemonic(instruction.mnemonic);
     if (as_.options.preferences.convention != Convention::fasm || index != 1 || text_.peek() == ':' ||
         (mnemonic != Mnemonic::mov && mnemonic != Mnemonic::adr))
         return number(row, operand);

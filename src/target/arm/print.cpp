@@ -8,9 +8,6 @@ namespace {
 // What the preamble turns on, where the source has the whole instruction set. No one architecture has it all.
 constexpr Features beyond_preamble = feature::before_v6 | feature::swap | feature::m_profile | feature::cmse;
 
-constexpr std::string_view whole_set_text = ".arch armv8.6-a; .fpu crypto-neon-fp-armv8.1; .arch_extension fp16; "
-                                            ".arch_extension dotprod; .arch_extension i8mm";
-
 class OperandPrinter {
 public:
     explicit OperandPrinter(PrintContext& context) : context_(context), out_(context.out) {}
@@ -115,7 +112,7 @@ std::string it_text(uint16_t bits) {
 std::string ArmEncoder::print_preamble(bool) {
     std::string text = state & in_unified ? "\t.syntax unified\n" : "";
     if (as.options.preferences.whole_instruction_set)
-        append(text, "\t{}\n\t.eabi_attribute Tag_ABI_VFP_args, 1\n", whole_set_text);
+        append(text, "\t{}\n\t.eabi_attribute Tag_ABI_VFP_args, 1\n", Processor::stand_ins);
     constexpr std::pair<std::string_view, std::string_view> twins[] = {
         {"-march=", ".arch"}, {"-mcpu=", ".cpu"}, {"-mfpu=", ".fpu"}};
     for (std::string_view flag : as.options.machine_flags) {
@@ -137,7 +134,7 @@ void ArmEncoder::print_directive(std::string_view name, std::string_view operand
     if (selects && convention() == Convention::fasm)
         return;
     if (selects && operands == "all")
-        context.out += whole_set_text;
+        context.out += Processor::stand_ins;
     else
         Encoder::print_directive(name, operands, context);
 }

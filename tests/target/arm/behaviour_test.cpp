@@ -89,6 +89,17 @@ TEST(ArmAttributes, DescribeTheProcessorAsGnuAsDoes) {
     }
 }
 
+TEST(ArmAttributes, SurviveBeingPrinted) {
+    Scratch folder;
+    for (const char* source : {"bx lr", "vadd.i8 d0, d1, d2", ".arch armv5te; clz r0, r1", ".fpu vfpv2; nop"}) {
+        folder.write("input.s", source);
+        folder.check({"tenon", "--target", "arm", "-c", "input.s", "-o", "direct.o"});
+        folder.check({"tenon", "--target", "arm", "-S", "input.s", "-o", "printed.s"});
+        folder.check({"tenon", "--target", "arm", "-c", "printed.s", "-o", "again.o"});
+        EXPECT_EQ(folder.check({"readelf", "-A", "again.o"}), folder.check({"readelf", "-A", "direct.o"})) << source;
+    }
+}
+
 TEST(ArmMessages, SayWhatIsWrongAndWhatToDo) {
     const std::pair<const char*, const char*> mistakes[] = {
         {".arm; add r0, r0, #0x101", "0x101 is not an 8-bit value rotated by an even amount"},
