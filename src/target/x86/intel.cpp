@@ -270,11 +270,14 @@ private:
         if (bracketed)
             text_.expect(']');
         // NASM's first pass takes an immediate that is not known yet to be small. Where sizes settle depends on that.
-        if (const Symbol& symbol = as_[sum.value.plus]; syntax_ == Syntax::nasm && sum.value.plus && !said_.memory &&
-                                                        !jumps_ && symbol.kind == SymbolKind::undefined &&
-                                                        !(symbol.flags & Symbol::binding_given))
+        if (syntax_ == Syntax::nasm && !said_.memory && !jumps_ && is_unknown(sum.value))
             sum.value = 1;
         return sum;
+    }
+
+    bool is_unknown(Value value) const {
+        const Symbol& symbol = as_[value.plus];
+        return value.plus && symbol.kind == SymbolKind::undefined && !(symbol.flags & Symbol::binding_given);
     }
 
     void settle_address(Operand& memory, const LinearValue& sum) {
@@ -346,8 +349,8 @@ private:
 
     bool is_relative(const Operand& memory) const {
         bool in_thread_segment = (memory.flags & operand_flag::segment) > fs.number;
-        if (syntax_ == Syntax::nasm)
-            return memory.value.plus && !memory.value.minus &&
+        if (syntax_ == Syntax::nasm) // A number is never relative, and to the first pass an unknown name is one.
+            return memory.value.plus && !memory.value.minus && !is_unknown(memory.value) &&
                    (said_.addressing == Said::relative ||
                     (said_.addressing == Said::either && settings_.relative_by_default && !in_thread_segment));
         if (in_thread_segment || said_.displacement)
