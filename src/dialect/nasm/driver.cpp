@@ -163,7 +163,8 @@ void configure(AssemblerOptions& options) {
     options.passes = true;
     options.preferences.convention = Convention::nasm;
     // The distance between two labels is a number here, so the linker must not change it.
-    options.preferences.linker_relaxation = false;
+    if (options.target == Target::riscv32 || options.target == Target::riscv64)
+        options.machine_flags.emplace_back("-mno-relax");
 }
 
 Outcome assemble(Assembler& assembler, std::string_view text, const Settings& settings) {

@@ -65,6 +65,8 @@ namespace {
 constexpr NameTable pseudo_instruction_table(StatementTables::pseudo_instructions);
 constexpr NameTable bracket_directive_table(StatementTables::directives);
 
+constexpr std::string_view no_break_space = "\xc2\xa0";
+
 // Words that start a line in another dialect, and in no NASM source.
 constexpr std::string_view fasm_words[] = {"format",  "public", "extrn", "macro",     "include", "entry",
                                            "virtual", "rept",   "match", "processor", "code32",  "code64"};
@@ -143,13 +145,16 @@ bool Translator::line(std::string_view whole) {
             repeat(text, 1); // More likely a misspelt instruction than a label, and the target can say which.
         }
     } catch (Error& error) {
-        name_other_dialect(whole, error);
+        explain(whole, error);
         throw;
     }
     return false;
 }
 
-void Translator::name_other_dialect(std::string_view line, Error& error) {
+// Looks for a likelier cause of the error, such as source in another dialect.
+void Translator::explain(std::string_view line, Error& error) {
+    if (line.find(no_break_space) != line.npos)
+        error.note = "this line has a no-break space (U+00A0), which is not a blank here; type a plain space instead";
     Scanner text(line);
     std::string_view word = take_identifier(text);
     if (text.peek() == ':' || starts_statement(word))
@@ -170,6 +175,8 @@ void Translator::name_other_dialect(std::string_view line, Error& error) {
 }
 
 void Translator::labelled(std::string_view label, Scanner& text) {
+    if (label.find(no_break_space) != label.npos) // Or else an indented `ret` would become a label.
+        fail(label, "this is neither an instruction nor a label");
     if (x86_ && as_.encoder().find_register(label))
         throw Error{label, fmt::format("`{}` is a register", label), fmt::format("`${}` can be a label", label)};
     if (to_lower(text.peek()) == 'e' && accept_keyword(text, "equ")) {

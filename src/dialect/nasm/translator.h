@@ -50,7 +50,7 @@ private:
     void require_section();
     void define(SymbolId id, std::string_view name, std::optional<Value> value);
     void directive(Scanner& text);
-    void name_other_dialect(std::string_view line, Error& error);
+    void explain(std::string_view line, Error& error);
     std::string_view from_masm(std::string_view instruction);
 
     // data.cpp

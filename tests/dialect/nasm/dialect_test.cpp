@@ -107,7 +107,7 @@ TEST(Nasm, OtherTargets) {
          ".syntax unified\n.arch armv7-a\npush {r0-r3, lr}\nldr r0, =0x12345678\n.thumb\nadds r0, #97\nb .\n.ltorg"},
         {Target::riscv64,
          "%assign i 0\n%rep 2\nld a%[i], i*8(sp)\n%assign i i+1\n%endrep\nlui a0, %hi(12345678h)\nj $$",
-         ".option norelax\n.option rvc\n1: ld a0, 0(sp)\nld a1, 8(sp)\nlui a0, %hi(0x12345678)\nj 1b"},
+         ".option norelax\n.option rvc\n.balign 16\n1: ld a0, 0(sp)\nld a1, 8(sp)\nlui a0, %hi(0x12345678)\nj 1b"},
     };
     for (const Twin& twin : twins) {
         Scratch folder;
