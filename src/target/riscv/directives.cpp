@@ -78,8 +78,8 @@ std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_u
 RiscvEncoder::RiscvEncoder(Assembler& assembler)
     : Encoder(assembler), linker_relaxes_(as.options.preferences.linker_relaxation) {
     traits = {.relocations = &riscv::relocation_table(as.options.target),
-              .end_padding = 128,
-.watches_labels = linker_relaxes_,
+              .end_padding = linker_relaxes_ ? UINT32_MAX : 0,
+              .watches_labels = linker_relaxes_,
               .relaxation_reach = 4096,
               .data_alignment_factor = -4,
               .return_address_register = 1,
@@ -275,7 +275,8 @@ void RiscvEncoder::on_end_of_source() {
     // GNU as aligns only `.text` by itself, and its sources know that.
     for (SectionId id = 1; id < as.section_count(); ++id)
         if (Section& section = as.section_at(id);
-            section.name == ".text" || (section.has_instructions && as.options.preferences.convention != Convention::gnu))
+            section.name == ".text" ||
+            (section.has_instructions && as.options.preferences.convention != Convention::gnu))
             section.alignment = std::max<uint64_t>(section.alignment, text_alignment_);
     // Nothing runs into the padding at the end of a section, and GNU as leaves it zero where the linker may relax.
     static constexpr CodeMode ending{"", 1, pad_with_zeros};

@@ -101,7 +101,8 @@ void RiscvEncoder::put_after_auipc(uint32_t word, uint16_t high_type, const Oper
 
 void RiscvEncoder::put_call(uint32_t word, const Operand& callee) {
     as.code().put(auipc_before(word) | uint64_t{word} << 32, 8);
-    as.fixup(R_RISCV_CALL_PLT, modified(Modifier::none, callee.value), 8, callee.location, options_.relax ? relaxable : 0);
+    as.fixup(R_RISCV_CALL_PLT, modified(Modifier::none, callee.value), 8, callee.location,
+             options_.relax ? relaxable : 0);
     end_run(true);
 }
 

@@ -51,6 +51,7 @@ public:
     void resolve(const Fixup& fixup) override;
     bool leaves_distances_to_linker() const override { return linker_relaxes_; }
     bool keeps_difference(const Symbol& /*symbol*/) const override { return true; }
+    void on_leb_distance(Value value, Location location) override;
     void fix_distance(unsigned width, SymbolId to, SymbolId from) override;
 
 private:

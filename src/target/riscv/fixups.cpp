@@ -48,6 +48,12 @@ uint16_t RiscvEncoder::data_fixup(unsigned size, Value value, Location location)
 
 uint16_t RiscvEncoder::relative_twin(uint16_t type) const { return type == R_RISCV_32 ? R_RISCV_32_PCREL : 0; }
 
+// The fixup only has the distance checked once its labels are known. GNU ld 2.40 lacks the relocations for it.
+void RiscvEncoder::on_leb_distance(Value value, Location location) {
+    if (linker_relaxes_)
+        as.fixup(r_set_uleb128, value, 0, location);
+}
+
 void RiscvEncoder::fix_distance(unsigned width, SymbolId to, SymbolId from) {
     for (const DistanceTypes& types : distance_types)
         if (types.width == width) {
@@ -66,6 +72,12 @@ void RiscvEncoder::resolve(const Fixup& fixup) {
             return resolve({number, fixup.location, fixup.offset, fixup.type});
     if (fixup.type >= r_immediate_i)
         return resolve_immediate(fixup);
+    if (fixup.type == r_set_uleb128) {
+        if (value.minus && !settled(value).is_constant())
+            throw Error{fixup.location, "a LEB128 number cannot hold a distance in code that the linker may shorten",
+                        "use a field of fixed size, or `-mno-relax`"};
+        return;
+    }
     if (value.minus)
         return resolve_difference(fixup) ? void() : as.resolve(fixup);
     if (fixup.type == R_RISCV_ALIGN)
@@ -78,10 +90,11 @@ void RiscvEncoder::resolve(const Fixup& fixup) {
             return;
     } else if (!contains(relaxable_types, fixup.type)) {
         return as.resolve(fixup);
-    } else if (!value.plus && contains(split_types, fixup.type)) {
-        // `%hi` and `%lo` of a constant just pick its bits.
+    } else if (contains(split_types, fixup.type)) {
+        // `%hi` and `%lo` of a constant just pick its bits. GNU as leaves those of an addend in the field too.
         (*traits.relocations)[fixup.type].write(as.place_of(fixup), value.constant);
-        return;
+        if (!value.plus)
+            return;
     }
     as.relocate(fixup);
     if (fixup.flags & relaxable && value.plus && contains(relaxable_types, fixup.type))

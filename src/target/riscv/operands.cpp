@@ -52,6 +52,14 @@ bool RiscvEncoder::parse(Scanner& text, Instruction& instruction) {
     instruction.mnemonic = uint16_t(row - mnemonics);
     instruction.location = name.data();
     parse_operands(text, *row, instruction);
+    // GNU as first tries the bracket of `jalr rd, (rs)` as an expression, which leaves an unused symbol in its object.
+    if (const Operand& second = instruction.operands[1]; Mnemonic(instruction.mnemonic) == Mnemonic::jalr &&
+                                                         second.kind == OperandKind::memory &&
+                                                         !as.options.preferences.whole_instruction_set)
+        if (Scanner bracket(second.location, text.end); accept_base(bracket)) {
+            SymbolId stray = as.symbol_copying_name(Scanner(second.location + 1, text.end).name());
+            as[stray].flags |= Symbol::always_written;
+        }
     return true;
 }
 

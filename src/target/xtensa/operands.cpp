@@ -105,7 +105,10 @@ Operand XtensaEncoder::special_operand(const Form& form, std::string_view name) 
                     suggest_special_register(role, name)};
     check_option(found->needs, name, name);
     if (access_of(form) & ~found->access)
-        fail(name, "`{}` can only be {}", name, found->access == SpecialRegister::read ? "read" : found->access == SpecialRegister::write ? "written" : "read or written");
+        fail(name, "`{}` can only be {}", name,
+             found->access == SpecialRegister::read    ? "read"
+             : found->access == SpecialRegister::write ? "written"
+                                                       : "read or written");
     Operand operand = special_register(found->number);
     operand.location = name.data();
     return operand;

@@ -5,7 +5,8 @@
 namespace tenon::xtensa {
 namespace {
 
-constexpr auto read_only = SpecialRegister::read, write_only = SpecialRegister::write, no_exchange = SpecialRegister::both;
+constexpr auto read_only = SpecialRegister::read, write_only = SpecialRegister::write,
+               no_exchange = SpecialRegister::both;
 constexpr Option always = Option::none, larger = Option::more_interrupts, elsewhere = Option::other_cores;
 
 // clang-format off

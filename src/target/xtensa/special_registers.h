@@ -16,11 +16,14 @@ struct SpecialRegister {
 
 /// What `rsr`, `wsr` and the others do, by their first letter.
 constexpr SpecialRegister::Access access_of(const Form& form) {
-    return form.name[0] == 'r' ? SpecialRegister::read : form.name[0] == 'w' ? SpecialRegister::write : SpecialRegister::exchange;
+    return form.name[0] == 'r'   ? SpecialRegister::read
+           : form.name[0] == 'w' ? SpecialRegister::write
+                                 : SpecialRegister::exchange;
 }
 
 inline bool names_register(const Form& form) {
-    return form.operand_count == 2 && (form.operand(1).role == Role::special_register || form.operand(1).role == Role::user_register);
+    return form.operand_count == 2 &&
+           (form.operand(1).role == Role::special_register || form.operand(1).role == Role::user_register);
 }
 
 /// `role` says whether special or user registers are meant.

@@ -47,7 +47,8 @@ Samples register_samples(unsigned classes, unsigned position) {
     char letter = classes & is_f ? 'f' : classes & is_v ? 'v' : 'x';
     Samples samples;
     for (unsigned number : {10 + position, 0u, 1u, 2u, 7u, 8u, 15u, 16u, 31u}) {
-        unsigned has = (number ? not_zero : is_zero) | (number == 2 ? is_sp : not_sp) | (number / 8 == 1 ? is_compact : 0);
+        unsigned has =
+            (number ? not_zero : is_zero) | (number == 2 ? is_sp : not_sp) | (number / 8 == 1 ? is_compact : 0);
         bool fits = !(classes & (is_zero | not_zero | is_sp | not_sp | is_compact) & ~has);
         (fits ? samples.good : samples.doubtful).push_back(fmt::format("{}{}", letter, number));
     }
@@ -75,17 +76,19 @@ Samples value_samples(const ValueType& type, bool is_64) {
     default: break;
     }
     int64_t high = type.role == ValueRole::shift && !is_64 ? 31 : type.high;
-    Samples samples{{std::to_string(high), std::to_string(type.low)},
-                    {std::to_string(high + type.step), std::to_string(type.low - type.step), "0",
-                     std::to_string(high - 1)}};
+    Samples samples{
+        {std::to_string(high), std::to_string(type.low)},
+        {std::to_string(high + type.step), std::to_string(type.low - type.step), "0", std::to_string(high - 1)}};
     for (int64_t bit = type.step; bit < high; bit *= 2)
         samples.good.push_back(std::to_string(bit));
     if (type.role == ValueRole::low_i || type.role == ValueRole::low_s)
-        samples.good = samples.good + Words{"%lo(outside)", "%lo(0x12fff)", "%tprel_lo(outside)", "%pcrel_lo(outside)"};
+        samples.good =
+            samples.good + Words{"%lo(outside+24)", "%lo(0x12fff)", "%tprel_lo(outside)", "%pcrel_lo(outside)"};
     if (type.role == ValueRole::upper)
-        samples.good = samples.good + Words{"%hi(outside+4)", "%hi(0x12800)", "%pcrel_hi(outside)",
-                                            "%tprel_hi(outside)", "%got_pcrel_hi(outside)",
-                                            "%tls_ie_pcrel_hi(outside)", "%tls_gd_pcrel_hi(outside)"};
+        samples.good =
+            samples.good + Words{"%hi(outside+0x4800)",      "%hi(0x12800)",           "%pcrel_hi(outside)",
+                                 "%tprel_hi(outside)",       "%got_pcrel_hi(outside)", "%tls_ie_pcrel_hi(outside)",
+                                 "%tls_gd_pcrel_hi(outside)"};
     return samples;
 }
 
@@ -126,7 +129,8 @@ Samples table_lines(const Machine& machine) {
     Samples lines;
     for (const MnemonicRow& row : std::span(mnemonics, mnemonic_count))
         for (const Form& form : forms_of(row)) {
-            if (!machine.has(form) || row.name == "lga" || (form.needs == feature("q") && form.expansion != Expansion::none))
+            if (!machine.has(form) || row.name == "lga" ||
+                (form.needs == feature("q") && form.expansion != Expansion::none))
                 continue;
             std::vector<Samples> samples;
             Words usual;
@@ -195,7 +199,7 @@ TEST_P(RiscvForms, PrintedTextAssemblesToTheSameObject) {
     std::string target(target_name(machine.target));
     Words as = Words{"tenon", "as", "--target", target} + machine.flags();
     scratch.check({"tenon", "--target", target, "-S", "in.s", "-o", "printed.s"});
-    scratch.check(as + Words{"in.s", "-o", "direct.o"});
+    scratch.check(as + Words{"--noexecstack", "in.s", "-o", "direct.o"});
     scratch.check(as + Words{"printed.s", "-o", "again.o"});
     EXPECT_EQ(object_difference(scratch.path("direct.o"), scratch.path("again.o")), "");
     EXPECT_TRUE(same_as_gnu(machine.target, scratch.read("printed.s"), machine.flags()));
@@ -217,7 +221,8 @@ TEST_P(RiscvSweeps, CompressionMatchesGnuAs) {
             for (const char* name : {"add", "addw", "sub", "subw", "and", "or", "xor"})
                 for (const std::string& c : registers)
                     lines.push_back(line_of(name, {a, b, c}));
-            for (const char* name : {"add", "addi", "addw", "addiw", "and", "andi", "ori", "sll", "slli", "srl", "srai"})
+            for (const char* name :
+                 {"add", "addi", "addw", "addiw", "and", "andi", "ori", "sll", "slli", "srl", "srai"})
                 for (const std::string& number : numbers)
                     lines.push_back(line_of(name, {a, b, number}));
         }
@@ -243,11 +248,12 @@ TEST_P(RiscvSweeps, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
     scratch.check(gnu_tool(GetParam().target, "as") + GetParam().flags() + Words{"words.s", "-o", "words.o"});
     std::set<std::string> lines;
     for (const char* style : {"-Mnumeric", "-Mno-aliases"}) {
-        std::istringstream listing(scratch.check(gnu_tool(GetParam().target, "objdump") +
-                                                 Words{"-d", style, "--no-show-raw-insn", "--no-addresses", "words.o"}));
+        std::istringstream listing(
+            scratch.check(gnu_tool(GetParam().target, "objdump") +
+                          Words{"-d", style, "--no-show-raw-insn", "--no-addresses", "words.o"}));
         for (std::string line; std::getline(listing, line);)
-            if (line = line.substr(0, line.find(" #")); line.starts_with('\t') && line.find_first_of("<") == line.npos &&
-                                                        line[1] != '.')
+            if (line = line.substr(0, line.find(" #"));
+                line.starts_with('\t') && line.find_first_of("<") == line.npos && line[1] != '.')
                 lines.insert(line);
     }
     EXPECT_GT(lines.size(), 12000u);

@@ -23,9 +23,11 @@ TEST(RiscvSource, BranchesChangeSizeAtTheSameDistancesAsInGnuAs) {
         for (int limit : {256, 2048, 4096})
             for (int gap = limit - 10; gap <= limit + 2; gap += 2)
                 for (int before : {0, 5000})
-                    append(source, ".section .text.{}, \"ax\"\n.space {}\n1: .space {}\n{} 1b\n"
-                                   ".section .text.{}.ahead, \"ax\"\n.space {}\n{} 1f\n.space {}\n1: ret\n",
-                           count, before, gap, branch, count, before, branch, gap), ++count;
+                    append(source,
+                           ".section .text.{}, \"ax\"\n.space {}\n1: .space {}\n{} 1b\n"
+                           ".section .text.{}.ahead, \"ax\"\n.space {}\n{} 1f\n.space {}\n1: ret\n",
+                           count, before, gap, branch, count, before, branch, gap),
+                        ++count;
     expect_same_on_both(source + ".weak w\n.global g\nw: g: beqz a0, w; beqz a0, g; beqz a0, outside; j w; j 0x100\n");
 }
 
@@ -90,8 +92,9 @@ after:  .dtprelword outside + 0x800
 }
 
 TEST(RiscvSource, TheLengthOfDataAmongCodeIsAConstant) {
-    expect_same_on_both("call f\ntext: .ascii \"even\"\nend: .equ length, . - text\n.equ same, end - text\n"
-                        "li a2, length\naddi a2, a2, same\n.word length\n.if end - text == 4\nnop\n.endif\n.balign 4096\nret\n");
+    expect_same_on_both(
+        "call f\ntext: .ascii \"even\"\nend: .equ length, . - text\n.equ same, end - text\n"
+        "li a2, length\naddi a2, a2, same\n.word length\n.if end - text == 4\nnop\n.endif\n.balign 4096\nret\n");
 }
 
 TEST(RiscvSource, OptionsNestAndChangeTheArchitecture) {
@@ -123,14 +126,30 @@ TEST(RiscvSource, NamesOfRegistersAndKeywordsCanBeSymbols) {
 }
 
 TEST(RiscvSource, InsnSpellsOutEachFormat) {
-    Words lines = {".insn r OP, 7, 127, a0, f1, x31", ".insn r MADD, 1, 3, f1, f2, f3, f31", ".insn r4 0x4f, 0, 1, a0, a1, a2, a3",
-                   ".insn i OP_IMM, 7, a0, a1, -2048", ".insn i LOAD, 2, a0, %lo(outside)(a1)",
-                   ".insn s CUSTOM_0, 3, f1, -1(a1)", ".insn b BRANCH, 1, a0, a1, .", ".insn sb 0x63, 1, a0, a1, outside",
-                   ".insn u LUI, a0, 0xfffff", ".insn j JAL, ra, outside", ".insn uj 0x6f, a0, .",
-                   ".insn cr C2, 8, a0, x31", ".insn ci C1, 2, a0, -32", ".insn ciw C0, 0, a1, 0x93",
-                   ".insn css C2, 6, a0, 0x2d", ".insn cl C0, 2, a0, 0x16(a1)", ".insn cs C0, 6, a0, 9(a1)",
-                   ".insn ca C1, 0x23, 3, a0, a5", ".insn cb C1, 6, a0, .", ".insn cj C1, 5, .",
-                   ".insn 0x0001", ".insn 4, 0x13", ".insn 6, 0x1f", ".insn 0x123456789abcde3f"};
+    Words lines = {".insn r OP, 7, 127, a0, f1, x31",
+                   ".insn r MADD, 1, 3, f1, f2, f3, f31",
+                   ".insn r4 0x4f, 0, 1, a0, a1, a2, a3",
+                   ".insn i OP_IMM, 7, a0, a1, -2048",
+                   ".insn i LOAD, 2, a0, %lo(outside)(a1)",
+                   ".insn s CUSTOM_0, 3, f1, -1(a1)",
+                   ".insn b BRANCH, 1, a0, a1, .",
+                   ".insn sb 0x63, 1, a0, a1, outside",
+                   ".insn u LUI, a0, 0xfffff",
+                   ".insn j JAL, ra, outside",
+                   ".insn uj 0x6f, a0, .",
+                   ".insn cr C2, 8, a0, x31",
+                   ".insn ci C1, 2, a0, -32",
+                   ".insn ciw C0, 0, a1, 0x93",
+                   ".insn css C2, 6, a0, 0x2d",
+                   ".insn cl C0, 2, a0, 0x16(a1)",
+                   ".insn cs C0, 6, a0, 9(a1)",
+                   ".insn ca C1, 0x23, 3, a0, a5",
+                   ".insn cb C1, 6, a0, .",
+                   ".insn cj C1, 5, .",
+                   ".insn 0x0001",
+                   ".insn 4, 0x13",
+                   ".insn 6, 0x1f",
+                   ".insn 0x123456789abcde3f"};
     EXPECT_TRUE(same_lines_as_gnu(Target::riscv64, "", lines, rv64gc));
 }
 
@@ -143,11 +162,14 @@ TEST(RiscvSource, HeaderAndAttributesAreThoseOfGnuAs) {
                              {"-march=rv32ec"},
                              {"-march=rv32imafc", "-mabi=ilp32f"}};
     Scratch scratch;
-    scratch.write("in.s", ".attribute stack_align, 16\n.attribute Tag_RISCV_unaligned_access, 1\n.attribute 101, \"text\"\nnop\n");
+    scratch.write(
+        "in.s",
+        ".attribute stack_align, 16\n.attribute Tag_RISCV_unaligned_access, 1\n.attribute 101, \"text\"\nnop\n");
     for (const Words& flags : choices) {
         Target target = !flags.empty() && flags[0].starts_with("-march=rv32") ? Target::riscv32 : Target::riscv64;
         scratch.check(Words{"riscv64-linux-gnu-as"} + flags + Words{"in.s", "-o", "gnu.o"});
-        scratch.check(Words{"tenon", "as", "--target", std::string(target_name(target)), "in.s", "-o", "ours.o"} + flags);
+        scratch.check(Words{"tenon", "as", "--target", std::string(target_name(target)), "in.s", "-o", "ours.o"} +
+                      flags);
         EXPECT_EQ(object_difference(scratch.path("gnu.o"), scratch.path("ours.o")), "");
         EXPECT_EQ(scratch.check({"readelf", "-A", "ours.o"}), scratch.check({"readelf", "-A", "gnu.o"}));
     }
@@ -193,8 +215,23 @@ TEST(RiscvSource, FlatImagesSettleEverything) {
     scratch.write("in.s", code + ".space 6000\nfar: j start\ndatum: .word far - start\n");
     scratch.check({"tenon", "--target", "riscv32", "--base", "0x80000000", "in.asm", "-o", "ours.bin"});
     scratch.check(gnu_tool(Target::riscv32, "as") + rv32gc + Words{"-mno-relax", "in.s", "-o", "gnu.o"});
-    scratch.check(gnu_tool(Target::riscv32, "ld") + Words{"-melf32lriscv", "-Ttext=0x80000000", "-e0", "gnu.o", "-o", "gnu"});
+    scratch.check(gnu_tool(Target::riscv32, "ld") +
+                  Words{"-melf32lriscv", "-Ttext=0x80000000", "-e0", "gnu.o", "-o", "gnu"});
     EXPECT_EQ(scratch.read("ours.bin"), code_of(scratch, "gnu"));
+}
+
+TEST(RiscvSource, NasmStyleSourceSettlesAndGetsTheWholeInstructionSet) {
+    std::mt19937 random(4);
+    std::string source = "clz a0, a0\nvadd.vv v1, v2, v3\n";
+    for (int i = 0; i < 2000; ++i)
+        append(source, "l{}: {} l{}\nmv a0, a1\n", i, i % 3 ? "beqz a0," : "j",
+               std::clamp(i + int(random() % 120) - 60, 0, 1999));
+    Scratch scratch;
+    scratch.write("in.asm", source);
+    scratch.check({"tenon", "--target", "riscv64", "-c", "in.asm", "-o", "ours.o"});
+    EXPECT_NE(scratch.check({"readelf", "-A", "ours.o"}).find("_v1p0_zmmul1p0_zbb1p0"), std::string::npos);
+    // The linker checks that each branch reaches.
+    scratch.check(gnu_tool(Target::riscv64, "ld") + Words{"-e0", "ours.o", "-o", "program"});
 }
 
 TEST(RiscvErrors, SayWhatIsWrong) {
@@ -222,6 +259,7 @@ TEST(RiscvErrors, SayWhatIsWrong) {
         {"addi a0, a0, n\n.set n, 5000", "5000"},
         {"1: call f\n2: li a0, 2b - 1b", "only the linker can work out"},
         {"beq a0, a1, 1f\n.byte 0\n1:", "odd number of bytes"},
+        {"1: call f\n2: .data\n.uleb128 2b - 1b", "the linker may shorten"},
         {".option pop", "no `.option push`"},
         {".option arch, +zbq", "unknown extension `zbq`"},
         {".option arch, +zfinx", "cannot be combined"},

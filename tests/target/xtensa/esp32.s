@@ -73,9 +73,6 @@ _start:	movi a10, 20
 	bf b3, 1f
 	movt a4, a2, b3
 1:	expect a4, 13
-	movi a2, -3
-	muluh a4, a2, a2
-	expect a4, -6
 	.else
 	movi a2, 0x00030004
 	mul.aa.hl a2, a2

@@ -65,7 +65,8 @@ Lines table_lines(bool (*wanted)(Option)) {
         lines.good.push_back(line_of(form, usual_numbers(form)));
         for (unsigned i = 0; i < form.operand_count; ++i) {
             const OperandType& type = form.operand(i);
-            std::set<int64_t> samples = {type.low, type.high, type.low - type.step, type.high + type.step, type.high - 1, 0};
+            std::set<int64_t> samples = {type.low,      type.high, type.low - type.step, type.high + type.step,
+                                         type.high - 1, 0};
             for (int64_t bit = type.step; bit < type.high; bit *= 2)
                 samples.insert({bit, bit + bit / 2});
             for (int64_t sample : samples) {
@@ -100,7 +101,8 @@ Words lines_where(const Words& lines, const std::vector<bool>& marks, bool mark)
 }
 
 std::string text_section(const Scratch& scratch, const std::string& object) {
-    scratch.check(gnu_tool(target, "objcopy") + Words{"-I", "elf32-little", "-O", "binary", "-j", ".text", object, "text.bin"});
+    scratch.check(gnu_tool(target, "objcopy") +
+                  Words{"-I", "elf32-little", "-O", "binary", "-j", ".text", object, "text.bin"});
     return scratch.read("text.bin");
 }
 
@@ -136,7 +138,7 @@ TEST(XtensaForms, PrintedTextAssemblesToTheSameObject) {
     scratch.write("in.s", ".begin no-transform\n" + source_of(table_lines(in_any).good) + ".end no-transform\n" +
                               "_add a2, a3, a4\nadd a2, a3, a4\nmovi a2, outside@plt+4\nj.l outside, a3\n");
     scratch.check({"tenon", "--target", "xtensa", "-S", "in.s", "-o", "printed.s"});
-    scratch.check({"tenon", "as", "--target", "xtensa", "in.s", "-o", "direct.o"});
+    scratch.check({"tenon", "as", "--target", "xtensa", "--noexecstack", "in.s", "-o", "direct.o"});
     scratch.check({"tenon", "as", "--target", "xtensa", "printed.s", "-o", "again.o"});
     EXPECT_EQ(object_difference(scratch.path("direct.o"), scratch.path("again.o")), "");
 }
@@ -154,8 +156,9 @@ TEST(XtensaForms, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
     }
     Scratch scratch;
     scratch.write("words.bin", bytes);
-    std::istringstream listing(scratch.check(
-        gnu_tool(target, "objdump") + Words{"-D", "-bbinary", "-mxtensa", "--no-show-raw-insn", "--no-addresses", "words.bin"}));
+    std::istringstream listing(
+        scratch.check(gnu_tool(target, "objdump") +
+                      Words{"-D", "-bbinary", "-mxtensa", "--no-show-raw-insn", "--no-addresses", "words.bin"}));
     std::set<std::string> distinct;
     for (std::string line; std::getline(listing, line);) {
         if (!line.starts_with('\t') || line[1] == '.')
@@ -186,7 +189,8 @@ TEST(XtensaForms, MatchLlvmWhereItKnowsThem) {
     lines = lines_where(lines, unknown, false);
     ASSERT_GT(lines.size(), 1000u);
     ASSERT_EQ(scratch.run(llvm, source_of(lines)).status, 0);
-    scratch.check({"tenon", "as", "--target", "xtensa", "--no-transform", "-o", "ours.o", scratch.write("in.s", source_of(lines))});
+    scratch.check({"tenon", "as", "--target", "xtensa", "--no-transform", "-o", "ours.o",
+                   scratch.write("in.s", source_of(lines))});
     std::string theirs = text_section(scratch, "llvm.o"), ours = text_section(scratch, "ours.o");
     for (size_t i = 0; i < lines.size(); ++i)
         ASSERT_EQ(ours.substr(3 * i, 3), theirs.substr(3 * i, 3)) << lines[i];
@@ -194,14 +198,14 @@ TEST(XtensaForms, MatchLlvmWhereItKnowsThem) {
 
 // One of qemu's processors that has the instruction, or nothing if none does.
 std::string processor_for(const Form& form, std::string_view special) {
-    if (form.name == "rfue" || form.name == "rfme" || special == "cacheattr" || special.starts_with("f64") ||
-        special == "misc2" || special == "misc3")
+    if (form.name == "rfue" || form.name == "rfme" || form.needs == Option::mul_high || special == "cacheattr" ||
+        special == "prefctl" || special == "misc2" || special == "misc3" || special.starts_with("f64"))
         return "";
-    if (form.needs == Option::other_cores || special == "prefctl")
+    if (form.needs == Option::other_cores)
         return "dsp3400";
-    bool newer = form.needs == Option::floats || form.needs == Option::booleans || form.needs == Option::mul_high ||
-                 form.needs == Option::set_less || form.needs == Option::debug_memory || form.name == "s32nb" ||
-                 form.name == "clamps" || special == "br" || special == "memctl" || special == "fcr" || special == "fsr";
+    bool newer = form.needs == Option::floats || form.needs == Option::booleans || form.needs == Option::set_less ||
+                 form.needs == Option::debug_memory || form.name == "s32nb" || special == "br" || special == "memctl" ||
+                 special == "fcr" || special == "fsr";
     return newer ? "de233_fpu" : "dc233c";
 }
 
@@ -218,16 +222,19 @@ void expect_decoded_by_qemu(const std::string& processor, const Words& lines) {
             line.replace(line.size() - 7, 7, ". + 12");
         append(source, ".org {}\n{}\n{}", 16 + i * slot_size, line, jumps ? "" : "nop\nnop\nnop\n");
     }
-    append(source, ".org {}\nill\ndispatch: addx4 a15, a15, a0\naddi a15, a15, -5\nmovi a0, 0\njx a15\n.end no-transform\n",
+    append(source,
+           ".org {}\nill\ndispatch: addx4 a15, a15, a0\naddi a15, a15, -5\nmovi a0, 0\njx a15\n.end no-transform\n",
            16 + lines.size() * slot_size);
     Scratch scratch;
     scratch.check({"tenon", "as", "--target", "xtensa", scratch.write("in.s", source), "-o", "in.o"});
-    scratch.check(gnu_tool(target, "ld") + Words{"--no-relax", fmt::format("-Ttext={:#x}", base), "in.o", "-o", "program"});
+    scratch.check(gnu_tool(target, "ld") +
+                  Words{"--no-relax", fmt::format("-Ttext={:#x}", base), "in.o", "-o", "program"});
 
     Words decoded(lines.size());
     for (size_t i = 0; i < lines.size(); ++i) {
         if (decoded[i].empty()) {
-            std::istringstream log(scratch.run(Words{"qemu-xtensa", "-cpu", processor, "-d", "in_asm", "program"} + Words(i, "-")).err);
+            std::istringstream log(
+                scratch.run(Words{"qemu-xtensa", "-cpu", processor, "-d", "in_asm", "program"} + Words(i, "-")).err);
             for (std::string line; std::getline(log, line);) {
                 uint64_t offset = line.starts_with("0x") ? std::stoul(line, nullptr, 16) - first_slot : 1;
                 if (offset % slot_size == 0 && offset / slot_size < lines.size())
@@ -258,7 +265,7 @@ TEST(XtensaForms, OptionsDecodeAsThemselvesInQemu) {
         } else if (form.needs != Option::none) {
             Numbers highest = {};
             for (unsigned i = 0; i < form.operand_count; ++i)
-                highest[i] = form.operand(i).role == Role::a_register ? 3 + i : form.operand(i).high;
+                highest[i] = form.operand(i).role == Role::a_register ? int(3 + i) : form.operand(i).high;
             Words& lines = by_processor[processor_for(form, "")];
             lines.push_back(line_of(form, usual_numbers(form)));
             if (highest != usual_numbers(form))

@@ -31,13 +31,13 @@ size_t code_size(const Scratch& scratch, const std::string& file) {
 
 class XtensaCompiler : public testing::TestWithParam<Words> {};
 INSTANTIATE_TEST_SUITE_P(, XtensaCompiler,
-                         testing::Values(Words{"-O0", "-mtext-section-literals", "-ffunction-sections"}, Words{"-O2", "-g"},
-                                         Words{"-Os", "-mlongcalls"}),
+                         testing::Values(Words{"-O0", "-mtext-section-literals", "-ffunction-sections"},
+                                         Words{"-O2", "-g"}, Words{"-Os", "-mlongcalls"}),
                          [](const auto& info) { return info.param[0].substr(1); });
 
 TEST_P(XtensaCompiler, OutputRunsAsWithGnuAsAndIsNoLarger) {
     Scratch scratch;
-    Words gcc = gnu_tool(Target::xtensa, "gcc") +  GetParam(), flags;
+    Words gcc = gnu_tool(Target::xtensa, "gcc") + GetParam(), flags;
     for (const std::string& option : GetParam())
         if (option.starts_with("-m"))
             flags.push_back("--" + option.substr(2));
@@ -47,7 +47,8 @@ TEST_P(XtensaCompiler, OutputRunsAsWithGnuAsAndIsNoLarger) {
         Words as = (name == "gnu" ? gnu_tool(Target::xtensa, "as") : tenon_as) + flags;
         scratch.check(as + Words{"images.s", "-o", name + ".o"});
         scratch.check(as + Words{beside_test("start.s"), "-o", "start.o"});
-        scratch.check(gnu_tool(Target::xtensa, "gcc") + Words{"-nostdlib", "-Wl,--gc-sections", "start.o", name + ".o", "-lc", "-lgcc", "-o", name});
+        scratch.check(gnu_tool(Target::xtensa, "gcc") +
+                      Words{"-nostdlib", "-Wl,--gc-sections", "start.o", name + ".o", "-lc", "-lgcc", "-o", name});
         outputs.push_back(scratch.check({"qemu-xtensa", "-cpu", "lx106", name}));
     }
     EXPECT_EQ(outputs[0].size(), 6 * 9u);
@@ -64,7 +65,9 @@ TEST(XtensaPrograms, TransformationsKeepTheMeaning) {
 
 TEST(XtensaPrograms, Esp32OptionsRun) {
     EXPECT_EQ(status_of(beside_test("esp32.s"), {"--cpu", "esp32"}, "dc233c"), 0);
-    EXPECT_EQ(status_of(beside_test("esp32.s"), {"--cpu", "esp32", "--longcalls", "--defsym", "with_floats=1"}, "de233_fpu"), 0);
+    EXPECT_EQ(
+        status_of(beside_test("esp32.s"), {"--cpu", "esp32", "--longcalls", "--defsym", "with_floats=1"}, "de233_fpu"),
+        0);
 }
 
 TEST(XtensaPrograms, PoolsAppearByThemselvesInCodeBeyondTheReachOfOne) {
@@ -73,6 +76,22 @@ TEST(XtensaPrograms, PoolsAppearByThemselvesInCodeBeyondTheReachOfOne) {
                                                ".rept 100000\n_nop\n.endr\n"
                                                "movi a3, 100000 - 42\nsub a6, a6, a3\nmovi a2, 118\nsyscall\n");
     EXPECT_EQ(status_of(source, {"--auto-litpools"}, "lx106"), 42);
+}
+
+// A flat image has nowhere to put literals but among its instructions.
+TEST(XtensaPrograms, FlatImagesRunFromTheirFirstByte) {
+    std::string source = "movi a6, 100000\nmovi a3, datum\nl32i a3, a3, 0\nsub a6, a6, a3\nmovi a4, 0\ncall0 last\n";
+    for (int i = 0; i < 500; ++i)
+        source += "l" + std::to_string(i) + ": bnez a4, l" + std::to_string(i * 37 % 500) + "\nbeqz a4, l" +
+                  std::to_string(i + 1) + "\n";
+    source += "l500: movi a2, 118\nsyscall\nalign 4\nlast: addi a6, a6, 2\nret\nalign 4\ndatum: dd 100000 - 40\n";
+    Scratch scratch;
+    scratch.write("in.asm", source);
+    scratch.check({"tenon", "--target", "xtensa", "--base", "0x500000", "in.asm", "-o", "image.bin"});
+    scratch.write("wrap.s", ".global _start\n_start: .incbin \"image.bin\"\n");
+    scratch.check(gnu_tool(Target::xtensa, "as") + Words{"wrap.s", "-o", "wrap.o"});
+    scratch.check(gnu_tool(Target::xtensa, "ld") + Words{"-Ttext=0x500000", "wrap.o", "-o", "program"});
+    EXPECT_EQ(scratch.run({"qemu-xtensa", "-cpu", "lx106", "program"}).status, 42);
 }
 
 TEST(XtensaPrograms, LiteralSectionsAndTheirRelocationsAreThoseOfGnuAs) {
@@ -116,7 +135,8 @@ TEST(XtensaErrors, SayWhatIsWrong) {
     };
     for (const auto& [source, message] : cases)
         EXPECT_TRUE(refuses(Target::xtensa, source, message));
-    EXPECT_TRUE(refuses(Target::xtensa, "quou a2, a3, a4", "needs integer division, which the lx106 lacks", {"--cpu=lx106"}));
+    EXPECT_TRUE(
+        refuses(Target::xtensa, "quou a2, a3, a4", "needs integer division, which the lx106 lacks", {"--cpu=lx106"}));
 }
 
 } // namespace
