@@ -149,6 +149,8 @@ private:
     /// Counts the places so far that the linker may shorten. A label in code has this, modulo 255 and plus 1, as its
     /// `target_flags`.
     uint32_t shortenings_ = 0;
+    /// Whether any alignment in code is done by layout, and not left to the linker.
+    bool pads_here_ = false;
 
     /// By section and offset, the distance of each `auipc` that was settled here. Nothing marks one whose low half
     /// came first, and so needs the relocation.

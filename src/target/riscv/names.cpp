@@ -158,6 +158,14 @@ void append_vector_type(std::string& text, unsigned number) {
 
 } // namespace
 
+constexpr std::array<std::array<uint8_t, 128>, 26> short_register_numbers = [] {
+    std::array<std::array<uint8_t, 128>, 26> numbers{};
+    for (uint8_t number = 0; number < 32; ++number)
+        if (std::string_view name = abi_names[number]; name.size() == 2)
+            numbers[name[0] - 'a'][name[1]] = number + 1;
+    return numbers;
+}();
+
 Register register_named(std::string_view name) {
     if (const std::string_view* row = abi_table.find(name)) {
         size_t index = row - abi_names;

@@ -3,6 +3,7 @@
 
 #include "tenon/riscv.h"
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,18 @@
 namespace tenon::riscv {
 
 Register register_named(std::string_view name);
+
+/// Nearly every integer register that compilers write has two characters. By the first, from `a`, and the second,
+/// this holds its number plus one.
+extern const std::array<std::array<uint8_t, 128>, 26> short_register_numbers;
+
+/// No register unless `text` starts with such a name, in lower case. The name may go on.
+inline Register short_register(const char* text) {
+    unsigned first = uint8_t(text[0] - 'a'), second = uint8_t(text[1]);
+    unsigned entry = first < 26 && second < 128 ? short_register_numbers[first][second] : 0;
+    return entry ? x(entry - 1) : Register{};
+}
+
 void append_register(std::string& text, Register reg);
 
 /// For a vector type, `name` is one of its comma-separated parts.

@@ -10,6 +10,11 @@ namespace {
 
 // Takes `(register)` if that comes next.
 Register accept_base(Scanner& text) {
+    if (text.end - text.at >= 4 && text.at[0] == '(' && text.at[3] == ')')
+        if (Register base = short_register(text.at + 1)) {
+            text.at += 4;
+            return base;
+        }
     Scanner ahead = text;
     if (!ahead.accept('('))
         return {};
@@ -81,6 +86,15 @@ void RiscvEncoder::parse_operands(Scanner& text, const MnemonicRow& row, Instruc
 inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) {
     char first = text.peek();
     operand.location = text.at;
+    if (Register reg = short_register(text.at)) {
+        bool last = text.at + 2 == text.end;
+        if ((last || text.at[2] == ',') && syntax[last] & takes_x) {
+            operand.kind = OperandKind::reg;
+            operand.reg = reg;
+            text.at += 2;
+            return;
+        }
+    }
     if (is_letter(first) && parse_name(text, syntax, operand))
         return;
     operand.kind = OperandKind::memory;
@@ -142,14 +156,14 @@ inline bool RiscvEncoder::parse_name(Scanner& text, const uint8_t (&syntax)[2], 
 }
 
 // An operator applies to the whole expression after it, so `%lo(x)+4` is `%lo(x+4)`.
-Value RiscvEncoder::parse_value(Scanner& text) {
+inline Value RiscvEncoder::parse_value(Scanner& text) {
     text.accept('#');
     Scanner ahead = text;
     unsigned brackets = 0;
     while (ahead.accept('('))
         ++brackets;
-    Modifier modifier = Modifier::none;
-    if (ahead.accept('%') && is_letter(*ahead.at)) {
+    if (*ahead.at == '%' && ahead.at < ahead.end && is_letter(ahead.at[1])) [[unlikely]] {
+        ++ahead.at;
         std::string_view name = ahead.word();
         modifier = modifier_named(name);
         if (modifier == Modifier::none)

@@ -5,6 +5,8 @@ namespace tenon::riscv {
 namespace {
 
 constexpr uint8_t unconditional = 1;
+// Beyond this offset, the extra sweeps that GNU as needs would make layout quadratic.
+constexpr int64_t followed_closely = 32 << 10;
 
 constexpr uint32_t jal_opcode = 0x6f, nop_word = 0x13, compressed_nop = 0x1;
 
@@ -76,7 +78,8 @@ Value RiscvEncoder::settled(Value value) {
 
 // A forward branch may fit only because it is short itself, so the way that layout takes decides where it settles.
 // This is the way of GNU as: it starts as if the target's run were at the start of the section, and it does not see
-// that a target ahead has moved on.
+// that a target ahead has moved. Where code shrinks, that only takes more sweeps to the same end, unless there is
+// padding.
 unsigned RiscvEncoder::relax(Item& item, const Reach& reach) {
     bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != STB_WEAK : has_origin();
     if (reach.unknown)
@@ -86,7 +89,7 @@ unsigned RiscvEncoder::relax(Item& item, const Reach& reach) {
     int64_t target = reach.target;
     if (reach.ahead && reach.estimating)
         target = item.value.plus < offsets_in_run_.size() ? offsets_in_run_[item.value.plus] : 0;
-    else if (reach.ahead && reach.stretch > 0)
+    else if (reach.ahead && (reach.stretch > 0 || (pads_here_ && reach.address < followed_closely)))
         target -= reach.stretch;
     return branch_size(item, wrapping_subtract(target, reach.address));
 }
@@ -124,8 +127,11 @@ bool RiscvEncoder::align_code(uint64_t alignment, Location location) {
     if (!linker_relaxes_ || has_origin())
         return false;
     uint64_t step = declared_ & rvc ? 2 : 4;
-    if (alignment > step && !options_.relax)
+    if (alignment > step && !options_.relax) {
+        pads_here_ = true;
+        end_run(false);
         return false;
+    }
     // The linker counts on the padding to start where an instruction could, which data may have spoilt.
     if (!as.section_at(as.current_section()).mode && as.position().offset)
         as.align({std::min(alignment, step), 0}, location);

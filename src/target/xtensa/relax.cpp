@@ -37,7 +37,7 @@ bool reaches(uint32_t word, int64_t distance) {
 }
 
 uint32_t aimed(uint32_t word, int64_t distance) {
-    xtensa::relocation_table(Target::xtensa)[R_XTENSA_SLOT0_OP].write(reinterpret_cast<uint8_t*>(&word), distance);
+    xtensa::relocation_table(Target::xtensa)[R_XTENSA_SLOT0_OP].field->insert(reinterpret_cast<uint8_t*>(&word), distance);
     return word;
 }
 
