@@ -76,7 +76,8 @@ auto& choice_in(const Table& table, std::string_view name, std::string_view flag
 std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<RiscvEncoder>(assembler); }
 
 RiscvEncoder::RiscvEncoder(Assembler& assembler)
-    : Encoder(assembler), linker_relaxes_(as.options.preferences.linker_relaxation) {
+    : Encoder(assembler),
+      linker_relaxes_(as.options.preferences.linker_relaxation || !as.options.preferences.self_contained) {
     traits = {.relocations = &riscv::relocation_table(as.options.target),
               .end_padding = linker_relaxes_ ? UINT32_MAX : 0,
               .watches_labels = linker_relaxes_,
@@ -88,7 +89,7 @@ RiscvEncoder::RiscvEncoder(Assembler& assembler)
     std::string_view architecture;
     for (const std::string& flag : as.options.machine_flags)
         read_machine_flag(flag, architecture);
-    options_.relax &= linker_relaxes_;
+    options_.relax &= as.options.preferences.linker_relaxation;
     if (architecture.empty()) {
         set_architecture(std::string(is_64 ? "rv64g" : "rv32g") + (whole ? "c" : ""), {});
         options_.open_ended = whole;

@@ -2,7 +2,7 @@
 //
 // A RISC-V linker shortens calls and address loads, so no distance in code is final until then. By default, therefore,
 // every branch gets a relocation, alignment is a run of no-ops for the linker to trim, and a difference of labels is a
-// pair of relocations. Without `Preferences::linker_relaxation`, all of that is settled here.
+// pair of relocations. In code that is self-contained and not to be relaxed, all of that is settled here.
 #pragma once
 
 #include "assembler/assembler.h"

@@ -162,6 +162,7 @@ inline Value RiscvEncoder::parse_value(Scanner& text) {
     unsigned brackets = 0;
     while (ahead.accept('('))
         ++brackets;
+    Modifier modifier = Modifier::none;
     if (*ahead.at == '%' && ahead.at < ahead.end && is_letter(ahead.at[1])) [[unlikely]] {
         ++ahead.at;
         std::string_view name = ahead.word();

@@ -121,6 +121,10 @@ private:
     void end_region(Scanner& operands);
 
     Section& section() const { return as.section_at(as.current_section()); }
+    /// Whether references within a section get relocations too, as with GNU as.
+    bool describes_code_to_linker() const {
+        return as.options.preferences.linker_relaxation || !as.options.preferences.self_contained;
+    }
     bool has_origin() const { return as.options.passes && section().origin; }
 
     /// The options from here on are missing from the processor.

@@ -84,7 +84,7 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) {
 
     // A linker for the lx106 refuses a relocation in an instruction that it does not know.
     bool optional = place[0] == 0x76 || ((place[0] & 0xf) == 5 && place[0] & 0x30);
-    bool relocated = value.plus && as.options.preferences.linker_relaxation && !optional;
+    bool relocated = value.plus && describes_code_to_linker() && !optional;
     if (!relocated || symbol.binding == STB_LOCAL)
         as.apply(fixup, distance);
     if (relocated)
@@ -95,7 +95,7 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) {
 
 // GNU ld may merge equal literals. It must move nothing in code, whose distances are fixed in the debug information.
 void XtensaEncoder::on_layout_done() {
-    if (!as.options.preferences.linker_relaxation)
+    if (!describes_code_to_linker())
         return;
     for (SectionId id = 1, count = as.section_count(); id < count; ++id) {
         const Section& code = as.section_at(id);

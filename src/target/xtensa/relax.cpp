@@ -37,7 +37,8 @@ bool reaches(uint32_t word, int64_t distance) {
 }
 
 uint32_t aimed(uint32_t word, int64_t distance) {
-    xtensa::relocation_table(Target::xtensa)[R_XTENSA_SLOT0_OP].field->insert(reinterpret_cast<uint8_t*>(&word), distance);
+    xtensa::relocation_table(Target::xtensa)[R_XTENSA_SLOT0_OP].field->insert(reinterpret_cast<uint8_t*>(&word),
+                                                                              distance);
     return word;
 }
 
@@ -181,8 +182,7 @@ void XtensaEncoder::emit_long_jump(const LongJump& jump) {
         return put_relative(jump.direct, jump.target, jump.location);
     put_relative(bits_of(Mnemonic::l32r) | bits(jump.indirect, 8, 4) << 4, *jump.literal, jump.location);
     // This lets a linker go back to a direct call.
-    if (jump.direct != bits_of(Mnemonic::j) && as.options.preferences.linker_relaxation && jump.target.plus &&
-        !jump.target.modifier)
+    if (jump.direct != bits_of(Mnemonic::j) && describes_code_to_linker() && jump.target.plus && !jump.target.modifier)
         as.fixup(R_XTENSA_ASM_EXPAND, jump.target, 3, jump.location);
     put(jump.indirect);
 }
