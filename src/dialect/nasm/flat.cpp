@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <elf.h>
+#include <list>
 
 namespace tenon::nasm {
 namespace {
@@ -16,8 +17,8 @@ struct FlatSection : Placement {
     std::string_view name;
     uint64_t size = 0;
     bool has_bytes = false;
-    /// The sections that follow this one in the file and in memory.
-    FlatSection* next = nullptr;
+    std::list<FlatSection*>::iterator entry;
+    /// The sections that follow this one in memory.
     std::vector<FlatSection*> virtual_followers;
     std::vector<uint8_t> bytes;
 };
@@ -39,7 +40,7 @@ public:
         std::vector<FlatSection*> in_file = order_in_file();
         FlatImage image;
         image.origin = place_in_file(in_file);
-        place_in_memory(in_file.empty() ? nullptr : in_file.back());
+        place_in_memory(in_file);
         std::vector<ImageChunk> chunks;
         for (FlatSection* section : in_file) {
             relocate(*section);
@@ -64,39 +65,46 @@ private:
         return **found;
     }
 
-    // A section with a `start` leads a run of those that are declared after it, and the runs go by address.
-    std::vector<FlatSection*> order_in_file() {
-        size_t count = 0;
+    // A section that follows another takes along those after it that have no place of their own.
+    std::list<FlatSection*> order_by_followers() {
+        std::list<FlatSection*> order;
+        for (FlatSection& section : sections_)
+            if (section.has_bytes)
+                section.entry = order.insert(order.end(), &section);
         for (FlatSection& section : sections_) {
-            count += section.has_bytes;
             if (!section.has_bytes || section.follows.empty())
                 continue;
             FlatSection& leader = named(section.follows);
             if (!leader.has_bytes)
                 fail(section.follows, "section `{}` has no bytes in the file to follow", leader.name);
-            if (leader.next)
-                fail(section.follows, "sections `{}` and `{}` cannot both follow `{}`", leader.next->name, section.name,
-                     leader.name);
-            leader.next = &section;
+            auto end = std::next(section.entry);
+            while (end != order.end() && *end != &leader && !(*end)->start &&
+                   ((*end)->follows.empty() || (*end)->follows == (*std::prev(end))->name))
+                ++end;
+            if (&leader != &section && std::next(leader.entry) != section.entry)
+                order.splice(std::next(leader.entry), order, section.entry, end);
         }
-        std::vector<std::pair<uint64_t, FlatSection*>> runs;
-        uint64_t run_start = outcome_.origin.value_or(0);
-        for (FlatSection& leader : sections_)
-            if (leader.has_bytes && leader.follows.empty())
-                for (FlatSection* section = &leader; section; section = section->next)
-                    runs.emplace_back(run_start = section->start.value_or(run_start), section);
-        if (runs.size() < count)
-            fail(first_of([](const FlatSection& section) { return !section.follows.empty(); }),
-                 "sections follow each other in a circle");
-        std::stable_sort(runs.begin(), runs.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-        std::vector<FlatSection*> order;
-        for (const auto& entry : runs)
-            order.push_back(entry.second);
+        for (const FlatSection& section : sections_)
+            if (section.has_bytes && !section.follows.empty() &&
+                std::next(named(section.follows).entry) != section.entry)
+                fail(section.follows,
+                     "section `{}` cannot come right after `{}`: another must too, or they follow each other in a "
+                     "circle",
+                     section.name, section.follows);
         return order;
     }
 
-    Location first_of(bool (*matches)(const FlatSection&)) const {
-        return std::find_if(sections_.begin(), sections_.end(), matches)->declared_at;
+    // A section with a `start` leads a run of those that come after it, and the runs go by address.
+    std::vector<FlatSection*> order_in_file() {
+        std::vector<std::pair<uint64_t, FlatSection*>> runs;
+        uint64_t run_start = outcome_.origin.value_or(0);
+        for (FlatSection* section : order_by_followers())
+            runs.emplace_back(run_start = section->start.value_or(run_start), section);
+        std::stable_sort(runs.begin(), runs.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+        std::vector<FlatSection*> order;
+        for (const auto& run : runs)
+            order.push_back(run.second);
+        return order;
     }
 
     // Gives the origin.
@@ -109,6 +117,9 @@ private:
                                                        : default_flat_alignment;
             if (!section->start)
                 section->start = align_up(end, alignment);
+            if (section->virtual_alignment && !section->virtual_start && section->virtually_follows.empty())
+                section->virtual_start =
+                    align_up(section == order[0] ? *section->start : end, section->virtual_alignment);
             if (*section->start < origin)
                 fail(section->declared_at, "section `{}` starts at {:#x}, before the origin {:#x}", section->name,
                      *section->start, origin);
@@ -122,27 +133,32 @@ private:
         return origin;
     }
 
-    // Reserved space with no address of its own follows the reserved space before it, or else the file's last section.
-    void place_in_memory(FlatSection* before_reserved) {
+    // The section that this one follows in memory, if the source gives it no address.
+    FlatSection* virtual_leader(FlatSection& section, const std::vector<FlatSection*>& in_file) {
+        if (!section.virtually_follows.empty())
+            return &named(section.virtually_follows);
+        if (section.virtual_start || section.has_bytes)
+            return nullptr;
+        if (!section.follows.empty())
+            return &named(section.follows);
+        if (section.name != ".bss" && &section != sections_.data())
+            return &section - 1;
+        return in_file.empty() ? nullptr : in_file.back();
+    }
+
+    void place_in_memory(const std::vector<FlatSection*>& in_file) {
         std::vector<FlatSection*> placed;
         for (FlatSection& section : sections_) {
-            if (!section.has_bytes) {
-                section.virtual_start = section.virtual_start ? section.virtual_start : section.start;
-                section.virtual_alignment = std::max(section.virtual_alignment, section.alignment);
+            if (!section.has_bytes && !section.virtual_start)
+                section.virtual_start = section.start;
+            if (FlatSection* leader = virtual_leader(section, in_file)) {
+                leader->virtual_followers.push_back(&section);
+                continue;
             }
-            std::string_view leader =
-                section.has_bytes || !section.virtually_follows.empty() ? section.virtually_follows : section.follows;
-            if (!leader.empty())
-                named(leader).virtual_followers.push_back(&section);
-            else if (section.has_bytes && !section.virtual_start)
-                section.virtual_start = align_up(*section.start, std::max<uint64_t>(section.virtual_alignment, 1));
-            else if (!section.virtual_start && before_reserved)
-                before_reserved->virtual_followers.push_back(&section);
-            else if (!section.virtual_start)
-                section.virtual_start = after(outcome_.origin.value_or(0), section);
-            if (section.virtual_start)
-                placed.push_back(&section);
-            before_reserved = section.has_bytes ? before_reserved : &section;
+            if (!section.virtual_start)
+                section.virtual_start =
+                    section.has_bytes ? *section.start : after(outcome_.origin.value_or(0), section);
+            placed.push_back(&section);
         }
         for (size_t i = 0; i < placed.size(); ++i) {
             const FlatSection& leader = *placed[i];
@@ -151,15 +167,16 @@ private:
                 placed.push_back(follower);
             }
         }
-        if (placed.size() < sections_.size())
-            fail(first_of([](const FlatSection& section) { return !section.virtual_start; }),
-                 "sections follow each other in a circle");
-        for (FlatSection& section : sections_)
+        for (FlatSection& section : sections_) {
+            if (!section.virtual_start)
+                fail(section.declared_at, "sections follow each other in a circle");
             section.start = section.has_bytes ? section.start : section.virtual_start;
+        }
     }
 
     static uint64_t after(uint64_t end, const FlatSection& section) {
-        uint64_t alignment = section.virtual_alignment ? section.virtual_alignment : section.alignment;
+        uint64_t alignment =
+            section.virtual_alignment || section.has_bytes ? section.virtual_alignment : section.alignment;
         return align_up(end, alignment ? alignment : default_flat_alignment);
     }
 
