@@ -5,8 +5,8 @@ namespace tenon::riscv {
 namespace {
 
 constexpr uint8_t unconditional = 1;
-// Beyond this offset, the extra sweeps that GNU as needs would make layout quadratic.
-constexpr int64_t followed_closely = 32 << 10;
+// Following GNU as for longer would make layout quadratic, as its own is.
+constexpr unsigned sweeps_followed_closely = 16;
 
 constexpr uint32_t jal_opcode = 0x6f, nop_word = 0x13, compressed_nop = 0x1;
 
@@ -89,7 +89,7 @@ unsigned RiscvEncoder::relax(Item& item, const Reach& reach) {
     int64_t target = reach.target;
     if (reach.ahead && reach.estimating)
         target = item.value.plus < offsets_in_run_.size() ? offsets_in_run_[item.value.plus] : 0;
-    else if (reach.ahead && (reach.stretch > 0 || (pads_here_ && reach.address < followed_closely)))
+    else if (reach.ahead && (reach.stretch > 0 || (pads_here_ && item.state++ < sweeps_followed_closely)))
         target -= reach.stretch;
     return branch_size(item, wrapping_subtract(target, reach.address));
 }

@@ -212,7 +212,7 @@ TEST(RiscvSource, FlatImagesSettleEverything) {
                              "lui a3, %hi(datum)\nsw a3, %lo(datum)(a3)\nbeqz a0, far\nbnez a0, start\ntail start\n";
     Scratch scratch;
     scratch.write("in.asm", code + "times 6000 db 0\nfar: j start\ndatum: dd far - start\n");
-    scratch.write("in.s", code + ".space 6000\nfar: j start\ndatum: .word far - start\n");
+    scratch.write("in.s", ".balign 16\n" + code + ".space 6000\nfar: j start\ndatum: .word far - start\n");
     scratch.check({"tenon", "--target", "riscv32", "--base", "0x80000000", "in.asm", "-o", "ours.bin"});
     scratch.check(gnu_tool(Target::riscv32, "as") + rv32gc + Words{"-mno-relax", "in.s", "-o", "gnu.o"});
     scratch.check(gnu_tool(Target::riscv32, "ld") +

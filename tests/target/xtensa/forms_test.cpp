@@ -204,8 +204,8 @@ std::string processor_for(const Form& form, std::string_view special) {
     if (form.needs == Option::other_cores)
         return "dsp3400";
     bool newer = form.needs == Option::floats || form.needs == Option::booleans || form.needs == Option::set_less ||
-                 form.needs == Option::debug_memory || form.name == "s32nb" || special == "br" || special == "memctl" ||
-                 special == "fcr" || special == "fsr";
+                 form.needs == Option::debug_memory || form.needs == Option::external_registers ||
+                 form.name == "s32nb" || special == "br" || special == "memctl" || special == "fcr" || special == "fsr";
     return newer ? "de233_fpu" : "dc233c";
 }
 
