@@ -352,7 +352,7 @@ private:
             add_suffix(string(1, "bwlq"[std::countr_zero(form_.operand_size)]));
         if (form_.encoding != Encoding::legacy && (has(notes_, "xyz") || (has(notes_, "xy") && form_.length < 2)))
             add_suffix(string(1, "xyz"[form_.length]));
-        if (form_.encoding == Encoding::vex && has(notes_, "reversible"))
+        if (form_.encoding != Encoding::legacy && has(notes_, "reversible"))
             form_.flags |= Form::reversible;
         if (form_.address_size ||
             form_.flags & (Form::waits | Form::ends_in_opcode | Form::no_opcode | Form::needs_sib |

@@ -103,7 +103,7 @@ void X86Encoder::settings_changed() {
     mode = &code_modes[usual_padding()];
     bool wide = settings_.in_64_bit_mode();
     bool careful = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
-                   settings_.bnd_by_default || settings_.sse_as_avx;
+                   settings_.bnd_by_default || settings_.sse_as_avx || settings_.tuned_for_486;
     usual_.classes = &register_classes[wide];
     usual_.flags_limit = careful ? 0 : flag::suffix + 1;
     usual_.dialect_filter = settings_.dialect_filter() - by_dialect + by_dialect_with_modrm;
@@ -129,6 +129,7 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
         if (!processor)
             fail_architecture({}, "processor", rest);
         long_nops_ = processor->tunes_long_nops;
+        settings_.tuned_for_486 = rest == "i486";
         nops_are_tuned_ = true;
     } else if (flag == "-msyntax=intel" || flag == "-msyntax=att") {
         settings_.syntax = flag.ends_with("att") ? Syntax::att : Syntax::intel;
@@ -161,23 +162,27 @@ void X86Encoder::choose_architecture(std::string_view name, Span location) {
         fail_architecture(location, "processor", name);
     FeatureSet present = features_of(*processor);
     settings_.missing = ~present;
-    if (!nops_are_tuned_)
+    if (!nops_are_tuned_) {
         long_nops_ = present[find_feature("nop")];
+        settings_.tuned_for_486 = name == "i486";
+    }
 }
 
 void X86Encoder::read_architecture(Scanner& operands) {
     std::string_view name = operands.name();
     if (name == "push") {
-        saved_architectures_.push_back({settings_.missing, long_nops_});
+        saved_architectures_.push_back({settings_.missing, long_nops_, settings_.tuned_for_486});
     } else if (name == "pop") {
         if (saved_architectures_.empty())
             fail(name, "`.arch pop` has no `.arch push` before it");
         settings_.missing = saved_architectures_.back().missing;
         long_nops_ = saved_architectures_.back().long_nops;
+        settings_.tuned_for_486 = saved_architectures_.back().tuned_for_486;
         saved_architectures_.pop_back();
     } else if (name == "default") {
         settings_.missing = initial_missing_;
         long_nops_ = nops_are_tuned_ ? long_nops_ : settings_.elf64;
+        settings_.tuned_for_486 &= nops_are_tuned_;
     } else if (name.empty()) {
         operands.fail_expected("a processor, or an extension such as `.avx2`");
     } else {

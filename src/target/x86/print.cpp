@@ -153,6 +153,15 @@ bool pin(Instruction& instruction, const Code& wanted, size_t skipped, const Set
     return false;
 }
 
+// NASM's `wrt ..gotpc` counts from the start of the section, and GNU's name for the GOT from the current statement.
+Value from_here(Value value, const Assembler& as) {
+    if (value.modifier == wrt_gotpc) {
+        value.modifier = 0;
+        value.constant = wrapping_add(value.constant, as.offset());
+    }
+    return value;
+}
+
 void append_bytes(const Code& code, const Settings& settings, const RelocationTable& relocations,
                   PrintContext& context) {
     auto fixup = code.fixups.begin();
@@ -189,6 +198,9 @@ void append_bytes(const Code& code, const Settings& settings, const RelocationTa
 
 void X86Encoder::print(const Instruction& given, PrintContext& context) {
     Instruction instruction = given;
+    for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
+        if (operand.reg.bank != pointer_bank)
+            operand.value = from_here(operand.value, as);
     Code code = code_of(instruction, settings_, *this, true);
     Settings gnu = settings_;
     gnu.syntax = context.intel_syntax ? Syntax::intel : Syntax::att;
@@ -236,6 +248,7 @@ bool X86Encoder::is_reserved_word(std::string_view name, bool intel_syntax) cons
 }
 
 void X86Encoder::print_modified(Value value, PrintContext& context) {
+    value = from_here(value, as);
     std::string_view name = modifier_name(value.modifier);
     if (value.modifier >= wrt_plt)
         name = operator_for(modified_type(value, value.modifier == wrt_gotoff ? as.address_size() : 4, false, {}),

@@ -130,6 +130,8 @@ private:
         bool is_nasm = settings_.syntax == Syntax::nasm;
         bool strict = operand.flags & operand_flag::strict || (given && settings_.syntax == Syntax::fasm);
         bool shortens = (form.flags & Form::signed_immediate && type.size == 1) || form.flags & Form::optimization;
+        if (type.classes == classes_from(is_one, is_one) && settings_.tuned_for_486)
+            return false;
         if (type.role != Role::immediate)
             return !given || (given == 1 && !is_nasm) || (given == form.operand_size && is_gnu(settings_.syntax));
         if (given != 1 && shortens && (strict || (is_nasm && settings_.optimization == 0)))
@@ -290,7 +292,8 @@ private:
             return false;
         if (settings_.syntax == Syntax::fasm)
             return operands_.size() == 3;
-        return is_gnu(settings_.syntax) && !(instruction_.flags & flag::vex3) && operands_[form.reg].reg.number < 8;
+        return is_gnu(settings_.syntax) && form.encoding == Encoding::vex && !(instruction_.flags & flag::vex3) &&
+               operands_[form.reg].reg.number < 8;
     }
 
     Instruction& instruction_;

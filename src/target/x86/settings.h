@@ -29,6 +29,8 @@ struct Settings {
     uint8_t optimization = 2;
     /// Mark the loads from the GOT that a linker may turn into something cheaper.
     bool relaxable_got = true;
+    /// On the 486, a shift by one is faster with an immediate.
+    bool tuned_for_486 = false;
     /// `-msse2avx`.
     bool sse_as_avx = false;
     /// The names that `.set` has given to registers. Null until there is one.

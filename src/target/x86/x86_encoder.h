@@ -63,7 +63,7 @@ private:
     /// What `.arch push` saves.
     struct Architecture {
         FeatureSet missing;
-        bool long_nops;
+        bool long_nops, tuned_for_486;
     };
 
     // usual.cpp

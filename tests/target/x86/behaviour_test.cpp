@@ -82,6 +82,8 @@ TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
                                    "paddb %mm0, %mm1; popcnt %eax, %ebx; cmpltps %xmm1, %xmm2; fsubp\n";
     for (const char* flag : {"-mshared", "-mrelax-relocations=no", "-msse2avx", "-madd-bnd-prefix", "-march=corei7"})
         EXPECT_TRUE(same_as_gnu(Target::x86_64, source, {flag})) << flag;
+    for (const char* flag : {"-march=i486", "-mtune=i486", "-march=i586"})
+        EXPECT_TRUE(same_as_gnu(Target::i386, "shl $1, %eax; shl %eax; wait", {flag})) << flag;
     EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov eax, [rbx]", {"-msyntax=intel", "-mnaked-reg"}));
     EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov (%rax,%riz,2), %eax", {"-mindex-reg"}));
     EXPECT_EQ(Scratch().run({"tenon", "as", "--target", "x86_64", "-malign-branch-boundary=32"}, "nop").status, 1);
