@@ -246,15 +246,19 @@ TEST_P(RiscvSweeps, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
     Scratch scratch;
     scratch.write("words.s", words);
     scratch.check(gnu_tool(GetParam().target, "as") + GetParam().flags() + Words{"words.s", "-o", "words.o"});
+    // objdump is several times faster without symbols to search.
+    scratch.check(gnu_tool(GetParam().target, "strip") + Words{"words.o"});
     std::set<std::string> lines;
     for (const char* style : {"-Mnumeric", "-Mno-aliases"}) {
         std::istringstream listing(
             scratch.check(gnu_tool(GetParam().target, "objdump") +
                           Words{"-d", style, "--no-show-raw-insn", "--no-addresses", "words.o"}));
-        for (std::string line; std::getline(listing, line);)
-            if (line = line.substr(0, line.find(" #"));
-                line.starts_with('\t') && line.find_first_of("<") == line.npos && line[1] != '.')
-                lines.insert(line);
+        for (std::string line; std::getline(listing, line);) {
+            line = line.substr(0, line.find(" #"));
+            // Without addresses, a jump's target is left out.
+            if (line.starts_with('\t') && line[1] != '.')
+                lines.insert(line.ends_with(',') || line.ends_with('\t') ? line + "outside" : line);
+        }
     }
     EXPECT_GT(lines.size(), 12000u);
     expect_agreement(GetParam(), {lines.begin(), lines.end()});
