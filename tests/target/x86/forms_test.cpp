@@ -161,7 +161,8 @@ TEST(X86Forms, MatchFasm) {
     expect_same_as_reference({Syntax::fasm, Mode::bits64}, {"fasm", "forms.asm", "forms.bin"},
                              "avx512_fp16 avx512_bf16 avx_ne_convert cmpccxadd amx_tile amx_int8 kl widekl rao_int ",
                              {"rdpid", "monitor", "umonitor", "xbegin", "vpcmpneqw", "vpcmpnltw", "vpcmpnlew",
-                              "vpshrdvw", "vcompress", "vpcompress", "vexpand", "vpexpand", "vpermil2"});
+                              "vpshrdvw", "vcompress", "vpcompress", "vexpand", "vpexpand", "vpermil2", "vprot",
+                              "vpshl", "vpsha"});
 }
 
 TEST(X86Printing, NasmsEncodingsSurvive) {
