@@ -17,12 +17,16 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TENON_WERROR}>:-Werror>)
 
 # With CMAKE_UNITY_BUILD, each folder is compiled as one unit: that is quicker, and lets its files inline each other.
+# A target's relocation table and its part of the linker have names of their own, and stay apart.
 function(tenon_unite_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
-  list(FILTER sources EXCLUDE REGEX "/format.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(format|relocations).cpp$")
   foreach(source IN LISTS sources)
     string(REGEX REPLACE ".*/([^/]*)/[^/]*$" "\\1" folder ${source})
+    if(source MATCHES "/target/.*/link[^/]*$")
+      string(APPEND folder _link)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endforeach()
 endfunction()

@@ -89,11 +89,13 @@ TEST_P(WorkedCompiler, AgreesWithItsInterpreterAndItsText) {
         EXPECT_EQ(load<int32_t>(result.data()), example::interpret(program));
 
         std::string text = code.text();
-        EXPECT_TRUE(to_elf(*assemble(text, {target})) == to_elf(object));
+        std::string direct = folder.write("direct.o", as_text(to_elf(object)));
+        std::string again = folder.write("again.o", as_text(to_elf(*assemble(text, {target}))));
+        EXPECT_TRUE(folder.read(direct) == folder.read(again)) << object_difference(direct, again);
         if (target == Target::xtensa) // There GNU as lays code out in its own way.
             continue;
         folder.check(gnu_tool(target, "as") + Words{folder.write("a.s", text), "-o", "gnu.o"});
-        EXPECT_EQ(object_difference(folder.path("gnu.o"), folder.write("direct.o", as_text(to_elf(object)))), "");
+        EXPECT_EQ(object_difference(folder.path("gnu.o"), direct), "");
     }
 }
 
