@@ -28,8 +28,7 @@ Assembler::~Assembler() = default;
 
 void Assembler::expect_source(size_t size) {
     // Memory that is reserved but never touched costs nothing, while growing copies.
-    symbols_.reserve(size / 48);
-    symbol_index_.reserve(size / 160);
+    symbols_.reserve(size / 64);
 }
 
 void Assembler::add_observer(Observer& observer) {

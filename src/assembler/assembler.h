@@ -8,6 +8,7 @@
 #include "assembler/encoder.h"
 #include "assembler/observer.h"
 #include "assembler/options.h"
+#include "assembler/symbol_index.h"
 #include "support/diagnostics.h"
 #include "support/name_map.h"
 
@@ -391,7 +392,7 @@ private:
     std::unique_ptr<LineCache> line_cache_;
 
     std::vector<Symbol> symbols_;
-    HashIndex symbol_index_;
+    SymbolIndex symbol_index_;
     std::vector<Node> nodes_;
     /// What each node came to, in the evaluation numbered `stamp`.
     struct Evaluation {

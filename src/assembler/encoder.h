@@ -22,6 +22,8 @@ public:
     virtual Value term(Scanner& text) { return expression(text); }
     /// Reads an expression in which registers may be added and scaled.
     virtual LinearValue address(Scanner& text) { return expression(text); }
+    /// Reads an expression that may have a fraction. A dialect whose expressions are all integers takes nothing.
+    virtual std::optional<double> real(Scanner& /*text*/) { return std::nullopt; }
     /// Reads a quoted string.
     virtual std::string string(Scanner& text) { text.fail_expected("an operand that is not a string"); }
     /// Reads the name of a symbol.
@@ -102,6 +104,14 @@ struct TargetTraits {
     bool watches_labels = false;
     /// No item's size depends on a place further away than this.
     uint32_t relaxation_reach = 0;
+    /// How `Reach::stretch` and an item's own address bear on its size. Layout skips the items that cannot change.
+    enum class Stretch : uint8_t {
+        matters,
+        /// Only through `aligned_stretch`, the address's last two bits, and whether an item that is long stays so.
+        is_rounded,
+        /// It can only delay an item's growth.
+        only_delays,
+    } stretch = Stretch::matters;
 
     // Unwind and line tables.
     uint8_t code_alignment_factor = 1;

@@ -31,13 +31,13 @@ void Assembler::cached_instruction(std::string_view text) {
         return instruction(scanner);
 
     LineCache::Key key(text);
-    LineCache::Entry& entry = line_cache_->entry_for(key, state);
-    if (entry.key == key && entry.state_before == state) {
+    uint64_t hash = LineCache::hash(key, state);
+    if (const LineCache::Entry* entry = line_cache_->find(hash, key, state)) {
         begin_instruction();
         uint8_t* tail = code().tail();
-        uint8_t size = entry.size;
-        encoder_->state = entry.state_after;
-        std::memcpy(tail, entry.code, 16);
+        uint8_t size = entry->size;
+        encoder_->state = entry->state_after;
+        std::memcpy(tail, entry->code, 16);
         return code().commit(tail + size);
     }
 
@@ -51,12 +51,12 @@ void Assembler::cached_instruction(std::string_view text) {
     if (effects != effects_ || size > LineCache::longest_code || mode != encoder_->mode ||
         (!prepared && options.passes))
         return;
+    LineCache::Entry& entry = line_cache_->add(hash);
     entry.key = key;
     entry.state_before = state;
     entry.state_after = encoder_->state;
     std::memcpy(entry.code, code().data() + start, LineCache::longest_code);
     entry.size = size;
-    line_cache_->count_addition();
 }
 
 void Assembler::rewind(const Checkpoint& checkpoint) {

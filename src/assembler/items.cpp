@@ -1,6 +1,8 @@
 // The size and the bytes of each kind of item. Layout asks for them during its sweeps, and passes do at once.
 #include "assembler/assembler.h"
 
+#include "assembler/layout.h"
+
 namespace tenon {
 
 void Assembler::item(const Item& item) { add_item(item); }
@@ -45,15 +47,12 @@ void Assembler::place_item_now(Item item) {
 
 // A value that makes no sense gives a harmless size here, and its error when the item is written.
 uint64_t Assembler::item_size(Item& item, const Reach& reach) {
-    bool known = !reach.symbol && !reach.estimating;
+    bool known = !reach.symbol && (!reach.estimating || (item.value.is_constant() && item.kind != ItemKind::org));
     switch (item.kind) {
     case ItemKind::target: return encoder_->relax(item, reach);
     case ItemKind::barrier: return 0;
     case ItemKind::align:
-    case ItemKind::align_code: {
-        uint64_t padding = -uint64_t(reach.address) & (item.value.constant - 1), max_skip = item.bits >> 32;
-        return max_skip && padding > max_skip ? 0 : padding;
-    }
+    case ItemKind::align_code: return padding_size(item, reach.address);
     case ItemKind::org:
         return (known || (reach.in_section && !reach.estimating)) && reach.target > reach.address
                    ? uint64_t(reach.target) - reach.address

@@ -9,7 +9,7 @@
 namespace tenon {
 namespace {
 
-constexpr int full_sweeps_before_work_list = 16;
+constexpr int full_sweeps_before_work_list = 100;
 
 bool is_alignment(const Item& item) { return item.kind == ItemKind::align || item.kind == ItemKind::align_code; }
 
@@ -34,9 +34,9 @@ void Layout::run() {
             section.settled = fix_values(section);
             select(id);
             estimate();
-            if (section.settled)
+            if (section.settled && !has_only_numbers())
                 relax();
-            else
+            else if (!section.settled)
                 entangled.push_back(id);
             id_ = 0;
         }
@@ -107,9 +107,11 @@ bool Layout::fix_values(Section& section) {
 }
 
 void Layout::select(SectionId id) {
-    id_ = id;
     Section& section = as_.section_at(id);
     as_.select_stream(section.streams.front());
+    id_ = id;
+    if (as_.stream_->items.data() == items_.data())
+        return;
     items_ = as_.stream_->items;
     growth_ = section.growth.data();
     alignments_.clear();
@@ -122,9 +124,46 @@ void Layout::select(SectionId id) {
             largest_alignment_ = std::max<uint64_t>(largest_alignment_, items_[i].value.constant);
         alignments_before_[i + 1] = alignments_.size();
     }
+    watches_.resize(items_.size());
+    for (uint32_t i = 0; i < items_.size(); ++i)
+        watches_[i] = watch_for(i);
 }
 
-int64_t Layout::growth_before(uint32_t index) const {
+Layout::Watch Layout::watch_for(uint32_t index) const {
+    using Stretch = TargetTraits::Stretch;
+    const Item& item = items_[index];
+    Watch watch{.target = index, .offset = static_cast<uint8_t>(item.offset)};
+    if (item.value.is_constant() && item.kind != ItemKind::target && item.kind != ItemKind::org) {
+        uint64_t mask = is_alignment(item) ? item.value.constant - 1 : 0;
+        watch.kind = mask <= UINT8_MAX ? Watch::padding : Watch::other;
+        watch.address_mask = static_cast<uint8_t>(mask);
+        return watch;
+    }
+    const Symbol& symbol = as_[item.value.plus];
+    Stretch stretch = as_.encoder_->traits.stretch;
+    if (item.kind != ItemKind::target || item.value.minus || symbol.kind == SymbolKind::expression)
+        return watch;
+    if (as_.section_of(symbol) != id_) {
+        watch.kind = stretch == Stretch::matters ? Watch::other : Watch::jump_elsewhere;
+        return watch;
+    }
+    const Stream& stream = *as_.streams_[symbol.position.stream];
+    int64_t gap = wrapping_add(wrapping_add(symbol.value, item.value.constant),
+                               int64_t{stream.first_offset} + symbol.position.offset - item.offset);
+    if (!fits_signed(gap, 32))
+        return watch;
+    watch.kind = Watch::jump;
+    watch.gap = static_cast<int32_t>(gap);
+    watch.target = stream.first_item + symbol.position.items;
+    bool crosses = alignments_before_[watch.target] > alignments_before_[index];
+    watch.address_mask = stretch == Stretch::is_rounded ? 3 : 0;
+    if (stretch == Stretch::matters || (stretch == Stretch::is_rounded && crosses))
+        watch.stretch_mask =
+            static_cast<int8_t>(stretch == Stretch::matters || largest_alignment_ > 128 ? -1 : largest_alignment_ - 1);
+    return watch;
+}
+
+inline int64_t Layout::growth_before(uint32_t index) const {
     uint64_t growth = growth_[index];
     if (changes_.empty())
         return static_cast<int64_t>(growth + (index > current_ ? stretch_ : 0));
@@ -147,39 +186,57 @@ std::optional<int64_t> Layout::distance(const Symbol& to, const Symbol& from) co
     return wrapping_subtract(place_of(to), place_of(from));
 }
 
-Reach Layout::reach_of(uint32_t index) {
+inline Reach Layout::reach_of(uint32_t index) {
     const Item& item = items_[index];
+    const Watch& watch = watches_[index];
     Reach reach;
     reach.address = wrapping_add(item.offset, growth_before(index));
     reach.stretch = reach.aligned_stretch = stretch_;
     reach.estimating = estimating_;
-    Value value = as_.reduce(item.value);
-    reach.target = value.constant;
-    if (!value.plus && !value.minus)
-        return reach;
-    const Symbol& symbol = as_[value.plus ? value.plus : value.minus];
-    reach.symbol = &symbol;
-    if (value.minus || as_.section_of(symbol) != id_)
-        return reach;
-
+    uint32_t items_before = watch.target;
+    if (watch.kind == Watch::jump) {
+        reach.symbol = &as_[item.value.plus];
+        reach.target = wrapping_add(int64_t{item.offset} + watch.gap, growth_before(items_before));
+    } else {
+        Value value = watch.kind == Watch::padding ? item.value : as_.reduce(item.value);
+        reach.target = value.constant;
+        if (!value.plus && !value.minus)
+            return reach;
+        const Symbol& symbol = as_[value.plus ? value.plus : value.minus];
+        reach.symbol = &symbol;
+        if (value.minus || as_.section_of(symbol) != id_)
+            return reach;
+        reach.target = wrapping_add(reach.target, place_of(symbol));
+        items_before = as_.streams_[symbol.position.stream]->first_item + symbol.position.items;
+    }
     reach.in_section = true;
-    reach.target = wrapping_add(reach.target, place_of(symbol));
-    uint32_t items_before = as_.streams_[symbol.position.stream]->first_item + symbol.position.items;
     reach.ahead = items_before > index;
     reach.crosses_alignment = alignments_before_[items_before] > alignments_before_[index];
-    if (reach.crosses_alignment && stretch_) {
-        // More alignments than this put the target out of any short form's reach.
-        constexpr uint32_t most_alignments = 256;
-        uint32_t first = alignments_before_[index],
-                 end = std::min(alignments_before_[items_before], first + most_alignments);
-        uint64_t boundary = 1;
-        for (uint32_t i = first; i < end && boundary < largest_alignment_; ++i)
-            if (const Item& between = items_[alignments_[i]]; is_alignment(between))
-                boundary = std::max<uint64_t>(boundary, between.value.constant);
-        reach.aligned_stretch =
-            stretch_ < 0 ? -int64_t(-uint64_t(stretch_) & -boundary) : int64_t(stretch_ & -boundary);
-    }
+    if (as_.encoder_->traits.stretch == TargetTraits::Stretch::is_rounded && reach.crosses_alignment && stretch_)
+        reach.aligned_stretch = aligned_stretch(index, items_before);
     return reach;
+}
+
+int64_t Layout::aligned_stretch(uint32_t index, uint32_t target) const {
+    // More alignments than this put the target out of any short form's reach.
+    constexpr uint32_t most_alignments = 256;
+    uint32_t first = alignments_before_[index], end = std::min(alignments_before_[target], first + most_alignments);
+    uint64_t boundary = 1;
+    for (uint32_t i = first; i < end && boundary < largest_alignment_; ++i)
+        if (const Item& between = items_[alignments_[i]]; is_alignment(between))
+            boundary = std::max<uint64_t>(boundary, between.value.constant);
+    return stretch_ < 0 ? -int64_t(-uint64_t(stretch_) & -boundary) : int64_t(stretch_ & -boundary);
+}
+
+// Whether a jump would stay as it is if nothing were moving.
+bool Layout::is_calm(uint32_t index) {
+    current_ = index;
+    Reach reach = reach_of(index);
+    reach.stretch = reach.aligned_stretch = 0;
+    const Item& item = items_[index];
+    Item tried = item;
+    return as_.encoder_->relax(tried, reach) == item.size && tried.state == item.state && tried.form == item.form &&
+           tried.bits == item.bits;
 }
 
 // Gives the change in size.
@@ -194,17 +251,47 @@ int64_t Layout::resize(uint32_t index) {
     return change;
 }
 
+// Then the estimate is exact.
+bool Layout::has_only_numbers() const {
+    return std::all_of(watches_.begin(), watches_.end(),
+                       [](const Watch& watch) { return watch.kind == Watch::padding; });
+}
+
 void Layout::estimate() {
     estimating_ = true;
-    sweep();
+    for (uint32_t i = 0; i < items_.size(); ++i) {
+        resize(i);
+        growth_[i + 1] = stretch_;
+    }
+    stretch_ = 0;
     estimating_ = false;
 }
 
 bool Layout::sweep() {
+    const int64_t far = 2 * as_.encoder_->traits.relaxation_reach;
+    uint64_t* growth = growth_;
+    Watch* watches = watches_.data();
+    int64_t stretch = 0;
     bool changed = false;
-    for (uint32_t i = 0; i < items_.size(); ++i) {
-        changed |= resize(i) != 0;
-        growth_[i + 1] += stretch_;
+    for (uint32_t i = 0, count = items_.size(); i < count; growth[++i] += stretch) {
+        Watch& watch = watches[i];
+        int64_t distance =
+            static_cast<int64_t>(growth[watch.target] - growth[i] + watch.gap + (stretch & -int64_t{watch.target > i}));
+        uint32_t seen =
+            uint16_t(std::clamp(distance, -far, far)) << 8 | ((watch.offset + growth[i]) & watch.address_mask);
+        bool sees_clearly = !(stretch & watch.stretch_mask);
+        if (seen == watch.calm && sees_clearly) [[likely]]
+            continue;
+        watch.calm = seen;
+        if (Item& item = items_[i]; watch.address_mask && watch.kind == Watch::padding) {
+            uint64_t size = padding_size(item, item.offset + growth[i]);
+            changed |= size != item.size;
+            stretch_ = stretch = wrapping_add(stretch, size - std::exchange(item.size, size));
+        } else if (watch.kind > Watch::jump_elsewhere || !sees_clearly || !is_calm(i)) {
+            watch.calm = watch.kind == Watch::padding ? seen : Watch::never;
+            changed |= resize(i) != 0;
+            stretch = stretch_;
+        }
     }
     stretch_ = 0;
     return changed;
@@ -258,6 +345,8 @@ void Layout::sweep_work_list(uint64_t& sweeps_left) {
         }
     }
     changes_.clear();
+    for (Watch& watch : watches_)
+        watch.calm = Watch::never;
     stretch_ = 0;
     for (uint32_t i = 0; i < count; ++i)
         growth_[i + 1] = growth_[i] + items_[i].size;
@@ -293,7 +382,10 @@ void Layout::write() {
 
     uint64_t copied = 0;
     auto copy_up_to = [&](uint64_t offset) {
-        if (has_bytes)
+        if (has_bytes && offset - copied <= ByteBuffer::slack) { // Both buffers have that much to spare.
+            std::memcpy(stream.bytes.tail(), fixed.data() + copied, ByteBuffer::slack);
+            stream.bytes.commit(stream.bytes.tail() + (offset - copied));
+        } else if (has_bytes)
             stream.bytes.put(fixed.span().subspan(copied, offset - copied));
         else
             stream.reserved += offset - copied;
@@ -304,7 +396,8 @@ void Layout::write() {
         copy_up_to(item.offset);
         uint64_t end = as_.offset() + item.size;
         try {
-            item.value = as_.reduce(item.value);
+            if (watches_[current_].kind == Watch::other)
+                item.value = as_.reduce(item.value);
             as_.write_item(item, reach_of(current_));
             if (as_.offset() != end)
                 fail({}, "internal error: the size of this changed after layout");

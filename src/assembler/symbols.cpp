@@ -24,8 +24,7 @@ SymbolId Assembler::add_symbol(std::string_view name, uint16_t flags) {
 }
 
 SymbolId Assembler::symbol(std::string_view name) {
-    SymbolId& id =
-        symbol_index_.claim(hash_name(name), [&](SymbolId at) { return same_text(symbols_[at].name(), name); });
+    SymbolId& id = symbol_index_.claim(name, symbols_);
     if (!id) {
         bool temporary = name.size() >= 2 && name[0] == '.' && (name[1] == 'L' || name[1] == '.') &&
                          options.preferences.convention == Convention::gnu;
@@ -39,9 +38,7 @@ SymbolId Assembler::symbol_copying_name(std::string_view name) {
     return id ? id : symbol(names_.copy(name));
 }
 
-SymbolId Assembler::find_symbol(std::string_view name) const {
-    return symbol_index_.find(hash_name(name), [&](SymbolId at) { return same_text(symbols_[at].name(), name); });
-}
+SymbolId Assembler::find_symbol(std::string_view name) const { return symbol_index_.find(name, symbols_); }
 
 SymbolId Assembler::new_symbol(std::string_view name) {
     ++effects_;
@@ -125,7 +122,7 @@ SymbolId Assembler::assign(SymbolId id, Value value, bool redefinable, Span loca
         next.flags &= ~Symbol::used;
         old.flags = (old.flags | Symbol::temporary | Symbol::superseded) & ~Symbol::binding_given;
         old.binding = STB_LOCAL;
-        SymbolId& slot = symbol_index_.claim(hash_name(old.name()), [&](SymbolId at) { return at == id; });
+        SymbolId& slot = symbol_index_.claim(old.name(), symbols_);
         id = slot = add_symbol({}, 0);
         symbols_[id] = next;
     }

@@ -109,6 +109,13 @@ Value OperandReader::scan(Scanner& text, Precedence level) {
     return value;
 }
 
+std::optional<double> OperandReader::real(Scanner& text) {
+    size_t offset = text.location() - scanned;
+    double value = read(offset).real();
+    text.at = std::min(scanned + offset, text.end);
+    return value;
+}
+
 Register OperandReader::accept_register(Scanner& text) const {
     Scanner ahead = text;
     Register found = assembler->encoder().find_register(ahead.name());

@@ -29,6 +29,7 @@ public:
     Value expression(Scanner& text) override { return scan(text, Parser::Level::disjunction); }
     Value term(Scanner& text) override { return scan(text, Parser::Level::factor); }
     LinearValue address(Scanner& text) override;
+    std::optional<double> real(Scanner& text) override;
 
     const BlockItem& item() const { return item_; }
 

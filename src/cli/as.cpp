@@ -4,6 +4,7 @@
 #include "dialect/dialect.h"
 #include "object/elf_writer.h"
 #include "object/machine.h"
+#include "support/heap.h"
 #include "target/targets.h"
 
 #include <cstdio>
@@ -195,6 +196,8 @@ int as_command(Invocation& call) {
     for (const std::string& input : job.inputs)
         texts.push_back(sources.load(input));
 
+    if (texts.back().size() > smallest_source_for_huge_heap)
+        use_huge_heap();
     gnu::configure(job.assembler);
     Assembler assembler(job.assembler, encoder_factory(job.assembler.target), call.diagnostics);
     Listing listing(assembler);

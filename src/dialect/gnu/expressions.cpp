@@ -145,7 +145,7 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
 Value Expressions::term(Scanner& text) {
     char first = text.peek();
     Value value = is_digit(first)       ? number_or_label(text)
-                  : is_name_char(first) ? symbol_value(text.name())
+                  : is_name_char(first) ? symbol_value(take_name(text))
                                         : compound_term(text);
     return *text.at == as.encoder().traits.modifier_mark && text.at < text.end ? with_modifier(text, value) : value;
 }
@@ -295,7 +295,7 @@ std::string_view Expressions::symbol_name(Scanner& text) {
     if (text.peek() != '"') {
         if (!is_name_char(text.peek()) || is_digit(*start))
             text.fail_expected("the name of a symbol");
-        return text.name();
+        return take_name(text);
     }
     std::string name = string(text);
     if (name.empty() || name.find('\0') != name.npos)

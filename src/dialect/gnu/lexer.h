@@ -18,20 +18,43 @@ constexpr bool is_mark(char c, char comment) {
     return c == '\n' || c == comment || c == '"' || c == '\'' || c == '/' || (c >= ':' && c <= '=');
 }
 
+#if defined(__SSE2__) || defined(__aarch64__)
+#define TENON_SCANS_VECTORS
+using Bytes = uint8_t __attribute__((vector_size(16)));
+
+/// A bit for each byte of a comparison's result.
+inline uint32_t bits_of(auto found) {
+#if defined(__SSE2__)
+    return static_cast<uint32_t>(_mm_movemask_epi8(__m128i(found)));
+#else
+    uint8x16_t weighted = uint8x16_t(found) & uint8x16_t{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    return uint32_t{vaddv_u8(vget_low_u8(weighted))} | uint32_t{vaddv_u8(vget_high_u8(weighted))} << 8;
+#endif
+}
+#endif
+
+/// `text.name()`, for a name that starts at `text.at`. A loop over bytes would mispredict its end.
+inline std::string_view take_name(Scanner& text) {
+#if defined(TENON_SCANS_VECTORS)
+    for (const char* start = text.at;; text.at += 16) {
+        Bytes bytes = load<Bytes>(text.at);
+        uint32_t inside = bits_of((Bytes((bytes | 0x20) - 'a') < 26) | (Bytes(bytes - '0') < 10) | (bytes == '_') |
+                                  (bytes == '.') | (bytes == '$') | (bytes > 0x7f));
+        if (inside != 0xffff)
+            return {start, text.at += std::countr_one(inside)};
+    }
+#else
+    return text.name();
+#endif
+}
+
 /// The first mark from `at` on. If there is none before `end`, some place from `end` on.
 inline const char* find_mark(const char* at, const char* end, char comment) {
-#if defined(__SSE2__) || defined(__aarch64__)
-    using Bytes = uint8_t __attribute__((vector_size(16)));
+#if defined(TENON_SCANS_VECTORS)
     auto marks_in = [&](const char* from) {
         Bytes bytes = load<Bytes>(from);
-        auto found = (bytes == '\n') | (bytes == uint8_t(comment)) | (bytes == '"') | ((bytes | 8) == '/') |
-                     (Bytes(bytes - ':') < 4);
-#if defined(__SSE2__)
-        return static_cast<uint32_t>(_mm_movemask_epi8(__m128i(found)));
-#else
-        uint8x16_t weighted = uint8x16_t(found) & uint8x16_t{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-        return uint32_t{vaddv_u8(vget_low_u8(weighted))} | uint32_t{vaddv_u8(vget_high_u8(weighted))} << 8;
-#endif
+        return bits_of((bytes == '\n') | (bytes == uint8_t(comment)) | (bytes == '"') | ((bytes | 8) == '/') |
+                       (Bytes(bytes - ':') < 4));
     };
     for (; at < end; at += 32)
         if (uint32_t marks = marks_in(at) | marks_in(at + 16) << 16)

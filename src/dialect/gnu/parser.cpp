@@ -128,7 +128,7 @@ inline void Parser::statement(Lexer::Statement statement) {
 bool Parser::label_or_assignment(Scanner& text) {
     Scanner ahead = text;
     bool quoted = *text.at == '"';
-    std::string_view name = quoted ? expressions_.symbol_name(ahead) : ahead.name();
+    std::string_view name = quoted ? expressions_.symbol_name(ahead) : take_name(ahead);
     if (name.empty())
         return false;
     if (ahead.peek() == ':') {
@@ -173,7 +173,7 @@ void Parser::define_label(std::string_view name) {
 
 void Parser::directive(Scanner& text) {
     Scanner whole = text;
-    std::string_view name = text.name();
+    std::string_view name = take_name(text);
     if (const Directive* known = find_directive(name)) [[likely]] {
         (this->*known->run)(text, known->variant);
     } else if (!macros_.empty() && call_macro(whole)) {

@@ -363,13 +363,19 @@ private:
         return true;
     }
 
-    // Anything but a lone number is left to the dialect, and counts as an integer.
+    // Anything but a lone number is left to the dialect, and most have only integers.
     bool read_real(Operand& operand) {
+        text_.accept('#');
         Scanner ahead = text_;
-        ahead.accept('#');
         std::string_view rest = ahead.rest(), number = rest.substr(0, float_length(rest));
-        if (number.empty() || number.size() != rest.size())
-            return false;
+        if (number.empty() || number.size() != rest.size()) {
+            std::optional<double> computed = as_.reader->real(text_);
+            if (computed) {
+                operand.kind = OperandKind::real;
+                operand.value = std::bit_cast<int64_t>(*computed);
+            }
+            return computed.has_value();
+        }
         if (number.size() > 2 && to_lower(number[1]) == 'x' && number.find_first_of(".pP") == number.npos) {
             operand.flags = float_bits;
             return false;

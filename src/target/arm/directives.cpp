@@ -28,6 +28,7 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(assem
     traits.keeps_literal_order = true;
     traits.watches_labels = true;
     traits.relaxation_reach = 2048 + 8;
+    traits.stretch = TargetTraits::Stretch::is_rounded;
     traits.code_alignment_factor = 2;
     traits.return_address_register = lr.number;
     traits.stack_register = sp.number;

@@ -3,6 +3,8 @@
 #include "support/floats.h"
 #include "target/arm/names.h"
 
+#include <cmath>
+
 namespace tenon::arm {
 namespace {
 
@@ -288,8 +290,19 @@ bool Parser::accept_real(Operand& operand) {
     ahead.accept('#');
     std::string_view rest = ahead.rest(), digits = rest.substr(0, float_length(rest));
     if (digits.find_first_of(".eE") == digits.npos || digits.find_first_of("xX") != digits.npos ||
-        is_name_char(*digits.end()))
-        return false;
+        is_name_char(*digits.end())) {
+        // A dialect may work out a fraction. What is whole may be meant as an integer.
+        (ahead = text_).accept('#');
+        std::optional<double> computed = is_name_char(ahead.peek()) || ahead.peek() == '-' || ahead.peek() == '('
+                                             ? as_.reader->real(ahead)
+                                             : std::nullopt;
+        if (!computed || *computed == std::trunc(*computed))
+            return false;
+        operand.kind = OperandKind::real;
+        operand.value = std::bit_cast<int64_t>(*computed);
+        text_ = ahead;
+        return true;
+    }
     auto bytes = encode_float(digits, float64);
     if (!bytes)
         fail(digits, "{} is too large for a floating-point number", digits);

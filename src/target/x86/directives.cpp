@@ -68,6 +68,7 @@ X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
     traits.modifier_mark = '@';
     traits.argument_chars = "*%-([{}";
     traits.relaxation_reach = 130;
+    traits.stretch = TargetTraits::Stretch::only_delays;
     traits.data_alignment_factor = wide ? -8 : -4;
     traits.return_address_register = wide ? 16 : 8;
     traits.stack_register = wide ? 7 : 4;

@@ -63,6 +63,10 @@ TEST(GnuLexer, VectorScanEqualsPlainScan) {
             ++expected;
         size_t found = gnu::find_mark(text.data(), text.data() + size, comment) - text.data();
         ASSERT_EQ(std::min(found, size), expected) << hex(text);
+        text[size] = '\n';
+        Scanner plain(std::string_view(text).substr(0, size)), vector = plain;
+        vector.skip_space();
+        ASSERT_EQ(gnu::take_name(vector), plain.name()) << hex(text);
     }
 }
 
