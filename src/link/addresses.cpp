@@ -32,8 +32,10 @@ public:
     void run() {
         link_.relro_end = 0;
         link_.reserved_header.reset();
-        for (MemoryRegion& region : link_.script.regions)
-            start_region(region);
+        for (MemoryRegion& region : link_.script.regions) {
+            region.next = region.end = region.origin;
+            region.last = region.overflowed_by = nullptr;
+        }
         for (Command& command : link_.script.commands) {
             if (command.section && !command.section->is_discard()) {
                 place(*command.section);
@@ -59,16 +61,20 @@ public:
     }
 
 private:
-    void start_region(MemoryRegion& region) {
-        region.next = region.end = region.origin = script.number(region.origin_given, 0);
+    // Where it stands in the script, so that DEFINED sees the assignments before it.
+    void measure_region(MemoryRegion& region) {
+        uint64_t before = std::exchange(region.origin, script.number(region.origin_given, 0));
         region.length = script.number(region.length_given, 0);
-        region.last = region.overflowed_by = nullptr;
+        if (region.end == before)
+            region.next = region.end = region.origin;
         state.insert(state.end(), {region.origin, region.length});
     }
 
     void execute(Command& command) {
         if (command.kind == Command::Kind::check) {
             script.evaluate(*command.value);
+        } else if (command.region) {
+            measure_region(*command.region);
         } else if (command.symbol) {
             script.assign(*command.symbol, *command.value);
             state.push_back(command.result = command.symbol->value);

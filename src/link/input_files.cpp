@@ -8,6 +8,8 @@ namespace tenon::linker {
 namespace {
 
 constexpr uint32_t dependent_libraries_type = 0x6fff4c04;
+// Each merged piece is aligned like its section, so past this merging would only add padding.
+constexpr uint64_t widest_merged_alignment = 64;
 
 [[noreturn]] void refuse_bytecode(std::string_view file) {
     throw Error{{},
@@ -50,7 +52,7 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
 InputSection::Role role_of(const Object::Section& header) {
     if (header.flags & SHF_MERGE && !(header.flags & (SHF_WRITE | SHF_EXECINSTR | SHF_TLS | SHF_LINK_ORDER)) &&
         header.entry_size && header.size && header.size % header.entry_size == 0 && header.size <= INT32_MAX &&
-        header.type != SHT_NOBITS && header.relocations.empty())
+        header.alignment <= widest_merged_alignment && header.type != SHT_NOBITS && header.relocations.empty())
         return InputSection::Role::mergeable;
     return header.name == ".eh_frame" ? InputSection::Role::unwind_frames : InputSection::Role::plain;
 }

@@ -185,6 +185,13 @@ void Inputs::open_ahead(const std::vector<LinkInput>& inputs) {
     std::stable_sort(batch.begin(), batch.end(),
                      [](Opened* a, Opened* b) { return a->file->bytes().size() > b->file->bytes().size(); });
     link_.workers.for_each(batch, [&](Opened* entry) { open(*entry); });
+    size_t names = link_.symbols.all().size();
+    for (const Opened* entry : batch)
+        names += entry->object    ? entry->object->hashes.size() / 2
+                 : entry->library ? entry->library->hashes.size()
+                 : entry->archive ? entry->archive->definitions.size() / 2
+                                  : 0;
+    link_.symbols.reserve(names);
 }
 
 void Inputs::link_object(std::unique_ptr<ObjectFile> file) {

@@ -207,10 +207,7 @@ public:
         return *all_[entry - 1];
     }
 
-    void reserve(size_t count) {
-        index_.reserve(count);
-        all_.reserve(count);
-    }
+    void reserve(size_t count) { index_.reserve(count); }
     const std::vector<Symbol*>& all() const { return all_; }
 
 private:

@@ -52,10 +52,6 @@ public:
     }
 
     void insert() {
-        if (std::any_of(made_.begin(), made_.end(), [&](OutputSection* output) { return needs_position(*output); }))
-            for (const Command& command : commands_)
-                if (command.section)
-                    describe_output(*command.section);
         std::array<std::vector<OutputSection*>, size_t(Family::not_loaded) + 1> by_family;
         for (OutputSection* output : made_)
             by_family[size_t(needs_position(*output) ? family_of(*output) : Family::not_loaded)].push_back(output);
@@ -100,8 +96,15 @@ private:
         return output.is_allocated() && !link_.is_relocatable();
     }
 
+    void describe_script_sections() {
+        if (!std::exchange(has_described_, true))
+            for (const Command& command : commands_)
+                if (command.section)
+                    describe_output(*command.section);
+    }
+
     // The index of a command, or the number of commands if the section goes at the end.
-    size_t find_anchor(Family family) const {
+    size_t find_anchor(Family family) {
         if (family == Family::not_loaded)
             return commands_.size();
         auto last_where = [&](const auto& condition) {
@@ -120,9 +123,11 @@ private:
         for (Family choice : choices) {
             size_t found =
                 last_where([&](const OutputSection& output) { return output.name == family_heads[size_t(choice)]; });
-            if (found == commands_.size())
-                found = last_where(
-                    [&](const OutputSection& output) { return !output.inert && family_of(output) == choice; });
+            if (found < commands_.size())
+                return found;
+            describe_script_sections();
+            found =
+                last_where([&](const OutputSection& output) { return !output.inert && family_of(output) == choice; });
             if (found < commands_.size())
                 return found;
         }
@@ -144,6 +149,7 @@ private:
     std::vector<Command>& commands_;
     NameMap<Home> homes_;
     std::vector<OutputSection*> made_;
+    bool has_described_ = false;
 };
 
 } // namespace

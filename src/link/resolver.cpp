@@ -176,8 +176,10 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
     symbol.used = true;
     if (uint8_t visibility = ELF64_ST_VISIBILITY(given.other)) {
         restrict_visibility(symbol, visibility);
-        if (symbol.kind == Symbol::Kind::shared)
+        if (symbol.kind == Symbol::Kind::shared) {
             make_undefined(symbol, &file);
+            symbol.wanted = false;
+        }
     }
     bool undefined = given.section == Object::Symbol::undefined;
     if (!link_.options.traced_symbols.empty())
@@ -320,7 +322,7 @@ void Resolver::bind_versioned_references() {
     for (ObjectFile* file : link_.objects) {
         for (uint32_t i = file->object.first_global; file->has_versions && i < file->symbols.size(); ++i) {
             std::string_view name = file->object.symbols[i].name;
-            size_t at = name.find("@@");
+            size_t at = file->object.symbols[i].section ? name.find("@@") : name.npos;
             if (Symbol* symbol = at == name.npos ? nullptr : unbound(name.substr(0, at), name.substr(at + 2))) {
                 define_in_object(*symbol, *file, i, Symbol::Kind::defined);
                 restrict_visibility(*symbol, STV_HIDDEN);

@@ -120,11 +120,11 @@ bool is_about_threads(Referent referent) {
         if (symbol.visibility() != STV_DEFAULT || symbol.binding == STB_LOCAL ||
             symbol.name.find('@') != std::string_view::npos)
             how = Report::error;
-        bool is_weak =
-            site.section.file->object.symbols[site.section.relocations()[site.index].symbol].binding == STB_WEAK;
-        if (symbol.used_strongly && how != Report::ignore && (!is_weak || symbol.file == site.section.file))
-            link.report({&site.section, site.offset, {}, {}, &symbol, how == Report::warning});
-        return !symbol.used_strongly || how != Report::error || is_weak;
+        const Object::Symbol& given = site.section.file->object.symbols[site.section.relocations()[site.index].symbol];
+        if (how == Report::ignore || (given.binding == STB_WEAK && given.section == Object::Symbol::undefined))
+            return true;
+        link.report({&site.section, site.offset, {}, {}, &symbol, how == Report::warning});
+        return how == Report::warning;
     }
     if (symbol.type == STT_GNU_IFUNC && !symbol.preemptible)
         symbol.need(Symbol::stub);

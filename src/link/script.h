@@ -43,6 +43,7 @@ struct FilePattern {
 };
 
 struct InputRule;
+struct MemoryRegion;
 
 struct SectionPattern {
     Pattern name;
@@ -74,7 +75,7 @@ struct InputRule {
 };
 
 struct Command {
-    enum class Kind : uint8_t { assign, move_dot, check, section, inputs, data, fill };
+    enum class Kind : uint8_t { assign, move_dot, check, section, inputs, data, fill, region };
 
     Kind kind = Kind::check;
     const Expression* value = nullptr;
@@ -86,6 +87,7 @@ struct Command {
     uint8_t size = 0;
     OutputSection* section = nullptr;
     InputRule* rule = nullptr;
+    MemoryRegion* region = nullptr;
     /// Null if the assignment has no effect.
     Symbol* symbol = nullptr;
     /// What a data word is laid out as, and its latest value.

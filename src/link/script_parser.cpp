@@ -271,6 +271,7 @@ private:
         lexer_.expect(":");
         region.origin_given = region_bound({"ORIGIN", "org", "o"});
         region.length_given = region_bound({"LENGTH", "len", "l"});
+        script_.commands.push_back({.kind = Command::Kind::region, .region = &region});
     }
 
     const Expression* region_bound(std::initializer_list<std::string_view> spellings) {

@@ -53,12 +53,12 @@ std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limit
         return {};
     for (size_t i = 1; i < sorted.size(); ++i) {
         uint64_t gap = sorted[i].address - sorted[i - 1].address - sorted[i - 1].bytes.size();
-        if (gap > limits.section_size / 4)
+        if (gap > limits.section_size / 64)
             throw Error{{},
                         fmt::format("a flat image would need {} bytes of padding between {} and {}", gap,
                                     describe_chunk(sorted[i - 1]), describe_chunk(sorted[i])),
                         "load them side by side with `AT>` in a linker script, write Intel HEX, or raise "
-                        "`--limit section_size=N` to four times the gap"};
+                        "`--limit section_size=N` to 64 times the gap"};
     }
     uint64_t start = sorted.front().address, size = sorted.back().address - start + sorted.back().bytes.size();
     if (size > limits.section_size)

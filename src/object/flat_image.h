@@ -20,7 +20,7 @@ struct ImageChunk {
 };
 
 /// The bytes from the lowest address to the highest, with `fill` in the gaps. The chunks may be in any order.
-/// Throws an Error that names both chunks if two overlap, or if a gap is wider than a quarter of the limit on
+/// Throws an Error that names both chunks if two overlap, or if a gap is wider than a 64th of the limit on
 /// `section_size`, as that between flash and RAM is.
 std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limits& limits, uint8_t fill = 0);
 
