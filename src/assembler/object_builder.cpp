@@ -28,8 +28,14 @@ Object ObjectBuilder::build() {
         sort_canonically(globals);
     }
     object_.symbols.reserve(object_.symbols.size() + locals.size() + globals.size());
-    for (SymbolId id : locals)
-        add_symbol(id);
+    for (const SymbolId& id : locals) {
+        // Temporary labels at one place cannot be told apart, so one stands for them all.
+        if (const SymbolId* before = &id == locals.data() ? nullptr : &id - 1;
+            before && as_.options.canonical_order && are_twins(as_[*before], as_[id]))
+            numbers_[id] = numbers_[*before];
+        else
+            add_symbol(id);
+    }
     add_mapping_symbols();
     object_.first_global = object_.symbols.size();
     for (SymbolId id : globals)
@@ -46,6 +52,12 @@ Object ObjectBuilder::build() {
         drop_unused_sections();
     object_.storage = std::move(storage_);
     return std::move(object_);
+}
+
+bool ObjectBuilder::are_twins(const Symbol& a, const Symbol& b) const {
+    return (a.flags & b.flags & Symbol::temporary) && a.kind == SymbolKind::label &&
+           as_.section_of(a) == as_.section_of(b) && as_.offset_of(a) == as_.offset_of(b) && a.type == b.type &&
+           a.target_flags == b.target_flags;
 }
 
 void ObjectBuilder::sort_canonically(std::vector<SymbolId>& ids) {

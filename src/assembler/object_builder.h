@@ -25,6 +25,7 @@ private:
     void apply_versions();
     void choose_binding(Symbol& symbol);
     bool is_written(const Symbol& symbol);
+    bool are_twins(const Symbol& a, const Symbol& b) const;
     void sort_canonically(std::vector<SymbolId>& ids);
     void drop_unused_sections();
     void add_symbol(SymbolId id);
