@@ -23,8 +23,7 @@ void Encoder::resolve(const Fixup& fixup) { as.resolve(fixup); }
 
 // NASM and fasm reach even their global labels directly.
 bool Assembler::binds_locally(const Symbol& symbol) const {
-    bool local = symbol.binding == STB_LOCAL ||
-                 options.preferences.convention != Convention::gnu;
+    bool local = symbol.binding == STB_LOCAL || options.preferences.convention != Convention::gnu;
     return local && symbol.kind == SymbolKind::label && symbol.type != STT_GNU_IFUNC;
 }
 

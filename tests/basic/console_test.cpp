@@ -6,6 +6,7 @@
 #include <pty.h>
 #include <sstream>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 namespace tenon::test {
@@ -61,6 +62,10 @@ protected:
 
     void type(const std::string& line, const std::string& prompt = ">") {
         await(prompt);
+        // libedit prompts before it turns echo off, so keys that come at once would appear twice.
+        termios settings;
+        for (int tries = 0; tries < 200 && tcgetattr(terminal_, &settings) == 0 && settings.c_lflag & ICANON; ++tries)
+            poll(nullptr, 0, 10);
         press(line + '\r');
         await("\n");
     }

@@ -263,7 +263,7 @@ void Parser::gnu_attribute(Scanner& text, int) {
 void Parser::write_gnu_attributes() {
     ByteBuffer list;
     for (const auto& [tag, value] : gnu_attributes_)
-        if (value != std::string_view("", 1)) {
+        if (value.size() > 1 || value[0] != 0) {
             list.put_uleb(tag);
             list.put(value);
         }
@@ -273,7 +273,7 @@ void Parser::write_gnu_attributes() {
     in_section({".gnu.attributes", SHT_GNU_ATTRIBUTES}, 0, [&] {
         as_.bytes("A");
         as_.data(vendor_header_size + file_header_size + std::ssize(list.span()), 4, nullptr);
-        as_.bytes(std::string_view("gnu", 4));
+        as_.bytes(std::string("gnu") + '\0');
         as_.data(file_tag, 1, nullptr);
         as_.data(file_header_size + std::ssize(list.span()), 4, nullptr);
         as_.bytes(list.span());

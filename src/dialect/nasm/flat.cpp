@@ -2,7 +2,6 @@
 // depends on that. Here the sections get their addresses, and the relocations are applied.
 #include "dialect/nasm/expression.h"
 #include "object/flat_image.h"
-#include "target/targets.h"
 
 #include <algorithm>
 #include <elf.h>
@@ -25,7 +24,7 @@ struct FlatSection : Placement {
 
 class FlatLayout {
 public:
-    FlatLayout(const Assembler& assembler, const Object& object, const Outcome& outcome)
+    FlatLayout(Assembler& assembler, const Object& object, const Outcome& outcome)
         : as_(assembler), object_(object), outcome_(outcome), by_id_(object.sections.size()) {
         sections_.reserve(outcome.placements.size());
         for (const Placement& placement : outcome.placements) {
@@ -195,7 +194,7 @@ private:
         const Object::Section& contents = object_.sections[section.section];
         section.bytes.assign(contents.bytes.begin(), contents.bytes.end());
         for (const Object::Relocation& relocation : contents.relocations) {
-            const RelocationKind& kind = relocation_table(object_.target)[relocation.type];
+            const RelocationKind& kind = (*as_.encoder().traits.relocations)[relocation.type];
             uint8_t* field = section.bytes.data() + relocation.offset;
             uint64_t place = *section.virtual_start + relocation.offset;
             auto where = [&] {
@@ -231,7 +230,7 @@ private:
         return text;
     }
 
-    const Assembler& as_;
+    Assembler& as_;
     const Object& object_;
     const Outcome& outcome_;
     std::vector<FlatSection> sections_;
@@ -241,7 +240,7 @@ private:
 
 } // namespace
 
-FlatImage flat_image(const Assembler& assembler, const Object& object, const Outcome& outcome) {
+FlatImage flat_image(Assembler& assembler, const Object& object, const Outcome& outcome) {
     return FlatLayout(assembler, object, outcome).build();
 }
 

@@ -79,6 +79,6 @@ struct FlatImage {
 };
 
 /// Places the sections of the finished `object` and applies its relocations.
-FlatImage flat_image(const Assembler& assembler, const Object& object, const Outcome& outcome);
+FlatImage flat_image(Assembler& assembler, const Object& object, const Outcome& outcome);
 
 } // namespace tenon::nasm

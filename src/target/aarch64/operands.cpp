@@ -27,7 +27,7 @@ struct BankLetter {
 };
 constexpr std::array<BankLetter, 256> banks_by_letter = [] {
     std::array<BankLetter, 256> table{};
-    for (uint8_t i = 1; i < bank_letters.size(); ++i) {
+    for (uint8_t i = 1; i < uint8_t(bank_letters.size()); ++i) {
         auto bank = static_cast<Bank>(i);
         uint8_t count = bank <= Bank::x ? 31 : bank == Bank::p ? 16 : 32;
         table[bank_letters[i]] = table[bank_letters[i] - 'a' + 'A'] = {bank, count};

@@ -224,7 +224,7 @@ std::string keyword_name(const Operand& keyword) {
 }
 
 Modifier find_modifier_name(std::string_view word) {
-    for (uint8_t modifier = 1; modifier < std::size(modifier_names); ++modifier)
+    for (size_t modifier = 1; modifier < std::size(modifier_names); ++modifier)
         if (equal_ignoring_case(word, modifier_names[modifier]))
             return Modifier(modifier);
     return no_modifier;

@@ -17,7 +17,7 @@ std::map<uint8_t, Operand> blank_operands() {
     for (Shape shape : {Shape::s, Shape::d})
         for (Operand address : {mem(x0, z0), mem(z0), mem(z0, x0), mem(z0, z0)})
             operands.push_back(shaped(address, shape));
-    for (uint8_t bank = 1; bank < bank_letters.size(); ++bank)
+    for (uint8_t bank = 1; bank < uint8_t(bank_letters.size()); ++bank)
         for (uint8_t shape = 0; shape < shape_count; ++shape)
             for (Operand vector : {reg({bank, 0}, Shape{shape}), list({bank, 0}, 1, Shape{shape})})
                 operands.insert(operands.end(), {vector, lane(vector, 0)});
@@ -162,7 +162,7 @@ std::vector<Operand> operands_for(const Form& form, unsigned position) {
     if (typical.kind == OperandKind::list)
         variants.emplace_back(typical).amount = field.detail % 4 + 1;
     if (typical.kind == OperandKind::shift)
-        for (uint8_t kind = 1; kind < std::size(shift_names); ++kind)
+        for (uint8_t kind = 1; kind < uint8_t(std::size(shift_names)); ++kind)
             if (Shift{kind} != Shift::mul_vl)
                 variants.emplace_back(typical).shift = kind;
     if (!typical.reg || typical.flags & has_lane || field.codec == Codec::offset)

@@ -214,8 +214,8 @@ TEST_P(RiscvSweeps, CompressionMatchesGnuAs) {
     const Words registers = {"zero", "ra", "sp", "s0", "a5", "a6"};
     const Words numbers = {"0", "1", "4", "16", "31", "32", "-32", "-33", "496", "1020"};
     Words lines;
-    for (std::string a : registers)
-        for (std::string b : registers) {
+    for (const std::string& a : registers)
+        for (const std::string& b : registers) {
             for (const char* name : {"mv", "move", "neg", "not", "sext.w", "zext.b", "jalr", "c.mv", "c.add", "c.and"})
                 lines.push_back(line_of(name, {a, b}));
             for (const char* name : {"add", "addw", "sub", "subw", "and", "or", "xor"})
