@@ -1,12 +1,10 @@
 #include "link/workers.h"
 
+#include "support/heap.h"
+
 #include <algorithm>
-#include <climits>
-#include <cstdlib>
-#include <malloc.h>
 #include <mutex>
 #include <sched.h>
-#include <sys/mman.h>
 
 namespace tenon::linker {
 namespace {
@@ -20,16 +18,6 @@ void wait_while_equal(const std::atomic<unsigned>& value, unsigned old) {
     for (unsigned turn = 0; turn < yields_before_sleep && value == old; ++turn)
         sched_yield();
     value.wait(old);
-}
-
-// A link's time would otherwise go largely into faulting in fresh memory, 4 KiB at a time. Each thread has a heap of its
-// own, which this grows in one step and asks to have in huge pages.
-void reserve_huge_heap() {
-    constexpr size_t size = 60 << 20, page = 4096;
-    void* block = std::malloc(size);
-    if (block)
-        madvise(static_cast<char*>(block) - reinterpret_cast<uintptr_t>(block) % page, size, MADV_HUGEPAGE);
-    std::free(block);
 }
 
 } // namespace
@@ -72,11 +60,8 @@ void Workers::start(unsigned threads, bool owns_process) {
         return;
     started_ = true;
     owns_process_ = owns_process;
-    if (owns_process) {
-        mallopt(M_MMAP_MAX, 0);
-        mallopt(M_TRIM_THRESHOLD, INT_MAX);
-        reserve_huge_heap();
-    }
+    if (owns_process)
+        use_huge_heap();
     if (cpu_set_t allowed; threads == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         threads = std::min<unsigned>(CPU_COUNT(&allowed), most_useful_threads);
     auto body = [](void* self) -> void* {
@@ -89,7 +74,7 @@ void Workers::start(unsigned threads, bool owns_process) {
 
 void Workers::serve() {
     if (owns_process_)
-        reserve_huge_heap();
+        use_huge_heap();
     for (unsigned seen = 0;;) {
         wait_while_equal(generation_, seen);
         seen = generation_;
