@@ -80,7 +80,8 @@ std::string paged_script(const Link& link) {
     bool is_one_segment = options.paging == LinkOptions::Paging::packed_writable;
     bool separate_code =
         options.paging == LinkOptions::Paging::paged && options.separate_code.value_or(traits.separate_code);
-    std::string_view new_page = is_one_segment ? "" : "\n  . = ALIGN(CONSTANT(MAXPAGESIZE));", around_code = separate_code ? new_page : "";
+    std::string_view new_page = is_one_segment ? "" : "\n  . = ALIGN(CONSTANT(MAXPAGESIZE));",
+                     around_code = separate_code ? new_page : "";
     uint64_t base = options.base.value_or(link.is_position_independent() ? 0 : traits.image_base);
 
     std::string text = fmt::format("SECTIONS {{\n  . = {:#x} + SIZEOF_HEADERS;", base);

@@ -78,7 +78,8 @@ Archive::Header Archive::header_at(uint64_t offset) const {
 Archive::Member Archive::member_at(uint64_t offset) const {
     Header header = header_at(offset);
     if (header.name.starts_with('/')) {
-        uint64_t at = decimal_field(header.name.substr(1)).value_or(UINT64_MAX);
+        // In a thin archive, GNU ar leaves the `/` that ended a name of 15 characters after the padding.
+        uint64_t at = decimal_field(header.name.substr(1, header.name.find('/', 1) - 1)).value_or(UINT64_MAX);
         if (at >= long_names_.size())
             corrupt("a member's name is not in the table of names");
         header.name = long_names_.substr(at, long_names_.find('\n', at) - at);

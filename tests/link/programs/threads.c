@@ -13,7 +13,7 @@ static __thread int first = 60000, second;
 int library_sum(void);
 KEEP int own_sum(void) { return ours + ++first + ++second; }
 int main(void) {
-  theirs += 100;
-  return printf("%d\n", own_sum() + library_sum()) < 0;
+    theirs += 100;
+    return printf("%d\n", own_sum() + library_sum()) < 0;
 }
 #endif
