@@ -125,8 +125,11 @@ public:
     requires(sizeof...(Operands) <= Instruction::max_operands) void operator()(Opcode opcode,
                                                                                const Operands&... operands) {
         Operand* next = start(opcode, sizeof...(Operands));
-        ((*next++ = to_operand(operands)), ...);
-        encode(opcode.family);
+        uint64_t symbols = 0;
+        ((*next = to_operand(operands), symbols |= next->value.plus | next->value.minus, ++next), ...);
+        if (symbols || opcode.family != family_)
+            check(opcode.family);
+        encode();
     }
     /// The same where the number of operands is only known at run time.
     void instruction(Opcode opcode, std::span<const Operand> operands);
@@ -201,11 +204,13 @@ private:
         next.flags = opcode.flags;
         return next.operands;
     }
-    void encode(Target family);
+    void check(Target family);
+    void encode();
     void emit_literal(const TemplateText& text, std::span<const Argument> arguments);
 
     std::unique_ptr<State> state_;
     Instruction* next_;
+    Target family_;
 };
 
 } // namespace tenon

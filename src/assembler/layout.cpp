@@ -124,9 +124,15 @@ void Layout::select(SectionId id) {
             largest_alignment_ = std::max<uint64_t>(largest_alignment_, items_[i].value.constant);
         alignments_before_[i + 1] = alignments_.size();
     }
+    uint64_t instructions = 0; // Each takes a byte at least.
     watches_.resize(items_.size());
-    for (uint32_t i = 0; i < items_.size(); ++i)
+    blocks_.assign((items_.size() + Block::size - 1) / Block::size + 1, {UINT64_MAX / 2, sweep_number_ + 1});
+    for (uint32_t i = 0; i < items_.size(); ++i) {
         watches_[i] = watch_for(i);
+        if (i % Block::size == 0)
+            blocks_[i / Block::size].start = items_[i].offset + instructions;
+        instructions += watches_[i].kind == Watch::jump;
+    }
 }
 
 Layout::Watch Layout::watch_for(uint32_t index) const {
@@ -186,33 +192,42 @@ std::optional<int64_t> Layout::distance(const Symbol& to, const Symbol& from) co
     return wrapping_subtract(place_of(to), place_of(from));
 }
 
-inline Reach Layout::reach_of(uint32_t index) {
+// Fills in what the item's value comes to. For a place in this section, gives the number of items before it.
+uint32_t Layout::find_target(const Item& item, Reach& reach) {
+    Value value = as_.reduce(item.value);
+    reach.target = value.constant;
+    if (!value.plus && !value.minus)
+        return 0;
+    const Symbol& symbol = as_[value.plus ? value.plus : value.minus];
+    reach.symbol = &symbol;
+    reach.in_section = !value.minus && as_.section_of(symbol) == id_;
+    if (!reach.in_section)
+        return 0;
+    reach.target = wrapping_add(reach.target, place_of(symbol));
+    return as_.streams_[symbol.position.stream]->first_item + symbol.position.items;
+}
+
+[[gnu::always_inline]] inline Reach Layout::reach_of(uint32_t index) {
     const Item& item = items_[index];
     const Watch& watch = watches_[index];
-    Reach reach;
-    reach.address = wrapping_add(item.offset, growth_before(index));
-    reach.stretch = reach.aligned_stretch = stretch_;
-    reach.estimating = estimating_;
+    Reach reach{.address = wrapping_add(item.offset, growth_before(index)),
+                .target = item.value.constant,
+                .stretch = stretch_,
+                .aligned_stretch = stretch_,
+                .estimating = estimating_};
+    if (watch.kind == Watch::padding)
+        return reach;
     uint32_t items_before = watch.target;
-    if (watch.kind == Watch::jump) {
+    if (watch.kind == Watch::jump) [[likely]] {
+        reach.in_section = true;
         reach.symbol = &as_[item.value.plus];
         reach.target = wrapping_add(int64_t{item.offset} + watch.gap, growth_before(items_before));
     } else {
-        Value value = watch.kind == Watch::padding ? item.value : as_.reduce(item.value);
-        reach.target = value.constant;
-        if (!value.plus && !value.minus)
-            return reach;
-        const Symbol& symbol = as_[value.plus ? value.plus : value.minus];
-        reach.symbol = &symbol;
-        if (value.minus || as_.section_of(symbol) != id_)
-            return reach;
-        reach.target = wrapping_add(reach.target, place_of(symbol));
-        items_before = as_.streams_[symbol.position.stream]->first_item + symbol.position.items;
+        items_before = find_target(item, reach);
     }
-    reach.in_section = true;
     reach.ahead = items_before > index;
     reach.crosses_alignment = alignments_before_[items_before] > alignments_before_[index];
-    if (as_.encoder_->traits.stretch == TargetTraits::Stretch::is_rounded && reach.crosses_alignment && stretch_)
+    if (stretch_ && reach.crosses_alignment && as_.encoder_->traits.stretch == TargetTraits::Stretch::is_rounded)
         reach.aligned_stretch = aligned_stretch(index, items_before);
     return reach;
 }
@@ -268,12 +283,47 @@ void Layout::estimate() {
 }
 
 bool Layout::sweep() {
+    // The items' addresses matter only up to the largest alignment, unless the target says otherwise.
+    int64_t telling_bits = as_.encoder_->traits.stretch == TargetTraits::Stretch::matters
+                               ? -1
+                               : std::max<int64_t>(largest_alignment_, 4) - 1;
+    bool any_changed = false;
+    ++sweep_number_;
+    for (uint32_t block = 0; block + 1 < blocks_.size(); ++block) {
+        uint32_t first = block * Block::size, end = std::min<size_t>(first + Block::size, items_.size());
+        if (blocks_[block].busy_until < sweep_number_ && !(stretch_ & telling_bits)) {
+            for (uint64_t& growth : std::span(growth_ + first + 1, stretch_ ? end - first : 0))
+                growth += stretch_;
+            continue;
+        }
+        bool changed = false;
+        if (!sweep_block(first, end, changed))
+            blocks_[block].busy_until = sweep_number_ + 1;
+        if (changed)
+            wake_blocks_near(block);
+        any_changed |= changed;
+    }
+    stretch_ = 0;
+    return any_changed;
+}
+
+void Layout::wake_blocks_near(uint32_t block) {
+    uint64_t reach = 2 * as_.encoder_->traits.relaxation_reach;
+    for (uint32_t near = block + 1; near-- > 0 && blocks_[near + 1].start + reach >= blocks_[block].start;)
+        blocks_[near].busy_until = sweep_number_ + 1;
+    for (uint32_t near = block + 1;
+         near + 1 < blocks_.size() && blocks_[near].start <= blocks_[block + 1].start + reach; ++near)
+        blocks_[near].busy_until = sweep_number_ + 1;
+}
+
+// Says whether all the items are calm.
+bool Layout::sweep_block(uint32_t first, uint32_t end, bool& changed) {
     const int64_t far = 2 * as_.encoder_->traits.relaxation_reach;
     uint64_t* growth = growth_;
     Watch* watches = watches_.data();
-    int64_t stretch = 0;
-    bool changed = false;
-    for (uint32_t i = 0, count = items_.size(); i < count; growth[++i] += stretch) {
+    int64_t stretch = stretch_;
+    bool all_calm = true;
+    for (uint32_t i = first; i < end; growth[++i] += stretch) {
         Watch& watch = watches[i];
         int64_t distance =
             static_cast<int64_t>(growth[watch.target] - growth[i] + watch.gap + (stretch & -int64_t{watch.target > i}));
@@ -289,12 +339,12 @@ bool Layout::sweep() {
             stretch_ = stretch = wrapping_add(stretch, size - std::exchange(item.size, size));
         } else if (watch.kind > Watch::jump_elsewhere || !sees_clearly || !is_calm(i)) {
             watch.calm = watch.kind == Watch::padding ? seen : Watch::never;
+            all_calm &= watch.kind == Watch::padding;
             changed |= resize(i) != 0;
             stretch = stretch_;
         }
     }
-    stretch_ = 0;
-    return changed;
+    return all_calm;
 }
 
 // Says whether anything changed.
@@ -347,6 +397,8 @@ void Layout::sweep_work_list(uint64_t& sweeps_left) {
     changes_.clear();
     for (Watch& watch : watches_)
         watch.calm = Watch::never;
+    for (Block& block : blocks_)
+        block.busy_until = sweep_number_ + 1;
     stretch_ = 0;
     for (uint32_t i = 0; i < count; ++i)
         growth_[i + 1] = growth_[i] + items_[i].size;

@@ -44,6 +44,16 @@ private:
         enum Kind : uint8_t { jump, jump_elsewhere, padding, other } kind = other;
     };
 
+    /// So many items in a row. A sweep passes over a block if nothing near it has changed.
+    struct Block {
+        static constexpr uint32_t size = 32;
+
+        /// The least that its offset can be.
+        uint64_t start = 0;
+        /// The last sweep that must look at it.
+        uint32_t busy_until = 0;
+    };
+
     void join_subsections(Section& section);
     bool fix_values(Section& section);
     void select(SectionId id);
@@ -53,10 +63,13 @@ private:
     void estimate();
     bool relax();
     bool sweep();
+    bool sweep_block(uint32_t first, uint32_t end, bool& changed);
+    void wake_blocks_near(uint32_t block);
     void sweep_work_list(uint64_t& sweeps_left);
     int64_t resize(uint32_t index);
     int64_t aligned_stretch(uint32_t index, uint32_t target) const;
     Reach reach_of(uint32_t index);
+    uint32_t find_target(const Item& item, Reach& reach);
     int64_t growth_before(uint32_t index) const;
     int64_t place_of(const Symbol& label) const;
     void write();
@@ -74,6 +87,8 @@ private:
     /// The indexes of its alignments, and for each item how many of those come before it.
     std::vector<uint32_t> alignments_, alignments_before_;
     std::vector<Watch> watches_;
+    std::vector<Block> blocks_;
+    uint32_t sweep_number_ = 0;
     uint64_t largest_alignment_ = 1;
     uint32_t last_changed_ = 0;
 

@@ -7,6 +7,7 @@
 
 #include "emit/template_text.h"
 
+#include <algorithm>
 #include <atomic>
 
 namespace tenon::emit {
@@ -53,15 +54,12 @@ class TemplateCache {
 public:
     static const CompiledTemplate& find(Target target, const TemplateText& text, std::span<const Argument> arguments) {
         uint64_t key = text.hash + static_cast<uint64_t>(target);
-        for (const Argument& argument : arguments)
-            key = 33 * key + argument.shape();
         for (const CompiledTemplate* entry = buckets_[key % bucket_count].load(std::memory_order_acquire); entry;
              entry = entry->next) {
             bool same = entry->key == key && entry->target == target &&
                         (entry->literal == text.text.data() || entry->text == text.text);
-            for (size_t i = 0; same && i < arguments.size(); ++i)
-                same = entry->shapes[i] == arguments[i].shape();
-            if (same) [[likely]]
+            auto has_shape = [](const Argument& argument, uint16_t shape) { return argument.shape() == shape; };
+            if (same && std::equal(arguments.begin(), arguments.end(), entry->shapes.begin(), has_shape)) [[likely]]
                 return *entry;
         }
         return add(key, target, text.text, arguments);

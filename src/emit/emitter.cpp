@@ -39,12 +39,14 @@ Emitter::State::State(Target target, const EmitterOptions& options)
     : processor(emit::processor_of(target)),
       as(options_for_emitter(target, options), encoder_factory(target), diagnostics), reader(*this) {
     as.reader = &reader;
+    as.expect_source(16 << 10);
     as.unwind_log = &unwind_rules;
     if (options.text != EmitterOptions::Text::none)
         as.add_observer(*(printer = std::make_unique<Printer>(as, options.text == EmitterOptions::Text::intel)));
     if (options.record_statements)
         as.add_observer(*(log = std::make_unique<StatementLog>(as)));
     as.switch_to(as.section(standard_section(".text")));
+    as.code().reserve(4 << 10);
     if (target == Target::arm)
         as.target_directive(".syntax", "unified");
 }
@@ -75,6 +77,7 @@ Emitter::Emitter(Target target, const EmitterOptions& options) {
         throw failure_of(std::move(error));
     }
     next_ = &state_->next;
+    family_ = state_->processor.family;
 }
 
 Emitter::Emitter(Emitter&&) noexcept = default;
@@ -160,7 +163,7 @@ Label Emitter::label() {
 }
 
 void Emitter::bind(Label label) {
-    state_->guarded([&] {
+    state_->guarded_step([&] {
         state_->check(label);
         if (!label.symbol)
             fail({}, "this Label did not come from `Emitter::label`");

@@ -14,7 +14,7 @@ struct Emitter::State {
 
     /// Runs `work`. If it throws, takes back what it emitted and throws a Failure.
     template <typename Work>
-    auto guarded(Work&& work) {
+    [[gnu::noinline]] auto guarded(Work&& work) {
         if (finished) [[unlikely]]
             refuse({{}, "the emitter has finished"});
         Undo undo{as.checkpoint(), printer ? printer->statement_count() : 0, log ? log->entries().size() : 0};
@@ -25,6 +25,19 @@ struct Emitter::State {
             refuse(std::move(error));
         } catch (FatalError& fatal) {
             take_back(undo);
+            refuse(std::move(fatal.error));
+        }
+    }
+    /// The same for one instruction or label, which leaves nothing to take back unless somebody is watching.
+    template <typename Work>
+    void guarded_step(Work&& work) {
+        if (finished || as.is_observed()) [[unlikely]]
+            return guarded(work);
+        try {
+            work();
+        } catch (Error& error) {
+            refuse(std::move(error));
+        } catch (FatalError& fatal) {
             refuse(std::move(fatal.error));
         }
     }

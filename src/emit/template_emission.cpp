@@ -46,18 +46,19 @@ void Emitter::State::check(Value value) const {
 }
 
 void Emitter::State::emit_as_text(const TemplateStatement& statement, std::span<const Argument> arguments) {
-    reader.arguments = arguments;
-    for (const Argument& argument : arguments.subspan(statement.first_argument, statement.hole_count()))
-        check(argument.kind == Argument::operand ? argument.whole->value : argument.value);
     if (statement.kind == TemplateStatement::Kind::label) {
         std::string_view name = statement.marked;
         if (name[0] != TemplateStatement::hole_mark)
             return define(is_digit(name[0]) ? reader.numeric_label(diagnostics.sources.arena.copy(name)) : named(name));
         Value label = arguments[statement.first_argument].value;
+        check(label);
         if (!label.plus || label != Value::of(label.plus))
             fail({}, "only a Label or a symbol can be defined here");
         return define(label.plus);
     }
+    reader.arguments = arguments;
+    for (const Argument& argument : arguments.subspan(statement.first_argument, statement.hole_count()))
+        check(argument.kind == Argument::operand ? argument.whole->value : argument.value);
     // Fixups and new symbols keep pointers into the text.
     std::string_view filled = diagnostics.sources.arena.copy(emit::fill_holes(as.options.target, statement, arguments));
     diagnostics.sources.add_expansion(filled, as.statement());
@@ -114,7 +115,9 @@ void Emitter::State::emit(const emit::CompiledTemplate& compiled, std::span<cons
                 } else {
                     check(argument.value);
                     operand.value.plus = 0;
-                    operand.value = as.combine(Operator::add, argument.value, operand.value, pattern.location);
+                    operand.value = operand.value.is_constant()
+                                        ? argument.value + operand.value.constant
+                                        : as.combine(Operator::add, argument.value, operand.value, pattern.location);
                 }
             }
             as.instruction(next);
@@ -168,17 +171,22 @@ void Emitter::emit_with(std::string_view text, std::span<const Argument> argumen
     state.fresh_labels.clear();
 }
 
-void Emitter::encode(Target family) {
+void Emitter::check(Target family) {
     State& state = *state_;
-    state.guarded([&] {
-        Instruction& next = state.next;
-        if (family != state.processor.family) [[unlikely]]
+    state.guarded_step([&] {
+        if (family != family_)
             fail({}, "this mnemonic is not one of {}", target_name(target()));
-        for (const Operand& operand : std::span(next.operands, next.operand_count))
+        for (const Operand& operand : std::span(state.next.operands, state.next.operand_count))
             state.check(operand.value);
-        next.location = nullptr;
+    });
+}
+
+void Emitter::encode() {
+    State& state = *state_;
+    state.guarded_step([&state] {
+        state.next.location = nullptr;
         state.as.begin_statement(nullptr);
-        state.as.instruction(next);
+        state.as.instruction(state.next);
     });
 }
 
@@ -186,7 +194,8 @@ void Emitter::instruction(Opcode opcode, std::span<const Operand> operands) {
     if (operands.size() > Instruction::max_operands)
         state_->refuse({{}, "no instruction has this many operands"});
     std::copy(operands.begin(), operands.end(), start(opcode, operands.size()));
-    encode(opcode.family);
+    check(opcode.family);
+    encode();
 }
 
 } // namespace tenon
