@@ -91,7 +91,7 @@ void check_padding(const Link& link, const std::vector<OutputSection*>& outputs,
             size -= output->has_bytes() && (member->contents || !member->bytes().empty()) ? std::min(size, member->size)
                                                                                           : 0;
     if (size > limit)
-        exceed_limit({}, fmt::format("the padding in {}", what), "section_size", limit);
+        exceed_limit({}, fmt::format("the padding in {}", what), "section-size", limit);
 }
 
 // Nothing is written once there is an error.

@@ -58,11 +58,11 @@ std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limit
                         fmt::format("a flat image would need {} bytes of padding between {} and {}", gap,
                                     describe_chunk(sorted[i - 1]), describe_chunk(sorted[i])),
                         "load them side by side with `AT>` in a linker script, write Intel HEX, or raise "
-                        "`--limit section_size=N` to 64 times the gap"};
+                        "`--limit section-size=N` to 64 times the gap"};
     }
     uint64_t start = sorted.front().address, size = sorted.back().address - start + sorted.back().bytes.size();
     if (size > limits.section_size)
-        exceed_limit({}, "the flat image", "section_size", limits.section_size);
+        exceed_limit({}, "the flat image", "section-size", limits.section_size);
     std::vector<uint8_t> image(size, fill);
     for (const ImageChunk& chunk : sorted)
         std::copy(chunk.bytes.begin(), chunk.bytes.end(), image.data() + (chunk.address - start));
