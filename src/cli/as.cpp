@@ -112,9 +112,9 @@ Target with_word_size(Target target, std::string_view flag) {
     return target;
 }
 
+// Build scripts look at the first two words and the last.
 std::string version_line(Target target) {
-    return fmt::format("tenon {} (compatible with GNU assembler 2.40), for {}\n", TENON_VERSION,
-                       machine_of(target).triple);
+    return fmt::format("GNU assembler compatible (tenon {} for {}) 2.40\n", TENON_VERSION, machine_of(target).triple);
 }
 
 // Only these short options are the driver's. Any other word with a dash that is no long option is the target's.

@@ -142,7 +142,7 @@ LinkResult Build::link_to(const std::string& output) {
     }
     LinkResult result{options_.assembler.target, std::move(*units_[0].image)};
     if (options_.link.format == LinkFormat::ihex && !output.empty())
-        write_file(output, intel_hex(std::array{ImageChunk{0, result.bytes}}));
+        write_file(output, intel_hex(std::array{ImageChunk{units_[0].image_address, result.bytes}}));
     else if (!output.empty())
         write_file(output, result.bytes, units_[0].image_is_executable);
     return result;

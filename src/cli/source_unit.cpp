@@ -2,6 +2,7 @@
 
 #include "cli/listing.h"
 #include "dialect/fasm/fasm.h"
+#include "dialect/nasm/nasm.h"
 #include "emit/printer.h"
 #include "object/machine.h"
 #include "support/process.h"
@@ -46,6 +47,19 @@ std::string preprocessed(const std::string& path, const BuildOptions& options) {
     return text;
 }
 
+// Whether NASM source gives its own address.
+bool has_origin_line(std::string_view text) {
+    for (size_t start = 0; start < text.size();) {
+        size_t end = std::min(text.find('\n', start), text.size());
+        Scanner line(text.substr(start, end - start));
+        line.accept('[');
+        if (line.accept_name("org") && line.peek() != ':')
+            return true;
+        start = end + 1;
+    }
+    return false;
+}
+
 } // namespace
 
 std::optional<Dialect> dialect_of_name(std::string_view path) {
@@ -82,6 +96,13 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     std::string_view source = load(options);
     AssemblerOptions chosen = options.assembler;
     configure_dialect(dialect, chosen);
+    bool is_nasm_image = dialect == Dialect::nasm && standalone && options.format != LinkFormat::elf &&
+                         chosen.target <= Target::i386 && has_origin_line(source);
+    if (is_nasm_image) { // As in `nasm -f bin`, where any `bits` will do.
+        chosen.target = Target::x86_64;
+        chosen.stack = AssemblerOptions::Stack::unmarked;
+        chosen.canonical_order = false;
+    }
     Assembler assembler(chosen, encoder_factory(chosen.target), *diagnostics);
     Printer printer(assembler, options.intel_syntax.value_or(false));
     Listing lister(assembler);
@@ -93,12 +114,18 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
         exit_stub->watch(assembler);
 
     std::optional<fasm::Product> product;
+    nasm::Outcome placement;
     if (dialect == Dialect::fasm) {
         bool flat = standalone && options.format == LinkFormat::binary;
         product =
             fasm::assemble_file(assembler, source, options.source, flat ? fasm::Format::binary : fasm::Format::object);
         if (diagnostics->has_errors())
             return;
+    } else if (is_nasm_image) {
+        nasm::Settings settings{.format = "bin", .flat = true, .include_folders = options.source.include_folders};
+        for (const std::string& definition : options.source.definitions)
+            settings.preamble.push_back(nasm::definition_line(definition));
+        placement = nasm::assemble(assembler, source, settings);
     } else if (dialect == Dialect::nasm) {
         nasm::assemble(assembler, source, options.source);
     } else { // The preprocessor has had the definitions.
@@ -109,6 +136,11 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     object.name = path;
     if (diagnostics->has_errors())
         return;
+    if (is_nasm_image) {
+        nasm::FlatImage flat = nasm::flat_image(assembler, object, placement);
+        image = std::move(flat.bytes);
+        image_address = flat.origin;
+    }
     if (product && product->format != fasm::Format::object) {
         if (!standalone)
             throw Error{{},

@@ -13,7 +13,7 @@ class SourceUnit {
 public:
     SourceUnit(std::string file, Dialect chosen) : path(std::move(file)), dialect(chosen) {}
 
-    /// Reads the file and assembles it. With `standalone`, a fasm source may describe a whole file of its own.
+    /// Reads the file and assembles it. With `standalone`, the source may describe a whole file of its own.
     void assemble(const BuildOptions& options, bool standalone);
 
     const std::string path;
@@ -27,6 +27,7 @@ public:
     Object object;
     /// The whole output, if the source gave its own format.
     std::optional<std::vector<uint8_t>> image;
+    uint64_t image_address = 0;
     bool image_is_executable = false;
     std::string printed, listing;
     std::vector<std::string> files_read;

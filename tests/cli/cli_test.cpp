@@ -83,6 +83,13 @@ TEST(Cli, TheStubComesBeforeDataAndAfterLabels) {
     EXPECT_EQ(hex(folder.read("b.bin")), "bf 03 00 00 00 eb 02 0f 0b");
 }
 
+TEST(Cli, SourceWithAnOriginIsAWholeImage) {
+    Scratch folder;
+    folder.write("boot.asm", "  ORG 0x7c00\nstart: mov si, start\ntimes 6 - ($ - $$) db 0\ndw 0xaa55\n");
+    folder.check({"tenon", "--target", "i386", "boot.asm", "-o", "boot.bin"});
+    EXPECT_EQ(hex(folder.read("boot.bin")), "be 00 7c 00 00 00 55 aa");
+}
+
 TEST(Cli, RunPassesArguments) {
     Scratch folder;
     EXPECT_EQ(
