@@ -108,7 +108,13 @@ void ArmEncoder::settings_changed() {
         features &= ~feature::coprocessors;
     if (std::exchange(features_, features) != features)
         count_change();
-    marks_bx_ = convention() == Convention::gnu && !(is_open ? features & feature::a32_nop : features & feature::v5);
+    // A linker can replace a marked `bx` for Armv4.
+    const Architecture* claimed = attributes_.claimed_architecture;
+    bool may_predate_v5 =
+        !(features & (is_open ? feature::a32_nop : feature::v5)) || (claimed && !(claimed->features & feature::v5));
+    bool marks_bx = convention() == Convention::gnu && may_predate_v5;
+    if (std::exchange(marks_bx_, marks_bx) != marks_bx)
+        count_change();
     mode = &modes[2 * is_thumb() + bool(features & (is_thumb() ? feature::thumb_nop : feature::a32_nop))];
 
     bool is_fasm = convention() == Convention::fasm, is_restricted = !(state & in_unified) && !is_fasm;
@@ -230,7 +236,7 @@ bool ArmEncoder::directive(std::string_view name, Scanner& operands) {
         {".cpu",            [](Self self, Text text) { self.select(&Processor::select_cpu, text); }},
         {".fpu",            [](Self self, Text text) { self.select(&Processor::select_fpu, text); }},
         {".arch_extension", [](Self self, Text text) { self.select(&Processor::select_extension, text); }},
-        {".object_arch",    [](Self self, Text text) { self.attributes_.claimed_architecture = &find_architecture(text.rest()); }},
+        {".object_arch",    [](Self self, Text text) { self.attributes_.claimed_architecture = &find_architecture(text.rest()), self.settings_changed(); }},
         {".eabi_attribute", [](Self self, Text text) { self.attributes_.read(self.as, text); }},
         {".float16_format", [](Self self, Text text) { self.select_half_format(text); }},
         {".ltorg",          [](Self self, Text) { self.as.flush_literals(); }},
@@ -255,11 +261,7 @@ bool ArmEncoder::directive(std::string_view name, Scanner& operands) {
 
 void ArmEncoder::select(void (Processor::*choose)(std::string_view), Scanner& operands) {
     (processor_.*choose)(operands.rest());
-    // Whether `bx` is marked depends on more than the features.
-    bool marked_bx = marks_bx_;
     settings_changed();
-    if (marked_bx != marks_bx_)
-        count_change();
 }
 
 void ArmEncoder::select_width(Scanner& operands) {

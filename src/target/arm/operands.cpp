@@ -168,11 +168,14 @@ bool Parser::accept_register(Operand& operand, uint32_t classes) {
 
 bool Parser::accept_other_register(Operand& operand, uint32_t classes) {
     Scanner ahead = text_;
+    if (ahead.peek() == '%' && as_.options.preferences.convention == Convention::gnu)
+        ++ahead.at;
+    Scanner start = ahead;
     std::string_view name = ahead.word();
     Register reg = standard_register(name);
     const Operand* alias = nullptr;
     if (!reg && !aliases_.empty() && !(alias = aliases_.find(name)))
-        alias = aliases_.find((ahead = text_).name());
+        alias = aliases_.find((ahead = start).name());
     if (alias)
         reg = alias->reg;
     if (!(classes_of_bank[reg.bank] & classes))
