@@ -149,6 +149,8 @@ std::vector<Diagnostic> Diagnostics::render(bool colour) const {
             report.excerpt(*at, error.span.size);
             report.chain(*at);
         }
+        if (at && at->text.find("\xc2\xa0") != std::string_view::npos)
+            report.headline({}, "note", "this line has a no-break space, which does not count as a blank");
         if (!error.note.empty()) {
             std::optional<SourcePosition> other = sources.position(error.note_span.begin);
             report.headline(other, "note", error.note);

@@ -34,8 +34,12 @@ const InputFile& Sources::open(const std::string& path, Location included_at) {
 std::string_view Sources::load(const std::string& path, Location included_at) {
     size_t known = files_.size();
     std::string_view text = without_byte_order_mark(open(path, included_at).text(), path, included_at);
-    if (files_.size() == known) // Each inclusion needs addresses of its own, to tell which one a message is about.
+    if (text.find('\n') == text.npos && text.find('\r') != text.npos) { // As the classic Mac OS saves it.
         text = arena.copy(text);
+        std::replace(const_cast<char*>(text.begin()), const_cast<char*>(text.end()), '\r', '\n');
+    } else if (files_.size() == known) { // Each inclusion needs addresses of its own, for messages to tell them apart.
+        text = arena.copy(text);
+    }
     buffers_.push_back({text, path == "-" ? "{standard input}" : arena.copy(path), nullptr, included_at, 1});
     return text;
 }

@@ -90,6 +90,13 @@ TEST(Cli, SourceWithAnOriginIsAWholeImage) {
     EXPECT_EQ(hex(folder.read("boot.bin")), "be 00 7c 00 00 00 55 aa");
 }
 
+TEST(Cli, ReadsOldLineEndsAndNamesOddBlanks) {
+    Scratch folder;
+    folder.check({"tenon", "--target", "x86_64", "-c", folder.write("a.s", "# first\rnop\rret\r")});
+    EXPECT_EQ(hex(section_bytes(folder.path("a.o"), ".text")), "90 c3");
+    EXPECT_TRUE(has(folder.run({"tenon", "-c", folder.write("b.s", ".byte\u00a01\n")}).err, "no-break space"));
+}
+
 TEST(Cli, RunPassesArguments) {
     Scratch folder;
     EXPECT_EQ(
