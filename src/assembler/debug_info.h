@@ -32,7 +32,7 @@ struct UnwindRule {
         signal_frame,
         window_save, ///< Also AArch64's `negate_ra_state`.
         b_key_frame,
-        escape,      ///< The one byte in `offset`.
+        escape,      ///< The one byte in `value`.
         personality, ///< `reg` is the encoding, here and in the next.
         lsda,
         val_encoded_addr, ///< `offset` is the encoding.

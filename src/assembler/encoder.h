@@ -102,6 +102,8 @@ struct TargetTraits {
     bool keeps_literal_order = false;
     /// Whether `Encoder::on_label` is called.
     bool watches_labels = false;
+    /// In code, an alignment that has this fill gets the target's best padding instead. 0 for none.
+    uint8_t nop_fill = 0;
     /// No item's size depends on a place further away than this.
     uint32_t relaxation_reach = 0;
     /// How `Reach::stretch` and an item's own address bear on its size. Layout skips the items that cannot change.

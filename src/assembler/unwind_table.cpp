@@ -32,8 +32,8 @@ void UnwindTable::add(const UnwindRule& rule) {
     case RuleKind::endproc: return end(*open);
     case RuleKind::return_column:
         function.return_column = check_range({}, "the return column", rule.reg, 0, 255);
-        return;
-    case RuleKind::signal_frame: function.signal_frame = true; return;
+        break; // As in GNU as, these two start a row, though they add nothing to it.
+    case RuleKind::signal_frame: function.signal_frame = true; break;
     case RuleKind::b_key_frame: function.b_key = true; return;
     case RuleKind::personality: function.personality = checked_pointer(rule.reg, rule.value); return;
     case RuleKind::lsda: function.lsda = checked_pointer(rule.reg, rule.value); return;
@@ -144,7 +144,10 @@ void UnwindTable::encode(Open& open, const UnwindRule& rule) {
         return rule.reg < 64 ? out.put(cfa_restore + rule.reg, 1) : with_register(cfa_restore_extended);
     case RuleKind::in_register: with_register(cfa_register); return out.put_uleb(rule.offset);
     case RuleKind::window_save: return out.put(cfa_window_save, 1);
-    case RuleKind::escape: return out.put(rule.offset, 1);
+    case RuleKind::escape:
+        if (!rule.value.is_constant())
+            return insert(Insertion::Kind::byte, {pointer_omitted, rule.value});
+        return out.put(check_range({}, "a byte", rule.value.constant, -128, 255), 1);
     case RuleKind::label: return insert(Insertion::Kind::label, {pointer_omitted, rule.value});
     case RuleKind::remember_state: open.remembered.push_back(open.frame_offset); return out.put(cfa_remember_state, 1);
     case RuleKind::restore_state:
@@ -276,6 +279,8 @@ void UnwindTable::write_rules(SectionWriter& out, const Function& function, size
             write_advance(out, insertion.position, std::exchange(place, insertion.position));
         else if (insertion.kind == Insertion::Kind::pointer)
             write_pointer(pointers_[insertion.position.offset]);
+        else if (insertion.kind == Insertion::Kind::byte)
+            as_.data(pointers_[insertion.position.offset].value, 1, as_.statement());
         else if (SymbolId label = pointers_[insertion.position.offset].value.plus; !as_[label].is_defined())
             as_.label(label);
     }

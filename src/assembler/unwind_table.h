@@ -20,7 +20,7 @@ private:
     };
     /// Something to put in before byte `at` of the rules.
     struct Insertion {
-        enum class Kind : uint8_t { advance, pointer, label } kind;
+        enum class Kind : uint8_t { advance, pointer, byte, label } kind;
         uint32_t at;
         /// For an advance, where to. For the others, `offset` is an index into `pointers_`.
         Position position;

@@ -226,7 +226,7 @@ int build_command(Invocation& call) {
         return 0;
     for (const std::string& path : options->program_arguments)
         options->link.inputs.push_back(LinkInput::file(path));
-    options->link.skip_teardown = true;
+    options->link.skip_teardown = skips_teardown;
     Build build(*options, call.diagnostics);
     build.write();
     finish(call, 0);

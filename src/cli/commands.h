@@ -12,6 +12,13 @@
 
 namespace tenon::cli {
 
+/// A command leaves freeing its memory to the system, except where a leak checker is watching.
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool skips_teardown = false;
+#else
+inline constexpr bool skips_teardown = true;
+#endif
+
 struct Invocation {
     /// With `@file` expanded. `argv[argc]` is null.
     int argc = 0;

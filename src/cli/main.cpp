@@ -79,13 +79,9 @@ void flush_messages(Invocation& call) {
 
 void finish(Invocation& call, int status) {
     flush_messages(call);
-    const Diagnostics& diagnostics = call.diagnostics;
-#if defined(__SANITIZE_ADDRESS__) || defined(TENON_PROFILING)
-    std::exit(diagnostics.has_errors() ? 1 : status);
-#else
     std::fflush(stdout);
-    _exit(diagnostics.has_errors() ? 1 : status);
-#endif
+    status = call.diagnostics.has_errors() ? 1 : status;
+    skips_teardown ? _exit(status) : std::exit(status);
 }
 
 } // namespace tenon::cli

@@ -38,7 +38,7 @@ constexpr RuleSpelling rule_spellings[] = {
     {"signal_frame"},
     {"window_save"},
     {"b_key_frame"},
-    {"escape", "o"},
+    {"escape", "v"},
     {"personality", "rv"},
     {"lsda", "rv"},
     {"val_encoded_addr", "rov"},

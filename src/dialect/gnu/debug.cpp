@@ -7,7 +7,7 @@ namespace tenon::gnu {
 
 void Parser::file(Scanner& text, int) {
     if (text.peek() == '"')
-        return as_.file_name(expressions_.string(text));
+        return as_.file_name(file_name_ = expressions_.string(text));
     SourceFile file{static_cast<uint32_t>(constant_in(text, "a file's number", 0, UINT32_MAX))};
     std::string first = expressions_.string(text), second;
     bool has_folder = text.peek() == '"';
@@ -114,7 +114,7 @@ void Parser::cfi(Scanner& text, int kind) {
     case Kind::escape:
         do {
             if (rule.kind == Kind::escape)
-                rule.offset = constant_in(text, "a byte", -128, 255);
+                rule.value = expression(text);
             else
                 rule.reg = dwarf_register(text);
             as_.unwind(rule);
@@ -166,8 +166,10 @@ void Parser::stab(Scanner& text, int letter) {
         });
         ++stab_count_;
     };
-    if (!stab_count_)
-        add_entry(as_.diagnostics.sources.outermost_position(here).value_or(SourcePosition{"-"}).file, 0, 0);
+    if (!stab_count_) {
+        SourcePosition position = as_.diagnostics.sources.outermost_position(here).value_or(SourcePosition{"-"});
+        add_entry(file_name_.empty() ? position.file : std::string_view(file_name_), 0, 0);
+    }
     add_entry(name, (type & 0xff) | (other & 0xff) << 8 | (description & 0xffff) << 16, value);
 }
 

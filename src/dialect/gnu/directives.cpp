@@ -45,6 +45,7 @@ constexpr Directive directives[] = {
     {".text", &P::standard, 0},       {".data", &P::standard, 1},    {".bss", &P::standard, 2},
     {".struct", &P::absolute_section}, {".offset", &P::absolute_section}, {".attach_to_group", &P::attach_to_group},
     {".ident", &P::ident},            {".version", &P::version},     {".gnu_attribute", &P::gnu_attribute},
+    {".linkonce", &P::link_once},
 
     {".set", &P::set, P::again}, {".equ", &P::set, P::again}, {".equiv", &P::set, P::once}, {".eqv", &P::set, P::as_text},
     {".globl", &P::binding, STB_GLOBAL}, {".global", &P::binding, STB_GLOBAL}, {".xdef", &P::binding, STB_GLOBAL},
@@ -93,7 +94,7 @@ constexpr Directive directives[] = {
     {".extern", &P::ignore}, {".xref", &P::ignore},  {".list", &P::ignore},  {".nolist", &P::ignore}, {".eject", &P::ignore},
     {".psize", &P::ignore},  {".title", &P::ignore}, {".sbttl", &P::ignore}, {".page", &P::ignore},   {".nopage", &P::ignore},
     {".line", &P::ignore},   {".func", &P::ignore},  {".endfunc", &P::ignore}, {".lflags", &P::ignore},
-    {".mri", &P::unsupported}, {".linkonce", &P::unsupported}, {".vtable_entry", &P::unsupported}, {".vtable_inherit", &P::unsupported},
+    {".mri", &P::unsupported}, {".vtable_entry", &P::unsupported}, {".vtable_inherit", &P::unsupported},
     {".bundle_align_mode", &P::unsupported}, {".bundle_lock", &P::unsupported}, {".bundle_unlock", &P::unsupported},
 };
 // clang-format on

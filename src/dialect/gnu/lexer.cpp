@@ -100,7 +100,8 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
             }
             stop = after;
             has_comment = true;
-        } else if (c == '/' ? stop[1] == '/' : c == comment_ && stop[-1] != '\\') { // `\@` is a macro's counter.
+        } else if (c == '/' ? stop[1] == '/'
+                            : c == comment_ && (stop == begin || stop[-1] != '\\')) { // `\@` is a macro's counter.
             at = line_end(stop) + 1;
             return has_comment ? without_comments(begin, stop) : Statement{begin, stop, false};
         } else if (c == ':' && std::all_of(begin, stop, is_name_char) && stop > begin) {

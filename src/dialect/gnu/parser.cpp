@@ -69,6 +69,7 @@ void Parser::define_from_command_line() {
 void Parser::finish() {
     as_.begin_statement(nullptr);
 
+    define_section_names();
     for (SymbolId id : weak_targets_)
         if (!(as_[id].flags & (Symbol::used | Symbol::binding_given)))
             as_[id].flags |= Symbol::weak_reference;

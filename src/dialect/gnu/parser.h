@@ -67,6 +67,7 @@ public:
     void pop_section(Scanner& text, int);
     void absolute_section(Scanner& text, int);
     void attach_to_group(Scanner& text, int);
+    void link_once(Scanner& text, int);
     void ident(Scanner& text, int);
     void version(Scanner& text, int);
     void gnu_attribute(Scanner& text, int);
@@ -152,6 +153,7 @@ private:
     bool call_macro(Scanner text);
     void define_from_command_line();
     void finish();
+    void define_section_names();
 
     Value expression(Scanner& text) { return expressions_.Expressions::expression(text); }
     int64_t constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high);
@@ -199,6 +201,8 @@ private:
     SourceLine line_;
     bool marks_labels_ = false;
     uint32_t stab_count_ = 0, stab_strings_ = 0;
+    /// From `.file`. The stabs start with it.
+    std::string file_name_;
     std::array<uint8_t, 16> float_bytes_ = {};
 
     /// By name in lower case. A purged macro is null.

@@ -62,6 +62,21 @@ void Parser::go_to(Place place) {
     as_.switch_to(place.section, place.subsection);
 }
 
+// The name of a section stands for its start, unless the source has given it another meaning.
+void Parser::define_section_names() {
+    for (SectionId id = 1; id < as_.section_count(); ++id) {
+        const Section& section = as_.section_at(id);
+        SymbolId name = as_.find_symbol(section.name);
+        Symbol& symbol = as_[name];
+        if (!name || symbol.kind != SymbolKind::undefined || (symbol.flags & Symbol::binding_given))
+            continue;
+        symbol.kind = SymbolKind::label;
+        symbol.type = STT_SECTION;
+        symbol.position = as_[section.symbol].position;
+        symbol.flags |= Symbol::temporary | Symbol::of_section;
+    }
+}
+
 void Parser::read_section_flags(Scanner& text, SectionSpec& spec, bool& inherits_group) {
     const TargetTraits& traits = as_.encoder().traits;
     while (text.accept('#')) {
@@ -222,6 +237,15 @@ void Parser::attach_to_group(Scanner& text, int) {
         return as_.warn(group, fmt::format("section `{}` is in the group `{}` already", current.name, current.group));
     current.attached_group = group;
     current.flags |= SHF_GROUP;
+}
+
+// ELF can say this only of a group, and has one way to choose among the copies.
+void Parser::link_once(Scanner& text, int) {
+    if (!text.done() && !text.accept_name("discard") && !text.accept_name("one_only") &&
+        !text.accept_name("same_size") && !text.accept_name("same_contents"))
+        text.fail_expected("`discard`, `one_only`, `same_size` or `same_contents`");
+    Section& current = as_.section_at(as_.current_section());
+    current.comdat = !current.group.empty();
 }
 
 void Parser::ident(Scanner& text, int) {

@@ -67,6 +67,7 @@ X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
     traits.align_is_exponent = false;
     traits.modifier_mark = '@';
     traits.argument_chars = "*%-([{}";
+    traits.nop_fill = 0x90;
     traits.relaxation_reach = 130;
     traits.stretch = TargetTraits::Stretch::only_delays;
     traits.data_alignment_factor = wide ? -8 : -4;
@@ -132,6 +133,8 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
         long_nops_ = processor->tunes_long_nops;
         settings_.tuned_for_486 = rest == "i486";
         nops_are_tuned_ = true;
+    } else if (flag == "-n") {
+        traits.nop_fill = 0;
     } else if (flag == "-msyntax=intel" || flag == "-msyntax=att") {
         settings_.syntax = flag.ends_with("att") ? Syntax::att : Syntax::intel;
     } else if (flag == "-mmnemonic=intel" || flag == "-mmnemonic=att") {

@@ -299,7 +299,17 @@ private:
         if (!sum.term_count && settings_.in_64_bit_mode() && is_relative(memory)) {
             memory.reg = instruction_.flags & flag::a32 ? eip : rip;
             memory.flags |= memory.value.is_constant() ? operand_flag::target_address : 0;
+        } else if (!sum.term_count && settings_.in_64_bit_mode() && is_high_32_bit_address(memory.value)) {
+            instruction_.flags |= flag::a32;
         }
+    }
+
+    // fasm reaches the addresses from 2 GiB to 4 GiB with a prefix, without which their sign would be extended.
+    bool is_high_32_bit_address(Value address) const {
+        if (syntax_ != Syntax::fasm || !address.is_constant() || said_.displacement == qword)
+            return false;
+        return address.constant < 0 ? said_.displacement == dword && fits_signed(address.constant, 32)
+                                    : address.constant >> 31 == 1;
     }
 
     void assign_registers(Operand& memory, const LinearValue& sum) const {

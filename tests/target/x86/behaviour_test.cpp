@@ -79,14 +79,26 @@ TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
     constexpr const char* source = ".globl f\nf: jmp f; call g; ret; mov g@GOTPCREL(%rip), %rax\n"
                                    "addps %xmm1, %xmm2; movaps %xmm9, %xmm2; psllw $1, %xmm3; pblendvb %xmm1, %xmm2\n"
                                    "movss %xmm1, %xmm2; movss (%rax), %xmm2; cvttsd2si (%rax), %eax; ldmxcsr (%rax)\n"
-                                   "paddb %mm0, %mm1; popcnt %eax, %ebx; cmpltps %xmm1, %xmm2; fsubp\n";
-    for (const char* flag : {"-mshared", "-mrelax-relocations=no", "-msse2avx", "-madd-bnd-prefix", "-march=corei7"})
+                                   "paddb %mm0, %mm1; popcnt %eax, %ebx; cmpltps %xmm1, %xmm2; fsubp\n"
+                                   ".p2align 4; ret; .p2align 4, 0x90\n";
+    for (const char* flag :
+         {"-n", "-mshared", "-mrelax-relocations=no", "-msse2avx", "-madd-bnd-prefix", "-march=corei7"})
         EXPECT_TRUE(same_as_gnu(Target::x86_64, source, {flag})) << flag;
     for (const char* flag : {"-march=i486", "-mtune=i486", "-march=i586"})
         EXPECT_TRUE(same_as_gnu(Target::i386, "shl $1, %eax; shl %eax; wait", {flag})) << flag;
     EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov eax, [rbx]", {"-msyntax=intel", "-mnaked-reg"}));
     EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov (%rax,%riz,2), %eax", {"-mindex-reg"}));
     EXPECT_EQ(Scratch().run({"tenon", "as", "--target", "x86_64", "-malign-branch-boundary=32"}, "nop").status, 1);
+}
+
+TEST(X86Addresses, FasmReachesTheTopOfFourGibibytes) {
+    Scratch folder;
+    folder.write("high.asm", "use64\nmov ecx, [dword 0xfee00000]\nmov eax, [dword 0xfee00000]\nmov ecx, [dword -1]\n"
+                             "mov ecx, [fs:0x80000000]\nmov ecx, [fs:-1]\nmov ecx, [dword 0x7fffffff]\n"
+                             "mov eax, [qword 0xfee00000]\nlea rcx, [dword -1]\n");
+    folder.check({"fasm", "high.asm", "reference.bin"});
+    folder.check({"tenon", "fasm", "high.asm", "ours.bin"});
+    EXPECT_EQ(folder.read("ours.bin"), folder.read("reference.bin"));
 }
 
 // The bytes in hexadecimal, or the error.
