@@ -26,6 +26,7 @@ public:
 
     // print.cpp
     void print(const Instruction& instruction, PrintContext& context) override;
+    void print_directive(std::string_view name, std::string_view operands, PrintContext& context) override;
     std::string print_preamble(bool intel_syntax) override;
 
     // directives.cpp

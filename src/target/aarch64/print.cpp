@@ -165,6 +165,11 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
     }
 }
 
+void A64Encoder::print_directive(std::string_view name, std::string_view operands, PrintContext& context) {
+    if (name != ".unreq") // Registers are printed by their own names.
+        Encoder::print_directive(name, operands, context);
+}
+
 std::string A64Encoder::print_preamble(bool) {
     return fmt::format("\t.arch {}\n", architecture_text(initial_features_));
 }

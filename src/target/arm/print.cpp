@@ -32,14 +32,14 @@ public:
         }
     }
 
-    void operand(const Operand& operand, bool is_label) {
+    void operand(const Operand& operand, bool is_unmarked) {
         switch (operand.kind) {
         case OperandKind::reg:
             out_ += register_name(operand.reg) + lanes(operand);
             shift(operand);
             break;
         case OperandKind::immediate:
-            out_ += operand.flags & is_literal ? "=" : is_label ? "" : "#";
+            out_ += operand.flags & is_literal ? "=" : is_unmarked ? "" : "#";
             value(operand.value);
             break;
         case OperandKind::real: append(out_, "#{:#.17g}", std::bit_cast<double>(operand.value.constant)); break;
@@ -133,13 +133,31 @@ void ArmEncoder::print_directive(std::string_view name, std::string_view operand
     bool selects = name == ".arch" || name == ".cpu" || name == ".fpu" || name == ".arch_extension";
     if (selects && convention() == Convention::fasm)
         return;
+    if (name == ".unreq") // Registers are printed by their own names.
+        return;
     if (selects && operands == "all")
         context.out += Processor::stand_ins;
     else
         Encoder::print_directive(name, operands, context);
 }
 
-void ArmEncoder::print_modified(Value value, PrintContext& context) { OperandPrinter(context).value(value); }
+void ArmEncoder::print_modified(Value value, PrintContext& context) {
+    const Symbol& symbol = as[value.plus];
+    if (is_prefix(value.modifier) || symbol.kind != SymbolKind::expression || symbol.name_size)
+        return OperandPrinter(context).value(value);
+    Node sum = as.node_of(symbol);
+    if (sum.op != Operator::add && sum.op != Operator::subtract)
+        return OperandPrinter(context).value(value);
+    // GNU as takes an operator only after the first symbol of a longer sum, as in clang's `x(tlsgd) - (a - b)`.
+    sum.left.modifier = value.modifier;
+    print_modified(sum.left, context);
+    context.out += sum.op == Operator::add ? " + (" : " - (";
+    context.value(sum.right);
+    context.out += ") + (";
+    value.plus = 0, value.modifier = 0;
+    context.value(value);
+    context.out += ')';
+}
 
 // The mask of an automatic `it` is known only at the end of its block, so the text is patched as the bytes are.
 // GNU as has no `it al`, so that and the instruction after it are printed as bits.
@@ -193,8 +211,13 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                                               : ".w",
                       final_bits(instruction, match, is_thumb()));
 
-    append(out, "{}{}{}", std::string_view(row_of(instruction)), instruction.flags & set_flags ? "s" : "",
-           condition_name(instruction.condition));
+    // The divided syntax would want the condition in the middle of these mnemonics.
+    std::string_view name = row_of(instruction);
+    bool has_suffix = instruction.flags & set_flags ||
+                      (name.size() > 3 && (name.starts_with("ld") || name.starts_with("st") || name == "swpb"));
+    bool borrows_unified = has_suffix && instruction.condition != unconditional && !is_thumb() && !(state & in_unified);
+    out += borrows_unified ? ".syntax unified; " : "";
+    append(out, "{}{}{}", name, instruction.flags & set_flags ? "s" : "", condition_name(instruction.condition));
     out += !is_thumb() ? "" : instruction.flags & narrow ? ".n" : instruction.flags & wide ? ".w" : "";
     for (unsigned at : {8, 16})
         if (auto type = Type(instruction.flags >> at & 31); type != Type::none)
@@ -203,12 +226,14 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
         const Operand& operand = instruction.operands[i];
         out += i ? ", " : " ";
         bool is_label = match.target == &original.operands[i] && !is_prefix(operand.value.modifier);
+        bool is_coprocessor = i == 0 && row_of(instruction).classes & coprocessor_class;
         std::optional<uint64_t> origin = as.section_at(as.current_section()).origin;
         if (is_label && origin && operand.value.is_constant() && !(operand.flags & is_literal))
             append(out, ". + {}", int32_t(operand.value.constant - *origin - as.offset()));
         else
-            OperandPrinter(printer).operand(operand, is_label);
+            OperandPrinter(printer).operand(operand, is_label || is_coprocessor);
     }
+    out += borrows_unified ? "; .syntax divided" : "";
 }
 
 } // namespace tenon::arm

@@ -75,6 +75,15 @@ TEST(AArch64Relocations, EveryOperatorInEveryInstructionThatTakesIt) {
     EXPECT_EQ(refused_by_tenon(Target::aarch64, "", refused), std::vector(refused.size(), true));
 }
 
+TEST(AArch64Printing, RegisterAliasesLeaveNoTrace) {
+    Scratch folder;
+    folder.write("input.s", "count .req x3\nadd count, count, 1\n.unreq count\n");
+    folder.check({"tenon", "--target", "aarch64", "-c", "input.s", "-o", "direct.o"});
+    folder.check({"tenon", "--target", "aarch64", "-S", "input.s", "-o", "printed.s"});
+    folder.check(gnu_tool(Target::aarch64, "as") + Words{"printed.s", "-o", "gnu.o"});
+    EXPECT_EQ(object_difference(folder.path("direct.o"), folder.path("gnu.o")), "");
+}
+
 TEST(AArch64Messages, SayWhatWouldFit) {
     constexpr std::pair<std::string_view, std::string_view> cases[] = {
         {"csell x0, x1, x2, eq", "did you mean `csel`"},
