@@ -77,6 +77,8 @@ private:
     /// For each section, the bytes that were changed after their statement.
     std::map<SectionId, std::map<uint64_t, uint64_t>> patches_;
     std::vector<bool> aliased_;
+    /// Whose binding, type and visibility have been printed.
+    std::vector<bool> described_;
     std::string temporary_prefix_ = ".Lt";
 };
 

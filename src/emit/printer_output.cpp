@@ -57,7 +57,8 @@ std::string Printer::quoted_name(std::string_view name) const {
 std::string Printer::name_of(SymbolId id) const {
     const Symbol& symbol = as_[id];
     bool is_temporary = (symbol.flags & Symbol::temporary) && !(symbol.flags & Symbol::superseded);
-    bool keeps_name = !is_temporary || (symbol.name().starts_with(".L") && as_.find_symbol(symbol.name()) == id);
+    bool explains_itself = symbol.name().starts_with(".L") || (symbol.flags & Symbol::of_section);
+    bool keeps_name = !is_temporary || (explains_itself && as_.find_symbol(symbol.name()) == id);
     return keeps_name ? quoted_name(symbol.name()) : temporary_prefix_ + std::to_string(id);
 }
 
@@ -70,6 +71,7 @@ void Printer::append_attributes(SymbolId id, std::string& text) {
     const Symbol& symbol = as_[id];
     if (symbol.flags & Symbol::temporary)
         return;
+    described_[id] = true;
     Object::Symbol written{.binding = symbol.binding, .type = symbol.type, .other = symbol.other};
     as_.encoder().finish_symbol(symbol, written);
     std::string name = name_of(id);
@@ -185,6 +187,7 @@ std::string Printer::text(const Object& object) {
         while (as_[id].name().starts_with(temporary_prefix_))
             temporary_prefix_ += '_';
     std::string text = preamble_;
+    described_.assign(as_.symbol_count(), false);
     for (SymbolId id = 1; id < as_.symbol_count(); ++id)
         if (!as_[id].is_defined() && (as_[id].binding != STB_LOCAL || as_[id].kind == SymbolKind::common))
             append_attributes(id, text);
@@ -200,6 +203,9 @@ std::string Printer::text(const Object& object) {
         append_line(i, ends[i], object, text);
 
     for (SymbolId id = 1; id < as_.symbol_count(); ++id) {
+        // A target's directive, such as `.thumb_set`, defines its symbol out of the printer's sight.
+        if (!described_[id] && as_[id].kind == SymbolKind::label && !(as_[id].flags & Symbol::stale))
+            append_attributes(id, text);
         std::optional<Value> size = as_.size_of(id);
         if (!size || as_[id].kind == SymbolKind::common || (as_[id].flags & Symbol::temporary))
             continue;
