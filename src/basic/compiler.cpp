@@ -100,6 +100,8 @@ void Compiler::link() {
     for (size_t i = order_.size() - 1; i-- > 0;) {
         Statement* next = order_[i]->next ? order_[i]->next : order_[i + 1];
         order_[i]->next = next->is_mark ? next->next : next;
+        if (!order_[i]->line) // A run starts at a mark, and Escape can come there.
+            static_cast<Site&>(*order_[i]) = *order_[i + 1];
     }
 }
 

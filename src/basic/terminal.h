@@ -13,10 +13,14 @@ namespace tenon::basic {
 class EscapeKey {
 public:
     void press() { pressed_ = 1; }
+    /// Ends the program even if it traps errors.
+    void press_for_good() { pressed_ = for_good; }
     void release() { pressed_ = 0; }
     /// Raises "Escape", once for each press.
     void check() {
         if (pressed_) [[unlikely]] {
+            if (pressed_ == for_good)
+                fault(Fault::fatal, "Escape");
             release();
             fault(Fault::escape, "Escape");
         }
@@ -26,6 +30,7 @@ public:
     static constexpr int patience_ms = 100;
 
 private:
+    static constexpr int for_good = 2;
     volatile std::sig_atomic_t pressed_ = 0;
 };
 

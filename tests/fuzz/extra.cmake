@@ -1,0 +1,1 @@
+tenon_link_fuzz_targets(fuzz_test)

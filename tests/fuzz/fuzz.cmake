@@ -1,0 +1,14 @@
+# Links a program that holds the fuzz targets. confinement.cpp has the wrappers.
+function(tenon_link_fuzz_targets program)
+  target_link_libraries(${program} PRIVATE tenon_basic)
+  foreach(call open fopen unlink chdir fork _Znwm _Znam)
+    target_link_options(${program} PRIVATE LINKER:--wrap=${call})
+  endforeach()
+endfunction()
+
+if(TENON_FUZZ)
+  add_executable(tenon_fuzz tests/fuzz/driver/driver.cpp tests/fuzz/targets.cpp tests/fuzz/confinement.cpp)
+  target_include_directories(tenon_fuzz PRIVATE tests)
+  target_link_options(tenon_fuzz PRIVATE -fsanitize=fuzzer)
+  tenon_link_fuzz_targets(tenon_fuzz)
+endif()

@@ -1,0 +1,209 @@
+#include "target/targets.h"
+#include "basic/interpreter.h"
+#include "dialect/fasm/fasm.h"
+#include "dialect/nasm/nasm.h"
+#include "fuzz/fuzz.h"
+#include "object/elf_writer.h"
+#include "support/text.h"
+#include "target/link_targets.h"
+#include "tenon/emitter.h"
+
+#include <algorithm>
+#include <ctime>
+
+namespace tenon::test {
+namespace {
+
+struct FuzzInput {
+    Target target;
+    unsigned variant;
+    std::string_view text;
+    /// A file that holds the text.
+    std::string path;
+
+    bool has(unsigned bit) const { return variant >> bit & 1; }
+};
+
+constexpr Limits small_limits{
+    .nesting = 40, .expansion = 1 << 16, .repeats = 1000, .section_size = 1 << 20, .passes = 12};
+
+// Rendering follows every location, so it finds those that point nowhere.
+bool verdict(const Diagnostics& diagnostics) {
+    diagnostics.render();
+    return !diagnostics.has_errors();
+}
+
+template <typename Work>
+bool with_assembler(Dialect dialect, const FuzzInput& input, Work work) {
+    AssemblerOptions options{.target = input.target, .limits = small_limits, .debug_source = input.has(1)};
+    configure_dialect(dialect, options);
+    Diagnostics diagnostics;
+    diagnostics.attempt([&] {
+        Assembler assembler(options, encoder_factory(input.target), diagnostics);
+        work(assembler, diagnostics.sources.add("input", input.text));
+    });
+    return verdict(diagnostics);
+}
+
+void finish_as_elf(Assembler& assembler) {
+    Object object = assembler.finish();
+    if (!assembler.diagnostics.has_errors())
+        ElfImage(object).bytes();
+}
+
+bool fuzz_gnu(const FuzzInput& input) {
+    return with_assembler(Dialect::gnu, input, [&](Assembler& assembler, std::string_view text) {
+        gnu::assemble(assembler, text, {});
+        finish_as_elf(assembler);
+    });
+}
+
+bool fuzz_nasm(const FuzzInput& input) {
+    return with_assembler(Dialect::nasm, input, [&](Assembler& assembler, std::string_view text) {
+        bool flat = input.has(0) && input.target == Target::x86_64;
+        nasm::Outcome outcome = nasm::assemble(assembler, text, {.format = flat ? "bin" : "", .flat = flat});
+        if (!flat)
+            return finish_as_elf(assembler);
+        Object object = assembler.finish();
+        if (!assembler.diagnostics.has_errors())
+            nasm::flat_image(assembler, object, outcome);
+    });
+}
+
+bool fuzz_fasm(const FuzzInput& input) {
+    return with_assembler(Dialect::fasm, input, [&](Assembler& assembler, std::string_view text) {
+        fasm::assemble_file(assembler, text, {}, input.has(0) ? fasm::Format::binary : fasm::Format::object);
+        if (!assembler.diagnostics.has_errors())
+            finish_as_elf(assembler);
+    });
+}
+
+bool link_with(const FuzzInput& input, std::vector<LinkInput> inputs) {
+    constexpr LinkKind kinds[] = {LinkKind::executable, LinkKind::pie, LinkKind::shared, LinkKind::relocatable};
+    LinkOptions options{.inputs = std::move(inputs), .kind = kinds[input.variant % 4], .limits = small_limits};
+    options.threads = 1;
+    options.search_system_folders = false;
+    options.unresolved = LinkOptions::Report::ignore;
+    options.gc_sections = options.eh_frame_header = options.fix_cortex_a53_843419 = input.has(2);
+    options.map_file = input.has(3) ? "-" : "";
+    options.format = input.has(4) ? LinkFormat::binary : LinkFormat::elf;
+    Diagnostics diagnostics;
+    link(options, diagnostics);
+    return verdict(diagnostics);
+}
+
+Object small_program(Target target) {
+    Emitter code(target);
+    code.function("_start");
+    code.emit_text("nop");
+    code.data_pointer(code.symbol("main"));
+    code.data_pointer(code.constant(std::array<uint8_t, 3>{1, 2, 3}));
+    code.reserve(20, 8);
+    return code.finish();
+}
+
+bool fuzz_script(const FuzzInput& input) {
+    Object program = small_program(input.target);
+    return link_with(input, {LinkInput::in_memory(program), LinkInput::script(input.path)});
+}
+
+bool fuzz_elf(const FuzzInput& input) { return link_with(input, {LinkInput::file(input.path)}); }
+
+// An archive or a shared library, with a program that needs `main` from it.
+bool fuzz_library(const FuzzInput& input) {
+    Object program = small_program(input.target);
+    return link_with(input, {LinkInput::in_memory(program), LinkInput::file(input.path)});
+}
+
+// Each line is a template, so that the emitter goes on after those that it refuses.
+bool fuzz_template(const FuzzInput& input) {
+    using Text = EmitterOptions::Text;
+    Emitter code(input.target, {.text = input.has(0) ? Text::gnu : Text::none, .record_statements = input.has(1)});
+    code.function("main");
+    Label label = code.label();
+    code.bind(label);
+    const Argument fillings[] = {1,         Register{1, 3},  label, -129, Register{4, 1}, code.symbol("outside"),
+                                 INT64_MIN, Condition::below};
+    size_t next = input.variant >> 2;
+    bool accepted = true;
+    auto attempt = [&](auto work) {
+        try {
+            work();
+        } catch (Failure&) {
+            accepted = false;
+        } catch (std::bad_alloc&) { // An emitter has the usual limits, which allow more than the confinement does.
+            accepted = false;
+        }
+    };
+    for (std::string_view rest = input.text; !rest.empty();) {
+        std::string_view line = rest.substr(0, rest.find('\n'));
+        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+        if (to_lower(line).find(".rep") != line.npos) // The usual limit on repeats takes too long to reach.
+            continue;
+        std::vector<Argument> arguments;
+        for (size_t holes = count_holes(line); holes--;)
+            arguments.push_back(fillings[next++ % std::size(fillings)]);
+        attempt([&] { code.emit_with(line, arguments); });
+    }
+    attempt([&] {
+        code.finish();
+        if (input.has(0))
+            code.text();
+        if (input.has(1))
+            code.statements();
+    });
+    return accepted;
+}
+
+constinit basic::EscapeKey fuzz_escape;
+
+// libFuzzer has SIGALRM and the user signals.
+timer_t make_escape_timer() {
+    struct sigaction action {};
+    action.sa_handler = [](int) { fuzz_escape.press_for_good(); };
+    sigaction(SIGRTMIN, &action, nullptr);
+    sigevent event{.sigev_signo = SIGRTMIN, .sigev_notify = SIGEV_SIGNAL};
+    timer_t timer{};
+    timer_create(CLOCK_MONOTONIC, &event, &timer);
+    return timer;
+}
+
+bool fuzz_basic(const FuzzInput& input) {
+    static const timer_t timer = make_escape_timer();
+    const itimerspec soon{.it_value = {.tv_nsec = 30'000'000}}, never{};
+    fuzz_escape.release();
+    bool accepted = false;
+    try {
+        basic::Interpreter interpreter(fuzz_escape);
+        interpreter.edit() = basic::Program::parse(input.text, "input");
+        timer_settime(timer, 0, &soon, nullptr);
+        accepted = interpreter.run();
+    } catch (basic::Quit&) {
+        accepted = true;
+    } catch (basic::BasicError& error) {
+        describe(error);
+    }
+    timer_settime(timer, 0, &never, nullptr);
+    return accepted;
+}
+
+constexpr std::pair<std::string_view, bool (*)(const FuzzInput&)> fuzz_targets[] = {
+    {"gnu", fuzz_gnu}, {"nasm", fuzz_nasm},       {"fasm", fuzz_fasm},         {"script", fuzz_script},
+    {"elf", fuzz_elf}, {"library", fuzz_library}, {"template", fuzz_template}, {"basic", fuzz_basic},
+};
+
+} // namespace
+
+bool fuzz(std::string_view name, std::string_view input) {
+    if (input.empty())
+        return false;
+    unsigned choice = uint8_t(input[0] - '0'), targets = std::size(all_targets);
+    input.remove_prefix(1);
+    Confinement confinement(input);
+    for (auto [known, run] : fuzz_targets)
+        if (known == name)
+            return run({all_targets[choice % targets], choice / targets, input, confinement.path()});
+    throw std::invalid_argument("there is no fuzz target called " + std::string(name));
+}
+
+} // namespace tenon::test
