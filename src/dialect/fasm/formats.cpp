@@ -137,7 +137,8 @@ void Interpreter::elf_format(Cursor& tokens, bool is_64) {
 void Interpreter::require_format(Format format, std::string_view directive) {
     constexpr std::string_view names[] = {"`format binary`", "`format ELF` or `format ELF64`, without `executable`",
                                           "`format ELF executable` or `format ELF64 executable`"};
-    if (product_.format != format)
+    // A `format` line with an error in it leaves no executable to add to.
+    if (product_.format != format || (format == Format::executable && !executable_))
         fail(pass_.statement->text(), "{} needs {}", directive, names[static_cast<int>(format)]);
 }
 
