@@ -63,7 +63,7 @@ public:
     }
 
 private:
-    static constexpr size_t first_entries = 16, most_entries = 4096;
+    static constexpr size_t first_entries = 32, most_entries = 16384;
     static constexpr std::array<uint8_t, 2 * longest_text> masks = [] {
         std::array<uint8_t, 2 * longest_text> bytes{};
         for (size_t i = 0; i < longest_text; ++i)
@@ -72,7 +72,7 @@ private:
     }();
 
     void grow() {
-        std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(16 * entries_.size()));
+        std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(8 * entries_.size()));
         mask_ = entries_.size() - 1;
         tags_.assign(entries_.size(), 0);
         additions_ = 0;
