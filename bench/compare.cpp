@@ -167,7 +167,7 @@ void compare_all(Bench& bench) {
          {"-march=rv32gc", "-mabi=ilp32", "-I" + scratch_file("rv32")},
          {"-march=rv32gc", "-mabi=ilp32", "-fpic"}},
         {Target::riscv64, {}, {"-march=rv64gc", "-mabi=lp64d", "-fpic"}, {"-target-abi=lp64d", "-mattr=+d"}},
-        {Target::xtensa, {"--specs=picolibc.specs"}},
+        {Target::xtensa},
     };
     print_heading();
     for (const Toolchain& tools : toolchains)
