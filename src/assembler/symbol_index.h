@@ -7,7 +7,6 @@
 
 #include "assembler/symbol.h"
 #include "support/name_map.h"
-#include "support/text.h"
 
 namespace tenon {
 
@@ -51,19 +50,30 @@ private:
     };
 
     // `.L`, up to five bytes, and a number of up to seven digits without leading zeros.
+    // The last eight bytes are taken apart as one word, since loops over them would mispredict.
     static Numbered split(std::string_view name) {
-        if (name.size() < 3 || name[0] != '.' || name[1] != 'L')
+        constexpr uint64_t each_byte = 0x0101010101010101;
+        const char* text = name.data();
+        size_t size = name.size();
+        if (size < 4 || text[0] != '.' || text[1] != 'L')
             return {};
-        const char *stem = name.data() + 2, *end = name.data() + name.size(), *digits = end;
-        uint32_t number = 0;
-        for (uint32_t scale = 1; is_digit(digits[-1]); scale *= 10)
-            number += scale * (*--digits - '0');
-        if (digits == end || end - digits > 7 || digits - stem > 5 || (*digits == '0' && end - digits > 1))
+        uint64_t last = size >= 8 ? load<uint64_t>(text + size - 8)
+                                  : uint64_t{load<uint32_t>(text + size - 4)} << 32 | uint64_t{load<uint32_t>(text)}
+                                                                                          << 8 * (8 - size);
+        uint64_t values = last ^ '0' * each_byte;
+        unsigned digits =
+            std::countl_zero((((values & 0x7f * each_byte) + 0x76 * each_byte) | values) & 0x80 * each_byte) / 8;
+        size_t stem = size - 2 - digits;
+        if (digits == 0 || digits > 7 || stem > 5 || (digits > 1 && text[size - digits] == '0'))
             return {};
-        uint64_t key = 1;
-        for (; stem < digits; ++stem)
-            key = key << 8 | uint8_t(*stem);
-        return {key << 20 | number / page_size, number % page_size};
+        // Neighbouring digits are joined into pairs, then fours, then one number.
+        values &= ~uint64_t{0} << 8 * (8 - digits);
+        values = (values * 10 + (values >> 8)) & 0x00ff00ff00ff00ff;
+        values = (values * 100 + (values >> 16)) & 0x0000ffff0000ffff;
+        auto number = static_cast<uint32_t>(values * 10'000 + (values >> 32));
+        uint64_t first = size >= 8 ? load<uint64_t>(text) : last >> 8 * (8 - size);
+        uint64_t end_mark = uint64_t{1} << 8 * stem;
+        return {((first >> 16 & (end_mark - 1)) | end_mark) << 20 | number / page_size, number % page_size};
     }
 
     HashIndex named_, paged_;

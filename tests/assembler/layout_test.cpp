@@ -1,8 +1,10 @@
 // Random programs of jumps, alignment and label differences must settle where GNU as settles.
 #include "harness/harness.h"
 
+#include "assembler/symbol_index.h"
 #include "support/format.h"
 
+#include <map>
 #include <random>
 
 namespace tenon::test {
@@ -88,6 +90,27 @@ TEST(Layout, MoreSectionsThanAnIndexHolds) {
     folder.check({"tenon", "as", "--target", "x86_64", folder.write("a.s", text + "jmp f65900\n"), "-o", "a.o"});
     EXPECT_NE(folder.check({"readelf", "-sW", "a.o"}).find(" 66003 f65999\n"), std::string::npos);
     EXPECT_NE(folder.check({"readelf", "-rW", "a.o"}).find(".t65900 - 4"), std::string::npos);
+}
+
+// Numbered labels have a fast path of their own, which must tell apart just the names that differ.
+TEST(SymbolIndex, AgreesWithAMap) {
+    std::mt19937 random(5);
+    std::map<std::string, SymbolId> expected;
+    std::vector<Symbol> symbols(1);
+    SymbolIndex index;
+    for (int round = 0; round < 100'000; ++round) {
+        std::string name = ".L";
+        for (int count = random() % 8; count > 0; --count)
+            name += "AB/:_0\xb1"[random() % 7];
+        for (int count = random() % 10; count > 0; --count)
+            name += "0019"[random() % 4];
+        auto [entry, is_new] = expected.try_emplace(name, symbols.size());
+        ASSERT_EQ(index.find(name, symbols), is_new ? 0 : entry->second) << name;
+        if (is_new) {
+            index.claim(name, symbols) = entry->second;
+            symbols.push_back({.name_text = entry->first.data(), .name_size = static_cast<uint32_t>(name.size())});
+        }
+    }
 }
 
 // Repeating a line's bytes is a fast path. A listing turns it off.

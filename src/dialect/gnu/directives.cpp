@@ -103,7 +103,7 @@ constexpr NameTable directive_table(directives);
 
 } // namespace
 
-const Directive* find_directive(std::string_view name) { return directive_table.find(name); }
+[[gnu::flatten]] const Directive* find_directive(std::string_view name) { return directive_table.find(name); }
 
 void suggest_directives(NearestName& nearest) {
     for (const Directive& directive : directives)

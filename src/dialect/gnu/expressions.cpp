@@ -32,13 +32,6 @@ constexpr std::array<bool, 256> starts_infix = [] {
     return starts;
 }();
 
-constexpr std::array<uint8_t, 256> hex_values = [] {
-    std::array<uint8_t, 256> values{};
-    for (int c = 0; c < 256; ++c)
-        values[c] = digit_value(static_cast<char>(c));
-    return values;
-}();
-
 const Infix* peek_infix(Scanner& text) {
     char first = text.peek();
     if (!starts_infix[uint8_t(first)])
@@ -215,27 +208,15 @@ Value Expressions::symbol_value(std::string_view name) {
 }
 
 Value Expressions::number_or_label(Scanner& text) {
-    // The usual numbers are short, and end with their last digit.
     const char* start = text.at;
-    const char* at = start;
     uint64_t value = 0;
-    if (at[0] == '0' && at[1] == 'x') {
-        for (at += 2; hex_values[uint8_t(*at)] < 16; ++at)
-            value = 16 * value + hex_values[uint8_t(*at)];
-        if (at - start > 2 && at - start <= 18 && !is_word_char(*at)) {
-            text.at = at;
-            return static_cast<int64_t>(value);
-        }
-        at = start + 1;
-    } else {
-        for (; is_digit(*at); ++at)
-            value = 10 * value + (*at - '0');
-        if (!is_word_char(*at) && (at - start == 1 || (at - start <= 19 && *start != '0'))) {
-            text.at = at;
-            return static_cast<int64_t>(value);
-        }
+    if (const char* end = read_plain_number(start, value)) [[likely]] {
+        text.at = end;
+        return static_cast<int64_t>(value);
     }
-
+    const char* at = start;
+    while (is_digit(*at))
+        ++at;
     std::string_view digits(start, at - start), word(start, at - start + 1);
     if ((*at == 'b' || *at == 'f') && !is_word_char(at[1])) {
         text.at = at + 1;

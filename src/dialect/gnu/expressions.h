@@ -6,6 +6,28 @@
 
 namespace tenon::gnu {
 
+inline constexpr std::array<uint8_t, 256> digit_values = [] {
+    std::array<uint8_t, 256> values{};
+    for (int c = 0; c < 256; ++c)
+        values[c] = digit_value(static_cast<char>(c));
+    return values;
+}();
+
+/// Reads the usual kind of number, which is short, decimal or hexadecimal, and ends with its last digit.
+/// `at` is on a digit. Gives the end, or null for any other kind.
+[[gnu::always_inline]] inline const char* read_plain_number(const char* at, uint64_t& value) {
+    const char* start = at;
+    value = 0;
+    if (at[0] == '0' && at[1] == 'x') {
+        for (at += 2; digit_values[uint8_t(*at)] < 16; ++at)
+            value = 16 * value + digit_values[uint8_t(*at)];
+        return at - start > 2 && at - start <= 18 && !is_word_char(*at) ? at : nullptr;
+    }
+    for (; is_digit(*at); ++at)
+        value = 10 * value + (*at - '0');
+    return !is_word_char(*at) && (at - start == 1 || (at - start <= 19 && *start != '0')) ? at : nullptr;
+}
+
 /// GNU as's numbers, symbols and operators.
 class Expressions : public ExpressionReader {
 public:

@@ -173,13 +173,20 @@ void Parser::define_label(std::string_view name) {
 }
 
 void Parser::directive(Scanner& text) {
-    Scanner whole = text;
     std::string_view name = take_name(text);
     if (const Directive* known = find_directive(name)) [[likely]] {
         (this->*known->run)(text, known->variant);
-    } else if (!macros_.empty() && call_macro(whole)) {
+        if (text.at != text.end)
+            text.expect_end();
+    } else {
+        other_directive(name, text);
+    }
+}
+
+[[gnu::noinline]] void Parser::other_directive(std::string_view name, Scanner& text) {
+    if (!macros_.empty() && call_macro({name.data(), text.end}))
         return;
-    } else if (!as_.target_directive(to_lower(name), text)) {
+    if (!as_.target_directive(to_lower(name), text)) {
         NearestName nearest(name);
         suggest_directives(nearest);
         throw Error{name, fmt::format("there is no directive `{}`", name), nearest.note()};

@@ -150,12 +150,21 @@ private:
     void statement(Lexer::Statement statement);
     bool label_or_assignment(Scanner& text);
     void define_label(std::string_view name);
+    void other_directive(std::string_view name, Scanner& text);
     bool call_macro(Scanner text);
     void define_from_command_line();
     void finish();
     void define_section_names();
 
-    Value expression(Scanner& text) { return expressions_.Expressions::expression(text); }
+    /// Most operands of directives are one number, with nothing after it that could continue an expression.
+    [[gnu::always_inline]] Value expression(Scanner& text) {
+        uint64_t number = 0;
+        const char* end = is_digit(text.peek()) ? read_plain_number(text.at, number) : nullptr;
+        if (!end || (end != text.end && *end != ',' && !(*end == ' ' && is_word_char(end[1]))))
+            return expressions_.Expressions::expression(text);
+        text.at = end;
+        return static_cast<int64_t>(number);
+    }
     int64_t constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high);
     SymbolId read_symbol(Scanner& text) { return as_.symbol(expressions_.symbol_name(text)); }
     std::string find_file(Scanner& text);
