@@ -180,7 +180,7 @@ public:
     /// Sizes the branches and resolves the labels. Afterwards only the three calls below are left.
     Object finish();
     /// GNU source that assembles to the same object.
-    std::string text();
+    const std::string& text() const;
     /// A label's offset in its section.
     uint64_t offset(Label label) const;
     std::vector<EmittedStatement> statements() const;

@@ -274,19 +274,15 @@ Object Emitter::finish() {
         throw Failure(state.diagnostics.render());
     }
     object.name = "<emitted code>";
-    if (state.printer)
-        state.object = object;
+    if (state.printer && !state.diagnostics.attempt([&] { state.text = state.printer->text(object); }))
+        throw Failure(state.diagnostics.render());
     return object;
 }
 
-std::string Emitter::text() {
-    if (!state_->printer || state_->object.sections.empty())
+const std::string& Emitter::text() const {
+    if (!state_->text)
         state_->refuse({{}, "`text` needs `EmitterOptions::text`, and comes after `finish`"});
-    try {
-        return std::exchange(state_->printer, nullptr)->text(state_->object);
-    } catch (Error& error) {
-        state_->refuse(std::move(error));
-    }
+    return *state_->text;
 }
 
 uint64_t Emitter::offset(Label label) const {

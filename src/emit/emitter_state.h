@@ -85,7 +85,7 @@ struct Emitter::State {
     std::unique_ptr<gnu::Parser> directives;
     std::unique_ptr<Printer> printer;
     std::unique_ptr<StatementLog> log;
-    Object object;
+    std::optional<std::string> text;
 
     /// The labels that the template being emitted has defined.
     std::vector<SymbolId> fresh_labels;

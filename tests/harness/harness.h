@@ -81,6 +81,11 @@ testing::AssertionResult same_as_gnu(Target target, std::string_view source, con
 testing::AssertionResult same_lines_as_gnu(Target target, std::string_view preamble, const Words& lines,
                                            const Words& flags = {});
 
+/// A second opinion: of every fifth line, those that llvm-mc takes and gives other bytes for than `tenon as` does.
+/// Each comes with both encodings. `llvm_flags` choose the processor.
+Words llvm_disagrees(Target target, std::string_view preamble, const Words& lines, const Words& flags,
+                     const Words& llvm_flags);
+
 /// For each line, whether `tenon as`, or GNU as, reports something about it. GNU's warnings count.
 std::vector<bool> refused_by_tenon(Target target, std::string_view preamble, const Words& lines,
                                    const Words& flags = {});

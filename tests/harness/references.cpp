@@ -25,6 +25,15 @@ std::string assemble_both(const Scratch& folder, Target target, std::string_view
     return {};
 }
 
+constexpr std::string_view line_label = "test_line_";
+
+std::string with_labels(std::string_view preamble, const Words& lines) {
+    std::string source = std::string(preamble) + "\n";
+    for (size_t i = 0; i <= lines.size(); ++i)
+        append(source, "{}{}: {}\n", line_label, i, i < lines.size() ? lines[i] : "");
+    return source;
+}
+
 // In batches, since an assembler may stop after many errors.
 std::vector<bool> refused_by(const Words& assembler, std::string_view preamble, const Words& lines,
                              const Words& flags) {
@@ -63,22 +72,42 @@ testing::AssertionResult same_as_gnu(Target target, std::string_view source, con
 
 testing::AssertionResult same_lines_as_gnu(Target target, std::string_view preamble, const Words& lines,
                                            const Words& flags) {
-    std::string source = std::string(preamble) + "\n";
-    for (size_t i = 0; i <= lines.size(); ++i)
-        append(source, "test_line_{}: {}\n", i, i < lines.size() ? lines[i] : "");
     Scratch folder;
-    std::string problem = assemble_both(folder, target, source, flags);
+    std::string problem = assemble_both(folder, target, with_labels(preamble, lines), flags);
     if (!problem.empty())
         return testing::AssertionFailure() << problem;
     std::string difference = object_difference(folder.path("gnu.o"), folder.path("ours.o"));
     if (difference.empty())
         return testing::AssertionSuccess();
-    Words expected = labelled_bytes(folder.path("gnu.o"), "test_line_", lines.size());
-    Words found = labelled_bytes(folder.path("ours.o"), "test_line_", lines.size());
+    Words expected = labelled_bytes(folder.path("gnu.o"), line_label, lines.size());
+    Words found = labelled_bytes(folder.path("ours.o"), line_label, lines.size());
     for (size_t i = 0, shown = 0; i < lines.size() && shown < 60; ++i)
         if (expected[i] != found[i] && ++shown)
             append(problem, "{}: expected {}, found {}\n", lines[i], expected[i], found[i]);
     return testing::AssertionFailure() << (problem.empty() ? difference : problem);
+}
+
+Words llvm_disagrees(Target target, std::string_view preamble, const Words& lines, const Words& flags,
+                     const Words& llvm_flags) {
+    Words llvm = Words{"llvm-mc-19", "-filetype=obj"} + llvm_flags, sample, taken, different;
+    for (size_t i = 0; i < lines.size(); i += 5)
+        sample.push_back(lines[i]);
+    std::vector<bool> refused = refused_by(llvm, preamble, sample, {});
+    for (size_t i = 0; i < sample.size(); ++i)
+        if (!refused[i])
+            taken.push_back(sample[i]);
+    EXPECT_GT(taken.size(), sample.size() / 2);
+
+    Scratch folder;
+    folder.write("input.s", with_labels(preamble, taken));
+    folder.check(llvm + Words{"input.s", "-o", "llvm.o"});
+    folder.check(tenon_as(target) + flags + Words{"input.s", "-o", "ours.o"});
+    Words theirs = labelled_bytes(folder.path("llvm.o"), line_label, taken.size()),
+          ours = labelled_bytes(folder.path("ours.o"), line_label, taken.size());
+    for (size_t i = 0; i < taken.size(); ++i)
+        if (theirs[i] != ours[i])
+            different.push_back(fmt::format("{}: llvm-mc {}, tenon {}", taken[i], theirs[i], ours[i]));
+    return different;
 }
 
 std::vector<bool> refused_by_tenon(Target target, std::string_view preamble, const Words& lines, const Words& flags) {

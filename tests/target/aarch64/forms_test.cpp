@@ -82,6 +82,11 @@ TEST(AArch64Forms, EveryEdgeMatchesGnuAndSurvivesPrinting) {
     expect_words(walk, gnu_tool(a64, "as") + Words{"-march=all"});
     expect_words(walk, {"tenon", "as", "--target", "aarch64", "-march=all"});
 
+    Words disputed = llvm_disagrees(a64, "", walk.accepted, {"-march=all"}, {"-triple=aarch64", "-mattr=+all"});
+    // For this alias GNU as chooses a move, and llvm-mc a bit field.
+    std::erase_if(disputed, [](const std::string& line) { return line.starts_with("uxtw"); });
+    EXPECT_TRUE(disputed.empty()) << joined(disputed);
+
     // GNU as drops whatever it does not understand in the address of a first-faulting load.
     std::erase_if(walk.refused, [](const std::string& line) { return line.starts_with("ldff1"); });
     Words different = gnu_disagrees(walk.refused, std::vector(walk.refused.size(), true), {"-march=all"});

@@ -66,6 +66,17 @@ TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
     EXPECT_GT(taken.size(), lines.size() / 2);
     EXPECT_TRUE(same_lines_as_gnu(Target::arm, armv8 + mode(), taken, quiet));
 
+    Words llvm = {"-triple=armv8.6a",
+                  "-mattr=+crypto,+fullfp16,+fp16fml,+dotprod,+i8mm,+bf16,+crc,+virtualization,+trustzone,+mp"};
+    Words disputed = llvm_disagrees(Target::arm, ".syntax unified; " + mode(), taken,
+                                    {"-march=armv8.6-a+crypto+fp16+i8mm", "-mfpu=crypto-neon-fp-armv8.1", "-W"}, llvm);
+    // These have several encodings, among which llvm-mc and GNU as choose differently.
+    std::erase_if(disputed, [](const std::string& line) {
+        return fnmatch("@(?(f)@(ldm|stm)|push|pop|mul|add|sub|rsb|adr|mov|vmvn.i64|*#-0])*",
+                       instruction_in(line).c_str(), FNM_EXTMATCH) == 0;
+    });
+    EXPECT_EQ(disputed, Words());
+
     std::string source = armv8 + mode() + "\n";
     for (const std::string& line : taken)
         source += line + "\n";
