@@ -70,9 +70,11 @@ TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
                   "-mattr=+crypto,+fullfp16,+fp16fml,+dotprod,+i8mm,+bf16,+crc,+virtualization,+trustzone,+mp"};
     Words disputed = llvm_disagrees(Target::arm, ".syntax unified; " + mode(), taken,
                                     {"-march=armv8.6-a+crypto+fp16+i8mm", "-mfpu=crypto-neon-fp-armv8.1", "-W"}, llvm);
-    // These have several encodings, among which llvm-mc and GNU as choose differently.
+    // These have several encodings, among which llvm-mc and GNU as choose differently. Those choices also
+    // move the lines that are relative to the PC.
     std::erase_if(disputed, [](const std::string& line) {
-        return fnmatch("@(?(f)@(ldm|stm)|push|pop|mul|add|sub|rsb|adr|mov|vmvn.i64|*#-0])*",
+        return line.starts_with(".balign") ||
+               fnmatch("@(?(f)@(ldm|stm)|push|pop|mul|add|sub|rsb|adr|mov|vmvn.i64|*#-0])*",
                        instruction_in(line).c_str(), FNM_EXTMATCH) == 0;
     });
     EXPECT_EQ(disputed, Words());
