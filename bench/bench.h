@@ -4,6 +4,7 @@
 #include "tenon/target.h"
 
 #include <functional>
+#include <sched.h>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,18 @@ struct Cost {
 
 /// Throws if the command fails.
 Cost run(const Command& command);
+/// Keeps this process and its children on one processor while it lives. Rivals that take turns would otherwise each
+/// get their own, and on a virtual machine one can be much slower than another.
+class OneProcessor {
+public:
+    OneProcessor();
+    OneProcessor(const OneProcessor&) = delete;
+    ~OneProcessor() { sched_setaffinity(0, sizeof all_, &all_); }
+
+private:
+    cpu_set_t all_;
+};
+
 /// The median cost of each. They take turns, so that noise falls on all alike.
 std::vector<Cost> race(const std::vector<std::function<Cost()>>& rivals, int rounds);
 

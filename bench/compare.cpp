@@ -170,14 +170,17 @@ void compare_all(Bench& bench) {
         {Target::xtensa},
     };
     print_heading();
-    for (const Toolchain& tools : toolchains)
-        compare_assemblers(bench, tools);
-    compare_nasm(bench);
-    compare_fasm(bench);
+    {
+        OneProcessor pinned;
+        for (const Toolchain& tools : toolchains)
+            compare_assemblers(bench, tools);
+        compare_nasm(bench);
+        compare_fasm(bench);
+        compare_basic(bench);
+        compare_emitters(bench);
+    }
     for (const char* mode : {"-static", "-pie"})
         compare_linkers(bench, mode);
-    compare_basic(bench);
-    compare_emitters(bench);
     if (std::string times; bench.wants("basic", "USR") &&
                            run_program({program, "basic", TENON_SOURCE "/bench/basic/usr.bas"}, "", &times) == 0)
         std::printf("\nMicroseconds for a USR after the first:\n%s", times.c_str());

@@ -43,6 +43,14 @@ Cost run(const Command& command) {
     return {elapsed.count(), seconds(usage.ru_utime) + seconds(usage.ru_stime), double(usage.ru_maxrss) / 1024};
 }
 
+OneProcessor::OneProcessor() {
+    sched_getaffinity(0, sizeof all_, &all_);
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
 std::vector<Cost> race(const std::vector<std::function<Cost()>>& rivals, int rounds) {
     std::vector<std::vector<Cost>> costs(rivals.size());
     for (int round = 0; round < rounds; ++round)

@@ -63,7 +63,8 @@ SectionSpec standard_section(std::string_view name, std::span<const SectionSpec>
     for (const StandardSection& standard : standard_sections)
         if (matches(standard.name, standard.family))
             return {name, standard.type, standard.flags};
-    return {name, SHT_PROGBITS};
+    constexpr uint64_t stab_size = 12;
+    return {name, SHT_PROGBITS, 0, name == ".stab" ? stab_size : 0};
 }
 
 SectionId Assembler::find_section(const SectionSpec& spec) const {

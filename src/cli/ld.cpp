@@ -14,7 +14,8 @@ int ld_command(Invocation& call) {
     LdJob job{call};
     LinkOptions& options = job.options;
     options.output = "a.out";
-    options.output_is_default = options.skip_teardown = skips_teardown;
+    options.output_is_default = true;
+    options.skip_teardown = skips_teardown;
     options.limits = call.limits;
     read_ld_options(job);
     if (job.shows_version)

@@ -158,7 +158,7 @@ void Parser::stab(Scanner& text, int letter) {
             stab_strings_ += stored.size();
             in_section({".stabstr", SHT_STRTAB}, 0, [&] { as_.bytes(stored); });
         }
-        in_section({".stab", SHT_PROGBITS, 0, 12}, 0, [&] {
+        in_section(standard_section(".stab"), 0, [&] {
             as_.section_at(as_.current_section()).alignment = 4;
             as_.data(offset, 4, here);
             as_.data(fields, 4, here);

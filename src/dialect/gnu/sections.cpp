@@ -178,6 +178,8 @@ void Parser::section(Scanner& text, int push) {
         spec.flags |= standard.flags;
     if (!given.type || (standard.type >= SHT_INIT_ARRAY && standard.type <= SHT_PREINIT_ARRAY))
         spec.type = standard.type;
+    if (!given.entry_size)
+        spec.entry_size = standard.entry_size;
     SectionId id = as_.section(spec);
 
     if (push)

@@ -184,7 +184,7 @@ public:
     template <typename Unit>
     std::vector<Unit> units() {
         std::vector<Unit> all(as_.code().size() / sizeof(Unit));
-        std::memcpy(all.data(), as_.code().data(), as_.code().size());
+        std::copy_n(as_.code().data(), all.size() * sizeof(Unit), reinterpret_cast<uint8_t*>(all.data()));
         return all;
     }
 
