@@ -60,12 +60,16 @@ protected:
         return before;
     }
 
-    void type(const std::string& line, const std::string& prompt = ">") {
+    void await_prompt(const std::string& prompt = ">") {
         await(prompt);
-        // libedit prompts before it turns echo off, so keys that come at once would appear twice.
+        // libedit prompts before it takes over the terminal, which until then echoes keys and swallows Ctrl-D.
         termios settings;
         for (int tries = 0; tries < 200 && tcgetattr(terminal_, &settings) == 0 && settings.c_lflag & ICANON; ++tries)
             poll(nullptr, 0, 10);
+    }
+
+    void type(const std::string& line, const std::string& prompt = ">") {
+        await_prompt(prompt);
         press(line + '\r');
         await("\n");
     }
@@ -132,7 +136,7 @@ TEST_F(Console, EditsAndRecallsLines) {
     type("+1", "PRINT ;1");
     await("Ready.\n");
     EXPECT_EQ(command("RUN"), "2\n");
-    await(">");
+    await_prompt();
     press("\x04");
     EXPECT_EQ(end(), 0);
 }
