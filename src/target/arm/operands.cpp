@@ -40,7 +40,9 @@ uint64_t deciding_types(const MnemonicRow& row, Type first, Type last) {
 const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instruction) {
     const MnemonicRow* row = find_with_s(word, instruction.flags);
     size_t size = word.size();
-    if (!row && size > 2 && (instruction.condition = find_condition(&word[size - 2])))
+    // `cmppls` is `cmp`, `pl` and `s`. The 26-bit `cmpp` with `ls` is written `cmplsp`.
+    auto hides_pl = [&] { return size == 6 && equal_ignoring_case(word.substr(3), "pls") && to_lower(word[0]) != 'v'; };
+    if (!row && size > 2 && !hides_pl() && (instruction.condition = find_condition(&word[size - 2])))
         row = find_with_s(word.substr(0, size - 2), instruction.flags);
     // The divided syntax has the condition before the other suffixes: `ldreqb`, `ldmnefd`, `umulleqs`.
     for (size_t at = 3; !row && at + 2 < size && at <= 5 && size < 16; ++at) {

@@ -217,7 +217,10 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                       (name.size() > 3 && (name.starts_with("ld") || name.starts_with("st") || name == "swpb"));
     bool borrows_unified = has_suffix && instruction.condition != unconditional && !is_thumb() && !(state & in_unified);
     out += borrows_unified ? ".syntax unified; " : "";
-    append(out, "{}{}{}", name, instruction.flags & set_flags ? "s" : "", condition_name(instruction.condition));
+    if (instruction.condition == ls && name.size() == 4 && name.ends_with('p') && name[0] != 'v')
+        append(out, "{}lsp", name.substr(0, 3));
+    else
+        append(out, "{}{}{}", name, instruction.flags & set_flags ? "s" : "", condition_name(instruction.condition));
     out += !is_thumb() ? "" : instruction.flags & narrow ? ".n" : instruction.flags & wide ? ".w" : "";
     for (unsigned at : {8, 16})
         if (auto type = Type(instruction.flags >> at & 31); type != Type::none)

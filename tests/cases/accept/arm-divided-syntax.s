@@ -9,6 +9,9 @@
 	stmeqfd sp!, {r0, r1}
 	umulleqs r0, r1, r2, r3
 	moveqs pc, lr
+	cmppls r0, r1
+	cmplsp r0, r1
+	vpopls {d0}
 	swpeqb r0, r1, [r2]
 	ldceql p1, c0, [r0]
 	fldmiadeq r0, {d0}

@@ -102,11 +102,12 @@ TEST(ArmAttributes, SurviveBeingPrinted) {
 
 TEST(ArmPrinting, GnuAsTakesWhatOldSourceBecomes) {
     Scratch folder;
-    folder.write("input.s",
-                 ".arch armv7-a; .arm; .syntax divided\ncount .req r3\nsubges count, count, #1\n.unreq count\n"
-                 "ldrgeb r0, [r1]; stmcsia r2!, {r4, r5}; ldmalia r4, {r0, r1}; mrc 15, 0, r4, c0, c0, 5\n"
-                 "here: .long variable(tlsgd) - ((later + 8) - here); later:\n"
-                 ".thumb; .thumb_func; inner: bx lr\n.globl outer; .thumb_set outer, inner\n.data; .long .text + 2\n");
+    folder.write(
+        "input.s",
+        ".arch armv7-a; .arm; .syntax divided\ncount .req r3\nsubges count, count, #1\n.unreq count\n"
+        "ldrgeb r0, [r1]; teqlsp r0, r1; stmcsia r2!, {r4, r5}; ldmalia r4, {r0, r1}; mrc 15, 0, r4, c0, c0, 5\n"
+        "here: .long variable(tlsgd) - ((later + 8) - here); later:\n"
+        ".thumb; .thumb_func; inner: bx lr\n.globl outer; .thumb_set outer, inner\n.data; .long .text + 2\n");
     folder.check({"tenon", "--target", "arm", "-c", "input.s", "-o", "direct.o"});
     folder.check({"tenon", "--target", "arm", "-S", "input.s", "-o", "printed.s"});
     folder.check(gnu_tool(Target::arm, "as") + Words{"printed.s", "-o", "gnu.o"});
