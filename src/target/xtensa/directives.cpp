@@ -30,8 +30,6 @@ constexpr std::string_view idle_flags[] = {"--target-align",
                                            "--flix",
                                            "--no-generate-flix",
                                            "--no-allow-flix",
-                                           "--link-relax",
-                                           "--no-link-relax",
                                            "--separate-prop-tables",
                                            "--no-separate-prop-tables",
                                            "--warn-unaligned-targets",
@@ -87,6 +85,8 @@ void XtensaEncoder::read_machine_flag(std::string_view flag) {
         state = flag == "--transform" ? state | transforms : state & ~transforms;
     } else if (flag == "--longcalls" || flag == "--no-longcalls") {
         state = flag == "--longcalls" ? state | long_calls : state & ~long_calls;
+    } else if (flag == "--link-relax" || flag == "--no-link-relax") {
+        relocates_local_labels_ = flag == "--link-relax";
     } else if (flag == "--text-section-literals" || flag == "--auto-litpools" ||
                flag.starts_with("--auto-litpool-limit=")) {
         literals_.in_text = true;

@@ -131,6 +131,7 @@ private:
     Option first_missing_ = Option(UINT8_MAX);
     std::string_view processor_;
     bool narrows_;
+    bool relocates_local_labels_ = true;
     LiteralPools literals_;
     std::vector<Region> regions_;
     std::vector<LongJump> long_jumps_;

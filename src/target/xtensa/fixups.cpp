@@ -84,7 +84,8 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) {
 
     // A linker for the lx106 refuses a relocation in an instruction that it does not know.
     bool optional = place[0] == 0x76 || ((place[0] & 0xf) == 5 && place[0] & 0x30);
-    bool relocated = value.plus && describes_code_to_linker() && !optional;
+    bool relocated = value.plus && describes_code_to_linker() && !optional &&
+                     (relocates_local_labels_ || symbol.binding != STB_LOCAL);
     if (!relocated || symbol.binding == STB_LOCAL)
         as.apply(fixup, distance);
     if (relocated)

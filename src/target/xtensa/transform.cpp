@@ -18,8 +18,9 @@ bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& n
     case ret: return put_narrowest(ret_n, ret, numbers);
     case retw: return put_narrowest(retw_n, retw, numbers);
     case mov: return put_move(numbers[0], numbers[1]);
-    // `or a1, a1, a1` is how older code spells a three-byte no-op.
-    case or_: return numbers[1] == numbers[2] && numbers[0] != numbers[1] && put_move(numbers[0], numbers[1]);
+    case or_:
+        return narrows_ && numbers[1] == numbers[2] &&
+               (numbers[0] == numbers[1] ? put_if_fits(nop_n, {}) : put_move(numbers[0], numbers[1]));
     case slli: return numbers[2] == 0 && put_move(numbers[0], numbers[1]);
     case srli: return numbers[2] > 15 && put_if_fits(extui, {numbers[0], numbers[1], numbers[2], 32 - numbers[2]});
     case movi:
@@ -27,8 +28,8 @@ bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& n
         return (operands[1].value.is_constant() && put_narrowest(movi_n, movi, numbers)) ||
                put_literal_load(numbers[0], operands[1].value, operands[1].location);
     case addi:
-    case addi_n:
-    case addmi: return (mnemonic == addmi && put_if_fits(addmi, numbers)) || put_add(numbers, operands[2].location);
+    case addi_n: return put_add(numbers, operands[2].location);
+    case addmi: return (!narrows_ && put_if_fits(addmi, numbers)) || put_add(numbers, operands[2].location);
     case s32i:
     case s32i_n: return put_narrowest(s32i_n, s32i, numbers);
     case l32i:
