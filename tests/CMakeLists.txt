@@ -19,7 +19,7 @@ foreach(folder IN LISTS test_folders)
   string(REPLACE "/" "_" name ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name}_test ${sources})
-  target_link_libraries(${name}_test PRIVATE test_harness GTest::gtest_main rapidcheck)
+  target_link_libraries(${name}_test PRIVATE test_harness GTest::gtest_main)
   tenon_unite_by_folder(${name}_test)
   add_dependencies(${name}_test tenon_program)
   gtest_discover_tests(${name}_test TEST_PREFIX ${folder}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

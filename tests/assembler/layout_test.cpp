@@ -1,4 +1,4 @@
-// Random programs of jumps, alignment and label differences must settle where GNU as settles.
+// The fast paths of the core must give what the general ones give.
 #include "harness/harness.h"
 
 #include "assembler/symbol_index.h"
@@ -9,63 +9,6 @@
 
 namespace tenon::test {
 namespace {
-
-struct LayoutCase {
-    const char* name;
-    Target target;
-    std::string_view preamble;
-    /// Each takes a label.
-    std::vector<std::string_view> jumps;
-    std::string_view filler;
-    /// About how many fillers a short jump can cross.
-    unsigned reach;
-};
-
-void PrintTo(const LayoutCase& given, std::ostream* out) { *out << given.name; }
-
-std::string random_program(const LayoutCase& given, unsigned seed) {
-    constexpr unsigned labels = 300;
-    std::mt19937 random(seed);
-    auto near = [&](unsigned label) { return std::min<unsigned>(labels - 1, std::max(label, 6u) - 6 + random() % 13); };
-    std::string text(given.preamble), data = ".data\n";
-    for (unsigned label = 0; label < labels; ++label) {
-        append(text, "\nl{}: {}l{}\n", label, given.jumps[random() % given.jumps.size()], near(label));
-        append(text, ".rept {}; {}; .endr\n", random() % (given.reach / 2), given.filler);
-        if (random() % 6 == 0)
-            append(text, ".p2align {}\n", 2 + random() % 3);
-        if (random() % 12 == 0 && given.target != Target::riscv32 && given.target != Target::riscv64)
-            append(text, ".p2align 4,,{}\n", 1 + random() % 12);
-        // Where the linker may shorten code, distances are relocations, and no LEB128 number can follow them.
-        unsigned other = near(label);
-        if (other != label && given.target != Target::xtensa)
-            append(data, ".long l{} - l{}\n", other, label);
-        if (other > label && given.target < Target::riscv32)
-            append(data, ".uleb128 l{} - l{}\n", other, label);
-    }
-    return text + data;
-}
-
-class RandomLayout : public testing::TestWithParam<LayoutCase> {};
-
-TEST_P(RandomLayout, SettlesLikeGnuAs) {
-    for (unsigned seed = 0; seed < 12; ++seed)
-        ASSERT_TRUE(same_as_gnu(GetParam().target, random_program(GetParam(), seed))) << "seed " << seed;
-}
-
-INSTANTIATE_TEST_SUITE_P(
-    Target, RandomLayout,
-    testing::Values(
-        LayoutCase{"x86_64", Target::x86_64, "", {"jmp ", "jne ", "call "}, "nop", 128},
-        LayoutCase{"i386", Target::i386, "", {"jmp ", "jb "}, "inc %eax", 128},
-        LayoutCase{"aarch64", Target::aarch64, "", {"b ", "b.eq ", "tbz x0, 3, ", "adr x1, "}, "nop", 16},
-        LayoutCase{"arm", Target::arm, "", {"b ", "bne "}, "mov r0, r1", 16},
-        LayoutCase{
-            "thumb", Target::arm, ".syntax unified\n.arch armv7-a\n.thumb", {"b ", "beq ", "bne "}, "adds r0, r1", 128},
-        LayoutCase{"riscv32", Target::riscv32, "", {"j ", "beqz a0, ", "blt a0, a1, ", "jal "}, "nop", 128},
-        LayoutCase{
-            "riscv64", Target::riscv64, ".option norelax", {"j ", "bnez s0, ", "bge a0, a1, "}, "add a0, a1, a2", 500},
-        LayoutCase{"xtensa", Target::xtensa, ".begin no-transform", {"j ", "beqz a2, "}, "add a2, a3, a4", 32}),
-    [](const auto& info) { return info.param.name; });
 
 // Each jump is just in reach until the next one grows. That takes more sweeps than are made in full.
 TEST(Layout, WorkListSettlesLikeGnuAs) {

@@ -44,6 +44,9 @@ private:
     std::string folder_;
 };
 
+/// Saves an input that made a test fail in the current folder, and gives its path.
+std::string keep_for_debugging(const std::string& name, std::string_view contents);
+
 Words operator+(Words a, const Words& b);
 
 /// The paths of the files in a folder of the source tree, in order.
@@ -58,6 +61,8 @@ void PrintTo(const TextCase& given, std::ostream* out);
 
 /// The flags that give both assemblers the target's usual instruction set and ABI.
 Words default_flags(Target target);
+/// `tenon as` for the target, with those flags.
+Words tenon_as(Target target);
 /// A GNU tool for the target, such as `as`, `ld` or `gcc`, with the flags that select the word size.
 Words gnu_tool(Target target, std::string_view name);
 /// What goes before a program to run it: nothing on the host, and qemu otherwise.
@@ -76,20 +81,6 @@ std::string object_difference(const std::string& reference_path, const std::stri
 
 /// `tenon as` and GNU as both accept the source, and give the same object.
 testing::AssertionResult same_as_gnu(Target target, std::string_view source, const Words& flags = {});
-
-/// The same for many independent lines after a preamble. A failure lists the lines that differ.
-testing::AssertionResult same_lines_as_gnu(Target target, std::string_view preamble, const Words& lines,
-                                           const Words& flags = {});
-
-/// A second opinion: of every fifth line, those that llvm-mc takes and gives other bytes for than `tenon as` does.
-/// Each comes with both encodings. `llvm_flags` choose the processor.
-Words llvm_disagrees(Target target, std::string_view preamble, const Words& lines, const Words& flags,
-                     const Words& llvm_flags);
-
-/// For each line, whether `tenon as`, or GNU as, reports something about it. GNU's warnings count.
-std::vector<bool> refused_by_tenon(Target target, std::string_view preamble, const Words& lines,
-                                   const Words& flags = {});
-std::vector<bool> refused_by_gnu(Target target, std::string_view preamble, const Words& lines, const Words& flags = {});
 
 /// `tenon as` refuses the source with a located error that contains `message`, and writes nothing.
 testing::AssertionResult refuses(Target target, std::string_view source, std::string_view message,

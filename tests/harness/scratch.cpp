@@ -1,7 +1,5 @@
 #include "harness/harness.h"
 
-#include "object/machine.h"
-
 #include <fcntl.h>
 #include <filesystem>
 #include <fstream>
@@ -82,6 +80,12 @@ std::string Scratch::check(const Words& command) const {
     return outcome.out;
 }
 
+std::string keep_for_debugging(const std::string& name, std::string_view contents) {
+    std::filesystem::path path = std::filesystem::absolute("failed-" + name);
+    std::ofstream(path, std::ios::binary) << contents;
+    return path;
+}
+
 Words files_in(std::string_view folder, std::string_view extension) {
     Words paths;
     for (const auto& entry : std::filesystem::directory_iterator(source_path(folder)))
@@ -109,32 +113,6 @@ void PrintTo(const TextCase& given, std::ostream* out) { *out << given.name; }
 Words operator+(Words a, const Words& b) {
     a.insert(a.end(), b.begin(), b.end());
     return a;
-}
-
-Words gnu_tool(Target target, std::string_view name) {
-    Words command = {std::string(machine_of(target == Target::riscv32 ? Target::riscv64 : target).triple) + "-" +
-                     std::string(name)};
-    if (name == "ld" && target == Target::riscv32)
-        return command + Words{"-melf32lriscv"};
-    if (name == "as" || (target == Target::riscv32 && (name == "gcc" || name == "g++")))
-        return command + default_flags(target);
-    return command;
-}
-
-Words default_flags(Target target) {
-    if (target == Target::riscv32)
-        return {"-march=rv32gc", "-mabi=ilp32"};
-    return target == Target::riscv64 ? Words{"-march=rv64gc", "-mabi=lp64d"} : Words{};
-}
-
-Words runner(Target target) {
-    if (target == host_target)
-        return {};
-    std::string qemu = "qemu-" + std::string(target_name(target)),
-                root = "/usr/" + std::string(machine_of(target).triple);
-    if (target == Target::xtensa)
-        return {qemu, "-cpu", "lx106"};
-    return target == Target::riscv32 ? Words{qemu} : Words{qemu, "-L", root, "-E", "LD_LIBRARY_PATH=" + root + "/lib"};
 }
 
 } // namespace tenon::test

@@ -1,5 +1,5 @@
 // What the walk over the table does not reach: immediates in full, relocations, messages and the typed layer.
-#include "harness/harness.h"
+#include "harness/lines.h"
 #include "target/aarch64/immediates.h"
 #include "target/aarch64/modifiers.h"
 #include "target/aarch64/walk.h"
@@ -35,7 +35,7 @@ TEST(AArch64Immediates, EveryBitmaskAndNoOther) {
             ASSERT_EQ(bitmask_immediate(neighbour, 64).has_value(), masks.contains(neighbour)) << neighbour;
         }
     }
-    EXPECT_TRUE(same_lines_as_gnu(Target::aarch64, ".arch armv8-a+sve\n", lines));
+    EXPECT_TRUE(same_lines_as_gnu({Target::aarch64, ".arch armv8-a+sve"}, lines));
 }
 
 TEST(AArch64Immediates, EveryFloatAndBitField) {
@@ -46,7 +46,7 @@ TEST(AArch64Immediates, EveryFloatAndBitField) {
     for (int position = 0; position < 64; ++position)
         for (int width : {1, 64 - position})
             lines.push_back(fmt::format("bfi x1, x2, #{0}, #{1}; ubfx x1, x2, #{0}, #{1}", position, width));
-    EXPECT_TRUE(same_lines_as_gnu(Target::aarch64, "", lines));
+    EXPECT_TRUE(same_lines_as_gnu({Target::aarch64}, lines));
 }
 
 TEST(AArch64Relocations, EveryOperatorInEveryInstructionThatTakesIt) {
@@ -72,7 +72,7 @@ TEST(AArch64Relocations, EveryOperatorInEveryInstructionThatTakesIt) {
                 refused.push_back(line);
         }
     EXPECT_TRUE(same_as_gnu(Target::aarch64, source));
-    EXPECT_EQ(refused_by_tenon(Target::aarch64, "", refused), std::vector(refused.size(), true));
+    EXPECT_EQ(refused_by_tenon({Target::aarch64}, refused), std::vector(refused.size(), true));
 }
 
 TEST(AArch64Printing, RegisterAliasesLeaveNoTrace) {
@@ -132,7 +132,7 @@ TEST(AArch64Messages, WarnOfUnpredictableRegistersEachTime) {
                    "ldr x1, [x1], #8",     "str w1, [x1, #8]!", "ldr d1, [x1], #8",  "stp xzr, xzr, [sp, #-16]!",
                    "ldp x0, x1, [x1], #8", "stxr w0, x0, [x1]", "stxr w1, x0, [x1]", "stxp w2, x0, x2, [x1]",
                    "stxr w2, x0, [x1]",    "ldxp x0, x0, [x1]", "ldpsw x0, x0, [x1]"};
-    EXPECT_EQ(refused_by_tenon(Target::aarch64, "", lines), refused_by_gnu(Target::aarch64, "", lines));
+    EXPECT_EQ(refused_by_tenon({Target::aarch64}, lines), refused_by_gnu({Target::aarch64}, lines));
 }
 
 TEST(AArch64Fasm, BracketsWithoutARegisterAreALoadsLabelAndNeverANumber) {

@@ -1,5 +1,5 @@
 // Walks the whole table of forms beside GNU as.
-#include "harness/harness.h"
+#include "harness/lines.h"
 #include "target/aarch64/features.h"
 #include "target/aarch64/walk.h"
 
@@ -15,16 +15,12 @@ constexpr Target a64 = Target::aarch64;
 
 bool loads_a_literal(const Form& form) { return class_in_key(form.key, 1) == class_literal; }
 
-std::string joined(const Words& lines) {
-    std::string text;
-    for (const std::string& line : lines)
-        text += line + "\n";
-    return text;
-}
+// GNU as drops whatever it does not understand in the address of such a load.
+bool is_first_faulting(const std::string& line) { return line.starts_with("ldff1"); }
 
 // The lines for which GNU's verdict is not `refused`.
 Words gnu_disagrees(const Words& lines, const std::vector<bool>& refused, const Words& flags) {
-    std::vector<bool> refused_there = refused_by_gnu(a64, "", lines, flags);
+    std::vector<bool> refused_there = refused_by_gnu({a64, "", flags}, lines);
     Words different;
     for (size_t i = 0; i < lines.size(); ++i)
         if (refused_there[i] != refused[i])
@@ -36,8 +32,7 @@ std::string text_section(const Words& assembler, const Words& lines) {
     Scratch scratch;
     scratch.write("in.s", joined(lines));
     scratch.check(assembler + Words{"-W", "in.s", "-o", "out.o"});
-    scratch.check(gnu_tool(a64, "objcopy") + Words{"-O", "binary", "-j", ".text", "out.o", "out.bin"});
-    return scratch.read("out.bin");
+    return section_bytes(scratch.path("out.o"), ".text");
 }
 
 struct Walk {
@@ -80,17 +75,29 @@ TEST(AArch64Forms, EveryEdgeMatchesGnuAndSurvivesPrinting) {
     ASSERT_GT(walk.accepted.size(), all_forms().size());
     ASSERT_GT(walk.refused.size(), all_forms().size());
     expect_words(walk, gnu_tool(a64, "as") + Words{"-march=all"});
-    expect_words(walk, {"tenon", "as", "--target", "aarch64", "-march=all"});
+    expect_words(walk, tenon_as(a64) + Words{"-march=all"});
 
-    Words disputed = llvm_disagrees(a64, "", walk.accepted, {"-march=all"}, {"-triple=aarch64", "-mattr=+all"});
+    Words disputed = llvm_disagrees({a64, "", {"-march=all"}}, walk.accepted, {"-triple=aarch64", "-mattr=+all"});
     // For this alias GNU as chooses a move, and llvm-mc a bit field.
     std::erase_if(disputed, [](const std::string& line) { return line.starts_with("uxtw"); });
     EXPECT_TRUE(disputed.empty()) << joined(disputed);
 
-    // GNU as drops whatever it does not understand in the address of a first-faulting load.
-    std::erase_if(walk.refused, [](const std::string& line) { return line.starts_with("ldff1"); });
+    std::erase_if(walk.refused, is_first_faulting);
     Words different = gnu_disagrees(walk.refused, std::vector(walk.refused.size(), true), {"-march=all"});
     EXPECT_TRUE(different.empty()) << joined(different);
+}
+
+TEST(AArch64Random, InstructionsMatchGnuAs) {
+    Workbench bench;
+    Random random;
+    Words lines;
+    for (const Form& form : all_forms())
+        if (!loads_a_literal(form))
+            lines.push_back(bench.print(random_instruction(form, random)));
+    expect_random_lines_match_gnu({a64, "", {"-march=all", "-W"}}, lines,
+                                  [](const std::string& line, bool tenon_takes_it) {
+                                      return tenon_takes_it ? line.starts_with("mov z") : is_first_faulting(line);
+                                  });
 }
 
 // One instruction for each mnemonic and set of features.
@@ -137,7 +144,7 @@ TEST(AArch64Forms, ThePrintedPreambleEnablesEverythingForGnuToo) {
     Words lines;
     for (const Instruction& instruction : one_of_each_need())
         lines.push_back(bench.print(instruction));
-    EXPECT_TRUE(same_lines_as_gnu(a64, bench.as.encoder().print_preamble(false), lines, {"-W"}));
+    EXPECT_TRUE(same_lines_as_gnu({a64, bench.as.encoder().print_preamble(false), {"-W"}}, lines));
 }
 
 TEST(AArch64Forms, SystemRegistersHaveGnusNumbersAndDirections) {
@@ -151,9 +158,8 @@ TEST(AArch64Forms, SystemRegistersHaveGnusNumbersAndDirections) {
             lines.push_back(fmt::format("msr {}, x1", row.name));
     }
     for (const auto& [flag, lines] : lines_by_flag) {
-        EXPECT_TRUE(text_section(gnu_tool(a64, "as") + Words{flag}, lines) ==
-                    text_section({"tenon", "as", "--target", "aarch64"}, lines));
-        Words different = gnu_disagrees(lines, refused_by_tenon(a64, "", lines), {flag});
+        EXPECT_TRUE(text_section(gnu_tool(a64, "as") + Words{flag}, lines) == text_section(tenon_as(a64), lines));
+        Words different = gnu_disagrees(lines, refused_by_tenon({a64}, lines), {flag});
         EXPECT_TRUE(different.empty()) << joined(different);
     }
 }

@@ -3,6 +3,7 @@
 #include "target/targets.h"
 #include "tenon/aarch64.h"
 
+#include <cmath>
 #include <map>
 
 namespace tenon::aarch64 {
@@ -171,6 +172,58 @@ std::vector<Operand> operands_for(const Form& form, unsigned position) {
     return variants;
 }
 
+// A rotated run of ones, repeated to fill `width` bits.
+int64_t random_bitmask(unsigned width, test::Random& random) {
+    unsigned period = 2 << random.below(std::countr_zero(width));
+    uint64_t runs = ~uint64_t{0} / low_mask(period) * low_mask(1 + random.below(period - 1));
+    return std::rotl(runs, random.below(period)) & low_mask(width);
+}
+
+int64_t random_number(const Field& field, const Operand& previous, test::Random& random) {
+    unsigned width = 8 << (field.detail & 3);
+    auto halfword = [&] { return uint64_t(random.between(0, 0xffff)) << 16 * random.below(width / 16); };
+    auto scaled = [&](int64_t number, int shift) { return width > 8 && random.one_in(2) ? number << shift : number; };
+    switch (field.codec) {
+    case Codec::arithmetic: return random.between(-4095, 4095) << random.pick({0, 0, 12});
+    case Codec::bitmask:
+    case Codec::inverted_bitmask: return random_bitmask(width, random);
+    case Codec::move_wide: return halfword();
+    case Codec::move_inverted: return ~halfword();
+    case Codec::byte_mask: return (random.word() & 0x0101010101010101) * 0xff;
+    case Codec::sve_unsigned: return scaled(random.between(0, 255), 8);
+    case Codec::sve_signed: return scaled(random.between(-128, 127), 8);
+    case Codec::insert_width:
+    case Codec::extract_width: return random.between(1, width - previous.value.constant);
+    case Codec::condition: return random.below(14);
+    case Codec::absorbed: return random.pick(numbers_for(field));
+    default: break;
+    }
+    std::vector<int64_t> ends = numbers_for(field);
+    return ends.size() == 1 ? ends[0] : random.between(ends[1], ends[0], ends[2] - ends[0]);
+}
+
+Operand random_operand(const Form& form, unsigned position, const Operand& previous, test::Random& random) {
+    const Field& field = field_table[form.fields[position]];
+    std::vector<Operand> variants = operands_for(form, position);
+    Operand operand = variants[0];
+    if (field.codec == Codec::float8 && operand.kind == OperandKind::real)
+        return real(std::ldexp(random.pick({1, -1}) * int(16 + random.below(16)), int(random.below(8)) - 7));
+    if (field.codec >= Codec::float8 || field.codec == Codec::keyword)
+        return random.pick(variants);
+    // The edges have every kind of shift and extension.
+    if ((operand.index || operand.kind == OperandKind::shift) && random.one_in(4))
+        operand = random.pick(variants);
+    if (operand.kind == OperandKind::memory)
+        operand.reg.number = bank_of(operand.reg) == Bank::x && random.one_in(8) ? stack_pointer : random.below(31);
+    else if (operand.reg && field.codec != Codec::tied)
+        operand.reg.number = random.bit_of(field.allowed);
+    if (operand.index)
+        operand.index.number = random.bit_of(field.allowed);
+    else if (!operand.reg || operand.flags & has_lane || field.codec == Codec::offset)
+        operand.value = random_number(field, previous, random);
+    return operand;
+}
+
 void repeat_tied_registers(const Form& form, Instruction& instruction) {
     for (unsigned i = 0; i < instruction.operand_count; ++i)
         if (const Field& field = field_table[form.fields[i]]; field.codec == Codec::tied)
@@ -209,6 +262,14 @@ std::vector<Instruction> edge_instructions(const Form& form) {
         }
     }
     return instructions;
+}
+
+Instruction random_instruction(const Form& form, test::Random& random) {
+    Instruction instruction{.mnemonic = static_cast<uint16_t>(form.key)};
+    for (uint8_t& count = instruction.operand_count; class_in_key(form.key, count); ++count)
+        instruction.operands[count] = random_operand(form, count, instruction.operands[count ? count - 1 : 0], random);
+    repeat_tied_registers(form, instruction);
+    return instruction;
 }
 
 Workbench::Workbench(const std::string& machine_flag) : as(options_with(machine_flag), make_encoder, diagnostics) {

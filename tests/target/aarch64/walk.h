@@ -2,6 +2,7 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "harness/random.h"
 #include "target/aarch64/form.h"
 
 #include <optional>
@@ -15,6 +16,9 @@ Instruction typical_instruction(const Form& form);
 
 /// The typical instruction with one operand at a time at each edge of its field, and one step past it.
 std::vector<Instruction> edge_instructions(const Form& form);
+
+/// Each operand is anywhere in its field. A few of these instructions are wrong, as by using a register twice.
+Instruction random_instruction(const Form& form, test::Random& random);
 
 class Workbench {
 public:

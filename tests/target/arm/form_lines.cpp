@@ -1,11 +1,14 @@
 #include "form_lines.h"
 
+#include "harness/harness.h"
+#include "harness/random.h"
 #include "support/format.h"
 #include "target/arm/forms.h"
 #include "target/arm/names.h"
 #include "target/arm/relocations.h"
 #include "target/targets.h"
 
+#include <cmath>
 #include <set>
 
 namespace tenon::test {
@@ -40,11 +43,6 @@ Spellings formatted(std::string_view pattern, const std::vector<int64_t>& values
     for (int64_t value : values)
         texts.push_back(fmt::format(fmt::runtime(pattern), value));
     return texts;
-}
-
-Spellings operator+(Spellings a, const Spellings& b) {
-    a.insert(a.end(), b.begin(), b.end());
-    return a;
 }
 
 Spellings wrapped(const std::string& before, Spellings texts, const std::string& after = "") {
@@ -91,15 +89,17 @@ Spellings labels(const Slot& slot, bool thumb) {
     return formatted(". + {}", distances) + (slot.kind == SlotKind::branch ? Spellings{"outside"} : Spellings{});
 }
 
+std::string vector_list(const Slot& slot, int first, int lane) {
+    std::string text, suffix = slot.modes & one_lane_mode    ? fmt::format("[{}]", lane)
+                               : slot.modes & all_lanes_mode ? "[]"
+                                                             : "";
+    for (int i = 0; i < slot.low; ++i)
+        append(text, "{}d{}{}", i ? ", " : "{", first + i * slot.scale, suffix);
+    return text + "}";
+}
+
 Spellings vector_lists(const Slot& slot, const Form& form) {
-    auto list = [&](int first, int lane) {
-        std::string text, suffix = slot.modes & one_lane_mode    ? fmt::format("[{}]", lane)
-                                   : slot.modes & all_lanes_mode ? "[]"
-                                                                 : "";
-        for (int i = 0; i < slot.low; ++i)
-            append(text, "{}d{}{}", i ? ", " : "{", first + i * slot.scale, suffix);
-        return text + "}";
-    };
+    auto list = [&](int first, int lane) { return vector_list(slot, first, lane); };
     int last = 31 - (slot.low - 1) * slot.scale, lanes = 64 / form.element;
     return {list(2, 1), list(0, 0), list(last, lanes - 1), list(last + 1, 0), list(2, lanes)};
 }
@@ -209,17 +209,120 @@ Spellings spellings(const Form& form, unsigned position, const Spellings& before
     return {};
 }
 
+// The edges have sp and pc, about which the architecture has a rule for nearly each instruction.
+std::string random_register(uint16_t set, Random& random) {
+    return register_name(r(random.bit_of(set & general_registers ? set & general_registers : set)));
+}
+
+std::string random_shift(const Slot& slot, Random& random) {
+    auto kind = Shift(random.bit_of(slot.shifts | 1));
+    return kind == Shift::none ? "" : fmt::format(", {} #{}", shift_name(kind), random.between(1, slot.high));
+}
+
+std::string random_address(const Slot& slot, const std::string& offset, Random& random) {
+    std::string base = "[" + random_register(slot.registers, random);
+    switch (1 << random.bit_of(slot.modes & (plain_mode | pre_mode | post_mode))) {
+    case plain_mode: return base + ", " + offset + "]";
+    case pre_mode: return base + ", " + offset + "]!";
+    default: return base + "], " + offset;
+    }
+}
+
+std::string random_core_list(const Slot& slot, Random& random) {
+    std::string text;
+    uint32_t set = random.word() & slot.registers & general_registers;
+    for (set |= 1 << random.bit_of(slot.registers); set; set &= set - 1)
+        text += (text.empty() ? "{" : ", ") + register_name(r(std::countr_zero(set)));
+    return text + (slot.modes & user_mode ? "}^" : "}");
+}
+
+std::string random_spelling(const Form& form, unsigned position, const Spellings& before, bool thumb, Random& random) {
+    const Slot& slot = slot_table[form.slots[position]];
+    auto reg = [&] { return random_register(slot.registers, random); };
+    auto number = [&](int64_t value) { return numbers(slot, {value})[0]; };
+    bool is_pair =
+        position + 1 < form.operand_count && slot_table[form.slots[position + 1]].kind == SlotKind::successor;
+    Spellings edges = spellings(form, position, before, thumb);
+    if (slot.classes & (literal_class | coprocessor_class))
+        return random.pick(edges);
+    switch (slot.kind) {
+    case SlotKind::core: return reg();
+    case SlotKind::base: return reg() + (slot.modes & plain_mode && random.one_in(2) ? "" : "!");
+    case SlotKind::vector:
+        return edges[0][0] +
+               std::to_string(random.below(slot.classes & (single_class | double_class) ? 32 - is_pair : 16));
+    case SlotKind::number:
+    case SlotKind::complement: return number(random.between(slot.low, slot.high, slot.scale));
+    case SlotKind::rotated: return number(int32_t(std::rotr(random.below(256), 2 * random.below(16))));
+    case SlotKind::modified:
+        return number(
+            int32_t(random.below(256) * random.pick({1u << random.below(25), 0x10001u, 0x1000100u, 0x1010101u})));
+    case SlotKind::width:
+    case SlotKind::last_bit: return number(random.between(1, 32 - std::stoi(before.back().substr(1))));
+    case SlotKind::shifted: return reg() + random_shift(slot, random);
+    case SlotKind::shifted_by_register:
+        return fmt::format("{}, {} {}", slot.modes & in_place_mode ? before[0] : reg(),
+                           shift_name(Shift(random.bit_of(slot.shifts & ~1))), random_register(slot.indexes, random));
+    case SlotKind::extended: return fmt::format("{}, ror #{}", reg(), 8 * random.below(4));
+    case SlotKind::offset:
+        return random_address(slot, fmt::format("#{}", random.between(slot.low, slot.high, slot.scale)), random);
+    case SlotKind::indexed:
+        return random_address(slot,
+                              (!thumb && random.one_in(3) ? "-" : "") + random_register(slot.indexes, random) +
+                                  random_shift(slot, random),
+                              random);
+    case SlotKind::elements: return fmt::format("[r{}]{}", random.below(13), random.pick({"", "!", ", r3", ", r9"}));
+    case SlotKind::core_list: return random_core_list(slot, random);
+    case SlotKind::only_register: return "{" + reg() + "}";
+    case SlotKind::float_list: {
+        unsigned count = random.between(slot.low, slot.high), first = random.below(33 - count);
+        char bank = slot.bank == single_bank ? 's' : 'd';
+        return count == 1 ? fmt::format("{{{}{}}}", bank, first)
+                          : fmt::format("{{{0}{1}-{0}{2}}}", bank, first, first + count - 1);
+    }
+    case SlotKind::vectors:
+        return vector_list(slot, random.below(32 - (slot.low - 1) * slot.scale), random.below(64 / form.element));
+    case SlotKind::lane:
+        return fmt::format("{}{}[{}]", edges[0][0], random.below(1 << slot.bias), random.between(0, slot.high));
+    case SlotKind::left_shift: return number(random.between(0, form.element - 1));
+    case SlotKind::right_shift: return number(random.between(1, form.element));
+    case SlotKind::real:
+        return fmt::format("#{:.7f}",
+                           std::ldexp(random.pick({1, -1}) * int(16 + random.below(16)), int(random.below(8)) - 7));
+    case SlotKind::same:
+    case SlotKind::successor: return edges[0];
+    default: return random.pick(edges);
+    }
+}
+
+bool repeats_first(const Spellings& operands) {
+    return std::any_of(operands.begin() + 1, operands.end(),
+                       [&](const std::string& operand) { return operand.find(operands[0]) != operand.npos; });
+}
+
 class LineMaker {
 public:
-    LineMaker(bool thumb, bool extremes) : thumb_(thumb) {
+    using Maker = void (LineMaker::*)(const std::string& name, const Form& form);
+
+    LineMaker(bool thumb, Maker add_lines) : thumb_(thumb) {
         for (const MnemonicRow& row : std::span(mnemonic_table, mnemonic_count))
             for (const Form& form : forms_of(row, thumb))
-                add_form(std::string(row), form, extremes);
+                (this->*add_lines)(std::string(row), form);
     }
+
+    void add_typical(const std::string& name, const Form& form) {
+        add(form, usual_name(name, form), completed(form, {}));
+    }
+    void add_extremes(const std::string& name, const Form& form);
+    void add_random(const std::string& name, const Form& form);
 
     std::vector<std::string> lines;
 
 private:
+    static std::string usual_name(const std::string& name, const Form& form) {
+        return name + (form.rules & (rule::sets | rule::natural) ? "s" : form.rules & rule::own_condition ? "ne" : "");
+    }
+
     // With `operands[varied]` already chosen, fills in the usual spelling of those after it.
     Spellings completed(const Form& form, Spellings operands) const {
         while (operands.size() < form.operand_count)
@@ -246,48 +349,67 @@ private:
             lines.push_back(line);
     }
 
-    void add_form(std::string name, const Form& form, bool extremes) {
-        std::string usual_name = name + (form.rules & (rule::sets | rule::natural) ? "s"
-                                         : form.rules & rule::own_condition        ? "ne"
-                                                                                   : "");
-        Spellings usual = completed(form, {});
-        add(form, usual_name, usual);
-        if (!extremes)
-            return;
-        for (unsigned position = 0; position < form.operand_count; ++position) {
-            Spellings operands(usual.begin(), usual.begin() + position);
-            for (const std::string& text : spellings(form, position, operands, thumb_)) {
-                bool has_followers = position + 1 < form.operand_count &&
-                                     slot_table[form.slots[position + 1]].kind == SlotKind::successor;
-                if (!has_followers || standard_register(text).number % 16 != 15)
-                    add(form, usual_name, completed(form, operands + Spellings{text}));
-            }
-        }
-        if (form.rules & rule::opens_block)
-            return;
-        if (form.operand_count > 2) {
-            Spellings shorter = usual;
-            shorter.erase(shorter.begin() + 1);
-            if (form.rules & rule::shorthand)
-                add(form, usual_name, shorter);
-        }
-        add(form, name + "le", usual, thumb_ ? "it le; " : "");
-        if (form.set == FormSet::a32 || form.set == FormSet::thumb) {
-            for (const char* suffix : {"", "s", ".n", ".w"})
-                add(form, name + suffix, usual);
-            if (!(form.rules & rule::keeps))
-                add(form, name + "sle", usual, thumb_ ? "it le; " : ""), add(form, name + "s.w", usual);
-        }
-    }
-
     bool thumb_;
     std::set<std::string> seen_;
+    Random random_;
 };
+
+void LineMaker::add_extremes(const std::string& name, const Form& form) {
+    add_typical(name, form);
+    Spellings usual = completed(form, {});
+    for (unsigned position = 0; position < form.operand_count; ++position) {
+        Spellings operands(usual.begin(), usual.begin() + position);
+        for (const std::string& text : spellings(form, position, operands, thumb_)) {
+            bool has_followers =
+                position + 1 < form.operand_count && slot_table[form.slots[position + 1]].kind == SlotKind::successor;
+            if (!has_followers || standard_register(text).number % 16 != 15)
+                add(form, usual_name(name, form), completed(form, operands + Spellings{text}));
+        }
+    }
+    if (form.rules & rule::opens_block)
+        return;
+    if (form.operand_count > 2) {
+        Spellings shorter = usual;
+        shorter.erase(shorter.begin() + 1);
+        if (form.rules & rule::shorthand)
+            add(form, usual_name(name, form), shorter);
+    }
+    add(form, name + "le", usual, thumb_ ? "it le; " : "");
+    if (form.set == FormSet::a32 || form.set == FormSet::thumb) {
+        for (const char* suffix : {"", "s", ".n", ".w"})
+            add(form, name + suffix, usual);
+        if (!(form.rules & rule::keeps))
+            add(form, name + "sle", usual, thumb_ ? "it le; " : ""), add(form, name + "s.w", usual);
+    }
+}
+
+void LineMaker::add_random(const std::string& name, const Form& form) {
+    // Most forms are of NEON, and most instructions are not.
+    for (int count = form.set == FormSet::neon ? 1 : 4; count > 0; --count) {
+        Spellings operands;
+        while (operands.size() < form.operand_count)
+            operands.push_back(random_spelling(form, operands.size(), operands, thumb_, random_));
+        // GNU as misses some of the registers that must differ.
+        if (form.rules & (rule::distinct | rule::status_apart) && repeats_first(operands))
+            continue;
+        constexpr uint32_t fixed =
+            rule::always | rule::opens_block | rule::own_condition | rule::outside | rule::neutral;
+        if (form.rules & fixed || !(thumb_ || form.rules & rule::conditional) || random_.one_in(2)) {
+            add(form, form.rules & rule::s && random_.one_in(2) ? name + "s" : usual_name(name, form), operands);
+            continue;
+        }
+        std::string condition(condition_name(eq + random_.below(14)));
+        add(form, name + (form.rules & rule::sets ? "s" : "") + condition, operands,
+            thumb_ ? "it " + condition + "; " : "");
+    }
+}
 
 } // namespace
 
-std::vector<std::string> typical_arm_lines(bool thumb) { return LineMaker(thumb, false).lines; }
+std::vector<std::string> typical_arm_lines(bool thumb) { return LineMaker(thumb, &LineMaker::add_typical).lines; }
 
-std::vector<std::string> extreme_arm_lines(bool thumb) { return LineMaker(thumb, true).lines; }
+std::vector<std::string> extreme_arm_lines(bool thumb) { return LineMaker(thumb, &LineMaker::add_extremes).lines; }
+
+std::vector<std::string> random_arm_lines(bool thumb) { return LineMaker(thumb, &LineMaker::add_random).lines; }
 
 } // namespace tenon::test

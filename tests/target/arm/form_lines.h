@@ -13,4 +13,7 @@ std::vector<std::string> typical_arm_lines(bool thumb);
 /// Many of these lines are wrong on purpose.
 std::vector<std::string> extreme_arm_lines(bool thumb);
 
+/// A line for each form, with any condition and operands that its fields hold.
+std::vector<std::string> random_arm_lines(bool thumb);
+
 } // namespace tenon::test

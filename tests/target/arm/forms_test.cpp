@@ -1,6 +1,6 @@
 // Walks the tables of forms, and compares every line that they suggest with GNU as.
 #include "form_lines.h"
-#include "harness/harness.h"
+#include "harness/lines.h"
 
 #include <fnmatch.h>
 #include <fstream>
@@ -14,8 +14,9 @@ const Words quiet = {"-mno-warn-deprecated"};
 
 // The instruction itself, without what the line has around it.
 std::string instruction_in(std::string line) {
-    for (std::string_view before : {".balign 4, 0; ", "it le; "})
-        line.erase(0, line.starts_with(before) ? before.size() : 0);
+    for (std::string_view before : {".balign ", "it "})
+        if (line.starts_with(before) && (before != "it " || line.find("; nop") != line.npos))
+            line.erase(0, line.find(';') + 2);
     return line.substr(0, line.find(';'));
 }
 
@@ -39,37 +40,31 @@ private:
 };
 
 /// Checks that tenon refuses what GNU as refuses and, if `both_ways`, takes what it takes. Gives what both take.
-Words taken_by_both(const std::string& preamble, const Words& lines, bool both_ways) {
+Words comparable(const Setting& setting, const Words& lines, bool both_ways) {
     Differences differences;
-    std::vector<bool> gnu = refused_by_gnu(Target::arm, preamble, lines, quiet);
-    std::vector<bool> ours = refused_by_tenon(Target::arm, preamble, lines, quiet);
-    Words taken;
-    std::string disputed;
-    for (size_t i = 0; i < lines.size(); ++i) {
-        if (!gnu[i] && !ours[i] && !differences.allow('!', lines[i]))
-            taken.push_back(lines[i]);
-        if (gnu[i] != ours[i] && (gnu[i] || both_ways) && !differences.allow(ours[i] ? '-' : '+', lines[i]))
-            disputed += (ours[i] ? "- " : "+ ") + lines[i] + "\n";
-    }
-    EXPECT_TRUE(disputed.empty()) << preamble << "\n" << disputed.substr(0, 6000);
+    Words taken = taken_by_both(setting, lines, [&](const std::string& line, bool tenon_takes_it) {
+        return tenon_takes_it ? differences.allow('+', line) : !both_ways || differences.allow('-', line);
+    });
+    std::erase_if(taken, [&](const std::string& line) { return differences.allow('!', line); });
     return taken;
 }
 
 class ArmForms : public testing::TestWithParam<bool> {
 protected:
     std::string mode() const { return GetParam() ? ".thumb" : ".arm"; }
+    Setting newest() const { return {Target::arm, armv8 + mode(), quiet}; }
 };
 
 TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
     Words lines = extreme_arm_lines(GetParam());
-    Words taken = taken_by_both(armv8 + mode(), lines, true);
+    Words taken = comparable(newest(), lines, true);
     EXPECT_GT(taken.size(), lines.size() / 2);
-    EXPECT_TRUE(same_lines_as_gnu(Target::arm, armv8 + mode(), taken, quiet));
+    EXPECT_TRUE(same_lines_as_gnu(newest(), taken));
 
     Words llvm = {"-triple=armv8.6a",
                   "-mattr=+crypto,+fullfp16,+fp16fml,+dotprod,+i8mm,+bf16,+crc,+virtualization,+trustzone,+mp"};
-    Words disputed = llvm_disagrees(Target::arm, ".syntax unified; " + mode(), taken,
-                                    {"-march=armv8.6-a+crypto+fp16+i8mm", "-mfpu=crypto-neon-fp-armv8.1", "-W"}, llvm);
+    Words flags = {"-march=armv8.6-a+crypto+fp16+i8mm", "-mfpu=crypto-neon-fp-armv8.1", "-W"};
+    Words disputed = llvm_disagrees({Target::arm, ".syntax unified; " + mode(), flags}, taken, llvm);
     // These have several encodings, among which llvm-mc and GNU as choose differently. Those choices also
     // move the lines that are relative to the PC.
     std::erase_if(disputed, [](const std::string& line) {
@@ -79,11 +74,8 @@ TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
     });
     EXPECT_EQ(disputed, Words());
 
-    std::string source = armv8 + mode() + "\n";
-    for (const std::string& line : taken)
-        source += line + "\n";
     Scratch folder;
-    folder.write("all.s", source);
+    folder.write("all.s", newest().preamble + "\n" + joined(taken));
     folder.check({"tenon", "--target", "arm", "-c", "all.s", "-o", "direct.o"});
     folder.check({"tenon", "--target", "arm", "-S", "all.s", "-o", "printed.s"});
     folder.check({"tenon", "as", "--target", "arm", "printed.s", "-o", "ours.o"});
@@ -101,10 +93,10 @@ TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {
     if (GetParam())
         architectures = architectures + Words{"armv6s-m", "armv7-m", "armv7e-m", "armv8-m.base", "armv8-m.main"};
     auto compare = [&](const std::string& settings, const Words& lines) {
-        std::string preamble = ".syntax unified; " + settings + "; " + mode();
-        Words taken = taken_by_both(preamble, lines, false);
+        Setting setting = {Target::arm, ".syntax unified; " + settings + "; " + mode(), quiet};
+        Words taken = comparable(setting, lines, false);
         EXPECT_GT(taken.size(), 100u) << settings;
-        EXPECT_TRUE(same_lines_as_gnu(Target::arm, preamble, taken, quiet)) << settings;
+        EXPECT_TRUE(same_lines_as_gnu(setting, taken)) << settings;
     };
     for (const std::string& architecture : architectures)
         compare(".arch " + architecture, core);
@@ -112,7 +104,20 @@ TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {
         compare(std::string(".arch armv8-a; .fpu ") + fpu, floating);
 }
 
-INSTANTIATE_TEST_SUITE_P(Arm, ArmForms, testing::Bool(), [](const auto& run) { return run.param ? "Thumb" : "A32"; });
+class ArmRandom : public ArmForms {};
+
+TEST_P(ArmRandom, InstructionsMatchGnuAs) {
+    Differences differences;
+    Words lines = random_arm_lines(GetParam());
+    std::erase_if(lines, [&](const std::string& line) { return differences.allow('!', line); });
+    expect_random_lines_match_gnu(newest(), lines, [&](const std::string& line, bool tenon_takes_it) {
+        return tenon_takes_it || differences.allow('-', line);
+    });
+}
+
+std::string set_name(const testing::TestParamInfo<bool>& run) { return run.param ? "Thumb" : "A32"; }
+INSTANTIATE_TEST_SUITE_P(, ArmForms, testing::Bool(), set_name);
+INSTANTIATE_TEST_SUITE_P(, ArmRandom, testing::Bool(), set_name);
 
 } // namespace
 } // namespace tenon::test

@@ -1,10 +1,10 @@
 // Walks the table of forms, and disassembled words, and compares each line with GNU as.
-#include "harness/harness.h"
+#include "harness/lines.h"
+#include "harness/random.h"
 #include "support/format.h"
 #include "target/riscv/forms.h"
 #include "tenon/riscv.h"
 
-#include <random>
 #include <set>
 #include <sstream>
 
@@ -21,7 +21,11 @@ struct Machine {
 
     std::string architecture() const { return (is_64_bit(target) ? "rv64" : "rv32") + extensions; }
     Words flags() const { return {"-march=" + architecture(), is_64_bit(target) ? "-mabi=lp64" : "-mabi=ilp32"}; }
-    bool has(const Form& form) const { return !(form.needs & (missing | (is_64_bit(target) ? rv32 : rv64))); }
+    Setting setting() const { return {target, "", flags()}; }
+    bool has(const MnemonicRow& row, const Form& form) const {
+        return !(form.needs & (missing | (is_64_bit(target) ? rv32 : rv64))) && row.name != "lga" &&
+               (form.needs != feature("q") || form.expansion == Expansion::none);
+    }
 };
 
 void PrintTo(const Machine& machine, std::ostream* out) { *out << machine.architecture(); }
@@ -129,8 +133,7 @@ Samples table_lines(const Machine& machine) {
     Samples lines;
     for (const MnemonicRow& row : std::span(mnemonics, mnemonic_count))
         for (const Form& form : forms_of(row)) {
-            if (!machine.has(form) || row.name == "lga" ||
-                (form.needs == feature("q") && form.expansion != Expansion::none))
+            if (!machine.has(row, form))
                 continue;
             std::vector<Samples> samples;
             Words usual;
@@ -156,26 +159,37 @@ Samples table_lines(const Machine& machine) {
     return lines;
 }
 
-/// The two assemblers refuse the same lines, and give the same bytes for the others.
-void expect_agreement(const Machine& machine, const Words& lines) {
-    std::vector<bool> ours = refused_by_tenon(machine.target, "", lines, machine.flags());
-    std::vector<bool> theirs = refused_by_gnu(machine.target, "", lines, machine.flags());
-    Words accepted;
-    std::string disputed;
-    for (size_t i = 0; i < lines.size(); ++i)
-        if (ours[i] != theirs[i])
-            disputed += (ours[i] ? "only tenon refuses " : "only GNU as refuses ") + lines[i] + "\n";
-        else if (!ours[i])
-            accepted.push_back(lines[i]);
-    EXPECT_TRUE(disputed.empty()) << disputed.substr(0, 5000);
-    EXPECT_TRUE(same_lines_as_gnu(machine.target, "", accepted, machine.flags()));
+std::string random_register(unsigned classes, bool may_be_zero, Random& random) {
+    uint32_t numbers = classes & is_zero ? 1 : classes & is_sp ? 4 : classes & is_compact ? 0xff00 : ~0u;
+    numbers &= ~((classes & not_zero || !may_be_zero ? 1 : 0) | (classes & not_sp ? 4 : 0));
+    return fmt::format("{}{}", classes & is_f ? 'f' : classes & is_v ? 'v' : 'x', random.bit_of(numbers));
 }
 
-std::string source_of(const Words& lines) {
-    std::string source;
-    for (const std::string& line : lines)
-        source += line + "\n";
-    return source;
+std::string random_value(const ValueType& type, bool is_64, Random& random) {
+    if (type.role == ValueRole::constant || type.role == ValueRole::absolute)
+        return std::to_string(is_64 && type.role == ValueRole::constant ? random.between(INT64_MIN, INT64_MAX)
+                                                                        : random.between(INT32_MIN, INT32_MAX));
+    if (type.role == ValueRole::upper6)
+        return std::to_string(random.between(-32, 31) & 0xfffff);
+    if (type.role == ValueRole::keyword || type.role >= ValueRole::tprel_add || random.one_in(4))
+        return random.pick(value_samples(type, is_64).good);
+    return std::to_string(
+        random.between(type.low, type.role == ValueRole::shift && !is_64 ? 31 : type.high, type.step));
+}
+
+std::string random_line(const MnemonicRow& row, const Form& form, bool is_64, Random& random) {
+    Words operands;
+    for (unsigned i = 0; i < form.operand_count; ++i) {
+        unsigned classes = bits(form.classes, class_bits * i, class_bits);
+        std::string reg = classes & is_first ? "same" : random_register(classes, !builds_address_in(form, i), random);
+        std::string value = form.values[i] ? random_value(value_types[form.values[i]], is_64, random) : "";
+        operands.push_back(classes & is_memory ? value + "(" + reg + ")" : form.values[i] ? value : reg);
+    }
+    return line_of(row.name, operands);
+}
+
+void expect_agreement(const Machine& machine, const Words& lines) {
+    EXPECT_TRUE(same_lines_as_gnu(machine.setting(), taken_by_both(machine.setting(), lines)));
 }
 
 class RiscvForms : public testing::TestWithParam<Machine> {};
@@ -185,7 +199,7 @@ INSTANTIATE_TEST_SUITE_P(, RiscvForms, testing::ValuesIn(machines),
 TEST_P(RiscvForms, EveryFormMatchesGnuAs) {
     Words lines = table_lines(GetParam()).good;
     EXPECT_GT(lines.size(), 2000u);
-    EXPECT_TRUE(same_lines_as_gnu(GetParam().target, "", lines, GetParam().flags()));
+    EXPECT_TRUE(same_lines_as_gnu(GetParam().setting(), lines));
 }
 
 TEST_P(RiscvForms, OneStepPastEachEdgeIsRefusedAsByGnuAs) {
@@ -195,14 +209,29 @@ TEST_P(RiscvForms, OneStepPastEachEdgeIsRefusedAsByGnuAs) {
 TEST_P(RiscvForms, PrintedTextAssemblesToTheSameObject) {
     const Machine& machine = GetParam();
     Scratch scratch;
-    scratch.write("in.s", ".option arch, " + machine.architecture() + "\n" + source_of(table_lines(machine).good));
+    scratch.write("in.s", ".option arch, " + machine.architecture() + "\n" + joined(table_lines(machine).good));
     std::string target(target_name(machine.target));
-    Words as = Words{"tenon", "as", "--target", target} + machine.flags();
+    Words as = tenon_as(machine.target) + machine.flags();
     scratch.check({"tenon", "--target", target, "-S", "in.s", "-o", "printed.s"});
     scratch.check(as + Words{"--noexecstack", "in.s", "-o", "direct.o"});
     scratch.check(as + Words{"printed.s", "-o", "again.o"});
     EXPECT_EQ(object_difference(scratch.path("direct.o"), scratch.path("again.o")), "");
     EXPECT_TRUE(same_as_gnu(machine.target, scratch.read("printed.s"), machine.flags()));
+}
+
+class RiscvRandom : public RiscvForms {};
+INSTANTIATE_TEST_SUITE_P(, RiscvRandom, testing::Values(machines[0], machines[1]),
+                         [](const auto& info) { return info.param.architecture().substr(0, 4); });
+
+TEST_P(RiscvRandom, InstructionsMatchGnuAs) {
+    Random random;
+    Words lines;
+    for (int round = 0; round < 3; ++round)
+        for (const MnemonicRow& row : std::span(mnemonics, mnemonic_count))
+            for (const Form& form : forms_of(row))
+                if (GetParam().has(row, form))
+                    lines.push_back(random_line(row, form, is_64_bit(GetParam().target), random));
+    expect_random_lines_match_gnu(GetParam().setting(), lines);
 }
 
 class RiscvSweeps : public RiscvForms {};
@@ -230,16 +259,16 @@ TEST_P(RiscvSweeps, CompressionMatchesGnuAs) {
 }
 
 TEST_P(RiscvSweeps, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
-    std::mt19937 random(1);
+    Random random;
     std::string words;
     for (unsigned i = 0; i < 16000; ++i) {
         // Zeroed fields are what most aliases and system instructions need.
-        uint32_t word = random() & ~127u;
+        uint32_t word = random.word() & ~127u;
         for (unsigned field : {7, 15, 20, 27})
-            if (random() % 4 == 0)
+            if (random.one_in(4))
                 word &= ~(31u << field);
-        uint8_t opcode = opcodes[random() % std::size(opcodes)].bits;
-        append(words, ".insn {:#x}\n", opcode < 3 ? (random() & 0xfffc) | opcode : word | opcode);
+        uint8_t opcode = random.pick(opcodes).bits;
+        append(words, ".insn {:#x}\n", opcode < 3 ? (random.word() & 0xfffc) | opcode : word | opcode);
     }
     for (unsigned number = 0; number < 4096; ++number)
         append(words, "csrr a0, {}\n", number);

@@ -1,5 +1,5 @@
 // What depends on more than one line: branches, alignment, distances, options and attributes. And the messages.
-#include "harness/harness.h"
+#include "harness/lines.h"
 #include "support/format.h"
 
 #include <random>
@@ -58,8 +58,8 @@ TEST(RiscvSource, ConstantsAreBuiltAsByGnuAs) {
         wide.push_back(fmt::format("li {}, {:#x}", destination, number));
         narrow.push_back(fmt::format("li {}, {:#x}", destination, uint32_t(number)));
     }
-    EXPECT_TRUE(same_lines_as_gnu(Target::riscv64, "", wide + narrow, rv64gc));
-    EXPECT_TRUE(same_lines_as_gnu(Target::riscv32, "", narrow, rv32gc));
+    EXPECT_TRUE(same_lines_as_gnu({Target::riscv64}, wide + narrow));
+    EXPECT_TRUE(same_lines_as_gnu({Target::riscv32}, narrow));
 }
 
 TEST(RiscvSource, DistancesAndAlignmentAreLeftToTheLinker) {
@@ -150,7 +150,7 @@ TEST(RiscvSource, InsnSpellsOutEachFormat) {
                    ".insn 4, 0x13",
                    ".insn 6, 0x1f",
                    ".insn 0x123456789abcde3f"};
-    EXPECT_TRUE(same_lines_as_gnu(Target::riscv64, "", lines, rv64gc));
+    EXPECT_TRUE(same_lines_as_gnu({Target::riscv64}, lines));
 }
 
 TEST(RiscvSource, HeaderAndAttributesAreThoseOfGnuAs) {
@@ -176,8 +176,7 @@ TEST(RiscvSource, HeaderAndAttributesAreThoseOfGnuAs) {
 }
 
 std::string code_of(const Scratch& scratch, const std::string& object) {
-    scratch.check(gnu_tool(Target::riscv64, "objcopy") + Words{"-O", "binary", "-j", ".text", object, "text.bin"});
-    return scratch.read("text.bin");
+    return section_bytes(scratch.path(object), ".text");
 }
 
 TEST(RiscvSource, WhatGnuAsIsTooOldForMatchesLlvm) {

@@ -1,5 +1,5 @@
 // Walks the table of forms, and compares each with GNU as, NASM and fasm.
-#include "harness/harness.h"
+#include "harness/lines.h"
 #include "support/format.h"
 #include "walk.h"
 
@@ -10,7 +10,7 @@ namespace {
 
 using namespace tenon::test;
 
-struct Setting {
+struct Variant {
     Syntax syntax;
     Mode mode;
 
@@ -20,39 +20,24 @@ struct Setting {
         constexpr const char* formats[] = {".code{}\n", ".intel_syntax noprefix; .code{}\n", "bits {}\n", "use{}\n"};
         return fmt::format(fmt::runtime(formats[unsigned(syntax)]), bits());
     }
+    Setting setting() const { return {target(), preamble()}; }
 };
 
-std::string setting_name(const testing::TestParamInfo<Setting>& info) {
+std::string variant_name(const testing::TestParamInfo<Variant>& info) {
     return Words{"att", "intel", "nasm", "fasm"}[unsigned(info.param.syntax)] + std::to_string(info.param.bits());
 }
 
-std::string joined(const Lines& lines, std::string_view after_each = "\n") {
-    std::string text;
-    for (const std::string& line : lines)
-        (text += line) += after_each;
-    return text;
-}
-
-Lines where(const Lines& lines, const std::vector<bool>& marks, bool wanted) {
-    Lines chosen;
-    for (size_t i = 0; i < lines.size(); ++i)
-        if (marks[i] == wanted)
-            chosen.push_back(lines[i]);
-    return chosen;
-}
-
 // tenon takes a few spellings that GNU as warns about or lacks.
-Lines taken_by_gnu(const Setting& setting) {
-    Lines all = walk_table(setting.syntax, setting.mode).valid;
-    Lines taken = where(all, refused_by_gnu(setting.target(), setting.preamble(), all), false);
+Lines taken_by_gnu(const Variant& variant) {
+    Lines all = walk_table(variant.syntax, variant.mode).valid;
+    Lines taken = lines_where(all, refused_by_gnu(variant.setting(), all), false);
     EXPECT_GT(taken.size(), 20000u);
     EXPECT_LT(all.size() - taken.size(), all.size() / 100);
     return taken;
 }
 
 std::string code_in(const Scratch& folder, const std::string& object) {
-    folder.check({"objcopy", "-O", "binary", "-j", ".text", object, "code.bin"});
-    return folder.read("code.bin");
+    return section_bytes(folder.path(object), ".text");
 }
 
 // Prints a source file in both GNU syntaxes. GNU as and tenon must each turn that into the file's own code.
@@ -76,46 +61,51 @@ void expect_round_trip(Target target, const std::string& name, const std::string
     }
 }
 
-class X86GnuForms : public testing::TestWithParam<Setting> {};
+class X86GnuForms : public testing::TestWithParam<Variant> {};
 
-TEST_P(X86GnuForms, MatchGnuAs) {
-    EXPECT_TRUE(same_lines_as_gnu(GetParam().target(), GetParam().preamble(), taken_by_gnu(GetParam())));
-}
+TEST_P(X86GnuForms, MatchGnuAs) { EXPECT_TRUE(same_lines_as_gnu(GetParam().setting(), taken_by_gnu(GetParam()))); }
 
 TEST_P(X86GnuForms, RefuseOneStepPastEachEdge) {
     Lines lines = walk_table(GetParam().syntax, GetParam().mode).invalid;
     ASSERT_GT(lines.size(), 1000u);
-    EXPECT_EQ(joined(where(lines, refused_by_tenon(GetParam().target(), GetParam().preamble(), lines), false)), "");
+    EXPECT_EQ(joined(lines_where(lines, refused_by_tenon(GetParam().setting(), lines), false)), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(, X86GnuForms,
-                         testing::Values(Setting{Syntax::att, Mode::bits64}, Setting{Syntax::att, Mode::bits32},
-                                         Setting{Syntax::att, Mode::bits16}, Setting{Syntax::intel, Mode::bits64},
-                                         Setting{Syntax::intel, Mode::bits32}, Setting{Syntax::intel, Mode::bits16}),
-                         setting_name);
+class X86Random : public testing::TestWithParam<Variant> {};
+
+TEST_P(X86Random, InstructionsMatchGnuAs) {
+    expect_random_lines_match_gnu(GetParam().setting(), random_lines(GetParam().syntax, GetParam().mode),
+                                  [](const std::string&, bool tenon_takes_it) { return tenon_takes_it; });
+}
+
+constexpr Variant gnu_variants[] = {{Syntax::att, Mode::bits64},   {Syntax::att, Mode::bits32},
+                                    {Syntax::att, Mode::bits16},   {Syntax::intel, Mode::bits64},
+                                    {Syntax::intel, Mode::bits32}, {Syntax::intel, Mode::bits16}};
+INSTANTIATE_TEST_SUITE_P(, X86GnuForms, testing::ValuesIn(gnu_variants), variant_name);
+INSTANTIATE_TEST_SUITE_P(, X86Random, testing::ValuesIn(gnu_variants), variant_name);
 
 TEST(X86Printing, EveryFormSurvivesInBothSyntaxes) {
-    for (Setting setting : {Setting{Syntax::att, Mode::bits64}, Setting{Syntax::att, Mode::bits16}})
-        expect_round_trip(setting.target(), "forms.s", setting.preamble() + joined(taken_by_gnu(setting)), 100);
+    for (Variant variant : {Variant{Syntax::att, Mode::bits64}, Variant{Syntax::att, Mode::bits16}})
+        expect_round_trip(variant.target(), "forms.s", variant.preamble() + joined(taken_by_gnu(variant)), 100);
 }
 
 // The lines that NASM or fasm takes without a word. fasm stops at its first error, so it gets a few lines at a time.
-Lines taken_by_reference(const Setting& setting, const Words& command, const Lines& all) {
-    size_t batch = setting.syntax == Syntax::fasm ? 200 : all.size();
-    const char* place = setting.syntax == Syntax::fasm ? "forms.asm [%zu]" : "forms.asm:%zu:";
+Lines taken_by_reference(const Variant& variant, const Words& command, const Lines& all) {
+    size_t batch = variant.syntax == Syntax::fasm ? 200 : all.size();
+    const char* place = variant.syntax == Syntax::fasm ? "forms.asm [%zu]" : "forms.asm:%zu:";
     Scratch folder;
     Lines taken;
     for (size_t first = 0; first < all.size(); first += batch) {
         Lines lines(all.begin() + first, all.begin() + std::min(first + batch, all.size()));
         for (size_t before = 0; before != lines.size();) {
             before = lines.size();
-            folder.write("forms.asm", setting.preamble() + joined(lines));
+            folder.write("forms.asm", variant.preamble() + joined(lines));
             std::istringstream messages(folder.run(command).err);
             std::vector<bool> refused(lines.size());
             for (std::string message; std::getline(messages, message);)
                 if (size_t line = 0; std::sscanf(message.c_str(), place, &line) == 1)
                     refused.at(line - 2) = true;
-            lines = where(lines, refused, false);
+            lines = lines_where(lines, refused, false);
         }
         taken.insert(taken.end(), lines.begin(), lines.end());
     }
@@ -123,20 +113,20 @@ Lines taken_by_reference(const Setting& setting, const Words& command, const Lin
 }
 
 // `left_out` has the instructions that docs/targets/x86.md lists as differing.
-void expect_same_as_reference(const Setting& setting, const Words& command, std::string_view extensions,
+void expect_same_as_reference(const Variant& variant, const Words& command, std::string_view extensions,
                               const Words& left_out) {
-    Lines all = walk_table(setting.syntax, setting.mode, extensions).valid;
+    Lines all = walk_table(variant.syntax, variant.mode, extensions).valid;
     std::erase_if(all, [&](const std::string& line) {
         return line.find("elsewhere") != line.npos ||
                std::any_of(left_out.begin(), left_out.end(),
                            [&](const std::string& start) { return line.starts_with(start); });
     });
-    Lines lines = taken_by_reference(setting, command, all);
+    Lines lines = taken_by_reference(variant, command, all);
     ASSERT_GT(lines.size(), all.size() * 9 / 10);
     Scratch folder;
     folder.write("forms.asm",
-                 setting.preamble() +
-                     joined(lines, setting.syntax == Syntax::nasm ? "\ntimes ($$-$)&15 nop\n" : "\nalign 16\n") +
+                 variant.preamble() +
+                     joined(lines, variant.syntax == Syntax::nasm ? "\ntimes ($$-$)&15 nop\n" : "\nalign 16\n") +
                      "nop");
     folder.check(command);
     std::string expected = folder.read("forms.bin");
@@ -166,9 +156,9 @@ TEST(X86Forms, MatchFasm) {
 }
 
 TEST(X86Printing, NasmsEncodingsSurvive) {
-    Setting setting{Syntax::nasm, Mode::bits64};
-    Lines lines = walk_table(setting.syntax, setting.mode).valid;
-    expect_round_trip(setting.target(), "forms.asm", "extern elsewhere\n" + joined(lines), lines.size() / 25);
+    Variant variant{Syntax::nasm, Mode::bits64};
+    Lines lines = walk_table(variant.syntax, variant.mode).valid;
+    expect_round_trip(variant.target(), "forms.asm", "extern elsewhere\n" + joined(lines), lines.size() / 25);
 }
 
 } // namespace

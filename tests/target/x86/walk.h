@@ -20,4 +20,7 @@ struct Walk {
 /// Leaves out the forms that need one of the extensions in `without`, a list with a blank after each.
 Walk walk_table(Syntax syntax, Mode mode, std::string_view without = {});
 
+/// A line for each form, with any registers, address, immediate and decorations that it takes.
+Lines random_lines(Syntax syntax, Mode mode);
+
 } // namespace tenon::x86::test

@@ -1,11 +1,11 @@
 // Walks the table of forms. The lx106's rows are compared with GNU as, and the others with what qemu decodes.
-#include "harness/harness.h"
+#include "harness/lines.h"
+#include "harness/random.h"
 #include "support/format.h"
 #include "target/xtensa/forms.h"
 #include "target/xtensa/special_registers.h"
 
 #include <map>
-#include <random>
 #include <set>
 #include <sstream>
 
@@ -15,7 +15,7 @@ namespace {
 using namespace test;
 
 constexpr Target target = Target::xtensa;
-const Words untransformed = {"--no-transform"};
+const Setting untransformed = {target, "", {"--no-transform"}};
 
 std::string operand_text(const OperandType& type, int64_t number) {
     if (type.role <= Role::m_register)
@@ -85,38 +85,45 @@ Lines table_lines(bool (*wanted)(Option)) {
 bool in_lx106(Option option) { return option == Option::none; }
 bool in_any(Option) { return true; }
 
-std::string source_of(const Words& lines) {
-    std::string source;
-    for (const std::string& line : lines)
-        source += line + "\n";
-    return source;
+Words random_lines() {
+    Random random;
+    Words lines;
+    for (int round = 0; round < 30; ++round)
+        for (const Form& form : std::span(forms, form_count)) {
+            if (!in_lx106(form.needs) || form.name == "j.l" || names_register(form))
+                continue;
+            Numbers numbers = {};
+            for (unsigned i = 0; i < form.operand_count; ++i) {
+                const OperandType& type = form.operand(i);
+                numbers[i] = type.role == Role::b4const    ? random.pick(b4const_values)
+                             : type.role == Role::b4constu ? random.pick(b4constu_values)
+                                                           : random.between(type.low, type.high, type.step);
+            }
+            lines.push_back(line_of(form, numbers));
+        }
+    return lines;
 }
 
-Words lines_where(const Words& lines, const std::vector<bool>& marks, bool mark) {
-    Words chosen;
-    for (size_t i = 0; i < lines.size(); ++i)
-        if (marks[i] == mark)
-            chosen.push_back(lines[i]);
-    return chosen;
-}
+TEST(XtensaRandom, InstructionsMatchGnuAs) { expect_random_lines_match_gnu(untransformed, random_lines()); }
 
-std::string text_section(const Scratch& scratch, const std::string& object) {
-    scratch.check(gnu_tool(target, "objcopy") +
-                  Words{"-I", "elf32-little", "-O", "binary", "-j", ".text", object, "text.bin"});
-    return scratch.read("text.bin");
+TEST(XtensaRandom, InstructionsAreNarrowedAsByGnuAs) {
+    Words lines = random_lines();
+    std::erase_if(lines, [](const std::string& line) { return line.ends_with("outside"); });
+    lines = lines + Words{"addmi a2, a3, 0", "or a1, a1, a1"};
+    expect_random_lines_match_gnu({target, "", {"--no-target-align"}}, lines);
 }
 
 TEST(XtensaForms, Lx106FormsMatchGnuAs) {
     Words lines = table_lines(in_lx106).good;
     EXPECT_GT(lines.size(), 2000u);
-    EXPECT_TRUE(same_lines_as_gnu(target, "", lines, untransformed));
+    EXPECT_TRUE(same_lines_as_gnu(untransformed, lines));
 }
 
 TEST(XtensaForms, OneStepPastEachEdgeIsRefused) {
     Words all = table_lines(in_any).bad, known = table_lines(in_lx106).bad;
-    EXPECT_EQ(lines_where(all, refused_by_tenon(target, "", all, untransformed), false), Words{});
+    EXPECT_EQ(lines_where(all, refused_by_tenon(untransformed, all), false), Words{});
     // The architecture leaves the result of this one undefined.
-    EXPECT_EQ(lines_where(known, refused_by_gnu(target, "", known, untransformed), false), Words{"slli a3, a4, 32"});
+    EXPECT_EQ(lines_where(known, refused_by_gnu(untransformed, known), false), Words{"slli a3, a4, 32"});
 }
 
 TEST(XtensaForms, EachProcessorTakesItsOwnOptionsOnly) {
@@ -127,15 +134,15 @@ TEST(XtensaForms, EachProcessorTakesItsOwnOptionsOnly) {
         beyond_lx106.push_back(form.needs != Option::none);
         beyond_esp32.push_back(form.needs >= Option::set_less);
     }
-    EXPECT_EQ(refused_by_tenon(target, "", lines, {"--no-transform", "--cpu=lx106"}), beyond_lx106);
-    EXPECT_EQ(refused_by_tenon(target, "", lines, {"--no-transform", "--cpu=esp32"}), beyond_esp32);
+    EXPECT_EQ(refused_by_tenon({target, "", {"--no-transform", "--cpu=lx106"}}, lines), beyond_lx106);
+    EXPECT_EQ(refused_by_tenon({target, "", {"--no-transform", "--cpu=esp32"}}, lines), beyond_esp32);
     Words optional = lines_where(lines, beyond_lx106, true);
-    EXPECT_EQ(lines_where(optional, refused_by_gnu(target, "", optional, untransformed), false), Words{});
+    EXPECT_EQ(lines_where(optional, refused_by_gnu(untransformed, optional), false), Words{});
 }
 
 TEST(XtensaForms, PrintedTextAssemblesToTheSameObject) {
     Scratch scratch;
-    scratch.write("in.s", ".begin no-transform\n" + source_of(table_lines(in_any).good) + ".end no-transform\n" +
+    scratch.write("in.s", ".begin no-transform\n" + joined(table_lines(in_any).good) + ".end no-transform\n" +
                               "_add a2, a3, a4\nadd a2, a3, a4\nmovi a2, outside@plt+4\nj.l outside, a3\n");
     scratch.check({"tenon", "--target", "xtensa", "-S", "in.s", "-o", "printed.s"});
     scratch.check({"tenon", "as", "--target", "xtensa", "--noexecstack", "in.s", "-o", "direct.o"});
@@ -144,12 +151,12 @@ TEST(XtensaForms, PrintedTextAssemblesToTheSameObject) {
 }
 
 TEST(XtensaForms, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
-    std::mt19937 random(1);
+    Random random;
     std::string bytes;
     for (unsigned i = 0; i < 60000; ++i) {
-        uint32_t word = random();
+        uint32_t word = random.word();
         for (unsigned field = 0; field < 24; field += 4)
-            if (random() % 5 < 2)
+            if (random.below(5) < 2)
                 word &= ~(15u << field);
         if ((word & 15) < 14)
             bytes.append(reinterpret_cast<const char*>(&word), size_of_word(word));
@@ -171,9 +178,9 @@ TEST(XtensaForms, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
             distinct.insert(line);
     }
     Words lines(distinct.begin(), distinct.end());
-    lines = lines_where(lines, refused_by_gnu(target, "", lines, untransformed), false);
+    lines = lines_where(lines, refused_by_gnu(untransformed, lines), false);
     EXPECT_GT(lines.size(), 10000u);
-    EXPECT_TRUE(same_lines_as_gnu(target, "", lines, untransformed));
+    EXPECT_TRUE(same_lines_as_gnu(untransformed, lines));
 }
 
 TEST(XtensaForms, MatchLlvmWhereItKnowsThem) {
@@ -182,16 +189,17 @@ TEST(XtensaForms, MatchLlvmWhereItKnowsThem) {
     std::erase_if(lines, [](const std::string& line) { return line.ends_with("outside"); });
     const Words llvm = {"llvm-mc-19", "-triple=xtensa", "-mattr=+density", "-filetype=obj", "-o", "llvm.o"};
     std::vector<bool> unknown(lines.size());
-    std::istringstream errors(scratch.run(llvm, source_of(lines)).err);
+    std::istringstream errors(scratch.run(llvm, joined(lines)).err);
     for (std::string line; std::getline(errors, line);)
         if (line.starts_with("<stdin>:"))
             unknown.at(std::stoul(line.substr(8)) - 1) = true;
     lines = lines_where(lines, unknown, false);
     ASSERT_GT(lines.size(), 1000u);
-    ASSERT_EQ(scratch.run(llvm, source_of(lines)).status, 0);
-    scratch.check({"tenon", "as", "--target", "xtensa", "--no-transform", "-o", "ours.o",
-                   scratch.write("in.s", source_of(lines))});
-    std::string theirs = text_section(scratch, "llvm.o"), ours = text_section(scratch, "ours.o");
+    ASSERT_EQ(scratch.run(llvm, joined(lines)).status, 0);
+    scratch.check(
+        {"tenon", "as", "--target", "xtensa", "--no-transform", "-o", "ours.o", scratch.write("in.s", joined(lines))});
+    std::string theirs = section_bytes(scratch.path("llvm.o"), ".text"),
+                ours = section_bytes(scratch.path("ours.o"), ".text");
     for (size_t i = 0; i < lines.size(); ++i)
         ASSERT_EQ(ours.substr(3 * i, 3), theirs.substr(3 * i, 3)) << lines[i];
 }

@@ -8,13 +8,11 @@ namespace {
 
 using namespace test;
 
-const Words tenon_as = {"tenon", "as", "--target", "xtensa"};
-
 std::string beside_test(const std::string& name) { return source_path("tests/target/xtensa/" + name); }
 
 int status_of(const std::string& source, const Words& flags, const std::string& processor) {
     Scratch scratch;
-    scratch.check(tenon_as + flags + Words{source, "-o", "program.o"});
+    scratch.check(tenon_as(Target::xtensa) + flags + Words{source, "-o", "program.o"});
     scratch.check(gnu_tool(Target::xtensa, "ld") + Words{"program.o", "-o", "program"});
     return scratch.run({"qemu-xtensa", "-cpu", processor, "program"}).status;
 }
@@ -44,7 +42,7 @@ TEST_P(XtensaCompiler, OutputRunsAsWithGnuAsAndIsNoLarger) {
     scratch.check(gcc + Words{"-idirafter", "/usr/include", "-S", beside_test("images.c"), "-o", "images.s"});
     Words outputs;
     for (const std::string name : {"gnu", "ours"}) {
-        Words as = (name == "gnu" ? gnu_tool(Target::xtensa, "as") : tenon_as) + flags;
+        Words as = (name == "gnu" ? gnu_tool(Target::xtensa, "as") : tenon_as(Target::xtensa)) + flags;
         scratch.check(as + Words{"images.s", "-o", name + ".o"});
         scratch.check(as + Words{beside_test("start.s"), "-o", "start.o"});
         scratch.check(gnu_tool(Target::xtensa, "gcc") +
@@ -103,7 +101,7 @@ TEST(XtensaPrograms, LiteralSectionsAndTheirRelocationsAreThoseOfGnuAs) {
     Scratch scratch;
     scratch.write("in.s", source);
     scratch.check(gnu_tool(Target::xtensa, "as") + Words{"in.s", "-o", "gnu.o"});
-    scratch.check(tenon_as + Words{"in.s", "-o", "ours.o"});
+    scratch.check(tenon_as(Target::xtensa) + Words{"in.s", "-o", "ours.o"});
     for (const char* object : {"gnu.o", "ours.o"})
         scratch.check(gnu_tool(Target::xtensa, "objcopy") + Words{"-R", ".gnu.linkonce.p*", object});
     EXPECT_EQ(object_difference(scratch.path("gnu.o"), scratch.path("ours.o")), "");
