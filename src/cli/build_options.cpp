@@ -32,6 +32,7 @@ Inputs are .s and .S (GNU), .asm and .nasm, .fasm, objects, archives and shared 
   -I FOLDER                 where to look for includes
   -D NAME[=VALUE]           define a name
   -g                        describe the source for debuggers
+  --debug-prefix-map OLD=NEW  rename a folder in that description
   -MD, -MF FILE             write a Makefile rule
   -s, --gc-sections         leave out symbols, or sections that nothing uses
   --listing FILE            write addresses and bytes beside the source
@@ -51,6 +52,7 @@ enum BuildOption {
     base_option,
     listing_option,
     map_option,
+    prefix_map_option,
     md_option,
     mf_option,
     gc_option,
@@ -69,6 +71,7 @@ constexpr option build_options[] = {
     {"base", required_argument, nullptr, base_option},
     {"listing", required_argument, nullptr, listing_option},
     {"map", required_argument, nullptr, map_option},
+    {"debug-prefix-map", required_argument, nullptr, prefix_map_option},
     {"MD", no_argument, nullptr, md_option},
     {"MF", required_argument, nullptr, mf_option},
     {"gc-sections", no_argument, nullptr, gc_option},
@@ -150,6 +153,7 @@ std::optional<BuildOptions> read_build_options(Invocation& call) {
         case base_option: link.base = address_argument(); break;
         case listing_option: options.listing_file = optarg; break;
         case map_option: link.map_file = optarg; break;
+        case prefix_map_option: options.assembler.debug_prefix_maps.emplace_back(optarg); break;
         case mf_option: options.dependency_file = optarg; [[fallthrough]];
         case md_option: options.writes_dependencies = true; break;
         case gc_option: link.gc_sections = true; break;
