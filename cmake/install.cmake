@@ -9,7 +9,8 @@ install(EXPORT tenon NAMESPACE tenon:: FILE tenon-targets.cmake DESTINATION ${pa
 write_basic_package_version_file(tenon-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/tenon-config.cmake ${PROJECT_BINARY_DIR}/tenon-config-version.cmake DESTINATION ${package_folder})
 
-file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+# Installed files find each other by relative paths, so the whole tree can be moved.
+file(RELATIVE_PATH headers_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/tenon.pc.in tenon.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tenon.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
@@ -17,13 +18,14 @@ if(TENON_PROGRAMS)
   set(program_folder ${CMAKE_INSTALL_LIBEXECDIR}/tenon)
   install(TARGETS tenon_program tenon_basic_program DESTINATION ${program_folder})
   install(DIRECTORY ${PROJECT_BINARY_DIR}/prefix DESTINATION ${program_folder})
-  file(RELATIVE_PATH program_from_bin /${CMAKE_INSTALL_BINDIR} /${program_folder}/tenon)
+  file(RELATIVE_PATH program_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tenon/tenon)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/installed-link)
   file(CREATE_LINK ${program_from_bin} ${PROJECT_BINARY_DIR}/installed-link/tenon SYMBOLIC)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/installed-link/ DESTINATION ${CMAKE_INSTALL_BINDIR})
   install(FILES docs/tenon.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES tools/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME tenon)
-  install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN tenon.1 EXCLUDE)
+  install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+  install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN tenon.1 EXCLUDE PATTERN *.cmake EXCLUDE)
   install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
   set(CPACK_GENERATOR DEB)

@@ -1,8 +1,11 @@
 # Completion for bash. The options come from the command's own --help.
 _tenon() {
-    local word=${COMP_WORDS[COMP_CWORD]} command=() choices=
+    local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} command=() choices= files=()
+    # The `=` of `--target=arm` is a word by itself.
+    [[ $word != = ]] || word=
+    [[ $option != = ]] || option=${COMP_WORDS[COMP_CWORD - 2]}
     case ${COMP_WORDS[1]} in as | ld | nasm | fasm) command=("${COMP_WORDS[1]}") ;; esac
-    case ${COMP_WORDS[COMP_CWORD - 1]} in
+    case $option in
     --target) choices="x86_64 i386 aarch64 arm riscv32 riscv64 xtensa" ;;
     --dialect) choices="gnu nasm fasm" ;;
     --format) choices="elf bin ihex" ;;
@@ -11,10 +14,10 @@ _tenon() {
         if [[ $word == -* ]]; then
             choices=$("$1" "${command[@]}" --help | grep -oE '(^| )--?[A-Za-z][A-Za-z-]*')
         elif ((COMP_CWORD == 1)); then
-            choices="run encode as ld nasm fasm prefix basic"
+            choices="run encode as ld nasm fasm prefix basic" files=(-f)
         fi
         ;;
     esac
-    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+    mapfile -t COMPREPLY < <(compgen "${files[@]}" -W "$choices" -- "$word")
 }
-complete -o default -F _tenon tenon
+complete -o default -o filenames -F _tenon tenon

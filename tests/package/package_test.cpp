@@ -1,30 +1,90 @@
 // Uses tenon as others get it: installed, packaged, and fetched into their own builds.
 #include "harness/harness.h"
 
+#include <filesystem>
 #include <iterator>
+#include <regex>
 
 namespace tenon::test {
 namespace {
 
 std::string build_folder() { return tenon_program().substr(0, tenon_program().rfind('/')); }
 
-void expect_programs_work(const Scratch& folder, const std::string& root) {
-    std::string program = folder.path(root + "/bin/tenon");
-    EXPECT_EQ(folder.check({"ls", root + "/bin"}), "tenon\n");
-    EXPECT_EQ(folder.check({program, "run", "--target", "x86_64", source_path("examples/hello.asm")}),
-              "Hello from tenon\n");
-    EXPECT_EQ(folder.check({program, "basic", folder.write("a.bas", "PRINT \"ok\"\n")}), "ok\n");
-    std::string prefix = folder.check({program, "prefix"});
-    prefix.pop_back();
-    EXPECT_TRUE(prefix.starts_with(folder.path()));
-    folder.check({"gcc", "-B" + prefix, folder.write("a.c", "int main(void) { return 7; }\n")});
-    EXPECT_EQ(folder.run({"./a.out"}).status, 7);
+void install(const Scratch& folder, const std::string& root) {
+    folder.check({"cmake", "--install", build_folder(), "--prefix", folder.path(root)});
 }
 
-TEST(Package, Installs) {
+std::string files_under(const Scratch& folder, const std::string& root) {
+    return folder.check({"sh", "-c", R"(find "$0" -printf '%P %y %l\n' | sort)", root});
+}
+
+void expect_programs_work(const Scratch& folder, const std::string& root) {
+    std::string program = folder.path(root + "/bin/tenon"), examples = root + "/share/doc/tenon/examples/";
+    EXPECT_EQ(folder.check({program, "run", "--target", "x86_64", examples + "hello.asm"}), "Hello from tenon\n");
+    EXPECT_EQ(folder.check({program, "basic", folder.write("a.bas", "PRINT \"ok\"\n")}), "ok\n");
+    for (Target target : all_targets) {
+        std::string prefix = folder.check({program, "prefix", "--target", std::string(target_name(target))});
+        prefix.pop_back();
+        EXPECT_TRUE(std::filesystem::equivalent(prefix + "as", program)) << prefix;
+        EXPECT_TRUE(std::filesystem::equivalent(prefix + "ld", program)) << prefix;
+        if (target != host_target)
+            continue;
+        Outcome built = folder.run(
+            {"gcc", "-B" + prefix, "-Wa,-v", "-Wl,-v", folder.write("a.c", "int main(void) { return 7; }\n")});
+        EXPECT_TRUE((built.out + built.err).find("tenon") != std::string::npos) << built.out << built.err;
+        EXPECT_EQ(folder.run({"./a.out"}).status, 7);
+    }
+}
+
+TEST(Package, InstalledProgramsWorkAfterTheyAreMoved) {
     Scratch folder;
-    folder.check({"cmake", "--install", build_folder(), "--prefix", folder.path("root")});
-    expect_programs_work(folder, "root");
+    install(folder, "first");
+    std::filesystem::rename(folder.path("first"), folder.path("new place"));
+    expect_programs_work(folder, "new place");
+}
+
+// gcc looks for `as` and `ld` in folders of its own too, such as libexec/gcc and TRIPLE/bin.
+TEST(Package, ShadowsNoOtherProgram) {
+    Scratch folder;
+    install(folder, "root");
+    EXPECT_EQ(folder.check({"find", "root", "-path", "root/libexec/tenon", "-prune", "-o", "!", "-type", "d",
+                            "-executable", "-print"}),
+              "root/bin/tenon\n");
+}
+
+TEST(Package, ManPageHasEveryOption) {
+    Scratch folder;
+    install(folder, "root");
+    std::string page = folder.read("root/share/man/man1/tenon.1"), help = folder.check({"tenon", "--help"});
+    std::erase(page, '\\');
+    const std::regex option(R"( (--?[A-Za-z][-A-Za-z]*))");
+    int count = 0;
+    for (std::sregex_iterator found(help.begin(), help.end(), option), end; found != end; ++found, ++count)
+        EXPECT_NE(page.find("fB" + found->str(1)), page.npos) << found->str(1);
+    EXPECT_GT(count, 25);
+}
+
+TEST(Package, CompletesCommandsOptionsAndFiles) {
+    Scratch folder;
+    install(folder, "root");
+    folder.write("boot.asm", "");
+    auto completions = [&](const Words& typed) {
+        return folder.check(Words{"bash", "-c", R"(source root/share/bash-completion/completions/tenon
+                                                   COMP_WORDS=("$0" "$@") COMP_CWORD=$#
+                                                   _tenon "$0" && echo "${COMPREPLY[*]}")",
+                                  "root/bin/tenon"} +
+                            typed);
+    };
+    EXPECT_EQ(completions({"b"}), "boot.asm basic\n");
+    EXPECT_EQ(completions({"--dia"}), "--dialect\n");
+    EXPECT_EQ(completions({"run", "--target", "ri"}), "riscv32 riscv64\n");
+    EXPECT_EQ(completions({"--target", "=", "xt"}), "xtensa\n");
+    EXPECT_EQ(completions({"ld", "--whole-a"}), "--whole-archive\n");
+}
+
+TEST(Package, LibraryIsFoundByCMakeAndPkgConfig) {
+    Scratch folder;
+    install(folder, "root");
     folder.check({"cmake", "-S", source_path("tests/package/consumer"), "-B", "build", "-GNinja",
                   "-DCMAKE_PREFIX_PATH=" + folder.path("root")});
     folder.check({"cmake", "--build", "build"});
@@ -47,6 +107,10 @@ TEST(Package, MakesADebianPackage) {
                   "CPACK_DEBIAN_FILE_NAME=tenon.deb"});
     folder.check({"dpkg-deb", "-x", "tenon.deb", "root"});
     expect_programs_work(folder, "root/usr");
+    install(folder, "installed");
+    EXPECT_EQ(files_under(folder, "root/usr"), files_under(folder, "installed"));
+    EXPECT_EQ(folder.check({"dpkg-deb", "-f", "tenon.deb", "Package", "Version"}),
+              "Package: tenon\nVersion: " TENON_VERSION "\n");
 }
 
 // One build shows three things: FetchContent, cross-building, and the JIT on AArch64.
