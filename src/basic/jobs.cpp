@@ -1,11 +1,10 @@
 #include "basic/jobs.h"
 
 #include "basic/platform.h"
-#include "object/machine.h"
+#include "object/elf_reader.h"
 #include "support/files.h"
 #include "support/process.h"
 
-#include <elf.h>
 #include <sys/wait.h>
 
 namespace tenon::basic {
@@ -15,15 +14,12 @@ std::vector<std::string> command_for(const std::string& path) {
     // With a folder in front, it is neither an option nor a name to look for in the PATH.
     std::string explicit_path = path.starts_with('/') ? path : "./" + path;
     InputFile file(explicit_path);
-    if (!file.text().starts_with(ELFMAG))
+    std::optional<ElfIdentity> identity = identify_elf(file.bytes());
+    if (!identity)
         return {own_path(), explicit_path};
-    // The padding after a file's bytes covers a header that is cut short.
-    const uint8_t* header = file.bytes().data();
-    std::optional<Target> target =
-        target_of_elf(load<uint16_t>(header + offsetof(Elf64_Ehdr, e_machine)), header[EI_CLASS] == ELFCLASS64);
-    if (!target)
+    if (!identity->target)
         fault(Fault::job, "`{}` is for a processor that tenon does not know", path);
-    std::vector<std::string> command = emulator_for(*target);
+    std::vector<std::string> command = emulator_for(*identity->target);
     command.push_back(explicit_path);
     return command;
 }

@@ -3,6 +3,8 @@
 // is also the handler of every signal. `serve` trusts no register, since the routine may have changed any.
 #include "basic/platform.h"
 
+#include "target/emulator.h"
+
 namespace tenon::basic {
 namespace {
 
@@ -227,12 +229,9 @@ bool is_windowed(Target target, const uint8_t* code) {
 std::vector<std::string> emulator_for(Target target) {
     if (target == host_target)
         return {};
+    std::vector<std::string> words = emulator_command(target);
     // With a base, low addresses in the program are not low for the host, which would refuse to map them.
-    std::vector<std::string> words{fmt::format("qemu-{}", target_name(target)), "-B", "0x1000000000"};
-    if (target == Target::riscv32 || target == Target::riscv64)
-        words.insert(words.end(), {"-cpu", fmt::format("rv{},v=true,vext_spec=v1.0", is_64_bit(target) ? 64 : 32)});
-    else if (target != Target::xtensa)
-        words.insert(words.end(), {"-cpu", "max"});
+    words.insert(words.end(), {"-B", "0x1000000000"});
     return words;
 }
 

@@ -3,7 +3,7 @@
 #include "cli/build.h"
 
 #include "object/elf_reader.h"
-#include "object/machine.h"
+#include "target/emulator.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -21,21 +21,6 @@ void become(const std::string& program, const std::vector<std::string>& words) {
         pointers.push_back(const_cast<char*>(word.c_str()));
     pointers.push_back(nullptr);
     execvp(program.c_str(), pointers.data());
-}
-
-std::vector<std::string> emulator_for(Target target, const BuildOptions& options) {
-    std::string root = "/usr/" + std::string(machine_of(target).triple);
-    std::vector<std::string> command = {"qemu-" + std::string(target_name(target))};
-    const std::vector<std::string>& flags = options.assembler.machine_flags;
-    if (target == Target::xtensa)
-        command.insert(command.end(),
-                       {"-cpu", std::count(flags.begin(), flags.end(), "--cpu=lx106") ? "lx106" : "de233_fpu"});
-    else // The library path keeps the emulated loader away from the host's libraries.
-        command.insert(command.end(), {"-L", root, "-E", "LD_LIBRARY_PATH=" + root + "/lib"});
-    if (target == Target::riscv32 || target == Target::riscv64)
-        command.insert(command.end(),
-                       {"-cpu", fmt::format("rv{},v=true,vext_spec=v1.0,Zfh=true", is_64_bit(target) ? 64 : 32)});
-    return command;
 }
 
 } // namespace
@@ -68,7 +53,9 @@ int run_command(Invocation& call) {
     if (program.target == host_target)
         fail({}, "cannot start the program: {}", std::strerror(errno));
 
-    std::vector<std::string> command = emulator_for(program.target, *options);
+    const std::vector<std::string>& flags = options->assembler.machine_flags;
+    std::vector<std::string> command =
+        emulator_command(program.target, std::count(flags.begin(), flags.end(), "--cpu=lx106") ? "lx106" : "");
     command.insert(command.end(), {"-0", words[0], path});
     command.insert(command.end(), words.begin() + 1, words.end());
     become(command[0], command);

@@ -50,6 +50,13 @@ uint8_t* store_record(const Link& link, uint8_t* out, const Elf64_Sym& s) {
                   Elf32_Sym{s.st_name, uint32_t(s.st_value), uint32_t(s.st_size), s.st_info, s.st_other, s.st_shndx});
 }
 
+uint8_t* store_record(const Link& link, uint8_t* out, const Object::Relocation& r) {
+    if (link.word_size == 8)
+        return stored(out, r);
+    out = stored(out, Elf32_Rel{uint32_t(r.offset), ELF32_R_INFO(r.symbol, r.type)});
+    return link.explicit_addends ? stored(out, int32_t(r.addend)) : out;
+}
+
 uint8_t* store_record(const Link& link, uint8_t* out, const Elf64_Shdr& s) {
     if (link.word_size == 8)
         return stored(out, s);

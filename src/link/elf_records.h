@@ -11,20 +11,16 @@ inline size_t symbol_entry_size(const Link& link) {
 inline size_t section_header_size(const Link& link) {
     return link.word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
 }
+inline size_t relocation_entry_size(const Link& link) { return size_t{link.word_size} * (2 + link.explicit_addends); }
 
 /// The symbol as a symbol table shows it, but for its name.
 Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol);
 
 // Each gives the end of what it stored.
 uint8_t* store_record(const Link& link, uint8_t* out, const Elf64_Sym& symbol);
+uint8_t* store_record(const Link& link, uint8_t* out, const Object::Relocation& relocation);
 uint8_t* store_record(const Link& link, uint8_t* out, const Elf64_Shdr& section);
 uint8_t* store_record(const Link& link, uint8_t* out, const Segment& segment);
 uint8_t* store_record(const Link& link, uint8_t* out, const Elf64_Ehdr& header);
-
-/// Makes `.symtab` and `.strtab`, in parts that are written in parallel.
-void add_symbol_table(Link& link);
-/// Makes an output section that is not loaded, at the end.
-OutputSection& add_trailing_section(Link& link, std::string_view name, uint32_t type, uint64_t alignment);
-void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer writer);
 
 } // namespace tenon::linker

@@ -93,8 +93,6 @@ public:
 
     /// The value that starts execution at a label.
     virtual uint64_t entry_address(const Symbol& symbol) const { return symbol.address(); }
-    /// The offset of a section's first instruction.
-    virtual uint64_t first_instruction(const InputSection& /*section*/) const { return 0; }
     /// Whether a section that is marked as code holds only constants.
     virtual bool is_literal_pool(const InputSection& /*section*/) const { return false; }
 

@@ -1,45 +1,16 @@
-// Writes the output. It is cut into runs of input sections that know nothing of each other, so the threads make them in
-// any order, each hashing its run for the build ID while the bytes are still in its cache.
-#include "link/elf_records.h"
+#include "link/output.h"
+
 #include "link/messages.h"
 #include "link/passes.h"
 #include "link/site.h"
 #include "object/flat_image.h"
-#include "object/machine.h"
 
 #include <algorithm>
-#include <zlib.h>
-#include <zstd.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 namespace tenon::linker {
 namespace {
 
 constexpr uint64_t bytes_per_run = 128 << 10;
-
-struct Run {
-    const OutputSection* output;
-    std::span<InputSection* const> members;
-    /// Offsets in the output section.
-    uint64_t begin, end;
-};
-
-void add_runs(std::vector<Run>& runs, const OutputSection& output) {
-    std::span<InputSection* const> members = output.members;
-    uint64_t begin = 0;
-    size_t first = 0;
-    for (size_t i = 0; i < members.size(); ++i) {
-        uint64_t offset = members[i]->address - output.address;
-        if (offset > begin && offset + members[i]->size - begin > bytes_per_run) {
-            runs.push_back({&output, members.subspan(first, i - first), begin, offset});
-            first = i;
-            begin = offset;
-        }
-    }
-    runs.push_back({&output, members.subspan(first), begin, output.size});
-}
 
 // A pattern starts afresh in each gap.
 void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uint64_t end, uint8_t* out) {
@@ -55,6 +26,43 @@ void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uin
         if (next == output.fills.end())
             break;
     }
+}
+
+void write_flat(Link& link) {
+    std::vector<OutputSection*> loaded;
+    for (OutputSection* output : link.outputs)
+        if (output->is_allocated() && output->has_bytes() && output->size)
+            loaded.push_back(output);
+    std::vector<std::vector<uint8_t>> contents = render(link, loaded);
+    std::vector<ImageChunk> chunks;
+    for (size_t i = 0; i < loaded.size(); ++i)
+        chunks.push_back({loaded[i]->load_address, contents[i], loaded[i]->name});
+    std::vector<uint8_t> image;
+    if (link.options.format == LinkFormat::binary) {
+        image = flat_binary(chunks, link.options.limits);
+    } else {
+        std::string text = intel_hex(chunks, link.result.entry ? std::optional(link.result.entry) : std::nullopt);
+        image.assign(text.begin(), text.end());
+    }
+    if (is_still_sound(link))
+        deliver(link, std::move(image));
+}
+
+} // namespace
+
+void add_runs(std::vector<Run>& runs, const OutputSection& output) {
+    std::span<InputSection* const> members = output.members;
+    uint64_t begin = 0;
+    size_t first = 0;
+    for (size_t i = 0; i < members.size(); ++i) {
+        uint64_t offset = members[i]->address - output.address;
+        if (offset > begin && offset + members[i]->size - begin > bytes_per_run) {
+            runs.push_back({&output, members.subspan(first, i - first), begin, offset});
+            first = i;
+            begin = offset;
+        }
+    }
+    runs.push_back({&output, members.subspan(first), begin, output.size});
 }
 
 void write_run(Link& link, const Run& run, uint8_t* out) {
@@ -81,7 +89,6 @@ std::vector<std::vector<uint8_t>> render(Link& link, const std::vector<OutputSec
     return contents;
 }
 
-// A slip in a script or a corrupt size must not fill the disk with zeros.
 void check_padding(const Link& link, const std::vector<OutputSection*>& outputs, uint64_t size, std::string_view what) {
     uint64_t limit = link.options.limits.section_size;
     if (size <= limit)
@@ -94,234 +101,11 @@ void check_padding(const Link& link, const std::vector<OutputSection*>& outputs,
         exceed_limit({}, fmt::format("the padding in {}", what), "section-size", limit);
 }
 
-// Nothing is written once there is an error.
 bool is_still_sound(Link& link) {
     flush_placed_errors(link);
     if (!link.diagnostics.has_errors())
         write_reports(link);
     return !link.diagnostics.has_errors();
-}
-
-void write_flat(Link& link) {
-    std::vector<OutputSection*> loaded;
-    for (OutputSection* output : link.outputs)
-        if (output->is_allocated() && output->has_bytes() && output->size)
-            loaded.push_back(output);
-    std::vector<std::vector<uint8_t>> contents = render(link, loaded);
-    std::vector<ImageChunk> chunks;
-    for (size_t i = 0; i < loaded.size(); ++i)
-        chunks.push_back({loaded[i]->load_address, contents[i], loaded[i]->name});
-    std::vector<uint8_t> image;
-    if (link.options.format == LinkFormat::binary) {
-        image = flat_binary(chunks, link.options.limits);
-    } else {
-        std::string text = intel_hex(chunks, link.result.entry ? std::optional(link.result.entry) : std::nullopt);
-        image.assign(text.begin(), text.end());
-    }
-    if (is_still_sound(link))
-        deliver(link, std::move(image));
-}
-
-std::vector<uint8_t> compressed_section(const Link& link, const OutputSection& output,
-                                        const std::vector<uint8_t>& plain) {
-    constexpr uint32_t zstd_type = 2;
-    bool is_zlib = link.options.compress_debug == DebugCompression::zlib;
-    size_t word = link.word_size, header = 3 * word;
-    std::vector<uint8_t> packed(header + plain.size());
-    store<uint32_t>(packed.data(), is_zlib ? ELFCOMPRESS_ZLIB : zstd_type);
-    store_sized(&packed[word], plain.size(), word);
-    store_sized(&packed[2 * word], output.alignment, word);
-    uLongf size = plain.size();
-    bool fits = is_zlib ? compress2(&packed[header], &size, plain.data(), plain.size(), Z_BEST_SPEED) == Z_OK
-                        : !ZSTD_isError(size = ZSTD_compress(&packed[header], size, plain.data(), plain.size(), 3));
-    packed.resize(fits && header + size < plain.size() ? header + size : 0);
-    return packed;
-}
-
-void compress_debug_sections(Link& link) {
-    std::vector<OutputSection*> debug;
-    for (OutputSection* output : link.outputs)
-        if (output->name.starts_with(".debug_") && !output->is_allocated() && output->has_bytes() && output->size)
-            debug.push_back(output);
-    std::vector<std::vector<uint8_t>> contents = render(link, debug);
-    link.workers.run(debug.size(), [&](size_t i) { contents[i] = compressed_section(link, *debug[i], contents[i]); });
-    for (size_t i = 0; i < debug.size(); ++i) {
-        if (contents[i].empty())
-            continue;
-        OutputSection& output = *debug[i];
-        output.members.clear();
-        output.size = 0;
-        output.flags |= SHF_COMPRESSED;
-        output.alignment = link.word_size;
-        std::span<const uint8_t> packed = link.own.keep(std::move(contents[i]));
-        add_member(link, output, packed.size(),
-                   [packed](uint8_t* out) { std::memcpy(out, packed.data(), packed.size()); });
-    }
-}
-
-class ElfOutput {
-public:
-    explicit ElfOutput(Link& link) : link_(link) {}
-
-    void write() {
-        if (link_.options.compress_debug != DebugCompression::none)
-            compress_debug_sections(link_);
-        if (link_.options.strip != LinkOptions::Strip::all)
-            add_symbol_table(link_);
-        number_sections();
-        place_in_file();
-        for (const OutputSection* section : sections_)
-            if (section->has_bytes())
-                add_runs(runs_, *section);
-
-        std::optional<OutputFile> file;
-        if (link_.options.output.empty())
-            link_.result.bytes.resize(size_);
-        else
-            file.emplace(link_.options.output, true);
-        write_bytes(file ? file->map(size_) : std::span(link_.result.bytes));
-        if (is_still_sound(link_) && file)
-            file->commit();
-    }
-
-private:
-    // The loaded ones come first.
-    void number_sections() {
-        OutputSection& names = add_trailing_section(link_, ".shstrtab", SHT_STRTAB, 1);
-        names.size = 1;
-        for (bool loaded : {true, false}) {
-            for (OutputSection* section : link_.outputs) {
-                if (section->is_allocated() != loaded)
-                    continue;
-                if (section->size)
-                    sections_.push_back(section);
-                section->nearest_index = std::max<size_t>(sections_.size(), 1);
-            }
-        }
-        if (sections_.size() >= SHN_LORESERVE)
-            fail({}, "the output would have {} sections, more than symbols can name: gather them in a script",
-                 sections_.size());
-        for (const OutputSection* section : sections_)
-            names_.put_string(section->name);
-        add_member(link_, names, names_.size(),
-                   [this](uint8_t* out) { std::memcpy(out, names_.data(), names_.size()); });
-    }
-
-    void place_in_file() {
-        uint64_t end = assign_file_offsets(link_);
-        check_padding(link_, link_.outputs, end, "the output, between sections of one segment,");
-        for (OutputSection* section : sections_) {
-            if (!section->is_allocated()) {
-                section->file_offset = align_up(end, std::min<uint64_t>(section->alignment, 64));
-                end = section->file_offset + (section->has_bytes() ? section->size : 0);
-            }
-        }
-        headers_offset_ = align_up(end, link_.word_size);
-        size_ = headers_offset_ + (sections_.size() + 1) * section_header_size(link_);
-        if (link_.word_size == 4 && size_ > UINT32_MAX)
-            fail({}, "the output is too large for a 32-bit ELF file");
-        if (link_.segments.size() >= PN_XNUM)
-            fail({}, "the output would have {} segments, more than ELF has room for", link_.segments.size());
-    }
-
-    std::vector<uint8_t> file_headers() const {
-        bool is_64 = link_.word_size == 8;
-        Elf64_Ehdr header = {
-            {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, uint8_t(is_64 ? ELFCLASS64 : ELFCLASS32), ELFDATA2LSB, EV_CURRENT}};
-        if (std::any_of(link_.objects.begin(), link_.objects.end(),
-                        [](const ObjectFile* file) { return file->uses_gnu_symbols; }))
-            header.e_ident[EI_OSABI] = ELFOSABI_GNU;
-        header.e_type = link_.is_position_independent() ? ET_DYN : ET_EXEC;
-        header.e_machine = machine_of(link_.machine()).elf_machine;
-        header.e_version = EV_CURRENT;
-        header.e_entry = link_.result.entry;
-        header.e_phoff = header.e_ehsize = is_64 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-        header.e_shoff = headers_offset_;
-        header.e_flags = link_.elf_flags;
-        header.e_phentsize = is_64 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-        header.e_phnum = link_.segments.size();
-        header.e_shentsize = section_header_size(link_);
-        header.e_shnum = sections_.size() + 1;
-        header.e_shstrndx = sections_.size();
-        std::vector<uint8_t> bytes(link_.header_size);
-        uint8_t* out = store_record(link_, bytes.data(), header);
-        for (const Segment& segment : link_.segments)
-            out = store_record(link_, out, segment);
-        return bytes;
-    }
-
-    static uint32_t linked_index(const OutputSection& section) {
-        const InputSection* linked = section.linked_to;
-        for (size_t i = 0; section.flags & SHF_LINK_ORDER && !linked && i < section.members.size(); ++i)
-            if (const InputSection& member = *section.members[i]; member.header->link)
-                linked = &member.file->sections[member.header->link];
-        return linked && linked->output ? linked->output->nearest_index : 0;
-    }
-
-    std::vector<uint8_t> section_headers() const {
-        std::vector<uint8_t> bytes(size_ - headers_offset_);
-        uint8_t* out = bytes.data() + section_header_size(link_);
-        uint32_t name = 1;
-        for (const OutputSection* section : sections_) {
-            out = store_record(link_, out,
-                               Elf64_Shdr{name, section->type, section->flags, section->address, section->file_offset,
-                                          section->size, linked_index(*section), section->info, section->alignment,
-                                          section->entry_size});
-            name += section->name.size() + 1;
-        }
-        return bytes;
-    }
-
-    void write_bytes(std::span<uint8_t> file) {
-        const InputSection& note = *link_.tables.build_id;
-        bool hashes_output = link_.options.build_id_size && note.live && note.output->has_bytes();
-        std::stable_sort(runs_.begin(), runs_.end(),
-                         [](const Run& a, const Run& b) { return a.end - a.begin > b.end - b.begin; });
-        std::vector<XXH128_hash_t> hashes(runs_.size());
-        link_.workers.run(runs_.size(), [&](size_t i) {
-            uint8_t* out = file.data() + runs_[i].output->file_offset + runs_[i].begin;
-            write_run(link_, runs_[i], out);
-            if (hashes_output)
-                hashes[i] = XXH3_128bits(out, runs_[i].end - runs_[i].begin);
-        });
-        for (const auto& [offset, bytes] :
-             {std::pair(uint64_t{0}, file_headers()), std::pair(headers_offset_, section_headers())}) {
-            std::copy(bytes.begin(), bytes.end(), file.data() + offset);
-            hashes.push_back(XXH3_128bits(bytes.data(), bytes.size()));
-        }
-        if (!hashes_output)
-            return;
-        constexpr size_t note_header = 16;
-        std::vector<uint8_t> id(align_up(link_.options.build_id_size, sizeof(XXH128_hash_t)));
-        for (size_t at = 0; at < id.size(); at += sizeof(XXH128_hash_t))
-            store(&id[at], XXH3_128bits_withSeed(hashes.data(), hashes.size() * sizeof hashes[0], at));
-        std::copy_n(id.begin(), link_.options.build_id_size,
-                    file.data() + note.output->file_offset + (note.address - note.output->address) + note_header);
-    }
-
-    Link& link_;
-    std::vector<OutputSection*> sections_;
-    std::vector<Run> runs_;
-    ByteBuffer names_;
-    uint64_t headers_offset_ = 0, size_ = 0;
-};
-
-} // namespace
-
-OutputSection& add_trailing_section(Link& link, std::string_view name, uint32_t type, uint64_t alignment) {
-    OutputSection& section = link.script.add_section(name);
-    section.type = type;
-    section.alignment = alignment;
-    link.outputs.push_back(&section);
-    return section;
-}
-
-void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer writer) {
-    InputSection& member = link.make_section(output.name, output.type, 0, 1);
-    Link::fill(member, size, std::move(writer));
-    member.output = &output;
-    member.address = output.address + std::exchange(output.size, output.size + size);
-    output.members.push_back(&member);
 }
 
 void deliver(Link& link, std::vector<uint8_t> bytes) {
@@ -345,7 +129,7 @@ void write_output(Link& link) {
         if (output->is_allocated() && output->has_bytes() && output->size)
             lowest = std::min(lowest.value_or(UINT64_MAX), output->load_address);
     link.result.load_address = lowest.value_or(link.options.base.value_or(0));
-    link.is_flat() ? write_flat(link) : ElfOutput(link).write();
+    link.is_flat() ? write_flat(link) : write_elf(link);
 }
 
 } // namespace tenon::linker

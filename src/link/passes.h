@@ -48,10 +48,11 @@ void collect_garbage(Link& link);
 // merge.cpp
 void merge_constants(Link& link);
 
-// tables.cpp, scan.cpp, dynamic_*.cpp
+// tables.cpp, scan.cpp, got.cpp, loader_relocations.cpp, dynamic.cpp
 void make_tables(Link& link);
 void scan_relocations(Link& link);
 void fill_got_and_plt(Link& link);
+uint64_t addend_for_loader(const Link& link, const DynamicRelocation& relocation);
 void fill_relocation_tables(Link& link);
 /// Says whether the table grew.
 bool pack_relative_relocations(Link& link);
@@ -65,10 +66,6 @@ uint64_t assign_file_offsets(Link& link);
 
 // output.cpp, relocatable.cpp, reports.cpp
 void write_output(Link& link);
-/// Throws if a section would be mostly zeros that no input holds.
-void check_padding(const Link& link);
-/// Writes a finished output to its file, or hands it to the caller.
-void deliver(Link& link, std::vector<uint8_t> bytes);
 void write_relocatable(Link& link);
 void report_memory_usage(Link& link);
 void write_reports(Link& link);

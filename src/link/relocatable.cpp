@@ -1,5 +1,5 @@
 // `-r`: joins objects into one Object, with the relocations kept.
-#include "link/messages.h"
+#include "link/output.h"
 #include "link/passes.h"
 #include "link/site.h"
 
@@ -142,11 +142,8 @@ void write_relocatable(Link& link) {
     lay_out(link);
     check_padding(link);
     Object object = ObjectJoiner(link).join();
-    flush_placed_errors(link);
-    if (link.diagnostics.has_errors())
-        return;
-    write_reports(link);
-    deliver(link, ElfImage(object, link.options.compress_debug).bytes());
+    if (is_still_sound(link))
+        deliver(link, ElfImage(object, link.options.compress_debug).bytes());
 }
 
 } // namespace tenon::linker

@@ -7,8 +7,6 @@
 namespace tenon::linker {
 namespace {
 
-constexpr uint64_t page_of(uint64_t address) { return address & ~uint64_t{0xfff}; }
-
 bool has_room(const Site& site, int64_t distance, uint64_t size) {
     uint64_t at = site.offset + site.shift + distance;
     return at <= site.section.size && size <= site.section.size - at;

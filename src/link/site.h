@@ -66,6 +66,11 @@ struct Site {
     /// Changes the output, if it is being written.
     void patch(int64_t distance, std::initializer_list<uint8_t> bytes) const;
     void patch(int64_t distance, uint64_t word, unsigned size) const;
+    /// Puts an instruction that needs no relocation in the place of this one.
+    void replace(uint64_t word, unsigned size) {
+        patch(0, word, size);
+        drop();
+    }
 
     /// Records an error at this place, and drops the relocation.
     void refuse(std::string message, std::string note = {});
@@ -81,6 +86,8 @@ void write_section(Link& link, const InputSection& section, uint8_t* out);
 
 /// Whether a word that holds the address of a preemptible symbol is filled in at load time.
 bool is_left_to_loader(const Site& site);
+
+constexpr uint64_t page_of(uint64_t address) { return address & ~uint64_t{0xfff}; }
 
 /// Puts a value into code that the linker makes. Throws if it does not fit.
 void insert(const Link& link, uint32_t type, uint8_t* place, int64_t value);

@@ -1,5 +1,6 @@
 // Where a program starts, and what it takes to make a few lines of assembly into one that can call libc.
 #include "link/inputs.h"
+#include "link/mapping_symbols.h"
 #include "link/messages.h"
 #include "link/passes.h"
 
@@ -53,7 +54,8 @@ Symbol* first_instruction(Link& link) {
     for (ObjectFile* file : link.objects)
         for (InputSection& section : file->sections)
             if (holds_instructions(link, section))
-                return &link.make_local({}, section, link.target->first_instruction(section));
+                return &link.make_local({}, section,
+                                        link.traits().code_marker.empty() ? 0 : MappingSymbols::first_code(section));
     return nullptr;
 }
 

@@ -1,5 +1,6 @@
 // `.symtab` and `.strtab`, for debuggers and other tools.
 #include "link/elf_records.h"
+#include "link/output.h"
 
 namespace tenon::linker {
 namespace {

@@ -1,15 +1,12 @@
 #include "object/elf_reader.h"
 
+#include "object/compression.h"
 #include "object/elf_view.h"
 #include "support/arena.h"
-
-#include <zlib.h>
-#include <zstd.h>
 
 namespace tenon {
 namespace {
 
-constexpr uint32_t zstd_compression = 2;
 constexpr uint64_t largest_section_alignment = uint64_t{1} << 31;
 // No real section shrinks by more, so a header that says otherwise must not be allowed to take the memory.
 constexpr uint64_t best_compression_ratio = 1 << 15;
@@ -101,16 +98,11 @@ private:
             name[0] = '.';
             section.name = {name, 1 + section.name.copy(name + 1, section.name.size(), 2)};
         }
-        bool intact = section.size / best_compression_ratio <= packed.size();
-        auto* out = reinterpret_cast<uint8_t*>(allocate(intact ? section.size + 1 : 1));
-        uLongf size = section.size;
-        if (intact && method == ELFCOMPRESS_ZLIB)
-            intact = uncompress(out, &size, packed.data(), packed.size()) == Z_OK && size == section.size;
-        else if (intact)
-            intact = method == zstd_compression && ZSTD_decompress(out, size, packed.data(), packed.size()) == size;
-        if (!intact)
+        bool is_credible = section.size / best_compression_ratio <= packed.size();
+        auto* out = reinterpret_cast<uint8_t*>(allocate(is_credible ? section.size + 1 : 1));
+        if (!is_credible || !expand_section(method, packed, {out, section.size}))
             file_.corrupt(fmt::format("the compressed section `{}` cannot be expanded", section.name));
-        section.bytes = {out, size};
+        section.bytes = {out, section.size};
     }
 
     void read_relocations(const Section& header) {

@@ -2,19 +2,17 @@
 // section headers. Groups come first because ELF wants them before their members.
 #include "object/elf_writer.h"
 
+#include "object/compression.h"
 #include "object/machine.h"
 #include "support/error.h"
 #include "support/files.h"
 
 #include <algorithm>
 #include <elf.h>
-#include <zlib.h>
-#include <zstd.h>
 
 namespace tenon {
 namespace {
 
-constexpr uint32_t elf_compress_zstd = 2;
 // Alignment in the file only helps readers that map it, so large ones are not worth their padding.
 constexpr uint64_t largest_file_alignment = 64;
 constexpr uint8_t zeros[largest_file_alignment] = {};
@@ -23,7 +21,6 @@ struct Elf32 {
     using Header = Elf32_Ehdr;
     using SectionHeader = Elf32_Shdr;
     using Symbol = Elf32_Sym;
-    using Compressed = Elf32_Chdr;
     using Word = uint32_t;
 };
 
@@ -31,7 +28,6 @@ struct Elf64 {
     using Header = Elf64_Ehdr;
     using SectionHeader = Elf64_Shdr;
     using Symbol = Elf64_Sym;
-    using Compressed = Elf64_Chdr;
     using Word = uint64_t;
 };
 
@@ -137,19 +133,9 @@ private:
         if (compression_ == DebugCompression::none || !section.name.starts_with(".debug_") ||
             (section.flags & SHF_ALLOC))
             return {};
-        bool zlib = compression_ == DebugCompression::zlib;
-        typename Elf::Compressed header = {};
-        header.ch_type = zlib ? ELFCOMPRESS_ZLIB : elf_compress_zstd;
-        header.ch_size = section.size;
-        header.ch_addralign = section.alignment;
         ByteBuffer& packed = table();
-        store(packed.extend(sizeof header), header);
-        std::span<const uint8_t> in = section.bytes;
-        uLongf size = in.size();
-        uint8_t* out = packed.extend(size);
-        bool fits = zlib ? compress2(out, &size, in.data(), in.size(), Z_BEST_SPEED) == Z_OK
-                         : !ZSTD_isError(size = ZSTD_compress(out, size, in.data(), in.size(), ZSTD_CLEVEL_DEFAULT));
-        return fits && sizeof header + size < in.size() ? packed.span().first(sizeof header + size) : in.first(0);
+        packed.put(compress_section(section.bytes, section.alignment, compression_, word_size));
+        return packed.span();
     }
 
     void write_section(size_t index) {

@@ -1,6 +1,7 @@
 #include "target/link_targets.h"
 
 #include "link/passes.h"
+#include "target/targets.h"
 
 namespace tenon {
 namespace {
@@ -11,7 +12,9 @@ std::unique_ptr<linker::LinkTarget> make_link_target(linker::Link& link) {
         x86::make_link_target_64, x86::make_link_target_32, aarch64::make_link_target, arm::make_link_target,
         riscv::make_link_target,  riscv::make_link_target,  xtensa::make_link_target,
     };
-    return factories[static_cast<size_t>(link.machine())](link);
+    std::unique_ptr<linker::LinkTarget> target = factories[static_cast<size_t>(link.machine())](link);
+    target->traits.relocations = &relocation_table(link.machine());
+    return target;
 }
 
 constexpr linker::LinkTargets link_targets{make_link_target, default_interpreter};

@@ -2,7 +2,6 @@
 #include "link/veneers.h"
 #include "target/aarch64/relocations.h"
 #include "target/link_targets.h"
-#include "target/targets.h"
 
 #include <algorithm>
 
@@ -18,7 +17,7 @@ constexpr uint32_t nop_word = 0xd503201f, branch_word = 0x14000000, adrp_x16 = 0
 constexpr int64_t branch_reach = 1 << 27, adrp_reach = int64_t{1} << 32;
 
 void put_page(const Link& link, uint8_t* out, uint64_t address, uint64_t goal) {
-    insert(link, R_AARCH64_ADR_PREL_PG_HI21, out, (goal & ~uint64_t{0xfff}) - (address & ~uint64_t{0xfff}));
+    insert(link, R_AARCH64_ADR_PREL_PG_HI21, out, linker::page_of(goal) - linker::page_of(address));
 }
 
 constexpr linker::VeneerForm page_veneer{12,
@@ -106,8 +105,7 @@ public:
             adapted_.push_back(step.type);
         // sub sp, x1, #8; mov x0, #0; b entry
         static constexpr uint8_t adapter[] = {0x3f, 0x20, 0x00, 0xd1, 0x00, 0x00, 0x80, 0xd2, 0, 0, 0, 0x14};
-        traits = {.relocations = &tenon::relocation_table(Target::aarch64),
-                  .adapted_types = adapted_,
+        traits = {.adapted_types = adapted_,
                   .image_base = 0x400000,
                   .max_page_size = 0x10000,
                   .dynamic = {R_AARCH64_ABS64, R_AARCH64_RELATIVE, R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT,
@@ -131,8 +129,7 @@ public:
         } else if (site.formula.referent != Referent::plt_entry) {
             relax_descriptor(site);
         } else if (site.out && site.calls_nothing()) {
-            site.patch(0, nop_word, 4);
-            site.drop();
+            site.replace(nop_word, 4);
         } else if (const InputSection* veneer = veneers_.of(site)) {
             site.result = veneer->address - site.place();
         }
@@ -152,10 +149,6 @@ public:
         put_page(link, out, entry.address, entry.slot);
         insert(link, R_AARCH64_LDST64_ABS_LO12_NC, out + 4, entry.slot);
         insert(link, R_AARCH64_ADD_ABS_LO12_NC, out + 8, entry.slot);
-    }
-
-    uint64_t first_instruction(const InputSection& section) const override {
-        return linker::MappingSymbols::first_code(section);
     }
 
 private:

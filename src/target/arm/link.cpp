@@ -2,10 +2,10 @@
 // `blx`, and any other branch goes through a veneer, as does one that is out of reach.
 #include "target/arm/link.h"
 
+#include "link/mapping_symbols.h"
 #include "link/veneers.h"
 #include "target/arm/relocations.h"
 #include "target/link_targets.h"
-#include "target/targets.h"
 
 namespace tenon::arm {
 namespace {
@@ -91,8 +91,7 @@ public:
                                                R_ARM_THM_TLS_DESCSEQ32};
         // sub sp, r1, #4; mov r0, #0; b entry
         static constexpr uint8_t adapter[] = {0x04, 0xd0, 0x41, 0xe2, 0x00, 0x00, 0xa0, 0xe3, 0xfe, 0xff, 0xff, 0xea};
-        traits = {.relocations = &tenon::relocation_table(Target::arm),
-                  .adapted_types = adapted,
+        traits = {.adapted_types = adapted,
                   .dynamic = {R_ARM_ABS32, R_ARM_RELATIVE, R_ARM_GLOB_DAT, R_ARM_JUMP_SLOT, R_ARM_COPY, R_ARM_IRELATIVE,
                               R_ARM_TLS_DTPMOD32, R_ARM_TLS_DTPOFF32, R_ARM_TLS_TPOFF32, R_ARM_TLS_DESC},
                   .plt_header_size = 20,
@@ -161,9 +160,6 @@ public:
     uint64_t entry_address(const Symbol& symbol) const override {
         return symbol.address() | is_thumb(symbol, 0).value_or(false);
     }
-    uint64_t first_instruction(const InputSection& section) const override {
-        return linker::MappingSymbols::first_code(section);
-    }
 
 private:
     // A function's address says which it is. For a plain label, the mapping symbol before it does.
@@ -207,10 +203,8 @@ private:
 
     void adapt_branch(Site& site) const {
         Crossing crossing = crossing_of(site);
-        if (site.calls_nothing()) {
-            site.patch(0, crossing.from_thumb ? thumb_no_op_pair : arm_no_op, site.width);
-            return site.drop();
-        }
+        if (site.calls_nothing())
+            return site.replace(crossing.from_thumb ? thumb_no_op_pair : arm_no_op, site.width);
         if (features_.is_thumb_only && crossing.from_thumb && !crossing.to_thumb)
             return site.refuse(
                 fmt::format("{} goes to ARM code, which an M-profile processor cannot run", site.describe()));
@@ -251,9 +245,9 @@ private:
     void adapt_descriptor_call(Site& site) const {
         bool in_thumb = site.type() == R_ARM_THM_TLS_CALL;
         if (site.has_known_tls_offset()) {
-            site.patch(0, in_thumb ? thumb_no_op_pair : arm_no_op, 4);
+            site.replace(in_thumb ? thumb_no_op_pair : arm_no_op, 4);
         } else if (site.can_relax_tls()) {
-            site.patch(0, in_thumb ? 0x68004478 : 0xe79f0000, 4); // ldr r0, [pc, r0]
+            site.replace(in_thumb ? 0x68004478 : 0xe79f0000, 4); // ldr r0, [pc, r0]
         } else if (const InputSection* veneer = veneers_.of(site)) {
             site.patch(0, in_thumb ? 0xf800f000 : arm_call, 4);
             site.become(in_thumb ? R_ARM_THM_CALL : R_ARM_CALL);

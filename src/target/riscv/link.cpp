@@ -3,7 +3,6 @@
 
 #include "target/link_targets.h"
 #include "target/riscv/relocations.h"
-#include "target/targets.h"
 
 namespace tenon::riscv {
 namespace {
@@ -55,8 +54,7 @@ public:
             {0x13, 0x81, 0xc5, 0xff, 0x13, 5, 0, 0, 0x17, 3, 0, 0, 0x67, 0, 3, 0},
             {0x13, 0x81, 0x85, 0xff, 0x13, 5, 0, 0, 0x17, 3, 0, 0, 0x67, 0, 3, 0}};
         auto sized = [&](uint32_t narrow, uint32_t wide) { return is_64_ ? wide : narrow; };
-        traits = {.relocations = &tenon::relocation_table(link.machine()),
-                  .adapted_types = adapted,
+        traits = {.adapted_types = adapted,
                   .dynamic = {sized(R_RISCV_32, R_RISCV_64), R_RISCV_RELATIVE, sized(R_RISCV_32, R_RISCV_64),
                               R_RISCV_JUMP_SLOT, R_RISCV_COPY, R_RISCV_IRELATIVE,
                               sized(R_RISCV_TLS_DTPMOD32, R_RISCV_TLS_DTPMOD64),
@@ -96,10 +94,8 @@ public:
                 site.result = 4;
             return;
         case r_tlsdesc_hi20:
-            if (site.has_known_tls_offset()) {
-                site.patch(0, no_op_word, 4);
-                site.drop();
-            }
+            if (site.has_known_tls_offset())
+                site.replace(no_op_word, 4);
             return;
         case R_RISCV_PCREL_LO12_I:
         case R_RISCV_PCREL_LO12_S:

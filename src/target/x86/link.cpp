@@ -2,7 +2,6 @@
 // that the linker can swap in a shorter way of the same length once it knows where the symbol is.
 #include "link/site.h"
 #include "target/link_targets.h"
-#include "target/targets.h"
 
 namespace tenon::x86 {
 namespace {
@@ -81,8 +80,7 @@ public:
                                                R_X86_64_TLSDESC_CALL};
         // lea -8(%rsi), %rsp; xor %edx, %edx; jmp entry
         static constexpr uint8_t adapter[] = {0x48, lea, 0x66, 0xf8, 0x31, 0xd2, direct_jump, 0, 0, 0, 0};
-        traits = {.relocations = &tenon::relocation_table(Target::x86_64),
-                  .adapted_types = adapted,
+        traits = {.adapted_types = adapted,
                   .image_base = 0x400000,
                   .separate_code = true,
                   .code_fill = 0x90,
@@ -230,8 +228,7 @@ public:
         // mov 8(%esp), %eax; lea -4(%eax), %esp; xor %edx, %edx; jmp entry
         static constexpr uint8_t adapter[] = {mov_load, 0x44, 0x24,        0x08, lea,  0x60, 0xfc,
                                               0x31,     0xd2, direct_jump, 0xfc, 0xff, 0xff, 0xff};
-        traits = {.relocations = &tenon::relocation_table(Target::i386),
-                  .adapted_types = adapted,
+        traits = {.adapted_types = adapted,
                   .image_base = 0x8048000,
                   .separate_code = true,
                   .code_fill = 0x90,

@@ -2,7 +2,6 @@
 // before their code, and where the loader must change them, they and the GOT are a writable segment before all code.
 #include "link/site.h"
 #include "target/link_targets.h"
-#include "target/targets.h"
 #include "target/xtensa/relocations.h"
 
 #include <unordered_set>
@@ -26,8 +25,7 @@ public:
                                                R_XTENSA_OP2};
         // addi a1, a3, -4; j entry
         static constexpr uint8_t adapter[] = {0x12, 0xc3, 0xfc, jump_word, 0, 0};
-        traits = {.relocations = &tenon::relocation_table(Target::xtensa),
-                  .adapted_types = adapted,
+        traits = {.adapted_types = adapted,
                   .image_base = 0x400000,
                   .separate_code = true,
                   .dynamic = {R_XTENSA_GLOB_DAT, R_XTENSA_RELATIVE, R_XTENSA_GLOB_DAT, R_XTENSA_JMP_SLOT},
@@ -103,10 +101,8 @@ public:
 private:
     // The table's row cannot tell the limits, which depend on the instruction.
     static void check_reach(Site& site, const RelativeField& field, uint64_t word) {
-        if (site.calls_nothing() && (is_call(word) || is_jump(word))) {
-            site.patch(0, no_op_word, 3);
-            return site.drop();
-        }
+        if (site.calls_nothing() && (is_call(word) || is_jump(word)))
+            return site.replace(no_op_word, 3);
         int64_t distance = site.compute();
         if (distance < field.reach.low || distance > field.reach.high)
             site.refuse(fmt::format("{} does not fit: the distance {} is out of range ({} to {})", site.describe(),

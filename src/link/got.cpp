@@ -1,0 +1,255 @@
+// The GOT, the PLT, and copies of libraries' variables.
+#include "link/messages.h"
+#include "link/passes.h"
+
+#include <algorithm>
+
+namespace tenon::linker {
+namespace {
+
+using Base = DynamicRelocation::Base;
+
+class GotBuilder {
+public:
+    explicit GotBuilder(Link& link) : link_(link), tables_(link.tables), types_(link.traits().dynamic) {
+        words_.resize(link.traits().got_header);
+    }
+
+    void add(Symbol& symbol) {
+        link_.add_slots(symbol);
+        if (symbol.preemptible)
+            symbol.needs |= Symbol::dynamic_symbol;
+        if (symbol.needs & Symbol::fixed_address && is_variable(symbol))
+            add_copy(symbol);
+        else if (symbol.needs & (Symbol::fixed_address | Symbol::plt | Symbol::stub))
+            add_jump(symbol);
+        Slots& slots = link_.add_slots(symbol);
+        if (symbol.needs & Symbol::got)
+            slots.got = add_address(symbol);
+        if (symbol.needs & Symbol::tls_ie)
+            slots.tls_ie = add_thread_offset(symbol);
+        if (symbol.needs & Symbol::tls_gd)
+            slots.tls_gd = add_module_and_offset(&symbol);
+        if (symbol.needs & Symbol::tls_desc)
+            slots.tls_desc = add_descriptor(symbol);
+    }
+
+    void finish() {
+        if (tables_.uses_tls_module)
+            tables_.tls_module_slot = add_module_and_offset(nullptr);
+        std::vector<DynamicRelocation>& home = link_.traits().ifuncs_with_plt ? tables_.for_plt : tables_.at_load;
+        if (link_.is_dynamic)
+            home.insert(home.end(), tables_.for_ifuncs.begin(), tables_.for_ifuncs.end());
+        if (link_.is_dynamic)
+            tables_.for_ifuncs.clear();
+        fill_got();
+        fill_plt();
+    }
+
+private:
+    // What a word of the GOT holds in the file.
+    struct Word {
+        enum class Kind : uint8_t { number, for_loader, tp_offset, dtp_offset } kind = Kind::number;
+        DynamicRelocation value = {};
+    };
+
+    static bool is_variable(const Symbol& symbol) {
+        const SharedObject::Symbol& given = static_cast<const SharedFile*>(symbol.file)->library.symbols[symbol.number];
+        return symbol.type != STT_FUNC && !(symbol.type == STT_NOTYPE && given.in_code);
+    }
+
+    uint32_t add_word(Word::Kind kind, const Symbol* symbol, Base base, int64_t number = 0) {
+        words_.push_back({kind, {tables_.got, words_.size() * link_.word_size, symbol, number, 0, base}});
+        return words_.size() - 1;
+    }
+
+    uint32_t add_loaded_word(std::vector<DynamicRelocation>& list, uint32_t type, const Symbol* symbol, Base base) {
+        uint32_t index = add_word(Word::Kind::for_loader, symbol, base);
+        list.push_back(words_.back().value);
+        list.back().type = type;
+        return index;
+    }
+
+    uint32_t add_address(const Symbol& symbol) {
+        if (symbol.preemptible)
+            return add_loaded_word(tables_.at_load, types_.got_entry, &symbol, Base::by_name);
+        if (symbol.section && link_.is_position_independent())
+            return add_loaded_word(tables_.at_load, types_.relative, &symbol, Base::address);
+        return add_word(Word::Kind::for_loader, &symbol, Base::address);
+    }
+
+    uint32_t add_thread_offset(const Symbol& symbol) {
+        if (!symbol.preemptible && !link_.is_shared())
+            return add_word(Word::Kind::tp_offset, &symbol, Base::address);
+        return add_loaded_word(tables_.at_load, types_.tp_offset, &symbol,
+                               symbol.preemptible ? Base::by_name : Base::tls_offset);
+    }
+
+    // A program is always module 1.
+    uint32_t add_module_and_offset(const Symbol* symbol) {
+        bool by_name = symbol && symbol->preemptible;
+        uint32_t index = by_name || link_.is_shared() ? add_loaded_word(tables_.at_load, types_.tls_module, symbol,
+                                                                        by_name ? Base::by_name : Base::nothing)
+                                                      : add_word(Word::Kind::number, nullptr, Base::nothing, 1);
+        if (by_name)
+            add_loaded_word(tables_.at_load, types_.dtp_offset, symbol, Base::by_name);
+        else
+            add_word(symbol ? Word::Kind::dtp_offset : Word::Kind::number, symbol, Base::nothing);
+        return index;
+    }
+
+    uint32_t add_descriptor(const Symbol& symbol) {
+        uint32_t index = add_loaded_word(tables_.at_load, types_.tls_descriptor, &symbol,
+                                         symbol.preemptible ? Base::by_name : Base::tls_offset);
+        add_word(Word::Kind::number, nullptr, Base::nothing);
+        if (link_.traits().descriptor_argument)
+            std::swap(words_[index], words_[index + 1]);
+        return index;
+    }
+
+    // Where the function's address is taken without the GOT, or it is an ifunc, this jump becomes its address.
+    void add_jump(Symbol& symbol) {
+        const TargetTraits& traits = link_.traits();
+        Slots& slots = link_.add_slots(symbol);
+        bool is_stub = symbol.needs & Symbol::stub || !traits.plt_header_size;
+        if (!symbol.preemptible) {
+            if (!types_.ifunc || !symbol.section)
+                fail({}, "the ifunc `{}` cannot be resolved on {}", display_name(link_, symbol),
+                     target_name(link_.machine()));
+            slots.resolver_section = symbol.section;
+            slots.resolver_offset = symbol.value;
+            slots.stub_got = add_loaded_word(tables_.for_ifuncs, types_.ifunc, &symbol, Base::resolver);
+        } else if (is_stub) {
+            slots.stub_got = add_loaded_word(tables_.at_load, types_.jump_slot, &symbol, Base::by_name);
+        } else {
+            slots.plt = tables_.for_plt.size();
+            tables_.for_plt.push_back({tables_.got_plt, (traits.got_plt_header + uint64_t{slots.plt}) * link_.word_size,
+                                       &symbol, 0, types_.jump_slot, Base::by_name});
+            ++plt_count_;
+        }
+        if (is_stub) {
+            slots.stub = stub_slots_.size();
+            stub_slots_.push_back(slots.stub_got);
+        }
+        if (!symbol.preemptible || symbol.needs & Symbol::fixed_address) {
+            symbol.section = is_stub ? tables_.stubs : tables_.plt;
+            symbol.value = link_.call_address(symbol) - symbol.section->address;
+        }
+    }
+
+    // The program holds the variable, and the library is made to use that copy under all of the variable's names.
+    void add_copy(Symbol& symbol) {
+        if (symbol.section)
+            return;
+        auto& file = static_cast<SharedFile&>(*symbol.file);
+        const SharedObject::Symbol& given = file.library.symbols[symbol.number];
+        if (!link_.options.copy_relocations || !types_.copy || ELF64_ST_VISIBILITY(given.other) == STV_PROTECTED ||
+            given.size > UINT32_MAX)
+            return link_.diagnostics.error(
+                {{},
+                 fmt::format("`{}` of {} cannot be copied into the program, which refers to it directly",
+                             display_name(link_, symbol), file.name),
+                 "compile with `-fPIC`"});
+        InputSection& home = *(given.read_only && link_.options.relro ? tables_.read_only_copies : tables_.copies);
+        uint64_t offset = align_up(home.size, given.alignment), size = given.size;
+        for (Symbol* alias : file.symbols) {
+            if (!alias || alias->file != &file || file.library.symbols[alias->number].value != given.value ||
+                alias->type == STT_TLS)
+                continue;
+            alias->section = &home;
+            alias->value = offset;
+            alias->needs |= Symbol::dynamic_symbol;
+            size = std::max(size, std::min<uint64_t>(alias->size, UINT32_MAX));
+        }
+        home.size = offset + size;
+        home.header->alignment = std::max<uint64_t>(home.header->alignment, given.alignment);
+        tables_.at_load.push_back({&home, offset, &symbol, 0, types_.copy, Base::by_name});
+    }
+
+    static uint64_t value_of(const Link& link, const Word& word) {
+        const Symbol* symbol = word.value.symbol;
+        switch (word.kind) {
+        case Word::Kind::tp_offset: return symbol->section ? symbol->address() - link.thread_pointer : 0;
+        case Word::Kind::dtp_offset: return symbol->address() - link.tls_start - link.traits().dtp_bias;
+        default: return addend_for_loader(link, word.value);
+        }
+    }
+
+    static uint64_t dynamic_address(const Link& link) { return link.is_dynamic ? link.tables.dynamic->address : 0; }
+
+    void fill_got() {
+        size_t header = link_.traits().got_header;
+        if (words_.size() == header && !(header && (tables_.uses_got || link_.is_dynamic)))
+            return;
+        uint64_t size = words_.size() * link_.word_size;
+        Link::fill(*tables_.got, size, [&link = link_, words = std::move(words_), header](uint8_t* out) {
+            for (size_t i = 0; i < words.size(); ++i)
+                store_sized(out + i * link.word_size,
+                            i == 0 && header ? dynamic_address(link) : value_of(link, words[i]), link.word_size);
+        });
+    }
+
+    static PltEntry plt_entry(const Link& link, uint32_t index) {
+        const TargetTraits& traits = link.traits();
+        return {link.tables.plt->address + traits.plt_header_size + uint64_t{index} * traits.plt_entry_size,
+                link.tables.got_plt->address + (traits.got_plt_header + uint64_t{index}) * link.word_size, index};
+    }
+
+    void fill_plt() {
+        Link& link = link_;
+        const TargetTraits& traits = link.traits();
+        uint32_t count = plt_count_;
+        if (!tables_.for_plt.empty() || (tables_.uses_got && !traits.got_header))
+            Link::fill(*tables_.got_plt, (traits.got_plt_header + uint64_t{count}) * link.word_size,
+                       [&, count](uint8_t* out) {
+                           std::memset(out, 0, size_t{traits.got_plt_header} * link.word_size);
+                           store_sized(out, traits.got_header ? 0 : dynamic_address(link), link.word_size);
+                           for (uint32_t i = 0; i < count; ++i)
+                               store_sized(out + (traits.got_plt_header + size_t{i}) * link.word_size,
+                                           link.target->lazy_address(plt_entry(link, i), link.tables.plt->address),
+                                           link.word_size);
+                       });
+        if (count)
+            Link::fill(*tables_.plt, traits.plt_header_size + uint64_t{count} * traits.plt_entry_size,
+                       [&, count](uint8_t* out) {
+                           link.target->write_plt_header(out, link.tables.plt->address, link.tables.got_plt->address);
+                           for (uint32_t i = 0; i < count; ++i)
+                               link.target->write_plt_entry(out + traits.plt_header_size +
+                                                                size_t{i} * traits.plt_entry_size,
+                                                            plt_entry(link, i));
+                       });
+        Link::fill(*tables_.stubs, stub_slots_.size() * traits.stub_size, [&, slots = stub_slots_](uint8_t* out) {
+            for (uint32_t i = 0; i < slots.size(); ++i) {
+                uint64_t offset = uint64_t{i} * traits.stub_size;
+                link.target->write_stub(out + offset,
+                                        {link.tables.stubs->address + offset, link.got_word(slots[i]), i});
+            }
+        });
+        for (InputSection* code : {tables_.plt, tables_.stubs})
+            if (code->size)
+                link.make_local(traits.code_marker, *code, 0);
+    }
+
+    Link& link_;
+    Tables& tables_;
+    const decltype(TargetTraits::dynamic)& types_;
+    std::vector<Word> words_;
+    std::vector<uint32_t> stub_slots_;
+    uint32_t plt_count_ = 0;
+};
+
+} // namespace
+
+void fill_got_and_plt(Link& link) {
+    GotBuilder builder(link);
+    for (Symbol* symbol : link.symbols.all())
+        if (symbol->needs)
+            builder.add(*symbol);
+    for (ObjectFile* file : link.objects)
+        for (Symbol& symbol : file->locals)
+            if (symbol.needs)
+                builder.add(symbol);
+    builder.finish();
+}
+
+} // namespace tenon::linker

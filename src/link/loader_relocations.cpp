@@ -1,0 +1,95 @@
+// The tables of relocations that the loader applies.
+#include "link/elf_records.h"
+#include "link/passes.h"
+
+#include <algorithm>
+
+namespace tenon::linker {
+namespace {
+
+using Base = DynamicRelocation::Base;
+
+void fill_relocation_table(Link& link, InputSection& table, const std::vector<DynamicRelocation>& relocations) {
+    table.header->entry_size = relocation_entry_size(link);
+    Link::fill(table, relocations.size() * relocation_entry_size(link), [&link, &relocations](uint8_t* out) {
+        for (const DynamicRelocation& relocation : relocations) {
+            uint32_t symbol = relocation.base == Base::by_name ? link.slots(*relocation.symbol).dynamic_symbol : 0;
+            bool is_in_place = relocation.base == Base::address && link.traits().relative_adds_in_place;
+            out = store_record(link, out,
+                               Object::Relocation{relocation.section->address_at(relocation.offset), relocation.type,
+                                                  symbol,
+                                                  is_in_place ? 0 : int64_t(addend_for_loader(link, relocation))});
+        }
+    });
+}
+
+// An address, and then bitmaps of which of the next words need the same.
+std::vector<uint64_t> packed_relocations(const Link& link) {
+    std::vector<uint64_t> places, words;
+    for (const DynamicRelocation& relocation : link.tables.packed)
+        places.push_back(relocation.section->address_at(relocation.offset));
+    std::sort(places.begin(), places.end());
+    places.erase(std::unique(places.begin(), places.end()), places.end());
+    uint64_t span = (8 * link.word_size - 1) * link.word_size;
+    for (size_t i = 0; i < places.size();) {
+        words.push_back(places[i]);
+        for (uint64_t start = places[i++] + link.word_size; i < places.size() && places[i] - start < span;
+             start += span) {
+            uint64_t& bitmap = words.emplace_back(1);
+            for (; i < places.size() && places[i] - start < span; ++i)
+                bitmap |= uint64_t{2} << (places[i] - start) / link.word_size;
+        }
+    }
+    return words;
+}
+
+} // namespace
+
+uint64_t addend_for_loader(const Link& link, const DynamicRelocation& relocation) {
+    switch (relocation.base) {
+    case Base::address: return relocation.symbol->address(relocation.addend);
+    case Base::tls_offset: return relocation.symbol->section ? relocation.symbol->address() - link.tls_start : 0;
+    case Base::resolver: {
+        const Slots& slots = link.slots(*relocation.symbol);
+        return slots.resolver_section->address_at(slots.resolver_offset);
+    }
+    default: return relocation.addend;
+    }
+}
+
+void fill_relocation_tables(Link& link) {
+    // The loader has a quick loop for relative relocations that come first. Those of ifuncs stay last.
+    Tables& tables = link.tables;
+    std::vector<DynamicRelocation> relative, others;
+    auto sort_out = [&](const std::vector<DynamicRelocation>& relocations) {
+        for (const DynamicRelocation& relocation : relocations) {
+            const InputSection& section = *relocation.section;
+            bool can_pack = link.options.pack_relative_relocations && section.role == InputSection::Role::plain &&
+                            !section.is_code() && (section.header->alignment | relocation.offset) % link.word_size == 0;
+            (relocation.base != Base::address ? others : can_pack ? tables.packed : relative).push_back(relocation);
+        }
+    };
+    for (const ObjectFile* file : link.objects)
+        sort_out(file->dynamic_relocations);
+    sort_out(tables.at_load);
+    tables.relative_count = relative.size();
+    tables.at_load = std::move(relative);
+    tables.at_load.insert(tables.at_load.end(), others.begin(), others.end());
+
+    fill_relocation_table(link, *tables.dynamic_relocations, tables.at_load);
+    fill_relocation_table(link, *tables.plt_relocations, tables.for_plt);
+    fill_relocation_table(link, *tables.ifunc_relocations, tables.for_ifuncs);
+    Link::fill(*tables.packed_relocations, tables.packed.empty() ? 0 : link.word_size, [&link](uint8_t* out) {
+        std::vector<uint64_t> words = packed_relocations(link);
+        words.resize(link.tables.packed_relocations->size / link.word_size, 1); // An empty bitmap does nothing.
+        for (size_t i = 0; i < words.size(); ++i)
+            store_sized(out + i * link.word_size, words[i], link.word_size);
+    });
+}
+
+bool pack_relative_relocations(Link& link) {
+    uint64_t &size = link.tables.packed_relocations->size, needed = packed_relocations(link).size() * link.word_size;
+    return std::exchange(size, std::max(size, needed)) < needed;
+}
+
+} // namespace tenon::linker

@@ -1,0 +1,38 @@
+// The output is cut into runs of input sections that know nothing of each other, so threads make them in any order.
+#pragma once
+
+#include "link/context.h"
+
+namespace tenon::linker {
+
+struct Run {
+    const OutputSection* output;
+    std::span<InputSection* const> members;
+    /// Offsets in the output section.
+    uint64_t begin, end;
+};
+
+void add_runs(std::vector<Run>& runs, const OutputSection& output);
+void write_run(Link& link, const Run& run, uint8_t* out);
+/// The bytes of each section.
+std::vector<std::vector<uint8_t>> render(Link& link, const std::vector<OutputSection*>& outputs);
+
+/// Throws if `size` bytes would be mostly zeros that no input holds, as after a slip in a script or a corrupt size.
+void check_padding(const Link& link, const std::vector<OutputSection*>& outputs, uint64_t size, std::string_view what);
+/// The same for each output section.
+void check_padding(const Link& link);
+/// Says that there has been no error, so that the output may appear. Then it also writes the reports.
+bool is_still_sound(Link& link);
+/// Writes a finished output to its file, or hands it to the caller.
+void deliver(Link& link, std::vector<uint8_t> bytes);
+
+// elf_output.cpp
+void write_elf(Link& link);
+/// Makes an output section that is not loaded, at the end.
+OutputSection& add_trailing_section(Link& link, std::string_view name, uint32_t type, uint64_t alignment);
+void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer writer);
+
+/// Makes `.symtab` and `.strtab`, in parts that are written in parallel.
+void add_symbol_table(Link& link);
+
+} // namespace tenon::linker
