@@ -294,7 +294,7 @@ void Preprocessor::declare_on_stack(TokenSpan operands, bool locals) {
     if (locals) {
         Token total = words_.word("%$localsize");
         Tokens sum;
-        append_number(sum, evaluate_expanding({&total, 1}) + offset - before);
+        append_number(sum, wrapping_add(evaluate_expanding({&total, 1}), offset - before));
         define_as(resolve_context(total.word()), sum);
     }
 }
