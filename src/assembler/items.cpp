@@ -80,7 +80,10 @@ void Assembler::write_item(const Item& item, const Reach& reach) {
             constant(item.value, item.location);
     };
     switch (item.kind) {
-    case ItemKind::target: return encoder_->emit_item(item, reach);
+    case ItemKind::target:
+        if (item.size > ByteBuffer::slack) [[unlikely]] // Padding can be of any size.
+            check_room(item.size, item.location);
+        return encoder_->emit_item(item, reach);
     case ItemKind::barrier: return;
     case ItemKind::align_code:
         check_room(item.size, item.location);
