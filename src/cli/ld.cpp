@@ -4,6 +4,7 @@
 #include "target/link_targets.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace tenon::cli {
 
@@ -31,6 +32,12 @@ int ld_command(Invocation& call) {
         call.diagnostics.ignore_warnings = true;
     }
     options.inputs.insert(options.inputs.end(), job.open_groups, {LinkInput::Kind::end_group});
+    if (!job.default_script.empty() &&
+        std::none_of(options.inputs.begin(), options.inputs.end(),
+                     [](const LinkInput& input) { return input.kind == LinkInput::Kind::script; }))
+        options.inputs.push_back(LinkInput::script(job.default_script));
+    if (const char* run_path = std::getenv("LD_RUN_PATH"); run_path && options.run_paths.empty())
+        options.run_paths = {run_path};
     options.is_static = job.state.only_static && options.kind == LinkKind::pie && options.interpreter == "";
     // One linker serves both word sizes of a family, so the name that it was called by only settles a doubt.
     options.default_target = call.target.value_or(host_target);

@@ -13,6 +13,8 @@ struct LdJob {
     LinkInput state = {};
     std::vector<LinkInput> saved_states = {};
     int open_groups = 0;
+    /// For a link with no `-T`.
+    std::string default_script = {};
     std::string dependency_file = {};
     bool shows_version = false;
     /// `--version` or `--help` has said all that was asked.

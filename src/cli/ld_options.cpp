@@ -128,6 +128,15 @@ void set_unresolved(LdJob& job, std::string_view method) {
     job.options.unresolved_in_libraries = ignored & libraries ? Report::ignore : Report::error;
 }
 
+LinkOptions::ProtectionRule& rule_for(LdJob& job, Protection protection) {
+    return job.options.protections[size_t(protection)];
+}
+
+void set_cet_report(LdJob& job, std::string_view level) {
+    rule_for(job, Protection::ibt).if_missing = rule_for(job, Protection::shadow_stack).if_missing = choose<Report>(
+        "level", level, {{"none", Report::ignore}, {"warning", Report::warning}, {"error", Report::error}});
+}
+
 void pop_state(LdJob& job, std::string_view) {
     if (job.saved_states.empty())
         fail({}, "`--pop-state` has no `--push-state`");
@@ -150,7 +159,8 @@ constexpr LdOption ld_options[] = {
     {"L library-path",                    "FOLDER",      DO(o.library_folders.emplace_back(value))},
     {"m",                                 "EMULATION",   set_emulation},
     {"z",                                 "KEYWORD",     apply_keyword},
-    {"T script dT default-script",        "FILE",        DO(add_input(job, InputKind::script, value))},
+    {"T script",                          "FILE",        DO(add_input(job, InputKind::script, value))},
+    {"dT default-script",                 "FILE",        DO(job.default_script = value)},
     {"e entry",                           "SYMBOL",      DO(o.entry = value)},
     {"sysroot",                           "FOLDER",      DO(o.sysroot = value == "/" ? "" : value)},
     {"nostdlib",                          "",            DO(o.search_system_folders = false)},
@@ -199,6 +209,7 @@ constexpr LdOption ld_options[] = {
     {"defsym",                            "SYMBOL=VALUE", DO(o.defined_symbols.push_back({std::string(split_assignment(value).first), std::string(split_assignment(value).second)}))},
     {"wrap",                              "SYMBOL",      DO(o.wrapped_symbols.emplace_back(value))},
     {"d dc dp",                           "",            DO(o.define_common = true)},
+    {"force-group-allocation",            "",            DO(o.dissolve_groups = true)},
     {"allow-multiple-definition",         "",            DO(o.allow_multiple_definitions = true)},
     {"no-undefined",                      "",            DO(o.unresolved = Report::error)},
     {"unresolved-symbols",                "METHOD",      set_unresolved},
@@ -216,6 +227,7 @@ constexpr LdOption ld_options[] = {
     {"E export-dynamic",                  "",            DO(o.export_dynamic = true)},
     {"no-export-dynamic",                 "",            DO(o.export_dynamic = false)},
     {"export-dynamic-symbol",             "PATTERN",     DO(o.exported_symbols.emplace_back(value))},
+    {"export-dynamic-symbol-list",        "FILE",        DO(o.export_lists.emplace_back(value))},
     {"dynamic-list",                      "FILE",        DO(o.dynamic_lists.emplace_back(value))},
     {"version-script",                    "FILE",        DO(o.version_scripts.emplace_back(value))},
     {"undefined-version",                 "",            DO(o.allow_undefined_versions = true)},
@@ -234,6 +246,8 @@ constexpr LdOption ld_options[] = {
     {"eh-frame-hdr",                      "",            DO(o.eh_frame_header = true)},
     {"no-eh-frame-hdr",                   "",            DO(o.eh_frame_header = false)},
     {"build-id",                          "[STYLE]",     set_build_id},
+    {"package-metadata",                  "[JSON]",      DO(o.package_metadata = value)},
+    {"q emit-relocs",                     "",            DO(o.emit_relocations = true)},
     {"s strip-all",                       "",            DO(o.strip = LinkOptions::Strip::all)},
     {"S strip-debug",                     "",            DO(o.strip = std::max(o.strip, LinkOptions::Strip::debug))},
     {"x discard-all",                     "",            DO(o.discard = LinkOptions::Discard::locals)},
@@ -244,6 +258,7 @@ constexpr LdOption ld_options[] = {
     {"relax",                             "",            DO(o.relax = true)},
     {"no-relax",                          "",            DO(o.relax = false)},
     {"fix-cortex-a53-843419",             "[full]",      DO(o.fix_cortex_a53_843419 = true)},
+    {"fix-cortex-a53-835769",             "",            DO(o.fix_cortex_a53_835769 = true)},
     {"target1-rel",                       "",            DO(o.target1_is_relative = true)},
     {"target1-abs",                       "",            DO(o.target1_is_relative = false)},
     {"target2",                           "rel|abs|got-rel", DO(choose<int>("type", value, {{"rel", 0}, {"abs", 0}, {"got-rel", 0}}), o.target2 = value)},
@@ -278,7 +293,10 @@ constexpr LdOption ld_options[] = {
     {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},
     {"warn-rwx-segments no-warn-rwx-segments no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},
+    {"warn-section-align warn-constructors warn-multiple-gp warn-alternate-em no-print-map-discarded", "", DO()},
+    {"apply-dynamic-relocs no-apply-dynamic-relocs traditional-format", "", DO()},
     {"color-diagnostics no-color-diagnostics", "[WHEN]", DO()},
+    {"flto flto-partition fuse-ld", "[VALUE]", DO()},
 };
 
 constexpr LdOption ld_keywords[] = {
@@ -301,6 +319,19 @@ constexpr LdOption ld_keywords[] = {
     {"nocopyreloc",                       "",            DO(o.copy_relocations = false)},
     {"pack-relative-relocs",              "",            DO(o.pack_relative_relocations = true)},
     {"nopack-relative-relocs",            "",            DO(o.pack_relative_relocations = false)},
+    {"dynamic-undefined-weak",            "",            DO(o.dynamic_undefined_weak = true)},
+    {"nodynamic-undefined-weak",          "",            DO(o.dynamic_undefined_weak = false)},
+    {"start-stop-gc",                     "",            DO(o.gc_keeps_bounded = false)},
+    {"nostart-stop-gc",                   "",            DO(o.gc_keeps_bounded = true)},
+    {"ibt",                               "",            DO(rule_for(job, Protection::ibt).is_forced = true)},
+    {"shstk",                             "",            DO(rule_for(job, Protection::shadow_stack).is_forced = true)},
+    {"ibtplt",                            "",            DO(o.ibt_plt = true)},
+    {"cet-report",                        "none|warning|error", set_cet_report},
+    {"force-bti",                         "",            DO(rule_for(job, Protection::bti) = {true, Report::warning})},
+    {"x86-64-baseline",                   "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_BASELINE)},
+    {"x86-64-v2",                         "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_V2)},
+    {"x86-64-v3",                         "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_V3)},
+    {"x86-64-v4",                         "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_V4)},
     {"origin",                            "",            DO(o.dynamic_flags |= DF_ORIGIN, o.dynamic_flags_1 |= DF_1_ORIGIN)},
     {"global",                            "",            DO(o.dynamic_flags_1 |= DF_1_GLOBAL)},
     {"initfirst",                         "",            DO(o.dynamic_flags_1 |= DF_1_INITFIRST)},
@@ -310,7 +341,7 @@ constexpr LdOption ld_keywords[] = {
     {"nodelete",                          "",            DO(o.dynamic_flags_1 |= DF_1_NODELETE)},
     {"nodlopen",                          "",            DO(o.dynamic_flags_1 |= DF_1_NOOPEN)},
     {"nodump",                            "",            DO(o.dynamic_flags_1 |= DF_1_NODUMP)},
-    {"combreloc nocombreloc nostart-stop-gc dynamic-undefined-weak", "", DO()},
+    {"combreloc nocombreloc noextern-protected-data nounique-symbol", "", DO()},
 };
 // clang-format on
 #undef DO

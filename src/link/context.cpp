@@ -42,6 +42,8 @@ uint64_t Link::call_address_with_slots(const Symbol& symbol, int64_t addend) con
     const Slots& entries = slots(symbol);
     if (entries.stub != Slots::none)
         return tables.stubs->address + uint64_t{entries.stub} * traits().stub_size + addend;
+    if (entries.plt != Slots::none && traits().second_plt_entry_size)
+        return tables.second_plt->address + uint64_t{entries.plt} * traits().second_plt_entry_size + addend;
     if (entries.plt != Slots::none)
         return tables.plt->address + traits().plt_header_size + uint64_t{entries.plt} * traits().plt_entry_size +
                addend;

@@ -6,6 +6,7 @@
 #include "link/workers.h"
 
 #include <functional>
+#include <map>
 #include <mutex>
 
 namespace tenon::linker {
@@ -26,7 +27,7 @@ struct Slots {
 
 /// The sections that the linker makes. All exist from the start, and those that stay empty are dropped.
 struct Tables {
-    InputSection *got, *got_plt, *plt, *stubs, *copies, *read_only_copies;
+    InputSection *got, *got_plt, *plt, *second_plt, *stubs, *copies, *read_only_copies;
     InputSection *dynamic_relocations, *plt_relocations, *ifunc_relocations, *packed_relocations;
     InputSection *interpreter, *dynamic, *dynamic_symbols, *dynamic_names, *gnu_hash, *sysv_hash;
     InputSection *symbol_versions, *defined_versions, *needed_versions;
@@ -75,6 +76,9 @@ struct RelocationPlan {
     uint8_t address_size = 0;
 };
 
+/// The values of `.note.gnu.property`, by type.
+using Properties = std::map<uint32_t, uint64_t>;
+
 class Inputs;
 
 struct Link {
@@ -113,6 +117,9 @@ struct Link {
     std::deque<InputSection> own_sections;
     std::deque<Symbol> own_locals;
     Tables tables = {};
+    Properties properties;
+    /// Null if the output has no properties.
+    InputSection* property_note = nullptr;
 
     Script script;
     /// Indexed by `InputSection::pattern`.

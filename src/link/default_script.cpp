@@ -6,6 +6,7 @@ namespace {
 
 constexpr std::string_view loader_tables = R"(
   .interp : { *(.interp) }
+  .note.gnu.property : { *(.note.gnu.property) }
   .note.gnu.build-id : { *(.note.gnu.build-id) }
   .hash : { *(.hash) }
   .gnu.hash : { *(.gnu.hash) }
@@ -89,8 +90,8 @@ std::string paged_script(const Link& link) {
     if (traits.got_before_code)
         text.append(new_page).append(got_line).append(traits.script_before_code).append(new_page);
     text += around_code;
-    text +=
-        "\n  .init : { KEEP(*(SORT_NONE(.init.literal))) KEEP(*(SORT_NONE(.init))) }\n  .plt : { *(.plt) *(.iplt) }";
+    text += "\n  .init : { KEEP(*(SORT_NONE(.init.literal))) KEEP(*(SORT_NONE(.init))) }";
+    text += "\n  .plt : { *(.plt) *(.iplt) }\n  .plt.sec : { *(.plt.sec) }";
     // Code that seldom runs is kept away from the rest.
     append(text, "\n  .text : {{ {}*({}) }}",
            traits.got_before_code ? "" : "*(.text.unlikely .text.unlikely.*) *(.text.startup .text.startup.*) ",

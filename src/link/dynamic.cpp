@@ -214,6 +214,11 @@ private:
         return true;
     }
 
+    // A program that relocates itself, as a kernel does, may throw away what only serves to look symbols up.
+    bool add_lookup_table(uint64_t tag, const InputSection* table, uint64_t size_tag = DT_NULL) {
+        return (table->live || (tables_.dynamic->live && !symbols_.empty())) && add_table(tag, table, size_tag);
+    }
+
     void list_names() {
         if (!options_.soname.empty())
             add(DT_SONAME, add_name(options_.soname));
@@ -247,16 +252,12 @@ private:
         list_array(".fini_array", DT_FINI_ARRAY, DT_FINI_ARRAYSZ);
         tables_.dynamic_names->size = names_.size();
         tables_.dynamic_symbols->size = (symbols_.size() + 1) * symbol_entry_size(link_);
-        // A program that relocates itself may throw away what only serves to look symbols up.
-        auto add_if_kept = [&](uint64_t tag, const InputSection* table, uint64_t size_tag = DT_NULL) {
-            return (table->live || !symbols_.empty()) && add_table(tag, table, size_tag);
-        };
         if (tables_.sysv_hash->live)
             add_table(DT_HASH, tables_.sysv_hash);
         if (tables_.gnu_hash->live)
             add_table(DT_GNU_HASH, tables_.gnu_hash);
-        add_if_kept(DT_STRTAB, tables_.dynamic_names, DT_STRSZ);
-        add_if_kept(DT_SYMTAB, tables_.dynamic_symbols);
+        add_lookup_table(DT_STRTAB, tables_.dynamic_names, DT_STRSZ);
+        add_lookup_table(DT_SYMTAB, tables_.dynamic_symbols);
         add(DT_SYMENT, symbol_entry_size(link_));
         if (add_table(rela ? DT_RELA : DT_REL, tables_.dynamic_relocations, rela ? DT_RELASZ : DT_RELSZ))
             add(rela ? DT_RELAENT : DT_RELENT, tables_.dynamic_relocations->header->entry_size);
@@ -266,11 +267,12 @@ private:
             add(relr_entry_tag, link_.word_size);
         if (add_table(DT_JMPREL, tables_.plt_relocations, DT_PLTRELSZ))
             add(DT_PLTREL, rela ? DT_RELA : DT_REL);
-        add_table(DT_PLTGOT, tables_.got_plt);
-        add_table(DT_VERSYM, tables_.symbol_versions);
-        if (add_table(DT_VERDEF, tables_.defined_versions))
+        if (tables_.got_plt->live || tables_.plt->size)
+            add_table(DT_PLTGOT, tables_.got_plt);
+        add_lookup_table(DT_VERSYM, tables_.symbol_versions);
+        if (add_lookup_table(DT_VERDEF, tables_.defined_versions))
             add(DT_VERDEFNUM, defined_version_count_);
-        if (add_table(DT_VERNEED, tables_.needed_versions))
+        if (add_lookup_table(DT_VERNEED, tables_.needed_versions))
             add(DT_VERNEEDNUM, needed_file_count_);
     }
 
@@ -279,6 +281,8 @@ private:
         if (std::any_of(tables_.for_plt.begin(), tables_.for_plt.end(),
                         [&](const DynamicRelocation& slot) { return slot.symbol->other & traits.variant_call_bit; }))
             add(traits.variant_call_tag, 0);
+        if (traits.plt_form_tag && tables_.plt->size)
+            add(traits.plt_form_tag, 0);
         if (!link_.is_shared())
             add(DT_DEBUG, 0);
         if (tables_.has_text_relocations)
@@ -344,8 +348,8 @@ private:
 void fill_dynamic_tables(Link& link) {
     const Tables& tables = link.tables;
     // A `.got.plt` that is only there to give the GOT an address can go.
-    for (const InputSection* table :
-         {tables.got, tables.plt, tables.stubs, tables.copies, tables.read_only_copies, tables.ifunc_relocations})
+    for (const InputSection* table : {tables.got, tables.plt, tables.second_plt, tables.stubs, tables.copies,
+                                      tables.read_only_copies, tables.ifunc_relocations})
         if (table->size && !table->live)
             fail({}, "the script discards `{}`, which the program needs", table->name());
     if (link.is_dynamic)

@@ -32,6 +32,16 @@ public:
     bool had_terminator = false, gets_terminator = false;
 };
 
+/// Calls `visit(first, last)` for each range of a section's relocations that is not in a dropped record.
+template <typename Visit>
+void for_each_kept_range(const InputSection& section, const Visit& visit) {
+    if (section.role != InputSection::Role::unwind_frames)
+        return visit(0, section.relocations().size());
+    for (const UnwindFrames::Record& record : UnwindFrames::of(section).records)
+        if (record.new_offset != record.dropped)
+            visit(record.first_relocation, record.end_relocation);
+}
+
 /// Safe on any thread.
 void read_unwind_frames(InputSection& section);
 /// Also sizes `.eh_frame_hdr`.

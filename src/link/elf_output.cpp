@@ -42,10 +42,10 @@ public:
     explicit ElfOutput(Link& link) : link_(link) {}
 
     void write() {
-        if (link_.options.compress_debug != DebugCompression::none)
-            compress_debug_sections(link_);
         if (link_.options.strip != LinkOptions::Strip::all)
             add_symbol_table(link_);
+        if (link_.options.compress_debug != DebugCompression::none)
+            compress_debug_sections(link_);
         number_sections();
         place_in_file();
         for (const OutputSection* section : sections_)
@@ -143,8 +143,9 @@ private:
         for (const OutputSection* section : sections_) {
             out = store_record(link_, out,
                                Elf64_Shdr{name, section->type, section->flags, section->address, section->file_offset,
-                                          section->size, linked_index(*section), section->info, section->alignment,
-                                          section->entry_size});
+                                          section->size, linked_index(*section),
+                                          section->applies_to ? section->applies_to->nearest_index : section->info,
+                                          section->alignment, section->entry_size});
             name += section->name.size() + 1;
         }
         return bytes;

@@ -30,7 +30,8 @@ Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
         entry.st_size = symbol.size;
         entry.st_shndx = SHN_ABS;
     }
-    if (section && (section == link.tables.plt || section == link.tables.stubs) && symbol.slots) {
+    if (section && (section == link.tables.plt || section == link.tables.second_plt || section == link.tables.stubs) &&
+        symbol.slots) {
         // A library's function stays undefined, though the program has given it an address. An ifunc's stub is a
         // function.
         entry.st_shndx = symbol.is_defined() ? entry.st_shndx : SHN_UNDEF;
@@ -41,6 +42,15 @@ Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
     }
     entry.st_info = ELF64_ST_INFO(binding, type);
     return entry;
+}
+
+std::vector<uint8_t> make_note(std::string_view owner, uint32_t type, std::span<const uint8_t> contents) {
+    size_t start = sizeof(Elf32_Nhdr) + align_up(owner.size() + 1, 4);
+    std::vector<uint8_t> note(start + align_up(contents.size(), 4));
+    uint8_t* name = stored(note.data(), Elf32_Nhdr{uint32_t(owner.size() + 1), uint32_t(contents.size()), type});
+    std::copy(owner.begin(), owner.end(), name);
+    std::copy(contents.begin(), contents.end(), note.data() + start);
+    return note;
 }
 
 uint8_t* store_record(const Link& link, uint8_t* out, const Elf64_Sym& s) {

@@ -16,6 +16,8 @@ inline size_t relocation_entry_size(const Link& link) { return size_t{link.word_
 /// The symbol as a symbol table shows it, but for its name.
 Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol);
 
+std::vector<uint8_t> make_note(std::string_view owner, uint32_t type, std::span<const uint8_t> contents);
+
 // Each gives the end of what it stored.
 uint8_t* store_record(const Link& link, uint8_t* out, const Elf64_Sym& symbol);
 uint8_t* store_record(const Link& link, uint8_t* out, const Object::Relocation& relocation);

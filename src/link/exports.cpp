@@ -115,7 +115,8 @@ bool has_loader(const Link& link) {
 void decide_export(const Link& link, Symbol& symbol) {
     const LinkOptions& options = link.options;
     if (!symbol.is_defined()) {
-        symbol.preemptible = symbol.visibility() == STV_DEFAULT && has_loader(link);
+        bool stays_zero = !options.dynamic_undefined_weak && symbol.is_undefined() && !symbol.used_strongly;
+        symbol.preemptible = symbol.visibility() == STV_DEFAULT && has_loader(link) && !stays_zero;
         return;
     }
     symbol.exported = link.is_dynamic && !symbol.is_hidden() && symbol.version != VER_NDX_LOCAL &&
@@ -150,13 +151,11 @@ void decide_exports(Link& link) {
         if (file->has_versions)
             apply_versions_in_names(link, *file);
 
-    std::deque<VersionNode::Name> from_options;
     NameMatcher listed;
-    for (const std::string& name : link.options.exported_symbols)
-        listed.add(from_options.emplace_back(VersionNode::Name{Pattern(name), false, false}), 1);
-    for (const VersionNode::Name& name : link.script.dynamic_list)
-        listed.add(name, 1);
-    bool has_list = !from_options.empty() || !link.script.dynamic_list.empty();
+    for (const std::vector<VersionNode::Name>* list : {&link.script.export_list, &link.script.dynamic_list})
+        for (const VersionNode::Name& name : *list)
+            listed.add(name, 1);
+    bool has_list = !link.script.export_list.empty() || !link.script.dynamic_list.empty();
     for_each_symbol([&](Symbol& symbol) {
         bool is_listed = has_list && symbol.is_defined() && listed.find(symbol.name);
         symbol.in_shared_library |= is_listed;

@@ -40,7 +40,7 @@ bool is_root(const Link& link, const InputSection& section) {
                name.starts_with(".dtors");
     const Symbol *start = link.symbols.find(fmt::format("__start_{}", name)),
                  *stop = link.symbols.find(fmt::format("__stop_{}", name));
-    return (start && start->used) || (stop && stop->used);
+    return link.options.gc_keeps_bounded && ((start && start->used) || (stop && stop->used));
 }
 
 class Collector {

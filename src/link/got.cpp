@@ -111,7 +111,8 @@ private:
     void add_jump(Symbol& symbol) {
         const TargetTraits& traits = link_.traits();
         Slots& slots = link_.add_slots(symbol);
-        bool is_stub = symbol.needs & Symbol::stub || !traits.plt_header_size;
+        bool is_stub = symbol.needs & Symbol::stub || !traits.plt_header_size ||
+                       (symbol.needs & Symbol::fixed_address && !traits.plt_has_landing_pads);
         if (!symbol.preemptible) {
             if (!types_.ifunc || !symbol.section)
                 fail({}, "the ifunc `{}` cannot be resolved on {}", display_name(link_, symbol),
@@ -132,7 +133,7 @@ private:
             stub_slots_.push_back(slots.stub_got);
         }
         if (!symbol.preemptible || symbol.needs & Symbol::fixed_address) {
-            symbol.section = is_stub ? tables_.stubs : tables_.plt;
+            symbol.section = is_stub ? tables_.stubs : traits.second_plt_entry_size ? tables_.second_plt : tables_.plt;
             symbol.value = link_.call_address(symbol) - symbol.section->address;
         }
     }
@@ -218,6 +219,13 @@ private:
                                                                 size_t{i} * traits.plt_entry_size,
                                                             plt_entry(link, i));
                        });
+        Link::fill(*tables_.second_plt, uint64_t{count} * traits.second_plt_entry_size, [&, count](uint8_t* out) {
+            for (uint32_t i = 0; i < count; ++i) {
+                uint64_t offset = uint64_t{i} * traits.second_plt_entry_size;
+                link.target->write_second_plt_entry(
+                    out + offset, {link.tables.second_plt->address + offset, plt_entry(link, i).slot, i});
+            }
+        });
         Link::fill(*tables_.stubs, stub_slots_.size() * traits.stub_size, [&, slots = stub_slots_](uint8_t* out) {
             for (uint32_t i = 0; i < slots.size(); ++i) {
                 uint64_t offset = uint64_t{i} * traits.stub_size;

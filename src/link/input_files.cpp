@@ -30,10 +30,13 @@ void read_library_names(ObjectFile& file, std::span<const uint8_t> bytes) {
 bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section& header) {
     std::string_view name = header.name;
     bool is_final = !link.is_relocatable();
-    if (header.flags & SHF_ALLOC) {
-        // These notes describe one object, and would be untrue of the whole.
-        return header.type != SHT_NOTE || (name != ".note.gnu.property" && name != ".note.gnu.build-id");
+    // These notes describe one object. The output gets its own.
+    if (header.type == SHT_NOTE && name == NOTE_GNU_PROPERTY_SECTION_NAME) {
+        file.property_notes.push_back(header.bytes);
+        return false;
     }
+    if (header.flags & SHF_ALLOC)
+        return header.type != SHT_NOTE || name != ".note.gnu.build-id";
     if (name.starts_with(".debug") || name.starts_with(".stab"))
         return link.options.strip == LinkOptions::Strip::nothing && !(is_final && header.flags & SHF_EXCLUDE);
     if (name == ".note.GNU-stack") {

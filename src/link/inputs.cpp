@@ -273,11 +273,13 @@ void Inputs::load_symbols(const std::string& path) {
     SharedObject program = read_program_symbols(entry.file->bytes(), path);
     Object object{path, program.target, program.flags, {{}}, {{}}};
     for (const SharedObject::Symbol& symbol : program.symbols)
-        if (symbol.defined) // As weak symbols, they give way to the link's own.
+        if (symbol.defined)
             object.symbols.push_back(
-                {symbol.name, symbol.value, symbol.size, Object::Symbol::absolute, STB_WEAK, symbol.type});
+                {symbol.name, symbol.value, symbol.size, Object::Symbol::absolute, symbol.binding, symbol.type});
     link_.result.files_read.push_back(path);
-    add_object(std::move(object));
+    std::unique_ptr<ObjectFile> file = prepare_object(link_, std::move(object));
+    file->has_only_addresses = true;
+    link_object(std::move(file));
 }
 
 void Inputs::load_file(const std::string& path, const LinkInput& input) {
@@ -297,16 +299,16 @@ void Inputs::load_file(const std::string& path, const LinkInput& input) {
     if (input.whole_archive)
         resolver.add_whole(*entry.archive);
     else
-        resolver.search(*entry.archive);
+        resolver.search(*entry.archive, true);
 }
 
-void Inputs::search_until_settled(size_t first_archive) {
+void Inputs::search_until_settled(size_t first_archive, bool for_commons) {
     for (bool changed = true; std::exchange(changed, false);)
         for (size_t i = first_archive; i < archives_.size(); ++i)
-            changed |= resolver.search(*archives_[i]);
+            changed |= resolver.search(*archives_[i], for_commons);
 }
 
-void Inputs::search_all_archives() { search_until_settled(0); }
+void Inputs::search_all_archives() { search_until_settled(0, false); }
 
 void Inputs::load_one(const LinkInput& input) {
     switch (input.kind) {
@@ -318,7 +320,7 @@ void Inputs::load_one(const LinkInput& input) {
     case LinkInput::Kind::end_group:
         if (open_groups_.empty())
             fail({}, "`--end-group` has no `--start-group`");
-        search_until_settled(open_groups_.back());
+        search_until_settled(open_groups_.back(), true);
         return open_groups_.pop_back();
     case LinkInput::Kind::binary: {
         Opened& entry = files_.emplace_back(Opened{input.name, std::make_unique<InputFile>(input.name)});

@@ -29,6 +29,7 @@ struct ArchiveFile {
     HashIndex index;
     /// How many of the wanted names it has been searched for.
     size_t searched = 0;
+    bool is_linked_whole = false;
 
     const Definition* find(std::string_view name, uint32_t hash) const {
         uint32_t entry = index.find(hash, [&](uint32_t at) { return definitions[at - 1].name == name; });
@@ -56,7 +57,8 @@ public:
     void add(SharedFile& file);
     void add_whole(ArchiveFile& archive);
     /// Links the members that define a wanted name, and then those that they need. Says whether there were any.
-    bool search(ArchiveFile& archive);
+    /// With `for_commons`, a member that gives a common symbol its value is linked too.
+    bool search(ArchiveFile& archive, bool for_commons);
     /// A use of a name by the script or the command line.
     Symbol& refer_to(std::string_view name);
     /// The names that are wanted and still undefined.
@@ -142,7 +144,7 @@ private:
     void load_symbols(const std::string& path);
     void link_object(std::unique_ptr<ObjectFile> file);
     void link_library(SharedFile& file, const std::string& path, const LinkInput& input);
-    void search_until_settled(size_t first_archive);
+    void search_until_settled(size_t first_archive, bool for_commons);
     std::string in_sysroot(std::string_view path) const;
 
     Link& link_;

@@ -4,6 +4,7 @@
 #include "link/inputs.h"
 #include "link/messages.h"
 #include "link/passes.h"
+#include "link/properties.h"
 #include "object/machine.h"
 
 #include <algorithm>
@@ -19,7 +20,11 @@ void read_option_scripts(Link& link) {
     for (const std::string& path : options.version_scripts)
         parse_version_script(link, link.inputs->load_text(path));
     for (const std::string& path : options.dynamic_lists)
-        parse_dynamic_list(link, link.inputs->load_text(path));
+        parse_name_list(link, link.inputs->load_text(path), link.script.dynamic_list);
+    for (const std::string& path : options.export_lists)
+        parse_name_list(link, link.inputs->load_text(path), link.script.export_list);
+    for (const std::string& name : options.exported_symbols)
+        link.script.export_list.push_back({Pattern(name), false, false});
     for (const LinkOptions::Assignment& assignment : options.defined_symbols)
         parse_script(link, link.diagnostics.sources.add("--defsym", assignment.name + " = " + assignment.value + ";"));
     activate_assignments(link, link.script.commands);
@@ -62,12 +67,26 @@ void insert_commands(Script& script) {
     }
 }
 
+// A program that `-R` names has its own `_end` and the like, which must not pass for this one's.
+void reclaim_reserved_names(Link& link) {
+    for_each_command(link.script.commands, [&](Command& command, OutputSection*) {
+        const Symbol* symbol =
+            command.provide && command.name.starts_with('_') ? link.symbols.find(command.name) : nullptr;
+        if (symbol && symbol->is_defined() && static_cast<const ObjectFile*>(symbol->file)->has_only_addresses)
+            command.provide = false;
+    });
+}
+
 void complete_script(Link& link) {
     Script& script = link.script;
     if (script.format && link.options.format == LinkFormat::elf)
         link.options.format = *script.format;
     if (link.is_flat() && link.options.kind != LinkKind::executable)
         fail({}, "a flat image has no room for relocations, so it cannot be a library, an object or a PIE");
+    if (link.options.emit_relocations && !link.is_relocatable() &&
+        (link.is_flat() || link.options.strip == LinkOptions::Strip::all))
+        fail({}, "`--emit-relocs` needs a symbol table, which {} output lacks",
+             link.is_flat() ? "a flat" : "a stripped");
     if (!script.replaces_default && !link.is_relocatable()) {
         // Assignments from the command line or an extra script stay first, but their sections are additions.
         auto first_section = std::find_if(script.commands.begin(), script.commands.end(),
@@ -80,6 +99,7 @@ void complete_script(Link& link) {
             append(link.result.report, "using internal linker script:\n{0:=<50}\n{1}{0:=<50}\n", "", text);
         parse_script(link, text);
         script.rules[first_rule].first_file_only = link.is_flat();
+        reclaim_reserved_names(link);
         activate_assignments(link, script.commands);
         script.commands.insert(script.commands.end(), additions.begin(), additions.end());
     }
@@ -135,11 +155,22 @@ void resolve_symbols(Link& link) {
     link.result.is_dynamic = link.is_dynamic =
         link.is_position_independent() ||
         std::any_of(link.libraries.begin(), link.libraries.end(), [](const SharedFile* file) { return file->needed; });
+    merge_properties(link);
     link.target->prepare();
 }
 
+void dissolve_groups(Link& link) {
+    for (ObjectFile* file : link.objects) {
+        file->object.groups.clear();
+        for (Object::Section& header : file->object.sections)
+            header.flags &= ~uint64_t{SHF_GROUP};
+    }
+}
+
 void choose_sections(Link& link) {
-    if (!link.is_relocatable() || link.options.define_common || link.script.define_common)
+    if (link.is_relocatable() && link.options.dissolve_groups)
+        dissolve_groups(link);
+    if (!link.is_relocatable() || link.options.define_common)
         allocate_commons(link);
     if (!link.is_relocatable())
         make_tables(link);

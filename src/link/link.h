@@ -41,6 +41,8 @@ struct LinkInput {
 /// An executable is dynamic only if it needs a shared library.
 enum class LinkKind : uint8_t { executable, pie, shared, relocatable };
 enum class LinkFormat : uint8_t { elf, binary, ihex };
+/// Checks of control flow, which the loader turns on if all the code is marked as ready for them.
+enum class Protection : uint8_t { ibt, shadow_stack, bti };
 
 struct LinkOptions {
     std::vector<LinkInput> inputs;
@@ -92,7 +94,7 @@ struct LinkOptions {
     std::vector<Assignment> defined_symbols;
     std::vector<SectionStart> section_starts;
     std::vector<std::string> undefined_symbols, required_symbols, wrapped_symbols, traced_symbols;
-    std::vector<std::string> version_scripts, dynamic_lists, exported_symbols, excluded_libraries;
+    std::vector<std::string> version_scripts, dynamic_lists, exported_symbols, export_lists, excluded_libraries;
 
     /// Unset: the target's usual loader. Empty: none.
     std::optional<std::string> interpreter;
@@ -105,6 +107,8 @@ struct LinkOptions {
     bool gnu_hash = true, sysv_hash = true;
     bool export_dynamic = false;
     enum class Symbolic : uint8_t { none, functions, all } symbolic = Symbolic::none;
+    /// Whether the loader looks for the weak symbols that nothing defines.
+    bool dynamic_undefined_weak = true;
     bool bind_now = false;
     bool relro = true;
     bool pack_relative_relocations = false;
@@ -129,12 +133,28 @@ struct LinkOptions {
     bool check_overlaps = true;
     /// Gives common symbols their space in a relocatable output too.
     bool define_common = false;
+    /// In a relocatable output too, the members of groups become plain sections.
+    bool dissolve_groups = false;
     bool sort_common = false;
+
+    struct ProtectionRule {
+        /// The output is marked even if an object is not.
+        bool is_forced = false;
+        Report if_missing = Report::ignore;
+    };
+    /// In the order of Protection.
+    ProtectionRule protections[3];
+    /// The PLT is the one for IBT even in an output that is not marked.
+    bool ibt_plt = false;
+    /// More bits for the property that says which level of x86-64 the output needs.
+    uint32_t x86_levels = 0;
 
     bool gc_sections = false;
     bool gc_keeps_exported = false;
+    /// Whether a use of `__start_NAME` or `__stop_NAME` keeps the sections of that name.
+    bool gc_keeps_bounded = true;
     bool relax = true;
-    bool fix_cortex_a53_843419 = false;
+    bool fix_cortex_a53_843419 = false, fix_cortex_a53_835769 = false;
     bool target1_is_relative = false;
     /// `rel`, `abs` or `got-rel`. Empty: `rel` with a script, as on bare metal, and otherwise `got-rel`, as on Linux.
     std::string target2;
@@ -151,10 +171,12 @@ struct LinkOptions {
 
     enum class Strip : uint8_t { nothing, debug, all } strip = Strip::nothing;
     enum class Discard : uint8_t { nothing, temporaries, locals } discard = Discard::temporaries;
+    bool emit_relocations = false;
     DebugCompression compress_debug = DebugCompression::none;
     /// A hash of the output of this many bytes, or else the given bytes.
     unsigned build_id_size = 0;
     std::vector<uint8_t> build_id;
+    std::string package_metadata;
 
     bool demangle = true;
     /// Reports for `LinkResult::report`.
@@ -167,8 +189,6 @@ struct LinkResult {
     /// The output, if it had no path.
     std::vector<uint8_t> bytes;
     uint64_t entry = 0;
-    /// The lowest address that is loaded, and so that of a flat image's first byte.
-    uint64_t load_address = 0;
     /// Whether the output needs a loader or a shared library.
     bool is_dynamic = false;
     /// For dependency files.

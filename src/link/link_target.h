@@ -27,6 +27,13 @@ struct TargetTraits {
 
     /// Without a header there is no lazy binding, and every call to a library goes through a stub.
     uint8_t plt_header_size = 0, plt_entry_size = 0, stub_size = 0;
+    /// If not 0, calls go to entries of this size in `.plt.sec`, and `.plt` only starts the binding.
+    uint8_t second_plt_entry_size = 0;
+    /// Whether an indirect branch may land on a PLT entry, so that one can stand for a function's address. A stub
+    /// always can.
+    bool plt_has_landing_pads = true;
+    /// The dynamic tag that announces a PLT of a special form.
+    uint32_t plt_form_tag = 0;
     /// The words that are kept for the loader. The first of `.got`, or else of `.got.plt`, holds `_DYNAMIC`.
     uint8_t got_header = 0, got_plt_header = 3;
     /// Whether the loader takes ifunc relocations among those of the PLT, where a resolver can already make calls.
@@ -87,6 +94,7 @@ public:
 
     virtual void write_plt_header(uint8_t* /*out*/, uint64_t /*plt*/, uint64_t /*got_plt*/) const {}
     virtual void write_plt_entry(uint8_t* out, const PltEntry& entry) const { write_stub(out, entry); }
+    virtual void write_second_plt_entry(uint8_t* /*out*/, const PltEntry& /*entry*/) const {}
     virtual void write_stub(uint8_t* out, const PltEntry& entry) const = 0;
     /// What a slot of `.got.plt` holds until the first call.
     virtual uint64_t lazy_address(const PltEntry& /*entry*/, uint64_t plt) const { return plt; }

@@ -140,6 +140,12 @@ void flush_placed_errors(Link& link) {
     };
     std::sort(errors.begin(), errors.end(),
               [&](const PlacedError& a, const PlacedError& b) { return position(a) < position(b); });
+    // With `--emit-relocs`, a site is worked out twice.
+    errors.erase(std::unique(errors.begin(), errors.end(),
+                             [&](const PlacedError& a, const PlacedError& b) {
+                                 return !a.undefined && position(a) == position(b);
+                             }),
+                 errors.end());
 
     // All the uses of one missing symbol make one message.
     std::vector<std::vector<const PlacedError*>> messages;

@@ -161,8 +161,11 @@ struct ObjectFile : File {
     /// Whether a name has a version, or a section's name starts with `.gnu.linkonce`. Few files do.
     bool has_versions = false, has_link_once = false;
     bool wants_executable_stack = false, uses_gnu_symbols = false, has_text_relocations = false;
+    /// It stands for a program that `-R` names, which may define the same names as an object. The first one counts.
+    bool has_only_addresses = false;
     /// Its `.deplibs`.
     std::vector<std::string_view> libraries;
+    std::vector<std::span<const uint8_t>> property_notes;
     std::vector<DynamicRelocation> dynamic_relocations;
     /// Keeps tables that were rewritten.
     std::vector<std::shared_ptr<const void>> storage;

@@ -124,11 +124,6 @@ void check_padding(const Link& link) {
 void write_output(Link& link) {
     check_padding(link);
     link.result.entry = entry_address(link);
-    std::optional<uint64_t> lowest;
-    for (const OutputSection* output : link.outputs)
-        if (output->is_allocated() && output->has_bytes() && output->size)
-            lowest = std::min(lowest.value_or(UINT64_MAX), output->load_address);
-    link.result.load_address = lowest.value_or(link.options.base.value_or(0));
     link.is_flat() ? write_flat(link) : write_elf(link);
 }
 

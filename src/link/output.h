@@ -34,5 +34,7 @@ void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer w
 
 /// Makes `.symtab` and `.strtab`, in parts that are written in parallel.
 void add_symbol_table(Link& link);
+/// `symbols` are those of the table, from its second entry. The linker's nameless ones stand for their output sections.
+void add_kept_relocations(Link& link, const OutputSection& symbol_table, std::span<const Symbol* const> symbols);
 
 } // namespace tenon::linker

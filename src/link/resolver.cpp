@@ -60,10 +60,19 @@ void define_in_library(Symbol& symbol, SharedFile& file, uint32_t number) {
 
 bool is_missing(const Symbol& symbol) { return symbol.is_undefined() && !symbol.set_by_script; }
 
+bool has_value_for_common(const ObjectFile& file, const Symbol& symbol) {
+    std::span<const Object::Symbol> globals = std::span(file.object.symbols).subspan(file.object.first_global);
+    return symbol.kind == Symbol::Kind::common &&
+           std::any_of(globals.begin(), globals.end(), [&](const Object::Symbol& given) {
+               return given.name == symbol.name && given.binding == STB_GLOBAL && given.type != STT_FUNC &&
+                      given.section && given.section < file.sections.size();
+           });
+}
+
 } // namespace
 
 void Resolver::want(Symbol& symbol, uint32_t hash) {
-    if (!symbol.wanted && symbol.is_undefined()) {
+    if (!symbol.wanted && (symbol.is_undefined() || symbol.kind == Symbol::Kind::common)) {
         symbol.wanted = true;
         wanted_.push_back({&symbol, hash});
     }
@@ -138,7 +147,9 @@ void Resolver::note_duplicate(const Symbol& symbol, ObjectFile& file, uint32_t n
     Symbol second = symbol;
     define_in_object(second, file, number, Symbol::Kind::defined);
     // `.symver` leaves the plain name beside the default version, and two files may agree on a constant.
-    if ((second.section == symbol.section && second.value == symbol.value) || link_.options.allow_multiple_definitions)
+    if ((second.section == symbol.section && second.value == symbol.value) ||
+        link_.options.allow_multiple_definitions || file.has_only_addresses ||
+        static_cast<const ObjectFile*>(symbol.file)->has_only_addresses)
         return;
     duplicates_.emplace_back(symbol, second);
 }
@@ -168,6 +179,7 @@ void Resolver::add_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
     if (!joins || given.size > symbol.size)
         define_in_object(symbol, file, number, Symbol::Kind::common);
     symbol.value = alignment;
+    want(symbol, file.hashes[number - file.object.first_global]);
 }
 
 void Resolver::add_global(ObjectFile& file, uint32_t number) {
@@ -243,6 +255,8 @@ void Resolver::add(SharedFile& file) {
 }
 
 void Resolver::add_whole(ArchiveFile& archive) {
+    if (std::exchange(archive.is_linked_whole, true))
+        return;
     // The index leaves out members that define nothing.
     std::vector<ArchiveFile::Member> unlisted;
     size_t listed = 0;
@@ -265,10 +279,13 @@ void Resolver::add_whole(ArchiveFile& archive) {
     }
 }
 
-bool Resolver::search(ArchiveFile& archive) {
+bool Resolver::search(ArchiveFile& archive, bool for_commons) {
     struct Request {
         uint32_t member;
         const Symbol* symbol;
+    };
+    auto is_sought = [&](const Symbol& symbol) {
+        return is_missing(symbol) || (for_commons && symbol.kind == Symbol::Kind::common);
     };
     std::vector<Request> requests;
     std::vector<uint32_t> members;
@@ -283,11 +300,11 @@ bool Resolver::search(ArchiveFile& archive) {
         } else {
             for (Wanted wanted : std::span(wanted_).subspan(archive.searched))
                 if (const ArchiveFile::Definition* definition =
-                        wanted.symbol->is_undefined() ? archive.find(wanted.symbol->name, wanted.hash) : nullptr)
+                        is_sought(*wanted.symbol) ? archive.find(wanted.symbol->name, wanted.hash) : nullptr)
                     requests.push_back({definition->member, wanted.symbol});
         }
         archive.searched = wanted_.size();
-        std::erase_if(requests, [](Request request) { return !is_missing(*request.symbol); });
+        std::erase_if(requests, [&](Request request) { return !is_sought(*request.symbol); });
         std::sort(requests.begin(), requests.end(), [](Request a, Request b) { return a.member < b.member; });
 
         members.clear();
@@ -297,7 +314,8 @@ bool Resolver::search(ArchiveFile& archive) {
         link_.workers.for_each(members, [&](uint32_t member) { archive.read_member(link_, archive.members[member]); });
         for (Request request : requests) {
             ArchiveFile::Member& member = archive.members[request.member];
-            if (is_missing(*request.symbol) && !std::exchange(member.linked, true)) {
+            if ((is_missing(*request.symbol) || (for_commons && has_value_for_common(*member.file, *request.symbol))) &&
+                !std::exchange(member.linked, true)) {
                 check_target(link_, member.file->object.target, member.file->name);
                 add(*member.file);
             }

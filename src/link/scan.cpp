@@ -224,11 +224,7 @@ void check_isolation(Link& link, const InputSection& section) {
 
 void scan_section(Link& link, const InputSection& section) {
     check_isolation(link, section);
-    if (section.role != InputSection::Role::unwind_frames)
-        return scan_range(link, section, 0, section.relocations().size());
-    for (const UnwindFrames::Record& record : UnwindFrames::of(section).records)
-        if (record.new_offset != record.dropped)
-            scan_range(link, section, record.first_relocation, record.end_relocation);
+    for_each_kept_range(section, [&](size_t first, size_t last) { scan_range(link, section, first, last); });
 }
 
 } // namespace

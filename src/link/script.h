@@ -143,7 +143,9 @@ struct OutputSection {
     /// Its number in the section headers. An empty section has no header, and takes the number before.
     uint32_t nearest_index = 0;
     const InputSection* linked_to = nullptr;
+    /// For its header's `sh_info`: a number, or the section that its relocations are about.
     uint32_t info = 0;
+    const OutputSection* applies_to = nullptr;
     /// A symbol that the script defines here belongs to this, with its whole address as the value.
     InputSection anchor;
 
@@ -187,7 +189,8 @@ struct Script {
     std::vector<std::pair<std::string_view, std::string_view>> region_aliases;
     std::vector<SegmentRule> segments;
     std::vector<VersionNode> versions;
-    std::vector<VersionNode::Name> dynamic_list;
+    /// Both export their names. In a library, the first also binds all other names to their own definitions.
+    std::vector<VersionNode::Name> dynamic_list, export_list;
     /// Each list of NOCROSSREFS. With `only_to_first`, it is NOCROSSREFS_TO.
     struct Isolation {
         std::vector<std::string_view> sections;
@@ -199,7 +202,6 @@ struct Script {
     std::optional<LinkFormat> format;
     bool replaces_default = false;
     bool sane_expressions = false;
-    bool define_common = false;
 
     std::deque<Expression> expressions;
     std::deque<InputRule> rules;
@@ -220,7 +222,7 @@ struct ScriptInputs {
 /// Adds to `link.script`. The text must be in the link's Sources.
 ScriptInputs parse_script(Link& link, std::string_view text);
 void parse_version_script(Link& link, std::string_view text);
-void parse_dynamic_list(Link& link, std::string_view text);
+void parse_name_list(Link& link, std::string_view text, std::vector<VersionNode::Name>& names);
 
 /// The script for a link that names none.
 std::string default_script(const Link& link);

@@ -195,7 +195,9 @@ private:
                 fail(feature, "the only feature is \"SANE_EXPR\"");
             script_.sane_expressions = true;
         } else if (lexer_.accept_keyword("FORCE_COMMON_ALLOCATION")) {
-            script_.define_common = true;
+            link_.options.define_common = true;
+        } else if (lexer_.accept_keyword("FORCE_GROUP_ALLOCATION")) {
+            link_.options.dissolve_groups = true;
         } else {
             return false;
         }

@@ -113,6 +113,9 @@ void add_automatic_segments(Link& link) {
         link.segments.back().sections.push_back(sections[i]);
     }
     add(PT_TLS, [](const OutputSection* section) { return section->flags & SHF_TLS; });
+    add(PT_GNU_PROPERTY, [](const OutputSection* section) {
+        return section->type == SHT_NOTE && section->name == NOTE_GNU_PROPERTY_SECTION_NAME;
+    });
     add(PT_GNU_EH_FRAME, holding(link.tables.frame_index));
     if (uint32_t type = link.traits().special_section_type)
         add(link.traits().special_segment_type, [&](const OutputSection* section) { return section->type == type; });

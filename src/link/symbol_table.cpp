@@ -2,6 +2,8 @@
 #include "link/elf_records.h"
 #include "link/output.h"
 
+#include <algorithm>
+
 namespace tenon::linker {
 namespace {
 
@@ -20,6 +22,8 @@ struct SymbolPart {
 bool is_listed_local(const Link& link, const Symbol& symbol) {
     if (symbol.name.empty() || symbol.type == STT_SECTION || symbol.is_discarded() || symbol.is_undefined())
         return false;
+    if (link.options.emit_relocations) // A relocation may name any of them.
+        return true;
     // Without the mapping symbols, a disassembler cannot tell code from data.
     if (link.options.discard == LinkOptions::Discard::locals)
         return symbol.name.starts_with('$');
@@ -46,7 +50,8 @@ void write_symbols(const Link& link, const SymbolPart& part, uint32_t name, uint
         } else {
             entry = symbol_entry(link, *symbol);
         }
-        entry.st_name = std::exchange(name, name + symbol->name.size() + 1);
+        entry.st_name = symbol->name.empty() ? 0 : name;
+        name += symbol->name.size() + 1;
         if (becomes_local(*symbol))
             entry.st_info = ELF64_ST_INFO(STB_LOCAL, ELF64_ST_TYPE(entry.st_info));
         out = store_record(link, out, entry);
@@ -59,6 +64,14 @@ void write_symbol_names(const SymbolPart& part, uint8_t* out) {
         out += symbol->name.size();
         *out++ = 0;
     }
+}
+
+// Relocations count from these. An empty section has no header for a section's symbol to name.
+void add_section_symbols(Link& link, SymbolPart& part) {
+    for (OutputSection* output : link.outputs)
+        if (output->size || std::any_of(output->members.begin(), output->members.end(),
+                                        [&](const InputSection* member) { return member->file != &link.own; }))
+            part.add(link.make_local({}, output->anchor, output->address, output->size ? STT_SECTION : STT_NOTYPE));
 }
 
 } // namespace
@@ -85,6 +98,8 @@ void add_symbol_table(Link& link) {
     for (const Symbol& symbol : link.own_locals)
         if (is_listed_local(link, symbol))
             (*parts)[file_parts].add(symbol);
+    if (link.options.emit_relocations)
+        add_section_symbols(link, (*parts)[file_parts]);
 
     OutputSection& table = add_trailing_section(link, ".symtab", SHT_SYMTAB, link.word_size);
     OutputSection& names = add_trailing_section(link, ".strtab", SHT_STRTAB, 1);
@@ -101,6 +116,12 @@ void add_symbol_table(Link& link) {
     }
     if (names.size > UINT32_MAX)
         fail({}, "the names of the symbols take more than 4 GiB: link with `-s`");
+    if (!link.options.emit_relocations)
+        return;
+    std::vector<const Symbol*> listed;
+    for (const SymbolPart& part : *parts)
+        listed.insert(listed.end(), part.symbols.begin(), part.symbols.end());
+    add_kept_relocations(link, table, listed);
 }
 
 } // namespace tenon::linker

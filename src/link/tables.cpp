@@ -22,15 +22,17 @@ void fill_interpreter(Link& link) {
 void fill_build_id(Link& link) {
     std::vector<uint8_t> id = link.options.build_id;
     id.resize(std::max<size_t>(id.size(), link.options.build_id_size));
-    if (id.empty() || link.is_flat())
+    if (!id.empty() && !link.is_flat())
+        Link::fill(*link.tables.build_id, make_note(ELF_NOTE_GNU, NT_GNU_BUILD_ID, id));
+}
+
+void add_package_note(Link& link) {
+    std::vector<uint8_t> text(link.options.package_metadata.begin(), link.options.package_metadata.end());
+    if (text.empty() || link.is_flat())
         return;
-    ByteBuffer note;
-    for (size_t word : {size_t{4}, id.size(), size_t{NT_GNU_BUILD_ID}})
-        note.put(word, 4);
-    note.put_string(ELF_NOTE_GNU);
-    id.resize(align_up(id.size(), 4));
-    note.put(id);
-    Link::fill(*link.tables.build_id, note.span());
+    text.resize(align_up(text.size() + 1, 4));
+    Link::fill(link.make_section(".note.package", SHT_NOTE, SHF_ALLOC, 4),
+               make_note(ELF_NOTE_FDO, NT_FDO_PACKAGING_METADATA, text));
 }
 
 void add_own_name(Link& link) {
@@ -71,6 +73,7 @@ void make_tables(Link& link) {
         {&Tables::packed_relocations,  ".relr.dyn",                       relr_section_type, constant, word, word},
         {&Tables::frame_index,         ".eh_frame_hdr",                   SHT_PROGBITS,      constant, 4},
         {&Tables::plt,                 ".plt",                            SHT_PROGBITS,      code,     16},
+        {&Tables::second_plt,          ".plt.sec",                        SHT_PROGBITS,      code,     16},
         {&Tables::stubs,               ".iplt",                           SHT_PROGBITS,      code,     16},
         {&Tables::read_only_copies,    ".data.rel.ro",                    SHT_PROGBITS,      data,     1},
         {&Tables::dynamic,             ".dynamic",                        SHT_DYNAMIC,       data,     word, 2 * word},
@@ -85,6 +88,7 @@ void make_tables(Link& link) {
     }
     fill_interpreter(link);
     fill_build_id(link);
+    add_package_note(link);
     add_own_name(link);
     link.options.eh_frame_header |= link.options.no_ceremony && link.is_dynamic;
     if (!link.options.executable_stack)

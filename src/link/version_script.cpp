@@ -81,10 +81,10 @@ void parse_version_script(Link& link, std::string_view text) {
         lexer.fail_expecting("a version");
 }
 
-void parse_dynamic_list(Link& link, std::string_view text) {
+void parse_name_list(Link& link, std::string_view text, std::vector<VersionNode::Name>& names) {
     for (ScriptLexer lexer(link, text); !lexer.at_end(); lexer.accept(";")) {
         lexer.expect("{");
-        parse_version_names(lexer, link.script.dynamic_list);
+        parse_version_names(lexer, names);
     }
 }
 

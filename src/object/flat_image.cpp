@@ -47,7 +47,7 @@ void append_number_record(std::string& text, HexRecord type, uint32_t number, un
 
 } // namespace
 
-std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limits& limits, uint8_t fill) {
+std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limits& limits) {
     std::vector<ImageChunk> sorted = in_address_order(chunks);
     if (sorted.empty())
         return {};
@@ -63,7 +63,7 @@ std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limit
     uint64_t start = sorted.front().address, size = sorted.back().address - start + sorted.back().bytes.size();
     if (size > limits.section_size)
         exceed_limit({}, "the flat image", "section-size", limits.section_size);
-    std::vector<uint8_t> image(size, fill);
+    std::vector<uint8_t> image(size);
     for (const ImageChunk& chunk : sorted)
         std::copy(chunk.bytes.begin(), chunk.bytes.end(), image.data() + (chunk.address - start));
     return image;

@@ -19,10 +19,10 @@ struct ImageChunk {
     std::string_view name = {};
 };
 
-/// The bytes from the lowest address to the highest, with `fill` in the gaps. The chunks may be in any order.
+/// The bytes from the lowest address to the highest, with zeros in the gaps. The chunks may be in any order.
 /// Throws an Error that names both chunks if two overlap, or if a gap is wider than a 64th of the limit on
 /// `section_size`, as that between flash and RAM is.
-std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limits& limits, uint8_t fill = 0);
+std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limits& limits);
 
 /// Intel HEX records, with a start address if there is one. Throws if chunks overlap or lie past 4 GiB.
 std::string intel_hex(std::span<const ImageChunk> chunks, std::optional<uint64_t> entry = std::nullopt);

@@ -8,7 +8,9 @@
 //   < text               is not
 //
 // `ld` is tenon's, and `cc` and `c++` link with it. `run` runs a program for the target. `same` links with both tenon
-// and GNU ld, and compares the symbols and the image. `save-script` keeps what `--verbose` printed.
+// and GNU ld, and compares the symbols and the image. `both` only links, to `a.out` and `gnu.out`, and `agree` then
+// wants a tool to say the same of the two. `save-script` keeps what `--verbose` printed. `landing-pads` wants the
+// listing before to have `endbr` at the start of each PLT entry.
 // `@/` stands for programs/, and `%` for the target.
 #include "harness/harness.h"
 
@@ -132,9 +134,37 @@ private:
         return is_binutils ? gnu_tool(target, program) : Words{program};
     }
 
-    void compare_with_gnu(const Words& arguments) {
+    void link_with_both(const Words& arguments) {
         folder_.check(command_for("gnu-ld") + arguments + Words{"-o", "gnu.out"});
-        folder_.check(command_for("ld") + arguments);
+        Outcome outcome = folder_.run(command_for("ld") + arguments);
+        output_ = outcome.err;
+        EXPECT_EQ(outcome.status, 0) << output_;
+    }
+
+    void expect_agreement(const Words& tool) {
+        auto report = [&](const std::string& file) {
+            std::string text = folder_.check(command_for(tool[0]) + Words(tool.begin() + 1, tool.end()) + Words{file});
+            if (size_t name = text.find(file); name != text.npos)
+                text.erase(name, file.size());
+            return with_single_blanks(text);
+        };
+        output_ = report("a.out");
+        EXPECT_EQ(output_, report("gnu.out"));
+    }
+
+    // Each entry has one jump, and only the PLT's header is never reached indirectly.
+    void expect_landing_pads() {
+        size_t jumps = 0, pads = 0;
+        for (const std::string& row : split(output_, '\n')) {
+            jumps += row.starts_with(" jmp");
+            pads += row.starts_with(" endbr");
+        }
+        EXPECT_GE(pads, 2u) << output_;
+        EXPECT_GE(pads, jumps - 1) << output_;
+    }
+
+    void compare_with_gnu(const Words& arguments) {
+        link_with_both(arguments);
         folder_.check(command_for("ld") + arguments + Words{"--oformat=binary", "-o", "ours.bin"});
         folder_.check(command_for("objcopy") + Words{"-O", "binary", "gnu.out", "gnu.bin"});
         auto addresses = [&](const char* file) {
@@ -159,6 +189,12 @@ private:
         Words arguments(words.begin() + 1, words.end());
         if (words[0] == "same")
             return compare_with_gnu(arguments);
+        if (words[0] == "both")
+            return link_with_both(arguments);
+        if (words[0] == "agree")
+            return expect_agreement(arguments);
+        if (words[0] == "landing-pads")
+            return expect_landing_pads();
         if (words[0] == "save-script") {
             size_t start = output_.find("=\n") + 2;
             return void(folder_.write(words[1], output_.substr(start, output_.find("\n====", start) - start)));

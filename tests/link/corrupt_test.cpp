@@ -142,7 +142,7 @@ TEST(LinkPattern, MatchesAsTheShellDoes) {
 TEST(FlatImage, FillsGapsAndRefusesOverlaps) {
     const uint8_t bytes[] = {1, 2, 3};
     const ImageChunk apart[] = {{0x14, bytes}, {0x10, bytes}}, overlapping[] = {{0x12, bytes}, {0x10, bytes}};
-    EXPECT_EQ(flat_binary(apart, {}, 0xff), (std::vector<uint8_t>{1, 2, 3, 0xff, 1, 2, 3}));
+    EXPECT_EQ(flat_binary(apart, {}), (std::vector<uint8_t>{1, 2, 3, 0, 1, 2, 3}));
     EXPECT_THROW(flat_binary(overlapping, {}), Error);
 }
 

@@ -1,5 +1,6 @@
-// Linking for AArch64: the PLT, veneers for branches past 128 MiB, TLS descriptors, and a fault of the Cortex-A53.
-#include "link/veneers.h"
+// Linking for AArch64: the PLT, veneers for branches past 128 MiB, and TLS descriptors.
+#include "link/properties.h"
+#include "target/aarch64/link_errata.h"
 #include "target/aarch64/relocations.h"
 #include "target/link_targets.h"
 
@@ -13,8 +14,8 @@ using linker::Link;
 using linker::PltEntry;
 using linker::Site;
 
-constexpr uint32_t nop_word = 0xd503201f, branch_word = 0x14000000, adrp_x16 = 0x90000010, add_x16 = 0x91000210;
-constexpr int64_t branch_reach = 1 << 27, adrp_reach = int64_t{1} << 32;
+constexpr uint32_t nop_word = 0xd503201f, bti_c = 0xd503245f, adrp_x16 = 0x90000010, add_x16 = 0x91000210;
+constexpr int64_t adrp_reach = int64_t{1} << 32;
 
 void put_page(const Link& link, uint8_t* out, uint64_t address, uint64_t goal) {
     insert(link, R_AARCH64_ADR_PREL_PG_HI21, out, linker::page_of(goal) - linker::page_of(address));
@@ -69,35 +70,9 @@ void relax_descriptor(Site& site) {
     site.become(known ? step.known_type : step.from_got_type);
 }
 
-// Erratum 843419: an `adrp` in the last two words of a page, then a load or store, and within two instructions a load
-// or store from that page, may use a wrong address. The last of them is moved into a veneer.
-class MovedAccesses final : public linker::Contents {
-public:
-    void write(Link& link, const InputSection& section, uint8_t* out) const override {
-        write_unedited(link, section, out);
-        for (auto [offset, veneer] : veneers) {
-            store(out + offset, branch_word);
-            insert(link, R_AARCH64_JUMP26, out + offset, veneer->address - (section.address + offset));
-        }
-    }
-
-    std::map<uint64_t, const InputSection*> veneers;
-};
-
-// The offset of the access that is at risk after an instruction at `offset`, or 0.
-uint64_t endangered_access(std::span<const uint8_t> code, uint64_t offset) {
-    auto word = [&](uint64_t at) { return at + 4 <= code.size() ? load<uint32_t>(&code[at]) : 0; };
-    if ((word(offset) & 0x9f000000) != 0x90000000 || (word(offset + 4) & 0x0a000000) != 0x08000000)
-        return 0;
-    for (uint64_t at : {offset + 8, offset + 12})
-        if ((word(at) & 0x3b000000) == 0x39000000 && bits(word(at), 5, 5) == bits(word(offset), 0, 5))
-            return at;
-    return 0;
-}
-
 class AArch64LinkTarget final : public linker::LinkTarget {
 public:
-    explicit AArch64LinkTarget(Link& link) : LinkTarget(link), veneers_(link) {
+    explicit AArch64LinkTarget(Link& link) : LinkTarget(link), veneers_(link), errata_(link, veneers_) {
         adapted_ = {
             R_AARCH64_CALL26,       R_AARCH64_JUMP26,        R_AARCH64_CONDBR19,          R_AARCH64_TSTBR14,
             R_AARCH64_ADR_GOT_PAGE, R_AARCH64_GOT_LD_PREL19, R_AARCH64_LD64_GOTPAGE_LO15, R_AARCH64_LD64_GOTOFF_LO15};
@@ -122,6 +97,17 @@ public:
                   .entry_adapter = {adapter, {8, R_AARCH64_JUMP26, 1}}};
     }
 
+    // Only a program at a fixed address takes PLT entries for functions' addresses, and disassemblers count on that.
+    void prepare() override {
+        has_bti_ = has_protection(link, Protection::bti);
+        if (!has_bti_)
+            return;
+        traits.plt_has_landing_pads = !link.is_position_independent();
+        traits.plt_entry_size = traits.plt_has_landing_pads ? 24 : 16;
+        traits.stub_size = 24;
+        traits.plt_form_tag = DT_AARCH64_BTI_PLT;
+    }
+
     void adapt(Site& site) const override {
         if (site.formula.referent == Referent::got_entry) {
             if (site.addend)
@@ -136,22 +122,38 @@ public:
     }
 
     bool adjust_layout(unsigned) override {
-        return veneers_.update(choose_veneer) || (link.options.fix_cortex_a53_843419 && move_endangered_accesses());
+        if (!veneers_.update(choose_veneer))
+            return errata_.fix();
+        withdraw_protection(link, Protection::bti, "a veneer branches indirectly to code that may have no `bti`");
+        return true;
     }
 
     void write_plt_header(uint8_t* out, uint64_t plt, uint64_t got_plt) const override {
-        linker::put_words(out, {0xa9bf7bf0, 0, 0, 0, 0, nop_word, nop_word, nop_word}); // stp x16, x30, [sp, #-16]!
-        write_stub(out + 4, {plt + 4, got_plt + 16, 0});
+        linker::put_words(out, {bti_c, nop_word, nop_word, nop_word, nop_word, nop_word, nop_word, nop_word});
+        unsigned start = has_bti_ ? 4 : 0;
+        linker::put_words(out + start, {0xa9bf7bf0}); // stp x16, x30, [sp, #-16]!
+        write_jump(out + start + 4, plt + start + 4, got_plt + 16);
+    }
+
+    void write_plt_entry(uint8_t* out, const PltEntry& entry) const override {
+        traits.plt_has_landing_pads ? write_stub(out, entry) : write_jump(out, entry.address, entry.slot);
     }
 
     void write_stub(uint8_t* out, const PltEntry& entry) const override {
-        linker::put_words(out, {adrp_x16, 0xf9400211, add_x16, 0xd61f0220}); // ldr x17, [x16]; br x17
-        put_page(link, out, entry.address, entry.slot);
-        insert(link, R_AARCH64_LDST64_ABS_LO12_NC, out + 4, entry.slot);
-        insert(link, R_AARCH64_ADD_ABS_LO12_NC, out + 8, entry.slot);
+        if (!has_bti_)
+            return write_jump(out, entry.address, entry.slot);
+        linker::put_words(out, {bti_c, 0, 0, 0, 0, nop_word});
+        write_jump(out + 4, entry.address + 4, entry.slot);
     }
 
 private:
+    void write_jump(uint8_t* out, uint64_t address, uint64_t slot) const {
+        linker::put_words(out, {adrp_x16, 0xf9400211, add_x16, 0xd61f0220}); // ldr x17, [x16]; br x17
+        put_page(link, out, address, slot);
+        insert(link, R_AARCH64_LDST64_ABS_LO12_NC, out + 4, slot);
+        insert(link, R_AARCH64_ADD_ABS_LO12_NC, out + 8, slot);
+    }
+
     static std::optional<linker::VeneerRequest> choose_veneer(const Site& site) {
         if ((site.type() != R_AARCH64_CALL26 && site.type() != R_AARCH64_JUMP26) || site.calls_nothing())
             return std::nullopt;
@@ -162,52 +164,10 @@ private:
         return linker::VeneerRequest{is_near ? &page_veneer : &far_veneer, site.addend, 0, branch_reach};
     }
 
-    void move_access(InputSection& section, uint64_t offset) {
-        if (!section.contents)
-            section.contents = std::make_unique<MovedAccesses>();
-        auto& moved = static_cast<MovedAccesses&>(*section.contents).veneers;
-        InputSection* veneer = moved.contains(offset) ? nullptr : veneers_.add_code(section, offset, branch_reach, 4);
-        if (!veneer)
-            return;
-        moved[offset] = veneer;
-        link.make_local("$x", *veneer, 0);
-        Link::fill(*veneer, 8, [&link = link, &section, veneer, offset](uint8_t* out) {
-            linker::put_words(out, {load<uint32_t>(&section.bytes()[offset]), branch_word});
-            for (size_t i = 0; i < section.relocations().size(); ++i)
-                if (section.relocations()[i].offset == offset)
-                    relocate(link, section, out, i, i + 1, -int64_t(offset));
-            insert(link, R_AARCH64_JUMP26, out + 4, section.address + offset - veneer->address);
-        });
-    }
-
-    bool move_endangered_accesses() {
-        constexpr uint64_t page = 0x1000;
-        for (linker::ObjectFile* file : link.objects) {
-            for (InputSection& section : file->sections) {
-                if (!section.live || !section.is_code() || section.role != InputSection::Role::plain)
-                    continue;
-                for (uint64_t end = page - section.address % page; end < section.bytes().size() + 8; end += page) {
-                    for (uint64_t back : {8, 4}) {
-                        uint64_t access = end >= back ? endangered_access(section.bytes(), end - back) : 0;
-                        if (access && is_code(section, end - back) && is_code(section, access))
-                            move_access(section, access);
-                    }
-                }
-            }
-        }
-        return veneers_.commit();
-    }
-
-    bool is_code(const InputSection& section, uint64_t offset) {
-        if (!std::exchange(has_read_marks_, true))
-            marks_.read(link);
-        return marks_.at(section, offset) == 'x';
-    }
-
     std::vector<uint32_t> adapted_;
     linker::Veneers veneers_;
-    linker::MappingSymbols marks_;
-    bool has_read_marks_ = false;
+    LinkErrata errata_;
+    bool has_bti_ = false;
 };
 
 } // namespace

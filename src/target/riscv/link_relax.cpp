@@ -117,7 +117,8 @@ std::optional<uint32_t> LinkRelaxer::base_register(const Site& site, int64_t& of
         offset = link_.word_size == 4 ? int32_t(offset) : offset;
         return fits_signed(offset, 12) && fits_signed(offset + extent, 12);
     };
-    if (!link_.options.relax || symbol.is_discarded())
+    // No relocation could say that the base has changed.
+    if (!link_.options.relax || link_.options.emit_relocations || symbol.is_discarded())
         return std::nullopt;
     if (site.formula.referent == Referent::tp_offset || site.type() == R_RISCV_TPREL_ADD)
         return symbol.section && reaches_from(link_.thread_pointer) ? std::optional(thread_register) : std::nullopt;
@@ -228,6 +229,7 @@ bool LinkRelaxer::rewrite(Site& site) const {
                                     alignment_of_padding(site.addend), kept, site.addend));
         for (uint32_t at = 0; at + 1 < std::min<int64_t>(kept, site.addend); at += 4)
             kept - at >= 4 ? site.patch(at, 0x00000013, 4) : site.patch(at, 0x0001, 2);
+        site.become(R_RISCV_NONE);
         return true;
     }
     if (type == R_RISCV_LO12_I || type == R_RISCV_LO12_S || type == R_RISCV_TPREL_LO12_I ||

@@ -1,20 +1,17 @@
 // Linking for x86_64 and i386. Compilers emit fixed sequences for thread-local variables and loads from the GOT, so
 // that the linker can swap in a shorter way of the same length once it knows where the symbol is.
-#include "link/site.h"
 #include "target/link_targets.h"
+#include "target/x86/link_plt.h"
 
 namespace tenon::x86 {
 namespace {
 
 using linker::Link;
-using linker::PltEntry;
 using linker::Site;
 using linker::Symbol;
 
 constexpr uint8_t mov_load = 0x8b, add_load = 0x03, sub_load = 0x2b, lea = 0x8d, indirect_group = 0xff;
 constexpr uint8_t direct_call = 0xe8, direct_jump = 0xe9;
-
-void put_bytes(uint8_t* out, std::initializer_list<uint8_t> bytes) { std::memcpy(out, bytes.begin(), bytes.size()); }
 
 // Old assemblers, and NASM without `wrt ..plt`, give a call the same type as any other distance.
 bool is_branch(const Site& site) {
@@ -62,8 +59,10 @@ void refuse_sequence(Site& site) {
 }
 
 void drop_descriptor_call(Site& site) {
-    if (site.can_relax_tls())
-        site.patch(0, {0x66, 0x90});
+    if (!site.can_relax_tls())
+        return;
+    site.patch(0, {0x66, 0x90});
+    site.become(R_386_NONE); // It has the same number on x86_64.
 }
 
 // Where the module's base becomes the thread pointer, so must the origin of the offsets. Debuggers still want the old.
@@ -71,9 +70,9 @@ bool counts_from_thread_pointer(const Site& site) {
     return site.can_relax_tls() && site.section.output->is_allocated();
 }
 
-class LinkTarget64 final : public linker::LinkTarget {
+class LinkTarget64 final : public PltWriter {
 public:
-    explicit LinkTarget64(Link& link) : LinkTarget(link) {
+    explicit LinkTarget64(Link& link) : PltWriter(link) {
         static constexpr uint32_t adapted[] = {R_X86_64_PC32,        R_X86_64_GOTPCRELX, R_X86_64_REX_GOTPCRELX,
                                                R_X86_64_GOTTPOFF,    R_X86_64_TLSGD,     R_X86_64_TLSLD,
                                                R_X86_64_DTPOFF32,    R_X86_64_DTPOFF64,  R_X86_64_GOTPC32_TLSDESC,
@@ -87,9 +86,6 @@ public:
                   .dynamic = {R_X86_64_64, R_X86_64_RELATIVE, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_COPY,
                               R_X86_64_IRELATIVE, R_X86_64_DTPMOD64, R_X86_64_DTPOFF64, R_X86_64_TPOFF64,
                               R_X86_64_TLSDESC},
-                  .plt_header_size = 16,
-                  .plt_entry_size = 16,
-                  .stub_size = 8,
                   .tls_below_pointer = true,
                   .entry_adapter = {adapter, {7, R_X86_64_PC32, 1, -4}}};
     }
@@ -112,29 +108,9 @@ public:
         case R_X86_64_TLSDESC_CALL: return drop_descriptor_call(site);
         default:
             if (counts_from_thread_pointer(site))
-                site.formula.referent = Referent::tp_offset;
+                site.become(site.type() == R_X86_64_DTPOFF32 ? R_X86_64_TPOFF32 : R_X86_64_TPOFF64);
         }
     }
-
-    void write_plt_header(uint8_t* out, uint64_t plt, uint64_t got_plt) const override {
-        put_bytes(out, {0xff, 0x35, 0, 0, 0, 0, 0xff, 0x25, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0}); // push; jmp; nop
-        insert(link, R_X86_64_PC32, out + 2, got_plt + 8 - (plt + 6));
-        insert(link, R_X86_64_PC32, out + 8, got_plt + 16 - (plt + 12));
-    }
-
-    void write_plt_entry(uint8_t* out, const PltEntry& entry) const override {
-        write_stub(out, entry);
-        put_bytes(out + 6, {0x68, 0, 0, 0, 0, direct_jump}); // push $index; jmp header
-        store(out + 7, entry.index);
-        store<uint32_t>(out + 12, link.tables.plt->address - (entry.address + 16));
-    }
-
-    void write_stub(uint8_t* out, const PltEntry& entry) const override {
-        put_bytes(out, {0xff, 0x25, 0, 0, 0, 0, 0x66, 0x90}); // jmp *slot(%rip)
-        insert(link, R_X86_64_PC32, out + 2, entry.slot - (entry.address + 6));
-    }
-
-    uint64_t lazy_address(const PltEntry& entry, uint64_t) const override { return entry.address + 6; }
 
 private:
     static bool has_wide_rip_operand(const Site& site) {
@@ -219,9 +195,9 @@ private:
     }
 };
 
-class LinkTarget32 final : public linker::LinkTarget {
+class LinkTarget32 final : public PltWriter {
 public:
-    explicit LinkTarget32(Link& link) : LinkTarget(link), is_movable_(link.is_position_independent()) {
+    explicit LinkTarget32(Link& link) : PltWriter(link) {
         static constexpr uint32_t adapted[] = {
             R_386_PC32,       R_386_GOTOFF, R_386_GOT32,     R_386_GOT32X,    R_386_TLS_GD,      R_386_TLS_LDM,
             R_386_TLS_LDO_32, R_386_TLS_IE, R_386_TLS_GOTIE, R_386_TLS_IE_32, R_386_TLS_GOTDESC, R_386_TLS_DESC_CALL};
@@ -234,9 +210,6 @@ public:
                   .code_fill = 0x90,
                   .dynamic = {R_386_32, R_386_RELATIVE, R_386_GLOB_DAT, R_386_JMP_SLOT, R_386_COPY, R_386_IRELATIVE,
                               R_386_TLS_DTPMOD32, R_386_TLS_DTPOFF32, R_386_TLS_TPOFF, R_386_TLS_DESC},
-                  .plt_header_size = 16,
-                  .plt_entry_size = 16,
-                  .stub_size = uint8_t(is_movable_ ? 20 : 8),
                   .tls_below_pointer = true,
                   .entry_adapter = {adapter, {10, R_386_PC32, 1}}};
     }
@@ -248,7 +221,7 @@ public:
             if (!site.symbol->preemptible)
                 return;
             // The PLT of movable code needs the GOT's address in %ebx, which only a caller that asked for it has set.
-            if (is_movable_ && !site.out && site.section.output->is_allocated())
+            if (reaches_got_by_register() && !site.out && site.section.output->is_allocated())
                 site.symbol->need(Symbol::stub);
             if (site.type() == R_386_PC32 && is_branch(site))
                 site.become(R_386_PLT32);
@@ -267,41 +240,7 @@ public:
         }
     }
 
-    void write_plt_header(uint8_t* out, uint64_t, uint64_t got_plt) const override {
-        write_indirect(out, push_operation, got_plt + 4);
-        write_indirect(out + 6, jump_operation, got_plt + 8);
-        put_bytes(out + 12, {0x90, 0x90, 0x90, 0x90});
-    }
-
-    void write_plt_entry(uint8_t* out, const PltEntry& entry) const override {
-        write_indirect(out, jump_operation, entry.slot);
-        put_bytes(out + 6, {0x68, 0, 0, 0, 0, direct_jump}); // push $offset; jmp header
-        store<uint32_t>(out + 7, entry.index * sizeof(Elf32_Rel));
-        store<uint32_t>(out + 12, link.tables.plt->address - (entry.address + 16));
-    }
-
-    void write_stub(uint8_t* out, const PltEntry& entry) const override {
-        if (!is_movable_) {
-            write_indirect(out, jump_operation, entry.slot);
-            return put_bytes(out + 6, {0x66, 0x90});
-        }
-        // Any register may hold an argument, so the goal is put on the stack and returned to:
-        // push %eax; push %eax; call 1f; 1: pop %eax; mov slot-1b(%eax), %eax; mov %eax, 4(%esp); pop %eax; ret
-        put_bytes(out, {0x50, 0x50, direct_call, 0, 0,    0,    0,    0x58, mov_load, 0x80,
-                        0,    0,    0,           0, 0x89, 0x44, 0x24, 4,    0x58,     0xc3});
-        store<uint32_t>(out + 10, entry.slot - (entry.address + 7));
-    }
-
-    uint64_t lazy_address(const PltEntry& entry, uint64_t) const override { return entry.address + 6; }
-
 private:
-    static constexpr uint8_t jump_operation = 4, push_operation = 6;
-
-    void write_indirect(uint8_t* out, uint8_t operation, uint64_t slot) const {
-        put_bytes(out, {indirect_group, uint8_t(operation << 3 | (is_movable_ ? 0x83 : 0x05))});
-        store<uint32_t>(out + 2, slot - (is_movable_ ? link.got_address() : 0));
-    }
-
     // One type serves both `slot(%ebx)` and the slot's whole address.
     static void use_got(Site& site) {
         uint64_t modrm = site.code(-1, 1);
@@ -377,8 +316,6 @@ private:
         site.has_known_tls_offset() ? site.patch(-1, {uint8_t((modrm & 0x38) | 0x05)}) : site.patch(-2, {mov_load});
         site.become(site.has_known_tls_offset() ? R_386_TLS_LE : R_386_TLS_GOTIE);
     }
-
-    bool is_movable_;
 };
 
 } // namespace
