@@ -1,24 +1,18 @@
 // Turns src/target/aarch64/forms/*.txt into the tables that src/target/aarch64/form.h describes.
 #include "aarch64_notation.h"
 
-#include <array>
 #include <set>
 
 namespace tenon::aarch64 {
 namespace {
 
+using namespace tools;
 using std::to_string;
-using tools::Row;
 
 constexpr std::string_view hazard_names[] = {
     "", "write_back", "load_pair", "load_pair_write_back", "store_status", "distinct", "reads", "writes"};
 
 uint32_t hex(std::string_view text) { return static_cast<uint32_t>(std::stoul(std::string(text), nullptr, 16)); }
-
-template <typename... Numbers>
-std::string listed(Numbers... numbers) {
-    return ((to_string(numbers) + ",") + ...);
-}
 
 struct Entry {
     std::string mnemonic;
@@ -56,7 +50,7 @@ public:
             number = mnemonic_count_++;
     }
 
-    tools::Outputs outputs() {
+    Outputs outputs() {
         return {{"aarch64/forms.inc", forms() + names() + keyword_tables()}, {"tenon/aarch64_mnemonics.h", header()}};
     }
 
@@ -79,13 +73,13 @@ private:
 
     void add_row(const Row& row, const std::string& section_needs) {
         Entry common{row.columns[0], hex(row[2]), section_needs};
-        for (const std::string& word : tools::split(row[4], ' ')) {
-            if (int hazard = position_of(hazard_names, word); hazard > 0)
+        for (const std::string& word : split(row[4], ' ')) {
+            if (int hazard = index_in(hazard_names, word); hazard > 0)
                 common.hazard = hazard;
             else
                 common.needs += " " + word;
         }
-        std::vector<std::string> words = tools::split(row[3].empty() ? "d none" : row[3], ' ');
+        std::vector<std::string> words = split(row[3].empty() ? "d none" : row[3], ' ');
         std::string vectors = words[0][0] == 'v' ? words[0] : "";
         std::string letters = words.at(!vectors.empty());
         bool general = letters[0] == 'w' || letters[0] == 'x';
@@ -100,7 +94,7 @@ private:
 
     void add_variant(const Row& row, Entry entry, Variant variant, const std::string& vectors,
                      const std::string& scheme) {
-        std::vector<std::string> change = tools::split(macro(row, scheme, variant), '+');
+        std::vector<std::string> change = split(macro(row, scheme, variant), '+');
         if (change.empty())
             row.fail("$" + scheme + " lacks one of the sizes");
         entry.bits ^= hex(change[0]) ^ (!vectors.empty() && variant.full) << 30;
@@ -112,7 +106,7 @@ private:
 
         Notation notation(row, variant);
         std::vector<Entry> growing = {entry};
-        for (std::string operand : tools::split(expanded(row, std::string(row[1]), variant), ',')) {
+        for (std::string operand : split(expanded(row, std::string(row[1]), variant), ',')) {
             if (size_t mark = operand.find('?'); mark != operand.npos && !operand.starts_with('[')) {
                 for (Entry shorter : growing) {
                     shorter.bits |= hex("0" + operand.substr(mark + 1));
@@ -168,20 +162,20 @@ private:
         constexpr std::string_view trait_names[] = {"read_only", "write_only", "with_register",
                                                     "alone",     "one_bit",    "four_bits"};
         constexpr unsigned widths[] = {2, 3, 4, 4, 3};
-        int set = position_of(keyword_set_names, row[0].substr(1));
+        int set = index_in(keyword_set_names, row[0].substr(1));
         if (set < 0)
             row.fail("there is no such set of keywords");
-        std::vector<std::string> start = tools::split(row[1], '+'), parts = tools::split(start[0], '.');
+        std::vector<std::string> start = split(row[1], '+'), parts = split(start[0], '.');
         unsigned number = 0, traits = 0, step = start.size() > 1 ? std::stoi(start[1]) : 1;
         for (size_t i = 0; i < parts.size(); ++i)
             number = number << widths[std::size(widths) - parts.size() + i] | std::stoi(parts[i]);
-        for (const std::string& word : tools::split(row[3], ' ')) {
-            if (int trait = position_of(trait_names, word); trait >= 0)
+        for (const std::string& word : split(row[3], ' ')) {
+            if (int trait = index_in(trait_names, word); trait >= 0)
                 traits |= 1 << trait;
             else
                 needs += " " + word;
         }
-        for (const std::string& family : tools::split(row[2], ' '))
+        for (const std::string& family : split(row[2], ' '))
             for (const std::string& name : members(family)) {
                 if (name != ".")
                     keywords_.push_back({set, name, number, needs, traits});
@@ -202,20 +196,18 @@ private:
 
     static std::string feature_mask(const std::string& needs) {
         std::string mask;
-        for (const std::string& name : tools::split(needs, ' '))
-            if (!name.empty())
-                mask += (mask.empty() ? "feature::" : "|feature::") + name;
+        for (const std::string& name : words_of(needs))
+            mask += (mask.empty() ? "feature::" : "|feature::") + name;
         return mask.empty() ? "0" : mask;
     }
 
     static std::string text_of(const Field& field) {
-        std::string text = "{Codec{" + to_string(static_cast<int>(field.codec)) + "}," + listed(field.detail) + "{";
+        std::string runs;
         for (Field::Run run : field.runs)
-            text += "{" + listed(run.at, run.width) + "},";
-        return text + "}," +
-               listed(field.spread, field.low, field.high, field.bias, field.step, field.reversed, field.rotation,
-                      field.mask) +
-               to_string(field.allowed) + "u},\n";
+            runs += braced(listed(run.at, run.width));
+        return braced("Codec" + braced(listed(static_cast<int>(field.codec))) + listed(field.detail) + braced(runs) +
+                      listed(field.spread, field.low, field.high, field.bias, field.step, field.reversed,
+                             field.rotation, field.mask, field.allowed));
     }
 
     static int place_of(const Field& field) {
@@ -223,10 +215,20 @@ private:
         return is_plain && std::has_single_bit(field.spread) ? std::countr_zero(field.spread) : Form::no_place;
     }
 
+    static std::string form_text(uint64_t key, const Entry& entry, Pool& fields) {
+        std::string places, indexes;
+        for (size_t i = 0; i < entry.operands.size(); ++i) {
+            places += i < std::size(Form().places) ? listed(place_of(entry.operands[i].field)) : "";
+            indexes += listed(fields.add(text_of(entry.operands[i].field)));
+        }
+        return braced(listed(key) + feature_mask(entry.needs) + "," + listed(entry.bits) + braced(places) +
+                      braced(indexes) + "Hazard" + braced(listed(entry.hazard)));
+    }
+
     std::string forms() const {
-        std::string forms = "constexpr Form form_table[] = {\n{~0ull},\n";
-        std::string fields = "alignas(32) constexpr Field field_table[] = {\n";
-        std::map<std::string, size_t> field_index;
+        const std::string empty_form = "{~0ull},\n";
+        std::string forms = empty_form;
+        Pool fields;
         std::vector<size_t> slots(1 << form_slot_bits);
         size_t count = 1;
         for (const auto& [classes, entries] : groups_) {
@@ -236,36 +238,21 @@ private:
                 ++slot;
             slots[slot % slots.size()] = count;
             count += entries.size();
-            for (const Entry& entry : entries) {
-                forms += "{" + listed(key) + feature_mask(entry.needs) + "," + listed(entry.bits) + "{";
-                for (size_t i = 0; i < entry.operands.size() && i < std::size(Form().places); ++i)
-                    forms += listed(place_of(entry.operands[i].field));
-                forms += "},{";
-                for (const Spelling& operand : entry.operands) {
-                    auto [field, is_new] = field_index.emplace(text_of(operand.field), field_index.size());
-                    if (is_new)
-                        fields += field->first;
-                    forms += listed(field->second);
-                }
-                forms += "},Hazard{" + to_string(entry.hazard) + "}},\n";
-            }
+            for (const Entry& entry : entries)
+                forms += form_text(key, entry, fields) + "\n";
         }
-        std::string text = fields + "};\n" + forms + "{~0ull}};\nconstexpr uint16_t form_slots[] = {";
-        for (size_t i = 0; i < slots.size(); ++i)
-            text += (i % 32 ? "" : "\n") + listed(slots[i]);
-        return text + "};\n";
+        return array("alignas(32) constexpr Field field_table", fields.text()) +
+               array("constexpr Form form_table", forms + empty_form) +
+               array("constexpr uint16_t form_slots", listed_all(slots));
     }
 
     std::string name_row(const std::string& name, const std::string& mnemonic, unsigned condition) {
-        std::string text =
-            "{{\"" + name + "\"," + to_string(name.size()) + "}," + listed(mnemonics_[mnemonic], condition) + "{";
-        for (uint16_t syntax : syntax_[mnemonic])
-            text += listed(syntax);
-        return text + "}},\n";
+        return braced(quoted(name) + listed(mnemonics_[mnemonic], condition) + braced(listed_all(syntax_[mnemonic]))) +
+               "\n";
     }
 
     std::string names() {
-        std::string text = "constexpr MnemonicName mnemonic_names[] = {\n";
+        std::string text;
         for (const auto& [name, number] : mnemonics_)
             text += name_row(name, name, 0);
         for (const ConditionName& condition : condition_names) {
@@ -275,7 +262,7 @@ private:
             if (suffix.size() == 2 && suffix != "ul" && condition.number < static_cast<int>(Condition::al))
                 text += name_row("b" + suffix, "b.cond", condition.number);
         }
-        return text + "};\n";
+        return array("constexpr MnemonicName mnemonic_names", text);
     }
 
     std::string keyword_tables() const {
@@ -284,34 +271,33 @@ private:
             return std::tie(a.set, a.name) < std::tie(b.set, b.name);
         });
         std::set<std::array<size_t, 3>> by_number;
-        std::string text = "constexpr Keyword keyword_table[] = {\n";
+        std::string rows, order, starts;
         for (const KeywordEntry& entry : sorted) {
             by_number.insert({static_cast<size_t>(entry.set), entry.number, by_number.size()});
-            text += "{{\"" + entry.name + "\"," + to_string(entry.name.size()) + "}," + feature_mask(entry.needs) +
-                    ",KeywordSet{" + to_string(entry.set) + "}," + listed(entry.traits, entry.number) + "},\n";
+            rows += braced(quoted(entry.name) + feature_mask(entry.needs) + ",KeywordSet" + braced(listed(entry.set)) +
+                           listed(entry.traits, entry.number)) +
+                    "\n";
         }
-        text += "};\nconstexpr uint16_t keywords_by_number[] = {";
         for (const auto& entry : by_number)
-            text += listed(entry[2]);
-        text += "};\nconstexpr uint16_t keyword_set_starts[] = {";
+            order += listed(entry[2]);
         for (size_t set = 0; set <= std::size(keyword_set_names); ++set)
-            text += listed(std::distance(by_number.begin(), by_number.lower_bound({set, 0, 0})));
-        return text + "};\n";
+            starts += listed(std::distance(by_number.begin(), by_number.lower_bound({set, 0, 0})));
+        return array("constexpr Keyword keyword_table", rows) + array("constexpr uint16_t keywords_by_number", order) +
+               array("constexpr uint16_t keyword_set_starts", starts);
     }
 
     static std::string type_name(std::string_view set) {
         std::string name;
-        for (const std::string& word : tools::split(set, '_'))
+        for (const std::string& word : split(set, '_'))
             name += static_cast<char>(word[0] - 'a' + 'A') + word.substr(1);
         return name;
     }
 
     std::string header() const {
-        std::string text = "#pragma once\n\n#include \"tenon/aarch64_operands.h\"\n\nnamespace tenon::aarch64 {\n\n"
-                           "enum class Mnemonic : uint16_t {\n";
+        std::vector<std::string> names;
         for (const auto& [name, number] : mnemonics_)
-            text += "    " + tools::identifier(name) + ",\n";
-        text += "};\ninline constexpr unsigned mnemonic_count = " + to_string(mnemonic_count_) + ";\n";
+            names.push_back(name);
+        std::string text = "inline constexpr unsigned mnemonic_count = " + to_string(mnemonic_count_) + ";\n";
         for (size_t set = 1; set < std::size(keyword_set_names); ++set) {
             std::string name(keyword_set_names[set]), type = type_name(name);
             text += "\nenum class " + type + " : uint16_t {\n";
@@ -321,7 +307,7 @@ private:
             text += "};\nconstexpr Operand keyword(" + type + " name) { return keyword(KeywordSet::" + name +
                     ", static_cast<unsigned>(name)); }\n";
         }
-        return text + "\n} // namespace tenon::aarch64\n";
+        return mnemonics_header("aarch64", names, text, "\"tenon/aarch64_operands.h\"");
     }
 
     std::map<std::string, Row> macros_;

@@ -4,7 +4,6 @@
 #include "table.h"
 #include "target/aarch64/form.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace tenon::aarch64 {
@@ -22,12 +21,6 @@ struct Spelling {
     /// Bits that this spelling sets.
     uint32_t bits = 0;
 };
-
-template <typename Names>
-int position_of(const Names& names, std::string_view name) {
-    auto found = std::find(std::begin(names), std::end(names), name);
-    return found == std::end(names) ? -1 : static_cast<int>(found - std::begin(names));
-}
 
 class Notation {
 public:
@@ -67,7 +60,7 @@ private:
     bool at_digit() const { return !text_.empty() && text_[0] >= '0' && text_[0] <= '9'; }
     template <typename Names>
     uint8_t choose(const Names& names, std::string_view name) const {
-        int position = position_of(names, name);
+        int position = tools::index_in(names, name);
         if (position < 0)
             row_.fail("`" + std::string(name) + "` is unknown");
         return static_cast<uint8_t>(position);
@@ -300,7 +293,7 @@ private:
         constexpr std::string_view uses[] = {"",       "jump",    "call", "branch_if", "branch", "test_branch",
                                              "nearby", "address", "page"};
         std::string_view name = word();
-        if (int use = position_of(uses, name); use > 0)
+        if (int use = tools::index_in(uses, name); use > 0)
             return {imm(0), {.codec = Codec::label, .detail = static_cast<uint8_t>(use)}};
         if (name == "cond" || name == "inverse")
             return {cond(Condition::eq), {.codec = Codec::condition, .runs = {{12, 4}}, .reversed = name == "inverse"}};

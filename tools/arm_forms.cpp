@@ -3,7 +3,6 @@
 
 #include "target/arm/forms.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace {
@@ -11,7 +10,7 @@ namespace {
 using namespace tenon::arm;
 using namespace tenon::tools;
 using Names = std::map<std::string, uint32_t, std::less<>>;
-using std::string, std::to_string;
+using std::string;
 
 uint32_t look_up(const Row& row, const Names& names, std::string_view name) {
     auto found = names.find(name);
@@ -184,22 +183,16 @@ private:
     }
 
     uint16_t intern(const Operand& slot) {
-        string text = "{" + to_string(slot.classes) + "u, SlotKind::" + slot.kind_name;
-        for (int field : {slot.scale, slot.bias, slot.shifts})
-            text += ", " + to_string(field);
-        text += ", {";
+        string runs;
         for (Slot::Run run : slot.runs)
-            text += "{" + to_string(run.width) + ", " + to_string(run.at) + "}, ";
-        text += "}";
-        for (int field : {slot.low, slot.high, int(slot.registers), int(slot.indexes), int(slot.modes)})
-            text += ", " + to_string(field);
-        text += ", " + slot.relocation_name;
-        for (int field : {slot.base_at, slot.pre_at, slot.up_at, slot.back_at, slot.bank})
-            text += ", " + to_string(field);
-        auto [entry, is_new] = slot_numbers_.emplace(text + "},\n", slots_.size());
-        if (is_new)
-            slots_.push_back(slot), slot_text_ += entry->first;
-        return entry->second;
+            runs += braced(listed(run.width, run.at));
+        size_t index = slot_pool_.add(braced(
+            listed(slot.classes) + "SlotKind::" + slot.kind_name + "," + listed(slot.scale, slot.bias, slot.shifts) +
+            braced(runs) + listed(slot.low, slot.high, slot.registers, slot.indexes, slot.modes) +
+            slot.relocation_name + "," + listed(slot.base_at, slot.pre_at, slot.up_at, slot.back_at, slot.bank)));
+        if (index == slots_.size())
+            slots_.push_back(slot);
+        return index;
     }
 
     // Spreads a row with `F` or `V` operands over the banks of registers.
@@ -235,13 +228,11 @@ private:
         constexpr Features of_set[] = {feature::a32, feature::coprocessors, feature::vfp, feature::neon,
                                        feature::thumb};
         Features all = of_set[int(set_)];
-        for (const string& name : split(list, ' ')) {
-            auto found = std::find_if(std::begin(feature_names), std::end(feature_names),
-                                      [&](const FeatureName& feature) { return feature.name == name; });
-            if (found != std::end(feature_names))
-                all |= Features{1} << (found - feature_names);
-            else if (!name.empty())
+        for (const string& name : words_of(list)) {
+            int index = index_named(feature_names, name);
+            if (index < 0)
                 row.fail("unknown feature `" + name + "`");
+            all |= Features{1} << index;
         }
         return all;
     }
@@ -305,23 +296,16 @@ private:
             }
         }
         size_t end = first + forms.size();
-        return "{\"" + name + "\", " + to_string(name.size()) + ", " + to_string(row.classes) + "u, {" +
-               to_string(first) + ", " + to_string(first + a32_only) + "}, {" + to_string(end - thumb_only) + ", " +
-               to_string(end) + "}, " + to_string(row.keywords) + ", " + to_string(row.register_operands) + ", " +
-               (row.takes_s ? "true" : "false") + "},\n";
+        return braced('"' + name + "\"," + listed(name.size(), row.classes) + braced(listed(first, first + a32_only)) +
+                      braced(listed(end - thumb_only, end)) + listed(row.keywords, row.register_operands, row.takes_s));
     }
 
     string form_row(const Form& form) const {
-        auto classes = [&](unsigned index) {
-            return to_string(form.operand_count ? slots_[form.slots[index]].classes : ~0u);
-        };
-        string text = "{" + to_string(form.needs) + "u, " + to_string(form.bits) + "u, " + to_string(form.rules) +
-                      "u, {" + classes(0) + "u, " + classes(form.operand_count - 1) + "u}, {" +
-                      to_string(form.types[0]) + "u, " + to_string(form.types[1]) + "u}, {";
-        for (unsigned i = 0; i < form.operand_count; ++i)
-            text += to_string(form.slots[i]) + ", ";
-        return text + "}, " + to_string(form.operand_count) + ", " + to_string(form.size) + ", " +
-               to_string(form.element) + ", FormSet(" + to_string(int(form.set)) + ")},\n";
+        auto classes = [&](unsigned index) { return form.operand_count ? slots_[form.slots[index]].classes : ~0u; };
+        return braced(listed(form.needs, form.bits, form.rules) +
+                      braced(listed(classes(0), classes(form.operand_count - 1))) + braced(listed_all(form.types)) +
+                      braced(listed_all(std::span(form.slots, form.operand_count))) +
+                      listed(form.operand_count, form.size, form.element) + "FormSet" + braced(listed(int(form.set))));
     }
 
     // GNU's divided syntax has no Thumb-2 forms of the instructions that Thumb-1 has, but `=value` may become a move.
@@ -339,30 +323,28 @@ private:
     }
 
     Outputs outputs() {
-        string form_text, mnemonic_text, enumerators;
+        string form_text, mnemonic_text;
+        std::vector<string> names;
         size_t count = 0;
         for (auto& [name, forms] : forms_) {
             std::stable_sort(forms.begin(), forms.end(), [](const Form& a, const Form& b) { return a.set < b.set; });
-            mnemonic_text += mnemonic_row(name, forms, count);
-            enumerators += "    " + identifier(name) + ",\n";
+            mnemonic_text += mnemonic_row(name, forms, count) + "\n";
+            names.push_back(name);
             restrict_wide_twins(forms);
             for (const Form& form : forms)
-                form_text += form_row(form);
+                form_text += form_row(form) + "\n";
             count += forms.size();
         }
-        return {{"arm/forms.inc", "const Slot slot_table[] = {\n" + slot_text_ + "};\nconst Form form_table[] = {\n" +
-                                      form_text + "};\nconstexpr MnemonicRow mnemonic_table[] = {\n" + mnemonic_text +
-                                      "};\n"},
-                {"tenon/arm_mnemonics.h", "#pragma once\n\n#include <cstdint>\n\nnamespace tenon::arm {\n\n"
-                                          "enum class Mnemonic : uint16_t {\n" +
-                                              enumerators + "};\n\n} // namespace tenon::arm\n"}};
+        return {{"arm/forms.inc", array("const Slot slot_table", slot_pool_.text()) +
+                                      array("const Form form_table", form_text) +
+                                      array("constexpr MnemonicRow mnemonic_table", mnemonic_text)},
+                {"tenon/arm_mnemonics.h", mnemonics_header("arm", names)}};
     }
 
     FormSet set_ = FormSet::a32;
     std::map<string, Operand> definitions_;
     std::vector<Operand> slots_;
-    std::map<string, uint16_t> slot_numbers_;
-    string slot_text_;
+    Pool slot_pool_;
     std::map<string, std::vector<Form>> forms_;
 };
 

@@ -2,13 +2,10 @@
 #include "table.h"
 #include "target/riscv/forms.h"
 
-#include <algorithm>
-
 namespace tenon::riscv {
 namespace {
 
-using tools::Row;
-using tools::split;
+using namespace tools;
 
 const std::map<std::string, unsigned> field_positions = {{"rd", 7},   {"f3", 12}, {"rs1", 15}, {"rs2", 20},
                                                          {"imm", 20}, {"f7", 25}, {"fmt", 25}, {"order", 25},
@@ -19,12 +16,10 @@ struct Draft {
     std::string expansion;
 };
 
+// The first row of these tables stands for none.
 template <typename Table>
-uint8_t index_in(const Table& table, std::string_view name) {
-    for (size_t i = 0; i < std::size(table); ++i)
-        if (table[i].name == name)
-            return i;
-    return 0;
+uint8_t type_named(const Table& table, std::string_view name) {
+    return std::max(index_named(table, name), 0);
 }
 
 uint32_t fixed_bits(const Row& row) {
@@ -35,7 +30,7 @@ uint32_t fixed_bits(const Row& row) {
             word |= std::stoul(term.substr(equals + 1), nullptr, 0) << field_positions.at(term.substr(0, equals));
         else if (term.starts_with("0x"))
             word |= std::stoul(term, nullptr, 0);
-        else if (uint8_t opcode = index_in(opcodes, term))
+        else if (int opcode = index_named(opcodes, term); opcode >= 0)
             word |= opcodes[opcode].bits;
         else
             row.fail("unknown field " + term);
@@ -46,9 +41,7 @@ uint32_t fixed_bits(const Row& row) {
 // One set of features for each way to meet the row's needs.
 std::vector<Features> needs_of(const Row& row) {
     std::vector<Features> sets = {0};
-    for (const std::string& term : split(row[3], ' ')) {
-        if (term == "-")
-            continue;
+    for (const std::string& term : words_of(row[3])) {
         std::vector<Features> grown;
         for (const std::string& name : split(term, '/')) {
             if (!feature(name))
@@ -64,8 +57,8 @@ std::vector<Features> needs_of(const Row& row) {
 void add_operand(const Row& row, Form& form, const std::string& text) {
     size_t open = text.find('(');
     bool memory = open != text.npos;
-    uint8_t reg = index_in(register_types, memory ? text.substr(open + 1, text.size() - open - 2) : text);
-    uint8_t value = index_in(value_types, open == 0 ? "0" : text.substr(0, open));
+    uint8_t reg = type_named(register_types, memory ? text.substr(open + 1, text.size() - open - 2) : text);
+    uint8_t value = type_named(value_types, open == 0 ? "0" : text.substr(0, open));
     if (memory ? !reg || !value : !reg && !value)
         row.fail("unknown operand " + text);
     uint64_t classes = register_types[reg].classes;
@@ -89,7 +82,7 @@ void add_forms(const Row& row, std::vector<Draft>& drafts) {
             if (operand.ends_with('?')) {
                 operand.pop_back();
                 drafts.push_back(draft);
-                drafts.back().form.bits |= value_types[index_in(value_types, operand)].if_absent;
+                drafts.back().form.bits |= value_types[type_named(value_types, operand)].if_absent;
             }
             add_operand(row, draft.form, operand);
         }
@@ -106,16 +99,10 @@ uint8_t syntax_of(const Form& form, unsigned operand) {
            (type.role == ValueRole::keyword ? 0 : takes_number);
 }
 
-std::string list_of(std::span<const uint8_t> numbers) {
-    std::string text = "{";
-    for (uint8_t number : numbers)
-        text += std::to_string(number) + ",";
-    return text + "}";
-}
-
 struct Tables {
-    std::string forms, mnemonics, names;
-    size_t form_count = 0, mnemonic_count = 0;
+    std::string forms, mnemonics;
+    std::vector<std::string> names;
+    size_t form_count = 0;
 
     void add(const std::string& name, const std::vector<Row>& rows) {
         std::vector<Draft> drafts;
@@ -127,36 +114,31 @@ struct Tables {
         for (const auto& [form, expansion] : drafts) {
             for (unsigned i = 0; i < form.operand_count; ++i)
                 syntax[i][i + 1 == form.operand_count] |= syntax_of(form, i);
-            forms += "{" + std::to_string(form.classes) + "u," + std::to_string(form.needs) + "u," +
-                     std::to_string(form.bits) + "u," + std::to_string(form.operand_count) +
-                     ",Expansion::" + expansion + "," + list_of(form.registers) + "," + list_of(form.values) + "},\n";
+            forms +=
+                braced(listed(form.classes, form.needs, form.bits, form.operand_count) + "Expansion::" + expansion +
+                       "," + braced(listed_all(form.registers)) + braced(listed_all(form.values))) +
+                "\n";
         }
-        mnemonics += "{{\"" + name + "\"," + std::to_string(name.size()) + "}," + std::to_string(form_count) + "," +
-                     std::to_string(drafts.size()) + ",{";
+        std::string pairs;
         for (const auto& pair : syntax)
-            mnemonics += list_of(pair) + ",";
-        mnemonics += "}},\n";
+            pairs += braced(listed_all(pair));
+        mnemonics += braced(quoted(name) + listed(form_count, drafts.size()) + braced(pairs)) + "\n";
         form_count += drafts.size();
-        if (!name.starts_with('.')) {
-            names += "    " + tools::identifier(name) + ",\n";
-            ++mnemonic_count;
-        }
+        if (!name.starts_with('.'))
+            names.push_back(name);
     }
 };
 
-tools::Outputs generate(const std::vector<Row>& rows) {
+Outputs generate(const std::vector<Row>& rows) {
     Tables tables;
     for (bool formats : {false, true})
-        for (const auto& [name, group] : tools::group_by_mnemonic(rows))
+        for (const auto& [name, group] : group_by_mnemonic(rows))
             if (name.starts_with('.') == formats)
                 tables.add(name, group);
-    return {{"riscv/forms.inc", "constexpr Form forms[] = {\n" + tables.forms +
-                                    "};\nconstexpr MnemonicRow mnemonics[] = {\n" + tables.mnemonics +
-                                    "};\nconstexpr uint16_t mnemonic_count = " + std::to_string(tables.mnemonic_count) +
-                                    ";\n"},
-            {"tenon/riscv_mnemonics.h", "#pragma once\n\n#include <cstdint>\n\nnamespace tenon::riscv {\n\n"
-                                        "enum class Mnemonic : uint16_t {\n" +
-                                            tables.names + "};\n\n} // namespace tenon::riscv\n"}};
+    return {{"riscv/forms.inc",
+             array("constexpr Form forms", tables.forms) + array("constexpr MnemonicRow mnemonics", tables.mnemonics) +
+                 "constexpr uint16_t mnemonic_count = " + std::to_string(tables.names.size()) + ";\n"},
+            {"tenon/riscv_mnemonics.h", mnemonics_header("riscv", tables.names)}};
 }
 
 } // namespace

@@ -1,9 +1,7 @@
 #include "table.h"
 
-#include <algorithm>
 #include <fstream>
 #include <iostream>
-#include <optional>
 #include <stdexcept>
 
 namespace tenon::tools {
@@ -85,12 +83,20 @@ void read_table(const std::string& path, std::vector<Row>& rows) {
     }
 }
 
+// A mnemonic as a C++ name: `.` becomes `_`, and a keyword gets a `_` after it.
+std::string identifier(std::string_view mnemonic) {
+    constexpr std::string_view keywords[] = {"and", "or", "xor", "not", "int", "break", "float", "const", "union"};
+    std::string name(mnemonic);
+    std::replace(name.begin(), name.end(), '.', '_');
+    return index_in(keywords, name) < 0 ? name : name + "_";
+}
+
 // An unchanged file keeps its date, so that what includes it is not compiled again.
 void write_if_changed(const std::string& path, const std::string& text) {
     std::ifstream old(path);
     if (old && std::string(std::istreambuf_iterator<char>(old), {}) == text)
         return;
-    if (!(std::ofstream(path) << text))
+    if (!(std::ofstream(path) << text << std::flush))
         throw std::runtime_error("cannot write " + path);
 }
 
@@ -119,6 +125,12 @@ std::vector<std::string> split(std::string_view text, char separator) {
     return parts;
 }
 
+std::vector<std::string> words_of(std::string_view text) {
+    std::vector<std::string> words = split(text, ' ');
+    std::erase_if(words, [](const std::string& word) { return word.empty() || word == "-"; });
+    return words;
+}
+
 std::map<std::string, std::vector<Row>> group_by_mnemonic(const std::vector<Row>& rows) {
     std::map<std::string, std::vector<Row>> groups;
     for (const Row& row : rows)
@@ -126,11 +138,28 @@ std::map<std::string, std::vector<Row>> group_by_mnemonic(const std::vector<Row>
     return groups;
 }
 
-std::string identifier(std::string_view mnemonic) {
-    constexpr std::string_view keywords[] = {"and", "or", "xor", "not", "int", "break", "float", "const", "union"};
-    std::string name(mnemonic);
-    std::replace(name.begin(), name.end(), '.', '_');
-    return std::find(std::begin(keywords), std::end(keywords), name) == std::end(keywords) ? name : name + "_";
+std::string braced(const std::string& elements) { return "{" + elements + "},"; }
+
+std::string quoted(const std::string& name) { return braced('"' + name + "\"," + listed(name.size())); }
+
+std::string array(const std::string& declaration, const std::string& elements) {
+    return declaration + "[] = {\n" + elements + "};\n";
+}
+
+size_t Pool::add(const std::string& element) {
+    auto [entry, is_new] = indexes_.emplace(element, indexes_.size());
+    if (is_new)
+        text_ += element + "\n";
+    return entry->second;
+}
+
+std::string mnemonics_header(const std::string& target, const std::vector<std::string>& mnemonics,
+                             const std::string& more, const std::string& include) {
+    std::string text = "#pragma once\n\n#include " + include + "\n\nnamespace tenon::" + target + " {\n\n";
+    text += "enum class Mnemonic : uint16_t {\n";
+    for (const std::string& name : mnemonics)
+        text += "    " + identifier(name) + ",\n";
+    return text + "};\n" + more + "\n} // namespace tenon::" + target + "\n";
 }
 
 int run_generator(int argc, char** argv, const std::function<Outputs(const std::vector<Row>&)>& generate) {
