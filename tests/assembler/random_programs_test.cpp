@@ -161,11 +161,8 @@ class RandomPrograms : public testing::TestWithParam<Repertoire> {};
 
 TEST_P(RandomPrograms, SettleAsInGnuAs) {
     Random random;
-    for (int round = 0; round < 6; ++round) {
-        std::string text = ProgramWriter(GetParam(), random).text();
-        testing::AssertionResult result = same_as_gnu(GetParam().target, text, GetParam().flags);
-        ASSERT_TRUE(result) << "the program is in " << keep_for_debugging(GetParam().name + std::string(".s"), text);
-    }
+    for (int round = 0; round < 6; ++round)
+        ASSERT_TRUE(same_as_gnu(GetParam().target, ProgramWriter(GetParam(), random).text(), GetParam().flags));
 }
 
 // clang-format off

@@ -3,19 +3,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <span>
-#include <sstream>
 
 namespace tenon::test {
 namespace {
-
-std::string contents_of(const std::filesystem::path& path) {
-    std::ostringstream text;
-    text << std::ifstream(path).rdbuf();
-    return text.str();
-}
 
 Words split(const std::string& text, const std::string& separator) {
     Words pieces;

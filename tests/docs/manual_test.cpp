@@ -20,7 +20,7 @@ Words pages() {
 class Manual : public testing::TestWithParam<std::string> {};
 
 TEST_P(Manual, ExamplesWork) {
-    std::string text = Scratch().read(source_path(GetParam()));
+    std::string text = contents_of(source_path(GetParam()));
     ASSERT_FALSE(text.empty());
     Words faults = faults_in_examples(GetParam(), text);
     EXPECT_TRUE(faults.empty()) << GetParam() << ":" << joined(faults);

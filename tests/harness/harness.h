@@ -16,6 +16,9 @@ using Words = std::vector<std::string>;
 std::string tenon_program();
 std::string source_path(std::string_view relative);
 
+/// Empty if there is no such file.
+std::string contents_of(const std::string& path);
+
 struct Outcome {
     /// The exit status, or 128 plus the signal.
     int status = 0;
@@ -43,9 +46,6 @@ public:
 private:
     std::string folder_;
 };
-
-/// Saves an input that made a test fail in the current folder, and gives its path.
-std::string keep_for_debugging(const std::string& name, std::string_view contents);
 
 Words operator+(Words a, const Words& b);
 
@@ -79,8 +79,11 @@ Words labelled_bytes(const std::string& path, std::string_view stem, size_t coun
 /// sections and temporary symbols are free to differ; unwind and line tables are compared after decoding.
 std::string object_difference(const std::string& reference_path, const std::string& our_path);
 
-/// `tenon as` and GNU as both accept the source, and give the same object.
+/// `tenon as` and GNU as both accept the source, and give the same object. If not, the source is saved.
 testing::AssertionResult same_as_gnu(Target target, std::string_view source, const Words& flags = {});
+
+/// What `tenon -S` prints for the source gives the source's own object, from tenon and from GNU as.
+testing::AssertionResult survives_printing(Target target, std::string_view source, const Words& gnu_flags = {});
 
 /// `tenon as` refuses the source with a located error that contains `message`, and writes nothing.
 testing::AssertionResult refuses(Target target, std::string_view source, std::string_view message,

@@ -3,7 +3,19 @@
 
 #include "object/machine.h"
 
+#include <filesystem>
+
 namespace tenon::test {
+namespace {
+
+// Generated source cannot be read in the test, so it is left in the current folder.
+testing::AssertionResult failure_on(const Scratch& folder) {
+    std::filesystem::path kept = std::filesystem::absolute(std::filesystem::path(folder.path()).filename() += ".s");
+    std::filesystem::copy_file(folder.path("input.s"), kept);
+    return testing::AssertionFailure() << "with " << kept << ":\n";
+}
+
+} // namespace
 
 Words default_flags(Target target) {
     if (target == Target::riscv32)
@@ -40,10 +52,24 @@ testing::AssertionResult same_as_gnu(Target target, std::string_view source, con
     folder.write("input.s", source);
     for (const auto& [assembler, output] : {std::pair(gnu_tool(target, "as"), "gnu.o"), {tenon_as(target), "ours.o"}})
         if (Outcome outcome = folder.run(assembler + flags + Words{"input.s", "-o", output}); outcome.status)
-            return testing::AssertionFailure() << assembler[0] << " ends with status " << outcome.status << ":\n"
-                                               << outcome.err.substr(0, 6000);
+            return failure_on(folder) << assembler[0] << " ends with status " << outcome.status << ":\n"
+                                      << outcome.err.substr(0, 6000);
     std::string difference = object_difference(folder.path("gnu.o"), folder.path("ours.o"));
-    return difference.empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << difference;
+    return difference.empty() ? testing::AssertionSuccess() : failure_on(folder) << difference;
+}
+
+testing::AssertionResult survives_printing(Target target, std::string_view source, const Words& gnu_flags) {
+    Scratch folder;
+    Words tenon = {"tenon", "--target", std::string(target_name(target)), folder.write("input.s", source)};
+    folder.check(tenon + Words{"-c", "-o", "direct.o"});
+    folder.check(tenon + Words{"-S", "-o", "printed.s"});
+    for (const Words& assembler : {tenon_as(target), gnu_tool(target, "as") + gnu_flags}) {
+        folder.check(assembler + Words{"printed.s", "-o", "again.o"});
+        if (std::string difference = object_difference(folder.path("direct.o"), folder.path("again.o"));
+            !difference.empty())
+            return testing::AssertionFailure() << "from " << assembler[0] << ":\n" << difference;
+    }
+    return testing::AssertionSuccess();
 }
 
 testing::AssertionResult refuses(Target target, std::string_view source, std::string_view message, const Words& flags) {

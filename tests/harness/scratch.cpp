@@ -11,21 +11,21 @@
 namespace tenon::test {
 namespace {
 
-std::string whole_file(const std::string& path) {
+// One of a command's standard streams, as a file in memory.
+struct Channel {
+    int descriptor = memfd_create("channel", MFD_CLOEXEC);
+    ~Channel() { close(descriptor); }
+    std::string text() const { return contents_of("/proc/self/fd/" + std::to_string(descriptor)); }
+};
+
+} // namespace
+
+std::string contents_of(const std::string& path) {
     std::ifstream file(path, std::ios::binary);
     std::ostringstream text;
     text << file.rdbuf();
     return text.str();
 }
-
-// One of a command's standard streams, as a file in memory.
-struct Channel {
-    int descriptor = memfd_create("channel", MFD_CLOEXEC);
-    ~Channel() { close(descriptor); }
-    std::string text() const { return whole_file("/proc/self/fd/" + std::to_string(descriptor)); }
-};
-
-} // namespace
 
 Scratch::Scratch() : folder_(std::filesystem::temp_directory_path() / "tenon-test-XXXXXX") {
     if (!mkdtemp(folder_.data()))
@@ -44,7 +44,7 @@ std::string Scratch::write(std::string_view name, std::string_view contents) con
     return path(name);
 }
 
-std::string Scratch::read(std::string_view name) const { return whole_file(path(name)); }
+std::string Scratch::read(std::string_view name) const { return contents_of(path(name)); }
 
 bool Scratch::has(std::string_view name) const { return std::filesystem::exists(path(name)); }
 
@@ -78,12 +78,6 @@ std::string Scratch::check(const Words& command) const {
     Outcome outcome = run(command);
     EXPECT_EQ(outcome.status, 0) << testing::PrintToString(command) << "\n" << outcome.err.substr(0, 4000);
     return outcome.out;
-}
-
-std::string keep_for_debugging(const std::string& name, std::string_view contents) {
-    std::filesystem::path path = std::filesystem::absolute("failed-" + name);
-    std::ofstream(path, std::ios::binary) << contents;
-    return path;
 }
 
 Words files_in(std::string_view folder, std::string_view extension) {

@@ -2,6 +2,7 @@
 #include "harness/harness.h"
 
 #include "assembler/assembler.h"
+#include "target/statements.h"
 #include "target/targets.h"
 #include "tenon/arm.h"
 
@@ -101,17 +102,12 @@ TEST(ArmAttributes, SurviveBeingPrinted) {
 }
 
 TEST(ArmPrinting, GnuAsTakesWhatOldSourceBecomes) {
-    Scratch folder;
-    folder.write(
-        "input.s",
+    EXPECT_TRUE(survives_printing(
+        Target::arm,
         ".arch armv7-a; .arm; .syntax divided\ncount .req r3\nsubges count, count, #1\n.unreq count\n"
         "ldrgeb r0, [r1]; teqlsp r0, r1; stmcsia r2!, {r4, r5}; ldmalia r4, {r0, r1}; mrc 15, 0, r4, c0, c0, 5\n"
         "here: .long variable(tlsgd) - ((later + 8) - here); later:\n"
-        ".thumb; .thumb_func; inner: bx lr\n.globl outer; .thumb_set outer, inner\n.data; .long .text + 2\n");
-    folder.check({"tenon", "--target", "arm", "-c", "input.s", "-o", "direct.o"});
-    folder.check({"tenon", "--target", "arm", "-S", "input.s", "-o", "printed.s"});
-    folder.check(gnu_tool(Target::arm, "as") + Words{"printed.s", "-o", "gnu.o"});
-    EXPECT_EQ(object_difference(folder.path("direct.o"), folder.path("gnu.o")), "");
+        ".thumb; .thumb_func; inner: bx lr\n.globl outer; .thumb_set outer, inner\n.data; .long .text + 2\n"));
 }
 
 TEST(ArmMessages, SayWhatIsWrongAndWhatToDo) {
@@ -177,8 +173,9 @@ public:
 
     void add(Mnemonic mnemonic, std::initializer_list<Operand> operands, uint64_t flags = 0,
              Condition condition = unconditional) {
-        Instruction instruction{uint16_t(mnemonic), uint8_t(operands.size()), condition, flags};
-        std::copy(operands.begin(), operands.end(), instruction.operands);
+        Instruction instruction = make_instruction(mnemonic, operands);
+        instruction.condition = condition;
+        instruction.flags = flags;
         as_.instruction(instruction);
     }
 

@@ -243,7 +243,10 @@ std::string random_spelling(const Form& form, unsigned position, const Spellings
     bool is_pair =
         position + 1 < form.operand_count && slot_table[form.slots[position + 1]].kind == SlotKind::successor;
     Spellings edges = spellings(form, position, before, thumb);
-    if (slot.classes & (literal_class | coprocessor_class))
+    // A value that turns out to fit no move needs a pool within reach.
+    if (slot.classes & literal_class)
+        return random.pick(edges) + (edges[0].ends_with(".ltorg") ? "" : "; .ltorg");
+    if (slot.classes & coprocessor_class)
         return random.pick(edges);
     switch (slot.kind) {
     case SlotKind::core: return reg();

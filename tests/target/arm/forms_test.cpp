@@ -74,14 +74,7 @@ TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
     });
     EXPECT_EQ(disputed, Words());
 
-    Scratch folder;
-    folder.write("all.s", newest().preamble + "\n" + joined(taken));
-    folder.check({"tenon", "--target", "arm", "-c", "all.s", "-o", "direct.o"});
-    folder.check({"tenon", "--target", "arm", "-S", "all.s", "-o", "printed.s"});
-    folder.check({"tenon", "as", "--target", "arm", "printed.s", "-o", "ours.o"});
-    folder.check(gnu_tool(Target::arm, "as") + quiet + Words{"printed.s", "-o", "gnu.o"});
-    EXPECT_EQ(object_difference(folder.path("direct.o"), folder.path("ours.o")), "");
-    EXPECT_EQ(object_difference(folder.path("direct.o"), folder.path("gnu.o")), "");
+    EXPECT_TRUE(survives_printing(Target::arm, newest().preamble + "\n" + joined(taken), quiet));
 }
 
 TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {

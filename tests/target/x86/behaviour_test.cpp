@@ -1,6 +1,7 @@
 // Messages, modes, flags, padding, relaxation, and instructions that are built without a parser.
 #include "assembler/assembler.h"
 #include "harness/harness.h"
+#include "harness/random.h"
 #include "target/targets.h"
 #include "tenon/x86.h"
 
@@ -62,14 +63,13 @@ TEST(X86Padding, EverySizeMatchesGnuInEveryMode) {
 }
 
 TEST(X86Jumps, SettleWhereGnusDo) {
-    uint32_t seed = 1;
-    auto below = [&](unsigned limit) { return ((seed = seed * 1664525 + 1013904223) >> 8) % limit; };
+    Random random;
     constexpr unsigned count = 4000;
     std::string source;
     for (unsigned i = 0; i < count; ++i) {
-        unsigned target = std::min(i + below(24) - std::min(i, 12u), count - 1);
-        append(source, "l{}: {} l{}; .skip {}\n", i, below(3) ? "jne" : "jmp", target, below(20));
-        source += below(8) ? "" : ".p2align 4,,10\n";
+        unsigned target = std::min(i + random.below(24) - std::min(i, 12u), count - 1);
+        append(source, "l{}: {} l{}; .skip {}\n", i, random.below(3) ? "jne" : "jmp", target, random.below(20));
+        source += random.below(8) ? "" : ".p2align 4,,10\n";
     }
     EXPECT_TRUE(same_as_gnu(Target::x86_64, source));
     EXPECT_TRUE(same_as_gnu(Target::i386, ".code16\n" + source));

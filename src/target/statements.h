@@ -1,0 +1,48 @@
+// Statements that are the same on several targets.
+#pragma once
+
+#include "assembler/assembler.h"
+
+#include <algorithm>
+
+namespace tenon {
+
+template <typename Mnemonic>
+Instruction make_instruction(Mnemonic mnemonic, std::initializer_list<Operand> operands, Location location = nullptr) {
+    Instruction instruction{.mnemonic = static_cast<uint16_t>(mnemonic),
+                            .operand_count = static_cast<uint8_t>(operands.size()),
+                            .location = location};
+    std::copy(operands.begin(), operands.end(), instruction.operands);
+    return instruction;
+}
+
+constexpr Operand register_operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
+constexpr Operand immediate_operand(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
+
+/// Reads the name of a function that has a calling convention of its own, and tells the linker so through `st_other`.
+inline void mark_variant_convention(Assembler& as, Scanner& operands, uint8_t bit) {
+    std::string_view name = as.reader->symbol_name(operands);
+    if (name.empty())
+        operands.fail_expected("the name of a symbol");
+    Symbol& function = as[as.symbol_copying_name(name)];
+    function.other |= bit;
+    function.flags |= Symbol::always_written;
+}
+
+/// Adds a section of build attributes, which say what the whole object was made for. `list` has the tags and values.
+inline void add_attributes_section(Assembler& as, const SectionSpec& section, std::string_view vendor,
+                                   const ByteBuffer& list) {
+    constexpr unsigned version = 'A', whole_file = 1;
+    size_t file_size = 1 + 4 + list.size();
+    ByteBuffer contents;
+    contents.put(version, 1);
+    contents.put(4 + vendor.size() + 1 + file_size, 4);
+    contents.put_string(vendor);
+    contents.put(whole_file, 1);
+    contents.put(file_size, 4);
+    contents.put(list.span());
+    as.switch_to(as.section(section));
+    as.bytes(contents.span());
+}
+
+} // namespace tenon
