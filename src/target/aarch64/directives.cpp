@@ -3,6 +3,7 @@
 #include "support/name_table.h"
 #include "target/aarch64/encoder.h"
 #include "target/aarch64/relocations.h"
+#include "target/statements.h"
 #include "target/targets.h"
 #include "tenon/aarch64.h"
 
@@ -128,15 +129,7 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) {
     case Directive::inst: lay_down_words(as, operands); break;
     case Directive::pool: as.flush_literals(); break;
     case Directive::unreq: remove_alias(operands); break;
-    case Directive::variant_pcs: {
-        std::string_view symbol = as.reader->symbol_name(operands);
-        if (symbol.empty())
-            operands.fail_expected("a symbol");
-        SymbolId id = as.symbol_copying_name(symbol);
-        as[id].other |= STO_AARCH64_VARIANT_PCS;
-        as[id].flags |= Symbol::always_written;
-        break;
-    }
+    case Directive::variant_pcs: mark_variant_convention(as, operands, STO_AARCH64_VARIANT_PCS); break;
     case Directive::doubleword:
         read_each(operands, [&](Location place) { as.data(as.reader->expression(operands), 8, place); });
         break;
@@ -149,53 +142,12 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) {
     return true;
 }
 
-void A64Encoder::define_alias(std::string_view name, Scanner& text) {
-    std::string_view target = text.word();
-    Register reg = find_register(target), old = find_register(name);
-    if (!reg)
-        fail(target, "`{}` is not a register", target);
-    if (name.empty() || name.find('.') != name.npos)
-        fail(name, "a register's alias needs a name without dots");
-    as.forbid_replay();
-    if (!old)
-        set_alias(name, reg);
-    else if (old != reg)
-        as.warn(name, fmt::format("`{}` already names a register, and keeps that meaning", name));
-}
-
-void A64Encoder::remove_alias(Scanner& text) {
-    std::string_view name = text.name();
-    if (!find_register(name))
-        fail(name, "`{}` is not a register's alias", name);
-    if (aliases_.find(name))
-        set_alias(name, {});
-    else
-        as.warn(name, fmt::format("`{}` is built in, and keeps its meaning", name));
-}
-
-// An alias also works in all lower case and in all upper case.
-void A64Encoder::set_alias(std::string_view name, Register reg) {
-    std::string upper(name);
-    for (char& c : upper)
-        c = is_letter(c) ? static_cast<char>(c & ~0x20) : c;
-    for (const std::string& spelling : {std::string(name), to_lower(name), upper}) {
-        Register* known = aliases_.find(spelling);
-        (known ? *known : aliases_[alias_names_.copy(spelling)]) = reg;
-    }
-    ++state;
-}
-
 void A64Encoder::emit_exit(SymbolId exit) {
     constexpr int exit_group = 94;
-    auto emit = [&](Mnemonic mnemonic, std::initializer_list<Operand> operands) {
-        Instruction instruction{static_cast<uint16_t>(mnemonic), static_cast<uint8_t>(operands.size())};
-        std::copy(operands.begin(), operands.end(), instruction.operands);
-        as.instruction(instruction);
-    };
     if (exit)
-        return emit(Mnemonic::bl, {imm(as.use(exit))});
-    emit(Mnemonic::mov, {reg(x8), imm(exit_group)});
-    emit(Mnemonic::svc, {imm(0)});
+        return as.instruction(make_instruction(Mnemonic::bl, {imm(as.use(exit))}));
+    as.instruction(make_instruction(Mnemonic::mov, {reg(x8), imm(exit_group)}));
+    as.instruction(make_instruction(Mnemonic::svc, {imm(0)}));
 }
 
 void A64Encoder::pad_code(std::span<uint8_t> padding, uint8_t) {

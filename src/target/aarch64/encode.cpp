@@ -1,9 +1,6 @@
-// Finds the form for an instruction and lays its word down, at once or when the operands' values are known.
+// Finds the form for an instruction, and lays its word down.
 #include "target/aarch64/encoder.h"
-#include "target/aarch64/relocations.h"
 #include "tenon/aarch64.h"
-
-#include <algorithm>
 
 namespace tenon::aarch64 {
 namespace {
@@ -11,32 +8,6 @@ namespace {
 bool takes_condition(const Instruction& instruction) {
     auto mnemonic = static_cast<Mnemonic>(instruction.mnemonic);
     return (mnemonic == Mnemonic::b_cond || mnemonic == Mnemonic::bc_cond) && instruction.condition < 16;
-}
-
-// The first form that fits, from `form` on.
-const Form* find_form(const Form* form, uint64_t key, const Instruction& instruction, Features features,
-                      Packing& packing) {
-    for (; form->key == key; ++form)
-        if (pack_fields(*form, instruction, packing) == instruction.operand_count && !(packing.needs & ~features))
-            return form;
-    return nullptr;
-}
-
-// Whether some form takes this operand as a place, which a relocation can supply.
-bool is_place(const Instruction& instruction, unsigned position) {
-    uint64_t key = key_of(instruction);
-    const Form* form = first_form(key);
-    Codec codec = field_table[form->fields[position]].codec;
-    return instruction.operands[position].value.modifier ||
-           (form->key == key && (codec == Codec::label || codec == Codec::literal));
-}
-
-// The first operand that must be a number, and is not one yet.
-const Operand* unknown_number(const Instruction& instruction) {
-    for (unsigned i = 0; i < instruction.operand_count; ++i)
-        if (!instruction.operands[i].value.is_constant() && !is_place(instruction, i))
-            return &instruction.operands[i];
-    return nullptr;
 }
 
 } // namespace
@@ -98,54 +69,6 @@ bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t of
     return true;
 }
 
-// No form fits as the operands stand. The word of a postponed instruction holds its index until then.
-void A64Encoder::postpone_or_refuse(const Instruction& instruction) {
-    uint64_t key = key_of(instruction);
-    if (first_form(key)->key == key && unknown_number(instruction)) {
-        postponed_.push_back({instruction, features_});
-        as.code().put(postponed_.size() - 1, 4);
-        return as.fixup(fixup_operand, unknown_number(instruction)->value, 4, instruction.location);
-    }
-    // A later pass may have values that fit, and must find the labels where they will then be.
-    if (as.options.passes)
-        as.code().put(0, 4);
-    throw explain_mismatch(instruction, features_);
-}
-
-void A64Encoder::resolve(const Fixup& fixup) {
-    if (fixup.type == fixup_operand) [[unlikely]]
-        return resolve_postponed(fixup);
-    as.resolve(fixup);
-}
-
-void A64Encoder::resolve_postponed(const Fixup& fixup) {
-    uint32_t index = load<uint32_t>(as.place_of(fixup));
-    if (index >= postponed_.size())
-        fail(fixup.location, "this instruction was overwritten before its operands were known");
-    auto [instruction, features] = postponed_[index];
-    for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
-        operand.value = modified(static_cast<Modifier>(operand.value.modifier), as.reduce(operand.value));
-    if (const Operand* operand = unknown_number(instruction)) {
-        const Symbol& symbol = as[operand->value.plus ? operand->value.plus : operand->value.minus];
-        if (symbol.kind == SymbolKind::undefined)
-            throw Error{operand->location,
-                        fmt::format("`{}` is not defined, and a number is needed here", symbol.name())};
-        throw Error{operand->location, "a number is needed here, and this is an address",
-                    "load it with `adr`, with `adrp` and `:lo12:`, or with `ldr x0, =address`"};
-    }
-    Packing packing;
-    uint64_t key = key_of(instruction);
-    const Form* form = find_form(first_form(key), key, instruction, features, packing);
-    if (!form)
-        throw explain_mismatch(instruction, features);
-    check_hazard(instruction, form->hazard);
-    Value target = packing.target ? modified(Modifier::none, packing.target->value) : Value();
-    bool is_done = !packing.target || (target.is_constant() && insert_known_target(packing, target, fixup.offset));
-    store(as.place_of(fixup), packing.word);
-    if (!is_done)
-        as.resolve({target, packing.target->location, fixup.offset, packing.relocation});
-}
-
 void A64Encoder::check_hazard(const Instruction& instruction, Hazard hazard) {
     const Operand* operands = instruction.operands;
     auto same = [&](unsigned a, unsigned b) { return operands[a].reg.number == operands[b].reg.number; };
@@ -182,23 +105,6 @@ void A64Encoder::check_hazard(const Instruction& instruction, Hazard hazard) {
             name->traits & (position ? Keyword::write_only : Keyword::read_only))
             warn(position, position ? "this register cannot be read" : "this register cannot be written");
     }
-    }
-}
-
-uint16_t A64Encoder::data_fixup(unsigned size, Value value, Location location) {
-    if (value.modifier || !std::has_single_bit(size))
-        fail(location, "AArch64 has no relocation for this {}-byte value", size);
-    constexpr uint16_t types[] = {fixup_byte, R_AARCH64_ABS16, R_AARCH64_ABS32, R_AARCH64_ABS64};
-    return types[std::countr_zero(size)];
-}
-
-uint16_t A64Encoder::relative_twin(uint16_t type) const {
-    switch (type) {
-    case fixup_byte: return fixup_relative_byte;
-    case R_AARCH64_ABS16: return R_AARCH64_PREL16;
-    case R_AARCH64_ABS32: return R_AARCH64_PREL32;
-    case R_AARCH64_ABS64: return R_AARCH64_PREL64;
-    default: return 0;
     }
 }
 

@@ -19,7 +19,7 @@ public:
     // encode_common.cpp
     void encode(const Instruction& instruction) override;
 
-    // encode.cpp
+    // fixups.cpp
     uint16_t data_fixup(unsigned size, Value value, Location location) override;
     uint16_t relative_twin(uint16_t type) const override;
     void resolve(const Fixup& fixup) override;

@@ -2,36 +2,13 @@
 // lists what they would take there.
 #include "target/aarch64/encoder.h"
 #include "target/aarch64/modifiers.h"
+#include "target/wording.h"
 #include "tenon/aarch64.h"
 
 #include <algorithm>
 
 namespace tenon::aarch64 {
 namespace {
-
-class Alternatives {
-public:
-    void add(std::string text) {
-        if (std::find(items_.begin(), items_.end(), text) == items_.end())
-            items_.push_back(std::move(text));
-    }
-    void clear() { items_.clear(); }
-    bool empty() const { return items_.empty(); }
-
-    std::string text() const {
-        constexpr size_t most = 12;
-        size_t count = std::min(items_.size(), most);
-        bool are_long =
-            std::any_of(items_.begin(), items_.end(), [](const std::string& item) { return item.size() > 24; });
-        std::string text;
-        for (size_t i = 0; i < count; ++i)
-            text += (i == 0 ? "" : i + 1 < items_.size() ? ", " : are_long ? ", or " : " or ") + items_[i];
-        return count < items_.size() ? text + " or another" : text;
-    }
-
-private:
-    std::vector<std::string> items_;
-};
 
 std::string describe_class(unsigned operand_class) {
     // clang-format off

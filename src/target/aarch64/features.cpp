@@ -72,10 +72,10 @@ constexpr NamedFeatures processors[] = {
 
 const NamedFeatures& find_named(std::span<const NamedFeatures> rows, std::string_view kind, std::string_view name,
                                 Span location) {
-    NearestName nearest(name);
     for (const NamedFeatures& row : rows)
         if (equal_ignoring_case(row.name, name))
             return row;
+    NearestName nearest(name);
     for (const NamedFeatures& row : rows)
         nearest.consider(row.name);
     throw Error{location, fmt::format("unknown {} `{}`", kind, name), nearest.note()};
@@ -103,7 +103,7 @@ Features with_extensions(Features features, std::string_view names, Span locatio
     for (size_t plus = 0; plus != names.npos; names.remove_prefix(plus + 1)) {
         plus = names.find('+');
         std::string_view name = trim(names.substr(0, plus));
-        bool removes = name.starts_with("no");
+        bool removes = equal_ignoring_case(name.substr(0, 2), "no");
         const feature::NamedFeatures& chosen =
             find_named(feature::extensions, "extension", name.substr(removes ? 2 : 0), location);
         if (!removes) {

@@ -57,6 +57,15 @@ struct Packing {
 /// The number of operands that fit, from the first.
 unsigned pack_fields(const Form& form, const Instruction& instruction, Packing& packing);
 
+/// The first form that fits and that the processor has, from `form` on. Null for none.
+inline const Form* find_form(const Form* form, uint64_t key, const Instruction& instruction, Features features,
+                             Packing& packing) {
+    for (; form->key == key; ++form)
+        if (pack_fields(*form, instruction, packing) == instruction.operand_count && !(packing.needs & ~features))
+            return form;
+    return nullptr;
+}
+
 /// `instruction.operand_count` must be in range.
 uint64_t key_of(const Instruction& instruction);
 

@@ -8,6 +8,7 @@
 #include "tenon/aarch64_operands.h"
 
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace tenon::aarch64 {
@@ -262,6 +263,7 @@ std::span<const Form> all_forms();
 std::span<const MnemonicName> all_mnemonic_names();
 /// Null for none.
 const MnemonicName* find_mnemonic(std::string_view name);
+std::string suggest_mnemonic(std::string_view name);
 std::span<const Keyword> keywords_of(KeywordSet set);
 const Keyword* find_keyword(KeywordSet set, std::string_view name);
 const Keyword* find_keyword(KeywordSet set, int64_t number);

@@ -5,8 +5,6 @@
 #include "target/aarch64/encoder.h"
 #include "target/aarch64/modifiers.h"
 
-#include <algorithm>
-
 namespace tenon::aarch64 {
 namespace {
 
@@ -79,13 +77,6 @@ std::optional<unsigned> numbered_system_register(std::string_view name) {
         result = result << width | number;
     }
     return name.empty() ? std::optional(result) : std::nullopt;
-}
-
-[[noreturn, gnu::cold]] void fail_unknown_mnemonic(std::string_view name) {
-    NearestName nearest(name);
-    for (const MnemonicName& row : all_mnemonic_names())
-        nearest.consider(row.name);
-    throw Error{name, fmt::format("unknown instruction `{}`", name), nearest.note()};
 }
 
 } // namespace
@@ -404,7 +395,7 @@ bool A64Encoder::parse(Scanner& text, Instruction& instruction) {
     if (!found) [[unlikely]] {
         if (name.empty())
             text.fail_expected("an instruction");
-        fail_unknown_mnemonic(name);
+        throw Error{name, fmt::format("unknown instruction `{}`", name), suggest_mnemonic(name)};
     }
     instruction.mnemonic = found->mnemonic;
     instruction.condition = found->condition;

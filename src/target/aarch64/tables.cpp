@@ -14,6 +14,7 @@ constexpr NameTable mnemonic_index(mnemonic_names);
 std::span<const Form> all_forms() { return std::span(form_table).subspan(1, std::size(form_table) - 2); }
 std::span<const MnemonicName> all_mnemonic_names() { return mnemonic_names; }
 const MnemonicName* find_mnemonic(std::string_view name) { return mnemonic_index.find(name); }
+std::string suggest_mnemonic(std::string_view name) { return mnemonic_index.suggest(name); }
 
 std::span<const Keyword> keywords_of(KeywordSet set) {
     auto index = static_cast<size_t>(set);

@@ -1,5 +1,7 @@
 #include "target/arm/attributes.h"
 
+#include "target/statements.h"
+
 #include <elf.h>
 
 namespace tenon::arm {
@@ -120,18 +122,7 @@ void BuildAttributes::write(Assembler& as, const Processor& processor, Features 
             put(tag, node.mapped());
     for (const auto& [tag, attribute] : by_tag_)
         put(tag, attribute);
-
-    constexpr std::string_view vendor = "aeabi";
-    constexpr unsigned whole_file = 1, file_header = 5;
-    ByteBuffer section;
-    section.put('A', 1);
-    section.put(4 + vendor.size() + 1 + file_header + body.size(), 4);
-    section.put_string(vendor);
-    section.put(whole_file, 1);
-    section.put(file_header + body.size(), 4);
-    section.put(body.span());
-    as.switch_to(as.section({".ARM.attributes", SHT_ARM_ATTRIBUTES}));
-    as.bytes(section.span());
+    add_attributes_section(as, {".ARM.attributes", SHT_ARM_ATTRIBUTES}, "aeabi", body);
 }
 
 } // namespace tenon::arm

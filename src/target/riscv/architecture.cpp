@@ -42,6 +42,9 @@ constexpr KnownExtension known_extensions[] = {
 // clang-format on
 constexpr NameTable known_table(known_extensions);
 
+// Each change to the architecture spells it out anew.
+constexpr size_t max_extensions = 200;
+
 constexpr std::string_view canonical_letters = "eimafdqlcbkjtpvnhzsx";
 
 auto canonical_rank(std::string_view name) {
@@ -118,6 +121,8 @@ void Architecture::insert(Extension extension, bool has_version, Span where) {
     // A vendor's extension is only recorded, for use with `.insn`.
     if (!known && !(has_version && extension.name.size() > 1 && extension.name[0] == 'x'))
         throw Error{where, fmt::format("unknown extension `{}`", extension.name), known_table.suggest(extension.name)};
+    if (!known && extensions_.size() >= max_extensions && !has(extension.name))
+        fail(where, "an architecture can have at most {} extensions", max_extensions);
     if (!has_version) {
         unsigned version = known->versions[known->versions[1] ? size_t(edition_) : 0];
         extension.major = version / 10;

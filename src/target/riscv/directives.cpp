@@ -1,57 +1,18 @@
-// What selects the architecture and the ABI: machine flags, `.option` and `.attribute`, and how the object records
-// them.
+// What selects the architecture: machine flags and `.option`.
 #include "support/name_table.h"
 #include "target/riscv/encoder.h"
+#include "target/statements.h"
 #include "target/targets.h"
+#include "target/wording.h"
 
 #include <algorithm>
 
 namespace tenon::riscv {
 namespace {
 
-struct Abi {
-    std::string_view name;
-    uint32_t flags;
-    Features needs;
-};
-constexpr Abi abis[] = {
-    {"ilp32", EF_RISCV_FLOAT_ABI_SOFT, rv32},
-    {"ilp32e", EF_RISCV_RVE, rv32},
-    {"ilp32f", EF_RISCV_FLOAT_ABI_SINGLE, rv32 | feature("f")},
-    {"ilp32d", EF_RISCV_FLOAT_ABI_DOUBLE, rv32 | feature("d")},
-    {"ilp32q", EF_RISCV_FLOAT_ABI_QUAD, rv32 | feature("q")},
-    {"lp64", EF_RISCV_FLOAT_ABI_SOFT, rv64},
-    {"lp64e", EF_RISCV_RVE, rv64},
-    {"lp64f", EF_RISCV_FLOAT_ABI_SINGLE, rv64 | feature("f")},
-    {"lp64d", EF_RISCV_FLOAT_ABI_DOUBLE, rv64 | feature("d")},
-    {"lp64q", EF_RISCV_FLOAT_ABI_QUAD, rv64 | feature("q")},
-};
-constexpr NameTable abi_choices(abis);
-
 // By Edition.
 constexpr std::string_view edition_names[] = {"2.2", "20190608", "20191213"};
 constexpr NameTable edition_table(edition_names);
-
-enum Tag : uint8_t { tag_file = 1, tag_arch = 5, tag_priv_spec = 8, tag_priv_minor = 10, tag_priv_revision = 12 };
-struct TagName {
-    std::string_view name;
-    uint8_t tag;
-};
-constexpr TagName tag_names[] = {{"stack_align", 4},
-                                 {"arch", tag_arch},
-                                 {"unaligned_access", 6},
-                                 {"priv_spec", tag_priv_spec},
-                                 {"priv_spec_minor", tag_priv_minor},
-                                 {"priv_spec_revision", tag_priv_revision},
-                                 {"atomic_abi", 14}};
-constexpr NameTable tag_table(tag_names);
-
-struct PrivilegedEdition {
-    std::string_view name;
-    uint8_t minor, revision;
-};
-constexpr PrivilegedEdition privileged_editions[] = {{"1.9.1", 9, 1}, {"1.10", 10}, {"1.11", 11}, {"1.12", 12}};
-constexpr NameTable privileged_table(privileged_editions);
 
 constexpr size_t max_pushed_options = 10000;
 
@@ -61,14 +22,6 @@ bool strip(std::string_view& text, std::string_view prefix) {
         return false;
     text.remove_prefix(prefix.size());
     return true;
-}
-
-template <typename Table>
-auto& choice_in(const Table& table, std::string_view name, std::string_view flag) {
-    auto* row = table.find(name);
-    if (!row)
-        throw Error{{}, fmt::format("unknown value in `{}`", flag), table.suggest(name)};
-    return *row;
 }
 
 } // namespace
@@ -108,14 +61,11 @@ void RiscvEncoder::read_machine_flag(std::string_view flag, std::string_view& ar
     if (strip(value, "-march=")) {
         architecture = value;
     } else if (strip(value, "-mabi=")) {
-        abi_ = choice_in(abi_choices, value, flag).name;
+        choose_abi(value);
     } else if (strip(value, "-misa-spec=")) {
-        edition_ = Edition(&choice_in(edition_table, value, flag) - edition_names);
+        edition_ = Edition(&named_row(edition_table, "edition", value, {}) - edition_names);
     } else if (strip(value, "-mpriv-spec=")) {
-        const PrivilegedEdition& edition = choice_in(privileged_table, value, flag);
-        attributes_[tag_priv_spec].number = 1;
-        attributes_[tag_priv_minor].number = edition.minor;
-        attributes_[tag_priv_revision].number = edition.revision;
+        choose_privileged_edition(value);
     } else if (flag == "-fpic" || flag == "-fPIC" || flag == "-fno-pic") {
         options_.pic = flag != "-fno-pic";
     } else if (flag == "-mrelax" || flag == "-mno-relax") {
@@ -170,13 +120,13 @@ bool RiscvEncoder::directive(std::string_view name, Scanner& operands) {
     } else if (name == ".insn") {
         insn_directive(operands);
     } else if (name == ".variant_cc") {
-        SymbolId function = as.symbol_copying_name(as.reader->symbol_name(operands));
-        as[function].other |= STO_RISCV_VARIANT_CC;
-        as[function].flags |= Symbol::always_written;
+        mark_variant_convention(as, operands, STO_RISCV_VARIANT_CC);
     } else if (name == ".dtprelword" || name == ".dtpreldword") {
         unsigned size = name == ".dtprelword" ? 4 : 8;
         Location where = operands.location();
         Value value = as.reader->expression(operands);
+        if (!value.plus)
+            fail(where, "expected a thread-local symbol");
         as.data(value.constant, size, where);
         as.fixup(size == 4 ? R_RISCV_TLS_DTPREL32 : R_RISCV_TLS_DTPREL64, value, size, where);
     } else {
@@ -191,10 +141,7 @@ void RiscvEncoder::option_directive(Scanner& operands) {
                                                  "push", "pop",   "arch", "csr-check", "no-csr-check"};
     static constexpr NameTable table(names);
     std::string_view word = Scanner(operands).accept_name("arch") ? operands.name() : operands.rest();
-    const std::string_view* known = table.find(word);
-    if (!known)
-        throw Error{word, fmt::format("unknown option `{}`", word), table.suggest(word)};
-    std::string_view name = *known;
+    std::string_view name = named_row(table, "option", word, word);
     if (name == "arch") {
         option_arch(operands);
     } else if (name == "rvc") {
@@ -232,47 +179,14 @@ void RiscvEncoder::option_arch(Scanner& operands) {
             operands.fail_expected("`+` or `-` and an extension");
         std::string_view name = operands.word();
         adds ? changed.add(name, name) : changed.remove(to_lower(name), name);
-        removes |= !adds && name != "c";
+        removes |= !adds && to_lower(name) != "c";
     } while (operands.accept(','));
     options_.architecture = std::move(changed);
     options_.open_ended &= !removes;
 }
 
-// An odd tag has a string, and an even one a number.
-void RiscvEncoder::attribute_directive(Scanner& operands) {
-    Location where = operands.location();
-    Scanner ahead = operands;
-    std::string_view name = ahead.word();
-    strip(name, "Tag_RISCV_");
-    const TagName* known = tag_table.find(name);
-    if (known)
-        operands = ahead;
-    else if (is_letter(*where) && !as.find_symbol(name))
-        throw Error{where, fmt::format("unknown attribute `{}`", name), tag_table.suggest(name)};
-    int64_t tag = known ? known->tag : check_range(where, "a tag", as.read_constant(operands), 4, UINT32_MAX);
-    operands.expect(',');
-    where = operands.location();
-    if (tag == tag_arch) {
-        set_architecture(as.reader->string(operands), where);
-        options_changed();
-        base_features_ = declared_;
-        architecture_location_ = where;
-    } else if (tag % 2) {
-        attributes_[tag].text = as.reader->string(operands);
-    } else {
-        attributes_[tag].number = check_range(where, "an attribute", as.read_constant(operands), 0, UINT32_MAX);
-    }
-    writes_attributes_ = true;
-}
-
 void RiscvEncoder::on_end_of_source() {
-    if (const Abi* abi = abi_choices.find(abi_)) {
-        Features missing = abi->needs & ~base_features_;
-        if (missing || (base_features_ & embedded && abi->flags != EF_RISCV_RVE))
-            as.diagnostics.error(
-                {architecture_location_, fmt::format("the ABI `{}` does not suit the architecture", abi_),
-                 missing ? fmt::format("it needs `{}`", extension_for(missing)) : "the base `e` needs `-mabi=ilp32e`"});
-    }
+    check_abi();
     // GNU as aligns only `.text` by itself, and its sources know that.
     for (SectionId id = 1; id < as.section_count(); ++id)
         if (Section& section = as.section_at(id);
@@ -283,39 +197,6 @@ void RiscvEncoder::on_end_of_source() {
     static constexpr CodeMode ending{"", 1, pad_with_zeros};
     if (options_.relax)
         mode = &ending;
-}
-
-uint32_t RiscvEncoder::elf_flags() const {
-    if (const Abi* abi = abi_choices.find(abi_))
-        return sticky_flags_ | abi->flags;
-    return sticky_flags_ | (base_features_ & embedded       ? EF_RISCV_RVE
-                            : base_features_ & feature("q") ? EF_RISCV_FLOAT_ABI_QUAD
-                            : base_features_ & feature("d") ? EF_RISCV_FLOAT_ABI_DOUBLE
-                                                            : EF_RISCV_FLOAT_ABI_SOFT);
-}
-
-void RiscvEncoder::on_layout_done() {
-    if (!writes_attributes_)
-        return;
-    attributes_[tag_arch].text = options_.architecture.text();
-    ByteBuffer list;
-    for (const auto& [tag, attribute] : attributes_) {
-        if (!attribute.number && attribute.text.empty())
-            continue;
-        list.put_uleb(tag);
-        tag % 2 ? list.put_string(attribute.text) : list.put_uleb(attribute.number);
-    }
-    constexpr std::string_view vendor = "riscv";
-    size_t file_size = 1 + 4 + list.size();
-    ByteBuffer contents;
-    contents.put('A', 1);
-    contents.put(4 + vendor.size() + 1 + file_size, 4);
-    contents.put_string(vendor);
-    contents.put(tag_file, 1);
-    contents.put(file_size, 4);
-    contents.put(list.span());
-    as.switch_to(as.section({".riscv.attributes", SHT_RISCV_ATTRIBUTES}));
-    as.bytes(contents.span());
 }
 
 } // namespace tenon::riscv

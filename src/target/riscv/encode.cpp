@@ -1,5 +1,6 @@
 // Lays instructions down, and expands the pseudo-instructions that stand for several.
 #include "target/riscv/encoder.h"
+#include "target/statements.h"
 
 namespace tenon::riscv {
 namespace {
@@ -73,10 +74,7 @@ void RiscvEncoder::expand(const Match& match, const Instruction& instruction) {
 }
 
 void RiscvEncoder::put(Mnemonic mnemonic, std::initializer_list<Operand> operands) {
-    Instruction instruction{.mnemonic = uint16_t(mnemonic), .location = as.statement()};
-    for (const Operand& operand : operands)
-        instruction.operands[instruction.operand_count++] = operand;
-    encode(instruction);
+    encode(make_instruction(mnemonic, operands, as.statement()));
 }
 
 void RiscvEncoder::put_with_fixup(uint32_t word, uint16_t type, Value value, Location location) {
@@ -149,13 +147,11 @@ void RiscvEncoder::put_not_less(uint32_t word, const Instruction& instruction) {
 
 void RiscvEncoder::emit_exit(SymbolId exit) {
     constexpr int exit_call = 93;
-    auto statement = [&](Mnemonic mnemonic, uint8_t count, Operand first = {}, Operand second = {}) {
-        as.instruction({.mnemonic = uint16_t(mnemonic), .operand_count = count, .operands = {first, second}});
-    };
     if (exit)
-        return statement(Mnemonic::call, 1, immediate_operand(as.use(exit)));
-    statement(Mnemonic::li, 2, register_operand(usable_ & embedded ? t0 : a7), immediate_operand(exit_call));
-    statement(Mnemonic::ecall, 0);
+        return as.instruction(make_instruction(Mnemonic::call, {immediate_operand(as.use(exit))}));
+    as.instruction(
+        make_instruction(Mnemonic::li, {register_operand(usable_ & embedded ? t0 : a7), immediate_operand(exit_call)}));
+    as.instruction(make_instruction(Mnemonic::ecall, {}));
 }
 
 } // namespace tenon::riscv

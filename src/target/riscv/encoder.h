@@ -35,6 +35,8 @@ public:
     // directives.cpp
     bool directive(std::string_view name, Scanner& operands) override;
     void on_end_of_source() override;
+
+    // attributes.cpp
     void on_layout_done() override;
     uint32_t elf_flags() const override;
 
@@ -111,7 +113,12 @@ private:
     void declare(Features needs);
     void option_directive(Scanner& operands);
     void option_arch(Scanner& operands);
+
+    // attributes.cpp
+    void choose_abi(std::string_view name);
+    void choose_privileged_edition(std::string_view name);
     void attribute_directive(Scanner& operands);
+    void check_abi();
 
     // insn.cpp
     void insn_directive(Scanner& operands);
@@ -156,8 +163,5 @@ private:
     /// came first, and so needs the relocation.
     std::map<std::pair<SectionId, uint64_t>, std::optional<int64_t>> high_halves_;
 };
-
-inline Operand register_operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
-inline Operand immediate_operand(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
 
 } // namespace tenon::riscv

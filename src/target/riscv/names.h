@@ -1,6 +1,7 @@
 // The names of registers, keywords and relocation operators, both ways.
 #pragma once
 
+#include "support/text.h"
 #include "tenon/riscv.h"
 
 #include <array>
@@ -9,6 +10,15 @@
 #include <string_view>
 
 namespace tenon::riscv {
+
+/// One or two digits with no leading zero, or else a number too large for any family.
+constexpr unsigned small_number(std::string_view digits) {
+    if (digits.size() == 1 && is_digit(digits[0]))
+        return digits[0] - '0';
+    if (digits.size() == 2 && digits[0] != '0' && is_digit(digits[0]) && is_digit(digits[1]))
+        return (digits[0] - '0') * 10 + digits[1] - '0';
+    return 100;
+}
 
 Register register_named(std::string_view name);
 
@@ -28,7 +38,6 @@ void append_register(std::string& text, Register reg);
 /// For a vector type, `name` is one of its comma-separated parts.
 std::optional<unsigned> keyword_named(Keyword kind, std::string_view name);
 void append_keyword(std::string& text, Keyword kind, unsigned number);
-std::string suggest_csr(std::string_view name);
 
 /// Without the `%`.
 Modifier modifier_named(std::string_view name);

@@ -1,5 +1,6 @@
 // Reads instructions. RISC-V marks neither registers nor numbers, so `f1` or `time` means what the mnemonic can take
 // at that place: `call f1` calls a function.
+#include "target/riscv/csrs.h"
 #include "target/riscv/encoder.h"
 #include "target/riscv/names.h"
 
@@ -116,6 +117,8 @@ inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2
 bool RiscvEncoder::names_a_symbol(std::string_view name) const {
     if (std::none_of(name.begin(), name.end(), [](char c) { return c != to_lower(c); }))
         return false;
+    // The same line means something else once that constant is defined.
+    as.forbid_replay();
     SymbolId id = as.find_symbol(name);
     return id && as[id].is_defined();
 }
@@ -198,7 +201,7 @@ unsigned RiscvEncoder::dwarf_register(Scanner& text) {
     std::string_view name = text.name();
     if (Register reg = register_named(name))
         return first_of_bank[reg.bank] + reg.number;
-    if (std::optional<unsigned> number = keyword_named(Keyword::csr, name))
+    if (std::optional<unsigned> number = csr_named(name))
         return first_csr + *number;
     fail(name, "expected a register");
 }

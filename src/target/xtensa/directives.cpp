@@ -1,6 +1,7 @@
 // Machine flags, `.begin` and `.end`, and the directives for literals.
 #include "support/name_table.h"
 #include "target/targets.h"
+#include "target/wording.h"
 #include "target/xtensa/encoder.h"
 
 #include <algorithm>
@@ -49,11 +50,7 @@ std::pair<std::string_view, bool> read_region_name(Scanner& operands) {
     while (operands.at < operands.end && *operands.at == '-' && operands.accept('-'));
     std::string_view word = operands.since(start);
     bool negated = equal_ignoring_case(word.substr(0, 3), "no-");
-    std::string_view name = word.substr(negated ? 3 : 0);
-    const std::string_view* known = region_table.find(name);
-    if (!known)
-        throw Error{word, fmt::format("unknown kind of region `{}`", word), region_table.suggest(name)};
-    return {*known, negated};
+    return {named_row(region_table, "kind of region", word.substr(negated ? 3 : 0), word), negated};
 }
 
 } // namespace

@@ -1,4 +1,5 @@
 // Checks an instruction against its form, and lays it down.
+#include "target/statements.h"
 #include "target/xtensa/encoder.h"
 
 namespace tenon::xtensa {
@@ -23,39 +24,6 @@ constexpr bool ends_flow(Mnemonic mnemonic) {
     case rfwu: return true;
     default: return false;
     }
-}
-
-[[noreturn, gnu::cold]] void explain_register(const Form& form, unsigned index, Location where) {
-    const OperandType& type = form.operand(index);
-    char letter = "afbm"[size_t(type.role) - a_bank];
-    fail(where, "operand {} of `{}` must be a register from `{}{}` to `{}{}`{}", index + 1, form.name, letter, type.low,
-         letter, type.high, type.step > 1 ? fmt::format(", in steps of {}", type.step) : "");
-}
-
-[[noreturn, gnu::cold]] void explain_number(const OperandType& type, int64_t number, Location where, bool transform) {
-    if (type.role == Role::b4const || type.role == Role::b4constu)
-        throw Error{where,
-                    fmt::format("the constant must be {}2 to 8, 10, 12, 16, 32, 64, 128{}, not {}",
-                                type.low < 0 ? "-1, 1, " : "", type.low < 0 ? " or 256" : ", 256, 32768 or 65536",
-                                number),
-                    "load it into a register, and compare with that"};
-    if (type.role == Role::small_step)
-        fail(where, "the immediate must be -1, or between 1 and 15, not {}", number);
-    throw Error{where,
-                fmt::format("the immediate must be {}between {} and {}, not {}",
-                            type.step > 1 ? fmt::format("a multiple of {} ", type.step) : "", type.low, type.high,
-                            number),
-                transform ? "" : "transformations are off here, so no other instruction can stand in"};
-}
-
-[[noreturn, gnu::cold]] void explain_misfit(const Form& form, const Instruction& instruction, const Numbers& numbers,
-                                            bool transform) {
-    unsigned i = 0;
-    while (pack(form.operand(i), numbers[i]))
-        ++i;
-    if (form.operand(i).role <= Role::m_register)
-        explain_register(form, i, instruction.operands[i].location);
-    explain_number(form.operand(i), numbers[i], instruction.operands[i].location, transform);
 }
 
 } // namespace
@@ -138,18 +106,11 @@ void XtensaEncoder::put_relative(uint32_t word, Value target, Location location)
 
 void XtensaEncoder::emit_exit(SymbolId exit) {
     constexpr int exit_call = 118;
-    auto statement = [&](Mnemonic mnemonic, Operand first = {}, Operand second = {}) {
-        as.instruction({.mnemonic = uint16_t(mnemonic),
-                        .operand_count = form_of(mnemonic).operand_count,
-                        .operands = {first, second}});
-    };
-    auto reg = [](Register which) { return Operand{.kind = OperandKind::reg, .reg = which}; };
-    auto immediate = [](Value value) { return Operand{.kind = OperandKind::immediate, .value = value}; };
     if (exit)
-        return statement(Mnemonic::call0, immediate(as.use(exit)));
-    statement(Mnemonic::mov, reg(a6), reg(a2));
-    statement(Mnemonic::movi, reg(a2), immediate(exit_call));
-    statement(Mnemonic::syscall);
+        return as.instruction(make_instruction(Mnemonic::call0, {immediate_operand(as.use(exit))}));
+    as.instruction(make_instruction(Mnemonic::mov, {register_operand(a6), register_operand(a2)}));
+    as.instruction(make_instruction(Mnemonic::movi, {register_operand(a2), immediate_operand(exit_call)}));
+    as.instruction(make_instruction(Mnemonic::syscall, {}));
 }
 
 } // namespace tenon::xtensa

@@ -16,6 +16,9 @@ namespace tenon::xtensa {
 /// For `Item::form`.
 enum class Variable : uint8_t { branch, loop, long_jump, pool, padding };
 
+/// By Modifier.
+inline constexpr std::string_view suffix_names[] = {"", "plt", "pcrel", "tpoff", "dtpoff", "tlsfunc", "tlsarg"};
+
 inline const Form& form_of(Mnemonic mnemonic) { return forms[size_t(mnemonic)]; }
 
 class XtensaEncoder final : public Encoder {
@@ -28,6 +31,8 @@ public:
     Register find_register(std::string_view name) const override;
     unsigned dwarf_register(Scanner& text) override;
     uint8_t find_modifier(std::string_view name) const override;
+
+    // print.cpp
     void print(const Instruction& instruction, PrintContext& context) override;
     void print_modified(Value value, PrintContext& context) override;
 
@@ -97,6 +102,7 @@ private:
     bool put_if_fits(Mnemonic mnemonic, const Numbers& numbers);
     bool put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers& numbers);
     bool put_move(int64_t to, int64_t from);
+    bool put_zero_test(Mnemonic test, const Instruction& comparison, const Numbers& numbers);
     bool put_literal_load(int64_t to, Value value, Location location);
     bool put_add(const Numbers& numbers, Location location);
     bool put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& numbers, Location location);
@@ -138,5 +144,10 @@ private:
     /// The end of the last zero-overhead loop.
     std::optional<Value> loop_end_;
 };
+
+// explain.cpp
+[[noreturn, gnu::cold]] void explain_register(const Form& form, unsigned index, Location where);
+[[noreturn, gnu::cold]] void explain_misfit(const Form& form, const Instruction& instruction, const Numbers& numbers,
+                                            bool transform);
 
 } // namespace tenon::xtensa

@@ -64,6 +64,10 @@ enum class Role : uint8_t {
     label,
 };
 
+/// By Bank, from 1.
+inline constexpr std::string_view bank_letters = "afbm";
+constexpr char letter_of(Role register_role) { return bank_letters[size_t(register_role) - 1]; }
+
 struct OperandType {
     std::string_view name;
     Role role;

@@ -10,6 +10,7 @@ namespace {
 // Half of what `l32r` reaches. The other half is for the pool itself, and for code that grows.
 constexpr uint64_t pool_lifetime = 128 << 10;
 constexpr size_t max_pool_words = 8 << 10;
+constexpr int64_t longest_jump = (128 << 10) + 3;
 
 // Linker scripts know these names.
 std::string literal_section_name(const SectionSpec& code) {
@@ -147,6 +148,7 @@ void LiteralPools::emit_pool(const Item& item) {
     const Pool& pool = pools_[item.bits];
     size_t gap = item.size - 4 * pool.words.size();
     if (pool.skipped && item.size) {
+        check_range(item.location, "the size of a pool that code jumps over", item.size, 0, longest_jump);
         as_.code().put(form_of(Mnemonic::j).bits | (item.size - 4) << 6, 3);
         gap -= 3;
     }

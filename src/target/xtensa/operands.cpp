@@ -1,4 +1,4 @@
-// Instructions as text, both ways. A mnemonic has one form, which says what each operand is, so a label may be `a2`.
+// Reads instructions. A mnemonic has one form, which says what each operand is, so a label may be `a2`.
 #include "support/name_table.h"
 #include "target/xtensa/encoder.h"
 #include "target/xtensa/special_registers.h"
@@ -6,10 +6,6 @@
 namespace tenon::xtensa {
 namespace {
 
-// By Bank, from 1.
-constexpr std::string_view bank_letters = "afbm";
-// By Modifier.
-constexpr std::string_view suffix_names[] = {"", "plt", "pcrel", "tpoff", "dtpoff", "tlsfunc", "tlsarg"};
 constexpr NameTable suffix_table(suffix_names);
 
 Register register_named(std::string_view name) {
@@ -74,7 +70,7 @@ void XtensaEncoder::parse_operand(Scanner& text, const Form& form, unsigned inde
     if (role <= Role::m_register) {
         operand.kind = OperandKind::reg;
         if (!(operand.reg = register_named(ahead.name()))) [[unlikely]]
-            text.fail_expected(fmt::format("a register such as `{}2`", bank_letters[size_t(role) - a_bank]));
+            text.fail_expected(fmt::format("a register such as `{}2`", letter_of(role)));
         text = ahead;
         // objdump writes a group of boolean registers as `b0:b1:b2:b3`.
         for (uint8_t next = operand.reg.number + 1; form.operand(index).step > 1 && text.accept(':'); ++next)
@@ -142,38 +138,6 @@ unsigned XtensaEncoder::dwarf_register(Scanner& text) {
 uint8_t XtensaEncoder::find_modifier(std::string_view name) const {
     const std::string_view* row = suffix_table.find(name);
     return row ? uint8_t(row - suffix_names) : 0;
-}
-
-void XtensaEncoder::print_modified(Value value, PrintContext& context) {
-    if (!value.modifier || value.modifier >= std::size(suffix_names))
-        return context.value(value);
-    // The suffix belongs to the symbol, so the addend comes after it.
-    int64_t addend = std::exchange(value.constant, 0);
-    context.value(value);
-    append(context.out, "@{}", suffix_names[value.modifier]);
-    if (addend)
-        append(context.out, "{:+}", addend);
-}
-
-void XtensaEncoder::print(const Instruction& instruction, PrintContext& context) {
-    const Form& form = checked_form(instruction);
-    append(context.out, "{}{}", instruction.flags & verbatim ? "_" : "", form.name);
-    for (unsigned i = 0; i < form.operand_count; ++i) {
-        const Operand& operand = instruction.operands[i];
-        context.out += i ? ", " : " ";
-        const SpecialRegister* named = nullptr;
-        if (i == 1 && names_register(form))
-            for (const SpecialRegister& row : special_registers(form.operand(1).role))
-                if (operand.value == Value(row.number) && !(access_of(form) & ~row.access) &&
-                    row.needs < first_missing_)
-                    named = &row;
-        if (named)
-            context.out += named->name;
-        else if (operand.kind == OperandKind::reg)
-            append(context.out, "{}{}", bank_letters[(operand.reg.bank - a_bank) % 4], operand.reg.number);
-        else
-            print_modified(operand.value, context);
-    }
 }
 
 } // namespace tenon::xtensa

@@ -1,4 +1,5 @@
 // The transformations that depend only on an instruction's own operands. None needs an option that the lx106 lacks.
+#include "target/statements.h"
 #include "target/xtensa/encoder.h"
 
 namespace tenon::xtensa {
@@ -30,6 +31,10 @@ bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& n
     case addi:
     case addi_n: return put_add(numbers, operands[2].location);
     case addmi: return (!narrows_ && put_if_fits(addmi, numbers)) || put_add(numbers, operands[2].location);
+    case beqi: return put_zero_test(beqz, instruction, numbers);
+    case bnei: return put_zero_test(bnez, instruction, numbers);
+    case blti: return put_zero_test(bltz, instruction, numbers);
+    case bgei: return put_zero_test(bgez, instruction, numbers);
     case s32i:
     case s32i_n: return put_narrowest(s32i_n, s32i, numbers);
     case l32i:
@@ -54,6 +59,13 @@ bool XtensaEncoder::put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers&
 
 bool XtensaEncoder::put_move(int64_t to, int64_t from) {
     return put_narrowest(Mnemonic::mov_n, Mnemonic::mov, {to, from});
+}
+
+// 0 is not among the constants that a branch can hold, since there are branches just for that.
+bool XtensaEncoder::put_zero_test(Mnemonic test, const Instruction& comparison, const Numbers& numbers) {
+    if (numbers[1] == 0)
+        encode(make_instruction(test, {comparison.operands[0], comparison.operands[2]}, comparison.location));
+    return numbers[1] == 0;
 }
 
 bool XtensaEncoder::put_literal_load(int64_t to, Value value, Location location) {

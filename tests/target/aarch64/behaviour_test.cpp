@@ -3,6 +3,7 @@
 #include "target/aarch64/immediates.h"
 #include "target/aarch64/modifiers.h"
 #include "target/aarch64/walk.h"
+#include "target/statements.h"
 #include "tenon/aarch64.h"
 
 #include <set>
@@ -11,12 +12,6 @@ namespace tenon::aarch64 {
 namespace {
 
 using namespace test;
-
-Instruction make(Mnemonic mnemonic, std::initializer_list<Operand> operands) {
-    Instruction instruction{static_cast<uint16_t>(mnemonic), static_cast<uint8_t>(operands.size())};
-    std::copy(operands.begin(), operands.end(), instruction.operands);
-    return instruction;
-}
 
 TEST(AArch64Immediates, EveryBitmaskAndNoOther) {
     std::set<uint64_t> masks;
@@ -76,12 +71,7 @@ TEST(AArch64Relocations, EveryOperatorInEveryInstructionThatTakesIt) {
 }
 
 TEST(AArch64Printing, RegisterAliasesLeaveNoTrace) {
-    Scratch folder;
-    folder.write("input.s", "count .req x3\nadd count, count, 1\n.unreq count\n");
-    folder.check({"tenon", "--target", "aarch64", "-c", "input.s", "-o", "direct.o"});
-    folder.check({"tenon", "--target", "aarch64", "-S", "input.s", "-o", "printed.s"});
-    folder.check(gnu_tool(Target::aarch64, "as") + Words{"printed.s", "-o", "gnu.o"});
-    EXPECT_EQ(object_difference(folder.path("direct.o"), folder.path("gnu.o")), "");
+    EXPECT_TRUE(survives_printing(Target::aarch64, "count .req x3\nadd count, count, 1\n.unreq count\n"));
 }
 
 TEST(AArch64Messages, SayWhatWouldFit) {
@@ -118,6 +108,7 @@ TEST(AArch64Messages, SayWhatWouldFit) {
         {"add x0, x0, #later; later = 4097", "from -4095 to 4095"},
         {"tbz x0, #1, far; .skip 32768; far:", "out of range"},
         {"b odd; .byte 0; odd:", "multiple of 4"},
+        {".arch armv8-a+NOFP; fadd s0, s0, s0", "`fp` extension"},
         {".arch armv8.2a", "did you mean `armv8.2-a`"},
         {".arch armv9-a; add z0.s, p0/m, z1.s, z2.s", "same register as operand 1"},
         {".arch armv8.8-a; cpyp [x0]!, [x0]!, x1!", "must all differ"},
@@ -149,31 +140,35 @@ TEST(AArch64Fasm, BracketsWithoutARegisterAreALoadsLabelAndNeverANumber) {
 
 TEST(AArch64Typed, BuildersGiveTheWordsOfTheirText) {
     Workbench bench;
-    EXPECT_EQ(bench.encode(make(Mnemonic::stp, {reg(fp), reg(lr), pre(sp, -16)})), 0xa9bf7bfd);
-    EXPECT_EQ(bench.encode(make(Mnemonic::ldr, {reg(x0), mem(x1), imm(8)})), 0xf8408420);
-    EXPECT_EQ(bench.encode(make(Mnemonic::ldr, {reg(w0), mem(x1, w2, Shift::sxtw, 2)})), 0xb862d820);
-    EXPECT_EQ(bench.encode(make(Mnemonic::mrs, {reg(x0), keyword(SystemRegister::tpidr_el0)})), 0xd53bd040);
-    EXPECT_EQ(bench.encode(make(Mnemonic::dmb, {keyword(Barrier::ish)})), 0xd5033bbf);
-    EXPECT_EQ(bench.encode(make(Mnemonic::add, {reg(x0), reg(x0), imm(modified(Modifier::dtprel_hi12, 0))})),
-              0x91400000);
-    Instruction branch = make(Mnemonic::b_cond, {imm(8)});
+    EXPECT_EQ(bench.encode(make_instruction(Mnemonic::stp, {reg(fp), reg(lr), pre(sp, -16)})), 0xa9bf7bfd);
+    EXPECT_EQ(bench.encode(make_instruction(Mnemonic::ldr, {reg(x0), mem(x1), imm(8)})), 0xf8408420);
+    EXPECT_EQ(bench.encode(make_instruction(Mnemonic::ldr, {reg(w0), mem(x1, w2, Shift::sxtw, 2)})), 0xb862d820);
+    EXPECT_EQ(bench.encode(make_instruction(Mnemonic::mrs, {reg(x0), keyword(SystemRegister::tpidr_el0)})), 0xd53bd040);
+    EXPECT_EQ(bench.encode(make_instruction(Mnemonic::dmb, {keyword(Barrier::ish)})), 0xd5033bbf);
+    EXPECT_EQ(
+        bench.encode(make_instruction(Mnemonic::add, {reg(x0), reg(x0), imm(modified(Modifier::dtprel_hi12, 0))})),
+        0x91400000);
+    Instruction branch = make_instruction(Mnemonic::b_cond, {imm(8)});
     branch.condition = static_cast<uint8_t>(inverse(Condition::eq));
     EXPECT_EQ(bench.encode(branch), 0x54000041);
 }
 
 TEST(AArch64Typed, OperandsThatNoTextCouldGiveAreRefused) {
-    Instruction conditional = make(Mnemonic::b, {imm(8)}), overfull = make(Mnemonic::nop, {});
+    Instruction conditional = make_instruction(Mnemonic::b, {imm(8)}), overfull = make_instruction(Mnemonic::nop, {});
     conditional.condition = 1;
     overfull.operand_count = 7;
     Workbench bench;
     for (const Instruction& instruction :
-         {conditional, overfull, make(Mnemonic{60000}, {}), make(Mnemonic::ret, {Operand{}}),
-          make(Mnemonic::ret, {reg(Register{})}), make(Mnemonic::br, {reg(make_register(Bank::x, 32))}),
-          make(Mnemonic::br, {reg(make_register(Bank::x, 65))}), make(Mnemonic::br, {reg(x0, Shape::s4)}),
-          make(Mnemonic::br, {lane(reg(x0), 1)}), make(Mnemonic::ldr, {reg(x0), mem(w1)}),
-          make(Mnemonic::ldr, {reg(x0), mem(x1, d2)}), make(Mnemonic::ldr, {reg(x0), mem(x1, x2, Shift::none, 3)}),
-          make(Mnemonic::ld1, {list(v0, 257, Shape::s4), mem(x0)}), make(Mnemonic::dmb, {keyword(Pattern::vl1)}),
-          make(Mnemonic::dmb, {keyword(KeywordSet::barrier, 16)})}) {
+         {conditional, overfull, make_instruction(Mnemonic{60000}, {}), make_instruction(Mnemonic::ret, {Operand{}}),
+          make_instruction(Mnemonic::ret, {reg(Register{})}),
+          make_instruction(Mnemonic::br, {reg(make_register(Bank::x, 32))}),
+          make_instruction(Mnemonic::br, {reg(make_register(Bank::x, 65))}),
+          make_instruction(Mnemonic::br, {reg(x0, Shape::s4)}), make_instruction(Mnemonic::br, {lane(reg(x0), 1)}),
+          make_instruction(Mnemonic::ldr, {reg(x0), mem(w1)}), make_instruction(Mnemonic::ldr, {reg(x0), mem(x1, d2)}),
+          make_instruction(Mnemonic::ldr, {reg(x0), mem(x1, x2, Shift::none, 3)}),
+          make_instruction(Mnemonic::ld1, {list(v0, 257, Shape::s4), mem(x0)}),
+          make_instruction(Mnemonic::dmb, {keyword(Pattern::vl1)}),
+          make_instruction(Mnemonic::dmb, {keyword(KeywordSet::barrier, 16)})}) {
         EXPECT_FALSE(bench.encode(instruction)) << bench.print(instruction);
         EXPECT_EQ(bench.as.code().size(), 0u);
     }
@@ -182,9 +177,10 @@ TEST(AArch64Typed, OperandsThatNoTextCouldGiveAreRefused) {
 TEST(AArch64Typed, AFixedAddressIsPrintedAsWhatItComesTo) {
     Workbench bench;
     bench.as.set_origin(0x40000ff0);
-    EXPECT_EQ(bench.print(make(Mnemonic::bl, {imm(0x40000fe0)})), "bl .-16");
-    EXPECT_EQ(bench.print(make(Mnemonic::adrp, {reg(x0), imm(0x40001000)})), ".inst 0xb0000000");
-    EXPECT_EQ(bench.print(make(Mnemonic::add, {reg(x0), reg(x0), imm(lo12(0x40001234))})), ".inst 0x9108d000");
+    EXPECT_EQ(bench.print(make_instruction(Mnemonic::bl, {imm(0x40000fe0)})), "bl .-16");
+    EXPECT_EQ(bench.print(make_instruction(Mnemonic::adrp, {reg(x0), imm(0x40001000)})), ".inst 0xb0000000");
+    EXPECT_EQ(bench.print(make_instruction(Mnemonic::add, {reg(x0), reg(x0), imm(lo12(0x40001234))})),
+              ".inst 0x9108d000");
 }
 
 } // namespace

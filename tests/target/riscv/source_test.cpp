@@ -125,6 +125,13 @@ TEST(RiscvSource, NamesOfRegistersAndKeywordsCanBeSymbols) {
                         "call f1@plt\ntail sp\nj s1\njal ra\nla a0, time\nlui a0, %hi(a0)\nlw a0, (%lo(a0))(a0)\n");
 }
 
+TEST(RiscvSource, ARepeatedLineSeesThatARegistersNameHasBecomeAConstant) {
+    Scratch scratch;
+    scratch.write("in.s", "nop\nadd a0, a1, T0\n.equ T0, 3\nadd a0, a1, T0\n");
+    scratch.check(tenon_as(Target::riscv64) + Words{"in.s", "-o", "ours.o"});
+    EXPECT_EQ(hex(section_bytes(scratch.path("ours.o"), ".text")), "01 00 33 85 55 00 13 85 35 00");
+}
+
 TEST(RiscvSource, InsnSpellsOutEachFormat) {
     Words lines = {".insn r OP, 7, 127, a0, f1, x31",
                    ".insn r MADD, 1, 3, f1, f2, f3, f31",
@@ -263,6 +270,10 @@ TEST(RiscvErrors, SayWhatIsWrong) {
         {".option arch, +zbq", "unknown extension `zbq`"},
         {".option arch, +zfinx", "cannot be combined"},
         {".attribute arch, \"rv32i\"", "another word size"},
+        {".attribute 101, \"a\\0b\"", "zero byte"},
+        {".variant_cc", "the name of a symbol"},
+        {".dtprelword 5", "thread-local symbol"},
+        {".macro more\n.option arch, +xv\\@a1p0\n.endm\n.rept 200\nmore\n.endr", "at most 200 extensions"},
         {".insn 2, 0x13", "4 bytes long, not 2"},
     };
     for (const auto& [source, message] : cases)

@@ -19,7 +19,7 @@ const Setting untransformed = {target, "", {"--no-transform"}};
 
 std::string operand_text(const OperandType& type, int64_t number) {
     if (type.role <= Role::m_register)
-        return fmt::format("{}{}", "afbm"[int(type.role) - 1], number);
+        return fmt::format("{}{}", letter_of(type.role), number);
     return type.role == Role::label ? "outside" : std::to_string(number);
 }
 
@@ -109,8 +109,13 @@ TEST(XtensaRandom, InstructionsMatchGnuAs) { expect_random_lines_match_gnu(untra
 TEST(XtensaRandom, InstructionsAreNarrowedAsByGnuAs) {
     Words lines = random_lines();
     std::erase_if(lines, [](const std::string& line) { return line.ends_with("outside"); });
-    lines = lines + Words{"addmi a2, a3, 0", "or a1, a1, a1"};
     expect_random_lines_match_gnu({target, "", {"--no-target-align"}}, lines);
+}
+
+TEST(XtensaForms, ZerosAreTransformedAsByGnuAs) {
+    EXPECT_TRUE(
+        same_lines_as_gnu({target, "", {"--no-target-align"}}, {"addmi a2, a3, 0", "or a1, a1, a1", "beqi a2, 0, .",
+                                                                "bnei a3, 0, .", "blti a4, 0, .", "bgei a5, 0, ."}));
 }
 
 TEST(XtensaForms, Lx106FormsMatchGnuAs) {

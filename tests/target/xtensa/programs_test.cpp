@@ -1,5 +1,5 @@
 // With transformations on, the bytes are tenon's own choice, so these tests run the result.
-#include "harness/harness.h"
+#include "harness/lines.h"
 
 #include <sstream>
 
@@ -133,6 +133,8 @@ TEST(XtensaErrors, SayWhatIsWrong) {
     };
     for (const auto& [source, message] : cases)
         EXPECT_TRUE(refuses(Target::xtensa, source, message));
+    EXPECT_TRUE(refuses(Target::xtensa, "nop\n.literal table, 0" + joined(Words(33000, ", 0"), ""), "code jumps over",
+                        {"--text-section-literals"}));
     EXPECT_TRUE(
         refuses(Target::xtensa, "quou a2, a3, a4", "needs integer division, which the lx106 lacks", {"--cpu=lx106"}));
 }

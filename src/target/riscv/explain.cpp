@@ -2,8 +2,10 @@
 #include "support/error.h"
 #include "support/text.h"
 #include "target/riscv/architecture.h"
+#include "target/riscv/csrs.h"
 #include "target/riscv/match.h"
 #include "target/riscv/names.h"
+#include "target/wording.h"
 
 #include <algorithm>
 #include <vector>
@@ -19,18 +21,6 @@ constexpr std::string_view keyword_descriptions[] = {
     "some of the letters `iorw`, in that order",
     "a vector type, such as `e32, m1, ta, ma`",
     "the mask `v0.t`"};
-
-std::string joined(const std::vector<std::string>& choices) {
-    std::string text;
-    for (const std::string& choice : choices)
-        text += (text.empty() ? "" : &choice == &choices.back() ? " or " : ", ") + choice;
-    return text;
-}
-
-void add_choice(std::vector<std::string>& choices, std::string choice) {
-    if (std::find(choices.begin(), choices.end(), choice) == choices.end())
-        choices.push_back(std::move(choice));
-}
 
 std::string_view word_at(Location start) {
     Location end = start;
@@ -97,9 +87,7 @@ std::string describe_operand(const Form& form, unsigned operand) {
     if (type.role == ValueRole::nonzero && number == 0)
         fail(where, "the immediate of `{}` cannot be 0", mnemonic);
     int32_t high = type.role == ValueRole::shift && features & rv32 ? 31 : type.high;
-    Error error{where,
-                fmt::format("the {} must be {}between {} and {}, not {}", what,
-                            type.step > 1 ? fmt::format("a multiple of {} ", type.step) : "", type.low, high, number)};
+    Error error{where, out_of_range(what, number, type.low, high, type.step)};
     if (size_of_word(form.bits) == 2)
         error.note = "the instruction without `c.` has a wider range";
     else if (type.role == ValueRole::low_i || type.role == ValueRole::low_s)
@@ -166,14 +154,15 @@ void explain_mismatch(const MnemonicRow& row, const Instruction& instruction, Ma
 
     std::string_view name = row.name.starts_with('.') ? ".insn" : row.name;
     std::vector<const Form*> candidates = general_forms(row, context.features);
-    std::vector<std::string> choices;
-    for (const Form* form : candidates)
-        add_choice(choices, std::to_string(form->operand_count));
-    std::sort(choices.begin(), choices.end());
+    Alternatives choices;
+    for (unsigned taken = 0; taken <= max_form_operands; ++taken)
+        if (std::any_of(candidates.begin(), candidates.end(),
+                        [&](const Form* form) { return form->operand_count == taken; }))
+            choices.add(std::to_string(taken));
     std::erase_if(candidates, [&](const Form* form) { return form->operand_count != count; });
     if (candidates.empty())
-        fail(instruction.location, "`{}` takes {} operand{}, not {}", name, joined(choices),
-             joined(choices) == "1" ? "" : "s", count);
+        fail(instruction.location, "`{}` takes {} operand{}, not {}", name, choices.text(),
+             choices.text() == "1" ? "" : "s", count);
 
     unsigned best = 0;
     for (const Form* form : candidates)
@@ -186,8 +175,8 @@ void explain_mismatch(const MnemonicRow& row, const Instruction& instruction, Ma
         explain_value(name, *candidates.back(), index, instruction.operands[index], context.features);
     choices.clear();
     for (const Form* form : candidates)
-        add_choice(choices, describe_operand(*form, index));
-    fail(instruction.operands[index].location, "operand {} of `{}` must be {}", index + 1, name, joined(choices));
+        choices.add(describe_operand(*form, index));
+    fail(instruction.operands[index].location, "operand {} of `{}` must be {}", index + 1, name, choices.text());
 }
 
 } // namespace tenon::riscv

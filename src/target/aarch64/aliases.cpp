@@ -1,0 +1,42 @@
+// `.req` and `.unreq`, which give registers other names.
+#include "target/aarch64/encoder.h"
+
+namespace tenon::aarch64 {
+
+void A64Encoder::define_alias(std::string_view name, Scanner& text) {
+    std::string_view target = text.word();
+    Register reg = find_register(target), old = find_register(name);
+    if (!reg)
+        fail(target, "`{}` is not a register", target);
+    if (name.empty() || name.find('.') != name.npos)
+        fail(name, "a register's alias needs a name without dots");
+    as.forbid_replay();
+    if (!old)
+        set_alias(name, reg);
+    else if (old != reg)
+        as.warn(name, fmt::format("`{}` already names a register, and keeps that meaning", name));
+}
+
+void A64Encoder::remove_alias(Scanner& text) {
+    std::string_view name = text.name();
+    if (!find_register(name))
+        fail(name, "`{}` is not a register's alias", name);
+    if (aliases_.find(name))
+        set_alias(name, {});
+    else
+        as.warn(name, fmt::format("`{}` is built in, and keeps its meaning", name));
+}
+
+// An alias also works in all lower case and in all upper case.
+void A64Encoder::set_alias(std::string_view name, Register reg) {
+    std::string upper(name);
+    for (char& c : upper)
+        c = is_letter(c) ? static_cast<char>(c & ~0x20) : c;
+    for (const std::string& spelling : {std::string(name), to_lower(name), upper}) {
+        Register* known = aliases_.find(spelling);
+        (known ? *known : aliases_[alias_names_.copy(spelling)]) = reg;
+    }
+    ++state;
+}
+
+} // namespace tenon::aarch64

@@ -1,0 +1,39 @@
+// Writes an instruction as GNU syntax.
+#include "target/xtensa/encoder.h"
+#include "target/xtensa/special_registers.h"
+
+namespace tenon::xtensa {
+
+void XtensaEncoder::print_modified(Value value, PrintContext& context) {
+    if (!value.modifier || value.modifier >= std::size(suffix_names))
+        return context.value(value);
+    // The suffix belongs to the symbol, so the addend comes after it.
+    int64_t addend = std::exchange(value.constant, 0);
+    context.value(value);
+    append(context.out, "@{}", suffix_names[value.modifier]);
+    if (addend)
+        append(context.out, "{:+}", addend);
+}
+
+void XtensaEncoder::print(const Instruction& instruction, PrintContext& context) {
+    const Form& form = checked_form(instruction);
+    append(context.out, "{}{}", instruction.flags & verbatim ? "_" : "", form.name);
+    for (unsigned i = 0; i < form.operand_count; ++i) {
+        const Operand& operand = instruction.operands[i];
+        context.out += i ? ", " : " ";
+        const SpecialRegister* named = nullptr;
+        if (i == 1 && names_register(form))
+            for (const SpecialRegister& row : special_registers(form.operand(1).role))
+                if (operand.value == Value(row.number) && !(access_of(form) & ~row.access) &&
+                    row.needs < first_missing_)
+                    named = &row;
+        if (named)
+            context.out += named->name;
+        else if (operand.kind == OperandKind::reg)
+            append(context.out, "{}{}", bank_letters[(operand.reg.bank - a_bank) % 4], operand.reg.number);
+        else
+            print_modified(operand.value, context);
+    }
+}
+
+} // namespace tenon::xtensa
