@@ -39,7 +39,7 @@ struct Case {
 std::vector<Case> all_cases() {
     std::vector<Case> cases;
     for (const auto& file : std::filesystem::directory_iterator(source_path("tests/basic/cases"))) {
-        Words texts = split(contents_of(file), "\n== ");
+        Words texts = split(contents_of(file.path()), "\n== ");
         for (const std::string& text : std::span(texts).subspan(1)) {
             Words lines = split(text, "\n");
             Case& added = cases.emplace_back(Case{file.path().stem().string() + "_" + lines[0], {}});
@@ -57,7 +57,7 @@ std::vector<Case> all_cases() {
             std::string name = file.path().stem();
             if (file.path().extension() == ".bas")
                 cases.push_back({replaced(name, "-", "_"),
-                                 {{"", contents_of(file)},
+                                 {{"", contents_of(file.path())},
                                   {"--", contents_of(source_path("tests/basic/programs/" + name + ".out"))}}});
         }
     return cases;
