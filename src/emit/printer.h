@@ -68,6 +68,7 @@ private:
     std::string name_of(SymbolId id) const;
     std::string quoted_name(std::string_view name) const;
     bool needs_local_alias(const Symbol& symbol) const;
+    bool is_arm_function(const Symbol& symbol) const;
 
     Assembler& as_;
     std::string preamble_;

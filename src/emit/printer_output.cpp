@@ -67,6 +67,13 @@ bool Printer::needs_local_alias(const Symbol& symbol) const {
     return as_.binds_locally(symbol) && symbol.binding != STB_LOCAL && !(symbol.flags & Symbol::in_relocation);
 }
 
+// Its type decides whether a call changes the instruction set, so its alias needs it too.
+bool Printer::is_arm_function(const Symbol& symbol) const {
+    Object::Symbol written{.type = symbol.type};
+    as_.encoder().finish_symbol(symbol, written);
+    return as_.options.target == Target::arm && written.type == STT_FUNC;
+}
+
 void Printer::append_attributes(SymbolId id, std::string& text) {
     const Symbol& symbol = as_[id];
     if (symbol.flags & Symbol::temporary)
@@ -149,6 +156,8 @@ void Printer::expand(std::string_view marked, std::string& text) {
         std::string alias = temporary_prefix_ + std::to_string(id);
         if (kind == label_mark || kind == assignment_mark)
             append_attributes(id, text);
+        if (kind == label_mark && has_alias && is_arm_function(as_[id]))
+            append(text, "\t.type {}, %function\n", alias);
         if (kind == label_mark)
             append(text, "{}:{}", name_of(id), has_alias ? "\n" + alias + ":" : "");
         else if (kind == assignment_mark)

@@ -95,6 +95,15 @@ void check_register(Register reg, Location location, const Settings& settings) {
     throw error;
 }
 
+[[noreturn]] void fail_immediate_size(const Instruction& instruction, const Operand& operand) {
+    unsigned bits = 8 * size_bytes[operand.shape];
+    if (bits < 64 && !fits_signed(operand.value.constant, bits))
+        throw Error{operand.location,
+                    fmt::format("{} does not fit in {} bits with its sign", operand.value.constant, bits),
+                    "leave the size out, and the immediate is as long as it needs to be"};
+    fail(operand.location, "`{}` with these operands has no immediate of {} bits", name_of(instruction), bits);
+}
+
 } // namespace
 
 void fail_to_match(const Instruction& instruction, const Settings& settings) {
@@ -154,8 +163,7 @@ void fail_to_match(const Instruction& instruction, const Settings& settings) {
     }
     for (const Operand& operand : operands)
         if (operand.kind == OperandKind::immediate && operand.shape)
-            fail(operand.location, "`{}` with these operands has no immediate of {} bytes", name,
-                 size_bytes[operand.shape]);
+            fail_immediate_size(instruction, operand);
     fail(instruction.location, "no form of `{}` takes these operands", name);
 }
 

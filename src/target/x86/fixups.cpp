@@ -151,6 +151,8 @@ Fixup X86Encoder::fixup_for(const Hole& hole, const Form& form, bool has_rex, co
         fixup.type = branch_type(fixup.value, hole.size, settings);
     } else {
         fixup.type = (relative ? relative_types : absolute_types)[settings.elf64][std::countr_zero(hole.size)];
+        if (!fixup.type && settings.syntax == Syntax::nasm) // The high half stays 0.
+            fixup.type = R_386_32;
         if (!fixup.type)
             fail(operand.location, "a 32-bit object has no relocation for a field of 8 bytes");
     }
@@ -171,7 +173,7 @@ uint16_t X86Encoder::data_fixup(unsigned size, Value value, Location location) {
     if (!std::has_single_bit(size))
         fail(location, "a value of {} bytes must be a constant that is known here", size);
     if (size == 8 && !settings_.elf64)
-        return quad_in_elf32;
+        return settings_.syntax == Syntax::nasm && !value.minus ? uint16_t{R_386_32} : uint16_t{quad_in_elf32};
     if (size == 4 && settings_.elf64 && settings_.syntax == Syntax::fasm)
         return R_X86_64_32S;
     return absolute_types[settings_.elf64][std::countr_zero(size)];
