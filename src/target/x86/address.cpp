@@ -41,6 +41,11 @@ Value wrapped_displacement(const Operand& memory, const AddressShape& shape, con
         return value;
     unsigned width = shape.size == 2 ? 16 : 32;
     if (shape.size == 8 && !shape.wraps) {
+        if (!memory.reg && !memory.index && !fits_signed(value.constant, 32))
+            throw Error{memory.location,
+                        fmt::format("the address {:#x} does not fit in the 32 bits that the processor sign-extends",
+                                    uint64_t(value.constant)),
+                        "move it into a register first"};
         check_range(memory.location, "the displacement", value.constant, INT32_MIN, INT32_MAX);
     } else {
         if (!settings.in_64_bit_mode() && fits_unsigned(value.constant, 32))

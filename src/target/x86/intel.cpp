@@ -79,6 +79,10 @@ private:
     bool gnu() const { return syntax_ == Syntax::intel; }
     bool is(Mnemonic mnemonic) const { return instruction_.mnemonic == unsigned(mnemonic); }
     bool pushes_or_pops() const { return is(Mnemonic::push) || is(Mnemonic::pop); }
+    /// These do not add the index to the base, so neither can stand in for the other.
+    bool keeps_index() const {
+        return syntax_ == Syntax::nasm && (is(Mnemonic::bndldx) || is(Mnemonic::bndstx) || is(Mnemonic::bndmk));
+    }
 
     bool read_several() {
         while (true) {
@@ -254,7 +258,7 @@ private:
         bool bracketed = text_.accept('[');
         if (!bracketed && !said_.memory && syntax_ == Syntax::fasm)
             return as_.reader->expression(text_);
-        said_.memory |= bracketed;
+        said_.memory |= bracketed || (is(Mnemonic::lea) && instruction_.operand_count == 2);
         if (said_.memory)
             read_words(operand, true);
         LinearValue sum = as_.reader->address(text_);
@@ -262,7 +266,9 @@ private:
         if (bracketed ? text_.accept(',') : syntax_ == Syntax::nasm && (bracketed = text_.accept('['))) {
             said_.memory = true;
             read_words(operand, true);
-            sum = as_.combine(Operator::add, sum, as_.reader->address(text_), operand.location);
+            LinearValue second = as_.reader->address(text_);
+            second.terms[0].scaled |= keeps_index();
+            sum = as_.combine(Operator::add, sum, second, operand.location);
         }
         if (!operand.shape && said_.memory)
             for (unsigned size = 1, bytes = as_.reader->implied_size(); bytes && size < size_count; ++size)
@@ -294,7 +300,7 @@ private:
         if (said_.displacement)
             take_displacement_size(sum.term_count);
         if (syntax_ == Syntax::fasm && settings_.mode == Mode::bits16 && !sum.term_count && !said_.displacement &&
-            !(memory.value.is_constant() && fits_unsigned(memory.value.constant, 16)))
+            !(memory.value.is_constant() && fits_either(memory.value.constant, 16)))
             instruction_.flags |= flag::a32;
         if (!sum.term_count && settings_.in_64_bit_mode() && is_relative(memory)) {
             memory.reg = instruction_.flags & flag::a32 ? eip : rip;
@@ -306,21 +312,24 @@ private:
 
     // fasm reaches the addresses from 2 GiB to 4 GiB with a prefix, without which their sign would be extended.
     bool is_high_32_bit_address(Value address) const {
-        if (syntax_ != Syntax::fasm || !address.is_constant() || said_.displacement == qword)
+        if (syntax_ != Syntax::fasm || said_.displacement == qword)
             return false;
+        if (!address.is_constant())
+            return said_.displacement == dword;
         return address.constant < 0 ? said_.displacement == dword && fits_signed(address.constant, 32)
                                     : address.constant >> 31 == 1;
     }
 
     void assign_registers(Operand& memory, const LinearValue& sum) const {
         LinearValue::Term base = sum.terms[0], index = sum.terms[1];
+        bool no_split = said_.no_split || keeps_index();
         auto must_be_index = [&](const LinearValue::Term& term) {
             return term.scale != 1 || is_vector(term.reg) || term.reg.bank == zero_index_bank ||
-                   (term.scaled && (gnu() || said_.no_split));
+                   (term.scaled && (gnu() || no_split));
         };
         if (sum.term_count == 1) {
             index = {};
-            bool splits = !gnu() && !is_vector(base.reg) && !(said_.no_split && base.scaled && base.scale <= 2);
+            bool splits = !gnu() && !is_vector(base.reg) && !(no_split && base.scaled && base.scale <= 2);
             if (splits && (base.scale == 2 || base.scale == 3 || base.scale == 5 || base.scale == 9))
                 index = {base.reg, true, std::exchange(base.scale, 1) - 1};
             else if (must_be_index(base) && !(splits && base.scale == 1))
@@ -332,14 +341,22 @@ private:
             fail(text_.since(memory.location), "a register cannot be subtracted in an address");
         if (base.reg && base.scale != 1)
             fail(text_.since(memory.location), "only one register of an address can be scaled");
-        // The stack pointer cannot be an index. Where segments do not matter, fasm would rather the frame pointer were.
-        bool frame_first = syntax_ == Syntax::fasm && settings_.in_64_bit_mode() && base.reg.number == 5;
-        if (index.scale == 1 && (index.reg.number == 4 || frame_first) && !is_vector(index.reg) &&
-            !(gnu() && index.scaled))
+        // The stack pointer cannot be an index.
+        if (index.scale == 1 && !is_vector(index.reg) && !(gnu() && index.scaled) &&
+            (index.reg.number == 4 || (syntax_ == Syntax::fasm && is_shorter_swapped(memory, base.reg, index.reg))))
             std::swap(base, index);
         memory.reg = base.reg;
         memory.index = index.reg;
         memory.shift = index.reg ? scale_shift(index.scale, memory.location) : 0;
+    }
+
+    // As a base, the frame pointer needs a displacement and implies `ss`. Where the segment is given or does not
+    // matter, fasm orders the registers to save the displacement or the prefix.
+    bool is_shorter_swapped(const Operand& memory, Register base, Register index) const {
+        unsigned segment = memory.flags & operand_flag::segment;
+        if (settings_.in_64_bit_mode() || segment == ds.number + 1u)
+            return base.number == bp.number && base.bank != gpr16;
+        return segment == ss.number + 1u && index == ebp && base != esp;
     }
 
     // With registers, a size in the brackets is the displacement's. Without, it is the whole address's.
@@ -349,9 +366,9 @@ private:
             instruction_.flags |= flag::disp8;
         else if (size == word)
             instruction_.flags |= flag::disp16 | flag::a16;
-        else if (size == qword)
+        else if (size == qword && settings_.in_64_bit_mode())
             instruction_.flags |= has_registers ? flag::disp32 : flag::disp64;
-        else if (size == dword)
+        else if (size == dword || size == qword)
             instruction_.flags |= flag::disp32 | (settings_.in_64_bit_mode() ? 0 : flag::a32);
         else
             fail(instruction_.operands[instruction_.operand_count - 1].location, "an address cannot have this size");
@@ -374,8 +391,8 @@ private:
 
     // To fasm the size of a jump is that of the instruction pointer, and the jump may still be short.
     void settle_near_jump(Operand& target) {
-        if (syntax_ != Syntax::fasm || target.kind != OperandKind::immediate || !target.shape ||
-            !(is(Mnemonic::jmp) || is(Mnemonic::jcc)))
+        if (syntax_ != Syntax::fasm || target.kind != OperandKind::immediate || !target.shape || is(Mnemonic::call) ||
+            is(Mnemonic::xbegin))
             return;
         if (size_bytes[target.shape] != settings_.mode_bytes() &&
             (target.shape > dword || target.shape < word || settings_.in_64_bit_mode()))

@@ -188,10 +188,6 @@ void settle_mnemonic(Instruction& instruction, const Settings& settings) {
             if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8)
                 operand.reg.bank = gpr32;
         break;
-    case Mnemonic::lea:
-        if (syntax == Syntax::nasm && instruction.operands[1].kind == OperandKind::immediate)
-            instruction.operands[1].kind = OperandKind::memory;
-        break;
     case Mnemonic::lgdt:
     case Mnemonic::lidt:
         if (syntax == Syntax::fasm && first.shape == fword && !settings.in_64_bit_mode())

@@ -109,16 +109,19 @@ private:
 
     // In 64-bit mode an address that follows the opcode takes eight bytes, so it is a last resort.
     bool suits_offset(const Operand& memory) const {
-        if (memory.reg || memory.index || instruction_.flags & flag::xrelease)
+        uint64_t flags = instruction_.flags;
+        // Only a store with a ModRM byte can end an elided lock.
+        if (memory.reg || memory.index || (flags & (flag::xrelease | flag::xacquire) && &memory == operands_.data()))
             return false;
+        if (settings_.syntax == Syntax::nasm) // It goes by the sizes that are written, never by the value.
+            return !(flags & flag::disp8) &&
+                   (!settings_.in_64_bit_mode() || bool(flags & flag::a32) != bool(flags & flag::disp64));
         if (!settings_.in_64_bit_mode())
             return !is_gnu(settings_.syntax) || memory.value.modifier != at_got;
-        if (settings_.syntax == Syntax::fasm && !memory.value.is_constant() && !(instruction_.flags & flag::disp32))
+        if (settings_.syntax == Syntax::fasm &&
+            (!memory.value.is_constant() || fits_unsigned(memory.value.constant, 32)))
             return true;
-        if (settings_.syntax == Syntax::fasm && fits_unsigned(memory.value.constant, 32) &&
-            !(instruction_.flags & flag::disp64))
-            return true;
-        return instruction_.flags & (flag::a32 | flag::disp64) || instruction_.mnemonic == unsigned(Mnemonic::movabs) ||
+        return flags & (flag::a32 | flag::disp64) || instruction_.mnemonic == unsigned(Mnemonic::movabs) ||
                (memory.value.is_constant() && !fits_signed(memory.value.constant, 32));
     }
 
@@ -222,12 +225,19 @@ private:
                 return set_ = sized, false;
         }
         FormSet usual = filters_[by_default + unsigned(mode)];
-        if (size_is_given()) {
-            // In `add [rax], byte 1` the immediate gives the size of the whole operation.
-            if (unsigned shape = operands_.empty() ? 0 : operands_.back().shape; shape && form.flags & Form::ambiguous)
-                prefer(where([&](const Form& f) { return f.operand_size == size_bytes[shape]; }));
-            return prefer(usual), false;
+        // A value never decides the size: in `add [rax], byte 1` the keyword does, and in `push byte 1` the mode.
+        unsigned last_size = operands_.empty() ? 0 : size_bytes[operands_.back().shape];
+        if (form.flags & Form::ambiguous && has_only_an_immediate_for_size()) {
+            FormSet sized = where([&](const Form& f) { return f.operand_size == last_size; });
+            if (!sized && !is_gnu(settings_.syntax) &&
+                fits_either(operands_[1].value.constant, last_size ? 8 * last_size : 64))
+                return guess_size();
+            set_ = sized || last_size ? sized : set_;
         }
+        if (last_size == 1 && form.flags & Form::uses_stack && !(instruction_.flags & flag::suffix))
+            set_ &= usual;
+        if (size_is_given())
+            return prefer(usual), false;
         if (!(set_ &= usual) || !(first().flags & Form::ambiguous))
             return false;
         const Form& one = first();
@@ -237,6 +247,11 @@ private:
             (one.memory_size && !has_memory()))
             return false;
         return guess_size();
+    }
+
+    bool has_only_an_immediate_for_size() const {
+        return operands_.size() == 2 && operands_[0].kind == OperandKind::memory && !operands_[0].shape &&
+               operands_[1].kind == OperandKind::immediate && !(instruction_.flags & flag::suffix);
     }
 
     bool has_memory() const {
@@ -317,7 +332,7 @@ Choice with_repeated_destination(Instruction& instruction, const Settings& setti
         return {};
     repeat_destination(instruction);
     Choice choice = Selection(instruction, settings).choose();
-    return choice.form && choice.form->vvvv <= 1 ? choice : Choice{};
+    return choice.form && (choice.form->vvvv <= 1 || choice.form->encoding == Encoding::xop) ? choice : Choice{};
 }
 
 // NASM and fasm take -2^n, the complement of a full mask, for 0 in n bits.

@@ -81,8 +81,7 @@ private:
         if (flags_ & flag::rounding)
             fail(memory.location, "rounding control needs all operands in registers");
         unsigned size = address_size_of(memory, flags_, settings_);
-        if (role == Role::offset && size == 8 && settings_.syntax == Syntax::fasm && !(flags_ & flag::disp64) &&
-            (flags_ & flag::disp32 || (memory.value.is_constant() && fits_unsigned(memory.value.constant, 32))))
+        if (role == Role::offset && settings_.syntax == Syntax::fasm && has_32_bit_offset_in_fasm(memory.value, size))
             size = 4;
         unsigned other = address_size_ ? address_size_ : form_.address_size;
         if (other && size != other && (memory.reg || memory.index))
@@ -103,6 +102,13 @@ private:
         bool wraps = is(Mnemonic::lea) && form_.operand_size < 8 && gnu();
         modrm_ = address_modrm(memory, {address_size_, shift, flags_, bool(form_.flags & Form::needs_sib), wraps},
                                settings_);
+    }
+
+    bool has_32_bit_offset_in_fasm(Value address, unsigned size) const {
+        if (size == 2)
+            return address.constant < 0 && !(flags_ & flag::disp16);
+        return !(flags_ & flag::disp64) &&
+               (flags_ & flag::disp32 || (address.is_constant() && fits_unsigned(address.constant, 32)));
     }
 
     // The operands of a string instruction only restate its registers.
@@ -155,15 +161,18 @@ private:
             !(form_.flags & Form::default_size))
             fail(instruction_.location, "a prefix asks for {} bits, but the operands have {}", 8 * asked,
                  8 * form_.operand_size);
+        if (!gnu() && flags_ & rex_w << flag::rex_shift && form_.operand_size == 2)
+            fail(instruction_.location, "a prefix asks for 64 bits, but the operands have 16");
         if (asked == other_operand_size || (form_.operand_size == other_operand_size && (gnu() || !asked)))
             prefixes_[operand_slot] = 0x66;
         if (form_.encoding == Encoding::legacy && form_.prefix)
             prefixes_[mandatory_slot] = uint8_t(0xf2f36600 >> 8 * form_.prefix);
+        unsigned asked_address = flags_ & flag::a16 ? 2 : flags_ & flag::a32 ? 4 : 0;
         if (!address_size_)
-            address_size_ = form_.address_size   ? form_.address_size
-                            : flags_ & flag::a16 ? 2
-                            : flags_ & flag::a32 ? 4
-                                                 : 0;
+            address_size_ = form_.address_size ? form_.address_size : asked_address;
+        if (!gnu() && asked_address && asked_address != address_size_)
+            fail(instruction_.location, "a prefix asks for a {}-bit address, but the instruction has {} bits",
+                 8 * asked_address, 8 * address_size_);
         if (address_size_ == 2 && settings_.in_64_bit_mode())
             refuse("cannot have a 16-bit address in 64-bit mode");
         if (address_size_ && address_size_ != settings_.mode_bytes())
