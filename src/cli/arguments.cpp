@@ -14,7 +14,7 @@ std::vector<std::string> split_words(std::string_view text) {
     std::vector<std::string> words;
     bool in_word = false;
     char quote = 0;
-    for (size_t i = text.starts_with("\xef\xbb\xbf") ? 3 : 0; i < text.size(); ++i) {
+    for (size_t i = 0; i < text.size(); ++i) {
         char c = text[i];
         if (!quote && (is_space(c) || c == '\n')) {
             in_word = false;
@@ -39,7 +39,7 @@ void expand_word(char* word, std::vector<char*>& words, Invocation& call, int de
         return words.push_back(word);
     if (depth == deepest || words.size() > most_words)
         fail({}, "{} names itself, or other files of options more than {} deep", word + 1, deepest);
-    for (const std::string& inner : split_words(InputFile(word + 1).text()))
+    for (const std::string& inner : split_words(without_byte_order_mark(InputFile(word + 1).text(), word + 1)))
         expand_word(const_cast<char*>(call.diagnostics.sources.arena.copy(inner).data()), words, call, depth + 1);
 }
 

@@ -1,6 +1,7 @@
 // `tenon FILE...`: from sources and objects to a program, in one step.
 #include "cli/build.h"
 
+#include "cli/paths.h"
 #include "link/workers.h"
 #include "object/archive.h"
 #include "object/elf_reader.h"
@@ -14,11 +15,6 @@ namespace tenon::cli {
 namespace {
 
 using Product = BuildOptions::Product;
-
-std::string without_extension(std::string_view path) {
-    size_t dot = path.rfind('.'), name = path.rfind('/') + 1;
-    return std::string(dot != path.npos && dot > name ? path.substr(0, dot) : path);
-}
 
 bool is_for_linker(const std::string& path) {
     InputFile file(path);
@@ -38,11 +34,10 @@ SectionId code_section_of(const Object& object, std::string_view name) {
 
 Build::Build(BuildOptions& options, Diagnostics& diagnostics) : options_(options), diagnostics_(diagnostics) {
     LinkOptions& link = options.link;
-    std::string first = link.inputs.front().name;
-    if (!options.format)
-        options.format = to_lower(options.output).ends_with(".bin")   ? LinkFormat::binary
-                         : to_lower(options.output).ends_with(".hex") ? LinkFormat::ihex
-                                                                      : LinkFormat::elf;
+    if (std::string extension = to_lower(extension_of(options.output)); !options.format)
+        options.format = extension == ".bin"   ? LinkFormat::binary
+                         : extension == ".hex" ? LinkFormat::ihex
+                                               : LinkFormat::elf;
     link.format = *options.format;
     for (LinkInput& input : link.inputs) {
         input.only_static = link.is_static;
@@ -83,7 +78,7 @@ bool Build::assemble_all() {
         workers.start(link.threads, false);
     workers.run(units_.size(), [&](size_t i) {
         if (is_program)
-            units_[i].exit_stub.emplace();
+            units_[i].exit_stub.emplace(link.inputs.size() == 1 && link.entry.empty());
         units_[i].assemble(options_, standalone_);
     });
     bool failed = std::any_of(units_.begin(), units_.end(),
@@ -98,8 +93,8 @@ bool Build::assemble_all() {
 // The stub ends the section in which the program starts.
 void Build::add_exit_stub() {
     auto add = [&](SourceUnit& unit, SectionId section) {
-        unit.exit_stub->plan(section, links_with_libc(options_.link));
-        unit.assemble(options_, false);
+        if (unit.exit_stub->plan(section, links_with_libc(options_.link)))
+            unit.assemble(options_, false);
     };
     for (std::string_view entry :
          {std::string_view(options_.link.entry.empty() ? "_start" : options_.link.entry.c_str()),
@@ -132,7 +127,7 @@ std::string Build::default_output(std::string_view input) const {
                                  : options_.link.kind == LinkKind::shared ? ".so"
                                  : is_flat                                ? ".bin"
                                            : of_format[static_cast<size_t>(options_.link.format)];
-    return (input == "-" ? "a" : without_extension(input.substr(input.rfind('/') + 1))).append(extension);
+    return with_extension(input == "-" ? "a" : input.substr(input.rfind('/') + 1), extension);
 }
 
 LinkResult Build::link_to(const std::string& output) {
@@ -148,20 +143,15 @@ LinkResult Build::link_to(const std::string& output) {
     return result;
 }
 
-void Build::write_side_files(const std::string& output, std::vector<std::string> files_read) {
+void Build::write_dependencies(const std::string& output, std::span<const std::string> files_read) const {
     if (!options_.writes_dependencies)
         return;
-    NameMap<bool> seen;
-    std::vector<std::string> distinct;
-    for (const std::string& path : files_read)
-        if (!std::exchange(seen[path], true))
-            distinct.push_back(path);
-    std::string path = options_.dependency_file.empty() ? without_extension(output) + ".d" : options_.dependency_file;
-    check_output_is_no_input(path, distinct);
-    write_file(path, dependency_rule(quote_for_make(output), distinct));
+    std::string path = options_.dependency_file.empty() ? with_extension(output, ".d") : options_.dependency_file;
+    check_output_is_no_input(path, files_read);
+    write_file(path, dependency_rule(quote_for_make(output), files_read));
 }
 
-void Build::write_each() {
+void Build::write_each(std::span<const std::string> files_read) {
     if (units_.size() != options_.link.inputs.size())
         fail({}, "with `-c` or `-S`, every input must be source: .s, .S, .asm, .nasm or .fasm");
     if (units_.size() > 1 && (!options_.output.empty() || !options_.dependency_file.empty()))
@@ -171,13 +161,13 @@ void Build::write_each() {
     for (const SourceUnit& unit : units_) {
         const std::string& output =
             outputs.emplace_back(options_.output.empty() ? default_output(unit.path) : options_.output);
-        check_output_is_no_input(output, inputs_read());
+        check_output_is_no_input(output, files_read);
         if (const SourceUnit* other = std::exchange(writers[output], &unit))
             fail({}, "{} and {} would both be written to {}", other->path, unit.path, output);
     }
     for (auto [name, unit] : writers) {
         std::string output(name);
-        write_side_files(output, unit->files_read);
+        write_dependencies(output, unit->files_read);
         if (options_.product == Product::text)
             write_file(output, unit->printed);
         else
@@ -205,10 +195,9 @@ void Build::write() {
         LinkResult result = link_to(output);
         if (diagnostics_.has_errors())
             return;
-        files_read.insert(files_read.end(), result.files_read.begin(), result.files_read.end());
-        write_side_files(output, files_read);
+        write_dependencies(output, distinct_paths(files_read, result.files_read));
     } else {
-        write_each();
+        write_each(files_read);
     }
     if (!options_.listing_file.empty()) {
         std::string listing;

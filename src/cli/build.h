@@ -21,8 +21,8 @@ private:
     bool assemble_all();
     void add_exit_stub();
     LinkResult link_to(const std::string& output);
-    void write_each();
-    void write_side_files(const std::string& output, std::vector<std::string> files_read);
+    void write_each(std::span<const std::string> files_read);
+    void write_dependencies(const std::string& output, std::span<const std::string> files_read) const;
     std::string default_output(std::string_view input) const;
     std::vector<std::string> inputs_read() const;
 

@@ -6,14 +6,23 @@ namespace tenon::cli {
 
 void ExitStub::watch(Assembler& assembler) {
     as_ = &assembler;
-    statement_ = 0;
+    on_pass();
     assembler.add_observer(*this);
 }
 
-void ExitStub::plan(SectionId section, bool through_libc) {
+bool ExitStub::plan(SectionId section, bool through_libc) {
+    if (stub_before_ && section == section_ && through_libc == through_libc_)
+        return false;
+    may_guess_ = false;
     section_ = section;
     stub_before_ = ends_[section].stub_before;
     through_libc_ = through_libc;
+    return true;
+}
+
+void ExitStub::on_pass() {
+    statement_ = last_code_ = 0;
+    ends_.clear();
 }
 
 void ExitStub::on_statement(Location) {
@@ -21,7 +30,7 @@ void ExitStub::on_statement(Location) {
         emit();
 }
 
-void ExitStub::on_instruction(const Instruction&) { ends_[as_->current_section()] = {statement_ + 1}; }
+void ExitStub::on_instruction(const Instruction&) { ends_[last_code_ = as_->current_section()] = {statement_ + 1}; }
 
 // Labels before data belong to the data, so the stub goes before them. Code that is spelt as data has no instruction.
 void ExitStub::on_any_data() {
@@ -40,8 +49,22 @@ void ExitStub::on_target_directive(std::string_view name, std::string_view) {
 }
 
 void ExitStub::on_end_of_source() {
+    if (may_guess_)
+        guess();
     if (statement_ < stub_before_)
         emit();
+}
+
+// A call to `exit` would itself bring libc in, so it is guessed only where the C start-up files do that anyway.
+void ExitStub::guess() {
+    stub_before_ = 0;
+    const Section& section = as_->section_at(last_code_);
+    if (!(section.flags & SHF_EXECINSTR) || section.origin || ends_[last_code_].stub_before != at_end)
+        return;
+    const Symbol& main = (*as_)[as_->find_symbol("main")];
+    through_libc_ = main.kind == SymbolKind::label && main.binding != STB_LOCAL && !as_->find_symbol("_start");
+    section_ = last_code_;
+    stub_before_ = at_end;
 }
 
 void ExitStub::emit() {

@@ -1,5 +1,6 @@
 // Makes a program exit when it runs off the end of its code. Only a whole reading of the source shows where that is,
-// and only linking shows whether to call libc, so the source is assembled twice: to watch it, and to add the stub.
+// and only linking shows whether to call libc. So the source is watched as it is assembled, and then assembled again
+// with the stub. That is spared where the stub was guessed rightly, at the end of the only input's last instructions.
 #pragma once
 
 #include "assembler/assembler.h"
@@ -8,9 +9,12 @@ namespace tenon::cli {
 
 class ExitStub final : public Observer {
 public:
+    explicit ExitStub(bool may_guess) : may_guess_(may_guess) {}
+
     void watch(Assembler& assembler);
-    /// Watches no more, and adds the stub to the section of this number.
-    void plan(SectionId section, bool through_libc);
+    /// Puts the stub into the section of this number. False if it is there already, and otherwise the source must be
+    /// assembled again.
+    bool plan(SectionId section, bool through_libc);
 
 private:
     static constexpr uint64_t at_end = UINT64_MAX;
@@ -21,7 +25,7 @@ private:
         uint64_t stub_before = at_end;
     };
 
-    void on_pass() override { statement_ = 0; }
+    void on_pass() override;
     void on_statement(Location) override;
     void on_instruction(const Instruction&) override;
     void on_target_directive(std::string_view name, std::string_view) override;
@@ -31,12 +35,15 @@ private:
     void on_fill(Value, unsigned, uint64_t) override { on_any_data(); }
     void on_end_of_source() override;
     void on_any_data();
+    void guess();
     void emit();
 
     Assembler* as_ = nullptr;
     uint64_t statement_ = 0;
     std::map<SectionId, CodeEnd> ends_;
-    SectionId section_ = 0;
+    bool may_guess_;
+    SectionId last_code_ = 0, section_ = 0;
+    /// 0 is nowhere.
     uint64_t stub_before_ = 0;
     bool through_libc_ = false;
 };

@@ -2,6 +2,7 @@
 #include "dialect/fasm/fasm.h"
 
 #include "cli/arguments.h"
+#include "cli/paths.h"
 #include "object/elf_writer.h"
 #include "target/targets.h"
 
@@ -57,18 +58,12 @@ Target fasm_target(const Invocation& call, std::string_view text) {
     return call.called_as_fasmarm ? Target::arm : fasm::declared_target(text).value_or(Target::x86_64);
 }
 
-std::string with_fasm_extension(const std::string& path, const std::string& extension) {
-    size_t dot = path.rfind('.'), name = path.rfind('/') + 1;
-    return path.substr(0, dot != path.npos && dot > name ? dot : path.npos) + (extension.empty() ? "" : ".") +
-           extension;
-}
-
 void write_fasm_product(const FasmRequest& request, const fasm::Product& product, const Object& object,
                         const Sources& sources) {
-    std::string path = request.output.empty() ? with_fasm_extension(request.source, product.extension) : request.output;
+    std::string path = request.output.empty() ? with_extension(request.source, product.extension) : request.output;
     std::vector<std::string> paths = {path};
     for (const fasm::Output::SideFile& side : product.side_files) {
-        std::string side_path = with_fasm_extension(path, side.extension);
+        std::string side_path = with_extension(path, side.extension);
         if (std::find(paths.begin(), paths.end(), side_path) != paths.end())
             fail({}, "`virtual as` would write {} a second time", side_path);
         paths.push_back(side_path);

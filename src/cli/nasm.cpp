@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/nasm_options.h"
+#include "cli/paths.h"
 #include "object/elf_writer.h"
 #include "object/flat_image.h"
 #include "target/targets.h"
@@ -36,7 +37,7 @@ constexpr std::string_view nasm_usage = R"(Usage: tenon nasm [options] FILE
 
 AssemblerOptions assembler_options_for(const Invocation& call, const NasmOptions& options) {
     Target x86 = options.format == NasmFormat::elf32 ? Target::i386 : Target::x86_64;
-    bool other = call.target && *call.target != Target::i386 && *call.target != Target::x86_64;
+    bool other = call.target && !is_x86(*call.target);
     AssemblerOptions chosen{.target = other ? *call.target : x86, .limits = call.limits, .debug_source = options.debug};
     if (other && options.settings.flat)
         throw Error{{},
@@ -120,13 +121,7 @@ private:
     }
 
     void write_dependencies() {
-        std::vector<std::string> inputs = diagnostics_.sources.paths();
-        NameMap<bool> listed;
-        for (const std::string& path : diagnostics_.sources.paths())
-            listed[path] = true;
-        for (const std::string& path : outcome_.dependencies)
-            if (!std::exchange(listed[path], true))
-                inputs.push_back(path);
+        std::vector<std::string> inputs = distinct_paths(diagnostics_.sources.paths(), outcome_.dependencies);
         write_file(safe(options_.dependency_file),
                    dependency_rule(options_.dependency_target, inputs, options_.phony_targets));
     }

@@ -2,6 +2,7 @@
 // `-MD file` is not `-M -D file`. So they are matched against a table.
 #include "cli/nasm_options.h"
 
+#include "cli/paths.h"
 #include "dialect/nasm/lexer.h"
 #include "support/files.h"
 
@@ -65,7 +66,7 @@ struct NasmCommandLine : NasmOptions {
             fail({}, "the response file {} names itself", path);
         InputFile file{std::string(path)};
         std::vector<std::string> found;
-        for (std::string_view rest = file.text(); !rest.empty();) {
+        for (std::string_view rest = without_byte_order_mark(file.text(), path); !rest.empty();) {
             std::string_view line = rest.substr(0, rest.find('\n'));
             rest.remove_prefix(std::min(line.size() + 1, rest.size()));
             Scanner text(trim(line));
@@ -186,11 +187,6 @@ void read_environment(NasmCommandLine& line) {
         if (!word.empty())
             line.words.emplace_back(word);
     }
-}
-
-std::string with_extension(std::string_view path, std::string_view extension) {
-    size_t dot = path.find_last_of("./");
-    return std::string(path.substr(0, dot != path.npos && path[dot] == '.' ? dot : path.size())).append(extension);
 }
 
 void complete(NasmCommandLine& line) {

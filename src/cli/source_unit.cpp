@@ -1,51 +1,17 @@
 #include "cli/source_unit.h"
 
 #include "cli/listing.h"
+#include "cli/paths.h"
+#include "cli/preprocess.h"
 #include "dialect/fasm/fasm.h"
 #include "dialect/nasm/nasm.h"
 #include "emit/printer.h"
-#include "object/machine.h"
-#include "support/process.h"
 #include "target/targets.h"
 
 #include <algorithm>
 
 namespace tenon::cli {
 namespace {
-
-// In the order of Target: what a cross compiler would define to name it.
-constexpr std::string_view target_macros[][2] = {
-    {"__x86_64__", "__LP64__"},   {"__i386__", "__ILP32__"},      {"__aarch64__", "__LP64__"},
-    {"__arm__", "__ARM_EABI__"},  {"__riscv", "__riscv_xlen=32"}, {"__riscv", "__riscv_xlen=64"},
-    {"__xtensa__", "__XTENSA__"},
-};
-
-// The target's own preprocessor knows its macros and headers. Without one, the host's is told the basics.
-std::vector<std::string> preprocessor_for(Target target) {
-    if (target == host_target)
-        return {"cpp"};
-    std::string triple(machine_of(target).triple);
-    if (file_exists("/usr/bin/" + triple + "-cpp"))
-        return {triple + "-cpp"};
-    std::vector<std::string> command = {"cpp", "-undef", "-D__ELF__", "-isystem", "/usr/" + triple + "/include"};
-    for (std::string_view macro : target_macros[static_cast<size_t>(target)])
-        command.push_back("-D" + std::string(macro));
-    return command;
-}
-
-std::string preprocessed(const std::string& path, const BuildOptions& options) {
-    std::vector<std::string> command = preprocessor_for(options.assembler.target);
-    command.insert(command.end(), {"-x", "assembler-with-cpp"});
-    for (const std::string& folder : options.source.include_folders)
-        command.insert(command.end(), {"-I", folder});
-    for (const std::string& definition : options.source.definitions)
-        command.push_back("-D" + definition);
-    command.push_back(path.starts_with('-') || path.starts_with('@') ? "./" + path : path);
-    std::string text;
-    if (run_program(command, "cpp", &text) != 0)
-        fail({}, "the C preprocessor failed on {}", path);
-    return text;
-}
 
 // Whether NASM source gives its own address.
 bool has_origin_line(std::string_view text) {
@@ -63,7 +29,7 @@ bool has_origin_line(std::string_view text) {
 } // namespace
 
 std::optional<Dialect> dialect_of_name(std::string_view path) {
-    std::string extension = to_lower(path.substr(std::min(path.rfind('.'), path.size())));
+    std::string extension = to_lower(extension_of(path));
     if (extension == ".s" || extension == ".sx")
         return Dialect::gnu;
     if (extension == ".asm" || extension == ".nasm")
@@ -71,13 +37,17 @@ std::optional<Dialect> dialect_of_name(std::string_view path) {
     return extension == ".fasm" ? std::optional(Dialect::fasm) : std::nullopt;
 }
 
+bool SourceUnit::is_preprocessed() const {
+    return dialect == Dialect::gnu && (path.ends_with(".S") || path.ends_with(".sx"));
+}
+
 std::string_view SourceUnit::load(const BuildOptions& options) {
     Sources& sources = diagnostics->sources;
     if (text)
         return sources.add(path, *text);
     std::string_view loaded = sources.load(path);
-    if (dialect == Dialect::gnu && (path.ends_with(".S") || path.ends_with(".sx")))
-        return sources.add(path, preprocessed(path, options));
+    if (is_preprocessed())
+        return sources.add(path, preprocessed(path, options.assembler.target, options.source));
     if (path == "-") // It can only be read once.
         text = loaded;
     return loaded;
@@ -88,7 +58,7 @@ void SourceUnit::assemble(const BuildOptions& options, bool standalone) {
     diagnostics->attempt([&] { run_dialect(options, standalone); });
     files_read = diagnostics->sources.paths();
     for (const std::string& file : diagnostics->sources.marked_files())
-        if (path.ends_with(".S") && file != path && file_exists(file))
+        if (is_preprocessed() && file != path && file_exists(file))
             files_read.push_back(file);
 }
 
@@ -97,7 +67,7 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     AssemblerOptions chosen = options.assembler;
     configure_dialect(dialect, chosen);
     bool is_nasm_image = dialect == Dialect::nasm && standalone && options.format != LinkFormat::elf &&
-                         chosen.target <= Target::i386 && has_origin_line(source);
+                         is_x86(chosen.target) && has_origin_line(source);
     if (is_nasm_image) { // As in `nasm -f bin`, where any `bits` will do.
         chosen.target = Target::x86_64;
         chosen.stack = AssemblerOptions::Stack::unmarked;
@@ -121,16 +91,18 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
             fasm::assemble_file(assembler, source, options.source, flat ? fasm::Format::binary : fasm::Format::object);
         if (diagnostics->has_errors())
             return;
+        if (!product->side_files.empty())
+            throw Error{
+                {}, fmt::format("{} writes files of its own with `virtual as`", path), "assemble it with `tenon fasm`"};
     } else if (is_nasm_image) {
-        nasm::Settings settings{.format = "bin", .flat = true, .include_folders = options.source.include_folders};
-        for (const std::string& definition : options.source.definitions)
-            settings.preamble.push_back(nasm::definition_line(definition));
+        nasm::Settings settings = nasm::settings_for(options.source);
+        settings.flat = true;
         placement = nasm::assemble(assembler, source, settings);
     } else if (dialect == Dialect::nasm) {
         nasm::assemble(assembler, source, options.source);
     } else { // The preprocessor has had the definitions.
         gnu::assemble(assembler, source,
-                      path.ends_with(".S") ? SourceOptions{options.source.include_folders} : options.source);
+                      is_preprocessed() ? SourceOptions{options.source.include_folders} : options.source);
     }
     object = assembler.finish();
     object.name = path;

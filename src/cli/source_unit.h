@@ -33,6 +33,7 @@ public:
     std::vector<std::string> files_read;
 
 private:
+    bool is_preprocessed() const;
     std::string_view load(const BuildOptions& options);
     void run_dialect(const BuildOptions& options, bool standalone);
 };

@@ -3,6 +3,7 @@
 
 #include "assembler/assembler.h"
 
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,11 @@ struct SourceOptions {
 /// The defaults of `tenon FILE...` and of the library, and then the dialect's own `configure`.
 void configure_dialect(Dialect dialect, AssemblerOptions& options);
 void assemble_dialect(Dialect dialect, Assembler& assembler, std::string_view text, const SourceOptions& options);
+
+constexpr bool is_x86(Target target) { return target == Target::x86_64 || target == Target::i386; }
+
+/// The time that source is told. `SOURCE_DATE_EPOCH` fixes it.
+std::time_t time_of_assembly();
 
 // Each dialect has the same two functions. `configure` sets what the dialect needs of the assembler, such as passes
 // and preferences. `assemble` reads `text`, which came from the assembler's Sources, and reports errors to its

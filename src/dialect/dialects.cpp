@@ -1,6 +1,8 @@
 // The one place that lists the dialects.
 #include "dialect/dialect.h"
 
+#include <cstdlib>
+
 namespace tenon {
 
 void configure_dialect(Dialect dialect, AssemblerOptions& options) {
@@ -16,6 +18,11 @@ void assemble_dialect(Dialect dialect, Assembler& assembler, std::string_view te
     constexpr void (*assemble[])(Assembler&, std::string_view, const SourceOptions&) = {gnu::assemble, nasm::assemble,
                                                                                         fasm::assemble};
     assemble[static_cast<size_t>(dialect)](assembler, text, options);
+}
+
+std::time_t time_of_assembly() {
+    const char* fixed = std::getenv("SOURCE_DATE_EPOCH");
+    return fixed ? std::atoll(fixed) : std::time(nullptr);
 }
 
 } // namespace tenon

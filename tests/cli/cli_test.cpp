@@ -83,6 +83,32 @@ TEST(Cli, TheStubComesBeforeDataAndAfterLabels) {
     EXPECT_EQ(hex(folder.read("b.bin")), "bf 03 00 00 00 eb 02 0f 0b");
 }
 
+// A lone source gets its stub at once, where the last instruction is. A second input makes it wait for a second run.
+TEST(Cli, AGuessedStubIsTheSameOrIsTakenBack) {
+    Scratch folder;
+    folder.write("nothing.asm", "");
+    for (const char* source :
+         {"global _start\n_start: mov edi, 3\n", "global main\nmain: mov edi, 3\n",
+          "global _start\n_start: mov edi, 3\nsection other exec\nud2\n", "extern getpid\ncall getpid\nmov edi, 3\n"}) {
+        folder.write("a.asm", source);
+        folder.check({"tenon", "--target", "x86_64", "a.asm", "-o", "guessed"});
+        folder.check({"tenon", "--target", "x86_64", "a.asm", "nothing.asm", "-o", "planned"});
+        EXPECT_EQ(folder.run(runner(Target::x86_64) + Words{"./guessed"}).status, 3) << source;
+        EXPECT_EQ(hex(section_bytes(folder.path("guessed"), ".text")),
+                  hex(section_bytes(folder.path("planned"), ".text")))
+            << source;
+    }
+}
+
+TEST(Cli, BothExtensionsForTheCPreprocessorListItsFiles) {
+    Scratch folder;
+    folder.write("value.h", "#define VALUE 1\n");
+    for (const char* name : {"a.S", "a.sx"}) {
+        folder.check({"tenon", "-c", "-MD", folder.write(name, "#include \"value.h\"\n.byte VALUE\n")});
+        EXPECT_NE(folder.read("a.d").find("value.h"), std::string::npos) << name;
+    }
+}
+
 TEST(Cli, SourceWithAnOriginIsAWholeImage) {
     Scratch folder;
     folder.write("boot.asm", "  ORG 0x7c00\nstart: mov si, start\ntimes 6 - ($ - $$) db 0\ndw 0xaa55\n");

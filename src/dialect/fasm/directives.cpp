@@ -1,7 +1,7 @@
 // The directives that are read from their text on every pass.
 #include "dialect/fasm/classes.h"
 #include "dialect/fasm/interpreter.h"
-#include "dialect/fasm/preprocessor.h"
+#include "dialect/fasm/search.h"
 
 namespace tenon::fasm {
 

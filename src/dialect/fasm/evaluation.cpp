@@ -1,9 +1,7 @@
 // Runs the code of expressions. Nothing here throws over a value, which a later pass may put right.
 #include "dialect/fasm/classes.h"
 #include "dialect/fasm/interpreter.h"
-
-#include <cstdlib>
-#include <ctime>
+#include "dialect/fasm/literals.h"
 
 namespace tenon::fasm {
 namespace {
@@ -45,7 +43,7 @@ const Number& Interpreter::evaluate(Code code, unsigned real_size) {
                          variables_.name_of(step->index));
             sizes_differ_ |= implied_size_ && variable.size && implied_size_ != variable.size;
             implied_size_ = implied_size_ ? implied_size_ : variable.size;
-            named_label_ = named_label_ || !variable.has_label ? named_label_ : step->index;
+            named_label_ = named_label_ || !variable.anchor ? named_label_ : step->index;
             break;
         }
         case Op::reg:
@@ -58,7 +56,7 @@ const Number& Interpreter::evaluate(Code code, unsigned real_size) {
         case Op::definite: *++top = Wide(variables_.is_definite(step->index)); break;
         case Op::has_classes: *++top = Wide((pass_.classes[step->detail] & step->bits) == step->bits); break;
         case Op::invalid:
-            as_.report(program_.errors[step->index]);
+            report(program_.errors[step->index], *pass_.statement);
             *++top = {};
             break;
         case Op::rva:
@@ -91,12 +89,7 @@ Number Interpreter::special(const Step& step) {
     case Keyword::space_start:
         pass_.section_is_used = true;
         return word == Keyword::here ? output_->here() : output_->base();
-    case Keyword::time:
-        if (!time_) {
-            const char* fixed = std::getenv("SOURCE_DATE_EPOCH");
-            time_ = fixed ? std::atoll(fixed) : std::time(nullptr);
-        }
-        return Wide(*time_);
+    case Keyword::time: return Wide(time_);
     case Keyword::processor_classes: return Wide(pass_.classes[0] & all_32_bit_classes);
     case Keyword::coprocessor_classes: return Wide(pass_.classes[1]);
     default:
@@ -155,10 +148,15 @@ Value Interpreter::to_value(const Number& number, Location at) {
     if (number.plus == image_ || number.minus == image_)
         throw Error{at, "an address in a `dynamic` executable is not known until it is loaded",
                     "use `rva`, or an address relative to the instruction"};
-    if (const Variable& label = variables_[named_label_]; number.plus && label.value.plus == number.plus)
-        value = Value::of(label.symbol, static_cast<int64_t>(number.value - label.value.value));
-    else
+    if (const Variable& label = variables_[named_label_]; number.plus && label.value.plus == number.plus) {
+        Wide offset = number.value - label.value.value;
+        // A function's name gives the Thumb bit. fasmarm's users add that themselves, as in `f+1`.
+        bool is_entry = label.anchor >= Variable::arm_function && public_name(named_label_) &&
+                        (offset == 0 || (offset == 1 && label.anchor == Variable::thumb_function));
+        value = is_entry ? Value::of(public_name(named_label_)) : Value::of(label.symbol, static_cast<int64_t>(offset));
+    } else {
         value.plus = number.plus;
+    }
     value.minus = number.minus;
     value.modifier = number.modifier;
     return value;

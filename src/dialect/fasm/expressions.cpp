@@ -1,5 +1,7 @@
 #include "dialect/fasm/compiler.h"
 
+#include "dialect/fasm/literals.h"
+
 namespace tenon::fasm {
 namespace {
 

@@ -10,8 +10,8 @@ enum class Format : uint8_t { binary, object, executable };
 
 struct Product {
     Format format = Format::object;
-    /// For the output's name, without a dot.
-    std::string extension = "o";
+    /// For the output's name, with its dot.
+    std::string extension = ".o";
     std::vector<Output::SideFile> side_files;
     /// With an error: the source is for this other target of the same family.
     std::optional<Target> other_target;

@@ -50,6 +50,10 @@ void Interpreter::instruction(Statement& statement) {
             error.note = fmt::format(
                 "`{}` has the size of the data that it labels, unless a size such as `word` comes before it",
                 sized_address_);
+        if (statement.text().find_first_of(" \t") == std::string_view::npos &&
+            !as_.encoder().is_mnemonic(statement.text()))
+            append(error.note, "{} label needs a colon, and a macro must be defined before it is used",
+                   error.note.empty() ? "a" : " A");
         // Keeping its room stops a value that is out of range from moving into range, and out again, for ever.
         unsigned size = statement.unit ? statement.unit : as_.encoder().mode->alignment;
         if (as_.offset() == start) {

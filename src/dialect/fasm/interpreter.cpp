@@ -1,7 +1,7 @@
 // The statements that a pass meets most: labels, constants, data and control.
 #include "dialect/fasm/interpreter.h"
 
-#include "dialect/fasm/foreign.h"
+#include "dialect/mistakes.h"
 
 #include <algorithm>
 
@@ -26,7 +26,7 @@ void Interpreter::run_pass() {
         as_.report({output_->opener(), "this `virtual` has no `end virtual`"});
     as_.begin_statement(nullptr);
     as_.diagnostics.attempt([&] { end_output(); });
-    variables_.end_pass();
+    variables_.end_pass(product_.format == Format::object);
 }
 
 void Interpreter::run_statements() {
@@ -40,9 +40,14 @@ void Interpreter::run_statements() {
                 at = run(statement, at + 1);
             }
         } catch (Error& error) {
-            report_unless_foreign(as_, std::move(error), statements[at++].text());
+            report(std::move(error), statements[at++]);
         }
     }
+}
+
+void Interpreter::report(Error error, const Statement& statement) {
+    explain_mistake(Dialect::fasm, statement.text(), as_.encoder(), error);
+    as_.report(std::move(error));
 }
 
 // Gives the statement to go on with.
@@ -101,12 +106,12 @@ inline uint32_t Interpreter::run(Statement& statement, uint32_t next) {
     case Statement::next_turn:
         if (Loop& loop = pass_.loops.back(); loop.turn++ < loop.count) {
             pass_.statement = &program_.statements[statement.index];
-            count_turns(1);
+            count_turns(statement.count);
             return statement.index + 1;
         }
         pass_.loops.pop_back();
         break;
-    case Statement::invalid: report_unless_foreign(as_, program_.errors[statement.index], statement.text()); break;
+    case Statement::invalid: report(program_.errors[statement.index], statement); break;
     }
     return next;
 }
@@ -115,6 +120,7 @@ void Interpreter::count_turns(uint64_t turns) {
     if (uint64_t limit = as_.options.limits.repeats; turns > limit - pass_.turns) [[unlikely]]
         exceed_limit(pass_.statement->text(), "the turns of loops in one pass", "repeats", limit);
     pass_.turns += turns;
+    check_error_count(as_);
 }
 
 void Interpreter::label(const Statement& statement) {
@@ -122,6 +128,7 @@ void Interpreter::label(const Statement& statement) {
     if (statement.code)
         return variables_.define(id, evaluate(statement.code), Variable::fixed_label, statement.unit, statement.begin);
     bool is_virtual = output_->is_virtual();
+    Variable::Anchor old_anchor = variables_[id].anchor;
     variables_.define(id, output_->here(), is_virtual ? Variable::fixed_label : Variable::moving_label, statement.unit,
                       statement.begin);
     pass_.section_is_used = true;
@@ -133,10 +140,19 @@ void Interpreter::label(const Statement& statement) {
     Variable& variable = variables_[id];
     if (!variable.symbol)
         variable.symbol = as_.lasting_symbol(variables_.name_of(id));
-    if (id < public_names_.size() && public_names_[id] && is_relocatable && !variable.value.term_count)
-        as_.label(public_names_[id], statement.text());
+    bool is_public = public_name(id) && is_relocatable && !variable.value.term_count;
+    if (is_public)
+        as_.label(public_name(id), statement.text());
     as_.label(variable.symbol);
-    variable.has_label = is_relocatable && variable.value.plus;
+    if (!is_relocatable || !variable.value.plus)
+        return;
+    variable.anchor = Variable::place;
+    if (!is_public || variable.size || names_.family != Family::arm)
+        return;
+    variable.anchor =
+        pass_.mode == Mode::bits32 || pass_.mode == Mode::bits64 ? Variable::arm_function : Variable::thumb_function;
+    if (variable.anchor != old_anchor) // References from further up must name it too.
+        variables_.unsettle(variables_.name_of(id), statement.begin);
 }
 
 void Interpreter::assign(const Statement& statement) {

@@ -55,6 +55,7 @@ private:
 
     // interpreter.cpp
     void run_statements();
+    void report(Error error, const Statement& statement);
     uint32_t run(Statement& statement, uint32_t next);
     void label(const Statement& statement);
     void assign(const Statement& statement);
@@ -118,14 +119,19 @@ private:
     void format(Cursor& tokens);
     void elf_format(Cursor& tokens, bool is_64);
     void require_format(Format format, std::string_view directive);
+    void segment(Cursor& tokens);
+    void flush_literals();
+
+    // objects.cpp
     void section(Cursor& tokens);
     void open_section(std::string_view name, uint64_t flags, uint64_t alignment);
     void close_section();
-    void segment(Cursor& tokens);
     void make_public(Cursor& tokens);
     void make_external(Cursor& tokens);
+    SymbolId public_name(VariableId id) const { return id < public_names_.size() ? public_names_[id] : 0; }
+    bool add_public_name(const Linkage& linkage);
+    void end_object();
     void define_public(const Linkage& linkage);
-    void flush_literals();
 
     Assembler& as_;
     Names& names_;
@@ -139,7 +145,7 @@ private:
     /// Stands for the address at which a `dynamic` executable is loaded, and for a value that is not known yet.
     const SymbolId image_, unknown_;
     const size_t displayed_before_ = as_.diagnostics.output.size();
-    std::optional<int64_t> time_;
+    const std::time_t time_ = time_of_assembly();
     size_t expected_segments_ = 1;
     std::vector<Operand> operands_{1};
     std::vector<Encoding> encodings_{1};
@@ -151,7 +157,6 @@ private:
     // What the last expression named.
     uint8_t implied_size_ = 0;
     bool sizes_differ_ = false;
-
     VariableId named_label_ = 0;
     /// For a message: the last address that took its size from a label.
     std::string_view sized_address_;
@@ -173,7 +178,7 @@ private:
     } pass_;
     std::optional<Output> output_;
     std::optional<Executable> executable_;
-    /// For each variable, the symbol under which this pass has made it public so far.
+    /// For each variable, the first symbol under which it is public, in this pass so far or else in the previous one.
     std::vector<SymbolId> public_names_;
 };
 

@@ -26,6 +26,12 @@ constexpr KeywordRow keyword_rows[] = {
     {"@@", Keyword::anonymous}, {"@b", Keyword::previous_anonymous}, {"@r", Keyword::previous_anonymous},
     {"@f", Keyword::next_anonymous},
 
+    {"lock", Keyword::prefix, 1, 0}, {"rep", Keyword::prefix, 1, 0}, {"repe", Keyword::prefix, 1, 0},
+    {"repz", Keyword::prefix, 1, 0}, {"repne", Keyword::prefix, 1, 0}, {"repnz", Keyword::prefix, 1, 0},
+    {"xacquire", Keyword::prefix, 1, 0}, {"xrelease", Keyword::prefix, 1, 0}, {"bnd", Keyword::prefix, 1, 0},
+    {"es", Keyword::prefix, 1, 0}, {"cs", Keyword::prefix, 1, 0}, {"ss", Keyword::prefix, 1, 0},
+    {"ds", Keyword::prefix, 1, 0}, {"fs", Keyword::prefix, 1, 0}, {"gs", Keyword::prefix, 1, 0},
+
     //                     x86 arm                                x86 arm
     {"db", Keyword::data,   1, 1},      {"rb", Keyword::reserve,   1, 1},
     {"dh", Keyword::data,   0, 2},      {"rh", Keyword::reserve,   0, 2},

@@ -19,6 +19,8 @@ enum class Keyword : uint8_t {
     equ, fix, local, forward, reverse, common, file_name, line_number,
     // Anonymous labels.
     anonymous, previous_anonymous, next_anonymous,
+    // Of an x86 instruction.
+    prefix,
     // Directives.
     data, wide_text, reserve, file, label, org, align, virtual_, load, store, if_, else_, end, repeat, while_, times,
     break_, assert, err, display, format, section, segment, entry, public_, extrn, mode, processor, coprocessor,

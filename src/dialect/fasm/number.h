@@ -5,8 +5,7 @@
 #include "assembler/symbol.h"
 #include "support/error.h"
 
-#include <array>
-#include <optional>
+#include <string>
 
 namespace tenon::fasm {
 
@@ -64,16 +63,6 @@ enum class Op : uint8_t {
 /// Replaces `left` by the result; an operator with one operand ignores `right`. Gives null, or else what is wrong.
 const char* calculate(Op op, Wide& left, Wide right);
 const char* calculate(Op op, Number& left, const Number& right);
-
-/// Empty if the text is not an integer. Throws if it is one of more than 64 bits.
-std::optional<uint64_t> integer_literal(std::string_view text);
-/// The first character is the lowest byte. Throws if there are more than eight.
-uint64_t string_value(std::string_view contents, Span location);
-
-/// Whether a word is a floating-point number, or would be one if a signed exponent followed its final `e`.
-bool is_real_literal(std::string_view text);
-/// The bytes of a floating-point number of `size` bytes. With `no_infinity`, the largest exponent holds numbers too.
-std::array<uint8_t, 16> real_bytes(std::string_view text, bool negative, unsigned size, bool no_infinity = false);
 
 std::string to_text(Wide value);
 

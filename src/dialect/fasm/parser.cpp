@@ -5,6 +5,9 @@
 namespace tenon::fasm {
 namespace {
 
+// Against the limit on repeats, a turn counts once for each instruction in it, or each eight simpler statements.
+constexpr uint32_t work_of_an_instruction = 8;
+
 bool takes_label(Keyword word) { return word >= Keyword::data && word <= Keyword::file; }
 
 bool opens_block(Keyword word) { return word == Keyword::if_ || word == Keyword::repeat || word == Keyword::while_; }
@@ -26,6 +29,7 @@ Statement& Parser::add(Statement::Kind kind, Code code) {
     statement.size = text_.size();
     statement.kind = kind;
     statement.code = code;
+    work_ += kind <= Statement::directive ? work_of_an_instruction : 1;
     return statement;
 }
 
@@ -76,7 +80,18 @@ void Parser::labels(Cursor& tokens) {
     }
 }
 
+// An x86 prefix is an instruction by itself, so any statement may follow it, and `$` is the address after it.
+// Only the target knows that `bnd` makes a jump long.
+void Parser::prefixes(Cursor& tokens) {
+    while (tokens.keyword() == Keyword::prefix && tokens.kind(1) == Token::word &&
+           !(equal_ignoring_case(tokens.at[0].text(), "bnd") && equal_ignoring_case(tokens.at[1].text(), "jmp"))) {
+        text_ = tokens.take().text();
+        add_with_scope(Statement::instruction);
+    }
+}
+
 void Parser::statement(Cursor& tokens) {
+    prefixes(tokens);
     text_ = text_of(tokens.rest());
     if (tokens.kind(1) == '=') {
         VariableId variable = compiler_.variable(tokens.take());
@@ -91,12 +106,8 @@ void Parser::statement(Cursor& tokens) {
         directive(tokens);
         tokens.expect_end();
     } else if (takes_label(tokens.keyword(1))) {
-        const Token& first = tokens.take();
-        text_ = first.text();
-        if (names_.family == Family::x86 && as_.encoder().is_mnemonic(text_))
-            add_with_scope(Statement::instruction); // A prefix, as in `rep db 0xA4`.
-        else
-            add_label(first, Statement::label, tokens.name().detail);
+        const Token& name = tokens.take();
+        add_label(name, Statement::label, tokens.name().detail);
         statement(tokens);
     } else {
         instruction(tokens);
@@ -260,15 +271,24 @@ void Parser::loop(Cursor& tokens, Keyword kind) {
     uint32_t start = program_.statements.size();
     open_block(kind, start);
     // If the count cannot be read, one turn reports that.
-    add(Statement::loop, kind == Keyword::repeat ? compiler_.constant(1) : 0);
+    start_loop(kind == Keyword::repeat ? compiler_.constant(1) : 0);
     if (kind == Keyword::while_)
         add(Statement::leave_unless, code_for(compiler_.condition(tokens))).index = start;
     else
         program_.statements[start].code = compiler_.expression(tokens);
 }
 
+Statement& Parser::start_loop(Code turns) {
+    Statement& loop = add(Statement::loop, turns);
+    loop.count = work_;
+    return loop;
+}
+
 void Parser::end_loop(uint32_t start) {
-    add(Statement::next_turn).index = start;
+    uint32_t work = work_ - program_.statements[start].count;
+    Statement& next_turn = add(Statement::next_turn);
+    next_turn.index = start;
+    next_turn.count = std::max(work / work_of_an_instruction, 1u);
     land(start);
 }
 
@@ -285,7 +305,7 @@ void Parser::times(Cursor& tokens) {
 
     std::vector<Statement>& statements = program_.statements;
     uint32_t start = statements.size();
-    add(Statement::loop, count).is_times = true;
+    start_loop(count).is_times = true;
     try {
         statement(tokens);
     } catch (Error&) {
@@ -315,85 +335,9 @@ void Parser::leave_loop() {
 
 void Parser::finish() {
     if (!blocks_.empty())
-        throw FatalError{
-            {blocks_.back().opener, fmt::format("this `{0}` has no `end {0}`", block_name(blocks_.back().kind))}};
-}
-
-// ---- Data
-
-void Parser::add_item(DataItem::Kind kind, Location start, uint32_t first, uint32_t second) {
-    program_.items.push_back({kind, first, second, static_cast<uint32_t>(start - text_.data())});
-    bytes_open_ = kind == DataItem::bytes;
-}
-
-void Parser::constant_bytes(const void* bytes, size_t size) {
-    if (!size)
-        return;
-    if (!bytes_open_)
-        add_item(DataItem::bytes, text_.data(), program_.bytes.size());
-    program_.bytes.put({static_cast<const uint8_t*>(bytes), size});
-    program_.items.back().second += size;
-}
-
-void Parser::data(Cursor& tokens, const Name& directive) {
-    uint32_t first = program_.items.size();
-    bytes_open_ = false;
-    do
-        data_item(tokens, directive);
-    while (tokens.accept(','));
-    Statement& statement = add(Statement::data);
-    statement.unit = directive.detail;
-    statement.index = first;
-    statement.count = program_.items.size() - first;
-}
-
-void Parser::data_item(Cursor& tokens, const Name& directive) {
-    unsigned unit = directive.detail;
-    Location start = tokens.done() ? nullptr : tokens.at->at;
-    if (tokens.accept(Keyword::uninitialised))
-        return add_item(DataItem::uninitialised, start);
-    if ((unit == 1 || directive.keyword == Keyword::wide_text) && is_lone_string(tokens) &&
-        tokens.keyword(1) != Keyword::dup) {
-        string_.clear();
-        append_unquoted(string_, tokens.take());
-        if (unit == 1)
-            return constant_bytes(string_.data(), string_.size());
-        for (char c : string_)
-            constant_bytes(std::array<char, 2>{c, 0}.data(), 2);
-        return;
-    }
-
-    Code code = compiler_.expression(tokens);
-    if (tokens.accept(Keyword::dup))
-        return duplicate(tokens, directive, code, start);
-    if ((unit == 4 || unit == 6 || unit == 10) && tokens.accept(':'))
-        return add_item(DataItem::pair, start, code, compiler_.expression(tokens));
-    const Step& step = program_.steps[code];
-    if (step.op == Op::real) {
-        bool no_infinity = names_.family == Family::arm && unit == 2;
-        constant_bytes(real_bytes({step.at, step.index}, step.detail, unit, no_infinity).data(), unit);
-        return compiler_.drop(code);
-    }
-    if (unit == 10)
-        fail(start, "`dt` takes a floating-point number, or two integers as `high:low`");
-    if (step.op == Op::number && fits_in(step.number(), unit))
-        if (std::optional<Wide> value = compiler_.take_constant(code))
-            return constant_bytes(&*value, unit);
-    add_item(DataItem::value, start, code);
-}
-
-void Parser::duplicate(Cursor& tokens, const Name& directive, Code count, Location start) {
-    NestingGuard guard(depth_, as_.options.limits, start, "`dup`");
-    size_t at = program_.items.size();
-    add_item(DataItem::duplicate, start, count);
-    bool is_list = tokens.accept('(');
-    do
-        data_item(tokens, directive);
-    while (is_list && tokens.accept(','));
-    if (is_list)
-        tokens.expect(')', "`,` or `)`");
-    program_.items[at].second = program_.items.size() - at - 1;
-    bytes_open_ = false;
+        throw FatalError{{blocks_.back().opener,
+                          fmt::format("this `{0}` has no `end {0}`", block_name(blocks_.back().kind)),
+                          "the end of a block is always two words"}};
 }
 
 } // namespace tenon::fasm

@@ -32,8 +32,10 @@ private:
     };
     static constexpr uint32_t nowhere = ~uint32_t{0};
 
+    // parser.cpp
     bool ends_skipping(Tokens line);
     void labels(Cursor& tokens);
+    void prefixes(Cursor& tokens);
     void statement(Cursor& tokens);
     void directive(Cursor& tokens);
     Statement& add(Statement::Kind kind, Code code = 0);
@@ -49,12 +51,14 @@ private:
     void else_branch(Cursor& tokens);
     void end_block(Cursor& tokens);
     void loop(Cursor& tokens, Keyword kind);
+    Statement& start_loop(Code turns);
     void end_loop(uint32_t start);
     void times(Cursor& tokens);
     void leave_loop();
     Code code_for(Compiler::Condition condition);
     void land(uint32_t jump);
 
+    // data.cpp
     void data(Cursor& tokens, const Name& directive);
     void data_item(Cursor& tokens, const Name& directive);
     void duplicate(Cursor& tokens, const Name& directive, Code count, Location start);
@@ -72,6 +76,8 @@ private:
     uint32_t skipping_ = 0;
     /// Whether more constant bytes can join the last item.
     bool bytes_open_ = false;
+    /// Roughly how long all the statements so far take to run.
+    uint32_t work_ = 0;
     uint32_t depth_ = 0;
     std::string string_;
 };

@@ -1,10 +1,10 @@
 // Files, symbolic constants, and the order in which a line is looked at.
 #include "dialect/fasm/preprocessor.h"
 
-#include "dialect/fasm/foreign.h"
+#include "dialect/fasm/search.h"
+#include "dialect/mistakes.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tenon::fasm {
 namespace {
@@ -12,45 +12,7 @@ namespace {
 // What a generated line costs besides its text, as a statement and as a place that messages can name.
 constexpr size_t line_overhead = 64;
 
-std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
-
-// Replaces `%NAME%` by an environment variable's value, and backslashes by slashes.
-std::string native_path(std::string path) {
-    for (size_t start = 0, end; (start = path.find('%', start)) != path.npos;) {
-        if ((end = path.find('%', start + 1)) == path.npos)
-            break;
-        const char* found = std::getenv(path.substr(start + 1, end - start - 1).c_str());
-        std::string value = found ? found : path.substr(start, end + 1 - start);
-        path.replace(start, end + 1 - start, value);
-        start += value.size();
-    }
-    std::replace(path.begin(), path.end(), '\\', '/');
-    return path;
-}
-
 } // namespace
-
-std::string find_file(const Token& name, const std::string& from, const std::string& main,
-                      const SourceOptions& options) {
-    std::string path = native_path(unquoted(name));
-    std::vector<std::string> folders = {folder_of(from)};
-    folders.insert(folders.end(), options.include_folders.begin(), options.include_folders.end());
-    const char* variable = std::getenv("INCLUDE");
-    for (std::string_view list = variable ? variable : ""; !list.empty();) {
-        size_t size = std::min(list.find(';'), list.size());
-        folders.push_back(native_path(std::string(list.substr(0, size))));
-        list.remove_prefix(std::min(size + 1, list.size()));
-    }
-    folders.insert(folders.end(), {folder_of(main), ""});
-    for (const std::string& folder : folders) {
-        std::string whole =
-            path.starts_with('/') ? path : folder + (folder.empty() || folder.ends_with('/') ? "" : "/") + path;
-        if (file_exists(whole))
-            return whole;
-    }
-    throw Error{name.text(), fmt::format("cannot find `{}`", path),
-                "it is looked for beside this file, in the `-I` and INCLUDE folders, and beside the main file"};
-}
 
 Preprocessor::Preprocessor(Assembler& assembler, Names& names, Compiler& compiler, Parser& parser, Program& program,
                            const SourceOptions& options)
@@ -76,9 +38,11 @@ void Preprocessor::run(std::string_view text) {
         Frame frame(*this, "postpone", {{&block.directive, 1}, block.directive.at, true});
         expand(block.body, frame);
     }
-    if (definition_.state != Definition::closed)
-        throw FatalError{{definition_.origin, definition_.state == Definition::in_body ? "this block has no closing `}`"
-                                                                                       : "expected `{` after this"}};
+    if (definition_.state == Definition::before_brace)
+        throw FatalError{{definition_.origin, "expected `{` after this"}};
+    if (definition_.state == Definition::in_body)
+        throw FatalError{{definition_.origin, "this block has no closing `}`",
+                          "a block within another has `\\{` and `\\}`, since the first `}` ends the outer one"}};
 }
 
 void Preprocessor::read_file(std::string_view text, std::string path) {
@@ -102,7 +66,7 @@ void Preprocessor::read_file(std::string_view text, std::string path) {
             apply_fixes(line, fixed);
         } catch (Error& error) {
             std::string_view written(start, at - start);
-            report_unless_foreign(as_, std::move(error), written.substr(0, written.find('\n')));
+            report(std::move(error), written.substr(0, written.find('\n')));
             continue;
         }
         process(line);
@@ -326,7 +290,13 @@ void Preprocessor::report(Error error, Line& line) {
                                 [&](const Token& token) { return token.at == error.span.begin; });
     make_text(line, frame_);
     error.span = culprit == line.tokens.end() ? text_of(line.tokens) : culprit->text();
-    report_unless_foreign(as_, std::move(error), text_of(line.tokens));
+    report(std::move(error), text_of(line.tokens));
+}
+
+void Preprocessor::report(Error error, std::string_view statement) {
+    explain_mistake(Dialect::fasm, statement, as_.encoder(), error);
+    as_.report(std::move(error));
+    check_error_count(as_);
 }
 
 } // namespace tenon::fasm

@@ -9,10 +9,6 @@
 
 namespace tenon::fasm {
 
-/// Finds the file that `include` or `file` names in the source file `from`, or throws.
-std::string find_file(const Token& name, const std::string& from, const std::string& main,
-                      const SourceOptions& options);
-
 class Preprocessor {
 public:
     Preprocessor(Assembler& assembler, Names& names, Compiler& compiler, Parser& parser, Program& program,
@@ -115,6 +111,7 @@ private:
     void emit(Line line);
     void make_text(Line& line, Frame* frame);
     void report(Error error, Line& line);
+    void report(Error error, std::string_view statement);
     bool is_constant(const Token& token) const {
         const Name& name = names_[name_of(token)];
         return name.constant || name.keyword == Keyword::file_name || name.keyword == Keyword::line_number;

@@ -71,7 +71,7 @@ struct Statement {
         jump_unless,  ///< To `index`, if `code` is false or there is none.
         loop,         ///< `code` turns, or else without end. `index` is the statement after the loop.
         leave_unless, ///< Leaves the loop that `index` starts, if `code` is false or there is none.
-        next_turn,    ///< `index` starts the loop.
+        next_turn,    ///< `index` starts the loop. A turn counts `count` times against the limit.
         invalid,      ///< `index` is the error to report if this is reached.
     };
     /// For `load` and `store`, instead of a space's label: `:offset` in the output.

@@ -1,5 +1,7 @@
 #include "dialect/fasm/variables.h"
 
+#include "dialect/mistakes.h"
+
 namespace tenon::fasm {
 
 void Variables::begin_pass() {
@@ -49,7 +51,7 @@ void Variables::define(VariableId id, const Number& value, Variable::Kind kind, 
     variable.kind = kind;
     variable.size = size;
     variable.reassigned = again;
-    variable.has_label = false;
+    variable.anchor = Variable::none;
 }
 
 bool Variables::is_defined(VariableId id, Location at) {
@@ -66,7 +68,7 @@ bool Variables::is_used(VariableId id, Location at) {
     return guesses_.back().answer;
 }
 
-void Variables::end_pass() {
+void Variables::end_pass(bool in_object) {
     for (const Guess& guess : guesses_) {
         const Variable& variable = variables_[guess.variable];
         bool truth = guess.subject == Guess::used ? variable.used_in == pass_ : is_usable_ahead(variable, pass_);
@@ -77,10 +79,10 @@ void Variables::end_pass() {
     unsigned suggestions = 20;
     for (const Guess& guess : guesses_)
         if (settled_ && guess.subject == Guess::value && !guess.answer)
-            as_.report(undefined(guess, suggestions && suggestions--));
+            as_.report(undefined(guess, suggestions && suggestions--, in_object));
 }
 
-Error Variables::undefined(const Guess& guess, bool suggest) const {
+Error Variables::undefined(const Guess& guess, bool suggest, bool in_object) const {
     const Variable& variable = variables_[guess.variable];
     std::string_view name = name_of(guess.variable);
     if (variable.defined_in == pass_)
@@ -96,7 +98,12 @@ Error Variables::undefined(const Guess& guess, bool suggest) const {
     for (VariableId id = 1; suggest && id < variables_.size(); ++id)
         if (variables_[id].defined_in == pass_)
             nearest.consider(name_of(id));
-    return {guess.at, fmt::format("`{}` is not defined", name), nearest.note()};
+    std::string note = likely_cause(Dialect::fasm, name, name);
+    if (note.empty())
+        note = nearest.note();
+    if (note.empty() && in_object && name.find('.') == name.npos)
+        note = fmt::format("if another file defines it, write `extrn {}`", name);
+    return {guess.at, fmt::format("`{}` is not defined", name), note};
 }
 
 } // namespace tenon::fasm

@@ -28,8 +28,8 @@ struct Variable {
     uint8_t size = 0;
     /// A constant that is set more than once cannot be used ahead.
     bool reassigned = false;
-    /// Whether `symbol` is at `value`.
-    bool has_label = false;
+    /// Unless `none`, `symbol` is at `value`. An ARM or Thumb function's public name is there too.
+    enum Anchor : uint8_t { none, place, arm_function, thumb_function } anchor = none;
 };
 
 class Variables {
@@ -46,7 +46,7 @@ public:
 
     void begin_pass();
     /// Checks the guesses, and reports the names that have no definition.
-    void end_pass();
+    void end_pass(bool in_object);
     /// False once it is known that this pass is not the last, so that its messages will not count.
     bool may_be_last_pass() const { return settled_; }
     void unsettle(std::string_view what, Location at);
@@ -75,7 +75,7 @@ private:
     bool is_usable_ahead(const Variable& variable, int32_t pass) const {
         return variable.defined_in == pass && !variable.reassigned && variable.kind != Variable::space;
     }
-    Error undefined(const Guess& guess, bool suggest) const;
+    Error undefined(const Guess& guess, bool suggest, bool in_object) const;
 
     Assembler& as_;
     const Names& names_;

@@ -115,7 +115,9 @@ void Preprocessor::run_conditional(Line* line) {
     open_conditionals_.push_back(line);
     try {
         while (line->role != Role::endif) {
-            if (line->role == Role::else_ || branch_is_taken(*line))
+            if (line->role == Role::else_)
+                return check_bare_else(*line);
+            if (branch_is_taken(*line))
                 return;
             line = next_branch(line);
         }
@@ -128,6 +130,12 @@ void Preprocessor::run_conditional(Line* line) {
         throw;
     }
     open_conditionals_.pop_back();
+}
+
+void Preprocessor::check_bare_else(const Line& line) {
+    std::string_view rest = trim(std::string_view(line.text, line.size).substr(std::size("%else") - 1));
+    if (!rest.empty() && rest[0] != ';')
+        host_.report({rest, "what follows `%else` is ignored", "`%elif` takes a condition"}, Warning::trailing);
 }
 
 // `line` ends the branch that was taken.

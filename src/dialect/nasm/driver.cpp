@@ -3,14 +3,12 @@
 // The preprocessor can ask the assembler for a value, as in `%if $ - $$ > 510`, so its questions and their answers are
 // recorded too. If a pass gets another answer, the rest of the recording no longer holds. A new preprocessor is then
 // run up to that point on the recorded answers, with its output dropped, and takes over from there.
+#include "dialect/mistakes.h"
 #include "dialect/nasm/preprocessor.h"
 #include "dialect/nasm/translator.h"
 
 namespace tenon::nasm {
 namespace {
-
-// An exception for each of many million lines would take minutes.
-constexpr size_t most_errors = 100'000;
 
 class Driver final : Host {
 public:
@@ -19,7 +17,7 @@ public:
 
     Outcome assemble() {
         as_.run_passes([&] {
-            begin_pass();
+            translator_.begin_pass();
             if (as_.pass_number() == 1 || !play_back())
                 record();
         });
@@ -27,7 +25,7 @@ public:
     }
 
     Outcome preprocess() {
-        begin_pass();
+        translator_.begin_pass();
         Preprocessor preprocessor(as_.options, as_.diagnostics.sources, settings_, *this, text_, 3, now_);
         std::string text;
         SourcePosition expected;
@@ -56,11 +54,6 @@ private:
         Error error;
         std::optional<Warning> kind;
     };
-
-    void begin_pass() {
-        errors_ = 0;
-        translator_.begin_pass();
-    }
 
     Outcome finish() {
         Outcome outcome = translator_.finish();
@@ -109,7 +102,9 @@ private:
                 translator_.instruction({step.text, step.size});
             else if (translator_.line({step.text, step.size}))
                 step.kind = Step::Kind::instruction;
+            check_error_count(as_);
         } catch (Error& error) {
+            translator_.explain({step.text, step.size}, error);
             deliver({std::move(error), std::nullopt});
         }
     }
@@ -125,10 +120,10 @@ private:
 
     void deliver(Message message) {
         if (message.kind)
-            return translator_.warnings().report(as_.diagnostics, *message.kind, std::move(message.error));
-        if (++errors_ > most_errors)
-            throw FatalError{{message.error.span, "there are too many errors to go on"}};
-        as_.report(std::move(message.error));
+            translator_.warnings().report(as_.diagnostics, *message.kind, std::move(message.error));
+        else
+            as_.report(std::move(message.error));
+        check_error_count(as_);
     }
 
     std::optional<int64_t> evaluate(std::string_view expression) override {
@@ -149,11 +144,11 @@ private:
     std::string_view text_;
     const Settings& settings_;
     Translator translator_;
-    std::time_t now_ = std::time(nullptr);
+    std::time_t now_ = time_of_assembly();
     std::vector<Step> steps_;
     std::vector<std::optional<int64_t>> answers_;
     std::vector<Message> messages_;
-    size_t known_steps_ = 0, known_answers_ = 0, errors_ = 0;
+    size_t known_steps_ = 0, known_answers_ = 0;
     std::vector<std::string> dependencies_;
 };
 
@@ -176,10 +171,14 @@ Outcome preprocess(Assembler& assembler, std::string_view text, const Settings& 
 }
 
 void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options) {
+    assemble(assembler, text, settings_for(options));
+}
+
+Settings settings_for(const SourceOptions& options) {
     Settings settings{.include_folders = options.include_folders};
     for (const std::string& definition : options.definitions)
         settings.preamble.push_back(definition_line(definition));
-    assemble(assembler, text, settings);
+    return settings;
 }
 
 std::string definition_line(std::string_view definition) {

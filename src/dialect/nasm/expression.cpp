@@ -100,6 +100,8 @@ LinearValue Reader::address(Scanner& text) {
     for (const Term* term = sum.terms; term != end; ++term) {
         bool multiplied = term->scale == 1 ? hint_.kind == Hint::not_base && hint_.reg == term->reg
                                            : term->scale != 2 || hint_.kind != Hint::summed;
+        if (term->scale < 0)
+            fail(text.since(start), "a register cannot be subtracted in an address");
         int64_t scale = check_range(text.since(start), "a register's factor", term->scale, 1, 9);
         result.terms[result.term_count++] = {term->reg, multiplied, static_cast<int32_t>(scale)};
     }
@@ -332,7 +334,7 @@ void Reader::name(Scanner& text, Sum& sum) {
     if (registers_are_reserved_ && equal_ignoring_case(word, "seg"))
         fail(word, "ELF objects and flat binaries have no segments for `seg` to name");
     SymbolId id = symbols_.find(word);
-    std::optional<Value> known = symbols_.use(id, word);
+    std::optional<Value> known = symbols_.use(id, word, critical_);
     set_value(sum, known.value_or(0));
     if (!known || (critical_ && as_[id].flags & Symbol::stale)) {
         sum.unknown = 1;

@@ -97,6 +97,4 @@ private:
     uint32_t depth_ = 0;
 };
 
-constexpr bool is_x86(Target target) { return target == Target::x86_64 || target == Target::i386; }
-
 } // namespace tenon::nasm

@@ -1,6 +1,6 @@
 // `-f bin`. Labels are relocatable while the source is assembled, as they are in NASM, whose choice of encodings
 // depends on that. Here the sections get their addresses, and the relocations are applied.
-#include "dialect/nasm/expression.h"
+#include "dialect/nasm/nasm.h"
 #include "object/flat_image.h"
 
 #include <algorithm>

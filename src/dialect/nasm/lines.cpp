@@ -51,9 +51,8 @@ void link_blocks(std::vector<Line>& lines) {
 std::vector<Line> split_lines(std::string_view text, Sources& sources) {
     if (text.ends_with('\x1a')) // The end-of-file mark of DOS.
         text.remove_suffix(1);
-    char line_end = text.find('\n') == text.npos ? '\r' : '\n';
     auto take_line = [&] {
-        std::string_view line = text.substr(0, text.find(line_end));
+        std::string_view line = text.substr(0, text.find('\n'));
         text.remove_prefix(std::min(line.size() + 1, text.size()));
         line.remove_suffix(line.ends_with('\r'));
         return line;

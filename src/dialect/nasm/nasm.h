@@ -22,7 +22,7 @@ struct Affixes {
 };
 
 struct Settings {
-    /// What `__?OUTPUT_FORMAT?__` says. Empty is the target's kind of ELF.
+    /// What `__?OUTPUT_FORMAT?__` says. Empty is `bin` if `flat`, and otherwise the target's kind of ELF.
     std::string format;
     /// The sections will be placed by `flat_image`.
     bool flat = false;
@@ -69,6 +69,7 @@ Outcome assemble(Assembler& assembler, std::string_view text, const Settings& se
 /// Expands the source and lays nothing down, so the preprocessor sees no symbols.
 Outcome preprocess(Assembler& assembler, std::string_view text, const Settings& settings);
 
+Settings settings_for(const SourceOptions& options);
 /// The line for the preamble that does what `-DNAME=VALUE` asks.
 std::string definition_line(std::string_view definition);
 

@@ -7,8 +7,8 @@
 namespace tenon::nasm {
 namespace {
 
-// What the later passes and the messages keep for each line of output, beside its text.
-constexpr size_t cost_of_a_line = 64;
+// What the later passes and the messages keep for each line of output and each warning, beside its text.
+constexpr size_t cost_of_a_line = 64, cost_of_a_warning = 512;
 
 } // namespace
 
@@ -18,9 +18,9 @@ Preprocessor::Preprocessor(const AssemblerOptions& options, Sources& sources, co
     words_.special.definitions = &special_definition_;
     define_functions(pass);
 
-    std::string_view elf = is_64_bit(options.target) ? "elf64" : "elf32";
-    std::string standard = standard_macros(), preamble;
-    append(standard, "%define __?OUTPUT_FORMAT?__ {}\n", settings.format.empty() ? elf : settings.format);
+    std::string_view usual = settings.flat ? "bin" : is_64_bit(options.target) ? "elf64" : "elf32";
+    std::string standard = standard_macros(settings.flat), preamble;
+    append(standard, "%define __?OUTPUT_FORMAT?__ {}\n", settings.format.empty() ? usual : settings.format);
     if (options.debug_source)
         standard += "%define __?DEBUG_FORMAT?__ dwarf\n";
     for (const std::string& line : settings.preamble)
@@ -279,6 +279,11 @@ Location Preprocessor::place_of(const Line* line, bool in_call, size_t calls) {
 }
 
 Word* Preprocessor::unique_prefix(uint64_t id) { return words_.word(fmt::format("..@{}", id)); }
+
+void Preprocessor::warn(Warning kind, std::string message) {
+    spend(message.size() + cost_of_a_warning);
+    host_.report({here(), std::move(message)}, kind);
+}
 
 void Preprocessor::fail_expected(std::string_view what, TokenSpan found) {
     if (found.empty())

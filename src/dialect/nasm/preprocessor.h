@@ -5,7 +5,6 @@
 #include "dialect/nasm/lines.h"
 #include "dialect/nasm/nasm.h"
 
-#include <ctime>
 #include <deque>
 
 namespace tenon::nasm {
@@ -83,7 +82,7 @@ struct Macro : Signature {
 };
 
 /// The text of the macros that every source has.
-std::string standard_macros();
+std::string standard_macros(bool flat);
 /// The text of a `%use` package, or empty.
 std::string_view macro_package(std::string_view name);
 
@@ -164,7 +163,7 @@ private:
     Location place_of(const Line* line, bool in_call, size_t calls);
     Location here() { return place_of(line_, line_in_call_, calls_.size()); }
     Word* unique_prefix(uint64_t id);
-    void warn(Warning kind, std::string message) { host_.report({here(), std::move(message)}, kind); }
+    void warn(Warning kind, std::string message);
     [[noreturn]] void fail_expected(std::string_view what, TokenSpan found);
     void spend(size_t amount) {
         spent_ += amount;
@@ -226,6 +225,7 @@ private:
 
     // conditions.cpp
     void run_conditional(Line* line);
+    void check_bare_else(const Line& line);
     void skip_other_branches(Line* line);
     Line* next_branch(Line* line);
     bool branch_is_taken(Line& line);
@@ -296,7 +296,7 @@ private:
     void exit_macro(TokenSpan) { leave(FrameKind::macro, "macro"); }
     Error user_message(TokenSpan operands);
     void user_error(TokenSpan operands) { host_.report(user_message(operands), std::nullopt); }
-    void user_warning(TokenSpan operands) { host_.report(user_message(operands), Warning::user); }
+    void user_warning(TokenSpan operands) { warn(Warning::user, user_message(operands).message); }
     void user_fatal(TokenSpan operands) { throw FatalError{user_message(operands)}; }
     void set_line(TokenSpan operands);
     void pragma(TokenSpan operands);

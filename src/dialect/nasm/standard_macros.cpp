@@ -105,9 +105,11 @@ struct MacroFamily {
     std::string_view names, text;
 };
 
+constexpr std::string_view directive_macro = "%imacro {0} 1+\n[{0} %1]\n%endmacro\n";
+
 constexpr MacroFamily macro_families[] = {
     {"section segment absolute", "%imacro {0} 1+\n%define __?SECT?__ [{0} %1]\n__?SECT?__\n%endmacro\n"},
-    {"bits cpu default org osabi", "%imacro {0} 1+\n[{0} %1]\n%endmacro\n"},
+    {"bits cpu default", directive_macro},
     {"16 32 64", "%imacro use{0} 0\n[bits {0}]\n%endmacro\n"},
     {"extern required global static common", "%imacro {0} 1-*\n%rep %0\n[{0} %1]\n%rotate 1\n%endrep\n%endmacro\n"},
     {"align alignb", "%imacro {0} 1-2+\n%if __?SECTALIGN_ALIGN_UPDATES_SECTION?__\nsectalign %1\n%endif\n"
@@ -241,8 +243,9 @@ constexpr std::pair<std::string_view, std::string_view> packages[] = {
 
 } // namespace
 
-std::string standard_macros() {
+std::string standard_macros(bool flat) {
     std::string text(common_macros);
+    append(text, directive_macro, flat ? "org" : "osabi"); // Source asks `%ifmacro org` to learn the format.
     for (const MacroFamily& family : macro_families)
         for (Scanner names(family.names); !names.done();)
             append(text, fmt::runtime(family.text), names.word());

@@ -1,6 +1,8 @@
 // The shape of a line: `label: times count instruction operands`, or a directive in brackets.
 #include "dialect/nasm/translator.h"
 
+#include "dialect/mistakes.h"
+#include "dialect/nasm/masm.h"
 #include "support/name_table.h"
 
 #include <algorithm>
@@ -65,18 +67,6 @@ namespace {
 constexpr NameTable pseudo_instruction_table(StatementTables::pseudo_instructions);
 constexpr NameTable bracket_directive_table(StatementTables::directives);
 
-constexpr std::string_view no_break_space = "\xc2\xa0";
-
-// Words that start a line in another dialect, and in no NASM source.
-constexpr std::string_view fasm_words[] = {"format",  "public", "extrn", "macro",     "include", "entry",
-                                           "virtual", "rept",   "match", "processor", "code32",  "code64"};
-constexpr std::string_view gnu_words[] = {
-    ".globl", ".global", ".section", ".type", ".file", ".intel_syntax",  ".att_syntax",
-    ".ascii", ".asciz",  ".string",  ".byte", ".long", ".quad",          ".p2align",
-    ".align", ".macro",  ".include", ".equ",  ".set",  ".cfi_startproc", ".extern"};
-constexpr NameTable fasm_word_table(fasm_words);
-constexpr NameTable gnu_word_table(gnu_words);
-
 } // namespace
 
 Translator::Translator(Assembler& assembler, const Settings& settings)
@@ -124,54 +114,49 @@ bool Translator::line(std::string_view whole) {
     begin_statement(whole.data());
     Scanner text(whole), after = text;
     std::string_view word = take_identifier(after);
-    try {
-        if (word.empty() && text.peek() == '[') {
-            directive(text);
-        } else if (!word.empty() && after.accept(':')) {
-            labelled(word, after);
-        } else if (word.empty() || starts_statement(word)) {
-            repeat(text, 1);
-            return !state_.masm && !pseudo_instruction_table.find(word);
-        } else if (Scanner operands = after;
-                   !x86_ && word[0] == '.' && as_.target_directive(to_lower(word), operands)) {
-            operands.expect_end();
-        } else if (Scanner next = after;
-                   after.done() || after.peek() == '{' || starts_statement(take_identifier(next))) {
-            if (after.done())
-                reader_.warn(Warning::label_orphan, word,
-                             fmt::format("`{}` is taken as a label, but has no colon", word));
-            labelled(word, after);
-        } else {
-            repeat(text, 1); // More likely a misspelt instruction than a label, and the target can say which.
-        }
-    } catch (Error& error) {
-        explain(whole, error);
-        throw;
+    if (word.empty() && text.peek() == '[') {
+        directive(text);
+    } else if (!word.empty() && after.accept(':')) {
+        labelled(word, after);
+    } else if (word.empty() || starts_statement(word)) {
+        repeat(text, 1);
+        return !state_.masm && !pseudo_instruction_table.find(word);
+    } else if (Scanner operands = after; !x86_ && word[0] == '.' && as_.target_directive(to_lower(word), operands)) {
+        operands.expect_end();
+    } else if (Scanner next = after; after.done() || after.peek() == '{' || starts_statement(take_identifier(next))) {
+        if (after.done())
+            warn_of_orphan(word);
+        labelled(word, after);
+    } else {
+        repeat(text, 1); // More likely a misspelt instruction than a label, and the target can say which.
     }
     return false;
 }
 
-// Looks for a likelier cause of the error, such as source in another dialect.
 void Translator::explain(std::string_view line, Error& error) {
-    if (line.find(no_break_space) != line.npos)
-        error.note = "this line has a no-break space (U+00A0), which is not a blank here; type a plain space instead";
+    explain_mistake(Dialect::nasm, line, as_.encoder(), error);
     Scanner text(line);
-    std::string_view word = take_identifier(text);
-    if (text.peek() == ':' || starts_statement(word))
-        word = {};
-    size_t percent = line.find('%');
-    bool att_register = x86_ && percent != line.npos &&
-                        as_.encoder().find_register(Scanner(line.substr(percent + 1)).word()) &&
-                        line[percent + 1] != ' ';
-    bool fasm = fasm_word_table.find(word);
-    if (!fasm && !att_register && !gnu_word_table.find(word) && line[0] != '#' && !line.starts_with("/*"))
-        return;
-    if (line.starts_with("#include") || line.starts_with("#define"))
-        throw FatalError{{line.data(), "this looks like GNU assembly for the C preprocessor, not NASM",
-                          "give the file the extension .S"}};
-    throw FatalError{
-        {line.data(), fmt::format("this looks like {} source, not NASM", fasm ? "fasm" : "GNU"),
-         fmt::format("assemble it with `tenon --dialect {}`; as NASM: {}", fasm ? "fasm" : "gnu", error.message)}};
+    std::string_view first = take_identifier(text);
+    if (as_.encoder().is_mnemonic(first) && pseudo_instruction_table.find(take_identifier(text)))
+        error.note = fmt::format("`{0}` is an instruction; as a label it needs a colon, as in `{0}:`", first);
+}
+
+void Translator::warn_of_orphan(std::string_view label) {
+    Error warning{label, fmt::format("`{}` is taken as a label, but has no colon", label)};
+    if (label == ".text" || label == ".data" || label == ".bss")
+        warning.note = fmt::format("a section starts with `section {}`", label);
+    // If it is indented, it may be a misspelt instruction. The target's search for the right one is slow.
+    if (warning.note.empty() && state_.warnings.is_enabled(Warning::label_orphan) && state_.orphans++ < 3 &&
+        as_.diagnostics.sources.position(label.data()).value_or(SourcePosition()).column > 1) {
+        try {
+            Scanner text(label);
+            Instruction instruction;
+            as_.encoder().parse(text, instruction);
+        } catch (Error& error) {
+            warning.note = std::move(error.note);
+        }
+    }
+    state_.warnings.report(as_.diagnostics, Warning::label_orphan, std::move(warning));
 }
 
 void Translator::labelled(std::string_view label, Scanner& text) {
@@ -214,7 +199,7 @@ void Translator::repeat(Scanner& text, uint64_t count) {
         text = operands;
         return text.expect_end();
     }
-    std::string_view instruction = state_.masm ? from_masm(text.rest()) : text.rest();
+    std::string_view instruction = state_.masm ? from_masm(text.rest(), as_.diagnostics.sources) : text.rest();
     if (count)
         require_section();
     count_turns(count);
@@ -230,7 +215,10 @@ void Translator::times(Scanner& text, unsigned, uint64_t count) {
     if (!fits_signed(more, 32) && text.since(start).find(">>") != std::string_view::npos)
         more = sign_extend(more, 32);
     if (more < 0)
-        fail(text.since(start), "the count of `times` is negative: {}", more);
+        throw Error{text.since(start), fmt::format("the count of `times` is negative: {}", more),
+                    text.since(start).find('$') != std::string_view::npos
+                        ? "what comes before this goes past the place that it pads up to"
+                        : ""};
     if (text.done())
         text.fail_expected("something to repeat");
     repeat(text, saturating_product(count, more));
@@ -263,30 +251,6 @@ void Translator::directive(Scanner& text) {
     Scanner operands(rest.substr(0, end));
     (this->*row->run)(operands);
     operands.expect_end();
-}
-
-// With `%use masm`, an operand `dword ptr flat:x` means `dword [x]`.
-std::string_view Translator::from_masm(std::string_view instruction) {
-    std::string rewritten;
-    bool open = false;
-    for (Scanner text(instruction); !text.done();) {
-        rewritten.append(!rewritten.empty() && is_space(text.at[-1]), ' ');
-        if (accept_keyword(text, "ptr")) {
-            std::string_view rest = Scanner(text).rest();
-            open = rest.substr(0, rest.find(',')).find('[') == rest.npos;
-            rewritten.append(open, '[');
-        } else if (accept_keyword(text, "flat")) {
-            text.accept(':');
-        } else if (std::string_view word = text.name(); !word.empty()) {
-            rewritten += word;
-        } else {
-            rewritten.append(*text.at == ',' && std::exchange(open, false), ']') += *text.at;
-            ++text.at;
-        }
-    }
-    std::string_view copy = as_.diagnostics.sources.arena.copy(rewritten.append(open, ']'));
-    as_.diagnostics.sources.add_expansion(copy, instruction.data());
-    return copy;
 }
 
 } // namespace tenon::nasm

@@ -29,7 +29,7 @@ void Symbols::bind(SymbolId id) {
         as_.set_binding(id, declarations_[id].weak ? STB_WEAK : STB_GLOBAL);
 }
 
-std::optional<Value> Symbols::use(SymbolId id, std::string_view written) {
+std::optional<Value> Symbols::use(SymbolId id, std::string_view written, bool critical) {
     Value value = as_.use(id);
     const Symbol& symbol = as_[id];
     if (symbol.kind != SymbolKind::undefined)
@@ -45,13 +45,13 @@ std::optional<Value> Symbols::use(SymbolId id, std::string_view written) {
         return value;
     }
     if (as_.pass_number() > 1)
-        fail_undefined(id, written);
+        fail_undefined(id, written, critical);
 
     as_.unsettle(name, written);
     return std::nullopt;
 }
 
-void Symbols::fail_undefined(SymbolId id, std::string_view written) {
+void Symbols::fail_undefined(SymbolId id, std::string_view written, bool critical) {
     std::string_view name = as_[id].name();
     Error error{written, fmt::format("`{}` is not defined", name)};
     if (suggestions_left_ > 0) {
@@ -64,7 +64,9 @@ void Symbols::fail_undefined(SymbolId id, std::string_view written) {
     }
     if (declaration(id).linkage >= Linkage::external)
         error.note = "a flat binary is not linked, so it cannot use an `extern`";
-    else if (error.note.empty() && !flat_ && written[0] != '.')
+    else if (to_lower(name).ends_with("@plt"))
+        error.note = fmt::format("write `{} wrt ..plt`", name.substr(0, name.rfind('@')));
+    else if (error.note.empty() && !flat_ && !critical && written[0] != '.')
         error.note = fmt::format("if another file defines it, write `extern {}`", name);
     throw error;
 }

@@ -25,8 +25,8 @@ public:
     void open_scope(SymbolId label);
 
     /// The symbol's value, which is the previous pass's if it is defined further on. Empty in the first pass if it is
-    /// not defined yet.
-    std::optional<Value> use(SymbolId id, std::string_view written);
+    /// not defined yet. Where a value is `critical`, no `extern` could give it.
+    std::optional<Value> use(SymbolId id, std::string_view written, bool critical);
     bool is_defined_by_now(SymbolId id) const { return as_[id].is_defined() && !(as_[id].flags & Symbol::stale); }
 
     /// Declarations last from pass to pass, so they count for the whole source.
@@ -39,7 +39,7 @@ public:
     void add_affixes(const Affixes& global, const Affixes& local);
 
 private:
-    [[noreturn]] void fail_undefined(SymbolId id, std::string_view written);
+    [[noreturn]] void fail_undefined(SymbolId id, std::string_view written, bool critical);
 
     Assembler& as_;
     bool flat_;

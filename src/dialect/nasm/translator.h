@@ -23,6 +23,8 @@ public:
         begin_statement(text.data());
         as_.cached_instruction(text);
     }
+    /// Looks for the likely cause of an error that `line` or `instruction` threw.
+    void explain(std::string_view line, Error& error);
     /// The value of an expression of the preprocessor's.
     int64_t evaluate(std::string_view text);
     const Warnings& warnings() const { return state_.warnings; }
@@ -50,8 +52,7 @@ private:
     void require_section();
     void define(SymbolId id, std::string_view name, std::optional<Value> value);
     void directive(Scanner& text);
-    void explain(std::string_view line, Error& error);
-    std::string_view from_masm(std::string_view instruction);
+    void warn_of_orphan(std::string_view label);
 
     // data.cpp
     void data(Scanner& text, unsigned size, uint64_t count);
@@ -116,6 +117,7 @@ private:
         /// By SectionId: whether a `section` directive has named it, or in a flat image its place among the placements.
         std::vector<uint32_t> declared;
         uint64_t turns = 0;
+        size_t orphans = 0;
         size_t align_mode = 0;
         int64_t jump_threshold = -1;
         bool masm = false;

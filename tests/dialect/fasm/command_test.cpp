@@ -67,6 +67,7 @@ TEST(FasmCommand, WritesVirtualBlocksBesideTheOutput) {
                   "virtual at 0 as 'log'\nlog:: db 'a'\nrb 1\nend virtual\nvirtual log\ndb 'b'\nrb 5\nend virtual\n");
     scratch.check({"tenon", "fasm", "a.asm", "out.bin"});
     EXPECT_EQ(hex(scratch.read("out.log")), "61 00 62");
+    EXPECT_NE(scratch.run({"tenon", "--dialect", "fasm", "-c", "a.asm"}).err.find("`tenon fasm`"), std::string::npos);
 }
 
 TEST(FasmCommand, TakesDefinitionsAndALimitOnPasses) {
@@ -116,6 +117,9 @@ TEST(FasmCommand, ReservedSpaceAtTheEndCostsNothing) { EXPECT_EQ(flat_bytes("db 
 TEST(FasmCommand, RefusesInputPastALimit) {
     const Words small = {"--limit", "repeats=10000", "--limit", "expansion=1000000"};
     EXPECT_TRUE(fasm_refuses("while 1\nend while\n", "repeats", small));
+    EXPECT_TRUE(fasm_refuses("repeat 1000\nrept 20 { nop }\nend repeat\n", "repeats", small));
+    EXPECT_TRUE(fasm_refuses("while 1\ndb 256\nend while\n", " more errors"));
+    EXPECT_TRUE(fasm_refuses("format ELF\nwhile 1\nsection 'a'\nend while\n", "so many sections"));
     EXPECT_TRUE(fasm_refuses("times 1000000000000 nop\n", "repeats"));
     EXPECT_TRUE(fasm_refuses("db 1000000000000 dup (1,%)\n", "repeats"));
     EXPECT_TRUE(fasm_refuses("rept 1000000000000 { }\n", "repeats"));
@@ -173,6 +177,40 @@ TEST(Fasmarm, ClassesCanBeSetAndAsked) {
     EXPECT_TRUE(fasm_refuses("code64\nnop\ncode32\n", "one file cannot be for both"));
 }
 
+// Each way to reach the function adds 1, and would crash in the wrong instruction set.
+TEST(Fasmarm, AReferenceToAPublicLabelKnowsItsInstructionSet) {
+    const std::string code = R"(section '.text' executable
+public _start
+_start: mov r0,0
+        bl count
+        adr r1,count
+        blx r1
+        ldr r1,[pointer]
+        blx r1
+        ldr r1,[pointer+4]
+        blx r1
+        mov r7,1
+        svc 0
+pointer dw count,count+1
+thumb
+count:  adds r0,1
+        bx lr
+)";
+    for (const std::string& source : {"public count\n" + code, code + "public count\n"}) {
+        Scratch scratch;
+        scratch.write("a.fasm", "format ELF\n" + source);
+        EXPECT_EQ(scratch.run({"tenon", "run", "--target", "arm", "a.fasm"}).status, 4) << source;
+    }
+}
+
+TEST(Fasmarm, ACallBetweenInstructionSetsSurvivesPrinting) {
+    Scratch scratch;
+    scratch.write("a.fasm", "format ELF\npublic f\nsection '.text' executable\nbl f\nthumb\nf: bx lr\nnop\n");
+    scratch.check({"tenon", "--target", "arm", "-S", "a.fasm"});
+    scratch.check(gnu_tool(Target::arm, "as") + Words{"a.s", "-o", "a.o"});
+    EXPECT_EQ(hex(section_bytes(scratch.path("a.o"), ".text")), "ff ff ff fa 70 47 00 bf");
+}
+
 TEST(Fasmarm, TheExampleBuildsToAFlatBinaryAndRuns) {
     Scratch scratch;
     std::string folder = source_path("examples/fasmarm/");
@@ -214,11 +252,15 @@ section '.data' writeable
 )";
 
 TEST(FasmObjects, AreFasms) {
-    Scratch scratch;
-    scratch.write("a.asm", object_source);
-    scratch.check({"fasm", "a.asm", "reference.o"});
-    scratch.check({"tenon", "fasm", "a.asm", "ours.o"});
-    EXPECT_EQ(object_difference(scratch.path("reference.o"), scratch.path("ours.o")), "");
+    const std::string short_address = "format ELF64\nextrn x\nmov ecx,[dword x]\nmov eax,[dword x]\n";
+    const std::string public_at_first = "format ELF\nif ~ defined late\npublic f\nend if\nf: dd f\nlate = 1\n";
+    for (const std::string& source : {object_source, short_address, public_at_first}) {
+        Scratch scratch;
+        scratch.write("a.asm", source);
+        scratch.check({"fasm", "a.asm", "reference.o"});
+        scratch.check({"tenon", "fasm", "a.asm", "ours.o"});
+        EXPECT_EQ(object_difference(scratch.path("reference.o"), scratch.path("ours.o")), "") << source;
+    }
 }
 
 TEST(FasmObjects, LinkWithC) {

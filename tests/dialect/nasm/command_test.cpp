@@ -33,7 +33,7 @@ TEST_F(NasmCommand, NamesTheOutputAfterTheInput) {
 
 TEST_F(NasmCommand, PreambleKeepsItsOrder) {
     folder.write("a.asm", "db A, VALUE, B, %isdef(C)");
-    folder.write("options", "-D A=1\r\n-P value.inc\n-o my out\n");
+    folder.write("options", "\xef\xbb\xbf-D A=1\r\n-P value.inc\n-o my out\n");
     nasm({"-@", "options", "--before", "%assign B VALUE+1", "-DC", "-UC", "a.asm"});
     EXPECT_EQ(folder.read("my out"), std::string("\1\7\10\0", 4));
 }
@@ -65,6 +65,20 @@ TEST_F(NasmCommand, DebugInformationNamesTheCallOfAMacro) {
     nasm({"-felf64", "-g", "-F", "dwarf", "a.asm"});
     std::string lines = folder.check({"addr2line", "-s", "-j", ".text", "-e", "a.o", "0", "2", "3"});
     EXPECT_EQ(lines, "a.asm:5\na.asm:6\na.asm:8\n");
+}
+
+TEST_F(NasmCommand, TheTimeCanBeFixed) {
+    folder.write("a.asm", "db __?UTC_DATE?__");
+    folder.check({"env", "SOURCE_DATE_EPOCH=86400", tenon_program(), "nasm", "a.asm"});
+    EXPECT_EQ(folder.read("a"), "1970-01-02");
+}
+
+TEST_F(NasmCommand, ALimitCanBeRaised) {
+    folder.write("a.asm", "%rep 100\n%rep 100\n%endrep\n%endrep\n");
+    EXPECT_TRUE(has(attempt({"a.asm", "--limit", "repeats=5000"}).err, "`--limit repeats=N`"));
+    EXPECT_EQ(attempt({"a.asm", "--limit", "repeats=10000"}).status, 0);
+    folder.write("b.asm", "%rep 10000\n%warning mind\n%endrep\n");
+    EXPECT_TRUE(has(attempt({"b.asm", "-w-user", "--limit", "expansion=1000000"}).err, "`--limit expansion=N`"));
 }
 
 TEST_F(NasmCommand, Listing) {

@@ -1,0 +1,45 @@
+#include "cli/preprocess.h"
+
+#include "object/machine.h"
+#include "support/process.h"
+
+namespace tenon::cli {
+namespace {
+
+// In the order of Target: what a cross compiler would define to name it.
+constexpr std::string_view target_macros[][2] = {
+    {"__x86_64__", "__LP64__"},   {"__i386__", "__ILP32__"},      {"__aarch64__", "__LP64__"},
+    {"__arm__", "__ARM_EABI__"},  {"__riscv", "__riscv_xlen=32"}, {"__riscv", "__riscv_xlen=64"},
+    {"__xtensa__", "__XTENSA__"},
+};
+
+// The target's own preprocessor knows its macros and headers. Without one, the host's is told the basics.
+std::vector<std::string> preprocessor_for(Target target) {
+    if (target == host_target)
+        return {"cpp"};
+    std::string triple(machine_of(target).triple);
+    if (file_exists("/usr/bin/" + triple + "-cpp"))
+        return {triple + "-cpp"};
+    std::vector<std::string> command = {"cpp", "-undef", "-D__ELF__", "-isystem", "/usr/" + triple + "/include"};
+    for (std::string_view macro : target_macros[static_cast<size_t>(target)])
+        command.push_back("-D" + std::string(macro));
+    return command;
+}
+
+} // namespace
+
+std::string preprocessed(const std::string& path, Target target, const SourceOptions& options) {
+    std::vector<std::string> command = preprocessor_for(target);
+    command.insert(command.end(), {"-x", "assembler-with-cpp"});
+    for (const std::string& folder : options.include_folders)
+        command.insert(command.end(), {"-I", folder});
+    for (const std::string& definition : options.definitions)
+        command.push_back("-D" + definition);
+    command.push_back(path.starts_with('-') || path.starts_with('@') ? "./" + path : path);
+    std::string text;
+    if (run_program(command, "cpp", &text) != 0)
+        fail({}, "the C preprocessor failed on {}", path);
+    return text;
+}
+
+} // namespace tenon::cli

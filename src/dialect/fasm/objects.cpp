@@ -1,0 +1,151 @@
+// The directives of ELF objects: `section`, `public` and `extrn`.
+#include "dialect/fasm/interpreter.h"
+
+#include <elf.h>
+
+namespace tenon::fasm {
+
+void Interpreter::section(Cursor& tokens) {
+    std::string name = unquoted(tokens.expect(Token::string, "the section's name in quotes"));
+    require_format(Format::object, "`section`");
+    if (output_->is_virtual())
+        fail(pass_.statement->text(), "a section cannot start in a virtual block");
+    if (pass_.sections == SHN_LORESERVE)
+        throw FatalError{{pass_.statement->text(), "a fasm object cannot have so many sections"}};
+    uint64_t flags = 0, alignment = as_.address_size();
+    while (!tokens.done()) {
+        if (tokens.accept_word("executable")) {
+            flags |= SHF_EXECINSTR;
+        } else if (tokens.accept_word("writeable") || tokens.accept_word("writable")) {
+            flags |= SHF_WRITE;
+        } else if (tokens.accept(Keyword::align)) {
+            Wide boundary = read_plain(tokens, 4);
+            if (boundary > 0 && std::has_single_bit(static_cast<uint64_t>(boundary)))
+                alignment = static_cast<uint64_t>(boundary);
+            else
+                complain(tokens.at[-1].text(), "the alignment {} is not a power of two", to_text(boundary));
+        } else if (!tokens.accept_word("readable")) {
+            tokens.fail_expected("`executable`, `writeable` or `align`");
+        }
+    }
+    close_section();
+    open_section(name, flags, alignment);
+}
+
+// Each `section` starts a new one, even if the name has come before.
+void Interpreter::open_section(std::string_view name, uint64_t flags, uint64_t alignment) {
+    SectionSpec spec{name, SHT_PROGBITS, SHF_ALLOC | flags};
+    ++pass_.sections;
+    if (as_.find_section(spec))
+        spec.unique = pass_.sections;
+    pass_.section = as_.section(spec);
+    pass_.section_is_used = pass_.sections > 1;
+    Section& section = as_.section_at(pass_.section);
+    section.alignment = alignment;
+    Number start;
+    start.plus = product_.format == Format::object ? section.symbol : 0;
+    output_->open_section(pass_.section, start);
+}
+
+void Interpreter::close_section() {
+    flush_literals();
+    as_.section_at(pass_.section).discarded = !pass_.section_is_used && !output_->size();
+    output_->close_section();
+}
+
+void Interpreter::make_public(Cursor& tokens) {
+    require_format(Format::object, "`public`");
+    const Token& name = tokens.expect(Token::word, "a name");
+    VariableId id = compiler_.variable(name);
+    variables_.read(id, name.at);
+    SymbolId symbol = tokens.accept(Keyword::as)
+                          ? as_.symbol_copying_name(unquoted(tokens.expect(Token::string, "a name in quotes")))
+                          : as_.symbol(variables_.name_of(id));
+    if (add_public_name(pass_.publics.emplace_back(Linkage{id, symbol, name.at})) && names_.family == Family::arm) {
+        as_.set_binding(symbol, STB_GLOBAL); // That makes it a function, which bears on the size of instructions.
+        variables_.unsettle(variables_.name_of(id), name.at);
+    }
+}
+
+// False if the variable has one already.
+bool Interpreter::add_public_name(const Linkage& linkage) {
+    if (public_name(linkage.variable))
+        return false;
+    public_names_.resize(std::max<size_t>(public_names_.size(), linkage.variable + 1));
+    public_names_[linkage.variable] = linkage.symbol;
+    return true;
+}
+
+void Interpreter::end_object() {
+    close_section();
+    std::vector<SymbolId> predicted = std::exchange(public_names_, {});
+    for (const Linkage& linkage : pass_.publics) {
+        add_public_name(linkage);
+        define_public(linkage);
+    }
+    // A `public` in a conditional block may have gone.
+    for (VariableId id = 0; id < predicted.size(); ++id) {
+        if (predicted[id] && predicted[id] != public_name(id)) {
+            as_[predicted[id]].binding = STB_LOCAL;
+            as_[predicted[id]].flags &= ~Symbol::binding_given;
+            variables_.unsettle(variables_.name_of(id), nullptr);
+        }
+    }
+}
+
+// A label has defined its own public name by now, if that was known.
+void Interpreter::define_public(const Linkage& linkage) {
+    const Variable& variable = variables_[linkage.variable];
+    if (!variables_.is_definite(linkage.variable))
+        return;
+    const Number& value = variable.value;
+    if (value.term_count || value.minus || value.modifier || (value.plus && !as_[value.plus].is_defined()))
+        return complain(linkage.at, "only a number or a place in this file can be public");
+    named_label_ = 0;
+    Value wanted = variable.anchor ? Value::of(variable.symbol) : to_value(value, linkage.at);
+    const Symbol& symbol = as_[linkage.symbol];
+    if (!symbol.is_defined() || (symbol.flags & Symbol::stale)) {
+        as_.assign(linkage.symbol, wanted, false, linkage.at);
+        return;
+    }
+    Value difference = as_.reduce(as_.combine(Operator::subtract, Value::of(linkage.symbol), wanted, linkage.at));
+    if (difference != Value())
+        complain(linkage.at, "something else is public as `{}` already", as_[linkage.symbol].name());
+}
+
+void Interpreter::make_external(Cursor& tokens) {
+    require_format(Format::object, "`extrn`");
+    SymbolId symbol = 0;
+    if (tokens.kind() == Token::string) {
+        symbol = as_.symbol_copying_name(unquoted(tokens.take()));
+        tokens.expect(Keyword::as, "`as`");
+    }
+    const Token& name = tokens.expect(Token::word, "a name");
+    VariableId id = compiler_.variable(name);
+    bool needs_size = tokens.accept(':');
+    uint8_t size = tokens.accept_size();
+    if (needs_size && !size)
+        tokens.fail_expected("a size such as `dword`");
+    Number value;
+    value.plus = symbol ? symbol : as_.symbol(variables_.name_of(id));
+    variables_.define(id, value, Variable::fixed_label, size, name.at);
+    pass_.externals.push_back({id, value.plus, name.at});
+    as_[value.plus].flags |= Symbol::binding_given; // It is not a label that is yet to come.
+}
+
+void Interpreter::declare_symbols() {
+    for (const std::vector<Linkage>* linkages : {&pass_.externals, &pass_.publics}) {
+        for (const Linkage& linkage : *linkages) {
+            as_.set_binding(linkage.symbol, STB_GLOBAL);
+            if (uint8_t size = variables_[linkage.variable].size)
+                as_.set_size(linkage.symbol, size, linkage.at);
+        }
+    }
+    // ARM's linker acts on the type, so there only code is a function. The target sees to that.
+    for (const Linkage& linkage : pass_.publics) {
+        bool is_data = variables_[linkage.variable].size;
+        as_[linkage.symbol].type = is_data ? STT_OBJECT : names_.family == Family::x86 ? STT_FUNC : STT_NOTYPE;
+    }
+}
+
+} // namespace tenon::fasm
