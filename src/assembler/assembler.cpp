@@ -28,18 +28,21 @@ Assembler::~Assembler() = default;
 
 void Assembler::expect_source(size_t size) {
     // Memory that is reserved but never touched costs nothing, while growing copies.
-    symbols_.reserve(size / 64);
+    symbols_.reserve(std::min(size / 64, most_symbols));
+    symbol_index_.expect_source(size);
 }
 
 void Assembler::add_observer(Observer& observer) {
     observers_.push_back(&observer);
     observed_ = true;
+    line_cache_->clear();
     update_fast_paths();
 }
 
 void Assembler::notify_statement() { notify(&Observer::on_statement, statement_); }
 
 void Assembler::report(Error error) {
+    ++effects_;
     if (!error.span.begin)
         error.span = statement_;
     diagnostics.error(std::move(error));
@@ -73,7 +76,7 @@ void Assembler::begin_pass() {
     unsettled_.reset();
     line_pending_ = false;
     statement_ = nullptr;
-    line_cache_ = std::make_unique<LineCache>();
+    line_cache_ = std::make_unique<LineCache>(*this);
     literals_ = std::make_unique<LiteralPools>();
     unwind_ = std::make_unique<UnwindTable>(*this);
     lines_ = std::make_unique<LineTable>(*this);
@@ -87,6 +90,7 @@ void Assembler::end_source() {
     diagnostics.attempt([&] { encoder_->on_end_of_source(); });
     statement_ = nullptr;
     diagnostics.attempt([&] { flush_all_literals(); });
+    order_subsections();
     diagnostics.attempt([&] { pad_section_ends(); });
 }
 
@@ -121,6 +125,7 @@ Object Assembler::finish() {
 
 void Assembler::unwind(const UnwindRule& rule) {
     notify(&Observer::on_unwind, rule);
+    line_cache_->note(rule);
     Mute mute(*this);
     unwind_->add(rule);
     if (unwind_log)

@@ -10,6 +10,7 @@
 #include "assembler/options.h"
 #include "assembler/symbol_index.h"
 #include "support/diagnostics.h"
+#include "support/growth.h"
 #include "support/name_map.h"
 
 #include <functional>
@@ -34,6 +35,7 @@ public:
     ExpressionReader* reader = nullptr;
 
     Encoder& encoder() { return *encoder_; }
+    EncoderFactory encoder_factory() const { return factory_; }
     unsigned address_size() const { return is_64_bit(options.target) ? 8 : 4; }
     void add_observer(Observer& observer);
     bool is_observed() const { return observed_; }
@@ -60,6 +62,8 @@ public:
     }
     /// The same, but text that was seen before may just repeat its bytes.
     void cached_instruction(std::string_view text);
+    /// For a dialect that lets whole lines be repeated.
+    LineCache& line_cache() { return *line_cache_; }
     /// False if the target has no such directive.
     bool target_directive(std::string_view name, Scanner& operands);
     /// The same, for a dialect that changes the target's mode, as with `.code16`.
@@ -129,6 +133,16 @@ public:
 
     /// Finds or makes a symbol. Its name must outlive the assembler, as source text does.
     SymbolId symbol(std::string_view name);
+    /// The same, but quicker for a name in source text.
+    SymbolId symbol_in_source(std::string_view name) {
+        SymbolId id = begins_with(name, ".L") ? numbered_label(name) : 0;
+        return id ? id : symbol(name);
+    }
+    /// The same for source text that starts with `.L`, if it is the name of a label like `.L12`. Otherwise it may be 0.
+    SymbolId numbered_label(std::string_view name) {
+        SymbolId* slot = symbol_index_.numbered_slot(name);
+        return !slot ? 0 : *slot ? *slot : *slot = add_symbol(name, local_label_flags_);
+    }
     /// The same, for a name in text that will go away.
     SymbolId symbol_copying_name(std::string_view name);
     /// 0 if the name has not been mentioned.
@@ -146,6 +160,8 @@ public:
 
     /// Defines a label here. Throws if the symbol is defined already.
     void label(SymbolId id, Span location = {});
+    /// The same, where `name` is the symbol's own.
+    void label_in_source(SymbolId id, std::string_view name);
     /// Gives a symbol a value. If `redefinable`, a later assignment may replace it, while earlier uses keep theirs;
     /// the name then finds a new symbol, which is returned.
     SymbolId assign(SymbolId id, Value value, bool redefinable, Span location = {});
@@ -162,7 +178,7 @@ public:
     /// What a symbol stands for in an expression: its value if that is a constant by now, or else itself.
     Value use(SymbolId id) {
         ++effects_;
-        Symbol& symbol = symbols_[id];
+        Symbol& symbol = symbols_[last_used_ = id];
         if (options.passes) [[unlikely]]
             return use_in_pass(id);
         if (symbol.kind == SymbolKind::constant && symbol.binding != weak_binding)
@@ -178,6 +194,8 @@ public:
 
     /// Works out what can be known now, and defers the rest. Throws on division by zero.
     Value combine(Operator op, Value left, Value right, Location location);
+    /// The same for `to - from`.
+    Value difference(SymbolId to, SymbolId from, Location location);
     /// Registers may be added, subtracted, and multiplied or shifted by constants.
     LinearValue combine(Operator op, const LinearValue& left, const LinearValue& right, Location location);
     /// Follows definitions as far as they go by now. After layout, what remains is a label or an undefined symbol,
@@ -185,7 +203,7 @@ public:
     Value reduce(Value value) {
         SymbolKind kind = symbols_[value.plus].kind;
         bool is_final = !value.minus && (kind == SymbolKind::label || kind == SymbolKind::undefined);
-        return is_final ? value : reduce_afresh(value, UINT32_MAX);
+        return is_final ? value : reduce_further(value);
     }
     /// The value, which must be a constant by now.
     int64_t constant(Value value, Span location);
@@ -209,18 +227,33 @@ public:
             prepare_for_data();
     }
     /// Adds a fixup for the field that starts `back` bytes before the current place, so after the bytes are laid down.
-    void fixup(uint16_t type, Value value, unsigned back, Location location, uint16_t flags = 0) {
+    [[gnu::always_inline]] void fixup(uint16_t type, Value value, unsigned back, Location location,
+                                      uint16_t flags = 0) {
         ++effects_;
-        stream_->fixups.push_back({value, location, static_cast<uint32_t>(stream_->bytes.size() - back), type, flags});
+        uint32_t offset = stream_->bytes.size() - back;
+        Fixup& added = push_new(stream_->fixups);
+        added.value = value;
+        added.location = location, added.offset = offset, added.type = type, added.flags = flags;
         if (options.passes) [[unlikely]]
             resolve_in_pass();
     }
     /// Adds an instruction whose size depends on layout. Set `value`, `location`, and the target's own fields.
-    void item(const Item& item);
+    [[gnu::always_inline]] void item(const Item& item) {
+        ++effects_;
+        if (places_at_once()) [[unlikely]]
+            return place_item_now(item.value, item.location, item.kind, item.form, item.state, item.bits);
+        uint32_t at = offset();
+        Item& added = push_new(stream_->items);
+        added.value = item.value;
+        added.location = item.location, added.offset = at, added.kind = item.kind, added.form = item.form;
+        added.state = item.state, added.bits = item.bits;
+    }
     /// Keeps a distance across this place from being folded to a constant before layout.
     void barrier();
-    /// The current instruction has an effect that `Encoder::state` does not capture, so it must not be replayed.
+    /// The current statement has a cause or effect that `Encoder::state` does not capture, so it must not be replayed.
     void forbid_replay() { ++effects_; }
+    /// The last instruction in source text that changed `Encoder::state`.
+    Location state_changed_at() const { return state_changed_at_; }
 
     /// The place of `value` in the current subsection's next literal pool. Equal literals share a place.
     Value literal(Value value, unsigned size, Location location);
@@ -238,9 +271,15 @@ public:
     /// The bytes that a fixup is about, in the current section.
     uint8_t* place_of(const Fixup& fixup) { return stream_->bytes.data() + fixup.offset; }
     /// Whether the symbol is a label that no other definition can replace at link time.
-    bool binds_locally(const Symbol& symbol) const;
+    bool binds_locally(const Symbol& symbol) const {
+        // NASM and fasm reach even their global labels directly.
+        bool local = symbol.binding == local_binding || options.preferences.convention != Convention::gnu;
+        return local && symbol.kind == SymbolKind::label && symbol.type != indirect_function;
+    }
     /// The same, and in the current section.
-    bool is_local_here(const Symbol& symbol) const;
+    bool is_local_here(const Symbol& symbol) const {
+        return binds_locally(symbol) && section_of(symbol) == current_section();
+    }
     /// The usual way: patches the bytes if the result is known, and otherwise calls `relocate`.
     void resolve(const Fixup& fixup);
     /// Puts a final result into the fixup's field, or throws because it does not fit.
@@ -285,9 +324,13 @@ public:
 
 private:
     friend class Layout;
+    friend class LineCache;
     friend class ObjectBuilder;
 
-    static constexpr uint8_t weak_binding = 2;
+    // ELF's numbers, without the macros of <elf.h>.
+    static constexpr uint8_t local_binding = 0, weak_binding = 2, indirect_function = 10, reserves_space = 8;
+    /// As many as a Value can name.
+    static constexpr size_t most_symbols = (1 << 28) - 1;
 
     struct SymbolSize {
         Value value;
@@ -341,31 +384,55 @@ private:
     void prepare_for_data();
     void change_mode(const CodeMode* mode, Location instruction);
     void general_data(Value value, unsigned size, Location location);
-    void check_room(uint64_t count, Span location) const;
-    void add_item(Item item);
-    void place_item_now(Item item);
+    bool has_room(uint64_t count) const {
+        uint64_t limit = has_bytes() ? options.limits.section_size : INT64_MAX;
+        return count <= limit && offset() <= limit - count;
+    }
+    void check_room(uint64_t count, Span location) const {
+        if (!has_room(count)) [[unlikely]]
+            fail_room(location);
+    }
+    [[noreturn]] void fail_room(Span location) const;
+    /// For a loop over items or fixups that is at `at`: fetches the symbols that it will soon need.
+    template <typename T>
+    void prefetch(const std::vector<T>& all, const T* at) const {
+        const T& later = at[std::min<ptrdiff_t>(12, &all.back() - at)];
+        __builtin_prefetch(&symbols_[later.value.plus].position);
+        __builtin_prefetch(&symbols_[later.value.plus].kind);
+    }
+    void place_item_now(Value value, Location location, ItemKind kind, uint8_t form, uint16_t state, uint64_t bits);
     uint64_t item_size(Item& item, const Reach& reach);
     void write_item(const Item& item, const Reach& reach);
     void define(SymbolId id, const Symbol& definition, Span location);
     Value defer(Operator op, Value left, Value right, Location location);
     std::optional<int64_t> distance(Symbol& to, Symbol& from);
     std::optional<Value> fold(Operator op, Value left, Value right, Location location);
+    std::optional<Value> fold_other(Operator op, Value left, Value right, Location location);
     std::optional<Value> fold_sum(Value left, Value right, bool subtract, Location location, bool reducing = false);
     bool keeps_difference(SymbolId plus) const {
         return symbols_[plus].target_flags && encoder_->keeps_difference(symbols_[plus]);
     }
+    Value reduce_further(Value value);
     Value reduce_afresh(Value value, uint32_t levels);
     Value reduce_within(Value value, uint32_t levels);
     Value reduce_symbol(SymbolId id, uint32_t levels);
     Value reduce_fixup(Value value);
     void make_alias(SymbolId id, Value label);
     void settle_symbols();
-    SymbolId add_symbol(std::string_view name, uint16_t flags);
+    SymbolId add_symbol(std::string_view name, uint16_t flags) {
+        if (symbols_.size() == symbols_.capacity()) [[unlikely]]
+            make_room_for_symbols();
+        Symbol& added = push_new(symbols_);
+        added.name_text = name.data(), added.name_size = name.size(), added.flags = flags;
+        return symbols_.size() - 1;
+    }
+    void make_room_for_symbols();
     bool places_at_once() const { return options.passes || laid_out_ || section_->origin; }
-    bool has_bytes() const;
+    bool has_bytes() const { return section_->type != reserves_space; }
     void lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location);
     void lay_padding(const Alignment& alignment, Location location);
     void flush_all_literals();
+    void order_subsections();
     void pad_section_ends();
     void place_explicit_relocations();
     void mark_stack();
@@ -383,6 +450,11 @@ private:
     StreamId stream_id_ = 0;
     /// Counts what makes an instruction more than its bytes.
     uint32_t effects_ = 0;
+    SymbolId last_used_ = 0;
+    Location state_changed_at_ = nullptr;
+    /// For symbols whose names start with `.L` or `..`.
+    const uint16_t local_label_flags_ =
+        options.preferences.convention == Convention::gnu && !options.keep_temporary_symbols ? Symbol::temporary : 0;
     /// Whether data, or an instruction in the section's mode, can be laid down with nothing else to do.
     bool plain_data_ = false;
     bool plain_code_ = false;
@@ -394,6 +466,8 @@ private:
     std::vector<Symbol> symbols_;
     SymbolIndex symbol_index_;
     std::vector<Node> nodes_;
+    /// The symbols that have been of the kind `expression`.
+    std::vector<SymbolId> deferred_;
     /// What each node came to, in the evaluation numbered `stamp`.
     struct Evaluation {
         Value result;
@@ -408,6 +482,8 @@ private:
     std::vector<std::unique_ptr<Section>> sections_;
     std::vector<std::unique_ptr<Stream>> streams_;
     HashIndex section_index_;
+    /// The streams of the sections that have several.
+    std::map<std::pair<SectionId, int32_t>, StreamId> subsections_;
     std::vector<ModeChange> mode_changes_;
     std::vector<ExplicitRelocation> explicit_relocations_;
 

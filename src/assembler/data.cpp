@@ -1,18 +1,18 @@
 // Statements that lay down data and padding.
 #include "assembler/assembler.h"
 
+#include "assembler/line_cache.h"
+
 #include <algorithm>
 #include <elf.h>
 
 namespace tenon {
 
-void Assembler::check_room(uint64_t count, Span location) const {
-    uint64_t limit = options.limits.section_size;
-    if (has_bytes() && (count > limit || stream_->bytes.size() + count > limit))
+void Assembler::fail_room(Span location) const {
+    if (has_bytes())
         exceed_limit(location.begin ? location : statement_, fmt::format("the size of section `{}`", section_->name),
-                     "section-size", limit);
-    if (count > uint64_t{INT64_MAX} - stream_->reserved)
-        fail(location, "section `{}` is larger than any address space", section_->name);
+                     "section-size", options.limits.section_size);
+    fail(location, "section `{}` is larger than any address space", section_->name);
 }
 
 void Assembler::general_data(Value value, unsigned size, Location location) {
@@ -56,7 +56,7 @@ void Assembler::leb(Value value, bool is_signed, Location location) {
     if (value.minus)
         encoder_->on_leb_distance(value, location);
     if (!value.is_constant())
-        add_item({.value = value, .location = location, .kind = is_signed ? ItemKind::sleb : ItemKind::uleb});
+        item({.value = value, .location = location, .kind = is_signed ? ItemKind::sleb : ItemKind::uleb});
     else if (is_signed)
         code().put_sleb(value.constant);
     else
@@ -77,8 +77,7 @@ void Assembler::fill(Value count, unsigned size, uint64_t pattern, Location loca
     if (count.is_constant() && count.constant > 0 && small)
         lay_fill(count.constant, size, pattern, location);
     else
-        add_item(
-            {.value = count, .location = location, .kind = ItemKind::fill, .form = uint8_t(size), .bits = pattern});
+        item({.value = count, .location = location, .kind = ItemKind::fill, .form = uint8_t(size), .bits = pattern});
 }
 
 void Assembler::lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location) {
@@ -96,6 +95,7 @@ void Assembler::lay_fill(uint64_t count, unsigned size, uint64_t pattern, Locati
 
 void Assembler::align(const Alignment& alignment, Location location) {
     notify(&Observer::on_align, alignment);
+    line_cache_->note(alignment, location);
     Mute mute(*this);
     if (!std::has_single_bit(alignment.boundary))
         fail(location, "the alignment {} is not a power of two", alignment.boundary);
@@ -117,17 +117,17 @@ void Assembler::align(const Alignment& alignment, Location location) {
 
 void Assembler::lay_padding(const Alignment& alignment, Location location) {
     bool in_code = !alignment.fill && (section_->flags & SHF_EXECINSTR) && has_bytes();
-    add_item({.value = static_cast<int64_t>(alignment.boundary),
-              .location = location,
-              .kind = in_code ? ItemKind::align_code : ItemKind::align,
-              .form = in_code ? encoder_->mode->padding_style : alignment.fill_size,
-              .bits = uint64_t{alignment.max_skip} << 32 | alignment.fill.value_or(0)});
+    item({.value = static_cast<int64_t>(alignment.boundary),
+          .location = location,
+          .kind = in_code ? ItemKind::align_code : ItemKind::align,
+          .form = in_code ? encoder_->mode->padding_style : alignment.fill_size,
+          .bits = uint64_t{alignment.max_skip} << 32 | alignment.fill.value_or(0)});
 }
 
 void Assembler::org(Value offset, uint8_t fill, Location location) {
     notify(&Observer::on_org, offset, fill);
     begin_data();
-    add_item({.value = offset, .location = location, .kind = ItemKind::org, .bits = fill});
+    item({.value = offset, .location = location, .kind = ItemKind::org, .bits = fill});
 }
 
 } // namespace tenon

@@ -65,10 +65,34 @@ struct Reach {
     bool crosses_alignment = false;
     /// `stretch`, rounded toward zero by the largest such alignment.
     int64_t aligned_stretch = 0;
+    /// The largest alignment in the section.
+    uint64_t alignment = 1;
     /// Before the first sweep, when nothing has an address. Give the size to start from.
     bool estimating = false;
     /// With passes: the target is not defined yet, and may be anywhere.
     bool unknown = false;
+};
+
+/// When `Encoder::relax` would leave an item as it now is. Real code takes dozens of sweeps, in each of which few items
+/// change, so layout asks only about the others.
+struct Steadiness {
+    static constexpr int32_t nearest = INT32_MIN, furthest = INT32_MAX;
+
+    /// `target - address` lies in here. The range is empty if the encoder does not say.
+    int32_t low = 1, high = 0;
+    /// These bits of that distance are as they are now.
+    uint8_t distance_bits = 0;
+    /// These bits of the stretch are 0, so they have not changed in the address either. -1 is all.
+    int8_t stretch_bits = 0;
+    enum Waiting : uint8_t {
+        no,
+        /// The stretch must be positive.
+        while_stretched,
+        /// The same, and the range is for the distance less the stretch.
+        behind_stretch,
+    } waiting = no;
+
+    static constexpr Steadiness always() { return {nearest, furthest}; }
 };
 
 struct TargetTraits {
@@ -106,12 +130,12 @@ struct TargetTraits {
     uint8_t nop_fill = 0;
     /// No item's size depends on a place further away than this.
     uint32_t relaxation_reach = 0;
-    /// How `Reach::stretch` and an item's own address bear on its size. Layout skips the items that cannot change.
+    /// What an item's size can depend on, besides the distance to its target and whatever its Steadiness waits for.
     enum class Stretch : uint8_t {
         matters,
-        /// Only through `aligned_stretch`, the address's last two bits, and whether an item that is long stays so.
+        /// `Reach::aligned_stretch`, and the address's last two bits.
         is_rounded,
-        /// It can only delay an item's growth.
+        /// Nothing.
         only_delays,
     } stretch = Stretch::matters;
 
@@ -175,7 +199,7 @@ public:
     // Layout.
 
     /// The size that an item needs. It may update the item's `form` and `state`.
-    virtual unsigned relax(Item& /*item*/, const Reach& /*reach*/) { return 0; }
+    virtual unsigned relax(Item& /*item*/, const Reach& /*reach*/, Steadiness& /*steady*/) { return 0; }
     /// Lays down `item.size` bytes through the assembler, with any fixups. `reach` is exact by now.
     virtual void emit_item(const Item& /*item*/, const Reach& /*reach*/) {}
     /// Fills padding in code. `style` is that of the CodeMode in which it was asked for.
@@ -219,12 +243,18 @@ public:
     /// Never null. It points to a constant, or to something that lives as long as the encoder.
     const CodeMode* mode = nullptr;
 
-    /// Lets the assembler repeat a line's bytes without calling the encoder. An instruction that names no symbol and
-    /// adds only bytes is remembered with `state` before and after, and replayed by setting `state` again. So all
-    /// that an instruction changes must live in here, and whatever else affects encoding must change this when it
-    /// changes, for example through a counter in some of its bits. `uncached` turns replay off.
+    /// Lets the line cache repeat an instruction without calling the encoder. The instruction is remembered with
+    /// `state` before and after, and replayed by setting `state` again. So all that an instruction changes must live
+    /// in here, and whatever else affects encoding must change this when it changes, for example through a counter in
+    /// some of its bits. `uncached` turns replay off.
     uint32_t state = uncached;
     static constexpr uint32_t uncached = ~uint32_t{0};
+    /// In this `state`, any name that starts with `.L` is a symbol, and an instruction or data that names a symbol
+    /// comes out the same whatever that symbol is, unless it calls `forbid_replay`.
+    bool ignores_symbols = false;
+    /// The exception to `state`: the target's own bits for what instructions have needed so far. They are only ever
+    /// set.
+    uint64_t features_used = 0;
 
 protected:
     Assembler& as;

@@ -64,7 +64,7 @@ void add_term(LinearValue& sum, LinearValue::Term term, int64_t factor, bool mer
 
 } // namespace
 
-std::optional<int64_t> Assembler::distance(Symbol& to, Symbol& from) {
+[[gnu::always_inline]] inline std::optional<int64_t> Assembler::distance(Symbol& to, Symbol& from) {
     if (&to == &from)
         return 0;
     if (to.kind != SymbolKind::label || from.kind != SymbolKind::label)
@@ -81,7 +81,8 @@ std::optional<int64_t> Assembler::distance(Symbol& to, Symbol& from) {
     return laid_out_ ? static_cast<int64_t>(offset_of(to) - offset_of(from)) : layout_->distance(to, from);
 }
 
-std::optional<Value> Assembler::fold_sum(Value left, Value right, bool subtract, Location location, bool reducing) {
+[[gnu::always_inline]] inline std::optional<Value> Assembler::fold_sum(Value left, Value right, bool subtract,
+                                                                       Location location, bool reducing) {
     if (right.modifier && (left.modifier || subtract))
         fail(location, "a relocation operator cannot be used in this part of an expression");
     Value sum(subtract ? wrapping_subtract(left.constant, right.constant)
@@ -91,7 +92,9 @@ std::optional<Value> Assembler::fold_sum(Value left, Value right, bool subtract,
     SymbolId minus[] = {SymbolId(left.minus), SymbolId(subtract ? right.plus : right.minus)};
     // The symbol that a relocation operator is about must stay.
     SymbolId pinned = left.modifier ? left.plus : right.modifier ? right.plus : 0;
+#pragma GCC unroll 2
     for (SymbolId& to : plus)
+#pragma GCC unroll 2
         for (SymbolId& from : minus)
             if (to && from && to != pinned &&
                 (reducing || to == from || !keeps_difference(symbols_[to].name_size ? to : from)))
@@ -106,11 +109,16 @@ std::optional<Value> Assembler::fold_sum(Value left, Value right, bool subtract,
     return sum;
 }
 
-std::optional<Value> Assembler::fold(Operator op, Value left, Value right, Location location) {
+[[gnu::always_inline]] inline std::optional<Value> Assembler::fold(Operator op, Value left, Value right,
+                                                                   Location location) {
     if (left.is_constant() && right.is_constant())
         return calculate(op, left.constant, right.constant, location);
     if (op == Operator::add || op == Operator::subtract)
         return fold_sum(left, right, op == Operator::subtract, location);
+    return fold_other(op, left, right, location);
+}
+
+std::optional<Value> Assembler::fold_other(Operator op, Value left, Value right, Location location) {
     if (op == Operator::identity || (right.is_constant() && leaves_left_unchanged(op, right.constant)))
         return left;
     if (left.modifier || right.modifier)
@@ -119,7 +127,8 @@ std::optional<Value> Assembler::fold(Operator op, Value left, Value right, Locat
         if (left.is_constant())
             std::swap(left, right);
         if (right.is_constant() && right.constant >= -1 && right.constant <= 1)
-            return right.constant ? fold_sum(0, left, right.constant < 0, location) : Value();
+            return right.constant ? combine(right.constant < 0 ? Operator::subtract : Operator::add, 0, left, location)
+                                  : Value();
     }
     if (op == Operator::bit_or && left == Value())
         return right;
@@ -130,8 +139,22 @@ std::optional<Value> Assembler::fold(Operator op, Value left, Value right, Locat
 }
 
 Value Assembler::combine(Operator op, Value left, Value right, Location location) {
+    if (right.is_constant() && !left.minus && (op == Operator::add || op == Operator::subtract)) {
+        left.constant = (op == Operator::add ? wrapping_add : wrapping_subtract)(left.constant, right.constant);
+        return left;
+    }
     std::optional<Value> folded = fold(op, left, right, location);
     return folded ? *folded : defer(op, left, right, location);
+}
+
+Value Assembler::difference(SymbolId to, SymbolId from, Location location) {
+    Value left = use(to), right = use(from);
+    if (!left.plus || !right.plus || symbols_[to].target_flags || symbols_[from].target_flags)
+        return combine(Operator::subtract, left, right, location);
+    if (std::optional<int64_t> between = distance(symbols_[to], symbols_[from]))
+        return *between;
+    left.minus = from;
+    return left;
 }
 
 Value Assembler::defer(Operator op, Value left, Value right, Location location) {
@@ -142,6 +165,7 @@ Value Assembler::defer(Operator op, Value left, Value right, Location location) 
     symbols_[id].kind = SymbolKind::expression;
     symbols_[id].value = static_cast<int64_t>(nodes_.size());
     nodes_.push_back({left, right, location, op});
+    deferred_.push_back(id);
     ++effects_;
     Value result = Value::of(id);
     result.modifier = modifier;
@@ -171,13 +195,33 @@ LinearValue Assembler::combine(Operator op, const LinearValue& left, const Linea
     return result;
 }
 
+// Debug information is mostly differences of labels, and constants that came late.
+Value Assembler::reduce_further(Value value) {
+    Symbol &plus = symbols_[value.plus], &minus = symbols_[value.minus];
+    std::optional<int64_t> known;
+    if (plus.kind == SymbolKind::label && minus.kind == SymbolKind::label)
+        known = distance(plus, minus);
+    else if (plus.kind == SymbolKind::constant && !value.minus && plus.binding != weak_binding && !options.passes)
+        known = plus.value;
+    if (!known)
+        return reduce_afresh(value, UINT32_MAX);
+    value.constant = wrapping_add(value.constant, *known);
+    value.plus = value.minus = 0;
+    return value;
+}
+
 Value Assembler::reduce_afresh(Value value, uint32_t levels) {
     stamp_ += !laid_out_;
     return reduce_within(value, levels);
 }
 
 Value Assembler::reduce_within(Value value, uint32_t levels) {
-    Value plus = reduce_symbol(value.plus, levels), minus = reduce_symbol(value.minus, levels);
+    if (value.is_constant())
+        return value;
+    auto reduced_symbol = [&](SymbolId id) {
+        return !id || symbols_[id].kind == SymbolKind::label ? Value::of(id) : reduce_symbol(id, levels);
+    };
+    Value plus = reduced_symbol(value.plus), minus = reduced_symbol(value.minus);
     plus.constant = wrapping_add(plus.constant, value.constant);
     Value reduced = fold_sum(plus, minus, true, nullptr, true).value_or(value);
     reduced.modifier = value.modifier;

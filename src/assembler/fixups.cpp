@@ -21,16 +21,6 @@ bool is_thread_local(const RelocationKind& kind) {
 
 void Encoder::resolve(const Fixup& fixup) { as.resolve(fixup); }
 
-// NASM and fasm reach even their global labels directly.
-bool Assembler::binds_locally(const Symbol& symbol) const {
-    bool local = symbol.binding == STB_LOCAL || options.preferences.convention != Convention::gnu;
-    return local && symbol.kind == SymbolKind::label && symbol.type != STT_GNU_IFUNC;
-}
-
-bool Assembler::is_local_here(const Symbol& symbol) const {
-    return binds_locally(symbol) && section_of(symbol) == current_section();
-}
-
 void Assembler::apply(const Fixup& fixup, int64_t result) {
     const RelocationKind& kind = (*encoder_->traits.relocations)[fixup.type];
     // Addresses wrap around in a 32-bit address space.
@@ -124,7 +114,7 @@ void Assembler::add_relocation(uint64_t offset, uint32_t type, SymbolId symbol, 
 }
 
 // A linker that shortens code changes the distances in it, so those stay differences.
-Value Assembler::reduce_fixup(Value value) {
+inline Value Assembler::reduce_fixup(Value value) {
     if (value.minus && value.plus != value.minus && keeps_difference(value.plus) &&
         section_of(symbols_[value.minus]) == current_section())
         return value;
@@ -149,6 +139,7 @@ void Assembler::resolve_fixups(SectionId id) {
     std::vector<Fixup> fixups = std::move(stream_->fixups);
     section.relocations.reserve(fixups.size());
     for (Fixup& fixup : fixups) {
+        prefetch(fixups, &fixup);
         try {
             fixup.value = reduce_fixup(fixup.value);
             encoder_->resolve(fixup);

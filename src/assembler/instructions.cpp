@@ -7,14 +7,22 @@
 namespace tenon {
 
 void Assembler::instruction(Scanner& text) {
-    Instruction parsed;
+    // gcc would clear it with a string instruction, which takes as long as parsing an operand does.
+    alignas(ByteVector) std::byte storage[align_up(sizeof(Instruction), sizeof(ByteVector))];
+#pragma GCC unroll 32
+    for (size_t at = 0; at < sizeof storage; at += sizeof(ByteVector))
+        store(storage + at, ByteVector());
+    Instruction& parsed = *std::launder(reinterpret_cast<Instruction*>(storage));
     parsed.location = text.location();
     if (!encoder_->parse(text, parsed)) {
         ++effects_;
         return text.expect_end();
     }
     text.expect_end();
+    uint32_t state = encoder_->state;
     instruction(parsed);
+    if (state != encoder_->state)
+        state_changed_at_ = statement_;
 }
 
 void Assembler::observed_instruction(const Instruction& instruction) {
@@ -26,37 +34,12 @@ void Assembler::observed_instruction(const Instruction& instruction) {
 
 void Assembler::cached_instruction(std::string_view text) {
     Scanner scanner(text);
-    uint32_t state = encoder_->state;
-    if (text.size() - 1 >= LineCache::longest_text || state == Encoder::uncached || observed_)
+    if (text.size() - 1 >= LineCache::longest_key)
         return instruction(scanner);
-
-    LineCache::Key key(text);
-    uint64_t hash = LineCache::hash(key, state);
-    if (const LineCache::Entry* entry = line_cache_->find(hash, key, state)) {
-        begin_instruction();
-        uint8_t* tail = code().tail();
-        uint8_t size = entry->size;
-        encoder_->state = entry->state_after;
-        std::memcpy(tail, entry->code, 16);
-        return code().commit(tail + size);
-    }
-
-    uint32_t effects = effects_;
-    size_t start = code().size();
-    bool prepared = plain_code_ && section_->mode == encoder_->mode;
-    const CodeMode* mode = encoder_->mode;
-    instruction(scanner);
-    size_t size = code().size() - start;
-    // Preparing may have added padding, which is not the instruction's.
-    if (effects != effects_ || size > LineCache::longest_code || mode != encoder_->mode ||
-        (!prepared && options.passes))
-        return;
-    LineCache::Entry& entry = line_cache_->add(hash);
-    entry.key = key;
-    entry.state_before = state;
-    entry.state_after = encoder_->state;
-    std::memcpy(entry.code, code().data() + start, LineCache::longest_code);
-    entry.size = size;
+    auto size = static_cast<uint8_t>(text.size());
+    LineCache::Line line{size, LineCache::Key(text.data(), size, size).hash(), size, size};
+    if (!line_cache_->replay(line, text.data()))
+        line_cache_->record(line, text.data(), true, [&] { instruction(scanner); });
 }
 
 void Assembler::rewind(const Checkpoint& checkpoint) {
@@ -74,8 +57,8 @@ void Assembler::rewind(const Checkpoint& checkpoint) {
 
 bool Assembler::target_directive(std::string_view name, Scanner& operands) {
     ++effects_;
-    std::string_view text = Scanner(operands).rest();
-    notify(&Observer::on_target_directive, name, text);
+    if (observed_)
+        notify(&Observer::on_target_directive, name, Scanner(operands).rest());
     Mute mute(*this);
     return encoder_->directive(name, operands);
 }

@@ -5,20 +5,11 @@
 
 namespace tenon {
 
-void Assembler::item(const Item& item) { add_item(item); }
+void Assembler::barrier() { item({.kind = ItemKind::barrier}); }
 
-void Assembler::barrier() { add_item({.kind = ItemKind::barrier}); }
-
-void Assembler::add_item(Item item) {
-    ++effects_;
-    if (places_at_once()) [[unlikely]]
-        return place_item_now(item);
-    item.offset = offset();
-    stream_->items.push_back(item);
-}
-
-void Assembler::place_item_now(Item item) {
-    item.value = reduce(item.value);
+void Assembler::place_item_now(Value value, Location location, ItemKind kind, uint8_t form, uint16_t state,
+                               uint64_t bits) {
+    Item item{reduce(value), location, 0, 0, kind, form, state, bits};
     Symbol& symbol = symbols_[item.value.plus];
     Reach reach;
     reach.address = wrapping_add(section_->origin.value_or(0), offset());
@@ -47,9 +38,10 @@ void Assembler::place_item_now(Item item) {
 
 // A value that makes no sense gives a harmless size here, and its error when the item is written.
 uint64_t Assembler::item_size(Item& item, const Reach& reach) {
+    Steadiness unused;
     bool known = !reach.symbol && (!reach.estimating || (item.value.is_constant() && item.kind != ItemKind::org));
     switch (item.kind) {
-    case ItemKind::target: return encoder_->relax(item, reach);
+    case ItemKind::target: return encoder_->relax(item, reach, unused);
     case ItemKind::barrier: return 0;
     case ItemKind::align:
     case ItemKind::align_code: return padding_size(item, reach.address);

@@ -31,12 +31,16 @@ void Layout::run() {
             Section& section = as_.section_at(id);
             if (bool(section.flags & SHF_EXECINSTR) != code)
                 continue;
-            section.settled = fix_values(section);
+            Values values = fix_values(section);
+            section.settled = values != Values::entangled;
             select(id);
-            estimate();
-            if (section.settled && !has_only_numbers())
+            if (values == Values::numbers)
+                size_numbers();
+            else
+                estimate();
+            if (values == Values::places)
                 relax();
-            else if (!section.settled)
+            else if (values == Values::entangled)
                 entangled.push_back(id);
             id_ = 0;
         }
@@ -93,80 +97,87 @@ void Layout::join_subsections(Section& section) {
         as_.streams_[id]->growth = section.growth.data() + as_.streams_[id]->first_item;
 }
 
-// Reduces the items' values for good. Says whether each is now a constant or a plain symbol.
-bool Layout::fix_values(Section& section) {
-    bool all = true;
-    for (Item& item : as_.streams_[section.streams.front()]->items) {
-        item.value = as_.reduce(item.value);
-        const Symbol& symbol = as_[item.value.plus];
-        bool may_become_constant =
-            item.kind != ItemKind::target && item.value.plus && symbol.kind == SymbolKind::undefined;
-        all &= !item.value.minus && symbol.kind != SymbolKind::expression && !may_become_constant;
+// Reduces the items' values for good. Unless they are entangled, each is now a constant or a plain symbol.
+Layout::Values Layout::fix_values(Section& section) {
+    bool are_numbers = true, is_entangled = false;
+    std::vector<Item>& items = as_.streams_[section.streams.front()]->items;
+    for (Item& item : items) {
+        as_.prefetch(items, &item);
+        if (!item.value.is_constant())
+            item.value = as_.reduce(item.value);
+        SymbolKind kind = as_[item.value.plus].kind;
+        bool is_instruction = item.kind == ItemKind::target;
+        bool may_become_constant = !is_instruction && item.value.plus && kind == SymbolKind::undefined;
+        is_entangled |= item.value.minus || kind == SymbolKind::expression || may_become_constant;
+        are_numbers &= item.value.is_constant() && !is_instruction && item.kind != ItemKind::org;
     }
-    return all;
+    return is_entangled ? Values::entangled : are_numbers ? Values::numbers : Values::places;
 }
 
 void Layout::select(SectionId id) {
     Section& section = as_.section_at(id);
     as_.select_stream(section.streams.front());
     id_ = id;
-    if (as_.stream_->items.data() == items_.data())
-        return;
     items_ = as_.stream_->items;
     growth_ = section.growth.data();
-    alignments_.clear();
-    alignments_before_.resize(items_.size() + 1);
-    largest_alignment_ = 1;
+}
+
+// Nothing looks ahead, so one pass is exact.
+void Layout::size_numbers() {
     for (uint32_t i = 0; i < items_.size(); ++i) {
-        if (is_alignment(items_[i]) || items_[i].kind == ItemKind::org)
-            alignments_.push_back(i);
-        if (is_alignment(items_[i]))
-            largest_alignment_ = std::max<uint64_t>(largest_alignment_, items_[i].value.constant);
-        alignments_before_[i + 1] = alignments_.size();
-    }
-    uint64_t instructions = 0; // Each takes a byte at least.
-    watches_.resize(items_.size());
-    blocks_.assign((items_.size() + Block::size - 1) / Block::size + 1, {UINT64_MAX / 2, sweep_number_ + 1});
-    for (uint32_t i = 0; i < items_.size(); ++i) {
-        watches_[i] = watch_for(i);
-        if (i % Block::size == 0)
-            blocks_[i / Block::size].start = items_[i].offset + instructions;
-        instructions += watches_[i].kind == Watch::jump;
+        Item& item = items_[i];
+        item.size = as_.item_size(item, {wrapping_add(item.offset, growth_[i]), false, item.value.constant});
+        growth_[i + 1] = growth_[i] + item.size;
     }
 }
 
-Layout::Watch Layout::watch_for(uint32_t index) const {
-    using Stretch = TargetTraits::Stretch;
+void Layout::watch_items() {
+    watched_ = id_;
+    alignments_.resize(items_.size());
+    alignments_before_.resize(items_.size() + 1);
+    largest_alignment_ = 1;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < items_.size(); ++i) {
+        bool aligns = is_alignment(items_[i]);
+        largest_alignment_ = std::max<uint64_t>(largest_alignment_, items_[i].value.constant & -int64_t{aligns});
+        alignments_[count] = i;
+        alignments_before_[i + 1] = count += aligns | (items_[i].kind == ItemKind::org);
+    }
+    alignments_.resize(count);
+
+    uint64_t instructions = 0; // Each takes a byte at least.
+    watches_.assign(items_.size(), {});
+    blocks_.assign((items_.size() + Block::size - 1) / Block::size + 1, {UINT64_MAX / 2, sweep_number_ + 1});
+    for (uint32_t i = 0; i < items_.size(); ++i) {
+        blocks_[i / Block::size].always |= uint32_t{1} << i % Block::size;
+        if (i % Block::size == 0)
+            blocks_[i / Block::size].start = items_[i].offset + instructions;
+        instructions += watch_item(i) == Watch::jump;
+    }
+}
+
+inline Layout::Watch::Kind Layout::watch_item(uint32_t index) {
     const Item& item = items_[index];
-    Watch watch{.target = index, .offset = static_cast<uint8_t>(item.offset)};
-    if (item.value.is_constant() && item.kind != ItemKind::target && item.kind != ItemKind::org) {
-        uint64_t mask = is_alignment(item) ? item.value.constant - 1 : 0;
-        watch.kind = mask <= UINT8_MAX ? Watch::padding : Watch::other;
-        watch.address_mask = static_cast<uint8_t>(mask);
-        return watch;
+    Watch& watch = watches_[index];
+    watch.target = index;
+    if (item.kind != ItemKind::target) {
+        if (item.value.is_constant() && item.kind != ItemKind::org)
+            watch.kind = is_alignment(item) ? Watch::alignment : Watch::number;
+        return watch.kind;
     }
     const Symbol& symbol = as_[item.value.plus];
-    Stretch stretch = as_.encoder_->traits.stretch;
-    if (item.kind != ItemKind::target || item.value.minus || symbol.kind == SymbolKind::expression)
-        return watch;
-    if (as_.section_of(symbol) != id_) {
-        watch.kind = stretch == Stretch::matters ? Watch::other : Watch::jump_elsewhere;
-        return watch;
-    }
+    if (item.value.minus || symbol.kind == SymbolKind::expression)
+        return watch.kind;
+    if (as_.section_of(symbol) != id_)
+        return watch.kind = Watch::jump_elsewhere;
     const Stream& stream = *as_.streams_[symbol.position.stream];
     int64_t gap = wrapping_add(wrapping_add(symbol.value, item.value.constant),
                                int64_t{stream.first_offset} + symbol.position.offset - item.offset);
     if (!fits_signed(gap, 32))
-        return watch;
-    watch.kind = Watch::jump;
-    watch.gap = static_cast<int32_t>(gap);
+        return watch.kind;
     watch.target = stream.first_item + symbol.position.items;
-    bool crosses = alignments_before_[watch.target] > alignments_before_[index];
-    watch.address_mask = stretch == Stretch::is_rounded ? 3 : 0;
-    if (stretch == Stretch::matters || (stretch == Stretch::is_rounded && crosses))
-        watch.stretch_mask =
-            static_cast<int8_t>(stretch == Stretch::matters || largest_alignment_ > 128 ? -1 : largest_alignment_ - 1);
-    return watch;
+    watch.gap = static_cast<int32_t>(gap);
+    return watch.kind = Watch::jump;
 }
 
 inline int64_t Layout::growth_before(uint32_t index) const {
@@ -178,7 +189,7 @@ inline int64_t Layout::growth_before(uint32_t index) const {
     return static_cast<int64_t>(growth);
 }
 
-int64_t Layout::place_of(const Symbol& label) const {
+inline int64_t Layout::place_of(const Symbol& label) const {
     const Stream& stream = *as_.streams_[label.position.stream];
     if (stream.section != id_)
         return static_cast<int64_t>(as_.offset_of(label));
@@ -186,15 +197,15 @@ int64_t Layout::place_of(const Symbol& label) const {
     return wrapping_add(fixed, growth_before(stream.first_item + label.position.items));
 }
 
-std::optional<int64_t> Layout::distance(const Symbol& to, const Symbol& from) const {
-    if (!provisional_ && !as_.section_at(as_.section_of(to)).settled)
-        return std::nullopt;
+int64_t Layout::distance_so_far(const Symbol& to, const Symbol& from) const {
     return wrapping_subtract(place_of(to), place_of(from));
 }
 
 // Fills in what the item's value comes to. For a place in this section, gives the number of items before it.
-uint32_t Layout::find_target(const Item& item, Reach& reach) {
+[[gnu::always_inline]] inline uint32_t Layout::find_target(Item& item, Reach& reach) {
     Value value = as_.reduce(item.value);
+    if (as_.laid_out_)
+        item.value = value;
     reach.target = value.constant;
     if (!value.plus && !value.minus)
         return 0;
@@ -208,15 +219,14 @@ uint32_t Layout::find_target(const Item& item, Reach& reach) {
 }
 
 [[gnu::always_inline]] inline Reach Layout::reach_of(uint32_t index) {
-    const Item& item = items_[index];
+    Item& item = items_[index];
     const Watch& watch = watches_[index];
     Reach reach{.address = wrapping_add(item.offset, growth_before(index)),
                 .target = item.value.constant,
                 .stretch = stretch_,
                 .aligned_stretch = stretch_,
+                .alignment = largest_alignment_,
                 .estimating = estimating_};
-    if (watch.kind == Watch::padding)
-        return reach;
     uint32_t items_before = watch.target;
     if (watch.kind == Watch::jump) [[likely]] {
         reach.in_section = true;
@@ -243,36 +253,62 @@ int64_t Layout::aligned_stretch(uint32_t index, uint32_t target) const {
     return stretch_ < 0 ? -int64_t(-uint64_t(stretch_) & -boundary) : int64_t(stretch_ & -boundary);
 }
 
-// Whether a jump would stay as it is if nothing were moving.
-bool Layout::is_calm(uint32_t index) {
-    current_ = index;
-    Reach reach = reach_of(index);
-    reach.stretch = reach.aligned_stretch = 0;
-    const Item& item = items_[index];
-    Item tried = item;
-    return as_.encoder_->relax(tried, reach) == item.size && tried.state == item.state && tried.form == item.form &&
-           tried.bits == item.bits;
+// For a target that does not say: an item that was asked while nothing moved, and did not change, stays so until
+// something does move.
+void Layout::relax_with_default(Item& item, const Reach& reach, int64_t distance, Steadiness& steady) const {
+    Item before = item;
+    item.size = as_.encoder_->relax(item, reach, steady);
+    if (stretch_ || estimating_ || before.size != item.size || before.state != item.state || before.form != item.form ||
+        before.bits != item.bits)
+        return;
+    auto far = static_cast<int32_t>(reach_of_change());
+    auto near = static_cast<int32_t>(std::clamp<int64_t>(distance, -far, far));
+    steady = {near == -far ? Steadiness::nearest : near, near == far ? Steadiness::furthest : near, 0, -1};
 }
 
 // Gives the change in size.
-int64_t Layout::resize(uint32_t index) {
+[[gnu::always_inline]] inline int64_t Layout::resize(uint32_t index) {
     Item& item = items_[index];
+    Watch& watch = watches_[index];
+    Steadiness& steady = watch.steady;
+    uint64_t old_size = item.size;
+    int64_t distance = 0;
     current_ = index;
-    uint64_t size = as_.item_size(item, reach_of(index));
-    int64_t change = static_cast<int64_t>(size - std::exchange(item.size, size));
+    if (watch.kind == Watch::alignment) {
+        item.size = padding_size(item, item.offset + growth_before(index));
+        steady.low = Steadiness::nearest, steady.high = Steadiness::furthest;
+        steady.stretch_bits = static_cast<int8_t>(item.value.constant > 128 ? -1 : item.value.constant - 1);
+    } else if (watch.kind <= Watch::jump_elsewhere) {
+        Reach reach = reach_of(index);
+        distance = watch.kind == Watch::jump ? wrapping_subtract(reach.target, reach.address) : 0;
+        steady = {};
+        if (as_.encoder_->traits.stretch == TargetTraits::Stretch::matters)
+            relax_with_default(item, reach, distance, steady);
+        else
+            item.size = as_.encoder_->relax(item, reach, steady);
+    } else {
+        item.size = as_.item_size(item, reach_of(index));
+        steady = watch.kind == Watch::number ? Steadiness::always() : Steadiness();
+    }
+    watch.phase = static_cast<uint8_t>(distance);
+
+    Block& block = blocks_[index / Block::size];
+    auto set = [bit = uint32_t{1} << index % Block::size](uint32_t& bits, bool wanted) {
+        bits = (bits & ~bit) | (bit & -uint32_t{wanted});
+    };
+    set(block.when_busy, (steady.low != Steadiness::nearest) | (steady.high != Steadiness::furthest));
+    set(block.when_stretched, steady.stretch_bits);
+    set(block.always, (steady.waiting != Steadiness::no) | (steady.low > steady.high) |
+                          (!estimating_ && (distance < steady.low || distance > steady.high)));
+
+    auto change = static_cast<int64_t>(item.size - old_size);
     stretch_ = wrapping_add(stretch_, change);
-    if (change)
-        last_changed_ = index;
+    last_changed_ = change ? index : last_changed_;
     return change;
 }
 
-// Then the estimate is exact.
-bool Layout::has_only_numbers() const {
-    return std::all_of(watches_.begin(), watches_.end(),
-                       [](const Watch& watch) { return watch.kind == Watch::padding; });
-}
-
 void Layout::estimate() {
+    watch_items();
     estimating_ = true;
     for (uint32_t i = 0; i < items_.size(); ++i) {
         resize(i);
@@ -289,66 +325,81 @@ bool Layout::sweep() {
                                : std::max<int64_t>(largest_alignment_, 4) - 1;
     bool any_changed = false;
     ++sweep_number_;
-    for (uint32_t block = 0; block + 1 < blocks_.size(); ++block) {
-        uint32_t first = block * Block::size, end = std::min<size_t>(first + Block::size, items_.size());
-        if (blocks_[block].busy_until < sweep_number_ && !(stretch_ & telling_bits)) {
-            for (uint64_t& growth : std::span(growth_ + first + 1, stretch_ ? end - first : 0))
-                growth += stretch_;
-            continue;
-        }
-        bool changed = false;
-        if (!sweep_block(first, end, changed))
-            blocks_[block].busy_until = sweep_number_ + 1;
-        if (changed)
-            wake_blocks_near(block);
-        any_changed |= changed;
-    }
+    for (uint32_t block = 0; block + 1 < blocks_.size(); ++block)
+        any_changed |= sweep_block(block, telling_bits);
     stretch_ = 0;
     return any_changed;
 }
 
-void Layout::wake_blocks_near(uint32_t block) {
-    uint64_t reach = 2 * as_.encoder_->traits.relaxation_reach;
-    for (uint32_t near = block + 1; near-- > 0 && blocks_[near + 1].start + reach >= blocks_[block].start;)
-        blocks_[near].busy_until = sweep_number_ + 1;
-    for (uint32_t near = block + 1;
-         near + 1 < blocks_.size() && blocks_[near].start <= blocks_[block + 1].start + reach; ++near)
+uint64_t Layout::reach_of_change() const {
+    const TargetTraits& traits = as_.encoder_->traits;
+    return uint64_t{traits.relaxation_reach} << (traits.stretch == TargetTraits::Stretch::matters);
+}
+
+// The jumps from before an item see its change in the next sweep.
+void Layout::wake_blocks_before(uint32_t index) {
+    uint32_t own = index / Block::size;
+    uint64_t place = blocks_[own].start + (items_[index].offset - items_[own * Block::size].offset);
+    for (uint32_t near = own + 1; near-- > 0 && blocks_[near + 1].start + reach_of_change() >= place;)
         blocks_[near].busy_until = sweep_number_ + 1;
 }
 
-// Says whether all the items are calm.
-bool Layout::sweep_block(uint32_t first, uint32_t end, bool& changed) {
-    const int64_t far = 2 * as_.encoder_->traits.relaxation_reach;
+// Those from after it see it in this one.
+void Layout::wake_blocks_after(uint32_t index) {
+    uint32_t next = index / Block::size + 1;
+    if (next + 1 == blocks_.size())
+        return;
+    uint64_t place = blocks_[next].start - (items_[next * Block::size].offset - items_[index].offset);
+    for (uint64_t end = place + reach_of_change(); next + 1 < blocks_.size() && blocks_[next].start <= end; ++next)
+        blocks_[next].busy_until = std::max(blocks_[next].busy_until, sweep_number_);
+}
+
+// Says whether any size changed.
+inline bool Layout::sweep_block(uint32_t number, int64_t telling_bits) {
+    const Block& block = blocks_[number];
+    const uint32_t first = number * Block::size;
     uint64_t* growth = growth_;
-    Watch* watches = watches_.data();
     int64_t stretch = stretch_;
-    bool all_calm = true;
-    for (uint32_t i = first; i < end; growth[++i] += stretch) {
-        Watch& watch = watches[i];
-        int64_t distance =
-            static_cast<int64_t>(growth[watch.target] - growth[i] + watch.gap + (stretch & -int64_t{watch.target > i}));
-        uint32_t seen =
-            uint16_t(std::clamp(distance, -far, far)) << 8 | ((watch.offset + growth[i]) & watch.address_mask);
-        bool sees_clearly = !(stretch & watch.stretch_mask);
-        if (seen == watch.calm && sees_clearly) [[likely]]
+    // `growth` lacks the stretch past this index.
+    uint32_t updated = first;
+    auto update = [&](uint32_t last) {
+        for (; updated < last; ++updated)
+            growth[updated + 1] += stretch;
+    };
+    auto worth_a_look = [&] {
+        return block.always | (block.busy_until >= sweep_number_ ? block.when_busy : 0) |
+               (stretch & telling_bits ? block.when_stretched : 0);
+    };
+    bool changed = false;
+    for (uint32_t left = worth_a_look(); left;) {
+        uint32_t bit = std::countr_zero(left), i = first + bit;
+        left &= left - 1;
+        const Watch& watch = watches_[i];
+        uint64_t between = growth[watch.target] - growth[i] + (stretch & -int64_t{watch.target > updated}) -
+                           (stretch & -int64_t{i > updated});
+        if (watch.holds(wrapping_add(between, watch.gap), stretch))
             continue;
-        watch.calm = seen;
-        if (Item& item = items_[i]; watch.address_mask && watch.kind == Watch::padding) {
-            uint64_t size = padding_size(item, item.offset + growth[i]);
-            changed |= size != item.size;
-            stretch_ = stretch = wrapping_add(stretch, size - std::exchange(item.size, size));
-        } else if (watch.kind > Watch::jump_elsewhere || !sees_clearly || !is_calm(i)) {
-            watch.calm = watch.kind == Watch::padding ? seen : Watch::never;
-            all_calm &= watch.kind == Watch::padding;
-            changed |= resize(i) != 0;
+        update(i);
+        if (resize(i)) {
+            if (!std::exchange(changed, true))
+                wake_blocks_before(i);
             stretch = stretch_;
+            left = worth_a_look() & ~uint32_t{1} << bit;
         }
     }
-    return all_calm;
+    if (changed)
+        wake_blocks_after(last_changed_);
+    if (updated == first && first + Block::size <= items_.size()) // With a fixed count, it is compiled to vectors.
+        std::for_each_n(growth + first + 1, Block::size, [=](uint64_t& one) { one += stretch; });
+    else
+        update(std::min<size_t>(first + Block::size, items_.size()));
+    return changed;
 }
 
 // Says whether anything changed.
 bool Layout::relax() {
+    if (watched_ != id_)
+        watch_items();
     // Each item can grow a few times, each time in a sweep of its own. Beyond that, sizes are swinging.
     uint64_t sweeps_left = 4 * items_.size() + as_.options.limits.passes;
     for (uint64_t count = 0;; ++count) {
@@ -395,10 +446,10 @@ void Layout::sweep_work_list(uint64_t& sweeps_left) {
         }
     }
     changes_.clear();
-    for (Watch& watch : watches_)
-        watch.calm = Watch::never;
-    for (Block& block : blocks_)
-        block.busy_until = sweep_number_ + 1;
+    for (uint32_t i = 0; i < count; ++i) {
+        watches_[i].steady = {};
+        blocks_[i / Block::size].always |= uint32_t{1} << i % Block::size;
+    }
     stretch_ = 0;
     for (uint32_t i = 0; i < count; ++i)
         growth_[i + 1] = growth_[i] + items_[i].size;
@@ -416,10 +467,10 @@ void Layout::write() {
     ByteBuffer fixed = std::exchange(stream.bytes, {});
     uint64_t fixed_size = fixed.size() + std::exchange(stream.reserved, 0);
     bool has_bytes = as_.has_bytes();
-    auto largest =
-        std::max_element(items.begin(), items.end(), [](const Item& a, const Item& b) { return a.size < b.size; });
-    as_.check_room(largest->size, largest->location);
-    as_.check_room(fixed_size + growth_[items.size()], largest->location);
+    if (!as_.has_room(fixed_size + growth_[items.size()])) {
+        auto by_size = [](const Item& a, const Item& b) { return a.size < b.size; };
+        as_.fail_room(std::max_element(items.begin(), items.end(), by_size)->location);
+    }
     if (has_bytes)
         stream.bytes.reserve(fixed_size + growth_[items.size()]);
 
@@ -443,14 +494,17 @@ void Layout::write() {
             stream.reserved += offset - copied;
         copied = offset;
     };
-    for (current_ = 0; current_ < items.size(); ++current_) {
-        Item& item = items[current_];
+    current_ = items.size();
+    for (Item& item : items) {
         copy_up_to(item.offset);
-        uint64_t end = as_.offset() + item.size;
+        Reach reach{.address = static_cast<int64_t>(as_.offset())};
+        uint64_t end = reach.address + item.size;
         try {
-            if (watches_[current_].kind == Watch::other)
-                item.value = as_.reduce(item.value);
-            as_.write_item(item, reach_of(current_));
+            find_target(item, reach);
+            if (item.kind == ItemKind::target)
+                as_.encoder_->emit_item(item, reach);
+            else
+                as_.write_item(item, reach);
             if (as_.offset() != end)
                 fail({}, "internal error: the size of this changed after layout");
         } catch (Error& error) {

@@ -7,6 +7,8 @@
 
 #include "assembler/assembler.h"
 
+#include <algorithm>
+
 namespace tenon {
 
 /// The size of an alignment that starts at `address`.
@@ -24,53 +26,65 @@ public:
     void run();
 
     /// Between two labels of one section, as far as layout has come.
-    std::optional<int64_t> distance(const Symbol& to, const Symbol& from) const;
+    std::optional<int64_t> distance(const Symbol& to, const Symbol& from) const {
+        return provisional_ || as_.section_at(as_.section_of(to)).settled ? std::optional(distance_so_far(to, from))
+                                                                          : std::nullopt;
+    }
 
 private:
-    /// What a sweep needs to see that an item cannot have changed. Real code takes dozens of sweeps, in each of which
-    /// few items do.
+    /// What a sweep needs to see that an item cannot have changed.
     struct Watch {
-        static constexpr uint32_t never = 0x80000000;
-
         /// The target is `gap` fixed bytes ahead, after this many items.
         uint32_t target = 0;
         int32_t gap = 0;
-        /// The distance and the bits of the address with which the item was last seen to keep its size.
-        uint32_t calm = never;
-        uint8_t offset = 0;
-        uint8_t address_mask = 0;
-        /// The bits of the stretch that blur the item's view. -1 is all.
-        int8_t stretch_mask = 0;
-        enum Kind : uint8_t { jump, jump_elsewhere, padding, other } kind = other;
+        Steadiness steady;
+        /// The bits of the distance that `steady` names, as they were.
+        uint8_t phase = 0;
+        enum Kind : uint8_t { jump, jump_elsewhere, alignment, number, other } kind = other;
+
+        bool holds(int64_t distance, int64_t stretch) const {
+            int64_t seen = wrapping_subtract(distance, steady.waiting == Steadiness::behind_stretch ? stretch : 0);
+            return seen >= steady.low && seen <= steady.high &&
+                   !(((distance ^ phase) & steady.distance_bits) | (stretch & steady.stretch_bits)) &&
+                   stretch > (steady.waiting ? 0 : INT64_MIN);
+        }
     };
 
-    /// So many items in a row. A sweep passes over a block if nothing near it has changed.
+    /// So many items in a row, with a bit for each in three sets, which say when a sweep has to look at it.
     struct Block {
         static constexpr uint32_t size = 32;
 
         /// The least that its offset can be.
         uint64_t start = 0;
-        /// The last sweep that must look at it.
+        /// The last sweep in which something near it has changed.
         uint32_t busy_until = 0;
+        uint32_t when_busy = 0, when_stretched = 0, always = 0;
     };
 
+    /// What the values of a section's items come to.
+    enum class Values : uint8_t { numbers, places, entangled };
+
     void join_subsections(Section& section);
-    bool fix_values(Section& section);
+    Values fix_values(Section& section);
+    void size_numbers();
     void select(SectionId id);
-    Watch watch_for(uint32_t index) const;
-    bool is_calm(uint32_t index);
-    bool has_only_numbers() const;
+    void watch_items();
+    Watch::Kind watch_item(uint32_t index);
     void estimate();
     bool relax();
     bool sweep();
-    bool sweep_block(uint32_t first, uint32_t end, bool& changed);
-    void wake_blocks_near(uint32_t block);
+    bool sweep_block(uint32_t number, int64_t telling_bits);
+    uint64_t reach_of_change() const;
+    void wake_blocks_before(uint32_t index);
+    void wake_blocks_after(uint32_t index);
     void sweep_work_list(uint64_t& sweeps_left);
     int64_t resize(uint32_t index);
+    void relax_with_default(Item& item, const Reach& reach, int64_t distance, Steadiness& steady) const;
     int64_t aligned_stretch(uint32_t index, uint32_t target) const;
     Reach reach_of(uint32_t index);
-    uint32_t find_target(const Item& item, Reach& reach);
+    uint32_t find_target(Item& item, Reach& reach);
     int64_t growth_before(uint32_t index) const;
+    int64_t distance_so_far(const Symbol& to, const Symbol& from) const;
     int64_t place_of(const Symbol& label) const;
     void write();
     [[noreturn]] void fail_to_settle() const;
@@ -84,6 +98,8 @@ private:
     SectionId id_ = 0;
     std::span<Item> items_;
     uint64_t* growth_ = nullptr;
+    /// The section that the next four are for.
+    SectionId watched_ = 0;
     /// The indexes of its alignments, and for each item how many of those come before it.
     std::vector<uint32_t> alignments_, alignments_before_;
     std::vector<Watch> watches_;

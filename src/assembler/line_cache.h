@@ -1,89 +1,250 @@
-// Remembers the bytes of instructions by their text. A compiler repeats most of its lines, and comparing a line is
-// several times cheaper than parsing and encoding it. An entry is one cache line, and a new one replaces the old.
+// Remembers what lines did, by their text, and does it again. A compiler repeats most of its lines, and comparing one
+// is many times cheaper than parsing and encoding it.
+//
+// Nothing here knows any syntax. A new line takes the general path while the cache watches the assembler, and it is
+// remembered only if all that it did is one of these: it added bytes; it added bytes and one fixup or item, for at most
+// one symbol; it gave one unwind rule; or it aligned. A line that ends in a numbered label is known by the text before
+// the label, so that `jne .L7` is repeated from `jne .L5`.
 #pragma once
 
-#include "support/name_map.h"
+#include "assembler/assembler.h"
+#include "support/vectors.h"
 
-#include <array>
-#include <utility>
-#include <vector>
+#include <variant>
 
 namespace tenon {
 
 class LineCache {
 public:
-    static constexpr size_t longest_text = 40, longest_code = 15;
+    static constexpr size_t longest_key = 47;
 
-    /// The text, padded with zeros.
+    /// Text, padded with zeros.
     struct Key {
-        uint64_t words[longest_text / 8];
+        WordVector parts[3];
 
         Key() = default;
-        explicit Key(std::string_view text) {
-            const uint8_t* mask = masks.data() + longest_text - text.size();
-#pragma GCC unroll 5
-            for (size_t i = 0; i < longest_text / 8; ++i)
-                words[i] = load<uint64_t>(text.data() + 8 * i) & load<uint64_t>(mask + 8 * i);
+        /// `mark` goes in the last byte, and keeps apart the keys of different kinds of text.
+        Key(const char* text, size_t size, uint8_t mark = 0) {
+            const uint8_t* mask = mask_of_first(size);
+            parts[0] = load<WordVector>(text) & load<WordVector>(mask);
+            parts[1] = load<WordVector>(text + 16) & load<WordVector>(mask + 16);
+            parts[2] =
+                (load<WordVector>(text + 32) & load<WordVector>(mask + 32)) | WordVector{0, uint64_t{mark} << 56};
         }
         bool operator==(const Key& other) const {
-            uint64_t difference = 0;
-#pragma GCC unroll 5
-            for (size_t i = 0; i < longest_text / 8; ++i)
-                difference |= words[i] ^ other.words[i];
-            return difference == 0;
+            WordVector difference =
+                (parts[0] ^ other.parts[0]) | (parts[1] ^ other.parts[1]) | (parts[2] ^ other.parts[2]);
+            return bits_of(ByteVector(difference) == 0) == 0xffff;
+        }
+        uint16_t hash() const {
+            WordVector rest = parts[1] + (parts[2] << 2), folded = parts[0] + rest + (rest << 5);
+            return (folded[0] * 0x9e3779b97f4a7c15 + folded[1] * 0xd1b54a32d192ed03) >> 48;
         }
     };
 
-    struct alignas(64) Entry {
-        Key key;
-        uint32_t state_before, state_after;
-        uint8_t code[longest_code];
-        uint8_t size;
+    /// What has been measured of a line, or of other text. Whoever has it knows where the text starts.
+    struct Line {
+        /// For a statement that is less than a line, the mark is its size.
+        enum Mark : uint8_t { whole = 0, code_run = 254, data_run = 255 };
+
+        uint32_t size;
+        uint16_t hash;
+        /// The key is all the text, or else it stops after a `.L`, and the text ends with a line break.
+        /// For a run of lines that another assembler's cache has joined, this is the number of their bytes.
+        uint8_t key_size;
+        uint8_t mark;
+
+        Key key(const char* text) const { return {text, key_size, mark}; }
     };
 
-    static uint64_t hash(const Key& key, uint32_t state) {
-        const uint64_t* words = key.words;
-        return hash_mix(words[0] + state, words[1]) + hash_mix(words[2] + words[4], words[3]);
+    /// The bytes of runs, one after the other, and the encoder that they are for.
+    struct Runs {
+        static constexpr size_t longest = ByteBuffer::slack;
+
+        const uint8_t* bytes = nullptr;
+        uint32_t state = Encoder::uncached;
+        uint64_t features_used = 0;
+    };
+
+    explicit LineCache(Assembler& assembler) : as_(assembler) {}
+
+    /// Makes room for what this much source is likely to need.
+    void expect_source(size_t size);
+    /// For when the meaning of text changes in a way that `Encoder::state` does not show.
+    void clear();
+
+    void prefetch(Line line) const { __builtin_prefetch(&entries_[line.hash & mask_]); }
+
+    /// False if the line has to take the general path.
+    [[gnu::always_inline]] bool replay(Line line, const char* text) {
+        const Entry* entry = find(line, text);
+        if (!entry)
+            return false;
+        if (entry->kind == Kind::code ? is_prepared(true) : entry->kind == Kind::data && is_prepared(false))
+            [[likely]] {
+            put<sizeof(ByteVector)>(entry->bytes, entry->size);
+            return true;
+        }
+        return replay_any(*entry, text, text + line.size);
     }
 
-    /// The small table of tags answers most misses, so that they do not wait for memory.
-    const Entry* find(uint64_t hashed, const Key& key, uint32_t state) const {
-        const Entry& entry = entries_[hashed & mask_];
-        return tags_[hashed & mask_] == uint8_t(hashed >> 56) && entry.key == key && entry.state_before == state
-                   ? &entry
-                   : nullptr;
+    /// Calls `run`, which carries out the line's one statement, and remembers what it did if that can be repeated.
+    /// It may be a directive only if the dialect keeps no state for it.
+    [[gnu::always_inline]] void record(Line line, const char* text, bool is_instruction, auto run) {
+        Before before = start_recording(is_instruction);
+        run();
+        const Encoder& encoder = *as_.encoder_;
+        if (before.state == Encoder::uncached || as_.observed_ || before.stream != as_.stream_ ||
+            before.mode != encoder.mode)
+            return;
+        size_t size = as_.code().size() - before.bytes;
+        if (as_.effects_ != before.effects || calls_ || !before.is_prepared || line.key_size != line.size ||
+            encoder.state != before.state || size > sizeof(Entry::bytes))
+            return remember_details(line, text, before);
+        Entry& entry = add(line, text, is_instruction ? Kind::code : Kind::data, before.state, size);
+        std::memcpy(entry.bytes, as_.code().data() + before.bytes, sizeof entry.bytes);
     }
 
-    /// Gives the entry to fill. The table grows with the source, so that a short one touches little memory.
-    Entry& add(uint64_t hashed) {
-        if (++additions_ > mask_ && entries_.size() < most_entries) [[unlikely]]
-            grow();
-        tags_[hashed & mask_] = hashed >> 56;
-        return entries_[hashed & mask_];
+    struct Outcome {
+        /// What the line would leave in `Encoder::state`.
+        uint32_t state;
+        /// `whole` unless it would only add these bytes. Sixteen can be read.
+        Line::Mark mark;
+        std::span<const uint8_t> bytes;
+    };
+    /// Empty if the line is not known.
+    [[gnu::always_inline]] std::optional<Outcome> outcome(Line line, const char* text) const {
+        const Entry* entry = find(line, text);
+        if (!entry)
+            return std::nullopt;
+        if (entry->kind == Kind::detailed)
+            return Outcome{details_[load<uint32_t>(entry->bytes)].state_after, Line::whole};
+        return Outcome{entry->state, Line::Mark(entry->kind), {entry->bytes, entry->size}};
     }
+    /// From now on it knows the line, if only as one that cannot be repeated.
+    void note_seen(Line line, const char* text);
+
+    /// False if the run's lines have to take the general path.
+    [[gnu::always_inline]] bool replay_run(Line run, const char* text, const uint8_t* bytes, const Runs& runs) {
+        const Encoder& encoder = *as_.encoder_;
+        bool is_code = run.mark == Line::code_run;
+        if (runs.state != encoder.state || runs.features_used & ~encoder.features_used ||
+            !(is_prepared(is_code) || prepare_for_run(is_code, text))) [[unlikely]]
+            return false;
+        put<Runs::longest>(bytes, run.key_size);
+        return true;
+    }
+
+    // The assembler tells of these calls, since what they do depends on more than their arguments.
+    void note(const UnwindRule& rule) { note_call(rule); }
+    void note(const Alignment& alignment, Location location) { note_call(PlacedAlignment{alignment, location}); }
 
 private:
-    static constexpr size_t first_entries = 32, most_entries = 16384;
-    static constexpr std::array<uint8_t, 2 * longest_text> masks = [] {
-        std::array<uint8_t, 2 * longest_text> bytes{};
-        for (size_t i = 0; i < longest_text; ++i)
-            bytes[i] = 0xff;
-        return bytes;
-    }();
+    static constexpr size_t fewest_entries = 32, most_entries = 1 << 15;
 
-    void grow() {
-        std::vector<Entry> old = std::exchange(entries_, std::vector<Entry>(8 * entries_.size()));
-        mask_ = entries_.size() - 1;
-        tags_.assign(entries_.size(), 0);
-        additions_ = 0;
-        for (const Entry& entry : old)
-            add(hash(entry.key, entry.state_before)) = entry;
+    enum class Kind : uint8_t { none = Line::whole, detailed, code = Line::code_run, data = Line::data_run };
+
+    /// One line of the processor's cache. A new entry replaces the old.
+    struct alignas(64) Entry {
+        /// If it is `detailed`, these hold an index into `details_`.
+        uint8_t bytes[10];
+        uint8_t size;
+        Kind kind;
+        uint32_t state;
+        Key key;
+    };
+
+    struct PlacedAlignment {
+        Alignment alignment;
+        Location location;
+    };
+    using Action = std::variant<std::monostate, Item, Fixup, UnwindRule, PlacedAlignment>;
+    struct Details {
+        /// Its location is in the line that was recorded, and a fixup's offset counts back from the end of the bytes.
+        Action action;
+        uint8_t indent;
+        /// Where the numbered label starts, or 0 if the line has none.
+        uint8_t label;
+        bool is_instruction;
+        uint32_t state_after;
+        uint8_t bytes[16];
+        const char* text;
+    };
+
+    /// The assembler, before a statement.
+    struct Before {
+        bool is_instruction, is_prepared;
+        uint32_t state, effects;
+        const CodeMode* mode;
+        const Stream* stream;
+        size_t bytes, items, fixups;
+    };
+
+    [[gnu::always_inline]] const Entry* find(Line line, const char* text) const {
+        const Entry& entry = entries_[line.hash & mask_];
+        return entry.key == line.key(text) && entry.state == as_.encoder_->state ? &entry : nullptr;
+    }
+    // The table grows with the source, so that a short one touches little memory.
+    [[gnu::always_inline]] Entry& add(Line line, const char* text, Kind kind, uint32_t state, size_t size) {
+        if (++additions_ > mask_ && table_.size() < most_entries) [[unlikely]]
+            resize(8 * table_.size());
+        Entry& entry = table_[line.hash & mask_];
+        Key key = line.key(text);
+#pragma GCC unroll 3
+        for (size_t i = 0; i < std::size(key.parts); ++i) // As a whole, gcc may copy it with a slow string instruction.
+            entry.key.parts[i] = key.parts[i];
+        entry.kind = kind;
+        entry.state = state;
+        entry.size = size;
+        return entry;
+    }
+    /// Whether bytes can be laid down with nothing else to do.
+    bool is_prepared(bool for_code) const {
+        return for_code ? as_.plain_code_ && as_.section_->mode == as_.encoder_->mode : as_.plain_data_;
+    }
+    bool prepare_for_run(bool is_code, const char* text);
+
+    Before start_recording(bool is_instruction) {
+        const Encoder& encoder = *as_.encoder_;
+        const Stream& stream = *as_.stream_;
+        as_.last_used_ = 0;
+        calls_ = 0;
+        return {is_instruction,      is_instruction ? as_.section_->mode == encoder.mode : as_.plain_data_,
+                encoder.state,       as_.effects_,
+                encoder.mode,        &stream,
+                stream.bytes.size(), stream.items.size(),
+                stream.fixups.size()};
+    }
+    void note_call(const auto& call) {
+        last_call_ = call;
+        effects_before_call_ = as_.effects_;
+        ++calls_;
+    }
+    /// Copying a fixed count is quicker, so `most` bytes must be readable.
+    template <size_t most>
+    void put(const uint8_t* bytes, size_t size) {
+        ByteBuffer& code = as_.code();
+        uint8_t* tail = code.tail();
+        std::memcpy(tail, bytes, most);
+        code.commit(tail + size);
     }
 
-    std::vector<Entry> entries_ = std::vector<Entry>(first_entries);
-    std::vector<uint8_t> tags_ = std::vector<uint8_t>(first_entries);
-    size_t mask_ = first_entries - 1;
+    bool replay_any(const Entry& entry, const char* text, const char* end);
+    bool replay_reference(const Entry& entry, const Details& details, const char* text, const char* end);
+    void remember_details(Line line, const char* text, const Before& before);
+    std::optional<Action> only_action(const Before& before) const;
+    void resize(size_t count);
+
+    static const Entry no_entry;
+
+    Assembler& as_;
+    const Entry* entries_ = &no_entry;
+    size_t mask_ = 0;
+    std::vector<Entry> table_;
+    std::vector<Details> details_;
     size_t additions_ = 0;
+    Action last_call_;
+    uint32_t calls_ = 0, effects_before_call_ = 0;
 };
 
 } // namespace tenon

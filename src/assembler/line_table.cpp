@@ -113,8 +113,11 @@ void LineTable::add_row(const SourceLine& line) {
         sequences_.push_back({section, {}});
         sequence_of_[section] = sequences_.size();
     }
-    if (line.line || line.view)
-        sequences_[sequence_of_[section] - 1].rows.push_back({as_.position(), line});
+    if (!line.line && !line.view)
+        return;
+    Row& row = push_new(sequences_[sequence_of_[section] - 1].rows);
+    row.position = as_.position();
+    row.line = line;
 }
 
 // Subsections were filled in any order.

@@ -97,6 +97,7 @@ struct Section : SectionSpec {
     uint64_t alignment = 1;
     /// A group that it joined after it was made.
     std::string_view attached_group;
+    /// They are put in order when the source ends.
     std::vector<StreamId> streams;
     /// The label at its start.
     SymbolId symbol = 0;

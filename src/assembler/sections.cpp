@@ -114,18 +114,28 @@ void Assembler::switch_to(SectionId id, int32_t subsection) {
     std::vector<StreamId>& streams = sections_[id]->streams;
     if (laid_out_)
         return select_stream(streams.front());
-    auto place = std::partition_point(streams.begin(), streams.end(),
-                                      [&](StreamId at) { return streams_[at]->subsection < subsection; });
-    if (place == streams.end() || streams_[*place]->subsection != subsection) {
-        place = streams.insert(place, streams_.size());
-        Stream& stream = *streams_.emplace_back(std::make_unique<Stream>());
-        stream.section = id;
-        stream.subsection = subsection;
-    }
-    // What came last in the section says nothing about what precedes this place.
-    if (streams.size() > 1)
+    StreamId stream = streams.front();
+    if (subsection != streams_[stream]->subsection || streams.size() > 1) {
+        subsections_.try_emplace({id, streams_[stream]->subsection}, stream);
+        auto [place, is_new] = subsections_.try_emplace({id, subsection}, streams_.size());
+        stream = place->second;
+        if (is_new) {
+            streams.push_back(stream);
+            Stream& added = *streams_.emplace_back(std::make_unique<Stream>());
+            added.section = id;
+            added.subsection = subsection;
+        }
+        // What came last in the section says nothing about what precedes this place.
         sections_[id]->mode = &unknown_mode;
-    select_stream(*place);
+    }
+    select_stream(stream);
+}
+
+void Assembler::order_subsections() {
+    for (const auto& [place, stream] : subsections_)
+        sections_[place.first]->streams.clear();
+    for (const auto& [place, stream] : subsections_)
+        sections_[place.first]->streams.push_back(stream);
 }
 
 void Assembler::select_stream(StreamId id) {
@@ -134,8 +144,6 @@ void Assembler::select_stream(StreamId id) {
     section_ = sections_[stream_->section].get();
     update_fast_paths();
 }
-
-bool Assembler::has_bytes() const { return section_->type != SHT_NOBITS; }
 
 void Assembler::update_fast_paths() {
     plain_data_ = !observed_ && !section_->mode && has_bytes();

@@ -1,83 +1,80 @@
 // Finds symbols by name.
 //
 // Most of a compiler's symbols are numbered labels such as `.L12` and `.LVL345`, and it uses them roughly in order.
-// Those go in pages of consecutive numbers, under a key that is the name itself. So a lookup compares no text, and
-// mostly touches memory that the one before it touched.
+// Those with one stem are a family, which keeps them in an array by number. So a lookup compares no text, and mostly
+// touches memory that the one before it touched.
 #pragma once
 
 #include "assembler/symbol.h"
 #include "support/name_map.h"
+#include "support/vectors.h"
 
 namespace tenon {
 
 class SymbolIndex {
 public:
-    /// 0 if there is none.
-    SymbolId find(std::string_view name, const std::vector<Symbol>& symbols) const {
-        Numbered numbered = split(name);
-        if (!numbered.key)
-            return named_.find(hash_name(name), [&](SymbolId id) { return same_text(symbols[id].name(), name); });
-        uint32_t page = paged_.find(numbered.hash(), [&](uint32_t at) { return pages_[at - 1].key == numbered.key; });
-        return page ? pages_[page - 1].symbols[numbered.slot] : 0;
-    }
+    void expect_source(size_t size) { spare_slots_ += size / 16; }
 
+    /// 0 if there is none.
+    SymbolId find(std::string_view name, const std::vector<Symbol>& symbols) const;
     /// If the slot holds 0, the caller stores a new symbol there.
-    SymbolId& claim(std::string_view name, const std::vector<Symbol>& symbols) {
+    SymbolId& claim(std::string_view name, const std::vector<Symbol>& symbols);
+
+    /// The same slot, or null unless `name` is a numbered label that its family has room for.
+    /// `name` starts with `.L`, and is in padded text. It need not be known to be a name.
+    [[gnu::always_inline]] SymbolId* numbered_slot(std::string_view name) {
         Numbered numbered = split(name);
-        if (!numbered.key)
-            return named_.claim(hash_name(name), [&](SymbolId id) { return same_text(symbols[id].name(), name); });
-        uint32_t& page = paged_.claim(numbered.hash(), [&](uint32_t at) { return pages_[at - 1].key == numbered.key; });
-        if (!page) {
-            pages_.push_back({numbered.key});
-            page = pages_.size();
-        }
-        return pages_[page - 1].symbols[numbered.slot];
+        Family* family = numbered.stem ? find_family(numbered.stem) : nullptr;
+        return family && numbered.number < family->symbols.size() ? &family->symbols[numbered.number] : nullptr;
     }
 
 private:
-    static constexpr unsigned page_size = 30;
-
-    struct Page {
-        uint64_t key;
-        SymbolId symbols[page_size] = {};
-    };
     struct Numbered {
-        /// 0 for a name of another kind.
-        uint64_t key = 0;
-        unsigned slot = 0;
-
-        uint32_t hash() const { return key * 0x9e3779b97f4a7c15 >> 32; }
+        /// The bytes between `.L` and the number, with a one after them. 0 for a name of another kind.
+        uint64_t stem = 0;
+        uint32_t number = 0;
+    };
+    struct Family {
+        uint64_t stem = 0;
+        std::vector<SymbolId> symbols;
+        /// Its numbers were too sparse, so those past the array are kept by name.
+        bool is_closed = false;
     };
 
-    // `.L`, up to five bytes, and a number of up to seven digits without leading zeros.
-    // The last eight bytes are taken apart as one word, since loops over them would mispredict.
-    static Numbered split(std::string_view name) {
-        constexpr uint64_t each_byte = 0x0101010101010101;
-        const char* text = name.data();
-        size_t size = name.size();
-        if (size < 4 || text[0] != '.' || text[1] != 'L')
+    // Up to seven bytes that are no digits, and a number of up to seven digits without leading zeros.
+    [[gnu::always_inline]] static Numbered split(std::string_view name) {
+        const char* text = name.data() + 2;
+        size_t size = name.size() - 2;
+        if (size > 14)
             return {};
-        uint64_t last = size >= 8 ? load<uint64_t>(text + size - 8)
-                                  : uint64_t{load<uint32_t>(text + size - 4)} << 32 | uint64_t{load<uint32_t>(text)}
-                                                                                          << 8 * (8 - size);
-        uint64_t values = last ^ '0' * each_byte;
-        unsigned digits =
-            std::countl_zero((((values & 0x7f * each_byte) + 0x76 * each_byte) | values) & 0x80 * each_byte) / 8;
-        size_t stem = size - 2 - digits;
-        if (digits == 0 || digits > 7 || stem > 5 || (digits > 1 && text[size - digits] == '0'))
+        uint32_t end = 1u << size, digits = bits_of(are_between(load<ByteVector>(text), '0', '9')) & (end - 1);
+        size_t stem = std::countr_zero(digits | end), count = size - stem;
+        if (digits + (digits & -digits) != end || (stem | count) > 7 || (text[stem] == '0' && count > 1))
             return {};
-        // Neighbouring digits are joined into pairs, then fours, then one number.
-        values &= ~uint64_t{0} << 8 * (8 - digits);
-        values = (values * 10 + (values >> 8)) & 0x00ff00ff00ff00ff;
-        values = (values * 100 + (values >> 16)) & 0x0000ffff0000ffff;
-        auto number = static_cast<uint32_t>(values * 10'000 + (values >> 32));
-        uint64_t first = size >= 8 ? load<uint64_t>(text) : last >> 8 * (8 - size);
         uint64_t end_mark = uint64_t{1} << 8 * stem;
-        return {((first >> 16 & (end_mark - 1)) | end_mark) << 20 | number / page_size, number % page_size};
+        return {(load<uint64_t>(text) & (end_mark - 1)) | end_mark, short_decimal(text + stem, count)};
     }
+    static Numbered split_any(std::string_view name);
 
-    HashIndex named_, paged_;
-    std::vector<Page> pages_;
+    /// Where the stem's family is named, or would be.
+    uint8_t& family_number(uint64_t stem) {
+        uint8_t at = stem * 0x9e3779b97f4a7c15 >> 56;
+        while (family_numbers_[at] && families_[family_numbers_[at] - 1].stem != stem)
+            ++at;
+        return family_numbers_[at];
+    }
+    Family* find_family(uint64_t stem) {
+        size_t number = family_number(stem);
+        return number ? &families_[number - 1] : nullptr;
+    }
+    SymbolId* make_room(Numbered numbered, std::string_view name, size_t symbol_count);
+
+    HashIndex named_;
+    std::vector<Family> families_;
+    /// A hash table of indexes into `families_`, counted from 1.
+    uint8_t family_numbers_[256] = {};
+    /// The arrays together stay within this, plus a share for each symbol, so that memory is linear.
+    size_t spare_slots_ = 4096, numbered_slots_ = 0;
 };
 
 } // namespace tenon

@@ -1,35 +1,27 @@
 // Making and defining symbols.
 #include "assembler/assembler.h"
 
+#include <algorithm>
 #include <elf.h>
 
 namespace tenon {
 namespace {
-
-constexpr SymbolId most_symbols = (1 << 28) - 1;
 
 // An assignment looks only this deep, so that a long chain of them stays linear. The rest waits for layout.
 constexpr uint32_t levels_at_assignment = 6;
 
 } // namespace
 
-SymbolId Assembler::add_symbol(std::string_view name, uint16_t flags) {
-    if (symbols_.size() == most_symbols) [[unlikely]]
+void Assembler::make_room_for_symbols() {
+    if (symbols_.size() == most_symbols)
         throw FatalError{{statement_, "there are too many symbols"}};
-    Symbol& symbol = symbols_.emplace_back();
-    symbol.name_text = name.data();
-    symbol.name_size = name.size();
-    symbol.flags = flags;
-    return symbols_.size() - 1;
+    symbols_.reserve(std::clamp<size_t>(2 * symbols_.size(), 32, most_symbols));
 }
 
 SymbolId Assembler::symbol(std::string_view name) {
     SymbolId& id = symbol_index_.claim(name, symbols_);
-    if (!id) {
-        bool temporary = name.size() >= 2 && name[0] == '.' && (name[1] == 'L' || name[1] == '.') &&
-                         options.preferences.convention == Convention::gnu;
-        id = add_symbol(name, temporary && !options.keep_temporary_symbols ? Symbol::temporary : 0);
-    }
+    if (!id)
+        id = add_symbol(name, begins_with(name, ".L") || begins_with(name, "..") ? local_label_flags_ : 0);
     return id;
 }
 
@@ -94,6 +86,18 @@ void Assembler::label(SymbolId id, Span location) {
     }
 }
 
+void Assembler::label_in_source(SymbolId id, std::string_view name) {
+    Symbol& symbol = symbols_[id];
+    if (symbol.kind != SymbolKind::undefined || places_at_once() || observed_ || stream_->reserved) [[unlikely]]
+        return label(id, name);
+    ++effects_;
+    symbol.name_text = name.data();
+    symbol.kind = SymbolKind::label;
+    symbol.position = position();
+    if (encoder_->traits.watches_labels)
+        encoder_->on_label(id);
+}
+
 SymbolId Assembler::label_here() {
     SymbolId id = new_symbol();
     label(id);
@@ -134,6 +138,7 @@ SymbolId Assembler::assign(SymbolId id, Value value, bool redefinable, Span loca
         definition.kind = SymbolKind::expression;
         definition.value = static_cast<int64_t>(nodes_.size());
         nodes_.push_back({reduced, {}, location.begin ? location.begin : statement_});
+        deferred_.push_back(id);
     }
     define(id, definition, location);
     notify(&Observer::on_assign, id, value);
@@ -203,7 +208,9 @@ void Assembler::symbol_version(SymbolId id, std::string_view versioned_name, Unv
 // Older symbols come first, so that a chain of assignments is worked out link by link, without recursion.
 void Assembler::settle_symbols() {
     ++stamp_;
-    for (SymbolId id = 1; id < symbols_.size() && !nodes_.empty(); ++id) {
+    if (!std::is_sorted(deferred_.begin(), deferred_.end()))
+        std::sort(deferred_.begin(), deferred_.end());
+    for (SymbolId id : deferred_) {
         if (symbols_[id].kind != SymbolKind::expression)
             continue;
         try {

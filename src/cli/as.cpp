@@ -29,6 +29,7 @@ Assembles GNU source, or standard input, like GNU as.
   --alternate                  start with .altmacro
   -W, --no-warn, --warn, --fatal-warnings
   --limit NAME=N               raise a limit
+  --no-threads                 do not read ahead in a second thread
   --version, -v, --help
 
 Other options, such as --32, -march= and -mabi=, go to the target.
@@ -52,6 +53,7 @@ enum AsOption {
     show_version,
     show_help,
     cpu_name,
+    no_threads,
     no_effect,
 };
 
@@ -75,6 +77,7 @@ constexpr option as_options[] = {
     {"warn", no_argument, nullptr, warn},
     {"fatal-warnings", no_argument, nullptr, fatal_warnings},
     {"cpu", required_argument, nullptr, cpu_name},
+    {"no-threads", no_argument, nullptr, no_threads},
     {"version", no_argument, nullptr, show_version},
     {"help", no_argument, nullptr, show_help},
     {"traditional-format", no_argument, nullptr, no_effect},
@@ -128,6 +131,7 @@ bool read_as_options(Invocation& call, AsJob& job) {
     AssemblerOptions& options = job.assembler;
     options.target = call.target.value_or(host_target);
     options.limits = call.limits;
+    job.source.reads_ahead = true;
     bool verbose = false;
     opterr = 0;
     while (optind < call.argc) {
@@ -168,6 +172,7 @@ bool read_as_options(Invocation& call, AsJob& job) {
         case fatal_warnings: call.diagnostics.warnings_are_errors = true; break;
         case show_version: print(version_line(options.target)); return false;
         case show_help: print(as_usage); return false;
+        case no_threads: job.source.reads_ahead = false; break;
         case no_effect: break;
         case cpu_name: options.machine_flags.push_back(std::string("--cpu=") + optarg); break;
         case '?': options.machine_flags.emplace_back(word); break;
@@ -198,6 +203,7 @@ int as_command(Invocation& call) {
 
     if (texts.back().size() > smallest_source_for_huge_heap)
         use_huge_heap();
+    job.source.owns_process = true;
     gnu::configure(job.assembler);
     Assembler assembler(job.assembler, encoder_factory(job.assembler.target), call.diagnostics);
     Listing listing(assembler);

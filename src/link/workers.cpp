@@ -1,6 +1,7 @@
 #include "link/workers.h"
 
 #include "support/heap.h"
+#include "support/process.h"
 
 #include <algorithm>
 #include <mutex>
@@ -62,8 +63,8 @@ void Workers::start(unsigned threads, bool owns_process) {
     owns_process_ = owns_process;
     if (owns_process)
         use_huge_heap();
-    if (cpu_set_t allowed; threads == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        threads = std::min<unsigned>(CPU_COUNT(&allowed), most_useful_threads);
+    if (threads == 0)
+        threads = std::min(processor_count(), most_useful_threads);
     auto body = [](void* self) -> void* {
         static_cast<Workers*>(self)->serve();
         return nullptr;

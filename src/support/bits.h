@@ -50,6 +50,8 @@ inline uint64_t load_sized(const void* from, unsigned size) {
         return load<uint32_t>(from);
     if (size == 8)
         return load<uint64_t>(from);
+    if (size == 2)
+        return load<uint16_t>(from);
     uint64_t value = 0;
     for (unsigned i = 0; i < size; ++i)
         value |= uint64_t{static_cast<const uint8_t*>(from)[i]} << 8 * i;
@@ -61,6 +63,8 @@ inline void store_sized(void* to, uint64_t value, unsigned size) {
         return store(to, static_cast<uint32_t>(value));
     if (size == 8)
         return store(to, value);
+    if (size == 2)
+        return store(to, static_cast<uint16_t>(value));
     for (unsigned i = 0; i < size; ++i)
         static_cast<uint8_t*>(to)[i] = static_cast<uint8_t>(value >> 8 * i);
 }

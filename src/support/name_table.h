@@ -2,9 +2,10 @@
 // The table is built at compile time. A name is packed into two integers, so a lookup is a multiply and a compare.
 #pragma once
 
-#include "support/bits.h"
 #include "support/text.h"
+#include "support/vectors.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string_view>
@@ -14,6 +15,8 @@ namespace tenon {
 
 /// The first and last eight bytes of a name, with letters in lower case. That is all of a name of up to 16 bytes.
 class PackedName {
+    static constexpr uint64_t lower_case = 0x2020202020202020;
+
     template <typename T>
     static constexpr uint64_t read(const char* text) {
         if (!std::is_constant_evaluated())
@@ -29,19 +32,25 @@ public:
     uint64_t tail = 0;
 
     constexpr PackedName() = default;
-    constexpr explicit PackedName(std::string_view name) {
-        constexpr uint64_t lower_case = 0x2020202020202020;
+    constexpr explicit PackedName(std::string_view name) : head(lower_case), tail(name.size()) {
         size_t size = name.size();
         if (size >= 8) {
-            head = read<uint64_t>(name.data()) | lower_case;
-            tail = (read<uint64_t>(name.data() + size - 8) | lower_case) + size;
+            head |= read<uint64_t>(name.data());
+            tail += read<uint64_t>(name.data() + size - 8) | lower_case;
         } else if (size >= 4) {
-            head = read<uint32_t>(name.data()) | read<uint32_t>(name.data() + size - 4) << 32 | lower_case;
-            tail = size;
+            head |= read<uint32_t>(name.data()) | read<uint32_t>(name.data() + size - 4) << 8 * (size - 4);
         } else if (size > 0) {
-            head = uint8_t(name[0]) | uint8_t(name[size / 2]) << 8 | uint8_t(name[size - 1]) << 16 | lower_case;
-            tail = size;
+            for (size_t at : {size_t{0}, size / 2, size - 1})
+                head |= uint64_t{uint8_t(name[at])} << 8 * at;
         }
+    }
+    /// The same without a branch, for a name in padded text.
+    static PackedName in_text(std::string_view name) {
+        size_t size = name.size(), first = std::min<size_t>(size, 8);
+        PackedName packed;
+        packed.head = (load<uint64_t>(name.data()) & load<uint64_t>(mask_of_first(first))) | lower_case;
+        packed.tail = size + ((load<uint64_t>(name.data() + size - first) | lower_case) & -uint64_t{size >= 8});
+        return packed;
     }
 
     constexpr uint32_t hash() const { return (head + std::rotl(tail, 29)) * 0x9e3779b97f4a7c15 >> 40; }
@@ -61,8 +70,10 @@ public:
     constexpr explicit NameTable(const Row (&rows)[count]) : rows_(rows) { build(); }
     constexpr explicit NameTable(const std::array<Row, count>& rows) : rows_(rows.data()) { build(); }
 
-    constexpr const Row* find(std::string_view name) const {
-        PackedName key(name);
+    constexpr const Row* find(std::string_view name) const { return find(name, PackedName(name)); }
+    /// Quicker, for a name in padded text.
+    const Row* find_in_text(std::string_view name) const { return find(name, PackedName::in_text(name)); }
+    [[gnu::always_inline]] constexpr const Row* find(std::string_view name, PackedName key) const {
         for (uint32_t slot = key.hash(); uint32_t entry = slots_[slot % slot_count]; ++slot) {
             const Row& row = rows_[entry - 1];
             if (keys_[entry - 1] == key && name_of(row).size() == name.size() &&

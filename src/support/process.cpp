@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,6 +44,31 @@ int run_program(const std::vector<std::string>& command, std::string_view packag
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+unsigned processor_count() {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+// Left to itself, the scheduler may keep a new thread on its parent's processor for longer than the program runs.
+SideThread::SideThread(std::function<void()> work) : work_(std::move(work)) {
+    cpu_set_t others;
+    if (sched_getaffinity(0, sizeof others, &others) != 0)
+        return;
+    CPU_CLR(sched_getcpu(), &others);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+    auto body = [](void* self) -> void* { return static_cast<SideThread*>(self)->work_(), nullptr; };
+    if (pthread_t thread; CPU_COUNT(&others) && pthread_create(&thread, &attributes, body, this) == 0)
+        thread_ = thread;
+    pthread_attr_destroy(&attributes);
+}
+
+SideThread::~SideThread() {
+    if (thread_)
+        pthread_join(*thread_, nullptr);
 }
 
 std::string own_path() {

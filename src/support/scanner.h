@@ -2,6 +2,7 @@
 
 #include "support/error.h"
 #include "support/text.h"
+#include "support/vectors.h"
 
 #include <string_view>
 
@@ -20,22 +21,22 @@ struct Scanner {
     Scanner(const char* begin, const char* limit) : at(begin), end(limit) {}
     explicit Scanner(std::string_view text) : at(text.data()), end(text.data() + text.size()) {}
 
-    void skip_space() {
+    [[gnu::always_inline]] void skip_space() {
         const char* next = at;
-        while (is_space(*next) && next < end)
+        while (uint8_t(*next) <= ' ' && is_space(*next) && next < end)
             ++next;
         at = next;
     }
     /// Where the next token starts.
-    Location location() {
+    [[gnu::always_inline]] Location location() {
         skip_space();
         return at;
     }
-    bool done() { return location() >= end; }
+    [[gnu::always_inline]] bool done() { return location() >= end; }
     /// The next character, or 0 at the end.
-    char peek() { return done() ? '\0' : *at; }
+    [[gnu::always_inline]] char peek() { return done() ? '\0' : *at; }
 
-    bool accept(char c) {
+    [[gnu::always_inline]] bool accept(char c) {
         if (peek() != c)
             return false;
         ++at;
@@ -51,9 +52,9 @@ struct Scanner {
     }
 
     /// Letters, digits and `_`. Empty if there are none.
-    std::string_view word() { return take(word_char); }
+    std::string_view word() { return take<false>(); }
     /// Like `word`, with `.`, `$` and UTF-8 too.
-    std::string_view name() { return take(name_char); }
+    std::string_view name() { return take<true>(); }
     /// Takes the next name if it is `keyword`, in any case.
     bool accept_name(std::string_view keyword) {
         Scanner ahead = *this;
@@ -75,13 +76,16 @@ struct Scanner {
     [[noreturn, gnu::cold]] void fail_expected(std::string_view what);
 
 private:
-    std::string_view take(CharClass wanted) {
-        const char* start = location();
-        const char* next = start;
-        while (char_classes[uint8_t(*next)] & wanted)
-            ++next;
-        at = next;
-        return {start, static_cast<size_t>(next - start)};
+    template <bool is_name>
+    std::string_view take() {
+        for (const char *start = location(), *next = start;; next += 16) {
+            ByteVector bytes = load<ByteVector>(next);
+            auto inside = are_between(bytes | 0x20, 'a', 'z') | are_between(bytes, '0', '9') | (bytes == '_');
+            if constexpr (is_name)
+                inside |= (bytes == '.') | (bytes == '$') | (bytes > 0x7f);
+            if (uint32_t outside = bits_of(inside) ^ 0xffff) [[likely]]
+                return {start, at = next + std::countr_zero(outside)};
+        }
     }
     [[noreturn, gnu::cold]] void fail_expected_char(char c);
 };

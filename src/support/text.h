@@ -46,6 +46,12 @@ constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
     return true;
 }
 
+/// `text.starts_with(literal)`, which gcc leaves as a call of `memcmp`.
+template <size_t size>
+[[gnu::always_inline]] inline bool begins_with(std::string_view text, const char (&literal)[size]) {
+    return text.size() >= size - 1 && __builtin_memcmp(text.data(), literal, size - 1) == 0;
+}
+
 constexpr std::string_view trim(std::string_view text) {
     while (!text.empty() && is_space(text.front()))
         text.remove_prefix(1);

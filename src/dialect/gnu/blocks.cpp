@@ -150,6 +150,7 @@ void Parser::macro(Scanner& text, int) {
         throw Error{macro->name, fmt::format("macro `{}` is already defined", macro->name),
                     "the first definition is here", slot->name};
     slot = std::move(macro);
+    as_.line_cache().clear();
 }
 
 void Parser::purge_macro(Scanner& text, int) {

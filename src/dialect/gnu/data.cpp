@@ -168,9 +168,11 @@ void Parser::align(Scanner& text, int how_and_fill_size) {
             check_range(start, "the alignment", amount, 0, int64_t{1} << std::min<int64_t>(most, 62)), 1);
     if (text.accept(',') && has_operand(text))
         alignment.fill = constant(text) & low_mask(8 * alignment.fill_size);
-    if (traits.nop_fill && alignment.fill == traits.nop_fill && alignment.fill_size == 1 &&
-        as_.section_at(as_.current_section()).flags & SHF_EXECINSTR)
-        alignment.fill.reset();
+    if (traits.nop_fill && alignment.fill == traits.nop_fill && alignment.fill_size == 1) {
+        as_.forbid_replay();
+        if (as_.section_at(as_.current_section()).flags & SHF_EXECINSTR)
+            alignment.fill.reset();
+    }
     if (text.accept(','))
         alignment.max_skip = constant_in(text, "the most bytes to skip", 0, UINT32_MAX);
     as_.align(alignment, start);

@@ -24,7 +24,6 @@ void Parser::file(Scanner& text, int) {
     as_.source_file(file);
 }
 
-// The file, line, column, instruction set and `is_stmt` carry over to the next `.loc`.
 void Parser::loc(Scanner& text, int) {
     SourceLine line = line_;
     line.file = constant_in(text, "a file's number", 0, UINT32_MAX);
@@ -33,6 +32,11 @@ void Parser::loc(Scanner& text, int) {
         line.column = constant_in(text, "a column", 0, UINT32_MAX);
     while (!text.done())
         read_loc_option(text, line);
+    add_source_line(line);
+}
+
+// The file, line, column, instruction set and `is_stmt` carry over to the next `.loc`.
+void Parser::add_source_line(const SourceLine& line) {
     line_ = {line.file, line.line, line.column, 0, 0, line.isa, uint8_t(line.flags & SourceLine::is_statement)};
     as_.source_line(line);
 }
@@ -70,8 +74,11 @@ void Parser::loc_mark_labels(Scanner& text, int) { marks_labels_ = constant(text
 uint32_t Parser::dwarf_register(Scanner& text) {
     Scanner ahead = text;
     // Without `%`, a name is a register unless it has been given a value.
-    bool is_number = !ahead.accept('%') &&
-                     (!is_letter(ahead.peek()) || as_[as_.find_symbol(ahead.name())].kind == SymbolKind::constant);
+    bool is_number = !ahead.accept('%');
+    if (is_number && is_letter(ahead.peek())) {
+        as_.forbid_replay();
+        is_number = as_[as_.find_symbol(ahead.name())].kind == SymbolKind::constant;
+    }
     return is_number ? constant_in(text, "a register's number", 0, INT32_MAX) : as_.encoder().dwarf_register(text);
 }
 

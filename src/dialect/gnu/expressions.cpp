@@ -10,6 +10,7 @@ struct Infix {
     std::string_view spelling;
     int rank;
     Operator op;
+    bool inverts_right = false;
 };
 
 constexpr int comparison_rank = 3;
@@ -22,7 +23,7 @@ constexpr Infix infixes[] = {
     {"==", 3, Operator::equal},      {"!=", 3, Operator::not_equal},     {"<>", 3, Operator::not_equal},
     {"<=", 3, Operator::less_equal}, {">=", 3, Operator::greater_equal}, {"<", 3, Operator::less},
     {">", 3, Operator::greater},     {"|", 5, Operator::bit_or},         {"&", 5, Operator::bit_and},
-    {"^", 5, Operator::bit_xor},     {"!!", 5, Operator::bit_xor},       {"!", 5, Operator::bit_or}, // Or not.
+    {"^", 5, Operator::bit_xor},     {"!!", 5, Operator::bit_xor},       {"!", 5, Operator::bit_or, true},
 };
 
 constexpr std::array<bool, 256> starts_infix = [] {
@@ -80,7 +81,7 @@ LinearValue Expressions::address_operations(Scanner& text, LinearValue left, int
         Location place = text.at;
         text.at += infix->spelling.size();
         LinearValue right = address_operations(text, address_term(text), infix->rank);
-        if (infix->spelling == "!")
+        if (infix->inverts_right)
             right = as.combine(Operator::bit_xor, right, LinearValue(Value(-1)), place);
         left = as.combine(infix->op, left, right, place);
         if (infix->rank == comparison_rank)
@@ -125,8 +126,10 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
     for (const Infix* infix; (infix = peek_infix(text)) && infix->rank > lowest_rank;) {
         Location place = text.at;
         text.at += infix->spelling.size();
-        Value right = operations(text, term(text), infix->rank);
-        if (infix->spelling == "!")
+        Value right = term(text);
+        if (starts_infix[uint8_t(text.peek())])
+            right = operations(text, right, infix->rank);
+        if (infix->inverts_right)
             right = as.combine(Operator::bit_xor, right, -1, place);
         left = as.combine(infix->op, left, right, place);
         if (infix->rank == comparison_rank) // True is all ones.
@@ -138,7 +141,7 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
 Value Expressions::term(Scanner& text) {
     char first = text.peek();
     Value value = is_digit(first)       ? number_or_label(text)
-                  : is_name_char(first) ? symbol_value(take_name(text))
+                  : is_name_char(first) ? symbol_value(text.name())
                                         : compound_term(text);
     return *text.at == as.encoder().traits.modifier_mark && text.at < text.end ? with_modifier(text, value) : value;
 }
@@ -165,7 +168,7 @@ Value Expressions::compound_term(Scanner& text) {
         return read_character(text);
     if (first == '"')
         return symbol_value(symbol_name(text));
-    if (!first || std::string_view("([-+~!").find(first) == std::string_view::npos)
+    if (first != '(' && first != '-' && first != '[' && first != '+' && first != '~' && first != '!')
         text.fail_expected("an expression");
     NestingGuard guard(depth_, as.options.limits, start, "the nesting of this expression");
     ++text.at;
@@ -186,10 +189,10 @@ Value Expressions::compound_term(Scanner& text) {
 }
 
 Value Expressions::symbol_value(std::string_view name) {
-    if (name == "." || name == "$")
+    if (name.size() == 1 && (name[0] == '.' || name[0] == '$'))
         return as.here();
-    SymbolId id = as.symbol(name);
-    if (texts_.empty() && redirections_.empty()) [[likely]]
+    SymbolId id = as.symbol_in_source(name);
+    if (names_are_plain()) [[likely]]
         return as.use(id);
     as.forbid_replay();
     if (auto target = redirections_.find(id); target != redirections_.end())
@@ -220,6 +223,7 @@ Value Expressions::number_or_label(Scanner& text) {
     std::string_view digits(start, at - start), word(start, at - start + 1);
     if ((*at == 'b' || *at == 'f') && !is_word_char(at[1])) {
         text.at = at + 1;
+        as.forbid_replay();
         NumericLabel& label = numeric(digits);
         if (*at == 'b' && !label.last)
             fail(word, "there is no label `{}:` before this", digits);
@@ -276,7 +280,7 @@ std::string_view Expressions::symbol_name(Scanner& text) {
     if (text.peek() != '"') {
         if (!is_name_char(text.peek()) || is_digit(*start))
             text.fail_expected("the name of a symbol");
-        return take_name(text);
+        return text.name();
     }
     std::string name = string(text);
     if (name.empty() || name.find('\0') != name.npos)

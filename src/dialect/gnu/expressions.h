@@ -50,6 +50,8 @@ public:
     void define_as_text(SymbolId id, std::string_view text) { texts_[id] = text; }
     /// From now on, a use of `alias` means `target`, without counting as a use of it.
     void redirect(SymbolId alias, SymbolId target) { redirections_[alias] = target; }
+    /// Whether neither of those has happened.
+    bool names_are_plain() const { return texts_.empty() && redirections_.empty(); }
 
 protected:
     /// What a name in an expression stands for.

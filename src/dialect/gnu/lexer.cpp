@@ -5,6 +5,16 @@
 namespace tenon::gnu {
 namespace {
 
+// The first quote, backslash or line break from `at` on, or else `end`.
+const char* end_of_plain_text(const char* at, const char* end) {
+    for (; at < end; at += 16) {
+        ByteVector bytes = load<ByteVector>(at);
+        if (uint32_t found = bits_of((bytes == '"') | (bytes == '\\') | (bytes == '\n')))
+            return std::min(at + std::countr_zero(found), end);
+    }
+    return end;
+}
+
 // `at` is just past the backslash.
 uint8_t read_escape(const char*& at, const char* end) {
     char first = *at++;
@@ -50,8 +60,8 @@ const char* Lexer::after_quote(const char* quote) const {
         next += more();
         return next + (more() && *next == '\'');
     }
-    while (more() && *next != '"')
-        next += 1 + (*next == '\\' && next + 1 < end);
+    while ((next = end_of_plain_text(next, end)) < end && *next == '\\')
+        next += 1 + (next + 1 < end);
     return next + more();
 }
 
@@ -86,7 +96,7 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
 
     bool has_comment = false;
     const char* stop = begin;
-    while ((stop = find_mark(stop, end, comment_)) < end) {
+    for (bool is_first = true; (stop = find_mark(stop, end, comment_)) < end; is_first = false) {
         char c = *stop;
         if (c == '\n' || c == ';')
             break;
@@ -103,7 +113,7 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
         } else if (c == '/' ? stop[1] == '/'
                             : c == comment_ && (stop == begin || stop[-1] != '\\')) { // `\@` is a macro's counter.
             at = line_end(stop) + 1;
-            return has_comment ? without_comments(begin, stop) : Statement{begin, stop, false};
+            return has_comment ? without_comments(begin, stop) : Statement{begin, stop, is_first};
         } else if (c == ':' && std::all_of(begin, stop, is_name_char) && stop > begin) {
             at = stop + 1;
             return {begin, at, false};
@@ -145,9 +155,10 @@ void read_string(Scanner& text, std::string& out) {
     const char* at = text.at;
     for (;;) {
         const char* run = at;
-        while (at < text.end && *at != '"' && *at != '\\')
+        while ((at = end_of_plain_text(at, text.end)) < text.end && *at == '\n')
             ++at;
-        out.append(run, at);
+        if (at != run)
+            out.append(run, at - run);
         if (at >= text.end || (*at == '\\' && at + 1 >= text.end))
             fail(start, "this string has no closing quote");
         if (*at++ == '"')

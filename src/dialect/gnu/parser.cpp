@@ -1,5 +1,7 @@
 #include "dialect/gnu/parser.h"
 
+#include "dialect/gnu/lookahead.h"
+
 #include <algorithm>
 #include <elf.h>
 
@@ -41,16 +43,33 @@ Parser::Parser(Assembler& assembler, Expressions& expressions, const SourceOptio
 }
 
 void Parser::run_files(std::span<const std::string_view> texts) {
-    as_.expect_source(texts.back().size());
+    size_t size = texts.back().size();
+    std::optional<Lookahead> ahead;
+    if (options_.reads_ahead && texts.size() == 1 && size >= Lookahead::smallest_source && !as_.is_observed() &&
+        processor_count() > 1)
+        ahead.emplace(as_, texts.back(), options_);
+    as_.expect_source(size);
+    as_.line_cache().expect_source(ahead ? size / 4 : size);
+    begin();
+    for (std::string_view text : texts)
+        run(text, ahead ? &*ahead : nullptr);
+    finish();
+}
+
+bool Parser::run_first_lines(std::string_view text) {
+    reads_files_ = false;
+    begin();
+    run(text);
+    return !as_.diagnostics.has_errors() && macros_.empty();
+}
+
+void Parser::begin() {
     SectionId code = as_.section(standard_section(".text"));
     as_.section(standard_section(".data"));
     as_.section(standard_section(".bss"));
     if (!as_.current_section())
         as_.switch_to(code);
     define_from_command_line();
-    for (std::string_view text : texts)
-        run(text);
-    finish();
 }
 
 void Parser::define_from_command_line() {
@@ -82,16 +101,14 @@ void Parser::finish() {
     }
 }
 
-void Parser::run(std::string_view text) {
+void Parser::run(std::string_view text, Lookahead* ahead) {
     NestingGuard guard(depth_, as_.options.limits, as_.statement(), "the nesting of macros, repeats and includes");
     Lexer lexer(text, as_.encoder().traits.comment, as_.diagnostics.sources);
     Lexer* outer = std::exchange(lexer_, &lexer);
     size_t outer_conditions = std::exchange(outer_conditions_, conditions_.size());
-    while (lexer.at < lexer.end && leaving_ == Leaving::no) {
+    while (has_more(lexer)) {
         try {
-            do
-                statement(lexer.next());
-            while (lexer.at < lexer.end && leaving_ == Leaving::no);
+            run_lines(lexer, ahead);
         } catch (Error& error) {
             if (Location start = as_.statement(); start >= text.data() && start < lexer.end)
                 note_other_dialect(error, {start, lexer.end});
@@ -107,12 +124,11 @@ void Parser::run(std::string_view text) {
     lexer_ = outer;
 }
 
-inline void Parser::statement(Lexer::Statement statement) {
-    Scanner text(statement.begin, statement.end);
+void Parser::run_statement(Scanner text, bool is_plain) {
     if (text.at >= text.end)
         return;
     as_.begin_statement(text.at);
-    if (!statement.plain) {
+    if (!is_plain) {
         while (label_or_assignment(text))
             if (text.done())
                 return;
@@ -129,7 +145,7 @@ inline void Parser::statement(Lexer::Statement statement) {
 bool Parser::label_or_assignment(Scanner& text) {
     Scanner ahead = text;
     bool quoted = *text.at == '"';
-    std::string_view name = quoted ? expressions_.symbol_name(ahead) : take_name(ahead);
+    std::string_view name = quoted ? expressions_.symbol_name(ahead) : ahead.name();
     if (name.empty())
         return false;
     if (ahead.peek() == ':') {
@@ -157,9 +173,9 @@ bool Parser::label_or_assignment(Scanner& text) {
 
 void Parser::define_label(std::string_view name) {
     if (!is_digit(name[0])) [[likely]] {
-        if (name == ".")
+        if (name.size() == 1 && name[0] == '.')
             fail(name, "`.` cannot be a label");
-        as_.label(as_.symbol(name), name);
+        as_.label_in_source(as_.symbol_in_source(name), name);
     } else if (std::all_of(name.begin(), name.end(), is_digit)) {
         as_.label(expressions_.numeric_label(name));
     } else {
@@ -173,14 +189,8 @@ void Parser::define_label(std::string_view name) {
 }
 
 void Parser::directive(Scanner& text) {
-    std::string_view name = take_name(text);
-    if (const Directive* known = find_directive(name)) [[likely]] {
-        (this->*known->run)(text, known->variant);
-        if (text.at != text.end)
-            text.expect_end();
-    } else {
-        other_directive(name, text);
-    }
+    std::string_view name = text.name();
+    run_directive(find_directive(name), name, text);
 }
 
 [[gnu::noinline]] void Parser::other_directive(std::string_view name, Scanner& text) {
@@ -215,7 +225,7 @@ std::string_view Parser::keep(std::string_view text, Location origin) {
 std::string Parser::find_file(Scanner& text) {
     Location start = text.location();
     std::string name = expressions_.string(text);
-    std::optional<std::string> path = Sources::search(name, options_.include_folders);
+    std::optional<std::string> path = reads_files_ ? Sources::search(name, options_.include_folders) : std::nullopt;
     if (!path)
         throw Error{text.since(start), fmt::format("cannot find `{}`", name), "add its folder with `-I`"};
     return *path;

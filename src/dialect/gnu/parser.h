@@ -2,6 +2,7 @@
 // one file for each family.
 #pragma once
 
+#include "assembler/line_cache.h"
 #include "dialect/dialect.h"
 #include "dialect/gnu/expressions.h"
 #include "dialect/gnu/lexer.h"
@@ -9,6 +10,7 @@
 
 namespace tenon::gnu {
 
+class Lookahead;
 class Parser;
 
 struct Directive {
@@ -19,9 +21,13 @@ struct Directive {
     void (Parser::*run)(Scanner& operands, int variant);
     int variant = 0;
     Block block = Block::none;
+
+    bool lays_numbers() const;
+    /// Whether all that it does goes through the assembler, so that the line cache can repeat it.
+    bool keeps_no_state() const;
 };
 
-/// The name has its dot. Null if the dialect has no such directive.
+/// The name has its dot, and is in padded text. Null if the dialect has no such directive.
 const Directive* find_directive(std::string_view name);
 void suggest_directives(NearestName& nearest);
 
@@ -31,6 +37,8 @@ public:
     ~Parser() { as_.reader = nullptr; }
 
     void run_files(std::span<const std::string_view> texts);
+    /// Reads the start of a file, and no other file. Says whether that went without errors or macros.
+    bool run_first_lines(std::string_view text);
 
     /// Carries out one directive, for a caller that has its own idea of statements.
     void directive(Scanner& text);
@@ -146,10 +154,31 @@ private:
     };
     enum class Leaving : uint8_t { no, macro, source };
 
-    void run(std::string_view text);
-    void statement(Lexer::Statement statement);
+    // lines.cpp
+    bool has_more(const Lexer& lexer) const { return lexer.at < lexer.end && leaving_ == Leaving::no; }
+    void run_lines(Lexer& lexer, Lookahead* ahead);
+    void run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, const LineCache::Runs& runs);
+    bool usual_line(std::string_view line);
+    bool usual_label(std::string_view line);
+    bool usual_difference(std::string_view operand, Location statement);
+    bool usual_loc(Scanner text, Location statement);
+    void new_line(LineCache::Line line);
+
+    void begin();
+    void run(std::string_view text, Lookahead* ahead = nullptr);
+    void statement(const Lexer::Statement& statement) {
+        run_statement({statement.begin, statement.end}, statement.plain);
+    }
+    void run_statement(Scanner text, bool is_plain);
     bool label_or_assignment(Scanner& text);
     void define_label(std::string_view name);
+    void run_directive(const Directive* known, std::string_view name, Scanner& text) {
+        if (!known) [[unlikely]]
+            return other_directive(name, text);
+        (this->*known->run)(text, known->variant);
+        if (text.at != text.end)
+            text.expect_end();
+    }
     void other_directive(std::string_view name, Scanner& text);
     bool call_macro(Scanner text);
     void define_from_command_line();
@@ -166,7 +195,7 @@ private:
         return static_cast<int64_t>(number);
     }
     int64_t constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high);
-    SymbolId read_symbol(Scanner& text) { return as_.symbol(expressions_.symbol_name(text)); }
+    SymbolId read_symbol(Scanner& text) { return as_.symbol_in_source(expressions_.symbol_name(text)); }
     std::string find_file(Scanner& text);
 
     std::span<const uint8_t> read_float(Scanner& text, int kind);
@@ -185,6 +214,7 @@ private:
     void assign(std::string_view name, Scanner& text, Assignment assignment);
     void reserve_local(std::string_view name, uint64_t size, uint64_t alignment, bool large);
     void read_loc_option(Scanner& text, SourceLine& line);
+    void add_source_line(const SourceLine& line);
     uint32_t dwarf_register(Scanner& text);
 
     std::optional<BlockDirective> next_block_directive();
@@ -203,6 +233,7 @@ private:
     uint32_t depth_ = 0;
     std::string scratch_;
 
+    SectionId standard_sections_[3] = {};
     Place previous_;
     std::vector<std::pair<Place, Place>> section_stack_;
     std::map<uint64_t, std::string> gnu_attributes_;
@@ -219,7 +250,7 @@ private:
     std::vector<Condition> conditions_;
     /// The conditions that were open when the current text began.
     size_t outer_conditions_ = 0;
-    bool alternate_ = false;
+    bool alternate_ = false, reads_files_ = true;
     uint32_t macro_depth_ = 0;
     uint64_t macro_calls_ = 0, expanded_ = 0, turns_ = 0;
 };

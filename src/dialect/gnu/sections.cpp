@@ -1,5 +1,6 @@
 // Directives that choose a section, or add to a special one.
 #include "dialect/gnu/parser.h"
+#include "dialect/gnu/section_spellings.h"
 
 #include <algorithm>
 #include <elf.h>
@@ -7,23 +8,12 @@
 namespace tenon::gnu {
 namespace {
 
-constexpr std::pair<char, uint64_t> flag_letters[] = {
-    {'a', SHF_ALLOC}, {'w', SHF_WRITE}, {'x', SHF_EXECINSTR},  {'M', SHF_MERGE},   {'S', SHF_STRINGS},
-    {'G', SHF_GROUP}, {'T', SHF_TLS},   {'o', SHF_LINK_ORDER}, {'e', SHF_EXCLUDE}, {'R', SHF_GNU_RETAIN},
-};
-
 // Sun's spelling: `#alloc`.
 constexpr std::pair<std::string_view, uint64_t> flag_names[] = {{"alloc", SHF_ALLOC},
                                                                 {"write", SHF_WRITE},
                                                                 {"execinstr", SHF_EXECINSTR},
                                                                 {"tls", SHF_TLS},
                                                                 {"exclude", SHF_EXCLUDE}};
-
-constexpr std::pair<std::string_view, uint32_t> type_names[] = {
-    {"progbits", SHT_PROGBITS},     {"nobits", SHT_NOBITS},         {"note", SHT_NOTE},
-    {"init_array", SHT_INIT_ARRAY}, {"fini_array", SHT_FINI_ARRAY}, {"preinit_array", SHT_PREINIT_ARRAY},
-    {"unwind", SHT_LOPROC + 1},     {"exidx", SHT_LOPROC + 1},
-};
 
 // A retained section is kept apart from a plain one of the same name.
 constexpr uint32_t retained = UINT32_MAX;
@@ -47,7 +37,7 @@ uint32_t read_section_type(Scanner& text, Expressions& expressions) {
     if (quoted)
         text.expect('"');
     NearestName nearest(name);
-    for (auto [known, type] : type_names) {
+    for (auto [known, type] : section_type_names) {
         if (name == known)
             return type;
         nearest.consider(known);
@@ -93,13 +83,13 @@ void Parser::read_section_flags(Scanner& text, SectionSpec& spec, bool& inherits
         text.fail_expected("the section's flags, in double quotes");
     while (!text.accept('"')) {
         char letter = text.peek();
-        auto known = std::find_if(std::begin(flag_letters), std::end(flag_letters),
+        auto known = std::find_if(std::begin(section_flag_letters), std::end(section_flag_letters),
                                   [&](const auto& row) { return row.first == letter; });
         if (is_digit(letter)) {
             spec.flags |= static_cast<uint64_t>(expressions_.number(text));
             continue;
         }
-        if (known != std::end(flag_letters))
+        if (known != std::end(section_flag_letters))
             spec.flags |= known->second;
         else if (letter && letter == traits.section_flag_letter)
             spec.flags |= traits.section_flag;
@@ -170,6 +160,8 @@ void Parser::section(Scanner& text, int push) {
     }
     SectionSpec given = more ? read_section_attributes(text, name) : SectionSpec{name}, spec = given;
     text.expect_end();
+    if (SectionId known = more || push ? 0 : as_.find_section(given))
+        return go_to({known, subsection});
 
     // What the name implies is added, unless the flags contradict it.
     SectionSpec standard = standard_section(name, as_.encoder().traits.standard_sections);
@@ -201,7 +193,9 @@ void Parser::standard(Scanner& text, int which) {
     constexpr std::string_view names[] = {".text", ".data", ".bss"};
     int32_t subsection =
         text.done() ? 0 : static_cast<int32_t>(constant_in(text, "a subsection", INT32_MIN, INT32_MAX));
-    go_to({as_.section(standard_section(names[which])), subsection});
+    if (!standard_sections_[which])
+        standard_sections_[which] = as_.section(standard_section(names[which]));
+    go_to({standard_sections_[which], subsection});
 }
 
 void Parser::subsection(Scanner& text, int) {

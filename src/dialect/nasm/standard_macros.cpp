@@ -246,8 +246,9 @@ constexpr std::pair<std::string_view, std::string_view> packages[] = {
 std::string standard_macros(bool flat) {
     std::string text(common_macros);
     append(text, directive_macro, flat ? "org" : "osabi"); // Source asks `%ifmacro org` to learn the format.
+    Arena padded;
     for (const MacroFamily& family : macro_families)
-        for (Scanner names(family.names); !names.done();)
+        for (Scanner names(padded.copy(family.names)); !names.done();)
             append(text, fmt::runtime(family.text), names.word());
     return text;
 }

@@ -89,6 +89,7 @@ A64Encoder::A64Encoder(Assembler& assembler) : Encoder(assembler) {
               .minimum_instruction_size = 4};
     mode = &a64_mode;
     state = 0;
+    ignores_symbols = true; // No alias has a dot in its name.
     if (as.options.preferences.whole_instruction_set)
         features_ = feature::everything;
     // `-mcpu` wins over `-march`, in either order.

@@ -35,6 +35,7 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(assem
     traits.minimum_instruction_size = 2;
 
     state = convention() == Convention::gnu ? State{} : in_unified;
+    ignores_symbols = true;
     implicit_it_ = convention() != Convention::gnu;
     if (as.options.preferences.whole_instruction_set) {
         processor_.select_fpu("all");
@@ -178,6 +179,7 @@ void ArmEncoder::set_alias(std::string_view name, const Operand& meaning) {
         Operand* known = aliases_.find(spelling);
         (known ? *known : aliases_[alias_names_.copy(spelling)]) = meaning;
     }
+    ignores_symbols &= !name.starts_with('.');
     count_change();
 }
 
@@ -311,14 +313,14 @@ void ArmEncoder::on_label(SymbolId label) {
 
 void ArmEncoder::on_end_of_source() {
     if (state & it_bits)
-        as.report({written_block_, "the source ends inside this IT block"});
+        as.report({as.state_changed_at(), "the source ends inside this IT block"});
     unwind_.on_end_of_source();
 }
 
 void ArmEncoder::on_layout_done() {
     if (as.options.preferences.whole_instruction_set)
         processor_.reopen_stand_ins();
-    attributes_.write(as, processor_, used_);
+    attributes_.write(as, processor_, features_used);
 }
 
 uint32_t ArmEncoder::elf_flags() const { return uint32_t{eabi_version_} << 24; }

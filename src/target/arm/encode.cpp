@@ -38,7 +38,8 @@ void ArmEncoder::fail_unknown(std::string_view word) const {
 
 bool ArmEncoder::is_mnemonic(std::string_view word) const {
     Instruction instruction;
-    return split_mnemonic(word.substr(0, word.find('.')), instruction);
+    char padded[32] = {};
+    return split_mnemonic({padded, word.copy(padded, std::min<size_t>(word.find('.'), 24))}, instruction);
 }
 
 Register ArmEncoder::find_register(std::string_view name) const {
@@ -104,7 +105,7 @@ void ArmEncoder::encode_branch(const Instruction& instruction) {
     if (known.state != state) {
         Match first = require_form(instruction, false);
         known = {state, first, wider_form(instruction, first, false)};
-        used_ |= first.needs;
+        features_used |= first.needs;
     }
     known.first.target = &instruction.operands[0];
     lay_down_with_target(instruction, known.first, known.wide);
@@ -140,7 +141,7 @@ void ArmEncoder::put(uint32_t bits, unsigned size, bool thumb) {
 void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bool in_block) {
     const Form& form = *match.form;
     uint32_t bits = final_bits(instruction, match, is_thumb());
-    used_ |= match.needs;
+    features_used |= match.needs;
     if (match.remark) [[unlikely]] {
         as.warn(instruction.location, match.remark);
         as.forbid_replay();
@@ -153,13 +154,10 @@ void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bo
         return add_growing(bits, instruction.location);
     put(bits, form.size, is_thumb());
     if (form.rules & (rule::opens_block | rule::marks_bx)) {
-        if (form.rules & rule::opens_block) {
+        if (form.rules & rule::opens_block)
             state |= bits & it_bits;
-            written_block_ = instruction.location;
-            as.forbid_replay();
-        } else if (marks_bx_) {
+        else if (marks_bx_)
             as.fixup(R_ARM_V4BX, {}, 4, instruction.location);
-        }
     }
 }
 
@@ -187,7 +185,9 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
         // GNU as gives `adr` the Thumb bit of a function that is yet to come only where the instruction relaxes.
         bool is_adr =
             Mnemonic(instruction.mnemonic) == Mnemonic::adr || Mnemonic(instruction.mnemonic) == Mnemonic::adrl;
-        bool is_known = target.plus && is_thumb_function(as[target.plus]);
+        bool is_known = is_adr && target.plus && is_thumb_function(as[target.plus]);
+        if (is_adr)
+            as.forbid_replay();
         if (is_adr && (convention() != Convention::gnu ||
                        (is_thumb() ? is_known || match.form->size == 2 : is_known && interworks_)))
             flags |= takes_thumb_bit;

@@ -33,7 +33,7 @@ public:
     uint32_t elf_flags() const override;
 
     // relax.cpp
-    unsigned relax(Item& item, const Reach& reach) override;
+    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) override;
     void emit_item(const Item& item, const Reach& reach) override;
     void pad_code(std::span<uint8_t> padding, uint8_t style) override;
 
@@ -148,7 +148,7 @@ private:
     void resolve_data(Fixup fixup);
     void resolve_part(const Fixup& fixup, uint16_t addend_type);
 
-    Features features_ = 0, used_ = 0;
+    Features features_ = 0;
     uint32_t circumstances_ = 0;
     bool implicit_it_ = false, marks_bx_ = false, next_label_is_function_ = false, interworks_ = false,
          fixes_bx_ = false;
@@ -158,8 +158,6 @@ private:
     /// By whether it is a call, and whether it has a condition.
     KnownBranch known_branches_[2][2];
     AutomaticBlock block_;
-    /// The last `it` in the source.
-    Location written_block_ = nullptr;
     /// Where the last automatic `it` is in the printed text.
     size_t printed_block_ = 0;
     Processor processor_;

@@ -447,7 +447,8 @@ private:
 
 } // namespace
 
-Misfit pack(const Slot& slot, const Instruction& instruction, unsigned index, Match& match) {
+[[gnu::noinline, gnu::flatten]] Misfit pack(const Slot& slot, const Instruction& instruction, unsigned index,
+                                            Match& match) {
     return Packer(slot, instruction, index, match).pack();
 }
 

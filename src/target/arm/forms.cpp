@@ -11,6 +11,6 @@ constexpr NameTable mnemonics_by_name(mnemonic_table);
 
 const uint16_t mnemonic_count = std::size(mnemonic_table);
 
-const MnemonicRow* find_mnemonic(std::string_view name) { return mnemonics_by_name.find(name); }
+const MnemonicRow* find_mnemonic(std::string_view name) { return mnemonics_by_name.find_in_text(name); }
 
 } // namespace tenon::arm

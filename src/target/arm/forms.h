@@ -194,7 +194,7 @@ extern const Form form_table[];
 extern const MnemonicRow mnemonic_table[];
 extern const uint16_t mnemonic_count;
 
-/// Takes a name without suffixes, in any case.
+/// Takes a name without suffixes, in any case, in padded text.
 const MnemonicRow* find_mnemonic(std::string_view name);
 
 inline std::span<const Form> forms_of(const MnemonicRow& row, bool thumb) {

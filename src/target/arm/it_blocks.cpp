@@ -114,7 +114,7 @@ void ArmEncoder::encode_with_automatic_blocks(const Instruction& instruction) {
         if (in_block)
             store(as.code().data() + block_.offset, block_.bits);
     }
-    used_ |= feature::v6t2;
+    features_used |= feature::v6t2;
     state &= ~in_automatic_block;
     lay_down(instruction, placement.match, in_block);
     block_.end = as.position();

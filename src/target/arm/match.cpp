@@ -3,7 +3,7 @@
 namespace tenon::arm {
 namespace {
 
-uint32_t register_class(const Operand& operand) {
+[[gnu::noinline]] uint32_t register_class(const Operand& operand) {
     unsigned number = operand.reg.number;
     if (operand.reg.bank == core_bank) {
         if (number > 15 || operand.flags & ~writes_back)
@@ -63,7 +63,7 @@ uint32_t class_of(const Operand& operand) {
 }
 
 // Where the architecture leaves the result open but old processors are known to do something, GNU as only warns.
-bool passes_checks(const Instruction& instruction, bool thumb, Match& match) {
+[[gnu::noinline]] bool passes_checks(const Instruction& instruction, bool thumb, Match& match) {
     uint32_t rules = match.form->rules;
     const Operand &first = instruction.operands[0], &last = instruction.operands[instruction.operand_count - 1];
     auto object = [&](const char* why, bool refuse) {
@@ -121,42 +121,46 @@ uint32_t circumstances_of(const Instruction& instruction, const Context& context
     return all | (!context.in_block && is_conditional(instruction) ? rule::own_condition : rule::other_condition);
 }
 
-Match find_form(const Instruction& instruction, const Context& context, const Form* after) {
+[[gnu::flatten]] Match find_form(const Instruction& instruction, const Context& context, const Form* after) {
     uint32_t classes[Instruction::max_operands];
     classes[0] = ~0u;
-    for (unsigned i = 0; i < instruction.operand_count; ++i)
-        classes[i] = class_of(instruction.operands[i]);
-    uint32_t first_class = classes[0], last_class = classes[std::max<unsigned>(instruction.operand_count, 1) - 1];
-    uint32_t circumstances = circumstances_of(instruction, context);
-    uint32_t unmet = rule::circumstances & ~circumstances;
-    bool may_widen = !(unmet & (rule::wide | rule::unrestricted)) && context.features & feature::v6t2;
+    const unsigned given = instruction.operand_count;
+    for (unsigned i = 0; i < given; ++i) {
+        const Operand& operand = instruction.operands[i];
+        bool is_plain = operand.kind == OperandKind::reg && operand.reg.bank == core_bank && operand.reg.number < 16 &&
+                        !operand.flags && !operand.shift;
+        classes[i] = is_plain ? 1u << operand.reg.number : class_of(operand);
+    }
+    uint32_t first_class = classes[0], last_class = classes[given - (given != 0)];
+    uint32_t unmet = rule::circumstances & ~circumstances_of(instruction, context);
     bool outgrew_narrow = false;
+    Match match; // Made in place, since a copy just after the stores to its fields would stall.
 
     const MnemonicRow& row = row_of(instruction);
     const Form* end = form_table + row.end[context.thumb];
     for (const Form* form = after ? after + 1 : form_table + row.begin[context.thumb]; form != end; ++form) {
-        if (!(form->outer_classes[1] & last_class) || form->rules & unmet || !(form->outer_classes[0] & first_class) ||
-            !takes_types(*form, instruction))
+        if (!(form->outer_classes[1] & last_class) | !(form->outer_classes[0] & first_class) | (form->rules & unmet))
             continue;
-        unsigned omitted = omitted_operands(*form, instruction), count = form->operand_count, i = 0;
-        if (omitted > 1)
+        unsigned omitted = omitted_operands(*form, instruction), count = form->operand_count, i = 1;
+        if (omitted > 1 || !takes_types(*form, instruction))
             continue;
-        while (i < count && slot_table[form->slots[i]].classes & classes[i ? i - omitted : 0])
+        while (i + 1 < count && slot_table[form->slots[i]].classes & classes[i - omitted])
             ++i;
-        if (i < count)
+        if (i + 1 < count)
             continue;
 
-        Match match{form, form->bits, form->needs};
+        match = {form, form->bits, form->needs};
         Misfit misfit = Misfit::none;
-        for (i = 0; i < count && misfit == Misfit::none; ++i) {
+        for (unsigned index = i = 0; i < count && misfit == Misfit::none; index = ++i - omitted) {
             const Slot& slot = slot_table[form->slots[i]];
-            unsigned index = i ? i - omitted : 0, number = instruction.operands[index].reg.number;
+            unsigned number = instruction.operands[index].reg.number;
             if (slot.kind == SlotKind::core && number != 13)
                 match.bits |= scatter(slot, number * slot.scale + slot.bias);
             else
                 misfit = pack(slot, instruction, index, match);
         }
-        if (form->rules & rule::relaxes && may_widen && (misfit == Misfit::value || match.postponed)) {
+        if (form->rules & rule::relaxes && (misfit == Misfit::value || match.postponed) &&
+            !(unmet & (rule::wide | rule::unrestricted)) && context.features & feature::v6t2) {
             outgrew_narrow = true;
             continue;
         }
@@ -169,7 +173,8 @@ Match find_form(const Instruction& instruction, const Context& context, const Fo
         match.outgrew_narrow = outgrew_narrow && form->size == 4;
         return match;
     }
-    return {};
+    match = {};
+    return match;
 }
 
 } // namespace tenon::arm

@@ -74,12 +74,11 @@ inline unsigned omitted_operands(const Form& form, const Instruction& instructio
 
 inline uint32_t scatter(const Slot& slot, uint32_t number) {
     uint64_t bits = 0;
-    for (Slot::Run run : slot.runs) {
-        if (!run.width)
-            break;
-        bits |= uint64_t{number & ((1u << run.width) - 1)} << run.at;
-        number >>= run.width;
-    }
+    const Slot::Run* run = slot.runs;
+    do {
+        bits |= uint64_t{number & ((1u << run->width) - 1)} << run->at;
+        number >>= run->width;
+    } while (++run != std::end(slot.runs) && run->width);
     return uint32_t(bits);
 }
 

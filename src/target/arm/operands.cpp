@@ -17,7 +17,7 @@ constexpr uint32_t classes_of_bank[] = {0,
                                         coprocessor_class,
                                         coprocessor_register_class};
 
-const MnemonicRow* find_with_s(std::string_view word, uint64_t& flags) {
+[[gnu::always_inline]] inline const MnemonicRow* find_with_s(std::string_view word, uint64_t& flags) {
     if (const MnemonicRow* row = find_mnemonic(word))
         return row;
     if (word.empty() || to_lower(word.back()) != 's')
@@ -27,6 +27,29 @@ const MnemonicRow* find_with_s(std::string_view word, uint64_t& flags) {
         return nullptr;
     flags |= set_flags;
     return row;
+}
+
+// These two give the end of what they have read, or null.
+
+// Every dialect reads these alike. `-0` is left out, since it is an offset of its own.
+[[gnu::always_inline]] inline const char* read_short_decimal(const char* at, int64_t& number) {
+    const char* digits = at + (*at == '-');
+    size_t count = std::countr_one(bits_of(are_between(load<ByteVector>(digits), '0', '9')));
+    if (count - 1 >= 8 || (*digits == '0' && digits + count != at + 1))
+        return nullptr;
+    number = short_decimal(digits, count);
+    number = digits == at ? number : -number;
+    return digits + count;
+}
+
+[[gnu::always_inline]] inline const char* read_core_register(const char* at, Register& reg) {
+    if (at[0] == 'r' && is_digit(at[1])) [[likely]] {
+        bool is_high = at[1] == '1' && at[2] >= '0' && at[2] <= '5';
+        reg = r(is_high ? at[2] - '0' + 10 : at[1] - '0');
+        return at + 2 + is_high;
+    }
+    reg = is_letter(at[0]) && is_letter(at[1]) ? standard_register({at, 2}) : Register();
+    return reg ? at + 2 : nullptr;
 }
 
 // Where each operand is given a type, the last one counts. Only a conversion needs both sides.
@@ -48,7 +71,7 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
     for (size_t at = 3; !row && at + 2 < size && at <= 5 && size < 16; ++at) {
         if (!(instruction.condition = find_condition(&word[at])))
             continue;
-        char joined[16];
+        char joined[16] = {};
         word.copy(joined, at);
         word.copy(joined + at, size, at + 2);
         row = find_with_s({joined, size - 2}, instruction.flags);
@@ -71,7 +94,8 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
     do {
         if (instruction.operand_count == Instruction::max_operands)
             fail(text_.location(), "no instruction has so many operands");
-        operand(row, instruction);
+        if (!usual_operand(row, instruction))
+            operand(row, instruction);
     } while (text_.accept(','));
     text_.expect_end();
 
@@ -84,7 +108,8 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
                 first = first == Type::none ? last : first;
             }
         }
-        instruction.flags |= deciding_types(row, first, last);
+        if (first != Type::none)
+            instruction.flags |= deciding_types(row, first, last);
     }
 }
 
@@ -102,6 +127,42 @@ void Parser::suffixes(const MnemonicRow& row, Instruction& instruction) {
             fail(text_.since(start), "`{}` is not a width or data type that fits here", text_.since(start));
     }
     instruction.flags |= last == Type::none ? typed(first) : deciding_types(row, first, last);
+}
+
+// A compiler's operands are mostly `r1`, `#2` or `[r1, #2]`, with nothing more to them. False for any other.
+[[gnu::always_inline]] inline bool Parser::usual_operand(const MnemonicRow& row, Instruction& instruction) {
+    const char *start = text_.at + (*text_.at == ' '), *at = start;
+    Operand& operand = instruction.operands[instruction.operand_count];
+    OperandKind kind = OperandKind::memory;
+    Register reg;
+    int64_t number = 0;
+    if (*at == '#') {
+        kind = OperandKind::immediate;
+        at = read_short_decimal(at + 1, number);
+    } else if (*at != '[') {
+        kind = OperandKind::reg;
+        if (instruction.operand_count >= row.register_operands || !(row.classes & core_class))
+            return false;
+        at = read_core_register(at, reg);
+        // A register that is followed by more letters may have a shift.
+        if (at && at != text_.end &&
+            (at[1] != ' ' || (at[2] != '#' && at[2] != '[' && (at[2] != 'r' || !is_digit(at[3])))))
+            return false;
+    } else if ((at = read_core_register(at + 1, reg))) {
+        if (begins_with({at, text_padding}, ", #") && !(row.classes & vector_list_class))
+            at = read_short_decimal(at + 3, number);
+        if (!at || *at++ != ']' || at != text_.end)
+            return false;
+    }
+    if (!at || (at != text_.end && (*at != ',' || at > text_.end)))
+        return false;
+    ++instruction.operand_count;
+    operand.kind = kind;
+    operand.reg = reg;
+    operand.value.constant = number;
+    operand.location = start;
+    text_.at = at;
+    return true;
 }
 
 void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
@@ -158,17 +219,6 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
 }
 
 bool Parser::accept_register(Operand& operand, uint32_t classes) {
-    // Most registers are r0 to r9.
-    const char* name = text_.location();
-    if (name[0] != 'r' || !is_digit(name[1]) || is_name_char(name[2]) || !(classes & core_class))
-        return accept_other_register(operand, classes);
-    text_.at = name + 2;
-    operand.kind = OperandKind::reg;
-    operand.reg = r(name[1] - '0');
-    return true;
-}
-
-bool Parser::accept_other_register(Operand& operand, uint32_t classes) {
     Scanner ahead = text_;
     if (ahead.peek() == '%' && as_.options.preferences.convention == Convention::gnu)
         ++ahead.at;
@@ -267,16 +317,12 @@ Value Parser::value() {
     if (char mark = text_.peek(); mark == '#' || (mark == '$' && is_gnu))
         ++text_.at;
 
-    // Most operands are a short decimal number, which every dialect reads alike.
-    const char* digits = text_.at + (*text_.at == '-');
-    const char* next = digits;
     int64_t number = 0;
-    for (; is_digit(*next) && next < digits + 9; ++next)
-        number = 10 * number + (*next - '0');
-    bool ends = next == text_.end || (next < text_.end && (*next == ',' || *next == ']'));
-    if (ends && next > digits && (*digits != '0' || next == digits + 1))
-        return std::exchange(text_.at, next) == digits ? number : -number;
-
+    if (const char* next = read_short_decimal(text_.at, number);
+        next && (next == text_.end || (next < text_.end && (*next == ',' || *next == ']')))) {
+        text_.at = next;
+        return number;
+    }
     if (!text_.accept(':'))
         return as_.reader->expression(text_);
     std::string_view name = text_.word();

@@ -34,8 +34,8 @@ public:
 
 private:
     void suffixes(const MnemonicRow& row, Instruction& instruction);
-    bool accept_other_register(Operand& operand, uint32_t classes);
     bool list_goes_on();
+    bool usual_operand(const MnemonicRow& row, Instruction& instruction);
     void operand(const MnemonicRow& row, Instruction& instruction);
     void number(const MnemonicRow& row, Operand& operand);
     bool accept_real(Operand& operand);

@@ -36,42 +36,59 @@ void ArmEncoder::add_relaxing(Width narrow, Width wide, Value target, uint16_t f
              .bits = std::bit_cast<uint64_t>(Encodings{wide.bits, uint16_t(narrow.bits), uint8_t(flags), false})});
 }
 
-unsigned ArmEncoder::relax(Item& item, const Reach& reach) {
+unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
     auto encodings = std::bit_cast<Encodings>(item.bits);
-    if (reach.estimating || reach.unknown)
+    if (reach.unknown || (reach.estimating && encodings.frozen))
         return 2;
     if (encodings.frozen)
-        return 4;
+        return steady = Steadiness::always(), 4;
 
     const auto* symbol = reach.symbol;
-    int64_t target =
-        reach.target + (reach.ahead && reach.crosses_alignment ? reach.aligned_stretch - reach.stretch : 0);
-    bool fits = symbol ? reach.in_section && symbol->binding != STB_WEAK
-                       : as.section_at(as.current_section()).origin.has_value();
-    int64_t distance = wrapping_subtract(target, reach.address + 4);
-    if (item.form == R_ARM_THM_PC8) {
+    bool may_fit = symbol ? reach.in_section && symbol->binding != STB_WEAK
+                          : as.section_at(as.current_section()).origin.has_value();
+    bool is_load = item.form == R_ARM_THM_PC8, is_blurred = reach.ahead && reach.crosses_alignment;
+    if (is_load) {
         // With passes nothing is frozen, so a load that misaligns its own target would change its mind for ever.
         constexpr unsigned patience = 32;
-        distance += reach.address & 3;
-        fits = fits && !(symbol && is_thumb_function(*symbol)) && as.pass_number() < patience;
-    } else if (symbol) {
+        may_fit = may_fit && !(symbol && is_thumb_function(*symbol)) && as.pass_number() < patience;
+    } else if (symbol &&
+               (symbol->binding != STB_LOCAL || symbol->type != STT_NOTYPE || symbol->target_flags > thumb_label)) {
         bool is_preemptible = !as.is_local_here(*symbol) && ELF32_ST_VISIBILITY(symbol->other) == STV_DEFAULT;
-        fits = fits && !is_preemptible && is_function(*symbol) == is_thumb_function(*symbol);
+        may_fit = may_fit && !is_preemptible && is_function(*symbol) == is_thumb_function(*symbol);
     }
+
+    // The bounds of `target - address`, and how far inside or outside them rounding the stretch cannot matter.
     const RelocationKind& kind = (*traits.relocations)[item.form];
-    if (fits && distance >= kind.range.low && distance <= kind.range.high && !(distance & (kind.multiple - 1)))
+    int ahead_of_pc = 4 - (is_load ? reach.address & 3 : 0);
+    int low = int(kind.range.low) + ahead_of_pc, high = int(kind.range.high) + ahead_of_pc;
+    int margin = is_blurred ? int(std::min<uint64_t>(reach.alignment, 1 << 30)) : 0;
+    int64_t exact = wrapping_subtract(reach.target, reach.address);
+    int64_t distance = wrapping_add(exact, is_blurred ? reach.aligned_stretch - reach.stretch : 0);
+    uint8_t low_bits = kind.multiple - 1;
+    bool is_aligned = !((distance - ahead_of_pc) & low_bits);
+    if (reach.estimating || (may_fit && distance >= low && distance <= high && is_aligned)) {
+        if (may_fit && !((exact - ahead_of_pc) & low_bits))
+            steady = {low + margin, high - margin, low_bits, int8_t(is_blurred || is_load ? low_bits : 0)};
         return 2;
+    }
 
     // Something that has just been pushed along may be misaligned only for now.
     encodings.frozen = reach.stretch <= 0;
     item.bits = std::bit_cast<uint64_t>(encodings);
+    if (encodings.frozen || !may_fit)
+        steady = Steadiness::always();
+    else if (distance > high && margin < 1 << 30)
+        steady = {high + margin + 4, Steadiness::furthest};
+    else if (distance < low && margin < 1 << 30)
+        steady = {Steadiness::nearest, low - margin - 4};
+    steady.waiting = encodings.frozen ? Steadiness::no : Steadiness::while_stretched;
     return 4;
 }
 
 void ArmEncoder::emit_item(const Item& item, const Reach& reach) {
     auto encodings = std::bit_cast<Encodings>(item.bits);
     bool is_wide = item.size == 4;
-    used_ |= is_wide ? feature::baseline : 0;
+    features_used |= is_wide ? feature::baseline : 0;
     put(is_wide ? encodings.wide : encodings.narrow, item.size, true);
     if (!item.form)
         return;

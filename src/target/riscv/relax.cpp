@@ -80,7 +80,7 @@ Value RiscvEncoder::settled(Value value) {
 // This is the way of GNU as: it starts as if the target's run were at the start of the section, and it does not see
 // that a target ahead has moved. Where code shrinks, that only takes more sweeps to the same end, unless there is
 // padding.
-unsigned RiscvEncoder::relax(Item& item, const Reach& reach) {
+unsigned RiscvEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) {
     bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != STB_WEAK : has_origin();
     if (reach.unknown)
         return branch_size(item, linker_relaxes_ && !has_origin() ? -reach.address : 0);

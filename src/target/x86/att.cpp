@@ -35,7 +35,17 @@ private:
     }
 
     // No register if none comes next.
-    Register accept_register() {
+    [[gnu::always_inline]] Register accept_register() {
+        // Most names are three letters or digits, directly after the `%`.
+        const char* start = text_.at;
+        if (*start == '%' && start + 4 <= text_.end && is_letter(start[1]) && is_word_char(start[2]) &&
+            is_word_char(start[3]) && !is_word_char(start[4]))
+            if (Register reg = register_in_text({start + 1, 3}, Syntax::att); reg && reg.bank != zero_index_bank)
+                return text_.at = start + 4, reg;
+        return accept_any_register();
+    }
+
+    Register accept_any_register() {
         if (!text_.accept('%'))
             return settings_.naked_registers || settings_.aliases ? accept_bare_register() : Register{};
         std::string_view name = text_.word();

@@ -102,6 +102,7 @@ Padding X86Encoder::usual_padding() const {
 
 void X86Encoder::settings_changed() {
     ++state;
+    ignores_symbols = settings_.syntax == Syntax::att && !settings_.aliases;
     mode = &code_modes[usual_padding()];
     bool wide = settings_.in_64_bit_mode();
     bool careful = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||

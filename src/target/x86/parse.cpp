@@ -61,9 +61,9 @@ uint64_t prefix_named(std::string_view word, Syntax syntax) {
 
 [[noreturn, gnu::cold]] void fail_mnemonic(std::string_view word, Syntax syntax) {
     for (const Spelling& spelling : std::span(spellings, mnemonic_rows[mnemonic_count].first_spelling))
-        if (equal_ignoring_case(text_of(spelling), word) && belongs_to(spelling, Syntax::att) &&
-            belongs_to(spellings_of(spelling.mnemonic).front(), syntax))
-            fail(word, "`{}` is AT&T syntax; here it is `{}`", word, text_of(spellings_of(spelling.mnemonic).front()));
+        if (equal_ignoring_case(text_of(spelling), word) && belongs_to(spelling, Syntax::att))
+            if (const Spelling* here = spelling_for(spelling.mnemonic, spelling.condition, 0, syntax))
+                fail(word, "`{}` is AT&T syntax; here it is `{}`", word, text_of(*here));
     NearestName nearest(word);
     for (const Spelling& spelling : std::span(spellings, mnemonic_rows[mnemonic_count].first_spelling))
         if (belongs_to(spelling, syntax))
@@ -226,7 +226,8 @@ void swap_att_direction(Instruction& instruction) {
 bool X86Encoder::parse(Scanner& text, Instruction& instruction) {
     Scanner start = text;
     instruction.location = text.location();
-    const Spelling* spelling = find_spelling(text.name(), settings_.syntax);
+    std::string_view word = text.name();
+    const Spelling* spelling = find_spelling(word, PackedName::in_text(word), settings_.syntax);
     if (!spelling || *text.at == '-' || spelling->mnemonic == unsigned(Mnemonic::fwait)) [[unlikely]] {
         text = start;
         if (!(spelling = read_prefixes(text, instruction, settings_))) {

@@ -109,22 +109,30 @@ bool X86Encoder::resolves_here(const Item& jump, const Reach& reach) const {
     return symbol->binding == STB_LOCAL || ELF64_ST_VISIBILITY(symbol->other) != STV_DEFAULT || !(modifier || shared_);
 }
 
-unsigned X86Encoder::relax(Item& jump, const Reach& reach) {
+unsigned X86Encoder::relax(Item& jump, const Reach& reach, Steadiness& steady) {
     if (jump.form == nops_form) [[unlikely]]
         return reach.symbol ? 0 : std::clamp<int64_t>(reach.target, 0, most_nops);
+    steady = Steadiness::always();
     if (jump.state & (is_long | stays_short) || reach.unknown)
         return jump_size(jump);
-    if (!resolves_here(jump, reach)) {
-        jump.state |= is_long;
-    } else if (!reach.estimating) {
+    if (resolves_here(jump, reach)) {
+        constexpr int short_size = 2, low = INT8_MIN + short_size, high = INT8_MAX + short_size;
+        int64_t distance = wrapping_subtract(reach.target, reach.address);
+        if (settings_.syntax == Syntax::fasm && jump.state & has_word_offset &&
+            fits_either(wrapping_subtract(distance, short_size), 17))
+            distance = sign_extend(distance - short_size, 16) + short_size;
+        if (reach.estimating || (distance >= low && distance <= high)) {
+            steady = {low, high};
+            return short_size;
+        }
         // As in GNU as, an alignment on the way is taken to swallow what came before it has grown by.
-        bool absorbed = reach.ahead && reach.crosses_alignment && reach.stretch > 0;
-        int64_t distance = wrapping_subtract(reach.target - (absorbed ? reach.stretch : 0), reach.address + 2);
-        if (settings_.syntax == Syntax::fasm && jump.state & has_word_offset && fits_either(distance, 17))
-            distance = sign_extend(distance, 16);
-        if (!fits_signed(distance, 8) && !(absorbed && distance < 0))
-            jump.state |= is_long;
+        if (reach.ahead && reach.crosses_alignment && reach.stretch > 0 &&
+            wrapping_subtract(distance, reach.stretch) <= high) {
+            steady = {.low = Steadiness::nearest, .high = high, .waiting = Steadiness::behind_stretch};
+            return short_size;
+        }
     }
+    jump.state |= is_long;
     return jump_size(jump);
 }
 
@@ -133,21 +141,19 @@ void X86Encoder::emit_item(const Item& jump, const Reach& reach) {
         return emit_nops(jump, reach);
     ByteBuffer& code = as.code();
     unsigned size = offset_size(jump);
-    if (size == 1)
-        code.put(jump.form, 1);
-    else if (jump.form == short_jmp)
-        code.put(near_jmp, 1);
-    else
-        code.put(0x0f | (jump.form + 0x10) << 8, 2);
-    if (reach.unknown || !resolves_here(jump, reach)) {
+    uint64_t opcode = size == 1 ? jump.form : jump.form == short_jmp ? near_jmp : 0x0f | (jump.form + 0x10) << 8;
+    unsigned opcode_size = 1 + (opcode >> 8 != 0);
+    if (reach.unknown || !resolves_here(jump, reach)) [[unlikely]] {
         Value target = jump.value;
         target.constant = wrapping_subtract(target.constant, size);
-        code.put(0, size);
+        code.put(opcode, opcode_size + size);
         uint16_t short_type = settings_.elf64 ? R_X86_64_PC8 : R_386_PC8;
         return as.fixup(size == 1 ? short_type : jump.bits, target, size, jump.location);
     }
-    int64_t distance = wrapping_subtract(reach.target, reach.address + jump_size(jump));
-    code.put(distance, size);
+    int64_t distance = wrapping_subtract(reach.target, reach.address + opcode_size + size);
+    code.put(opcode | uint64_t(distance) << 8 * opcode_size, opcode_size + size);
+    if (fits_signed(distance, 8 * size)) [[likely]]
+        return;
     // An offset as wide as the instruction pointer wraps with it.
     bool wraps =
         size == 2 || (size == 4 && !settings_.in_64_bit_mode()) ||

@@ -35,8 +35,7 @@ inline std::string_view text_of(const Spelling& spelling) { return {spelling_tex
 inline const OperandType& type_of(const Form& form, unsigned operand) { return operand_types[form.types[operand]]; }
 inline bool belongs_to(const Spelling& spelling, Syntax syntax) { return spelling.syntaxes >> unsigned(syntax) & 1; }
 
-inline const Spelling* find_spelling(std::string_view word, Syntax syntax) {
-    PackedName key(word);
+[[gnu::always_inline]] inline const Spelling* find_spelling(std::string_view word, PackedName key, Syntax syntax) {
     for (uint32_t slot = key.hash(); unsigned entry = spelling_slots[slot % spelling_slot_count]; ++slot) {
         const Spelling& spelling = spellings[entry - 1];
         if (spelling.head == key.head && spelling.tail == key.tail && belongs_to(spelling, syntax) &&
@@ -44,6 +43,10 @@ inline const Spelling* find_spelling(std::string_view word, Syntax syntax) {
             return &spelling;
     }
     return nullptr;
+}
+
+inline const Spelling* find_spelling(std::string_view word, Syntax syntax) {
+    return find_spelling(word, PackedName(word), syntax);
 }
 
 /// Null if the syntax has no name for that.

@@ -46,7 +46,7 @@ public:
     bool directive(std::string_view name, Scanner& operands) override;
 
     // relax.cpp
-    unsigned relax(Item& item, const Reach& reach) override;
+    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) override;
     void emit_item(const Item& item, const Reach& reach) override;
     void pad_code(std::span<uint8_t> padding, uint8_t style) override;
 

@@ -41,7 +41,7 @@ public:
     void emit_exit(SymbolId exit) override;
 
     // relax.cpp
-    unsigned relax(Item& item, const Reach& reach) override;
+    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) override;
     void emit_item(const Item& item, const Reach& reach) override;
     void pad_code(std::span<uint8_t> padding, uint8_t style) override;
     bool align_code(uint64_t alignment, Location location) override;

@@ -101,7 +101,7 @@ void XtensaEncoder::settle_long_jumps() {
     }
 }
 
-unsigned XtensaEncoder::relax(Item& item, const Reach& reach) {
+unsigned XtensaEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) {
     switch (Variable(item.form)) {
     case Variable::branch: return branch_size(item, reach);
     case Variable::loop: return loop_size(item, reach);

@@ -56,17 +56,17 @@ TEST(GnuLexer, VectorScanEqualsPlainScan) {
         std::string text(random() % 100, 'a');
         for (int marks = 0; marks < 3 && !text.empty(); ++marks)
             text[random() % text.size()] = static_cast<char>(random());
-        size_t size = text.size(), expected = 0;
+        size_t size = text.size();
         text.append(text_padding, static_cast<char>(random()));
         char comment = "#@/"[round % 3];
-        while (expected < size && !gnu::is_mark(text[expected], comment))
-            ++expected;
+        size_t expected = std::min(text.find_first_of(std::string("\n\"'/:;<=") + comment), size);
         size_t found = gnu::find_mark(text.data(), text.data() + size, comment) - text.data();
         ASSERT_EQ(std::min(found, size), expected) << hex(text);
         text[size] = '\n';
-        Scanner plain(std::string_view(text).substr(0, size)), vector = plain;
-        vector.skip_space();
-        ASSERT_EQ(gnu::take_name(vector), plain.name()) << hex(text);
+        Scanner scanner(std::string_view(text).substr(0, size));
+        const char *start = scanner.location(), *end = scanner.end;
+        ASSERT_EQ(Scanner(scanner).name().end(), std::find_if_not(start, end, is_name_char)) << hex(text);
+        ASSERT_EQ(Scanner(scanner).word().end(), std::find_if_not(start, end, is_word_char)) << hex(text);
     }
 }
 

@@ -1,0 +1,162 @@
+#include "assembler/line_cache.h"
+
+#include "assembler/line_table.h"
+
+#include <algorithm>
+
+namespace tenon {
+
+constinit const LineCache::Entry LineCache::no_entry = {};
+
+void LineCache::expect_source(size_t size) {
+    if (size_t count = std::min(std::bit_floor(size / 48), most_entries); count > mask_ + 1 && count > fewest_entries)
+        resize(count);
+}
+
+void LineCache::clear() {
+    if (!additions_)
+        return;
+    table_.clear();
+    details_.clear();
+    entries_ = &no_entry;
+    mask_ = additions_ = 0;
+}
+
+void LineCache::resize(size_t count) {
+    count = std::clamp(count, fewest_entries, most_entries);
+    std::vector<Entry> old = std::exchange(table_, std::vector<Entry>(count));
+    entries_ = table_.data();
+    mask_ = count - 1;
+    for (const Entry& entry : old)
+        if (entry.kind != Kind::none)
+            table_[entry.key.hash() & mask_] = entry;
+}
+
+void LineCache::note_seen(Line line, const char* text) {
+    if (!find(line, text))
+        add(line, text, Kind::none, as_.encoder_->state, 0);
+}
+
+bool LineCache::prepare_for_run(bool is_code, const char* text) {
+    if (!as_.has_bytes() || as_.lines_->describes_source())
+        return false;
+    while (is_space(*text))
+        ++text;
+    as_.statement_ = text;
+    is_code ? as_.begin_instruction() : as_.begin_data();
+    return true;
+}
+
+// What the statement did besides adding bytes. Empty if that cannot be repeated.
+std::optional<LineCache::Action> LineCache::only_action(const Before& before) const {
+    const Stream& stream = *as_.stream_;
+    if (calls_)
+        return calls_ == 1 && !before.is_instruction && effects_before_call_ == before.effects
+                   ? std::optional(last_call_)
+                   : std::nullopt;
+    SymbolId used = as_.last_used_;
+    uint32_t effects = as_.effects_ - before.effects;
+    if (!before.is_prepared ||
+        effects != (used != 0) + (stream.items.size() - before.items) + (stream.fixups.size() - before.fixups))
+        return std::nullopt;
+    if (effects == 0)
+        return std::monostate();
+    if (effects != 1u + (used != 0) || !as_.encoder_->ignores_symbols || as_.options.passes)
+        return std::nullopt;
+    auto is_about_used = [&](Value value) { return value.plus == used && !value.minus; };
+    if (stream.items.size() > before.items) {
+        const Item& item = stream.items.back();
+        return is_about_used(item.value) && item.offset == as_.offset() ? std::optional<Action>(item) : std::nullopt;
+    }
+    Fixup fixup = stream.fixups.back();
+    fixup.offset = stream.bytes.size() - fixup.offset;
+    return is_about_used(fixup.value) ? std::optional<Action>(fixup) : std::nullopt;
+}
+
+void LineCache::remember_details(Line line, const char* text, const Before& before) {
+    const char* end = text + line.size;
+    size_t size = as_.code().size() - before.bytes;
+    bool is_whole = line.key_size == line.size;
+    std::optional<Action> action = size <= sizeof(Details::bytes) ? only_action(before) : std::nullopt;
+    if (!action)
+        return;
+    bool is_placed = std::visit(
+        [&](const auto& taken) {
+            if constexpr (requires { taken.location; })
+                return taken.location >= text && taken.location <= text + line.key_size;
+            return true;
+        },
+        *action);
+    size_t label = is_whole ? 0 : line.key_size - 2;
+    if (!is_placed || (!is_whole && (!label || calls_ || !as_.last_used_ ||
+                                     as_[as_.last_used_].name() != std::string_view(text + label, end - 1))))
+        return;
+    // The details of entries that were replaced are not reused.
+    if (details_.size() >= most_entries)
+        clear();
+    store<uint32_t>(add(line, text, Kind::detailed, before.state, size).bytes, details_.size());
+    Details& details = details_.emplace_back();
+    std::memcpy(details.bytes, as_.code().data() + before.bytes, sizeof details.bytes);
+    details.action = *action;
+    details.text = text;
+    details.state_after = as_.encoder_->state;
+    details.indent = Scanner(text, end).location() - text;
+    details.label = label;
+    details.is_instruction = before.is_instruction;
+}
+
+bool LineCache::replay_any(const Entry& entry, const char* text, const char* end) {
+    if (entry.kind == Kind::code) {
+        as_.statement_ = as_.options.passes ? as_.statement_ : Scanner(text, end).location();
+        as_.begin_instruction();
+        put<sizeof(ByteVector)>(entry.bytes, entry.size);
+        return true;
+    }
+    if (entry.kind != Kind::detailed)
+        return false;
+    const Details& details = details_[load<uint32_t>(entry.bytes)];
+    if (!as_.options.passes)
+        as_.statement_ = text + details.indent;
+    if (const auto* rule = std::get_if<UnwindRule>(&details.action))
+        as_.unwind(*rule);
+    else if (const auto* placed = std::get_if<PlacedAlignment>(&details.action))
+        as_.align(placed->alignment, text + (placed->location - details.text));
+    else
+        return replay_reference(entry, details, text, end);
+    return true;
+}
+
+[[gnu::always_inline]] inline bool LineCache::replay_reference(const Entry& entry, const Details& details,
+                                                               const char* text, const char* end) {
+    if (!details.is_instruction && !as_.plain_data_)
+        return false;
+    const auto* item = std::get_if<Item>(&details.action);
+    const auto* fixup = std::get_if<Fixup>(&details.action);
+    SymbolId id = item ? item->value.plus : fixup ? fixup->value.plus : 0;
+    if (details.label && !(id = as_.numbered_label({text + details.label, end - 1})))
+        return false;
+    if (id) {
+        Symbol& symbol = as_[id];
+        if (symbol.kind == SymbolKind::constant || symbol.flags & Symbol::superseded) [[unlikely]]
+            return false;
+        symbol.flags |= Symbol::used;
+    }
+    if (details.is_instruction)
+        as_.begin_instruction();
+    put<sizeof details.bytes>(details.bytes, entry.size);
+    if (std::exchange(as_.encoder_->state, details.state_after) != details.state_after)
+        as_.state_changed_at_ = as_.statement_;
+    if (item) {
+        Value value = item->value;
+        value.plus = id;
+        as_.item(
+            {value, text + (item->location - details.text), 0, 0, item->kind, item->form, item->state, item->bits});
+    } else if (fixup) {
+        Value value = fixup->value;
+        value.plus = id;
+        as_.fixup(fixup->type, value, fixup->offset, text + (fixup->location - details.text), fixup->flags);
+    }
+    return true;
+}
+
+} // namespace tenon

@@ -1,0 +1,190 @@
+// The line cache, the second thread and the readers of usual lines must give what the general path gives. The sources
+// here repeat their lines as a compiler does, and keep changing what those lines mean.
+#include "harness/harness.h"
+#include "harness/random.h"
+
+#include "dialect/gnu/lookahead.h"
+#include "support/format.h"
+
+namespace tenon::test {
+namespace {
+
+using Patterns = std::vector<std::string_view>;
+
+/// In a pattern, {0} and {1} are registers' numbers, {2} is a small number, {3} a label nearby and {4} any symbol.
+struct Flavour {
+    const char* name;
+    Target target;
+    std::string_view preamble;
+    Patterns plain, references;
+    /// Each changes the target's state, and then takes the change back.
+    std::vector<std::pair<std::string_view, std::string_view>> episodes;
+};
+
+void PrintTo(const Flavour& given, std::ostream* out) { *out << given.name; }
+
+class SourceWriter {
+public:
+    SourceWriter(const Flavour& given, Random& random, bool with_errors)
+        : given_(given), random_(random), with_errors_(with_errors) {
+        text_ = fmt::format("{}\n\t.file 1 \"a.c\"\n\t.set moving, outside\n", given.preamble);
+        while (text_.size() < 3 * gnu::Lookahead::smallest_source / 2)
+            write_function();
+        // From here on there is no reading ahead, and then no symbol is remembered.
+        for (std::string_view change : {".macro nop\n\t.long 77\n.endm", ".purgem nop", ".weakref other, outside"}) {
+            append(text_, "{}\n", change);
+            write_function();
+        }
+        text_ += "\tnop";
+    }
+
+    const std::string& text() const { return text_; }
+
+private:
+    static constexpr int label_count = 8;
+
+    std::string near() { return fmt::format(".L{}", first_label_ + random_.below(label_count)); }
+    void write(std::string_view pattern) {
+        std::string symbol = random_.one_in(2) ? near() : random_.pick({"outside", "other", "moving", "f0", "1b"});
+        append(text_, "\t{}\n",
+               fmt::format(fmt::runtime(pattern), random_.below(8), random_.below(8), random_.between(0, 124, 4),
+                           near(), symbol));
+    }
+
+    void write_function() {
+        append(text_, "\t.text\n\t.p2align 4,,10\n\t.p2align 2\nf{}:\n1:\n\t.cfi_startproc\n", functions_++);
+        auto [enter, leave] = random_.pick(given_.episodes);
+        bool has_episode = functions_ > 1 && random_.one_in(40);
+        append(text_, "{}\n", has_episode ? enter : "");
+        for (int label = 0; label < label_count; ++label) {
+            append(text_, ".L{}:\n", first_label_ + label);
+            for (unsigned count = random_.below(12); count > 0; --count)
+                write_statement();
+        }
+        append(text_, "{}\n\t.cfi_endproc\n", has_episode ? leave : "");
+        write_data();
+        // Sparse numbers are kept in another way.
+        first_label_ += functions_ == 150 ? 3'000'000 : label_count;
+    }
+
+    void write_statement() {
+        switch (random_.below(40)) {
+        case 0: return write(random_.pick({".cfi_def_cfa_offset {2}", ".cfi_restore {0}", ".cfi_remember_state"}));
+        case 1:
+            return write(random_.pick({".p2align 3", ".balign 8, 0x90", ".long {2}", ".set moving, outside + {2}"}));
+        case 2:
+            return write(random_.pick({".if 0\n\tnop\n\tnop\n\t.endif", ".rept 2\n\tnop\n\t.endr", "/*\n\tnop\n*/"}));
+        case 3: return write(random_.pick({"nop; nop", "2: nop", "nop /* nop */", "", "nop\r"}));
+        case 4:
+        case 5: return write_source_line();
+        case 6:
+            if (with_errors_ && random_.one_in(20))
+                write(random_.pick({".loc 2 1 1", ".byte 300", ".loc 1 1 1 is_stmt 2", ".cfi_restore_state", ".long 08",
+                                    ".bss\n\tnop\n\t.byte 1\n\t.text", ".uleb128 {3}-.L0x", "\n{3}:"}));
+            return;
+        default: return write(random_.pick(random_.one_in(4) ? given_.references : given_.plain));
+        }
+    }
+
+    void write_source_line() {
+        append(text_, "\t.loc 1 {} {}", random_.between(1, 20'000'000), random_.pick({"0", "7", "12", "012", "0x10"}));
+        text_ += random_.pick({"", "", " is_stmt 0", " is_stmt 1", " prologue_end"});
+        text_ += random_.pick({"", "", " discriminator 3"});
+        text_ += random_.one_in(4) ? random_.pick({"", " view -0", " "}) : fmt::format(" view .LVU{}", views_++);
+        text_ += '\n';
+    }
+
+    void write_data() {
+        append(text_, "\t.section .debug_info\n.LASF{}:\n\t.set .LC{}, {}\n", functions_, functions_, functions_ % 100);
+        for (unsigned count = random_.below(30); count > 0; --count)
+            write(random_.pick({".byte {2}", ".uleb128 0x{2}", ".sleb128 -{2}", ".long {4}", ".long {3}",
+                                ".long {3}+{2}", ".quad {0}, {1}", ".short {2}", ".long {3}-{3}"}));
+        append(text_, "\t.long .LC{}\n\t.long .LASF{}\n", functions_, 1 + random_.below(functions_));
+        if (views_)
+            append(text_, "\t.uleb128 .LVU{}\n", random_.below(views_));
+        if (given_.target != Target::riscv64) // There the linker would change the distance.
+            append(text_, "\t.uleb128 {}-.L{}\n", near(), first_label_);
+    }
+
+    const Flavour& given_;
+    Random& random_;
+    bool with_errors_;
+    std::string text_;
+    unsigned functions_ = 0, first_label_ = 0, views_ = 0;
+};
+
+// No shortcut takes a line that is written like this.
+std::string with_odd_spacing(std::string_view text) {
+    std::string spaced;
+    for (char c : text) {
+        spaced.append(c == '\n' || c == ',', ' ') += c;
+        spaced.append(c == '[' || c == '#' || c == '%', ' ');
+    }
+    return spaced;
+}
+
+class Shortcuts : public testing::TestWithParam<Flavour> {
+protected:
+    std::pair<Outcome, std::string> assemble(const std::string& text, const Words& flags) {
+        folder_.write("a.s", text);
+        Outcome outcome = folder_.run(tenon_as(GetParam().target) + flags + Words{"a.s", "-o", "a.o"});
+        return {outcome, outcome.status == 0 ? folder_.read("a.o") : ""};
+    }
+
+    /// A listing has to see every statement, which turns off the cache, the thread and the readers of whole lines.
+    const Words general_ = {"-al=a.lst"};
+    Scratch folder_;
+    Random random_;
+};
+
+TEST_P(Shortcuts, GiveTheSameObjectWithAndWithoutThreads) {
+    std::string text = SourceWriter(GetParam(), random_, false).text();
+    auto [outcome, expected] = assemble(with_odd_spacing(text), general_);
+    ASSERT_EQ(outcome.status, 0) << outcome.err.substr(0, 2000);
+    for (const Words& flags : {Words{}, Words{"--no-threads"}})
+        EXPECT_TRUE(assemble(text, flags).second == expected) << flags.size() << " flags";
+}
+
+TEST_P(Shortcuts, GiveTheSameMessages) {
+    std::string text = SourceWriter(GetParam(), random_, true).text();
+    Outcome expected = assemble(text, general_).first;
+    ASSERT_EQ(expected.status, 1);
+    for (const Words& flags : {Words{}, Words{"--no-threads"}})
+        EXPECT_EQ(assemble(text, flags).first.err, expected.err);
+}
+
+// clang-format off
+const Patterns arm_plain = {
+    "nop", "mov r{0}, r{1}", "movs r{0}, #{2}", "adds r{0}, r{1}, #{2}", "add ip, r{1}, r{0}, lsl #2", "cmp r10, #-{2}",
+    "ldr r{0}, [r{1}, #{2}]", "str r{0}, [sp]", "ldr lr, [r{1}, #-{2}]", "ldr fp, [r{1}], #4", "vadd.f32 s{0}, s{1}, s0",
+    "ite eq\n\tmoveq r{0}, r{1}\n\taddne r{0}, r{1}, #{2}", "it ne\n\tbne {3}\n\tmov r{0}, r{1}", "sdiv r{0}, r{1}, r8",
+    "it eq\n\tldrbeq r{0}, [r{1}] @ a comment"};
+const Flavour flavours[] = {
+    {"x86_64", Target::x86_64, "",
+     {"nop", "movq %mm{0}, %rax", "movl ${2}, %ecx", "addl {2}(%rsp), %edx", "movq $-{2}, 300(%rsp)", "orb %sil, %al",
+      "vpaddd {2}(%rax,%rbx,4), %ymm{0}, %ymm{1} ", "vpternlogd $1, 1{2}000(%rax,%rbx,4), %zmm{0}, %zmm{1}{{%k1}}"},
+     {"jne {3}", "jmp {4}", "call {4}", "call {4}@PLT", "leaq {4}(%rip), %rax", "movl $1, {4}", "ds jmp {3}"},
+     {{".allow_index_reg", ".disallow_index_reg"}, {".arch push", ".arch pop"}}},
+    {"i386", Target::i386, "",
+     {"nop", "movl ${2}, %ecx", "addl {2}(%esp), %edx", "incl %eax"},
+     {"jne {3}", "jmp {3}", "call {4}", "leal {4}@GOTOFF(%ebx), %eax", "pushl ${4}"},
+     {{".code16", ".code32"}}},
+    {"aarch64", Target::aarch64, "",
+     {"nop", "add x{0}, x{1}, {2}", "ldr w{0}, [x{1}, {2}]", "fadd d{0}, d{1}, d0"},
+     {"b.ne {3}", "bl {4}", "cbz w{0}, {3}", "adrp x{0}, {4}", "add x0, x0, :lo12:{4}",
+      "ldr x{0}, ={4}", "ldr w0, =0x12345678", ".ltorg"},
+     {{"temporary .req x9", ".unreq temporary"}}},
+    {"thumb", Target::arm, ".syntax unified\n.arch armv7ve\n.fpu vfpv3\n.thumb", arm_plain,
+     {"bne {3}", "b {4}", "bl {4}", "bl outside(PLT)", "adr r{0}, {3}", "ldr r{0}, {3}", "movw r{0}, #:lower16:{4}"},
+     {{".arm", ".thumb"}}},
+    {"riscv64", Target::riscv64, "",
+     {"nop", "addi a{0}, a{1}, {2}", "lw a{0}, {2}(sp)", "li a{0}, 0x{2}12345678"},
+     {"bnez a{0}, {3}", "j {3}", "call {4}", "lla a{0}, {4}"},
+     {{".option norvc", ".option rvc"}}},
+};
+// clang-format on
+
+INSTANTIATE_TEST_SUITE_P(, Shortcuts, testing::ValuesIn(flavours), [](const auto& info) { return info.param.name; });
+
+} // namespace
+} // namespace tenon::test
