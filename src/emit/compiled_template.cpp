@@ -193,7 +193,8 @@ const CompiledTemplate& TemplateCache::add(uint64_t key, Target target, std::str
 void TemplateCache::declare_all(Sources& sources) {
     for (const std::atomic<const CompiledTemplate*>& bucket : buckets_)
         for (const CompiledTemplate* entry = bucket.load(std::memory_order_acquire); entry; entry = entry->next)
-            sources.declare("<template>", entry->text, 1);
+            if (!sources.position(entry->text.data()))
+                sources.declare("<template>", entry->text, 1);
 }
 
 } // namespace tenon::emit

@@ -201,9 +201,8 @@ void Printer::on_fill(Value count, unsigned size, uint64_t pattern) {
 
 void Printer::on_align(const Alignment& alignment) {
     // In GNU source this fill would ask for long no-ops. With passes, the size of the padding is known.
-    constexpr uint32_t x86_nop = 0x90;
-    if (alignment.fill == x86_nop && as_.options.passes)
-        return on_fill(static_cast<int64_t>(-as_.offset() & (alignment.boundary - 1)), 1, x86_nop);
+    if (uint8_t nop = as_.encoder().traits.nop_fill; nop && alignment.fill == nop && as_.options.passes)
+        return on_fill(static_cast<int64_t>(-as_.offset() & (alignment.boundary - 1)), 1, nop);
     begin_line("", true);
     append(out, "\t.balign{} {}",
            alignment.fill_size == 2   ? "w"

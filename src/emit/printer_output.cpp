@@ -1,6 +1,8 @@
 // Puts the statements together with what is known of symbols and sections at the end.
 #include "emit/printer.h"
 
+#include "dialect/gnu/section_spellings.h"
+
 #include <algorithm>
 #include <charconv>
 #include <elf.h>
@@ -8,17 +10,10 @@
 namespace tenon {
 namespace {
 
-constexpr std::pair<uint64_t, char> section_flag_letters[] = {
-    {SHF_ALLOC, 'a'}, {SHF_WRITE, 'w'}, {SHF_EXECINSTR, 'x'},  {SHF_MERGE, 'M'},   {SHF_STRINGS, 'S'},
-    {SHF_GROUP, 'G'}, {SHF_TLS, 'T'},   {SHF_LINK_ORDER, 'o'}, {SHF_EXCLUDE, 'e'}, {SHF_GNU_RETAIN, 'R'}};
-
 std::string section_type_name(uint32_t type) {
-    constexpr std::pair<uint32_t, const char*> names[] = {
-        {SHT_PROGBITS, "progbits"},     {SHT_NOBITS, "nobits"},         {SHT_NOTE, "note"},
-        {SHT_INIT_ARRAY, "init_array"}, {SHT_FINI_ARRAY, "fini_array"}, {SHT_PREINIT_ARRAY, "preinit_array"}};
-    for (auto [known, name] : names)
-        if (type == known)
-            return name;
+    for (auto [name, known] : gnu::section_type_names)
+        if (type == known && type < SHT_LOPROC)
+            return std::string(name);
     return fmt::format("{:#x}", type);
 }
 
@@ -110,11 +105,11 @@ void Printer::append_section(SectionId id, std::string& text) {
         append(text, "\t{}", section.name);
     } else {
         std::string letters;
-        for (auto [flag, letter] : section_flag_letters)
+        for (auto [letter, flag] : gnu::section_flag_letters)
             letters.append((section.flags & flag) != 0, letter);
         letters.append((section.flags & traits.section_flag) != 0, traits.section_flag_letter);
         uint64_t unnamed = section.flags & ~traits.section_flag;
-        for (auto [flag, letter] : section_flag_letters)
+        for (auto [letter, flag] : gnu::section_flag_letters)
             unnamed &= ~flag;
         if (unnamed)
             append(letters, "{:#x}", unnamed);
