@@ -40,6 +40,9 @@ private:
 /// The median cost of each. They take turns, so that noise falls on all alike.
 std::vector<Cost> race(const std::vector<std::function<Cost()>>& rivals, int rounds);
 
+/// The second rival's time over the first's, on one processor.
+double ratio_on_one_processor(const std::vector<std::function<Cost()>>& rivals, int rounds);
+
 // corpus.cpp
 
 /// A path in the folder of inputs. If there is no such file yet, `make` is called with a path to write.
@@ -54,6 +57,8 @@ struct Figure {
     std::string group, name, peer;
     Cost ours, theirs;
     std::string remark = {};
+    /// For a job in which tenon uses threads: the ratio with both rivals kept on one processor.
+    double on_one_processor = 0;
 };
 
 void print_heading();

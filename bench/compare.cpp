@@ -41,10 +41,12 @@ void compare_assemblers(Bench& bench, const Toolchain& tools) {
         "#include \"/usr/include/stb/stb_image.h\"\n#include \"/usr/include/stb/stb_truetype.h\"\n");
     std::vector<std::pair<std::string, Command>> inputs = {{"Duktape", {"-O2", "/usr/share/duktape/duktape.c"}},
                                                            {"stb", {"-O2", stb}}};
-    if (target == Target::x86_64) {
+    if (target == Target::x86_64)
         inputs.push_back({"Duktape -g", {"-O2", "-g", "/usr/share/duktape/duktape.c"}});
+    if (target == Target::x86_64 || target == Target::arm)
         inputs.push_back({"GoogleTest -g",
                           {"-O2", "-g", std::string("-I") + gtest_root, std::string(gtest_root) + "/src/gtest.cc"}});
+    if (target == Target::x86_64) {
         inputs.push_back({"one line", {"-E", "-P", "-xassembler-with-cpp", text_file("tiny.S", "f: ret\n")}});
     }
     for (const std::pair<std::string, Command>& input : inputs) {
@@ -59,7 +61,8 @@ void compare_assemblers(Bench& bench, const Toolchain& tools) {
         std::vector<std::function<Cost()>> rivals = {
             running(Command{program, "as", "--target", name} + tools.assembler_flags + files),
             running(Command{triple + "-as"} + tools.assembler_flags + files)};
-        std::vector<Cost> costs = race(rivals, input.first == "one line" ? 201 : 15);
+        int rounds = input.first == "one line" ? 201 : 15;
+        std::vector<Cost> costs = race(rivals, rounds);
         std::string remark;
         try {
             Cost llvm = race(
@@ -70,7 +73,7 @@ void compare_assemblers(Bench& bench, const Toolchain& tools) {
         } catch (const std::runtime_error&) {
             remark = "llvm-mc refuses it";
         }
-        bench.add({"as", title, "GNU as", costs[0], costs[1], remark});
+        bench.add({"as", title, "GNU as", costs[0], costs[1], remark, ratio_on_one_processor(rivals, rounds)});
     }
 }
 
@@ -170,10 +173,10 @@ void compare_all(Bench& bench) {
         {Target::xtensa},
     };
     print_heading();
+    for (const Toolchain& tools : toolchains)
+        compare_assemblers(bench, tools);
     {
         OneProcessor pinned;
-        for (const Toolchain& tools : toolchains)
-            compare_assemblers(bench, tools);
         compare_nasm(bench);
         compare_fasm(bench);
         compare_basic(bench);

@@ -64,4 +64,10 @@ std::vector<Cost> race(const std::vector<std::function<Cost()>>& rivals, int rou
     return medians;
 }
 
+double ratio_on_one_processor(const std::vector<std::function<Cost()>>& rivals, int rounds) {
+    OneProcessor pinned;
+    std::vector<Cost> costs = race(rivals, rounds);
+    return costs[1].seconds / costs[0].seconds;
+}
+
 } // namespace tenon::bench

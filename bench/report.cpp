@@ -35,8 +35,8 @@ void Bench::add(Figure figure) {
 }
 
 void print_heading() {
-    std::puts("| job | input | peer | peer's time | tenon's | ratio | ratio of CPU time | peak MiB, peer / tenon | "
-              "also |\n|---|---|---|--:|--:|--:|--:|--:|---|");
+    std::puts("| job | input | peer | peer's time | tenon's | ratio | on one processor | ratio of CPU time | "
+              "peak MiB, peer / tenon | also |\n|---|---|---|--:|--:|--:|--:|--:|--:|---|");
 }
 
 void print(const Figure& figure) {
@@ -45,12 +45,13 @@ void print(const Figure& figure) {
     constexpr double smallest_peak = 8;
     std::string processor =
         ours.processor_seconds > 0 ? fmt::format("{:.1f}", theirs.processor_seconds / ours.processor_seconds) : "";
+    std::string alone = figure.on_one_processor > 0 ? fmt::format("{:.1f}", figure.on_one_processor) : "";
     std::string memory = theirs.peak_mebibytes > smallest_peak
                              ? fmt::format("{:.0f} / {:.0f}", theirs.peak_mebibytes, ours.peak_mebibytes)
                              : "";
-    std::puts(fmt::format("| {} | {} | {} | {} | {} | **{:.{}f}** | {} | {} | {} |", figure.group, figure.name,
+    std::puts(fmt::format("| {} | {} | {} | {} | {} | **{:.{}f}** | {} | {} | {} | {} |", figure.group, figure.name,
                           figure.peer, duration(theirs.seconds), duration(ours.seconds), theirs.seconds / ours.seconds,
-                          theirs.seconds < 3 * ours.seconds ? 2 : 1, processor, memory, figure.remark)
+                          theirs.seconds < 3 * ours.seconds ? 2 : 1, alone, processor, memory, figure.remark)
                   .c_str());
     std::fflush(stdout);
 }
