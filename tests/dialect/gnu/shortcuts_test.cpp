@@ -35,7 +35,7 @@ public:
             append(text_, "{}\n", change);
             write_function();
         }
-        text_ += "\tnop";
+        text_ += "\t.text\n\tnop";
     }
 
     const std::string& text() const { return text_; }
