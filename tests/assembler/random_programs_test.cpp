@@ -25,6 +25,8 @@ struct Repertoire {
     Patterns measures, fillers;
     /// The linker may shorten code, so a distance in it is a pair of relocations, which not every directive can hold.
     bool distances_are_open = false;
+    /// Not where tenon pads in a way of its own.
+    bool aligns = true;
 };
 
 void PrintTo(const Repertoire& given, std::ostream* out) { *out << given.name; }
@@ -60,9 +62,10 @@ private:
 
     void write_function() {
         spread_ = random_.pick({3, 8, 30});
-        append(text_, "{}\n.p2align 2\n",
+        append(text_, "{}\n",
                random_.one_in(2) ? fmt::format(".section .text.{}, \"ax\"", random_.below(3))
                                  : fmt::format(".text {}", random_.below(3)));
+        text_ += given_.aligns ? ".p2align 2\n" : "";
         append(text_, "{1} f{0}\n.type f{0}, %function\nf{0}:\n1:\n", function_,
                random_.pick({".globl", ".weak", ".local"}));
         write_unwind_rule("startproc");
@@ -70,7 +73,8 @@ private:
             append(text_, "{}:\n", label(number));
             write_jump(number);
             write_stretch(number);
-            write_alignment();
+            if (given_.aligns)
+                write_alignment();
             write_distance(number);
         }
         append(text_, "1: {1}\n.size f{0}, . - f{0}\n", function_, given_.fillers[0]);
@@ -189,6 +193,9 @@ const Repertoire repertoires[] = {
      {}, {"nop", "li a0, 0x12345", "xor t0, t1, t2"}, true},
     {"xtensa", Target::xtensa, "", {"--no-transform", "--no-link-relax"}, 1, 32, {"j {}", "beqz a2, {}", "bgez a3, {}"}, {"j {}"},
      {"nop"}, {"nop", "add a2, a3, a4", "mov.n a2, a3"}},
+    {"xtensa_transformed", Target::xtensa, "", {"--no-target-align", "--no-link-relax"}, 1, 128,
+     {"j {}", "beqz a2, {}", "bnez.n a3, {}", "beq a2, a3, {}", "bbsi a2, 7, {}"}, {"j {}"},
+     {"nop"}, {"nop", "add a2, a3, a4", "movi a2, 1000"}, false, false},
 };
 // clang-format on
 

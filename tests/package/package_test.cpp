@@ -29,9 +29,8 @@ void expect_programs_work(const Scratch& folder, const std::string& root) {
         EXPECT_TRUE(std::filesystem::equivalent(prefix + "ld", program)) << prefix;
         if (target != host_target)
             continue;
-        Outcome built = folder.run(
-            {"gcc", "-B" + prefix, "-Wa,-v", "-Wl,-v", folder.write("a.c", "int main(void) { return 7; }\n")});
-        EXPECT_TRUE((built.out + built.err).find("tenon") != std::string::npos) << built.out << built.err;
+        std::string source = folder.write("a.c", "int main(void) { return 7; }\n");
+        EXPECT_TRUE(folder.check({"gcc", "-B" + prefix, "-Wl,-v", source}).starts_with("tenon v" TENON_VERSION));
         EXPECT_EQ(folder.run({"./a.out"}).status, 7);
     }
 }

@@ -1,4 +1,4 @@
-// With transformations on, the bytes are tenon's own choice, so these tests run the result.
+// With transformations on, many bytes are tenon's own choice, so these tests run the result.
 #include "harness/lines.h"
 
 #include <sstream>
