@@ -108,6 +108,8 @@ std::optional<Dialect> dialect_of(std::string_view statement, const Encoder& enc
 std::string likely_cause(Dialect dialect, std::string_view statement, Span place) {
     if (statement.find(no_break_space) != statement.npos)
         return "this line has a no-break space (U+00A0), which is not a blank here; type a plain space instead";
+    if (statement.find("\x1b[") != statement.npos)
+        return "this line has a terminal's colour code; remove it";
     Scanner text(from_place(statement, place));
     size_t at = text.at - statement.data(), before = at;
     while (before && is_space(statement[before - 1]))

@@ -199,7 +199,11 @@ void Parser::load_or_store(Cursor& tokens, Keyword word) {
 
 // ---- Blocks
 
-void Parser::open_block(Keyword kind, uint32_t start) { blocks_.push_back({kind, text_, start, nowhere}); }
+void Parser::open_block(Keyword kind, uint32_t start) {
+    if (uint64_t limit = as_.options.limits.nesting; blocks_.size() >= limit)
+        exceed_limit(text_, "blocks", "nesting", limit);
+    blocks_.push_back({kind, text_, start, nowhere});
+}
 
 // Badly nested blocks leave no way to tell what is meant by the lines after them.
 Parser::Block& Parser::innermost(Keyword kind) {

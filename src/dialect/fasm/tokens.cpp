@@ -78,9 +78,7 @@ const char* Lexer::end_of_word(const char* at, const char* end) const {
 
 const char* Lexer::end_of_token(const char* at, const char* end) const {
     switch (at < end ? kind_of(*at) : CharKind::line_end) {
-    case CharKind::control:
-        fail(at, "the control character {:#04x} cannot be in source{}", uint8_t(*at),
-             *at == '\x1b' ? "; it may start a terminal's colour code" : "");
+    case CharKind::control: fail(at, "the control character {:#04x} cannot be in source", uint8_t(*at));
     case CharKind::single: return at + 1;
     case CharKind::quote: return end_of_string(at, end);
     case CharKind::backslash: return end_of_token(std::find_if(at, end, [](char c) { return c != '\\'; }), end);

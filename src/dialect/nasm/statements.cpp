@@ -164,17 +164,28 @@ void Translator::labelled(std::string_view label, Scanner& text) {
         fail(label, "this is neither an instruction nor a label");
     if (x86_ && as_.encoder().find_register(label))
         throw Error{label, fmt::format("`{}` is a register", label), fmt::format("`${}` can be a label", label)};
-    if (to_lower(text.peek()) == 'e' && accept_keyword(text, "equ")) {
-        Value value = reader_.value(text, false).value_or(0);
-        text.expect_end();
-        return define(symbols_.find(label), label, value);
-    }
+    if (to_lower(text.peek()) == 'e' && accept_keyword(text, "equ"))
+        return equ(label, text);
     SymbolId id = symbols_.find(label);
     if (label[label[0] == '$'] != '.')
         symbols_.open_scope(id);
     define(id, label, reader_.in_absolute ? std::optional(reader_.here) : std::nullopt);
     if (!text.done())
         repeat(text, 1);
+}
+
+void Translator::equ(std::string_view name, Scanner& text) {
+    SymbolId id = symbols_.find(name);
+    try {
+        Value value = reader_.value(text, false).value_or(0);
+        text.expect_end();
+        define(id, name, value);
+    } catch (Error&) {
+        // Left undefined, it would take the constants that depend on it along, one in each pass.
+        if (!symbols_.is_defined_by_now(id))
+            as_.assign(id, 0, false, name);
+        throw;
+    }
 }
 
 // With no value, the name is a label of the current place.

@@ -45,6 +45,7 @@ private:
     }
     bool starts_statement(std::string_view word);
     void labelled(std::string_view label, Scanner& text);
+    void equ(std::string_view name, Scanner& text);
     void repeat(Scanner& text, uint64_t count);
     void times(Scanner& text, unsigned, uint64_t count);
     void equ_without_name(Scanner& text, unsigned, uint64_t);

@@ -80,9 +80,7 @@ private:
     bool is(Mnemonic mnemonic) const { return instruction_.mnemonic == unsigned(mnemonic); }
     bool pushes_or_pops() const { return is(Mnemonic::push) || is(Mnemonic::pop); }
     /// These do not add the index to the base, so neither can stand in for the other.
-    bool keeps_index() const {
-        return syntax_ == Syntax::nasm && (is(Mnemonic::bndldx) || is(Mnemonic::bndstx) || is(Mnemonic::bndmk));
-    }
+    bool keeps_index() const { return is(Mnemonic::bndldx) || is(Mnemonic::bndstx) || is(Mnemonic::bndmk); }
 
     bool read_several() {
         while (true) {
@@ -267,7 +265,8 @@ private:
             said_.memory = true;
             read_words(operand, true);
             LinearValue second = as_.reader->address(text_);
-            second.terms[0].scaled |= keeps_index();
+            if (keeps_index())
+                second.terms[0].scaled = said_.no_split = true;
             sum = as_.combine(Operator::add, sum, second, operand.location);
         }
         if (!operand.shape && said_.memory)
@@ -322,7 +321,7 @@ private:
 
     void assign_registers(Operand& memory, const LinearValue& sum) const {
         LinearValue::Term base = sum.terms[0], index = sum.terms[1];
-        bool no_split = said_.no_split || keeps_index();
+        bool no_split = said_.no_split || (syntax_ == Syntax::nasm && keeps_index());
         auto must_be_index = [&](const LinearValue::Term& term) {
             return term.scale != 1 || is_vector(term.reg) || term.reg.bank == zero_index_bank ||
                    (term.scaled && (gnu() || no_split));
@@ -343,7 +342,8 @@ private:
             fail(text_.since(memory.location), "only one register of an address can be scaled");
         // The stack pointer cannot be an index.
         if (index.scale == 1 && !is_vector(index.reg) && !(gnu() && index.scaled) &&
-            (index.reg.number == 4 || (syntax_ == Syntax::fasm && is_shorter_swapped(memory, base.reg, index.reg))))
+            (index.reg.number == 4 ||
+             (syntax_ == Syntax::fasm && !no_split && is_shorter_swapped(memory, base.reg, index.reg))))
             std::swap(base, index);
         memory.reg = base.reg;
         memory.index = index.reg;

@@ -132,6 +132,7 @@ TEST(FasmCommand, RefusesInputPastALimit) {
     EXPECT_TRUE(fasm_refuses("define a a\nrept a { }\n", "nesting"));
     EXPECT_TRUE(fasm_refuses("macro d { macro m \\{ d\nm \\} }\nd\nm\n", "nesting"));
     EXPECT_TRUE(fasm_refuses("repeat 5000\nvirtual\nend repeat\n", "nesting"));
+    EXPECT_TRUE(fasm_refuses(repeated("if 1\n", 2000), "nesting"));
     for (const char* opener : {"(", "-", "not ", "1 dup "})
         EXPECT_TRUE(fasm_refuses("db " + repeated(opener, 50'000) + "1\n", "nesting")) << opener;
     EXPECT_TRUE(fasm_refuses("if " + repeated("(", 2000) + "1" + repeated(")", 2000) + "\nend if\n", "nesting"));

@@ -89,6 +89,14 @@ TEST(Nasm, FollowsTheManual) {
     EXPECT_EQ(flat_bytes("%rmacro m 1\n%if %1\nm %eval(%1 - 1)\ndb %1\n%endif\n%endmacro\nm 3"), "\1\2\3");
 }
 
+TEST(Nasm, AFaultyConstantIsOneError) {
+    Scratch folder;
+    folder.write("a.asm", "first equ missing\nsecond equ first + 1\nthird equ second + 1\ndb third\n");
+    std::string messages = folder.run({"tenon", "nasm", "a.asm"}).err;
+    EXPECT_TRUE(messages.starts_with("a.asm:1:11: error: `missing` is not defined")) << messages;
+    EXPECT_EQ(messages.find("error:"), messages.rfind("error:")) << messages;
+}
+
 TEST(Nasm, AMnemonicWithAColonIsALabel) { EXPECT_EQ(flat_bytes("loop: loop loop"), "\xe2\xfe"); }
 
 // The preprocessor and the directives work everywhere, around the processor's own syntax.
