@@ -78,6 +78,11 @@ void scan_preemptible_address(Site& site) {
     }
 }
 
+void check_distance(Site& site) {
+    if (!site.symbol->section && site.symbol->is_defined() && site.link.is_position_independent()) [[unlikely]]
+        site.refuse(fmt::format("{} is a distance to a fixed address, from an output that can move", site.describe()));
+}
+
 inline void scan_address(Site& site) {
     const Symbol& symbol = *site.symbol;
     if (symbol.preemptible)
@@ -85,9 +90,7 @@ inline void scan_address(Site& site) {
     if (!site.link.is_position_independent())
         return;
     if (site.formula.origin != Origin::zero) {
-        if (!symbol.section && symbol.is_defined())
-            site.refuse(
-                fmt::format("{} is a distance to a fixed address, from an output that can move", site.describe()));
+        check_distance(site);
     } else if (symbol.section && is_whole_address(site)) {
         leave_to_loader(site, site.link.traits().dynamic.relative, DynamicRelocation::Base::address);
     } else if (symbol.section && !survives_moving(site)) {
@@ -181,9 +184,7 @@ inline void scan_site(Site& site) {
     case Referent::plt_entry:
         if (site.formula.origin == Origin::zero)
             return scan_address(site);
-        if (symbol.preemptible)
-            symbol.need(Symbol::plt);
-        return;
+        return symbol.preemptible ? symbol.need(Symbol::plt) : check_distance(site);
     case Referent::got_entry: symbol.need(Symbol::got); [[fallthrough]];
     case Referent::got: return scan_entry_address(site);
     case Referent::tls_ie_entry: scan_entry_address(site); [[fallthrough]];
