@@ -20,9 +20,10 @@ void exchange_storage(Variable& variable, Datum incoming, Storage& storage) {
 } // namespace
 
 // Neither array is initialised, so only the pages that a program reaches cost anything.
-ControlStack::ControlStack()
-    : frames_(new Frame[max_frames]), top_(frames_.get()), last_frame_(top_ + max_frames - 1),
-      saved_(new SavedValue[max_saved]), saved_top_(saved_.get()), saved_end_(saved_top_ + max_saved) {
+ControlStack::ControlStack(size_t frames)
+    : frames_(new Frame[frames]), top_(frames_.get()), last_frame_(top_ + frames - 1),
+      saved_(new SavedValue[saved_per_frame * frames]), saved_top_(saved_.get()),
+      saved_end_(saved_top_ + saved_per_frame * frames) {
     top_->kind = Frame::Kind::bottom;
     waiting_stored_.type = Type::array;
 }

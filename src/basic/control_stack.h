@@ -39,9 +39,9 @@ struct Frame {
 
 class ControlStack {
 public:
-    static constexpr size_t max_frames = 1 << 20, max_saved = 1 << 22;
+    static constexpr size_t max_frames = 1 << 20, saved_per_frame = 4;
 
-    ControlStack();
+    explicit ControlStack(size_t frames);
 
     Frame& top() { return *top_; }
     size_t depth() const { return top_ - frames_.get(); }

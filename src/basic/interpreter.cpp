@@ -25,8 +25,8 @@ std::chrono::nanoseconds steady_time() { return std::chrono::steady_clock::now()
 
 } // namespace
 
-Interpreter::Interpreter(EscapeKey& escape_key)
-    : escape(escape_key), terminal(escape_key), assembly(*this), jobs(escape_key),
+Interpreter::Interpreter(EscapeKey& escape_key, size_t max_frames)
+    : stack(max_frames), escape(escape_key), terminal(escape_key), assembly(*this), jobs(escape_key),
       random_state((hash_mix(steady_time().count(), 0) & low_mask(33)) | 1),
       native_stack_floor_(native_stack_position() - native_stack_budget()) {
     set_time(0);

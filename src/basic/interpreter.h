@@ -35,7 +35,7 @@ struct DataPointer {
 
 class Interpreter {
 public:
-    explicit Interpreter(EscapeKey& escape_key);
+    explicit Interpreter(EscapeKey& escape_key, size_t max_frames = ControlStack::max_frames);
 
     // These report an error that nothing traps, and then give false. QUIT is thrown on.
 

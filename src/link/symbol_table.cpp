@@ -60,8 +60,7 @@ void write_symbols(const Link& link, const SymbolPart& part, uint32_t name, uint
 
 void write_symbol_names(const SymbolPart& part, uint8_t* out) {
     for (const Symbol* symbol : part.symbols) {
-        std::memcpy(out, symbol->name.data(), symbol->name.size());
-        out += symbol->name.size();
+        out += symbol->name.copy(reinterpret_cast<char*>(out), symbol->name.size());
         *out++ = 0;
     }
 }

@@ -176,7 +176,7 @@ bool fuzz_basic(const FuzzInput& input) {
     fuzz_escape.release();
     bool accepted = false;
     try {
-        basic::Interpreter interpreter(fuzz_escape);
+        basic::Interpreter interpreter(fuzz_escape, small_limits.nesting);
         interpreter.edit() = basic::Program::parse(input.text, "input");
         timer_settime(timer, 0, &soon, nullptr);
         accepted = interpreter.run();
