@@ -28,8 +28,13 @@ Assembler::~Assembler() = default;
 
 void Assembler::expect_source(size_t size) {
     // Memory that is reserved but never touched costs nothing, while growing copies.
-    symbols_.reserve(std::min(size / 64, most_symbols));
+    symbols_.reserve(std::min(size / (size < 4 << 20 ? 96 : 64), most_symbols));
     symbol_index_.expect_source(size);
+}
+
+std::array<std::span<const std::byte>, 4> Assembler::spare_room() const {
+    return {tenon::spare_room(symbols_), tenon::spare_room(stream_->items), tenon::spare_room(stream_->fixups),
+            lines_->spare_room()};
 }
 
 void Assembler::add_observer(Observer& observer) {

@@ -317,6 +317,8 @@ public:
 
     /// Makes room for what this much source is likely to need.
     void expect_source(size_t size);
+    /// Of the arrays that are growing fastest.
+    std::array<std::span<const std::byte>, 4> spare_room() const;
 
     /// Lays out the sections and resolves the fixups. The Object owns its bytes and names, and means nothing if there
     /// were errors. Afterwards symbols and offsets can still be read.

@@ -7,29 +7,39 @@
 namespace tenon {
 
 constinit const LineCache::Entry LineCache::no_entry = {};
+constinit const uint16_t LineCache::no_slot = 0;
 
 void LineCache::expect_source(size_t size) {
-    if (size_t count = std::min(std::bit_floor(size / 48), most_entries); count > mask_ + 1 && count > fewest_entries)
-        resize(count);
+    if (size_t room = std::min(size / 96, most_entries); room > std::max(room_, fewest_entries))
+        resize(room);
 }
 
+// Only the slots that were used are touched, so this can be called often.
 void LineCache::clear() {
-    if (!additions_)
-        return;
-    table_.clear();
+    for (size_t i = 1; i < entry_count_; ++i)
+        slot_memory_[entries_[i].key.hash() & mask_] = 0;
+    entry_count_ = 1;
     details_.clear();
-    entries_ = &no_entry;
-    mask_ = additions_ = 0;
 }
 
-void LineCache::resize(size_t count) {
-    count = std::clamp(count, fewest_entries, most_entries);
-    std::vector<Entry> old = std::exchange(table_, std::vector<Entry>(count));
-    entries_ = table_.data();
-    mask_ = count - 1;
-    for (const Entry& entry : old)
-        if (entry.kind != Kind::none)
-            table_[entry.key.hash() & mask_] = entry;
+// The table grows with the source, so that a short one touches little memory. When it is full, it starts again.
+void LineCache::make_room() {
+    if (room_ == most_entries)
+        return clear();
+    resize(std::clamp(4 * room_, fewest_entries, most_entries));
+}
+
+void LineCache::resize(size_t room) {
+    auto memory = std::make_unique_for_overwrite<Entry[]>(room);
+    std::copy_n(entries_, entry_count_, memory.get());
+    entry_memory_ = std::move(memory);
+    entries_ = entry_memory_.get();
+    room_ = room;
+    slot_memory_.assign(std::min(std::bit_ceil(slots_per_entry * room), most_slots), 0);
+    slots_ = slot_memory_.data();
+    mask_ = slot_memory_.size() - 1;
+    for (size_t i = 1; i < entry_count_; ++i)
+        slot_memory_[entries_[i].key.hash() & mask_] = i;
 }
 
 void LineCache::note_seen(Line line, const char* text) {
@@ -91,10 +101,8 @@ void LineCache::remember_details(Line line, const char* text, const Before& befo
     if (!is_placed || (!is_whole && (!label || calls_ || !as_.last_used_ ||
                                      as_[as_.last_used_].name() != std::string_view(text + label, end - 1))))
         return;
-    // The details of entries that were replaced are not reused.
-    if (details_.size() >= most_entries)
-        clear();
-    store<uint32_t>(add(line, text, Kind::detailed, before.state, size).bytes, details_.size());
+    Entry& entry = add(line, text, Kind::detailed, before.state, size);
+    store<uint32_t>(entry.bytes, details_.size());
     Details& details = details_.emplace_back();
     std::memcpy(details.bytes, as_.code().data() + before.bytes, sizeof details.bytes);
     details.action = *action;

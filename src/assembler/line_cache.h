@@ -73,7 +73,7 @@ public:
     /// For when the meaning of text changes in a way that `Encoder::state` does not show.
     void clear();
 
-    void prefetch(Line line) const { __builtin_prefetch(&entries_[line.hash & mask_]); }
+    void prefetch(Line line) const { __builtin_prefetch(&entries_[slots_[line.hash & mask_]]); }
 
     /// False if the line has to take the general path.
     [[gnu::always_inline]] bool replay(Line line, const char* text) {
@@ -140,11 +140,11 @@ public:
     void note(const Alignment& alignment, Location location) { note_call(PlacedAlignment{alignment, location}); }
 
 private:
-    static constexpr size_t fewest_entries = 32, most_entries = 1 << 15;
+    static constexpr size_t fewest_entries = 32, most_entries = 1 << 15, slots_per_entry = 4, most_slots = 1 << 16;
 
     enum class Kind : uint8_t { none = Line::whole, detailed, code = Line::code_run, data = Line::data_run };
 
-    /// One line of the processor's cache. A new entry replaces the old.
+    /// One line of the processor's cache. They are kept in order of arrival, so the popular ones are close together.
     struct alignas(64) Entry {
         /// If it is `detailed`, these hold an index into `details_`.
         uint8_t bytes[10];
@@ -181,14 +181,14 @@ private:
     };
 
     [[gnu::always_inline]] const Entry* find(Line line, const char* text) const {
-        const Entry& entry = entries_[line.hash & mask_];
+        const Entry& entry = entries_[slots_[line.hash & mask_]];
         return entry.key == line.key(text) && entry.state == as_.encoder_->state ? &entry : nullptr;
     }
-    // The table grows with the source, so that a short one touches little memory.
     [[gnu::always_inline]] Entry& add(Line line, const char* text, Kind kind, uint32_t state, size_t size) {
-        if (++additions_ > mask_ && table_.size() < most_entries) [[unlikely]]
-            resize(8 * table_.size());
-        Entry& entry = table_[line.hash & mask_];
+        if (entry_count_ >= room_) [[unlikely]]
+            make_room();
+        slot_memory_[line.hash & mask_] = entry_count_;
+        Entry& entry = entry_memory_[entry_count_++];
         Key key = line.key(text);
 #pragma GCC unroll 3
         for (size_t i = 0; i < std::size(key.parts); ++i) // As a whole, gcc may copy it with a slow string instruction.
@@ -233,16 +233,20 @@ private:
     bool replay_reference(const Entry& entry, const Details& details, const char* text, const char* end);
     void remember_details(Line line, const char* text, const Before& before);
     std::optional<Action> only_action(const Before& before) const;
-    void resize(size_t count);
+    void make_room();
+    void resize(size_t room);
 
     static const Entry no_entry;
+    static const uint16_t no_slot;
 
     Assembler& as_;
+    /// A hash table of the entries' numbers, in which a new one replaces the old. Entry 0 matches nothing.
+    const uint16_t* slots_ = &no_slot;
     const Entry* entries_ = &no_entry;
-    size_t mask_ = 0;
-    std::vector<Entry> table_;
+    size_t mask_ = 0, entry_count_ = 1, room_ = 0;
+    std::vector<uint16_t> slot_memory_;
+    std::unique_ptr<Entry[]> entry_memory_;
     std::vector<Details> details_;
-    size_t additions_ = 0;
     Action last_call_;
     uint32_t calls_ = 0, effects_before_call_ = 0;
 };

@@ -120,6 +120,12 @@ void LineTable::add_row(const SourceLine& line) {
     row.line = line;
 }
 
+std::span<const std::byte> LineTable::spare_room() const {
+    SectionId section = as_.current_section();
+    uint32_t number = section < sequence_of_.size() ? sequence_of_[section] : 0;
+    return number ? tenon::spare_room(sequences_[number - 1].rows) : std::span<const std::byte>();
+}
+
 // Subsections were filled in any order.
 void LineTable::sort_rows(Sequence& sequence) {
     const std::vector<StreamId>& streams = as_.section_at(sequence.section).streams;

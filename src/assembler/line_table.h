@@ -18,6 +18,8 @@ public:
     /// Says whether the row waits for the next instruction.
     bool add_line(const SourceLine& line);
     void at_instruction();
+    /// For the rows of the current section.
+    std::span<const std::byte> spare_room() const;
 
     /// Gives the view symbols their values, by the layout so far.
     void number_views();

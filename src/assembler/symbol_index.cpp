@@ -35,7 +35,9 @@ SymbolId* SymbolIndex::make_room(Numbered numbered, std::string_view name, size_
     if (!number) {
         if (families_.size() == most_families || !std::all_of(name.begin(), name.end(), is_name_char))
             return nullptr;
+        families_.reserve(most_families);
         families_.push_back({numbered.stem});
+        stemless_ = numbered.stem == 1 ? &families_.back() : stemless_;
         number = families_.size();
     }
     Family& family = families_[number - 1];

@@ -24,7 +24,8 @@ public:
     /// `name` starts with `.L`, and is in padded text. It need not be known to be a name.
     [[gnu::always_inline]] SymbolId* numbered_slot(std::string_view name) {
         Numbered numbered = split(name);
-        Family* family = numbered.stem ? find_family(numbered.stem) : nullptr;
+        // Without -g most labels have no stem, and their family is found without waiting for the hash.
+        Family* family = numbered.stem == 1 ? stemless_ : numbered.stem ? find_family(numbered.stem) : nullptr;
         return family && numbered.number < family->symbols.size() ? &family->symbols[numbered.number] : nullptr;
     }
 
@@ -70,7 +71,9 @@ private:
     SymbolId* make_room(Numbered numbered, std::string_view name, size_t symbol_count);
 
     HashIndex named_;
+    /// Its room is reserved at once, so that they never move.
     std::vector<Family> families_;
+    Family* stemless_ = nullptr;
     /// A hash table of indexes into `families_`, counted from 1.
     uint8_t family_numbers_[256] = {};
     /// The arrays together stay within this, plus a share for each symbol, so that memory is linear.

@@ -208,8 +208,7 @@ void Assembler::symbol_version(SymbolId id, std::string_view versioned_name, Unv
 // Older symbols come first, so that a chain of assignments is worked out link by link, without recursion.
 void Assembler::settle_symbols() {
     ++stamp_;
-    if (!std::is_sorted(deferred_.begin(), deferred_.end()))
-        std::sort(deferred_.begin(), deferred_.end());
+    std::stable_sort(deferred_.begin(), deferred_.end()); // It is nearly in order, which suits this sort.
     for (SymbolId id : deferred_) {
         if (symbols_[id].kind != SymbolKind::expression)
             continue;

@@ -1,7 +1,6 @@
 #include "dialect/gnu/lookahead.h"
 
 #include "dialect/gnu/parser.h"
-#include "support/heap.h"
 
 #include <chrono>
 #include <thread>
@@ -44,6 +43,8 @@ public:
         cache_.clear();
         cache_.expect_source(text.size());
         usual_state_ = as_.encoder().state;
+        as_.encoder().ignores_symbols = false; // Lines with symbols are the parser's, so their details need no keeping.
+        empty_ = as_.checkpoint();
         return true;
     }
 
@@ -62,7 +63,8 @@ public:
             learns_ &= has_time_;
             out = join(lines, text, out);
         }
-        as_.code().truncate(0);
+        empty_.state = as_.encoder().state;
+        as_.rewind(empty_);
 
         slot.lines.assign(lines_.data(), out + lines_fetched_ahead);
         slot.bytes.assign(bytes_.data(), bytes_.tail() + LineCache::Runs::longest);
@@ -164,6 +166,8 @@ private:
     Parser parser_;
     LineCache& cache_ = as_.line_cache();
     uint32_t usual_state_ = Encoder::uncached;
+    /// What the assembler makes is of no use, and is taken back to here.
+    Assembler::Checkpoint empty_ = {};
     std::vector<Line> lines_;
     ByteBuffer bytes_;
     unsigned errors_ = 0;
@@ -171,7 +175,7 @@ private:
 };
 
 Lookahead::Lookahead(const Assembler& assembler, std::string_view text, const SourceOptions& options)
-    : text_(text), piece_end_(start_of(1)), thread_([this, &assembler, &options] { work(assembler, options); }) {}
+    : assembler_(assembler), text_(text), piece_end_(start_of(1)), thread_([this, &options] { work(options); }) {}
 
 Lookahead::~Lookahead() { stop(); }
 
@@ -191,6 +195,7 @@ Lookahead::Piece Lookahead::piece_at(const char* at) {
         return {.end = piece_end_};
     size_t piece = (at - 1 - text_.data()) / piece_size;
     current_.store(piece, std::memory_order_release);
+    pages_.expect(assembler_.spare_room());
     piece_end_ = start_of(piece + 1);
     const Slot& slot = slots_[piece % slot_count];
     if (at != start_of(piece) || !wait_for(piece) || slot.piece != piece)
@@ -208,14 +213,16 @@ bool Lookahead::wait_for(size_t piece) {
     return keeps_up_ = is_ready();
 }
 
-void Lookahead::work(const Assembler& assembler, const SourceOptions& options) try {
+void Lookahead::work(const SourceOptions& options) try {
     if (options.owns_process)
         use_huge_heap();
     Diagnostics diagnostics;
-    Reader reader(assembler, options, diagnostics);
+    Reader reader(assembler_, options, diagnostics);
     if (!reader.start(text_))
         return;
     for (size_t piece = 1; piece * piece_size < text_.size();) {
+        if (options.owns_process)
+            pages_.fetch();
         size_t current = current_;
         if (current == stopped)
             return;

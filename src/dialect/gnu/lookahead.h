@@ -8,6 +8,7 @@
 
 #include "dialect/dialect.h"
 #include "dialect/gnu/measure.h"
+#include "support/heap.h"
 #include "support/process.h"
 
 #include <atomic>
@@ -48,8 +49,9 @@ private:
 
     const char* start_of(size_t piece) const;
     bool wait_for(size_t piece);
-    void work(const Assembler& assembler, const SourceOptions& options);
+    void work(const SourceOptions& options);
 
+    const Assembler& assembler_;
     const std::string_view text_;
     const char* piece_end_;
     /// Whether the last piece came in time. If not, the thread may have no processor, and is not worth waiting for.
@@ -58,6 +60,7 @@ private:
     alignas(64) std::atomic<size_t> current_ = 0;
     /// The thread is done with the pieces before this one.
     alignas(64) std::atomic<size_t> ready_ = 0;
+    alignas(64) PageFetcher pages_;
     Slot slots_[slot_count];
     SideThread thread_;
 };

@@ -49,7 +49,7 @@ void Parser::run_files(std::span<const std::string_view> texts) {
         processor_count() > 1)
         ahead.emplace(as_, texts.back(), options_);
     as_.expect_source(size);
-    as_.line_cache().expect_source(ahead ? size / 4 : size);
+    as_.line_cache().expect_source(ahead ? size / 2 : size);
     begin();
     for (std::string_view text : texts)
         run(text, ahead ? &*ahead : nullptr);

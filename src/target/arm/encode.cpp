@@ -96,7 +96,10 @@ inline void ArmEncoder::encode_checked(const Instruction& instruction) {
         first.kind == OperandKind::immediate && !first.flags &&
         (!first.value.modifier || first.value.modifier == plt) && !out_of_states_)
         return encode_branch(instruction);
-    lay_down(instruction, require_form(instruction, false), false);
+    Match match = find_form(instruction, context(false));
+    if (!match.form) [[unlikely]]
+        explain_mismatch(instruction, context(false));
+    lay_down(instruction, match, false);
 }
 
 // A line with a label is never replayed, and most such lines are plain branches, whose forms do not depend on it.

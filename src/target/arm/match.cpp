@@ -1,9 +1,11 @@
 #include "target/arm/match.h"
 
+#include "target/arm/packer.h"
+
 namespace tenon::arm {
 namespace {
 
-[[gnu::noinline]] uint32_t register_class(const Operand& operand) {
+uint32_t register_class(const Operand& operand) {
     unsigned number = operand.reg.number;
     if (operand.reg.bank == core_bank) {
         if (number > 15 || operand.flags & ~writes_back)
@@ -121,44 +123,100 @@ uint32_t circumstances_of(const Instruction& instruction, const Context& context
     return all | (!context.in_block && is_conditional(instruction) ? rule::own_condition : rule::other_condition);
 }
 
-[[gnu::flatten]] Match find_form(const Instruction& instruction, const Context& context, const Form* after) {
+[[gnu::noinline]] Misfit pack(const Slot& slot, const Instruction& instruction, unsigned index, Match& match) {
+    return Packer(slot, instruction, index, instruction.operands[index], match).pack();
+}
+
+namespace {
+
+// The search for a form is compiled once for any operands, and once for each usual pattern of them.
+
+struct AnyOperands {
+    const Instruction& instruction;
+
+    unsigned count() const { return instruction.operand_count; }
+    const Operand& operator[](unsigned index) const { return instruction.operands[index]; }
+    Misfit pack_into(const Slot& slot, unsigned index, Match& match) const {
+        return pack(slot, instruction, index, match);
+    }
+};
+
+/// Plain core registers, constants, and addresses that are the one plus the other.
+template <OperandKind... kinds>
+struct UsualOperands {
+    const Instruction& instruction;
+
+    static constexpr unsigned count() { return sizeof...(kinds); }
+    /// A copy, in which the compiler sees what it lacks.
+    Operand operator[](unsigned index) const {
+        const Operand& given = instruction.operands[index];
+        OperandKind kind = std::array{kinds...}[index];
+        return {.kind = kind,
+                .reg = kind == OperandKind::immediate ? Register() : r(given.reg.number & 15),
+                .value = kind == OperandKind::reg ? 0 : given.value.constant};
+    }
+    Misfit pack_into(const Slot& slot, unsigned index, Match& match) const {
+        Operand operand = (*this)[index];
+        Packer packer(slot, instruction, index, operand, match);
+        std::optional<Misfit> misfit = operand.kind == OperandKind::reg ? packer.pack_usual<OperandKind::reg>()
+                                       : operand.kind == OperandKind::immediate
+                                           ? packer.pack_usual<OperandKind::immediate>()
+                                           : packer.pack_usual<OperandKind::memory>();
+        if (misfit) [[likely]]
+            return *misfit;
+        Match copy = match; // So that `match` can stay in registers.
+        Misfit other = pack(slot, instruction, index, copy);
+        match = copy;
+        return other;
+    }
+};
+
+/// The operand's kind if nothing else is special about it, and otherwise `none`.
+[[gnu::always_inline]] inline OperandKind usual_kind(const Operand& operand) {
+    constexpr uint64_t register_number = uint64_t{15} << 8 * (offsetof(Operand, reg) + 1);
+    auto kind = static_cast<uint64_t>(operand.kind);
+    uint64_t bank = operand.kind == OperandKind::immediate ? 0 : core_bank << 8 * offsetof(Operand, reg);
+    uint64_t rest = (load<uint64_t>(&operand) & ~register_number) ^ (kind | bank);
+    return !(rest | operand.flags) && operand.value.is_constant() ? operand.kind : OperandKind::none;
+}
+
+template <typename Operands>
+[[gnu::flatten, gnu::noinline]] Match search(Operands operands, const Context& context, const Form* after) {
+    const Instruction& instruction = operands.instruction;
+    const unsigned count = operands.count();
     uint32_t classes[Instruction::max_operands];
     classes[0] = ~0u;
-    const unsigned given = instruction.operand_count;
-    for (unsigned i = 0; i < given; ++i) {
-        const Operand& operand = instruction.operands[i];
-        bool is_plain = operand.kind == OperandKind::reg && operand.reg.bank == core_bank && operand.reg.number < 16 &&
-                        !operand.flags && !operand.shift;
-        classes[i] = is_plain ? 1u << operand.reg.number : class_of(operand);
-    }
-    uint32_t first_class = classes[0], last_class = classes[given - (given != 0)];
+#pragma GCC unroll 3
+    for (unsigned i = 0; i < count; ++i)
+        classes[i] = class_of(operands[i]);
+    uint32_t first_class = classes[0], last_class = classes[count - (count != 0)];
     uint32_t unmet = rule::circumstances & ~circumstances_of(instruction, context);
     bool outgrew_narrow = false;
-    Match match; // Made in place, since a copy just after the stores to its fields would stall.
 
     const MnemonicRow& row = row_of(instruction);
     const Form* end = form_table + row.end[context.thumb];
     for (const Form* form = after ? after + 1 : form_table + row.begin[context.thumb]; form != end; ++form) {
-        if (!(form->outer_classes[1] & last_class) | !(form->outer_classes[0] & first_class) | (form->rules & unmet))
+        if (!(form->outer_classes[1] & last_class) || form->rules & unmet || !(form->outer_classes[0] & first_class))
             continue;
-        unsigned omitted = omitted_operands(*form, instruction), count = form->operand_count, i = 1;
+        unsigned omitted = omitted_operands(*form, instruction);
         if (omitted > 1 || !takes_types(*form, instruction))
             continue;
-        while (i + 1 < count && slot_table[form->slots[i]].classes & classes[i - omitted])
-            ++i;
-        if (i + 1 < count)
+        // The operand that is left out is the second, and the first stands in for it.
+        auto slot_of = [&](unsigned i) -> const Slot& { return slot_table[form->slots[i ? i + omitted : 0]]; };
+        bool fits = !omitted || slot_table[form->slots[1]].classes & first_class;
+        for (unsigned i = 1; i + 1 < count; ++i)
+            fits &= (slot_of(i).classes & classes[i]) != 0;
+        if (!fits)
             continue;
 
-        match = {form, form->bits, form->needs};
-        Misfit misfit = Misfit::none;
-        for (unsigned index = i = 0; i < count && misfit == Misfit::none; index = ++i - omitted) {
-            const Slot& slot = slot_table[form->slots[i]];
-            unsigned number = instruction.operands[index].reg.number;
-            if (slot.kind == SlotKind::core && number != 13)
-                match.bits |= scatter(slot, number * slot.scale + slot.bias);
-            else
-                misfit = pack(slot, instruction, index, match);
-        }
+        Match match{form, form->bits, form->needs};
+        Misfit misfit = count ? operands.pack_into(slot_of(0), 0, match) : Misfit::none;
+        if (omitted && misfit == Misfit::none)
+            misfit = operands.pack_into(slot_table[form->slots[1]], 0, match);
+#pragma GCC unroll 2
+        for (unsigned i = 1; i < count; ++i)
+            if (misfit == Misfit::none)
+                misfit = operands.pack_into(slot_of(i), i, match);
         if (form->rules & rule::relaxes && (misfit == Misfit::value || match.postponed) &&
             !(unmet & (rule::wide | rule::unrestricted)) && context.features & feature::v6t2) {
             outgrew_narrow = true;
@@ -166,15 +224,43 @@ uint32_t circumstances_of(const Instruction& instruction, const Context& context
         }
         if (misfit != Misfit::none || match.needs & ~context.features)
             continue;
-        if (form->rules & rule::checks && !passes_checks(instruction, context.thumb, match))
-            continue;
+        if (form->rules & rule::checks) {
+            Match checked{.form = form, .target = match.target, .remark = match.remark};
+            if (!passes_checks(instruction, context.thumb, checked))
+                continue;
+            match.remark = checked.remark;
+        }
         if (form->rules & rule::s && instruction.flags & set_flags)
             match.bits |= 1 << 20;
         match.outgrew_narrow = outgrew_narrow && form->size == 4;
         return match;
     }
-    match = {};
-    return match;
+    return {};
+}
+
+} // namespace
+
+Match find_form(const Instruction& instruction, const Context& context, const Form* after) {
+    constexpr OperandKind R = OperandKind::reg, I = OperandKind::immediate, M = OperandKind::memory;
+    const Operand* operands = instruction.operands;
+    unsigned count = instruction.operand_count;
+    if (count - 2 < 2 && usual_kind(operands[0]) == R) {
+        auto second = usual_kind(operands[1]);
+        if (count == 2 && second == M)
+            return search(UsualOperands<R, M>{instruction}, context, after);
+        if (count == 2 && second == I)
+            return search(UsualOperands<R, I>{instruction}, context, after);
+        if (count == 2 && second == R)
+            return search(UsualOperands<R, R>{instruction}, context, after);
+        auto third = count == 3 && second == R ? usual_kind(operands[2]) : OperandKind::none;
+        if (third == I)
+            return search(UsualOperands<R, R, I>{instruction}, context, after);
+        if (third == R)
+            return search(UsualOperands<R, R, R>{instruction}, context, after);
+        if (third == M)
+            return search(UsualOperands<R, R, M>{instruction}, context, after);
+    }
+    return search(AnyOperands{instruction}, context, after);
 }
 
 } // namespace tenon::arm

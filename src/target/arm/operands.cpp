@@ -44,12 +44,17 @@ constexpr uint32_t classes_of_bank[] = {0,
 
 [[gnu::always_inline]] inline const char* read_core_register(const char* at, Register& reg) {
     if (at[0] == 'r' && is_digit(at[1])) [[likely]] {
-        bool is_high = at[1] == '1' && at[2] >= '0' && at[2] <= '5';
-        reg = r(is_high ? at[2] - '0' + 10 : at[1] - '0');
+        bool is_high = (at[1] == '1') & (uint8_t(at[2] - '0') <= 5);
+        reg = r(at[1 + is_high] - '0' + 10 * is_high);
         return at + 2 + is_high;
     }
     reg = is_letter(at[0]) && is_letter(at[1]) ? standard_register({at, 2}) : Register();
     return reg ? at + 2 : nullptr;
+}
+
+// After a comma. No standard register starts with three letters, so most operands are dismissed here.
+[[gnu::always_inline]] inline bool may_be_shift(const char* at) {
+    return (at[0] != ' ') | (uint8_t(at[1]) <= ' ') | (is_letter(at[1]) & is_letter(at[2]) & is_letter(at[3]));
 }
 
 // Where each operand is given a type, the last one counts. Only a conversion needs both sides.
@@ -91,16 +96,20 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
         suffixes(row, instruction);
     if (text_.done())
         return;
+    bool has_unusual = false;
     do {
         if (instruction.operand_count == Instruction::max_operands)
             fail(text_.location(), "no instruction has so many operands");
-        if (!usual_operand(row, instruction))
+        if (!usual_operand(row, instruction)) {
             operand(row, instruction);
+            has_unusual = true;
+        }
     } while (text_.accept(','));
     text_.expect_end();
 
     // Types may sit on the registers instead.
-    if (row.classes & (single_class | double_class | vector_list_class) && !(instruction.flags & typed(Type(31)))) {
+    if (has_unusual && row.classes & (single_class | double_class | vector_list_class) &&
+        !(instruction.flags & typed(Type(31)))) {
         Type first = Type::none, last = Type::none;
         for (const Operand& operand : std::span(instruction.operands, instruction.operand_count)) {
             if (operand.kind != OperandKind::keyword && operand.shape) {
@@ -144,9 +153,7 @@ void Parser::suffixes(const MnemonicRow& row, Instruction& instruction) {
         if (instruction.operand_count >= row.register_operands || !(row.classes & core_class))
             return false;
         at = read_core_register(at, reg);
-        // A register that is followed by more letters may have a shift.
-        if (at && at != text_.end &&
-            (at[1] != ' ' || (at[2] != '#' && at[2] != '[' && (at[2] != 'r' || !is_digit(at[3])))))
+        if (at && at != text_.end && may_be_shift(at + 1))
             return false;
     } else if ((at = read_core_register(at + 1, reg))) {
         if (begins_with({at, text_padding}, ", #") && !(row.classes & vector_list_class))

@@ -1,11 +1,12 @@
 // What each kind of slot does with its operand.
+#pragma once
+
 #include "target/arm/immediates.h"
 #include "target/arm/match.h"
 #include "target/arm/relocations.h"
 #include "target/arm/vector_constants.h"
 
 namespace tenon::arm {
-namespace {
 
 struct ModifiedType {
     uint16_t family;
@@ -14,7 +15,7 @@ struct ModifiedType {
 };
 
 // clang-format off
-constexpr ModifiedType modified_types[] = {
+inline constexpr ModifiedType modified_types[] = {
     {R_ARM_MOVW_ABS_NC,     lower16, R_ARM_MOVW_ABS_NC},      {R_ARM_MOVT_ABS,     upper16, R_ARM_MOVT_ABS},
     {R_ARM_THM_MOVW_ABS_NC, lower16, R_ARM_THM_MOVW_ABS_NC},  {R_ARM_THM_MOVT_ABS, upper16, R_ARM_THM_MOVT_ABS},
     {R_ARM_CALL,       plt, R_ARM_CALL},              {R_ARM_JUMP24,     plt, R_ARM_JUMP24},
@@ -42,7 +43,7 @@ constexpr ModifiedType modified_types[] = {
 // clang-format on
 
 // The M profile has only the application's part of the status register, and its GE bits only with DSP.
-Features keyword_needs(Keyword group, uint32_t number, bool thumb) {
+inline Features keyword_needs(Keyword group, uint32_t number, bool thumb) {
     constexpr uint32_t apsr = 0x28, flags_field = 8, ge_field = 4, abort_mask = 4;
     switch (group) {
     case Keyword::barrier: return (number & 3) == 1 ? feature::v8 : 0;
@@ -58,17 +59,32 @@ Features keyword_needs(Keyword group, uint32_t number, bool thumb) {
 
 class Packer {
 public:
-    Packer(const Slot& slot, const Instruction& instruction, unsigned index, Match& match)
-        : slot_(slot), instruction_(instruction), operand_(instruction.operands[index]), match_(match) {}
+    /// `operand` is number `index` of the instruction, or a copy of that.
+    Packer(const Slot& slot, const Instruction& instruction, unsigned index, const Operand& operand, Match& match)
+        : slot_(slot), instruction_(instruction), index_(index), operand_(operand), match_(match) {}
+
+    /// For the kinds of slot that mostly take this kind of operand, `pack` without the code for the others.
+    template <OperandKind kind>
+    std::optional<Misfit> pack_usual() {
+        if (kind == OperandKind::reg && slot_.kind == SlotKind::core)
+            return core();
+        if (kind == OperandKind::reg && slot_.kind == SlotKind::same)
+            return same();
+        if (kind == OperandKind::reg && slot_.kind == SlotKind::shifted)
+            return shifted(operand_.reg.number, slot_.registers);
+        if (kind == OperandKind::immediate && slot_.kind >= SlotKind::number && slot_.kind <= SlotKind::modified)
+            return constant();
+        if (kind == OperandKind::memory && (slot_.kind == SlotKind::offset || slot_.kind == SlotKind::indexed))
+            return slot_.kind == SlotKind::offset ? offset() : indexed();
+        return std::nullopt;
+    }
 
     Misfit pack() {
         unsigned number = operand_.reg.number;
         switch (slot_.kind) {
-        case SlotKind::core: return allows(slot_.registers, number) ? put(number * slot_.scale + slot_.bias) : refuse();
+        case SlotKind::core: return core();
         case SlotKind::vector: return vector();
-        case SlotKind::same:
-            return operand_.reg == instruction_.operands[0].reg ? put(number)
-                                                                : refuse("this must be the same as the first register");
+        case SlotKind::same: return same();
         case SlotKind::successor:
             return number == previous().reg.number + 1u ? Misfit::none : refuse("this must be the next register");
         case SlotKind::base: return base();
@@ -95,7 +111,7 @@ public:
     }
 
 private:
-    const Operand& previous() const { return (&operand_)[-1]; }
+    const Operand& previous() const { return instruction_.operands[index_ - 1]; }
 
     Misfit put(uint32_t number) {
         match_.bits |= scatter(slot_, number);
@@ -178,6 +194,16 @@ private:
         }
         default: return in_range(value);
         }
+    }
+
+    Misfit core() {
+        unsigned number = operand_.reg.number;
+        return allows(slot_.registers, number) ? put(number * slot_.scale + slot_.bias) : refuse();
+    }
+
+    Misfit same() {
+        return operand_.reg == instruction_.operands[0].reg ? put(operand_.reg.number)
+                                                            : refuse("this must be the same as the first register");
     }
 
     Misfit vector() {
@@ -441,15 +467,9 @@ private:
 
     const Slot& slot_;
     const Instruction& instruction_;
+    unsigned index_;
     const Operand& operand_;
     Match& match_;
 };
-
-} // namespace
-
-[[gnu::noinline, gnu::flatten]] Misfit pack(const Slot& slot, const Instruction& instruction, unsigned index,
-                                            Match& match) {
-    return Packer(slot, instruction, index, match).pack();
-}
 
 } // namespace tenon::arm
