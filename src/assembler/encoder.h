@@ -130,6 +130,8 @@ struct TargetTraits {
     uint8_t nop_fill = 0;
     /// No item's size depends on a place further away than this.
     uint32_t relaxation_reach = 0;
+    /// If not 0, every item starts from this size, and `Encoder::relax` is not asked for an estimate.
+    uint8_t starting_size = 0;
     /// What an item's size can depend on, besides the distance to its target and whatever its Steadiness waits for.
     enum class Stretch : uint8_t {
         matters,

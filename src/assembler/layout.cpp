@@ -311,7 +311,10 @@ void Layout::estimate() {
     watch_items();
     estimating_ = true;
     for (uint32_t i = 0; i < items_.size(); ++i) {
-        resize(i);
+        if (uint8_t size = as_.encoder_->traits.starting_size; size && items_[i].kind == ItemKind::target)
+            stretch_ = wrapping_add(stretch_, items_[i].size = size);
+        else
+            resize(i);
         growth_[i + 1] = stretch_;
     }
     stretch_ = 0;
@@ -474,13 +477,15 @@ void Layout::write() {
     if (has_bytes)
         stream.bytes.reserve(fixed_size + growth_[items.size()]);
 
+    // Each step takes the next item or the next fixup, without a branch to mispredict.
     size_t before = 0;
-    for (Fixup& fixup : stream.fixups) {
-        while (before < items.size() && items[before].offset <= fixup.offset)
-            ++before;
-        while (before > 0 && items[before - 1].offset > fixup.offset)
-            --before;
-        fixup.offset += growth_[before];
+    for (Fixup *fixup = stream.fixups.data(), *end = fixup + stream.fixups.size(); fixup != end;) {
+        while (before > 0 && items[before - 1].offset > fixup->offset)
+            [[unlikely]]-- before;
+        bool passes_item = before < items.size() && items[before].offset <= fixup->offset;
+        fixup->offset += growth_[before] & (uint64_t{passes_item} - 1);
+        before += passes_item;
+        fixup += !passes_item;
     }
 
     uint64_t copied = 0;

@@ -203,7 +203,6 @@ int as_command(Invocation& call) {
 
     if (texts.back().size() > smallest_source_for_huge_heap)
         use_huge_heap();
-    job.source.owns_process = true;
     gnu::configure(job.assembler);
     Assembler assembler(job.assembler, encoder_factory(job.assembler.target), call.diagnostics);
     Listing listing(assembler);

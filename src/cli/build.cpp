@@ -76,6 +76,7 @@ bool Build::assemble_all() {
     linker::Workers workers;
     if (units_.size() > 1)
         workers.start(link.threads, false);
+    options_.source.reads_ahead = units_.size() == 1 && link.threads != 1;
     workers.run(units_.size(), [&](size_t i) {
         if (is_program)
             units_[i].exit_stub.emplace(link.inputs.size() == 1 && link.entry.empty());

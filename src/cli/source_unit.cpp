@@ -6,6 +6,7 @@
 #include "dialect/fasm/fasm.h"
 #include "dialect/nasm/nasm.h"
 #include "emit/printer.h"
+#include "support/heap.h"
 #include "target/targets.h"
 
 #include <algorithm>
@@ -64,6 +65,8 @@ void SourceUnit::assemble(const BuildOptions& options, bool standalone) {
 
 void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     std::string_view source = load(options);
+    if (options.source.reads_ahead && source.size() > smallest_source_for_huge_heap)
+        use_huge_heap();
     AssemblerOptions chosen = options.assembler;
     configure_dialect(dialect, chosen);
     bool is_nasm_image = dialect == Dialect::nasm && standalone && options.format != LinkFormat::elf &&
@@ -102,7 +105,8 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
         nasm::assemble(assembler, source, options.source);
     } else { // The preprocessor has had the definitions.
         gnu::assemble(assembler, source,
-                      is_preprocessed() ? SourceOptions{options.source.include_folders} : options.source);
+                      is_preprocessed() ? SourceOptions{options.source.include_folders, {}, options.source.reads_ahead}
+                                        : options.source);
     }
     object = assembler.finish();
     object.name = path;

@@ -13,10 +13,8 @@ struct SourceOptions {
     std::vector<std::string> include_folders;
     /// `NAME` or `NAME=VALUE`.
     std::vector<std::string> definitions;
-    /// A second thread may help with a long GNU source.
+    /// For a command that has set up the huge heap: a second thread may help with a long GNU source.
     bool reads_ahead = false;
-    /// That thread may set up its heap for a program that soon exits.
-    bool owns_process = false;
 };
 
 /// The defaults of `tenon FILE...` and of the library, and then the dialect's own `configure`.

@@ -51,11 +51,38 @@ void finish_as_elf(Assembler& assembler) {
         ElfImage(object).bytes();
 }
 
+// All of an object but the order of its symbols.
+std::string summary_of(const Object& object) {
+    std::string summary;
+    for (const Object::Section& section : object.sections) {
+        append(summary, "{} {} {}\n", section.name, section.size, section.alignment);
+        summary.append(section.bytes.begin(), section.bytes.end());
+        for (const Object::Relocation& one : section.relocations)
+            append(summary, "{} {} {} {}\n", one.offset, one.type, object.symbols[one.symbol].name, one.addend);
+    }
+    return summary;
+}
+
+// With an observer no line is repeated from the cache, and the result must be the same.
 bool fuzz_gnu(const FuzzInput& input) {
-    return with_assembler(Dialect::gnu, input, [&](Assembler& assembler, std::string_view text) {
-        gnu::assemble(assembler, text, {});
-        finish_as_elf(assembler);
-    });
+    struct Bystander final : Observer {
+    } bystander;
+    std::string summaries[2];
+    bool accepted[2];
+    for (bool observed : {false, true})
+        accepted[observed] = with_assembler(Dialect::gnu, input, [&](Assembler& assembler, std::string_view text) {
+            if (observed)
+                assembler.add_observer(bystander);
+            gnu::assemble(assembler, text, {});
+            Object object = assembler.finish();
+            if (assembler.diagnostics.has_errors())
+                return;
+            ElfImage(object).bytes();
+            summaries[observed] = summary_of(object);
+        });
+    if (accepted[0] != accepted[1] || summaries[0] != summaries[1])
+        std::abort();
+    return accepted[0];
 }
 
 bool fuzz_nasm(const FuzzInput& input) {

@@ -26,7 +26,7 @@ void Parser::run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, 
     prefetch_first(lines, cache);
     for (const LineCache::Line& line : lines) {
         cache.prefetch((&line)[lines_fetched_ahead]);
-        __builtin_prefetch(next + 256); // Where runs pass over text, the processor does not fetch it by itself.
+        __builtin_prefetch(next + 1024); // Where runs pass over text, the processor does not fetch it by itself.
         const char* text = std::exchange(next, next + line.size);
         const uint8_t* bytes = line.mark ? std::exchange(run_bytes, run_bytes + line.key_size) : nullptr;
         // A line may have several statements, and one such as `.if` may take more lines.

@@ -31,9 +31,11 @@ std::string_view first_lines(std::string_view text) {
 /// All that belongs to the second thread.
 class Lookahead::Reader {
 public:
-    Reader(const Assembler& original, const SourceOptions& options, Diagnostics& diagnostics)
-        : as_(without_description(original.options), original.encoder_factory(), diagnostics),
-          parser_(as_, expressions_, options) {}
+    Reader(const Assembler& original, const SourceOptions& options, size_t source_size)
+        : as_(without_description(original.options), original.encoder_factory(), diagnostics_),
+          parser_(as_, expressions_, options) {
+        cache_.expect_source(source_size);
+    }
 
     /// False if there is no telling what state the source is in.
     bool start(std::string_view text) {
@@ -41,7 +43,6 @@ public:
             return false;
         as_.switch_to(as_.section(standard_section(".text")));
         cache_.clear();
-        cache_.expect_source(text.size());
         usual_state_ = as_.encoder().state;
         as_.encoder().ignores_symbols = false; // Lines with symbols are the parser's, so their details need no keeping.
         empty_ = as_.checkpoint();
@@ -53,8 +54,6 @@ public:
     /// Once `is_awaited`, it leaves new lines to the parser, which evens out the work of the two threads.
     void read(const char* text, const char* end, Slot& slot, auto is_awaited) {
         Line measured[128];
-        // Each line has a byte at least, and all but the last lie within the piece's stretch.
-        lines_.resize(piece_size + 1 + lines_fetched_ahead);
         bytes_.truncate(0);
         errors_ = 0;
         Line* out = lines_.data();
@@ -161,6 +160,7 @@ private:
         return true;
     }
 
+    Diagnostics diagnostics_;
     Assembler as_;
     Expressions expressions_{as_};
     Parser parser_;
@@ -168,14 +168,22 @@ private:
     uint32_t usual_state_ = Encoder::uncached;
     /// What the assembler makes is of no use, and is taken back to here.
     Assembler::Checkpoint empty_ = {};
-    std::vector<Line> lines_;
+    /// Each line has a byte at least, and all but the last lie within the piece's stretch.
+    std::vector<Line> lines_ = std::vector<Line>(piece_size + 1 + lines_fetched_ahead);
     ByteBuffer bytes_;
     unsigned errors_ = 0;
     bool has_time_ = true, learns_ = false;
 };
 
+// The thread's large arrays are made here, where they share the parser's huge pages.
 Lookahead::Lookahead(const Assembler& assembler, std::string_view text, const SourceOptions& options)
-    : assembler_(assembler), text_(text), piece_end_(start_of(1)), thread_([this, &options] { work(options); }) {}
+    : assembler_(assembler), text_(text), piece_end_(start_of(1)),
+      reader_(std::make_unique<Reader>(assembler, options, text.size())), thread_([this] { work(); }) {}
+
+Lookahead::Slot::Slot() {
+    lines.reserve(piece_size / 16);
+    bytes.reserve(piece_size / 4);
+}
 
 Lookahead::~Lookahead() { stop(); }
 
@@ -200,6 +208,11 @@ Lookahead::Piece Lookahead::piece_at(const char* at) {
     const Slot& slot = slots_[piece % slot_count];
     if (at != start_of(piece) || !wait_for(piece) || slot.piece != piece)
         return {.end = piece_end_};
+    // They are in the other processor's cache, which may be far away.
+    for (std::span<const std::byte> memory :
+         {std::as_bytes(std::span(slot.lines)), std::as_bytes(std::span(slot.bytes))})
+        for (size_t offset = 0; offset < memory.size(); offset += 64)
+            __builtin_prefetch(&memory[offset]);
     return {{slot.lines.data(), slot.lines.size() - lines_fetched_ahead}, slot.runs, piece_end_};
 }
 
@@ -213,16 +226,12 @@ bool Lookahead::wait_for(size_t piece) {
     return keeps_up_ = is_ready();
 }
 
-void Lookahead::work(const SourceOptions& options) try {
-    if (options.owns_process)
-        use_huge_heap();
-    Diagnostics diagnostics;
-    Reader reader(assembler_, options, diagnostics);
+void Lookahead::work() try {
+    Reader& reader = *reader_;
     if (!reader.start(text_))
         return;
     for (size_t piece = 1; piece * piece_size < text_.size();) {
-        if (options.owns_process)
-            pages_.fetch();
+        pages_.fetch();
         size_t current = current_;
         if (current == stopped)
             return;

@@ -40,6 +40,8 @@ private:
 
     /// Holds one piece after another.
     struct alignas(64) Slot {
+        Slot();
+
         size_t piece = 0;
         /// With `lines_fetched_ahead` more.
         std::vector<LineCache::Line> lines;
@@ -49,7 +51,7 @@ private:
 
     const char* start_of(size_t piece) const;
     bool wait_for(size_t piece);
-    void work(const SourceOptions& options);
+    void work();
 
     const Assembler& assembler_;
     const std::string_view text_;
@@ -62,6 +64,7 @@ private:
     alignas(64) std::atomic<size_t> ready_ = 0;
     alignas(64) PageFetcher pages_;
     Slot slots_[slot_count];
+    std::unique_ptr<Reader> reader_;
     SideThread thread_;
 };
 

@@ -9,6 +9,7 @@ std::span<const LineCache::Line> measure_lines(const char* text, const char* end
     };
     LineCache::Line *line = room.data(), *last = line + room.size() - lines_fetched_ahead;
     for (; line != last && text < end; ++line) {
+        __builtin_prefetch(text + 2048); // The processor's own fetching stops at the end of each page.
         uint64_t breaks = breaks_at(0) | breaks_at(16) << 16, labels = labels_at(0) | labels_at(16) << 16;
         size_t size = 0, key_size = 0;
         uint16_t hash = 0;

@@ -27,6 +27,7 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(assem
     traits.end_padding = 4;
     traits.keeps_literal_order = true;
     traits.watches_labels = true;
+    traits.starting_size = 2;
     traits.relaxation_reach = 2048 + 8;
     traits.stretch = TargetTraits::Stretch::is_rounded;
     traits.code_alignment_factor = 2;

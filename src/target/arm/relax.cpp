@@ -38,8 +38,8 @@ void ArmEncoder::add_relaxing(Width narrow, Width wide, Value target, uint16_t f
 
 unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
     auto encodings = std::bit_cast<Encodings>(item.bits);
-    if (reach.unknown || (reach.estimating && encodings.frozen))
-        return 2;
+    if (reach.unknown || reach.estimating)
+        return traits.starting_size;
     if (encodings.frozen)
         return steady = Steadiness::always(), 4;
 
@@ -66,8 +66,8 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
     int64_t distance = wrapping_add(exact, is_blurred ? reach.aligned_stretch - reach.stretch : 0);
     uint8_t low_bits = kind.multiple - 1;
     bool is_aligned = !((distance - ahead_of_pc) & low_bits);
-    if (reach.estimating || (may_fit && distance >= low && distance <= high && is_aligned)) {
-        if (may_fit && !((exact - ahead_of_pc) & low_bits))
+    if (may_fit && distance >= low && distance <= high && is_aligned) {
+        if (!((exact - ahead_of_pc) & low_bits))
             steady = {low + margin, high - margin, low_bits, int8_t(is_blurred || is_load ? low_bits : 0)};
         return 2;
     }
