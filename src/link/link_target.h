@@ -42,6 +42,8 @@ struct TargetTraits {
     bool relative_adds_in_place = false;
     /// The mapping symbol for code that the linker makes, if the target has them.
     std::string_view code_marker;
+    /// Bit 0 of a function's value names its instruction set, and is ORed into an address after the addend is added.
+    bool functions_have_mode_bit = false;
     /// A bit of `st_other` that marks a function which lazy binding would harm, and the dynamic tag that announces one.
     uint8_t variant_call_bit = 0;
     uint32_t variant_call_tag = 0;

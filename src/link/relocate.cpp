@@ -12,6 +12,13 @@ bool has_room(const Site& site, int64_t distance, uint64_t size) {
     return at <= site.section.size && size <= site.section.size - at;
 }
 
+// A mode bit that both the function and the addend have counts once.
+int64_t addend_for_sum(const Site& site) {
+    bool is_doubled = site.addend & site.symbol->value & 1 && site.symbol->type == STT_FUNC &&
+                      site.link.traits().functions_have_mode_bit;
+    return site.addend - is_doubled;
+}
+
 uint64_t referent_of(const Site& site) {
     const Link& link = site.link;
     const Symbol& symbol = *site.symbol;
@@ -21,8 +28,8 @@ uint64_t referent_of(const Site& site) {
         // The loader adds the address to what is there.
         if (symbol.preemptible && site.formula.origin == Origin::zero && is_left_to_loader(site)) [[unlikely]]
             return site.addend;
-        return site.formula.referent == Referent::symbol ? symbol.address(site.addend)
-                                                         : link.call_address(symbol, site.addend);
+        return site.formula.referent == Referent::symbol ? symbol.address(addend_for_sum(site))
+                                                         : link.call_address(symbol, addend_for_sum(site));
     case Referent::got_entry: return link.got_word(link.slots(symbol).got) + site.addend;
     case Referent::got: return link.got_address() + site.addend;
     case Referent::size: return symbol.size + site.addend;
@@ -86,7 +93,8 @@ void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
         const Object::Relocation& relocation = relocations[i];
         unsigned width = relocation.type < plans.size() ? plans[relocation.type].address_size : 0;
         if (width && relocation.symbol < symbols.size() && relocation.offset < size &&
-            size - relocation.offset >= width && !symbols[relocation.symbol]->is_discarded()) [[likely]] {
+            size - relocation.offset >= width && !symbols[relocation.symbol]->is_discarded() &&
+            symbols[relocation.symbol]->type != STT_FUNC) [[likely]] {
             uint8_t* place = out + relocation.offset;
             uint64_t value =
                 symbols[relocation.symbol]->address(explicit_addends ? relocation.addend : load<int32_t>(place));

@@ -99,6 +99,7 @@ public:
                   .stub_size = 16,
                   .ifuncs_with_plt = false,
                   .code_marker = "$a",
+                  .functions_have_mode_bit = true,
                   .tls_control_block = 8,
                   .descriptor_argument = 0,
                   .script_after_constants = R"(
