@@ -304,6 +304,8 @@ public:
     bool predict_defined(SymbolId id);
     /// The size of the current section so far.
     uint64_t offset() const { return stream_->bytes.size() + stream_->reserved; }
+    /// The address of the current section's start, if the source has fixed it.
+    const std::optional<uint64_t>& origin() const { return section_->origin; }
     /// Gives the current place this address. From here on, labels in the section are constants.
     void set_origin(uint64_t address);
     /// A section's bytes so far.

@@ -18,7 +18,7 @@ constexpr DialectNames dialect_names[] = {
      ".global .globl .include .intel_syntax .long .macro .p2align .quad .section .set .string .syntax .text .thumb "
      ".type .word"},
     {"NASM", "nasm", "absolute alignb bits cpu default endstruc extern global incbin istruc resb resd resq resw"},
-    {"fasm", "fasm", "code32 code64 entry extrn format include macro match processor public rept virtual"},
+    {"fasm", "fasm", "code32 code64 entry extrn format include macro match processor public rept use32 use64 virtual"},
 };
 
 struct Habit {
@@ -128,6 +128,16 @@ std::string likely_cause(Dialect dialect, std::string_view statement, Span place
         std::all_of(word.begin(), word.end() - 1, [](char c) { return digit_value(c) < 16; }))
         return fmt::format("a number starts with a digit, as in `0{}`", word);
     return {};
+}
+
+void note_other_dialect(Dialect dialect, std::string_view statement, const Encoder& encoder, Error& error) {
+    if (encoder.is_mnemonic(Scanner(statement).name()))
+        return;
+    if (std::optional<Dialect> other = dialect_of(statement, encoder, statement); other && other != dialect) {
+        const DialectNames& theirs = dialect_names[size_t(*other)];
+        error.note =
+            fmt::format("this looks like {} source; if it is, use `--dialect {}`", theirs.title, theirs.option);
+    }
 }
 
 void explain_mistake(Dialect dialect, std::string_view statement, const Encoder& encoder, Error& error) {

@@ -1,4 +1,4 @@
-// What NASM and fasm source have in common when it is wrong: habits from other languages, and floods of errors.
+// What the dialects have in common when source is wrong: habits from other languages, and floods of errors.
 #pragma once
 
 #include "assembler/assembler.h"
@@ -9,6 +9,9 @@ inline constexpr std::string_view no_break_space = "\xc2\xa0";
 
 /// Advice if the text at `place` is spelt as another language would have it, and otherwise empty.
 std::string likely_cause(Dialect dialect, std::string_view statement, Span place);
+
+/// If the statement seems to be in another dialect, says so in the error's note.
+void note_other_dialect(Dialect dialect, std::string_view statement, const Encoder& encoder, Error& error);
 
 /// Gives an error in `statement` its likely cause as a note. If the statement is plainly in another dialect, so is
 /// the rest of the file, and this throws a FatalError that says so.

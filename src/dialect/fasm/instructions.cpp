@@ -89,7 +89,7 @@ bool Interpreter::replay(const Statement& statement) {
     const Encoding& encoding = encodings_[statement.index];
     if (encoding.mode != pass_.mode)
         return false;
-    if (encoding.placed && as_.section_at(as_.current_section()).origin != encoding.address - as_.offset())
+    if (encoding.placed && as_.origin() != encoding.address - as_.offset())
         return false;
     for (uint32_t at = statement.varies ? statement.code : 0; at; at = operands_[at].next) {
         if (const Operand& last = operands_[at]; last.varies) {

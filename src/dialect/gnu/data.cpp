@@ -182,7 +182,7 @@ void Parser::org(Scanner& text, int) {
     Location start = text.location();
     Value place = expression(text);
     uint8_t pattern = text.accept(',') ? constant_in(text, "the fill value", -128, 255) : 0;
-    if (as_.section_at(as_.current_section()).origin)
+    if (as_.origin())
         as_.set_origin(as_.constant(place, start));
     else
         as_.org(place, pattern, start);

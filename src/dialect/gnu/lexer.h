@@ -52,6 +52,9 @@ public:
         return {other.begin, other.end, other.plain};
     }
 
+    /// Up to the end of the line.
+    std::string_view line_at(const char* start) const { return {start, line_end(start)}; }
+
     const char* at;
     const char* end;
 

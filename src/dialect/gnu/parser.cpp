@@ -1,27 +1,12 @@
 #include "dialect/gnu/parser.h"
 
 #include "dialect/gnu/lookahead.h"
+#include "dialect/mistakes.h"
 
 #include <algorithm>
 #include <elf.h>
 
 namespace tenon::gnu {
-namespace {
-
-// Statements that only other dialects start with.
-constexpr std::pair<std::string_view, std::string_view> foreign_words[] = {
-    {"section", "nasm"}, {"global", "nasm"}, {"extern", "nasm"}, {"bits", "nasm"},  {"%", "nasm"},
-    {"format", "fasm"},  {"public", "fasm"}, {"extrn", "fasm"},  {"use32", "fasm"}, {"use64", "fasm"},
-};
-
-void note_other_dialect(Error& error, Scanner statement) {
-    std::string_view word = statement.peek() == '%' ? "%" : statement.name();
-    for (auto [foreign, dialect] : foreign_words)
-        if (equal_ignoring_case(word, foreign))
-            error.note = fmt::format("this looks like {} source; if it is, use `--dialect {}`", dialect, dialect);
-}
-
-} // namespace
 
 void configure(AssemblerOptions& options) {
     options.preferences.convention = Convention::gnu;
@@ -111,7 +96,7 @@ void Parser::run(std::string_view text, Lookahead* ahead) {
             run_lines(lexer, ahead);
         } catch (Error& error) {
             if (Location start = as_.statement(); start >= text.data() && start < lexer.end)
-                note_other_dialect(error, {start, lexer.end});
+                note_other_dialect(Dialect::gnu, lexer.line_at(start), as_.encoder(), error);
             as_.report(std::move(error));
             if (as_.diagnostics.error_count() >= Diagnostics::max_kept - 1)
                 throw FatalError{{as_.statement(), "there are too many errors to go on"}};

@@ -44,7 +44,7 @@ void A64Encoder::finish_reference(Packing& packing) {
     Value target =
         packing.literal_size ? as.literal(operand.value, packing.literal_size, operand.location) : operand.value;
     target.modifier = 0;
-    if (target.is_constant() && !origin() && insert_known_target(packing, target, 0)) [[unlikely]] {
+    if (target.is_constant() && !as.origin() && insert_known_target(packing, target, 0)) [[unlikely]] {
         as.forbid_replay();
         return as.code().put(packing.word, 4);
     }
@@ -55,9 +55,9 @@ void A64Encoder::finish_reference(Packing& packing) {
 // A constant target is an address where the code has one. Elsewhere it is a distance, or else the linker's business.
 bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t offset) {
     const RelocationKind& kind = (*traits.relocations)[packing.relocation];
-    if (kind.flags & (origin() ? RelocationKind::keeps_symbol : RelocationKind::left_to_linker))
+    if (kind.flags & (as.origin() ? RelocationKind::keeps_symbol : RelocationKind::left_to_linker))
         return false;
-    uint64_t place = origin() ? *origin() + offset : 0, address = target.constant;
+    uint64_t place = as.origin() ? *as.origin() + offset : 0, address = target.constant;
     if (kind.formula.origin == Origin::place_page)
         address = (address & ~low_mask(12)) - (place & ~low_mask(12));
     else if (kind.formula.origin == Origin::place)

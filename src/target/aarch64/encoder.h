@@ -53,7 +53,6 @@ private:
     bool insert_known_target(Packing& packing, Value target, uint64_t offset);
     void resolve_postponed(const Fixup& fixup);
     void check_hazard(const Instruction& instruction, Hazard hazard);
-    const std::optional<uint64_t>& origin() const { return as.section_at(as.current_section()).origin; }
 
     void apply_flag(std::string_view flag);
     void set_features(Features features);

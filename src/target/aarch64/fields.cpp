@@ -129,7 +129,7 @@ bool pack_float(const Field& field, const Operand& operand, uint32_t& word) {
         value = std::bit_cast<float>(static_cast<uint32_t>(number));
     auto pattern = std::bit_cast<uint64_t>(value);
     if (field.codec == Codec::float8)
-        return pack_optional(float_immediate(pattern), field, word);
+        return pack_optional(float_immediate(std::bit_cast<double>(pattern)), field, word);
     if (field.codec == Codec::float_zero)
         return pattern == 0;
     bool is_second = value == (field.codec == Codec::half_or_two ? 2 : 1);

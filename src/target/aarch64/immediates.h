@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/bits.h"
+#include "target/float_immediate.h"
 
 #include <optional>
 
@@ -44,14 +45,6 @@ constexpr std::optional<uint32_t> byte_mask_immediate(uint64_t value) {
     if (low_bits * 0xff != value)
         return std::nullopt;
     return static_cast<uint32_t>(low_bits * 0x0102040810204080 >> 56);
-}
-
-/// A sign, three bits of exponent and four of fraction, from the bits of a double.
-constexpr std::optional<uint32_t> float_immediate(uint64_t value) {
-    uint64_t high_exponent = bits(value, 54, 9);
-    if (bits(value, 0, 48) != 0 || (high_exponent != 0x100 && high_exponent != 0xff))
-        return std::nullopt;
-    return static_cast<uint32_t>(value >> 63 << 7 | bits(value, 48, 7));
 }
 
 } // namespace tenon::aarch64

@@ -136,7 +136,7 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
 
     // GNU syntax has no way to say that the code's address is fixed, so what follows from that is worked out here.
     Packing packing;
-    bool at_address = form->key == key && origin() &&
+    bool at_address = form->key == key && as.origin() &&
                       pack_fields(*form, instruction, packing) == instruction.operand_count && packing.target &&
                       !packing.literal_size && !packing.target->value.plus;
     bool is_distance =
@@ -159,7 +159,7 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
         context.out += i ? ", " : " ";
         if (is_distance && &operand == packing.target)
             append(context.out, ".{:+}",
-                   wrapping_subtract(operand.value.constant, static_cast<int64_t>(*origin() + as.offset())));
+                   wrapping_subtract(operand.value.constant, static_cast<int64_t>(*as.origin() + as.offset())));
         else
             print_operand(operand, form->key == key ? &field_table[form->fields[i]] : nullptr, context);
     }

@@ -3,6 +3,7 @@
 #include "target/arm/immediates.h"
 #include "target/arm/names.h"
 #include "target/arm/relocations.h"
+#include "target/statements.h"
 #include "target/targets.h"
 
 namespace tenon::arm {
@@ -227,8 +228,8 @@ void ArmEncoder::postpone(const Instruction& instruction, const Match& match, bo
 
 void ArmEncoder::emit_exit(SymbolId exit) {
     auto emit = [&](Mnemonic mnemonic, uint64_t flags, std::initializer_list<Operand> operands) {
-        Instruction instruction{uint16_t(mnemonic), uint8_t(operands.size()), unconditional, flags, as.statement()};
-        std::copy(operands.begin(), operands.end(), instruction.operands);
+        Instruction instruction = make_instruction(mnemonic, operands, as.statement());
+        instruction.flags = flags;
         as.instruction(instruction);
     };
     if (!exit) {

@@ -1,6 +1,7 @@
 // Says why an instruction fits no form. Every form is tried again, and the one that came closest gives the message.
 #include "target/arm/match.h"
 #include "target/arm/names.h"
+#include "target/wording.h"
 
 #include <algorithm>
 #include <vector>
@@ -59,25 +60,18 @@ Attempt attempt_form(const Form& form, const Instruction& instruction, const Con
     return {&form, in_place ? Stage::features : Stage::circumstances, nullptr, 0, match};
 }
 
-std::string listing(const std::vector<std::string>& items) {
-    std::string text;
-    for (size_t i = 0; i < items.size(); ++i)
-        text += (i == 0 ? "" : i + 1 == items.size() ? " or " : ", ") + items[i];
-    return text;
-}
-
 std::string describe_registers(uint32_t set) {
     if (set == 0x1555)
         return "an even register from r0 to r12";
-    std::vector<std::string> parts;
+    Alternatives parts;
     for (unsigned first = 0; first < 16; ++first) {
         if (!(set >> first & 1))
             continue;
         unsigned last = first < 13 ? std::min(first + std::countr_one(set >> first) - 1, 12u) : first;
-        parts.push_back(register_name(r(first)) + (last > first ? " to " + register_name(r(last)) : ""));
+        parts.add(register_name(r(first)) + (last > first ? " to " + register_name(r(last)) : ""));
         first = last;
     }
-    return listing(parts);
+    return parts.text();
 }
 
 std::string describe_classes(uint32_t classes) {
@@ -90,13 +84,13 @@ std::string describe_classes(uint32_t classes) {
         {vector_list_class, "a list of S or D registers"}, {keyword_class, "the name of an option or a system register"},
     };
     // clang-format on
-    std::vector<std::string> parts;
+    Alternatives parts;
     if (uint32_t core = classes & core_class)
-        parts.push_back(core == core_class ? "a core register" : "a register (" + describe_registers(core) + ")");
+        parts.add(core == core_class ? "a core register" : "a register (" + describe_registers(core) + ")");
     for (auto [mask, name] : names)
         if (classes & mask)
-            parts.emplace_back(name);
-    return listing(parts);
+            parts.add(std::string(name));
+    return parts.text();
 }
 
 class Explainer {
@@ -139,11 +133,11 @@ private:
         unsigned counts = 0;
         for (const Attempt& attempt : closest_)
             counts |= (attempt.form->rules & rule::shorthand ? 3 : 2) << attempt.form->operand_count >> 1;
-        std::vector<std::string> parts;
+        Alternatives parts;
         for (unsigned count = 0; count <= Instruction::max_operands; ++count)
             if (counts >> count & 1)
-                parts.push_back(std::to_string(count));
-        return {instruction_.location, fmt::format("`{}` takes {} operand{}, not {}", name_, listing(parts),
+                parts.add(std::to_string(count));
+        return {instruction_.location, fmt::format("`{}` takes {} operand{}, not {}", name_, parts.text(),
                                                    counts == 2 ? "" : "s", instruction_.operand_count)};
     }
 
@@ -158,19 +152,18 @@ private:
     }
 
     Error wrong_types() const {
-        std::vector<std::string> parts;
+        Alternatives parts;
         for (const Attempt& attempt : closest_) {
             std::string text;
             for (uint32_t types : attempt.form->types)
                 if (types > 1)
                     text += "." + type_name(Type(std::countr_zero(types & ~1u)));
-            if (!text.empty() && std::find(parts.begin(), parts.end(), text) == parts.end())
-                parts.push_back(text);
+            if (!text.empty())
+                parts.add(text);
         }
         if (parts.empty())
             return {instruction_.location, fmt::format("`{}` takes no data type", name_)};
-        return {instruction_.location,
-                fmt::format("with these operands, `{}` needs the type {}", name_, listing(parts))};
+        return {instruction_.location, fmt::format("with these operands, `{}` needs the type {}", name_, parts.text())};
     }
 
     Error wrong_circumstances() const {
@@ -310,11 +303,11 @@ private:
     }
 
     Error wrong_alignment(const Slot& slot) const {
-        std::vector<std::string> parts;
+        Alternatives parts;
         for (unsigned i = 0; i < 5; ++i)
             if (slot.high >> 4 * i & 15)
-                parts.push_back(std::to_string(16 << i));
-        return {place(), parts.empty() ? "this form takes no alignment" : "the alignment must be " + listing(parts)};
+                parts.add(std::to_string(16 << i));
+        return {place(), parts.empty() ? "this form takes no alignment" : "the alignment must be " + parts.text()};
     }
 
     const Instruction& instruction_;

@@ -75,7 +75,7 @@ uint16_t ArmEncoder::relative_twin(uint16_t type) const {
 // From the fixup to its target, if that is in this section, or is an address and the section has an origin.
 std::optional<int64_t> ArmEncoder::distance_to(const Fixup& fixup, bool from_word) const {
     const Value& value = fixup.value;
-    std::optional<uint64_t> origin = as.section_at(as.current_section()).origin;
+    std::optional<uint64_t> origin = as.origin();
     uint64_t place = origin.value_or(0) + fixup.offset, target = value.constant;
     if (value.minus || (value.plus ? as.section_of(as[value.plus]) != as.current_section() : !origin))
         return std::nullopt;

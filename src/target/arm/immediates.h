@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/bits.h"
+#include "target/float_immediate.h"
 
 #include <optional>
 
@@ -36,15 +37,6 @@ constexpr std::optional<uint32_t> modified_immediate(uint32_t value) {
 /// Twelve bits as Thumb-2 scatters them, `i:imm3:imm8`, with the first halfword in the upper half.
 constexpr uint32_t thumb_immediate12(uint32_t value) {
     return (value & 0x800) << 15 | (value & 0x700) << 4 | (value & 0xff);
-}
-
-/// The eight bits of a VFP constant: a sign, three bits of exponent and four of fraction.
-constexpr std::optional<uint32_t> float_immediate(double value) {
-    uint64_t pattern = std::bit_cast<uint64_t>(value);
-    uint64_t exponent = bits(pattern, 52, 11);
-    if (bits(pattern, 0, 48) || exponent < 1020 || exponent > 1027)
-        return std::nullopt;
-    return bits(pattern, 63, 1) << 7 | bits(pattern, 48, 7);
 }
 
 /// A wide Thumb instruction is stored as two halfwords, the upper one first.

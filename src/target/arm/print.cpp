@@ -230,7 +230,7 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
         out += i ? ", " : " ";
         bool is_label = match.target == &original.operands[i] && !is_prefix(operand.value.modifier);
         bool is_coprocessor = i == 0 && row_of(instruction).classes & coprocessor_class;
-        std::optional<uint64_t> origin = as.section_at(as.current_section()).origin;
+        std::optional<uint64_t> origin = as.origin();
         if (is_label && origin && operand.value.is_constant() && !(operand.flags & is_literal))
             append(out, ". + {}", int32_t(operand.value.constant - *origin - as.offset()));
         else

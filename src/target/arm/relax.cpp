@@ -44,8 +44,7 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
         return steady = Steadiness::always(), 4;
 
     const auto* symbol = reach.symbol;
-    bool may_fit = symbol ? reach.in_section && symbol->binding != STB_WEAK
-                          : as.section_at(as.current_section()).origin.has_value();
+    bool may_fit = symbol ? reach.in_section && symbol->binding != STB_WEAK : as.origin().has_value();
     bool is_load = item.form == R_ARM_THM_PC8, is_blurred = reach.ahead && reach.crosses_alignment;
     if (is_load) {
         // With passes nothing is frozen, so a load that misaligns its own target would change its mind for ever.

@@ -124,8 +124,7 @@ private:
     void insn_directive(Scanner& operands);
     void raw_insn(Scanner& operands);
 
-    const std::optional<uint64_t>& origin() const { return as.section_at(as.current_section()).origin; }
-    bool has_origin() const { return as.options.passes && origin(); }
+    bool has_origin() const { return as.options.passes && as.origin(); }
 
     /// What instructions may use, and the part of it that the architecture names.
     Features usable_ = 0, declared_ = 0;

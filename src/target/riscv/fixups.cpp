@@ -136,7 +136,7 @@ bool RiscvEncoder::resolve_relative(const Fixup& fixup) {
             return false;
         }
     } else if (has_origin()) {
-        distance = wrapping_subtract(distance, *origin());
+        distance = wrapping_subtract(distance, *as.origin());
         if (usable_ & rv32)
             distance = sign_extend(distance, 32);
     } else {
@@ -152,8 +152,8 @@ bool RiscvEncoder::resolve_relative(const Fixup& fixup) {
 bool RiscvEncoder::resolve_low_half(const Fixup& fixup) {
     const Value& value = fixup.value;
     if (!value.plus) {
-        auto high =
-            has_origin() ? high_halves_.find({as.current_section(), value.constant - *origin()}) : high_halves_.end();
+        auto high = has_origin() ? high_halves_.find({as.current_section(), value.constant - *as.origin()})
+                                 : high_halves_.end();
         if (high == high_halves_.end() || !high->second)
             fail(fixup.location, "`%pcrel_lo` needs the label of an earlier `auipc` with `%pcrel_hi`");
         as.apply(fixup, *high->second);

@@ -1,20 +1,11 @@
 // Encodes any instruction at all. The usual ones take the shorter way in usual.cpp.
+#include "target/statements.h"
 #include "target/targets.h"
 #include "target/x86/select.h"
 #include "target/x86/tables.h"
 #include "target/x86/x86_encoder.h"
 
 namespace tenon::x86 {
-namespace {
-
-Instruction instruction_of(Mnemonic mnemonic, std::initializer_list<Operand> operands) {
-    Instruction instruction{.mnemonic = uint16_t(mnemonic)};
-    for (const Operand& operand : operands)
-        instruction.operands[instruction.operand_count++] = operand;
-    return instruction;
-}
-
-} // namespace
 
 void X86Encoder::encode_any(const Instruction& given) {
     Instruction instruction = given;
@@ -54,7 +45,7 @@ void X86Encoder::commit(const Form& form, const Holes& holes, uint8_t* end) {
 
 void X86Encoder::emit_exit(SymbolId exit) {
     auto emit = [&](Mnemonic mnemonic, std::initializer_list<Operand> operands) {
-        as.instruction(instruction_of(mnemonic, operands));
+        as.instruction(make_instruction(mnemonic, operands));
     };
     constexpr int exit_group64 = 231, exit_group32 = 252;
     if (exit) {

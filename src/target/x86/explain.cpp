@@ -1,5 +1,6 @@
 // The message for an instruction that no form takes.
 #include "support/error.h"
+#include "target/wording.h"
 #include "target/x86/classes.h"
 #include "target/x86/registers.h"
 #include "target/x86/select.h"
@@ -40,27 +41,20 @@ constexpr ClassName class_names[] = {
 };
 // clang-format on
 
-std::string listed(const std::vector<std::string>& choices) {
-    std::string text;
-    for (size_t i = 0; i < choices.size(); ++i)
-        text += (i == 0 ? "" : i + 1 == choices.size() ? " or " : ", ") + choices[i];
-    return text;
-}
-
 std::string describe_classes(uint64_t classes) {
     if (classes >> is_r32 & 1)
         classes &= ~classes_from(is_eax, is_eax);
     if (classes >> is_r64 & 1)
         classes &= ~classes_from(is_rax, is_rax);
-    std::vector<std::string> choices;
+    Alternatives choices;
     for (const ClassName& name : class_names) {
         uint64_t group = classes_from(name.first, name.last);
         if ((classes & group) == group) {
-            choices.emplace_back(name.text);
+            choices.add(std::string(name.text));
             classes &= ~group;
         }
     }
-    return listed(choices);
+    return choices.text();
 }
 
 void check_register(Register reg, Location location, const Settings& settings) {
@@ -123,12 +117,12 @@ void fail_to_match(const Instruction& instruction, const Settings& settings) {
         if (filters[by_count + operands.size()] &
             filters[settings.dialect_filter() + (settings.in_64_bit_mode() ? -1 : 2 - int(settings.mode))])
             fail(instruction.location, "this form of `{}` {}", name, mode);
-        std::vector<std::string> counts;
+        Alternatives counts;
         for (unsigned count = 0; count <= Form::max_operands; ++count)
             if (set & filters[by_count + count])
-                counts.push_back(std::to_string(count));
-        fail(instruction.location, "`{}` takes {} operand{}, not {}", name, listed(counts),
-             listed(counts) == "1" ? "" : "s", operands.size());
+                counts.add(std::to_string(count));
+        fail(instruction.location, "`{}` takes {} operand{}, not {}", name, counts.text(),
+             counts.text() == "1" ? "" : "s", operands.size());
     }
     set &= filters[by_count + operands.size()];
     unsigned suffix = instruction.flags & flag::suffix;

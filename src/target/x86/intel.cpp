@@ -385,7 +385,7 @@ private:
         if (!memory.value.is_constant())
             return true;
         as_.forbid_replay();
-        std::optional<uint64_t> origin = as_.section_at(as_.current_section()).origin;
+        std::optional<uint64_t> origin = as_.origin();
         return origin && fits_signed(wrapping_subtract(memory.value.constant, *origin + as_.offset() + 8), 32);
     }
 

@@ -86,7 +86,7 @@ void X86Encoder::add_jump(const Form& form, const Instruction& instruction) {
              (instruction.flags & flag::bnd && settings_.syntax == Syntax::fasm) ||
              !settings_.shortens_jump(conditional))
         jump.state |= is_long;
-    if (!target.value.plus && as.section_at(as.current_section()).origin)
+    if (!target.value.plus && as.origin())
         jump.state |= has_origin;
     unsigned size = jump.state & stays_short ? 1 : word_offset ? 2 : 4;
     jump.bits = target.value.modifier ? modified_type(target.value, size, true, target.location)

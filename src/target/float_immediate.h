@@ -1,0 +1,18 @@
+#pragma once
+
+#include "support/bits.h"
+
+#include <optional>
+
+namespace tenon {
+
+/// The eight bits in which ARM and AArch64 hold a constant: a sign, three bits of exponent and four of fraction.
+constexpr std::optional<uint32_t> float_immediate(double value) {
+    uint64_t pattern = std::bit_cast<uint64_t>(value);
+    uint64_t exponent = bits(pattern, 52, 11);
+    if (bits(pattern, 0, 48) || exponent < 1020 || exponent > 1027)
+        return std::nullopt;
+    return bits(pattern, 63, 1) << 7 | bits(pattern, 48, 7);
+}
+
+} // namespace tenon
