@@ -54,7 +54,7 @@ constexpr uint32_t classes_of_bank[] = {0,
 
 // After a comma. No standard register starts with three letters, so most operands are dismissed here.
 [[gnu::always_inline]] inline bool may_be_shift(const char* at) {
-    return (at[0] != ' ') | (uint8_t(at[1]) <= ' ') | (is_letter(at[1]) & is_letter(at[2]) & is_letter(at[3]));
+    return (at[0] != ' ') | (uint8_t(at[1]) <= ' ') | (int{is_letter(at[1])} & is_letter(at[2]) & is_letter(at[3]));
 }
 
 // Where each operand is given a type, the last one counts. Only a conversion needs both sides.
