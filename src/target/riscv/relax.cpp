@@ -71,8 +71,9 @@ Value RiscvEncoder::settled(Value value) {
         return value;
     // The flags tell counts apart only where fewer than 255 such places fit between the labels.
     const Symbol &to = as[value.plus], &from = as[value.minus];
+    int64_t distance = wrapping_subtract(reduced.constant, value.constant);
     bool open = to.target_flags && from.target_flags &&
-                (to.target_flags != from.target_flags || std::abs(reduced.constant - value.constant) >= 255 * 2);
+                (to.target_flags != from.target_flags || distance >= 255 * 2 || distance <= -255 * 2);
     return open && shortenings_ ? value : reduced;
 }
 

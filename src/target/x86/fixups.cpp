@@ -199,7 +199,7 @@ void X86Encoder::resolve_table_address(Fixup fixup) {
         fixup.value.constant += fixup.offset - as.offset_of(as[base]);
         fixup.value.minus = 0;
     } else if (kind.formula.origin != Origin::place) {
-        fixup.value.constant += fixup.flags & offset_in_instruction;
+        fixup.value.constant = wrapping_add(fixup.value.constant, fixup.flags & offset_in_instruction);
     }
     fixup.type = !settings_.elf64 ? R_386_GOTPC : kind.field->size == 8 ? R_X86_64_GOTPC64 : R_X86_64_GOTPC32;
     as.relocate(fixup, true);
@@ -213,7 +213,7 @@ bool X86Encoder::resolve_size(const Fixup& fixup) {
     Value size = as.reduce(as.size_of(fixup.value.plus).value_or(0));
     if (symbol.flags & Symbol::of_section)
         size = as.section_at(as.section_of(symbol)).size;
-    as.apply(fixup, as.constant(size, fixup.location) + fixup.value.constant);
+    as.apply(fixup, wrapping_add(as.constant(size, fixup.location), fixup.value.constant));
     return true;
 }
 
@@ -237,7 +237,7 @@ void X86Encoder::resolve(const Fixup& given) {
     if (value.modifier == at_size && resolve_size(fixup))
         return;
     if (value.modifier == wrt_gotpc && kind.formula.referent == Referent::got)
-        value.constant += fixup.offset;
+        value.constant = wrapping_add(value.constant, fixup.offset);
     // An offset from the GOT to a local label is given by way of its section, but by GNU as only in an address.
     if ((value.modifier == at_gotoff && fixup.flags & in_address && symbol.binding == STB_LOCAL) ||
         value.modifier == wrt_gotoff) {

@@ -93,7 +93,8 @@ void XtensaEncoder::settle_long_jumps() {
         Value target = as.reduce(jump.target);
         const Symbol& symbol = as[target.plus];
         bool near = symbol.kind == SymbolKind::label && symbol.binding != STB_WEAK && !target.minus &&
-                    !target.modifier && symbol.position.stream == jump.position.stream &&
+                    !target.modifier && fits_signed(target.constant, 32) &&
+                    symbol.position.stream == jump.position.stream &&
                     reaches(jump.direct, 2 * (int64_t{symbol.position.offset} - jump.position.offset + target.constant +
                                               6 * (int64_t{symbol.position.items} - jump.position.items)));
         if (!near)
