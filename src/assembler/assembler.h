@@ -216,6 +216,11 @@ public:
 
     /// The current section's fixed bytes.
     ByteBuffer& code() { return stream_->bytes; }
+    /// Comes before adding to `code` as many bytes as the source asks for.
+    void check_room(uint64_t count, Span location) const {
+        if (!has_room(count)) [[unlikely]]
+            fail_room(location);
+    }
     /// Marks what comes next as an instruction. `instruction` does this; a directive such as `.inst` must.
     void begin_instruction() {
         if (!plain_code_ || section_->mode != encoder_->mode) [[unlikely]]
@@ -391,10 +396,6 @@ private:
     bool has_room(uint64_t count) const {
         uint64_t limit = has_bytes() ? options.limits.section_size : INT64_MAX;
         return count <= limit && offset() <= limit - count;
-    }
-    void check_room(uint64_t count, Span location) const {
-        if (!has_room(count)) [[unlikely]]
-            fail_room(location);
     }
     [[noreturn]] void fail_room(Span location) const;
     /// For a loop over items or fixups that is at `at`: fetches the symbols that it will soon need.

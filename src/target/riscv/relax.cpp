@@ -140,6 +140,7 @@ bool RiscvEncoder::align_code(uint64_t alignment, Location location) {
         return true;
     size_t size = alignment - step;
     as.begin_instruction();
+    as.check_room(size, location);
     pad_code({as.code().extend(size), size}, pad_with_nops);
     as.fixup(R_RISCV_ALIGN, int64_t(size), size, location);
     end_run(true);
