@@ -274,8 +274,13 @@ void Layout::relax_with_default(Item& item, const Reach& reach, int64_t distance
     uint64_t old_size = item.size;
     int64_t distance = 0;
     current_ = index;
+    // A size that will be refused need not be exact, and the targets are spared addresses that overflow.
+    auto bounded = [&](uint64_t size) {
+        uint64_t limit = as_.options.limits.section_size;
+        return size > limit && as_.has_bytes() ? limit + 1 : size;
+    };
     if (watch.kind == Watch::alignment) {
-        item.size = padding_size(item, item.offset + growth_before(index));
+        item.size = bounded(padding_size(item, wrapping_add(item.offset, growth_before(index))));
         steady.low = Steadiness::nearest, steady.high = Steadiness::furthest;
         steady.stretch_bits = static_cast<int8_t>(item.value.constant > 128 ? -1 : item.value.constant - 1);
     } else if (watch.kind <= Watch::jump_elsewhere) {
@@ -287,7 +292,7 @@ void Layout::relax_with_default(Item& item, const Reach& reach, int64_t distance
         else
             item.size = as_.encoder_->relax(item, reach, steady);
     } else {
-        item.size = as_.item_size(item, reach_of(index));
+        item.size = bounded(as_.item_size(item, reach_of(index)));
         steady = watch.kind == Watch::number ? Steadiness::always() : Steadiness();
     }
     watch.phase = static_cast<uint8_t>(distance);
