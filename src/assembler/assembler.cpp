@@ -114,7 +114,7 @@ Object Assembler::finish() {
     source_ended_ = true;
     statement_ = nullptr;
     settle_symbols();
-    if (!diagnostics.attempt([&] { Layout(*this, *lines_).run(); }) && !laid_out_)
+    if (!diagnostics.attempt([&] { Layout(*this, *lines_).run(); })) // The fixups may have no bytes to go into.
         return {};
     settle_symbols();
 

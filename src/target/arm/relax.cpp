@@ -64,9 +64,9 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
     int64_t exact = wrapping_subtract(reach.target, reach.address);
     int64_t distance = wrapping_add(exact, is_blurred ? reach.aligned_stretch - reach.stretch : 0);
     uint8_t low_bits = kind.multiple - 1;
-    bool is_aligned = !((distance - ahead_of_pc) & low_bits);
+    bool is_aligned = !(wrapping_subtract(distance, ahead_of_pc) & low_bits);
     if (may_fit && distance >= low && distance <= high && is_aligned) {
-        if (!((exact - ahead_of_pc) & low_bits))
+        if (!(wrapping_subtract(exact, ahead_of_pc) & low_bits))
             steady = {low + margin, high - margin, low_bits, int8_t(is_blurred || is_load ? low_bits : 0)};
         return 2;
     }

@@ -91,7 +91,7 @@ unsigned RiscvEncoder::relax(Item& item, const Reach& reach, Steadiness& /*stead
     if (reach.ahead && reach.estimating)
         target = item.value.plus < offsets_in_run_.size() ? offsets_in_run_[item.value.plus] : 0;
     else if (reach.ahead && (reach.stretch > 0 || (pads_here_ && item.state++ < sweeps_followed_closely)))
-        target -= reach.stretch;
+        target = wrapping_subtract(target, reach.stretch);
     return branch_size(item, wrapping_subtract(target, reach.address));
 }
 

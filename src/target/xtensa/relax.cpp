@@ -146,7 +146,7 @@ void XtensaEncoder::emit_branch(const Item& item) {
 unsigned XtensaEncoder::loop_size(Item& item, const Reach& reach) const {
     bool placed = reach.symbol ? reach.in_section : has_origin();
     if (placed && !reach.estimating && !reach.unknown &&
-        reach.target - reach.address - loop_padding(reach.address + 3) > reach_of(item.bits).high)
+        wrapping_subtract(reach.target, reach.address + loop_padding(reach.address + 3)) > reach_of(item.bits).high)
         item.state |= outgrew_wide;
     bool guarded = (item.bits & ~register_s) != bits_of(Mnemonic::loop);
     unsigned size = item.state & outgrew_wide ? far_loop_size + (guarded ? loop_guard_size : 0) : 3;
@@ -161,7 +161,7 @@ void XtensaEncoder::emit_loop(const Item& item, const Reach& reach) {
         put(nop_n, {});
     if (item.size < far_loop_size)
         return put_relative(item.bits, item.value, item.location);
-    int64_t count = bits(item.bits, 8, 4), length = reach.target - reach.address - int64_t(item.size);
+    int64_t count = bits(item.bits, 8, 4), length = wrapping_subtract(reach.target, reach.address + item.size);
     check_range(item.location, "the length of a loop", length, 0, 32639);
     if (uint32_t kind = item.bits & ~register_s; kind != bits_of(loop)) {
         put(aimed(*pack(form_of(kind == bits_of(loopnez) ? bnez : bgei), {count, kind == bits_of(loopgtz)}), 6));
