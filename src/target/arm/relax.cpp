@@ -95,7 +95,7 @@ void ArmEncoder::emit_item(const Item& item, const Reach& reach) {
     // A plain local label needs no fixup. With passes, a later line could still make it a function.
     if (reach.in_section && !as.options.passes && as.is_local_here(*reach.symbol) && !is_function(*reach.symbol)) {
         const RelocationKind& kind = (*traits.relocations)[type];
-        int64_t from = (kind.formula.origin == Origin::place_word ? reach.address & ~3 : reach.address) + 4;
+        int64_t from = wrapping_add(kind.formula.origin == Origin::place_word ? reach.address & ~3 : reach.address, 4);
         if (kind.apply(as.code().tail() - item.size, wrapping_subtract(reach.target, from)))
             return;
     }

@@ -84,7 +84,7 @@ Value RiscvEncoder::settled(Value value) {
 unsigned RiscvEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) {
     bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != STB_WEAK : has_origin();
     if (reach.unknown)
-        return branch_size(item, linker_relaxes_ && !has_origin() ? -reach.address : 0);
+        return branch_size(item, linker_relaxes_ && !has_origin() ? wrapping_subtract(0, reach.address) : 0);
     if (!placed)
         return item.form & unconditional ? 4 : 8;
     int64_t target = reach.target;

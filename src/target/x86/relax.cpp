@@ -150,7 +150,7 @@ void X86Encoder::emit_item(const Item& jump, const Reach& reach) {
         uint16_t short_type = settings_.elf64 ? R_X86_64_PC8 : R_386_PC8;
         return as.fixup(size == 1 ? short_type : jump.bits, target, size, jump.location);
     }
-    int64_t distance = wrapping_subtract(reach.target, reach.address + opcode_size + size);
+    int64_t distance = wrapping_subtract(reach.target, wrapping_add(reach.address, opcode_size + size));
     code.put(opcode | uint64_t(distance) << 8 * opcode_size, opcode_size + size);
     if (fits_signed(distance, 8 * size)) [[likely]]
         return;

@@ -141,7 +141,7 @@ uint64_t LiteralPools::pool_size(const Item& item, const Reach& reach) const {
     const Pool& pool = pools_[item.bits];
     if (pool.words.empty())
         return 0;
-    return align_up(reach.address + (pool.skipped ? 3 : 0), 4) - reach.address + 4 * pool.words.size();
+    return align_up(wrapping_add(reach.address, pool.skipped ? 3 : 0), 4) - reach.address + 4 * pool.words.size();
 }
 
 void LiteralPools::emit_pool(const Item& item) {

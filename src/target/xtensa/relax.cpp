@@ -43,7 +43,7 @@ uint32_t aimed(uint32_t word, int64_t distance) {
 }
 
 // The first instruction of a loop must lie within one aligned word, which a two-byte no-op can always arrange.
-constexpr unsigned loop_padding(int64_t body) { return body & 2 ? 2 : 0; }
+constexpr unsigned loop_padding(uint64_t body) { return body & 2 ? 2 : 0; }
 
 } // namespace
 
@@ -145,12 +145,13 @@ void XtensaEncoder::emit_branch(const Item& item) {
 
 unsigned XtensaEncoder::loop_size(Item& item, const Reach& reach) const {
     bool placed = reach.symbol ? reach.in_section : has_origin();
+    uint64_t address = reach.address;
     if (placed && !reach.estimating && !reach.unknown &&
-        wrapping_subtract(reach.target, reach.address + loop_padding(reach.address + 3)) > reach_of(item.bits).high)
+        wrapping_subtract(reach.target, address + loop_padding(address + 3)) > reach_of(item.bits).high)
         item.state |= outgrew_wide;
     bool guarded = (item.bits & ~register_s) != bits_of(Mnemonic::loop);
     unsigned size = item.state & outgrew_wide ? far_loop_size + (guarded ? loop_guard_size : 0) : 3;
-    return size + loop_padding(reach.address + size);
+    return size + loop_padding(address + size);
 }
 
 // A loop whose end is out of reach starts as an empty one, and then has its bounds moved. The count register serves
