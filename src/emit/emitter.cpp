@@ -52,9 +52,17 @@ Emitter::State::State(Target target, const EmitterOptions& options)
 }
 
 void Emitter::State::take_back(const Undo& undo) {
+    const Position& start = undo.checkpoint.position;
+    if (lasting == Lasting::done || (lasting == Lasting::begun && as.position() != start))
+        stage = Stage::spoilt;
     as.rewind(undo.checkpoint);
-    for (SymbolId label : std::exchange(fresh_labels, {}))
+    // A literal such as `=.` outlives the instruction that asked for it.
+    for (SymbolId id = undo.symbols; id < as.symbol_count(); ++id)
+        if (as[id].kind == SymbolKind::label && as[id].position.stream == start.stream)
+            as[id].position = start;
+    for (SymbolId label : fresh_labels)
         as[label].kind = SymbolKind::undefined;
+    end_template();
     if (printer)
         printer->rewind(undo.printed);
     if (log)
@@ -68,6 +76,14 @@ void Emitter::State::refuse(Error error) {
     std::vector<Diagnostic> messages = diagnostics.render();
     diagnostics.rewind({});
     throw Failure(std::move(messages));
+}
+
+void Emitter::State::refuse_as_closed() {
+    if (stage == Stage::finished)
+        refuse({{}, "the emitter has finished"});
+    refuse({{},
+            "an earlier template failed after a directive that cannot be taken back",
+            "give such a directive a call of its own, if the emitter is to go on after a failure"});
 }
 
 Emitter::Emitter(Target target, const EmitterOptions& options) {
@@ -266,7 +282,7 @@ void Emitter::variable(std::string_view name, Value address, uint64_t size, Bind
 Object Emitter::finish() {
     State& state = *state_;
     end_function();
-    state.finished = true;
+    state.stage = State::Stage::finished;
     Object object;
     state.diagnostics.attempt([&] { object = state.as.finish(); });
     if (state.diagnostics.has_errors()) {
@@ -287,14 +303,15 @@ const std::string& Emitter::text() const {
 
 uint64_t Emitter::offset(Label label) const {
     const Assembler& as = state_->as;
-    if (!state_->finished || label.symbol >= as.symbol_count() || as[label.symbol].kind != SymbolKind::label)
+    if (state_->stage != State::Stage::finished || label.symbol >= as.symbol_count() ||
+        as[label.symbol].kind != SymbolKind::label)
         state_->refuse({{}, "a label has an offset once it is bound and the emitter has finished"});
     return as.offset_of(as[label.symbol]);
 }
 
 std::vector<EmittedStatement> Emitter::statements() const {
     State& state = *state_;
-    if (!state.log || !state.finished)
+    if (!state.log || state.stage != State::Stage::finished)
         state.refuse({{}, "`statements` needs `EmitterOptions::record_statements`, and comes after `finish`"});
     emit::TemplateCache::declare_all(state.diagnostics.sources);
     std::vector<EmittedStatement> statements;

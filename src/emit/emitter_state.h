@@ -15,9 +15,10 @@ struct Emitter::State {
     /// Runs `work`. If it throws, takes back what it emitted and throws a Failure.
     template <typename Work>
     [[gnu::noinline]] auto guarded(Work&& work) {
-        if (finished) [[unlikely]]
-            refuse({{}, "the emitter has finished"});
-        Undo undo{as.checkpoint(), printer ? printer->statement_count() : 0, log ? log->entries().size() : 0};
+        if (stage != Stage::open) [[unlikely]]
+            refuse_as_closed();
+        Undo undo{as.checkpoint(), as.symbol_count(), printer ? printer->statement_count() : 0,
+                  log ? log->entries().size() : 0};
         try {
             return work();
         } catch (Error& error) {
@@ -31,7 +32,7 @@ struct Emitter::State {
     /// The same for one instruction or label, which leaves nothing to take back unless somebody is watching.
     template <typename Work>
     void guarded_step(Work&& work) {
-        if (finished || as.is_observed()) [[unlikely]]
+        if (stage != Stage::open || as.is_observed()) [[unlikely]]
             return guarded(work);
         try {
             work();
@@ -42,12 +43,15 @@ struct Emitter::State {
         }
     }
     [[noreturn]] void refuse(Error error);
+    [[noreturn]] void refuse_as_closed();
 
     // template_emission.cpp
     void emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments);
     void emit_as_text(const emit::TemplateStatement& statement, std::span<const Argument> arguments);
     [[noreturn]] void explain(Error& error, const emit::TemplateStatement& statement,
                               std::span<const Argument> arguments);
+    void run_directive(std::string_view text);
+    void end_template();
     SymbolId named(std::string_view name);
     void define(SymbolId label);
 
@@ -71,13 +75,13 @@ struct Emitter::State {
 
     struct Undo {
         Assembler::Checkpoint checkpoint;
-        size_t printed, logged;
+        size_t symbols, printed, logged;
     };
     void take_back(const Undo& undo);
 
     Instruction next;
     const emit::Processor& processor;
-    bool finished = false;
+    enum class Stage : uint8_t { open, finished, spoilt } stage = Stage::open;
     Diagnostics diagnostics;
     Assembler as;
     Reader reader;
@@ -89,6 +93,8 @@ struct Emitter::State {
 
     /// The labels that the template being emitted has defined.
     std::vector<SymbolId> fresh_labels;
+    /// How far it has got with a directive that cannot be taken back.
+    enum class Lasting : uint8_t { none, begun, done } lasting = Lasting::none;
     NameMap<SymbolId> local_labels;
     SymbolId data_start = 0, glob_start = 0;
     NameMap<uint32_t> source_files;

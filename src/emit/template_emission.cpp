@@ -11,9 +11,7 @@ using emit::TemplateStatement;
 namespace {
 
 // These need the text after them, or around them, which a template's statement does not have.
-bool needs_source_file(std::string_view text) {
-    std::string_view name = Scanner(text).name();
-    const gnu::Directive* directive = gnu::find_directive(name);
+bool needs_source_file(const gnu::Directive* directive) {
     return directive && (directive->block != gnu::Directive::Block::none || directive->run == &gnu::Parser::include ||
                          directive->run == &gnu::Parser::line_file || directive->run == &gnu::Parser::stab);
 }
@@ -67,12 +65,26 @@ void Emitter::State::emit_as_text(const TemplateStatement& statement, std::span<
             as.instruction(next);
         return;
     }
-    if (needs_source_file(filled))
+    run_directive(filled);
+}
+
+void Emitter::State::run_directive(std::string_view filled) {
+    const gnu::Directive* known = gnu::find_directive(Scanner(filled).name());
+    if (needs_source_file(known))
         fail({}, "a template cannot hold macros, repeats, conditions or includes");
     if (!directives)
         directives = std::make_unique<gnu::Parser>(as, reader, no_options);
     Scanner text(filled);
+    if (known && (known->lays_numbers() || known->run == &gnu::Parser::align))
+        return directives->directive(text);
+    lasting = std::max(lasting, Lasting::begun);
     directives->directive(text);
+    lasting = Lasting::done;
+}
+
+void Emitter::State::end_template() {
+    fresh_labels.clear();
+    lasting = Lasting::none;
 }
 
 void Emitter::State::emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments) {
@@ -150,7 +162,7 @@ void Emitter::State::explain(Error& error, const TemplateStatement& statement, s
 void Emitter::emit_literal(const TemplateText& text, std::span<const Argument> arguments) {
     State& state = *state_;
     state.guarded([&] { state.emit(emit::TemplateCache::find(state.as.options.target, text, arguments), arguments); });
-    state.fresh_labels.clear();
+    state.end_template();
 }
 
 void Emitter::emit_with(std::string_view text, std::span<const Argument> arguments) {
@@ -168,7 +180,7 @@ void Emitter::emit_with(std::string_view text, std::span<const Argument> argumen
             }
         }
     });
-    state.fresh_labels.clear();
+    state.end_template();
 }
 
 void Emitter::check(Target family) {

@@ -195,6 +195,26 @@ TEST(Templates, AFailureEmitsNothing) {
     EXPECT_EQ(hex(as_text(assemble(code.text(), {Target::aarch64})->sections[1].bytes)), "00 00 00 14 00 04 00 91");
 }
 
+TEST(Templates, AFailureAfterALastingDirectiveEndsTheEmitter) {
+    for (const char* text : {".ltorg; add x0, x0, #0x12345", ".ltorg 8", ".data; .byte 256", "nop; .set x, . 1"}) {
+        Emitter code(Target::aarch64);
+        code.emit("ldr x0, =0x123456789");
+        EXPECT_THROW(code.emit_text(text), Failure) << text;
+        EXPECT_NE(failure_of_call([&] { code.emit("nop"); }).find("cannot be taken back"), std::string::npos) << text;
+        EXPECT_THROW(code.finish(), Failure) << text;
+    }
+}
+
+TEST(Templates, NumbersAndAlignmentAreTakenBack) {
+    Emitter code(Target::aarch64);
+    code.emit("nop");
+    code.emit(".globl outside");
+    for (const char* text : {".long 1; .p2align 4; add x0, x0, #0x12345", ".nonsense", ".set x,"})
+        EXPECT_THROW(code.emit_text(text), Failure) << text;
+    code.emit("ret");
+    EXPECT_EQ(code_of(code), "1f 20 03 d5 c0 03 5f d6");
+}
+
 TEST(Templates, AnUnboundLabelIsFoundAtTheEnd) {
     Emitter code(Target::riscv32);
     code.emit("nop\nj .nowhere");
