@@ -1,7 +1,7 @@
 // Makes machine code from templates that read as assembly, or from typed operands. See docs/library.md.
 //
-// Any call may throw a Failure. It then has emitted nothing, and the emitter can be used further, unless a template had
-// got to a directive other than numbers and alignment.
+// Any call may throw a Failure. It then has emitted nothing, and the emitter can be used further, unless the call had
+// got to a directive other than numbers and alignment, or to the end of a function.
 // An emitter belongs to one thread at a time. Separate emitters share nothing that changes.
 #pragma once
 

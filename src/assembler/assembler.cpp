@@ -114,7 +114,12 @@ Object Assembler::finish() {
     source_ended_ = true;
     statement_ = nullptr;
     settle_symbols();
-    if (!diagnostics.attempt([&] { Layout(*this, *lines_).run(); })) // The fixups may have no bytes to go into.
+    bool has_all_bytes = false;
+    diagnostics.attempt([&] {
+        Layout(*this, *lines_).run();
+        has_all_bytes = true;
+    });
+    if (!has_all_bytes)
         return {};
     settle_symbols();
 

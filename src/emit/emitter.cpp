@@ -62,7 +62,6 @@ void Emitter::State::take_back(const Undo& undo) {
             as[id].position = start;
     for (SymbolId label : fresh_labels)
         as[label].kind = SymbolKind::undefined;
-    end_template();
     if (printer)
         printer->rewind(undo.printed);
     if (log)
@@ -82,8 +81,8 @@ void Emitter::State::refuse_as_closed() {
     if (stage == Stage::finished)
         refuse({{}, "the emitter has finished"});
     refuse({{},
-            "an earlier template failed after a directive that cannot be taken back",
-            "give such a directive a call of its own, if the emitter is to go on after a failure"});
+            "an earlier call failed after a step that cannot be taken back",
+            "to go on after a failure, give a directive such as `.ltorg` a call of its own"});
 }
 
 Emitter::Emitter(Target target, const EmitterOptions& options) {
@@ -151,6 +150,7 @@ void Emitter::State::end_function() {
     if (!function)
         return;
     SymbolId ending = std::exchange(function, 0);
+    lasting = Lasting::done;
     if (processor.has_pools)
         as.target_directive(".ltorg");
     if (unwinds)

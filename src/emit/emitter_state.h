@@ -17,6 +17,8 @@ struct Emitter::State {
     [[gnu::noinline]] auto guarded(Work&& work) {
         if (stage != Stage::open) [[unlikely]]
             refuse_as_closed();
+        fresh_labels.clear();
+        lasting = Lasting::none;
         Undo undo{as.checkpoint(), as.symbol_count(), printer ? printer->statement_count() : 0,
                   log ? log->entries().size() : 0};
         try {
@@ -51,7 +53,6 @@ struct Emitter::State {
     [[noreturn]] void explain(Error& error, const emit::TemplateStatement& statement,
                               std::span<const Argument> arguments);
     void run_directive(std::string_view text);
-    void end_template();
     SymbolId named(std::string_view name);
     void define(SymbolId label);
 
@@ -93,7 +94,7 @@ struct Emitter::State {
 
     /// The labels that the template being emitted has defined.
     std::vector<SymbolId> fresh_labels;
-    /// How far it has got with a directive that cannot be taken back.
+    /// How far the call has got with what cannot be taken back: most directives, and the end of a function.
     enum class Lasting : uint8_t { none, begun, done } lasting = Lasting::none;
     NameMap<SymbolId> local_labels;
     SymbolId data_start = 0, glob_start = 0;

@@ -82,11 +82,6 @@ void Emitter::State::run_directive(std::string_view filled) {
     lasting = Lasting::done;
 }
 
-void Emitter::State::end_template() {
-    fresh_labels.clear();
-    lasting = Lasting::none;
-}
-
 void Emitter::State::emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments) {
     for (const emit::CompiledStatement& statement : compiled.statements) {
         try {
@@ -162,7 +157,6 @@ void Emitter::State::explain(Error& error, const TemplateStatement& statement, s
 void Emitter::emit_literal(const TemplateText& text, std::span<const Argument> arguments) {
     State& state = *state_;
     state.guarded([&] { state.emit(emit::TemplateCache::find(state.as.options.target, text, arguments), arguments); });
-    state.end_template();
 }
 
 void Emitter::emit_with(std::string_view text, std::span<const Argument> arguments) {
@@ -180,7 +174,6 @@ void Emitter::emit_with(std::string_view text, std::span<const Argument> argumen
             }
         }
     });
-    state.end_template();
 }
 
 void Emitter::check(Target family) {

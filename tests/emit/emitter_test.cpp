@@ -205,6 +205,14 @@ TEST(Templates, AFailureAfterALastingDirectiveEndsTheEmitter) {
     }
 }
 
+TEST(Emitter, AFailureAfterAFunctionsPoolEndsTheEmitter) {
+    Emitter code(Target::aarch64);
+    code.function("f", {.unwind = true});
+    code.emit("ldr x0, =0x123456789; .cfi_endproc");
+    EXPECT_THROW(code.end_function(), Failure);
+    EXPECT_NE(failure_of_call([&] { code.finish(); }).find("cannot be taken back"), std::string::npos);
+}
+
 TEST(Templates, NumbersAndAlignmentAreTakenBack) {
     Emitter code(Target::aarch64);
     code.emit("nop");
