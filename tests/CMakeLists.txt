@@ -23,6 +23,6 @@ foreach(folder IN LISTS test_folders)
   tenon_unite_by_folder(${name}_test)
   add_dependencies(${name}_test tenon_program)
   gtest_discover_tests(${name}_test TEST_PREFIX ${folder}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-    PROPERTIES TIMEOUT 600)
+    PROPERTIES TIMEOUT 600 ENVIRONMENT TENON_CHECK_SHORTCUTS=1)
   include(${folder}/extra.cmake OPTIONAL)
 endforeach()

@@ -6,6 +6,7 @@
 #include "assembler/line_table.h"
 #include "assembler/literal_pools.h"
 #include "assembler/object_builder.h"
+#include "assembler/shortcut_check.h"
 #include "assembler/unwind_table.h"
 
 #include <elf.h>
@@ -47,14 +48,12 @@ void Assembler::add_observer(Observer& observer) {
 void Assembler::notify_statement() { notify(&Observer::on_statement, statement_); }
 
 void Assembler::report(Error error) {
-    ++effects_;
     if (!error.span.begin)
         error.span = statement_;
     diagnostics.error(std::move(error));
 }
 
 void Assembler::warn(Span span, std::string message) {
-    ++effects_;
     diagnostics.warning({span.begin ? span : statement_, std::move(message)});
 }
 
@@ -92,7 +91,7 @@ void Assembler::begin_pass() {
 void Assembler::end_source() {
     notify(&Observer::on_end_of_source);
     Mute mute(*this);
-    diagnostics.attempt([&] { encoder_->on_end_of_source(); });
+    diagnostics.attempt([&] { edit_encoder().on_end_of_source(); });
     statement_ = nullptr;
     diagnostics.attempt([&] { flush_all_literals(); });
     order_subsections();
@@ -108,6 +107,12 @@ void Assembler::mark_stack() {
 }
 
 Object Assembler::finish() {
+    if (check_) [[unlikely]]
+        return check_->finish(*this);
+    return lay_out_and_build();
+}
+
+Object Assembler::lay_out_and_build() {
     if (!pass_number_)
         end_source();
     Mute mute(*this);
@@ -125,7 +130,7 @@ Object Assembler::finish() {
 
     diagnostics.attempt([&] { unwind_->write(); });
     diagnostics.attempt([&] { lines_->write(); });
-    diagnostics.attempt([&] { encoder_->on_layout_done(); });
+    diagnostics.attempt([&] { edit_encoder().on_layout_done(); });
     mark_stack();
     for (SectionId id = 1; id < sections_.size(); ++id)
         resolve_fixups(id);
@@ -135,7 +140,6 @@ Object Assembler::finish() {
 
 void Assembler::unwind(const UnwindRule& rule) {
     notify(&Observer::on_unwind, rule);
-    line_cache_->note(rule);
     Mute mute(*this);
     unwind_->add(rule);
     if (unwind_log)

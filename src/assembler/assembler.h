@@ -20,6 +20,7 @@ namespace tenon {
 class LineCache;
 class LineTable;
 class LiteralPools;
+class ShortcutCheck;
 class UnwindTable;
 
 class Assembler {
@@ -34,7 +35,9 @@ public:
     /// The dialect sets this before it hands over any text.
     ExpressionReader* reader = nullptr;
 
-    Encoder& encoder() { return *encoder_; }
+    const Encoder& encoder() const { return *encoder_; }
+    /// For the calls that may change its settings.
+    Encoder& edit_encoder() { return Recorder(*this).edit(*encoder_); }
     EncoderFactory encoder_factory() const { return factory_; }
     unsigned address_size() const { return is_64_bit(options.target) ? 8 : 4; }
     void add_observer(Observer& observer);
@@ -177,8 +180,7 @@ public:
 
     /// What a symbol stands for in an expression: its value if that is a constant by now, or else itself.
     Value use(SymbolId id) {
-        ++effects_;
-        Symbol& symbol = symbols_[last_used_ = id];
+        Symbol& symbol = symbols_[id];
         if (options.passes) [[unlikely]]
             return use_in_pass(id);
         if (symbol.kind == SymbolKind::constant && symbol.binding != weak_binding)
@@ -208,7 +210,7 @@ public:
     /// The value, which must be a constant by now.
     int64_t constant(Value value, Span location);
     /// Reads an expression that must be a constant by now.
-    int64_t read_constant(Scanner& text);
+    int64_t read_constant(Scanner& text) { return Recorder(*this).read_constant(text); }
     /// The operation behind a symbol of kind `expression`.
     const Node& node_of(const Symbol& symbol) const { return nodes_[symbol.value]; }
 
@@ -234,7 +236,6 @@ public:
     /// Adds a fixup for the field that starts `back` bytes before the current place, so after the bytes are laid down.
     [[gnu::always_inline]] void fixup(uint16_t type, Value value, unsigned back, Location location,
                                       uint16_t flags = 0) {
-        ++effects_;
         uint32_t offset = stream_->bytes.size() - back;
         Fixup& added = push_new(stream_->fixups);
         added.value = value;
@@ -244,7 +245,6 @@ public:
     }
     /// Adds an instruction whose size depends on layout. Set `value`, `location`, and the target's own fields.
     [[gnu::always_inline]] void item(const Item& item) {
-        ++effects_;
         if (places_at_once()) [[unlikely]]
             return place_item_now(item.value, item.location, item.kind, item.form, item.state, item.bits);
         uint32_t at = offset();
@@ -255,8 +255,6 @@ public:
     }
     /// Keeps a distance across this place from being folded to a constant before layout.
     void barrier();
-    /// The current statement has a cause or effect that `Encoder::state` does not capture, so it must not be replayed.
-    void forbid_replay() { ++effects_; }
     /// The last instruction in source text that changed `Encoder::state`.
     Location state_changed_at() const { return state_changed_at_; }
 
@@ -335,6 +333,8 @@ private:
     friend class Layout;
     friend class LineCache;
     friend class ObjectBuilder;
+    friend class Recorder;
+    friend class ShortcutCheck;
 
     // ELF's numbers, without the macros of <elf.h>.
     static constexpr uint8_t local_binding = 0, weak_binding = 2, indirect_function = 10, reserves_space = 8;
@@ -446,6 +446,7 @@ private:
     void begin_pass();
     void end_pass();
     void end_source();
+    Object lay_out_and_build();
     void resolve_fixups(SectionId section);
 
     // What every statement touches comes first.
@@ -453,9 +454,8 @@ private:
     Section* section_ = nullptr;
     Location statement_ = nullptr;
     StreamId stream_id_ = 0;
-    /// Counts what makes an instruction more than its bytes.
-    uint32_t effects_ = 0;
-    SymbolId last_used_ = 0;
+    Recording recording_;
+    Keyed<bool> has_origins_{Recorder(*this)};
     Location state_changed_at_ = nullptr;
     /// For symbols whose names start with `.L` or `..`.
     const uint16_t local_label_flags_ =
@@ -465,7 +465,7 @@ private:
     bool plain_code_ = false;
     bool observed_ = false;
     bool line_pending_ = false;
-    std::unique_ptr<Encoder> encoder_;
+    std::unique_ptr<const Encoder> encoder_;
     std::unique_ptr<LineCache> line_cache_;
 
     std::vector<Symbol> symbols_;
@@ -496,6 +496,7 @@ private:
     std::unique_ptr<UnwindTable> unwind_;
     std::unique_ptr<LineTable> lines_;
 
+    std::unique_ptr<ShortcutCheck> check_;
     EncoderFactory factory_;
     std::vector<Observer*> observers_;
     Arena names_;
@@ -513,3 +514,5 @@ private:
 };
 
 } // namespace tenon
+
+#include "assembler/recorder.h"

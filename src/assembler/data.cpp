@@ -1,8 +1,6 @@
 // Statements that lay down data and padding.
 #include "assembler/assembler.h"
 
-#include "assembler/line_cache.h"
-
 #include <algorithm>
 #include <elf.h>
 
@@ -95,7 +93,6 @@ void Assembler::lay_fill(uint64_t count, unsigned size, uint64_t pattern, Locati
 
 void Assembler::align(const Alignment& alignment, Location location) {
     notify(&Observer::on_align, alignment);
-    line_cache_->note(alignment, location);
     Mute mute(*this);
     if (!std::has_single_bit(alignment.boundary))
         fail(location, "the alignment {} is not a power of two", alignment.boundary);

@@ -2,7 +2,7 @@
 // through the ExpressionReader that the dialect implements.
 #pragma once
 
-#include "assembler/section.h"
+#include "assembler/recording.h"
 #include "object/relocation.h"
 #include "support/scanner.h"
 
@@ -10,8 +10,6 @@
 #include <string>
 
 namespace tenon {
-
-class Assembler;
 
 class ExpressionReader {
 public:
@@ -30,6 +28,9 @@ public:
     virtual std::string_view symbol_name(Scanner& text) { return text.name(); }
     /// The size that the dialect attaches to the last `address`, as fasm's labels have one. 0 is none.
     virtual unsigned implied_size() const { return 0; }
+
+    /// Whether it keeps to the rules in recording.h. If not, a line that has an expression is never repeated.
+    bool is_recorded = false;
 
 protected:
     ~ExpressionReader() = default;
@@ -152,9 +153,23 @@ struct TargetTraits {
     uint8_t minimum_instruction_size = 1;
 };
 
+/// The target's own bits for what instructions have needed so far. They are only ever set, and are read when the source
+/// has ended, so a line that is repeated need not set them again.
+class FeaturesUsed {
+public:
+    void operator|=(uint64_t bits) const { bits_ |= bits; }
+    uint64_t all() { return bits_; }
+
+private:
+    friend class LineCache;
+    mutable uint64_t bits_ = 0;
+};
+
+/// The assembler holds its encoder as const, so that the line cache can rely on it: see recording.h. A plain member is
+/// a setting, and changes through `edit`. One that instructions or labels change is `Unrecorded`, or lives in `state`.
 class Encoder {
 public:
-    explicit Encoder(Assembler& assembler) : as(assembler) {}
+    explicit Encoder(Assembler& assembler) : line(assembler), as(line) {}
     virtual ~Encoder() = default;
 
     // Instructions.
@@ -162,9 +177,9 @@ public:
     /// Reads a statement, from its prefixes or mnemonic to its last operand, into a fresh `instruction`.
     /// This is syntax only: what depends on values or changes state belongs in `encode`.
     /// False if the statement was something else that is now done, such as `name .req r0`.
-    virtual bool parse(Scanner& text, Instruction& instruction) = 0;
+    virtual bool parse(Scanner& text, Instruction& instruction) const = 0;
     /// Lays the instruction down, or throws before it has changed anything.
-    virtual void encode(const Instruction& instruction) = 0;
+    virtual void encode(const Instruction& instruction) const = 0;
     /// Appends GNU syntax that assembles to the same bytes, whatever convention the instruction was read in.
     /// It is called just before `encode`.
     virtual void print(const Instruction& instruction, PrintContext& context) = 0;
@@ -185,15 +200,15 @@ public:
     /// No register if there is none of this name. The name has no `%`.
     virtual Register find_register(std::string_view name) const = 0;
     /// Reads a register's name in a `.cfi_*` directive, and gives its DWARF number.
-    virtual unsigned dwarf_register(Scanner& text) = 0;
+    virtual unsigned dwarf_register(Scanner& text) const = 0;
     /// The number for `Value::modifier`, or 0 if there is none of this name.
     virtual uint8_t find_modifier(std::string_view /*name*/) const { return 0; }
     /// Appends a value that has a modifier, as a data directive spells it.
-    virtual void print_modified(Value value, PrintContext& context) { context.value(value); }
+    virtual void print_modified(Value value, PrintContext& context) const { context.value(value); }
 
     /// Carries out a GNU directive of the target's own, such as `.arch` or `.code16`. False if there is none of
     /// this name, which is in lower case. The other dialects change modes through these too.
-    virtual bool directive(std::string_view /*name*/, Scanner& /*operands*/) { return false; }
+    virtual bool directive(std::string_view /*name*/, Scanner& /*operands*/) const { return false; }
 
     /// Ends the process with the status in the first argument register, by a system call or else by calling `exit`.
     virtual void emit_exit(SymbolId exit) = 0;
@@ -201,43 +216,43 @@ public:
     // Layout.
 
     /// The size that an item needs. It may update the item's `form` and `state`.
-    virtual unsigned relax(Item& /*item*/, const Reach& /*reach*/, Steadiness& /*steady*/) { return 0; }
+    virtual unsigned relax(Item& /*item*/, const Reach& /*reach*/, Steadiness& /*steady*/) const { return 0; }
     /// Lays down `item.size` bytes through the assembler, with any fixups. `reach` is exact by now.
-    virtual void emit_item(const Item& /*item*/, const Reach& /*reach*/) {}
+    virtual void emit_item(const Item& /*item*/, const Reach& /*reach*/) const {}
     /// Fills padding in code. `style` is that of the CodeMode in which it was asked for.
-    virtual void pad_code(std::span<uint8_t> padding, uint8_t style) = 0;
+    virtual void pad_code(std::span<uint8_t> padding, uint8_t style) const = 0;
     /// For a target that leaves alignment in code to the linker: does that, and says so.
-    virtual bool align_code(uint64_t /*alignment*/, Location /*location*/) { return false; }
+    virtual bool align_code(uint64_t /*alignment*/, Location /*location*/) const { return false; }
 
     // Fixups.
 
     /// The type of fixup for `size` bytes of data. Throws if there is none.
-    virtual uint16_t data_fixup(unsigned size, Value value, Location location) = 0;
+    virtual uint16_t data_fixup(unsigned size, Value value, Location location) const = 0;
     /// The type that gives `symbol - place` in the same field as `type`, or 0.
     virtual uint16_t relative_twin(uint16_t type) const = 0;
     /// Turns a fixup, whose value is reduced, into bytes or relocations. The default is `Assembler::resolve`.
-    virtual void resolve(const Fixup& fixup);
+    virtual void resolve(const Fixup& fixup) const;
     /// Whether `symbol - other` in data needs a relocation even within a section. Only asked of a symbol that has
     /// `target_flags`.
     virtual bool keeps_difference(const Symbol& /*symbol*/) const { return false; }
     /// Whether the distances in unwind and line tables must be relocations.
     virtual bool leaves_distances_to_linker() const { return false; }
     /// If so: makes the last `width` bits that were laid down (6, 8, 16, 32 or 64) follow `to - from`.
-    virtual void fix_distance(unsigned /*width*/, SymbolId /*to*/, SymbolId /*from*/) {}
+    virtual void fix_distance(unsigned /*width*/, SymbolId /*to*/, SymbolId /*from*/) const {}
 
     // Events.
 
-    virtual void on_label(SymbolId /*label*/) {}
+    virtual void on_label(SymbolId /*label*/) const {}
     /// A difference of labels is about to become a LEB128 number, which no relocation follows.
-    virtual void on_leb_distance(Value /*value*/, Location /*location*/) {}
+    virtual void on_leb_distance(Value /*value*/, Location /*location*/) const {}
     /// The current section is about to change.
-    virtual void on_leave_section() {}
+    virtual void on_leave_section() const {}
     /// The source has ended, and layout is next.
     virtual void on_end_of_source() {}
     /// Layout is done. Sections of data, such as attributes, can still be added.
     virtual void on_layout_done() {}
     /// Adjusts a symbol on its way into the object.
-    virtual void finish_symbol(const Symbol& /*symbol*/, Object::Symbol& /*written*/) {}
+    virtual void finish_symbol(const Symbol& /*symbol*/, Object::Symbol& /*written*/) const {}
     virtual uint32_t elf_flags() const { return 0; }
 
     TargetTraits traits;
@@ -245,21 +260,20 @@ public:
     /// Never null. It points to a constant, or to something that lives as long as the encoder.
     const CodeMode* mode = nullptr;
 
-    /// Lets the line cache repeat an instruction without calling the encoder. The instruction is remembered with
-    /// `state` before and after, and replayed by setting `state` again. So all that an instruction changes must live
-    /// in here, and whatever else affects encoding must change this when it changes, for example through a counter in
-    /// some of its bits. `uncached` turns replay off.
-    uint32_t state = uncached;
-    static constexpr uint32_t uncached = ~uint32_t{0};
-    /// In this `state`, any name that starts with `.L` is a symbol, and an instruction or data that names a symbol
-    /// comes out the same whatever that symbol is, unless it calls `forbid_replay`.
-    bool ignores_symbols = false;
-    /// The exception to `state`: the target's own bits for what instructions have needed so far. They are only ever
-    /// set.
-    uint64_t features_used = 0;
+    /// What one instruction leaves for the next, such as the rest of an IT block. A line is remembered with the state
+    /// before and after it.
+    mutable uint32_t state = 0;
+    FeaturesUsed features_used;
 
 protected:
-    Assembler& as;
+    /// `edit(this)` is the encoder without const.
+    template <typename Self>
+    Self& edit(const Self* self) const {
+        return line.edit(*self);
+    }
+
+    const Recorder line;
+    const Unrecorded<Assembler> as;
 };
 
 using EncoderFactory = std::unique_ptr<Encoder> (*)(Assembler& assembler);

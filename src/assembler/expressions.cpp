@@ -166,7 +166,6 @@ Value Assembler::defer(Operator op, Value left, Value right, Location location) 
     symbols_[id].value = static_cast<int64_t>(nodes_.size());
     nodes_.push_back({left, right, location, op});
     deferred_.push_back(id);
-    ++effects_;
     Value result = Value::of(id);
     result.modifier = modifier;
     return result;
@@ -289,12 +288,6 @@ int64_t Assembler::constant(Value value, Span location) {
     fail(location, "this must be a constant, but it depends on {}",
          same_section ? "the size of jumps or padding, which is not known yet"
                       : "an address that only the linker knows");
-}
-
-int64_t Assembler::read_constant(Scanner& text) {
-    Location start = text.location();
-    Value value = reader->expression(text);
-    return value.is_constant() ? value.constant : constant(value, text.since(start));
 }
 
 } // namespace tenon

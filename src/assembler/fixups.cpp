@@ -19,7 +19,7 @@ bool is_thread_local(const RelocationKind& kind) {
 
 } // namespace
 
-void Encoder::resolve(const Fixup& fixup) { as.resolve(fixup); }
+void Encoder::resolve(const Fixup& fixup) const { as->resolve(fixup); }
 
 void Assembler::apply(const Fixup& fixup, int64_t result) {
     const RelocationKind& kind = (*encoder_->traits.relocations)[fixup.type];

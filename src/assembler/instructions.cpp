@@ -14,8 +14,8 @@ void Assembler::instruction(Scanner& text) {
         store(storage + at, ByteVector());
     Instruction& parsed = *std::launder(reinterpret_cast<Instruction*>(storage));
     parsed.location = text.location();
-    if (!encoder_->parse(text, parsed)) {
-        ++effects_;
+    if (!encoder_->parse(text, parsed)) [[unlikely]] {
+        line_cache_->note_definition({parsed.location, text.end});
         return text.expect_end();
     }
     text.expect_end();
@@ -34,7 +34,7 @@ void Assembler::observed_instruction(const Instruction& instruction) {
 
 void Assembler::cached_instruction(std::string_view text) {
     Scanner scanner(text);
-    if (text.size() - 1 >= LineCache::longest_key)
+    if (text.size() - 1 >= LineCache::longest_key || !options.shortcuts)
         return instruction(scanner);
     auto size = static_cast<uint8_t>(text.size());
     LineCache::Line line{size, LineCache::Key(text.data(), size, size).hash(), size, size};
@@ -56,11 +56,15 @@ void Assembler::rewind(const Checkpoint& checkpoint) {
 }
 
 bool Assembler::target_directive(std::string_view name, Scanner& operands) {
-    ++effects_;
     if (observed_)
         notify(&Observer::on_target_directive, name, Scanner(operands).rest());
     Mute mute(*this);
-    return encoder_->directive(name, operands);
+    std::string_view text(operands.at, operands.end);
+    uint64_t edits = line_cache_->edits();
+    bool is_known = encoder_->directive(name, operands);
+    if (edits != line_cache_->edits())
+        line_cache_->note_definition(text);
+    return is_known;
 }
 
 bool Assembler::target_directive(std::string_view name, std::string_view operands) {

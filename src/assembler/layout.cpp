@@ -295,6 +295,8 @@ void Layout::relax_with_default(Item& item, const Reach& reach, int64_t distance
         item.size = bounded(as_.item_size(item, reach_of(index)));
         steady = watch.kind == Watch::number ? Steadiness::always() : Steadiness();
     }
+    if (!as_.options.shortcuts) [[unlikely]]
+        steady = {};
     watch.phase = static_cast<uint8_t>(distance);
 
     Block& block = blocks_[index / Block::size];

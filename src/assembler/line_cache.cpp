@@ -57,27 +57,62 @@ bool LineCache::prepare_for_run(bool is_code, const char* text) {
     return true;
 }
 
+void LineCache::note_definition(std::string_view text) {
+    as_.recording_.is_spoiled = true;
+    if (text.find(".L") != text.npos && std::exchange(labels_are_alike_, false))
+        clear();
+}
+
+void Recorder::forget_lines() const {
+    LineCache& cache = spoil().line_cache();
+    ++cache.edits_;
+    cache.clear();
+}
+
+// The call itself is repeated, so what it reads and does is no concern of the recording.
+void LineCache::record_call(const Action& call, auto run) {
+    Recording recording = as_.recording_;
+    bytes_before_call_ = as_.code().size();
+    run();
+    bytes_after_call_ = as_.code().size();
+    call_ = call;
+    as_.recording_ = recording;
+    ++as_.recording_.calls;
+}
+
+void Recorder::align(const Alignment& alignment, Location location) const {
+    as_->line_cache().record_call(LineCache::PlacedAlignment{alignment, location},
+                                  [&] { as_->align(alignment, location); });
+}
+
+void Recorder::unwind(const UnwindRule& rule) const {
+    as_->line_cache().record_call(rule, [&] { as_->unwind(rule); });
+}
+
 // What the statement did besides adding bytes. Empty if that cannot be repeated.
 std::optional<LineCache::Action> LineCache::only_action(const Before& before) const {
     const Stream& stream = *as_.stream_;
-    if (calls_)
-        return calls_ == 1 && !before.is_instruction && effects_before_call_ == before.effects
-                   ? std::optional(last_call_)
-                   : std::nullopt;
-    SymbolId used = as_.last_used_;
-    uint32_t effects = as_.effects_ - before.effects;
-    if (!before.is_prepared ||
-        effects != (used != 0) + (stream.items.size() - before.items) + (stream.fixups.size() - before.fixups))
+    SymbolId used = as_.recording_.symbol;
+    unsigned references = as_.recording_.references;
+    if (as_.recording_.calls) {
+        bool is_all = as_.recording_.calls == 1 && !references && !used && !before.is_instruction &&
+                      bytes_before_call_ == before.bytes && bytes_after_call_ == stream.bytes.size();
+        return is_all ? std::optional(call_) : std::nullopt;
+    }
+    if (!before.is_prepared || (used && !(references && keeps_symbols_)))
         return std::nullopt;
-    if (effects == 0)
+    if (!references)
         return std::monostate();
-    if (effects != 1u + (used != 0) || !as_.encoder_->ignores_symbols || as_.options.passes)
+    // Where items are placed at once, their bytes depend on where they are.
+    if (references != 1 || as_.places_at_once())
         return std::nullopt;
     auto is_about_used = [&](Value value) { return value.plus == used && !value.minus; };
     if (stream.items.size() > before.items) {
         const Item& item = stream.items.back();
         return is_about_used(item.value) && item.offset == as_.offset() ? std::optional<Action>(item) : std::nullopt;
     }
+    if (stream.fixups.size() == before.fixups)
+        return std::nullopt;
     Fixup fixup = stream.fixups.back();
     fixup.offset = stream.bytes.size() - fixup.offset;
     return is_about_used(fixup.value) ? std::optional<Action>(fixup) : std::nullopt;
@@ -98,8 +133,9 @@ void LineCache::remember_details(Line line, const char* text, const Before& befo
         },
         *action);
     size_t label = is_whole ? 0 : line.key_size - 2;
-    if (!is_placed || (!is_whole && (!label || calls_ || !as_.last_used_ ||
-                                     as_[as_.last_used_].name() != std::string_view(text + label, end - 1))))
+    SymbolId used = as_.recording_.symbol;
+    bool ends_in_used = label && used && as_[used].name() == std::string_view(text + label, end - 1);
+    if (!is_placed || !(is_whole || (ends_in_used && labels_are_alike_)))
         return;
     Entry& entry = add(line, text, Kind::detailed, before.state, size);
     store<uint32_t>(entry.bytes, details_.size());
@@ -145,7 +181,7 @@ bool LineCache::replay_any(const Entry& entry, const char* text, const char* end
         return false;
     if (id) {
         Symbol& symbol = as_[id];
-        if (symbol.kind == SymbolKind::constant || symbol.flags & Symbol::superseded) [[unlikely]]
+        if (!symbol.stands_for_itself()) [[unlikely]]
             return false;
         symbol.flags |= Symbol::used;
     }

@@ -1,10 +1,10 @@
 // Remembers what lines did, by their text, and does it again. A compiler repeats most of its lines, and comparing one
 // is many times cheaper than parsing and encoding it.
 //
-// Nothing here knows any syntax. A new line takes the general path while the cache watches the assembler, and it is
-// remembered only if all that it did is one of these: it added bytes; it added bytes and one fixup or item, for at most
-// one symbol; it gave one unwind rule; or it aligned. A line that ends in a numbered label is known by the text before
-// the label, so that `jne .L7` is repeated from `jne .L5`.
+// Nothing here knows any syntax. A new line takes the general path, and is remembered only if all that it read and did
+// went through the Recorder (see recording.h) and comes to one of these: it added bytes; it added bytes and one fixup
+// or item, for at most one symbol; it gave one unwind rule; or it aligned. A line that ends in a numbered label is
+// known by the text before the label, so that `jne .L7` is repeated from `jne .L5`.
 #pragma once
 
 #include "assembler/assembler.h"
@@ -57,21 +57,35 @@ public:
         Key key(const char* text) const { return {text, key_size, mark}; }
     };
 
-    /// The bytes of runs, one after the other, and the encoder that they are for.
+    /// What bears on a line's bytes besides its text. Two assemblers that began with the same lines have the same
+    /// settings for as long as neither has edited them again.
+    struct Context {
+        uint64_t edits = 0;
+        uint32_t state = 0;
+        uint64_t features_used = 0;
+    };
+
+    /// The bytes of runs, one after the other, and what they are for.
     struct Runs {
         static constexpr size_t longest = ByteBuffer::slack;
 
         const uint8_t* bytes = nullptr;
-        uint32_t state = Encoder::uncached;
-        uint64_t features_used = 0;
+        Context context;
     };
 
     explicit LineCache(Assembler& assembler) : as_(assembler) {}
 
     /// Makes room for what this much source is likely to need.
     void expect_source(size_t size);
-    /// For when the meaning of text changes in a way that `Encoder::state` does not show.
     void clear();
+    /// From now on, only lines that name no symbol are remembered.
+    void leave_out_symbols() { keeps_symbols_ = false; }
+
+    Context context() const { return {edits_, as_.encoder_->state, as_.encoder_->features_used.bits_}; }
+    /// How often settings have been edited.
+    uint64_t edits() const { return edits_; }
+    /// The encoder has read this text, and may have given a meaning of its own to any name in it.
+    void note_definition(std::string_view text);
 
     void prefetch(Line line) const { __builtin_prefetch(&entries_[slots_[line.hash & mask_]]); }
 
@@ -88,18 +102,16 @@ public:
         return replay_any(*entry, text, text + line.size);
     }
 
-    /// Calls `run`, which carries out the line's one statement, and remembers what it did if that can be repeated.
-    /// It may be a directive only if the dialect keeps no state for it.
+    /// Calls `run`, which carries out the line's one statement by the rules in recording.h, and remembers what it did
+    /// if that can be repeated.
     [[gnu::always_inline]] void record(Line line, const char* text, bool is_instruction, auto run) {
         Before before = start_recording(is_instruction);
         run();
-        const Encoder& encoder = *as_.encoder_;
-        if (before.state == Encoder::uncached || as_.observed_ || before.stream != as_.stream_ ||
-            before.mode != encoder.mode)
+        if (as_.recording_.is_spoiled || as_.observed_)
             return;
         size_t size = as_.code().size() - before.bytes;
-        if (as_.effects_ != before.effects || calls_ || !before.is_prepared || line.key_size != line.size ||
-            encoder.state != before.state || size > sizeof(Entry::bytes))
+        if (!as_.recording_.is_empty() || !before.is_prepared || line.key_size != line.size ||
+            as_.encoder_->state != before.state || size > sizeof(Entry::bytes))
             return remember_details(line, text, before);
         Entry& entry = add(line, text, is_instruction ? Kind::code : Kind::data, before.state, size);
         std::memcpy(entry.bytes, as_.code().data() + before.bytes, sizeof entry.bytes);
@@ -126,20 +138,19 @@ public:
 
     /// False if the run's lines have to take the general path.
     [[gnu::always_inline]] bool replay_run(Line run, const char* text, const uint8_t* bytes, const Runs& runs) {
-        const Encoder& encoder = *as_.encoder_;
+        Context now = context();
         bool is_code = run.mark == Line::code_run;
-        if (runs.state != encoder.state || runs.features_used & ~encoder.features_used ||
+        if (runs.context.edits != now.edits || runs.context.state != now.state ||
+            runs.context.features_used & ~now.features_used ||
             !(is_prepared(is_code) || prepare_for_run(is_code, text))) [[unlikely]]
             return false;
         put<Runs::longest>(bytes, run.key_size);
         return true;
     }
 
-    // The assembler tells of these calls, since what they do depends on more than their arguments.
-    void note(const UnwindRule& rule) { note_call(rule); }
-    void note(const Alignment& alignment, Location location) { note_call(PlacedAlignment{alignment, location}); }
-
 private:
+    friend class Recorder;
+
     static constexpr size_t fewest_entries = 32, most_entries = 1 << 15, slots_per_entry = 4, most_slots = 1 << 16;
 
     enum class Kind : uint8_t { none = Line::whole, detailed, code = Line::code_run, data = Line::data_run };
@@ -174,9 +185,7 @@ private:
     /// The assembler, before a statement.
     struct Before {
         bool is_instruction, is_prepared;
-        uint32_t state, effects;
-        const CodeMode* mode;
-        const Stream* stream;
+        uint32_t state;
         size_t bytes, items, fixups;
     };
 
@@ -207,18 +216,10 @@ private:
     Before start_recording(bool is_instruction) {
         const Encoder& encoder = *as_.encoder_;
         const Stream& stream = *as_.stream_;
-        as_.last_used_ = 0;
-        calls_ = 0;
+        as_.recording_ = {};
         return {is_instruction,      is_instruction ? as_.section_->mode == encoder.mode : as_.plain_data_,
-                encoder.state,       as_.effects_,
-                encoder.mode,        &stream,
-                stream.bytes.size(), stream.items.size(),
-                stream.fixups.size()};
-    }
-    void note_call(const auto& call) {
-        last_call_ = call;
-        effects_before_call_ = as_.effects_;
-        ++calls_;
+                encoder.state,       stream.bytes.size(),
+                stream.items.size(), stream.fixups.size()};
     }
     /// Copying a fixed count is quicker, so `most` bytes must be readable.
     template <size_t most>
@@ -232,6 +233,7 @@ private:
     bool replay_any(const Entry& entry, const char* text, const char* end);
     bool replay_reference(const Entry& entry, const Details& details, const char* text, const char* end);
     void remember_details(Line line, const char* text, const Before& before);
+    void record_call(const Action& call, auto run);
     std::optional<Action> only_action(const Before& before) const;
     void make_room();
     void resize(size_t room);
@@ -247,8 +249,13 @@ private:
     std::vector<uint16_t> slot_memory_;
     std::unique_ptr<Entry[]> entry_memory_;
     std::vector<Details> details_;
-    Action last_call_;
-    uint32_t calls_ = 0, effects_before_call_ = 0;
+    /// The last unwind rule or alignment, and the size of the bytes around it.
+    Action call_;
+    size_t bytes_before_call_ = 0, bytes_after_call_ = 0;
+    uint64_t edits_ = 0;
+    bool keeps_symbols_ = true;
+    /// Whether one numbered label can stand for another.
+    bool labels_are_alike_ = true;
 };
 
 } // namespace tenon

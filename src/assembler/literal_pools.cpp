@@ -30,7 +30,6 @@ Value Assembler::literal(Value value, unsigned size, Location location) {
         pool.literals.push_back({value, location, new_symbol(), size});
         number = pool.literals.size();
     }
-    forbid_replay(); // The next pool has another label.
     return use(pool.literals[number - 1].label);
 }
 

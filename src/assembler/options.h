@@ -40,6 +40,9 @@ struct AssemblerOptions {
     /// The source is assembled again until its values settle. See `Assembler::run_passes`.
     bool passes = false;
 
+    /// Without them, everything takes the general path: slowly, and to the same result. See `ShortcutCheck`.
+    bool shortcuts = true;
+
     /// Describe the assembly source itself in DWARF, unless it brings line information of its own.
     bool debug_source = false;
     /// 0 leaves it to the source.

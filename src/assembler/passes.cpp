@@ -55,12 +55,15 @@ Value Assembler::use_in_pass(SymbolId id) {
 }
 
 bool Assembler::predict_defined(SymbolId id) {
-    ++effects_;
     use_in_pass(id);
     return symbols_[id].is_defined();
 }
 
-void Assembler::set_origin(uint64_t address) { section_->origin = address - offset(); }
+void Assembler::set_origin(uint64_t address) {
+    if (!*has_origins_)
+        has_origins_.edit() = true;
+    section_->origin = address - offset();
+}
 
 std::span<const uint8_t> Assembler::contents(SectionId section) const {
     return streams_[sections_[section]->streams.front()]->bytes.span();

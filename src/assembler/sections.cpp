@@ -108,7 +108,6 @@ SectionId Assembler::section(const SectionSpec& spec) {
 void Assembler::switch_to(SectionId id, int32_t subsection) {
     notify(&Observer::on_section, id, subsection);
     Mute mute(*this);
-    ++effects_;
     if (stream_id_ && !source_ended_)
         encoder_->on_leave_section();
     std::vector<StreamId>& streams = sections_[id]->streams;

@@ -59,6 +59,8 @@ struct Symbol {
     uint8_t target_flags = 0;
 
     std::string_view name() const { return {name_text, name_size}; }
+    /// Whether an expression gets the symbol itself by this name, and not a number or a later symbol.
+    bool stands_for_itself() const { return kind != SymbolKind::constant && !(flags & superseded); }
     bool is_defined() const { return kind != SymbolKind::undefined && kind != SymbolKind::common; }
 };
 

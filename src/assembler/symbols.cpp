@@ -33,7 +33,6 @@ SymbolId Assembler::symbol_copying_name(std::string_view name) {
 SymbolId Assembler::find_symbol(std::string_view name) const { return symbol_index_.find(name, symbols_); }
 
 SymbolId Assembler::new_symbol(std::string_view name) {
-    ++effects_;
     if (!options.passes || source_ended_)
         return add_symbol(name, Symbol::temporary);
     if (nameless_used_ == nameless_.size())
@@ -68,7 +67,6 @@ void Assembler::define(SymbolId id, const Symbol& definition, Span location) {
 }
 
 void Assembler::label(SymbolId id, Span location) {
-    ++effects_;
     Symbol definition;
     if (section_->origin) {
         definition.kind = SymbolKind::constant;
@@ -90,7 +88,6 @@ void Assembler::label_in_source(SymbolId id, std::string_view name) {
     Symbol& symbol = symbols_[id];
     if (symbol.kind != SymbolKind::undefined || places_at_once() || observed_ || stream_->reserved) [[unlikely]]
         return label(id, name);
-    ++effects_;
     symbol.name_text = name.data();
     symbol.kind = SymbolKind::label;
     symbol.position = position();
@@ -111,12 +108,10 @@ SymbolId Assembler::label_at(Position position) {
 }
 
 Value Assembler::here() {
-    ++effects_;
     return section_->origin ? wrapping_add(*section_->origin, offset()) : Value::of(label_here());
 }
 
 SymbolId Assembler::assign(SymbolId id, Value value, bool redefinable, Span location) {
-    ++effects_;
     if (value.modifier)
         fail(location, "a symbol cannot stand for a value with a relocation operator");
     Value reduced = value.is_constant() ? value : reduce_afresh(value, levels_at_assignment);

@@ -75,7 +75,7 @@ void ExitStub::emit() {
     SymbolId exit = through_libc_ ? as_->symbol("exit") : 0;
     if (exit && !(*as_)[exit].is_defined())
         as_->set_binding(exit, STB_GLOBAL);
-    as_->encoder().emit_exit(exit);
+    as_->edit_encoder().emit_exit(exit);
 }
 
 } // namespace tenon::cli

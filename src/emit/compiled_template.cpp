@@ -29,7 +29,7 @@ public:
         arguments = samples_;
         for (Argument& sample : samples_)
             if (sample.kind == Argument::integer || sample.kind == Argument::symbol)
-                sample.value = sample.kind == Argument::integer ? 0 : Value::of(as.new_symbol());
+                sample.value = sample.kind == Argument::integer ? 0 : Value::of(as->new_symbol());
     }
 
     // Says whether the statement can be patched.
@@ -50,11 +50,11 @@ public:
 private:
     Value named(std::string_view name) override {
         if (name == "." || name == "$")
-            return as.here();
+            return as->here();
         size_t index = std::find(compiled_.names.begin(), compiled_.names.end(), name) - compiled_.names.begin();
         if (index == compiled_.names.size()) {
             compiled_.names.emplace_back(name);
-            name_symbols_.push_back(as.new_symbol());
+            name_symbols_.push_back(as->new_symbol());
         }
         return Value::of(name_symbols_[index]);
     }

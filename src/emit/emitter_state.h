@@ -69,7 +69,7 @@ struct Emitter::State {
 
     private:
         Value named(std::string_view name) override {
-            return name == "." || name == "$" ? as.here() : as.use(state_.named(name));
+            return name == "." || name == "$" ? as->here() : as->use(state_.named(name));
         }
         State& state_;
     };

@@ -68,7 +68,7 @@ std::string quote_string(std::string_view bytes) {
 
 void Printer::begin_line(std::string_view start, bool lays_bytes) {
     if (lines_.empty())
-        preamble_ = as_.encoder().print_preamble(intel_syntax);
+        preamble_ = as_.edit_encoder().print_preamble(intel_syntax);
     lines_.push_back({out.size(), as_.current_section(), as_.offset(), lays_bytes});
     out += start;
 }
@@ -153,12 +153,12 @@ void Printer::on_assign(SymbolId symbol, Value given) {
 
 void Printer::on_instruction(const Instruction& instruction) {
     begin_line("\t", true);
-    as_.encoder().print(instruction, *this);
+    as_.edit_encoder().print(instruction, *this);
 }
 
 void Printer::on_target_directive(std::string_view name, std::string_view operands) {
     begin_line("\t");
-    as_.encoder().print_directive(name, operands, *this);
+    as_.edit_encoder().print_directive(name, operands, *this);
 }
 
 void Printer::on_data(Value given, unsigned size) {

@@ -96,10 +96,9 @@ Value TemplateReader::symbol_value(std::string_view name) {
     if (!name.starts_with(argument_prefix) ||
         std::from_chars(name.data() + argument_prefix.size(), end, index).ptr != end || index >= arguments.size())
         return named(name);
-    as.forbid_replay();
     if (arguments[index].kind != Argument::operand)
         return arguments[index].value;
-    return Value::of(stand_ins_.emplace_back(index, as.new_symbol()).second);
+    return Value::of(stand_ins_.emplace_back(index, as->new_symbol()).second);
 }
 
 bool TemplateReader::parse(std::string_view filled, Instruction& instruction,
@@ -107,14 +106,14 @@ bool TemplateReader::parse(std::string_view filled, Instruction& instruction,
     Scanner text(filled);
     stand_ins_.clear();
     instruction = {.location = text.location()};
-    bool is_instruction = as.encoder().parse(text, instruction);
+    bool is_instruction = line.encoder().parse(text, instruction);
     text.expect_end();
     std::span<Operand> operands(instruction.operands, instruction.operand_count);
     size_t placed = 0;
     for (const std::pair<uint32_t, SymbolId>& stand_in : stand_ins_) {
         auto place = std::find_if(operands.begin(), operands.end(),
                                   [&](const Operand& one) { return one.value == Value::of(stand_in.second); });
-        if (place == operands.end() || place->index || (place->reg && as.options.target != Target::arm))
+        if (place == operands.end() || place->index || (place->reg && line.options().target != Target::arm))
             continue; // A parser that looks ahead reads a name twice.
         ++placed;
         if (places)
@@ -125,7 +124,7 @@ bool TemplateReader::parse(std::string_view filled, Instruction& instruction,
     auto same_argument = [](const auto& a, const auto& b) { return a.first == b.first; };
     if (placed != size_t(std::unique(stand_ins_.begin(), stand_ins_.end(), same_argument) - stand_ins_.begin()))
         fail({}, "an Operand can only fill a hole that is a whole operand");
-    make_position_independent(as.options.target, instruction);
+    make_position_independent(line.options().target, instruction);
     return is_instruction;
 }
 

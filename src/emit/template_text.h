@@ -33,7 +33,7 @@ std::string fill_holes(Target target, const TemplateStatement& statement, std::s
 /// GNU expressions, in which the names that `fill_holes` made stand for the arguments.
 class TemplateReader : public gnu::Expressions {
 public:
-    using Expressions::Expressions;
+    explicit TemplateReader(Assembler& assembler) : Expressions(assembler) { is_recorded = false; }
 
     /// Parses a statement that `fill_holes` gave. An argument that is a whole operand goes where its name was.
     /// `places`, if given, learns which operand each of those became. False if it was no instruction.

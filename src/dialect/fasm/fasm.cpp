@@ -2,6 +2,7 @@
 // Program, and the interpreter runs that once for each of the assembler's passes.
 #include "dialect/fasm/fasm.h"
 
+#include "assembler/shortcut_check.h"
 #include "dialect/fasm/interpreter.h"
 #include "dialect/fasm/preprocessor.h"
 
@@ -49,9 +50,11 @@ void configure(AssemblerOptions& options) {
 
 Product assemble_file(Assembler& assembler, std::string_view text, const SourceOptions& options,
                       Format without_format_line) {
-    Product product{without_format_line};
-    assembler.diagnostics.attempt([&] { run_stages(assembler, text, options, product); });
-    return product;
+    return ShortcutCheck::run(assembler, [&](Assembler& as) {
+        Product product{without_format_line};
+        as.diagnostics.attempt([&] { run_stages(as, text, options, product); });
+        return product;
+    });
 }
 
 void assemble(Assembler& assembler, std::string_view text, const SourceOptions& options) {

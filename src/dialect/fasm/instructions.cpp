@@ -34,7 +34,7 @@ void Interpreter::instruction(Statement& statement) {
         return;
     uint64_t start = as_.offset();
     size_t messages = as_.diagnostics.mark().entries;
-    can_replay_ = !as_.is_observed();
+    can_replay_ = !as_.is_observed() && as_.options.shortcuts;
     is_placed_ = false;
     encodings_[statement.index].mode = Mode::none;
     try {
@@ -139,8 +139,6 @@ Interpreter::Operand& Interpreter::compile_operand(Scanner& text, bool is_term) 
 Number Interpreter::operand(Scanner& text, bool is_term) {
     Location at = text.location();
     Operand& operand = compile_operand(text, is_term);
-    if (operand.varies)
-        as_.forbid_replay();
     bool is_real = program_.steps[operand.code].op == Op::real;
     const Number& number = evaluate(operand.code, is_real ? real_operand_size(at) : 0);
 

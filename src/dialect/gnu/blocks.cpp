@@ -145,18 +145,17 @@ void Parser::macro(Scanner& text, int) {
     if (find_directive(macro->name))
         return as_.warn(macro->name,
                         fmt::format("`{}` is a directive, so this macro can never be called", macro->name));
-    std::shared_ptr<Macro>& slot = macros_[as_.diagnostics.sources.arena.copy(to_lower(macro->name))];
+    std::shared_ptr<Macro>& slot = macros_.edit()[as_.diagnostics.sources.arena.copy(to_lower(macro->name))];
     if (slot)
         throw Error{macro->name, fmt::format("macro `{}` is already defined", macro->name),
                     "the first definition is here", slot->name};
     slot = std::move(macro);
-    as_.line_cache().clear();
 }
 
 void Parser::purge_macro(Scanner& text, int) {
     do {
         std::string_view name = expressions_.symbol_name(text);
-        std::shared_ptr<Macro>* slot = macros_.find(to_lower(name));
+        std::shared_ptr<Macro>* slot = macros_.edit().find(to_lower(name));
         if (!slot || !std::exchange(*slot, nullptr))
             as_.warn(name, fmt::format("there is no macro `{}`", name));
     } while (text.accept(','));
@@ -173,7 +172,7 @@ void Parser::alternate_macros(Scanner&, int on) { alternate_ = on; }
 bool Parser::call_macro(Scanner text) {
     std::string_view name = text.name();
     bool is_lower = std::none_of(name.begin(), name.end(), [](char c) { return c != to_lower(c); });
-    std::shared_ptr<Macro>* slot = is_lower ? macros_.find(name) : macros_.find(to_lower(name));
+    const std::shared_ptr<Macro>* slot = is_lower ? macros_->find(name) : macros_->find(to_lower(name));
     if (!slot || !*slot)
         return false;
     std::shared_ptr<Macro> macro = *slot; // It may purge itself.

@@ -21,14 +21,14 @@ bool has_operand(Scanner& text) { return !text.done() && *text.at != ','; }
 
 } // namespace
 
-void Parser::integers(Scanner& text, int size) {
+void RecordedDirectives::integers(Scanner& text, int size) {
     if (size < 0)
-        size = size == word_sized ? as_.encoder().traits.word_size : static_cast<int>(as_.address_size());
+        size = size == word_sized ? line.encoder().traits.word_size : static_cast<int>(line.address_size());
     if (text.done())
         return;
     do {
         Location start = text.location();
-        as_.data(expression(text), size, start);
+        line.data(expression(text), size, start);
     } while (text.accept(','));
 }
 
@@ -44,12 +44,12 @@ void Parser::wide_integers(Scanner& text, int) {
     } while (text.accept(','));
 }
 
-void Parser::lebs(Scanner& text, int is_signed) {
+void RecordedDirectives::lebs(Scanner& text, int is_signed) {
     if (text.done())
         return;
     do {
         Location start = text.location();
-        as_.leb(expression(text), is_signed, start);
+        line.leb(expression(text), is_signed, start);
     } while (text.accept(','));
 }
 
@@ -152,14 +152,14 @@ void Parser::fill(Scanner& text, int) {
     as_.fill(count, size, pattern & UINT32_MAX, start);
 }
 
-void Parser::align(Scanner& text, int how_and_fill_size) {
-    const TargetTraits& traits = as_.encoder().traits;
+void RecordedDirectives::align(Scanner& text, int how_and_fill_size) {
+    const TargetTraits& traits = line.encoder().traits;
     bool is_plain = how_and_fill_size & by_target;
     Location start = text.location();
     int64_t amount = has_operand(text) ? constant(text) : 0;
     if (amount == 0 && is_plain)
         amount = traits.default_alignment;
-    int64_t most = 8 * as_.address_size() - 1;
+    int64_t most = 8 * line.address_size() - 1;
     Alignment alignment{.fill_size = static_cast<uint8_t>(how_and_fill_size & 7)};
     if (is_plain ? traits.align_is_exponent : how_and_fill_size & by_exponent)
         alignment.boundary = uint64_t{1} << check_range(start, "the exponent", amount, 0, most);
@@ -168,14 +168,12 @@ void Parser::align(Scanner& text, int how_and_fill_size) {
             check_range(start, "the alignment", amount, 0, int64_t{1} << std::min<int64_t>(most, 62)), 1);
     if (text.accept(',') && has_operand(text))
         alignment.fill = constant(text) & low_mask(8 * alignment.fill_size);
-    if (traits.nop_fill && alignment.fill == traits.nop_fill && alignment.fill_size == 1) {
-        as_.forbid_replay();
-        if (as_.section_at(as_.current_section()).flags & SHF_EXECINSTR)
-            alignment.fill.reset();
-    }
+    if (traits.nop_fill && alignment.fill == traits.nop_fill && alignment.fill_size == 1 &&
+        as->section_at(as->current_section()).flags & SHF_EXECINSTR)
+        alignment.fill.reset();
     if (text.accept(','))
         alignment.max_skip = constant_in(text, "the most bytes to skip", 0, UINT32_MAX);
-    as_.align(alignment, start);
+    line.align(alignment, start);
 }
 
 void Parser::org(Scanner& text, int) {

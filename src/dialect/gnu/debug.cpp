@@ -71,18 +71,16 @@ void Parser::read_loc_option(Scanner& text, SourceLine& line) {
 
 void Parser::loc_mark_labels(Scanner& text, int) { marks_labels_ = constant(text) != 0; }
 
-uint32_t Parser::dwarf_register(Scanner& text) {
+uint32_t RecordedDirectives::dwarf_register(Scanner& text) {
     Scanner ahead = text;
     // Without `%`, a name is a register unless it has been given a value.
     bool is_number = !ahead.accept('%');
-    if (is_number && is_letter(ahead.peek())) {
-        as_.forbid_replay();
-        is_number = as_[as_.find_symbol(ahead.name())].kind == SymbolKind::constant;
-    }
-    return is_number ? constant_in(text, "a register's number", 0, INT32_MAX) : as_.encoder().dwarf_register(text);
+    if (is_number && is_letter(ahead.peek()))
+        is_number = as[as->find_symbol(ahead.name())].kind == SymbolKind::constant;
+    return is_number ? constant_in(text, "a register's number", 0, INT32_MAX) : line.encoder().dwarf_register(text);
 }
 
-void Parser::cfi(Scanner& text, int kind) {
+void RecordedDirectives::cfi(Scanner& text, int kind) {
     using Kind = UnwindRule::Kind;
     constexpr uint32_t no_pointer = 0xff;
     UnwindRule rule{static_cast<Kind>(kind)};
@@ -124,7 +122,7 @@ void Parser::cfi(Scanner& text, int kind) {
                 rule.value = expression(text);
             else
                 rule.reg = dwarf_register(text);
-            as_.unwind(rule);
+            line.unwind(rule);
         } while (text.accept(','));
         return;
     case Kind::personality:
@@ -138,7 +136,7 @@ void Parser::cfi(Scanner& text, int kind) {
     case Kind::label: rule.value = Value::of(read_symbol(text)); break;
     default: break;
     }
-    as_.unwind(rule);
+    line.unwind(rule);
 }
 
 // An entry is the offset of a string, a type, a spare byte, a description and a value.

@@ -104,7 +104,6 @@ constexpr NameTable directive_table(directives);
 } // namespace
 
 bool Directive::lays_numbers() const { return run == &P::integers || run == &P::lebs; }
-bool Directive::keeps_no_state() const { return lays_numbers() || run == &P::cfi || run == &P::align; }
 
 [[gnu::flatten]] const Directive* find_directive(std::string_view name) { return directive_table.find_in_text(name); }
 

@@ -82,10 +82,10 @@ LinearValue Expressions::address_operations(Scanner& text, LinearValue left, int
         text.at += infix->spelling.size();
         LinearValue right = address_operations(text, address_term(text), infix->rank);
         if (infix->inverts_right)
-            right = as.combine(Operator::bit_xor, right, LinearValue(Value(-1)), place);
-        left = as.combine(infix->op, left, right, place);
+            right = line.combine(Operator::bit_xor, right, LinearValue(Value(-1)), place);
+        left = line.combine(infix->op, left, right, place);
         if (infix->rank == comparison_rank)
-            left = as.combine(Operator::subtract, LinearValue(), left, place);
+            left = line.combine(Operator::subtract, LinearValue(), left, place);
     }
     return left;
 }
@@ -96,7 +96,7 @@ LinearValue Expressions::address_term(Scanner& text) {
     Scanner ahead = text;
     if (!is_digit(first)) {
         ahead.accept('%');
-        if (Register reg = as.encoder().find_register(ahead.name()))
+        if (Register reg = line.encoder().find_register(ahead.name()))
             return text = ahead, LinearValue(reg);
     }
     if (const IntelSize* size = is_letter(first) ? intel_size_table.find((ahead = text).name()) : nullptr)
@@ -104,15 +104,16 @@ LinearValue Expressions::address_term(Scanner& text) {
     bool negates = is_letter(first) && text.accept_name("not");
     if (!negates && first != '(' && first != '[' && first != '-' && first != '+')
         return term(text);
-    NestingGuard guard(depth_, as.options.limits, start, "the nesting of this expression");
+    NestingGuard guard(depth_, line.options().limits, start, "the nesting of this expression");
     if (negates)
-        return as.combine(Operator::bit_xor, address_term(text), LinearValue(Value(-1)), start);
+        return line.combine(Operator::bit_xor, address_term(text), LinearValue(Value(-1)), start);
     ++text.at;
     if (first == '-' || first == '+')
-        return as.combine(first == '-' ? Operator::subtract : Operator::add, LinearValue(), address_term(text), start);
+        return line.combine(first == '-' ? Operator::subtract : Operator::add, LinearValue(), address_term(text),
+                            start);
     LinearValue inside = address(text);
     text.expect(first == '(' ? ')' : ']');
-    if (*text.at == as.encoder().traits.modifier_mark && text.at < text.end)
+    if (*text.at == line.encoder().traits.modifier_mark && text.at < text.end)
         inside.value = with_modifier(text, inside.value);
     return inside;
 }
@@ -130,10 +131,10 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
         if (starts_infix[uint8_t(text.peek())])
             right = operations(text, right, infix->rank);
         if (infix->inverts_right)
-            right = as.combine(Operator::bit_xor, right, -1, place);
-        left = as.combine(infix->op, left, right, place);
+            right = line.combine(Operator::bit_xor, right, -1, place);
+        left = line.combine(infix->op, left, right, place);
         if (infix->rank == comparison_rank) // True is all ones.
-            left = as.combine(Operator::subtract, 0, left, place);
+            left = line.combine(Operator::subtract, 0, left, place);
     }
     return left;
 }
@@ -143,13 +144,13 @@ Value Expressions::term(Scanner& text) {
     Value value = is_digit(first)       ? number_or_label(text)
                   : is_name_char(first) ? symbol_value(text.name())
                                         : compound_term(text);
-    return *text.at == as.encoder().traits.modifier_mark && text.at < text.end ? with_modifier(text, value) : value;
+    return *text.at == line.encoder().traits.modifier_mark && text.at < text.end ? with_modifier(text, value) : value;
 }
 
 Value Expressions::with_modifier(Scanner& text, Value value) {
     Scanner ahead(text.at + 1, text.end);
     std::string_view name = ahead.word();
-    uint8_t modifier = as.encoder().find_modifier(name);
+    uint8_t modifier = line.encoder().find_modifier(name);
     if (*text.at == '(' && (!modifier || !ahead.accept(')')))
         return value;
     if (!modifier)
@@ -170,7 +171,7 @@ Value Expressions::compound_term(Scanner& text) {
         return symbol_value(symbol_name(text));
     if (first != '(' && first != '-' && first != '[' && first != '+' && first != '~' && first != '!')
         text.fail_expected("an expression");
-    NestingGuard guard(depth_, as.options.limits, start, "the nesting of this expression");
+    NestingGuard guard(depth_, line.options().limits, start, "the nesting of this expression");
     ++text.at;
     if (first == '(' || first == '[') {
         Value inside = expression(text);
@@ -181,28 +182,27 @@ Value Expressions::compound_term(Scanner& text) {
     switch (first) {
     case '-':
         return operand.is_constant() ? wrapping_subtract(0, operand.constant)
-                                     : as.combine(Operator::subtract, 0, operand, start);
-    case '~': return as.combine(Operator::bit_xor, operand, -1, start);
-    case '!': return as.combine(Operator::equal, operand, 0, start);
+                                     : line.combine(Operator::subtract, 0, operand, start);
+    case '~': return line.combine(Operator::bit_xor, operand, -1, start);
+    case '!': return line.combine(Operator::equal, operand, 0, start);
     default: return operand;
     }
 }
 
 Value Expressions::symbol_value(std::string_view name) {
     if (name.size() == 1 && (name[0] == '.' || name[0] == '$'))
-        return as.here();
-    SymbolId id = as.symbol_in_source(name);
+        return as->here();
     if (names_are_plain()) [[likely]]
-        return as.use(id);
-    as.forbid_replay();
-    if (auto target = redirections_.find(id); target != redirections_.end())
+        return line.use(name);
+    SymbolId id = as->symbol_in_source(name);
+    if (auto target = indirect_->redirections.find(id); target != indirect_->redirections.end())
         return Value::of(target->second);
-    auto definition = texts_.find(id);
-    if (definition == texts_.end())
-        return as.use(id);
-    const Limits& limits = as.options.limits;
+    auto definition = indirect_->texts.find(id);
+    if (definition == indirect_->texts.end())
+        return as->use(id);
+    const Limits& limits = line.options().limits;
     NestingGuard guard(depth_, limits, name, "the nesting of `.eqv` symbols");
-    if (++text_read_again_ > limits.repeats)
+    if (++*text_read_again_ > limits.repeats)
         exceed_limit(name, "the number of uses of `.eqv` symbols", "repeats", limits.repeats);
     Scanner text(definition->second);
     Value value = expression(text);
@@ -223,15 +223,14 @@ Value Expressions::number_or_label(Scanner& text) {
     std::string_view digits(start, at - start), word(start, at - start + 1);
     if ((*at == 'b' || *at == 'f') && !is_word_char(at[1])) {
         text.at = at + 1;
-        as.forbid_replay();
         NumericLabel& label = numeric(digits);
         if (*at == 'b' && !label.last)
             fail(word, "there is no label `{}:` before this", digits);
         if (*at == 'f' && !label.next) {
-            label.next = as.new_symbol(word);
+            label.next = as->new_symbol(word);
             as[label.next].flags |= Symbol::must_be_defined;
         }
-        return as.use(*at == 'b' ? label.last : label.next);
+        return as->use(*at == 'b' ? label.last : label.next);
     }
     __uint128_t wide = number(text);
     if (wide >> 64)
@@ -261,12 +260,12 @@ __uint128_t Expressions::number(Scanner& text) {
 }
 
 Expressions::NumericLabel& Expressions::numeric(std::string_view digits) {
-    return numeric_labels_[digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1))];
+    return (*numeric_labels_)[digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1))];
 }
 
 SymbolId Expressions::numeric_label(std::string_view digits) {
     NumericLabel& label = numeric(digits);
-    return label.last = label.next ? std::exchange(label.next, 0) : as.new_symbol(digits);
+    return label.last = label.next ? std::exchange(label.next, 0) : as->new_symbol(digits);
 }
 
 std::string Expressions::string(Scanner& text) {
@@ -286,7 +285,7 @@ std::string_view Expressions::symbol_name(Scanner& text) {
     if (name.empty() || name.find('\0') != name.npos)
         fail(start, "a symbol's name cannot be empty, or hold a zero byte");
     std::string_view spelt(start + 1, text.at - start - 2);
-    return spelt == name ? spelt : as.diagnostics.sources.arena.copy(name);
+    return spelt == name ? spelt : as->diagnostics.sources.arena.copy(name);
 }
 
 } // namespace tenon::gnu

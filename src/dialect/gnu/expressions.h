@@ -28,10 +28,10 @@ inline constexpr std::array<uint8_t, 256> digit_values = [] {
     return !is_word_char(*at) && (at - start == 1 || (at - start <= 19 && *start != '0')) ? at : nullptr;
 }
 
-/// GNU as's numbers, symbols and operators.
+/// GNU as's numbers, symbols and operators. Lines that use it can be repeated, so its members follow recording.h.
 class Expressions : public ExpressionReader {
 public:
-    explicit Expressions(Assembler& assembler) : as(assembler) {}
+    explicit Expressions(Assembler& assembler) : line(assembler), as(line) { is_recorded = true; }
     virtual ~Expressions() = default;
 
     Value expression(Scanner& text) override;
@@ -47,21 +47,26 @@ public:
     /// The symbol for the label `digits:`, which is about to be defined.
     SymbolId numeric_label(std::string_view digits);
     /// From now on, each use of the symbol reads `text` again, as `.eqv` wants.
-    void define_as_text(SymbolId id, std::string_view text) { texts_[id] = text; }
+    void define_as_text(SymbolId id, std::string_view text) { indirect_.edit().texts[id] = text; }
     /// From now on, a use of `alias` means `target`, without counting as a use of it.
-    void redirect(SymbolId alias, SymbolId target) { redirections_[alias] = target; }
+    void redirect(SymbolId alias, SymbolId target) { indirect_.edit().redirections[alias] = target; }
     /// Whether neither of those has happened.
-    bool names_are_plain() const { return texts_.empty() && redirections_.empty(); }
+    bool names_are_plain() const { return indirect_->texts.empty() && indirect_->redirections.empty(); }
 
 protected:
     /// What a name in an expression stands for.
     virtual Value symbol_value(std::string_view name);
 
-    Assembler& as;
+    const Recorder line;
+    const Unrecorded<Assembler> as;
 
 private:
     struct NumericLabel {
         SymbolId last = 0, next = 0;
+    };
+    struct IndirectNames {
+        std::map<SymbolId, std::string_view> texts;
+        std::map<SymbolId, SymbolId> redirections;
     };
 
     Value operations(Scanner& text, Value left, int lowest_rank);
@@ -72,11 +77,11 @@ private:
     Value with_modifier(Scanner& text, Value value);
     NumericLabel& numeric(std::string_view digits);
 
-    NameMap<NumericLabel> numeric_labels_;
-    std::map<SymbolId, std::string_view> texts_;
-    std::map<SymbolId, SymbolId> redirections_;
+    Unrecorded<NameMap<NumericLabel>> numeric_labels_{line};
+    Keyed<IndirectNames> indirect_{line};
+    Unrecorded<uint64_t> text_read_again_{line};
+    /// It is 0 between expressions.
     uint32_t depth_ = 0;
-    uint64_t text_read_again_ = 0;
 };
 
 } // namespace tenon::gnu

@@ -6,8 +6,10 @@ namespace tenon::gnu {
 
 void Parser::run_lines(Lexer& lexer, Lookahead* ahead) {
     LineCache::Line lines[128];
+    while (!as_.options.shortcuts && has_more(lexer))
+        statement(lexer.next());
     while (has_more(lexer)) {
-        if (ahead && !macros_.empty())
+        if (ahead && !macros_->empty()) // Its runs would all be refused.
             std::exchange(ahead, nullptr)->stop();
         Lookahead::Piece piece = ahead ? ahead->piece_at(lexer.at) : Lookahead::Piece{.end = lexer.end};
         if (piece.lines.empty())
@@ -32,7 +34,7 @@ void Parser::run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, 
         // A line may have several statements, and one such as `.if` may take more lines.
         if (lexer.at == text) [[likely]] {
             lexer.at = next;
-            if (line.mark ? macros_.empty() && cache.replay_run(line, text, bytes, runs)
+            if (line.mark ? cache.replay_run(line, text, bytes, runs)
                           : cache.replay({line.size, line.hash, line.key_size}, text) || usual_line({text, next - 1}))
                 continue;
             lexer.at = text;
@@ -135,20 +137,21 @@ void Parser::new_line(LineCache::Line line) {
     Lexer::Statement first = lexer_->next();
     bool ends_in_label =
         line.key_size < LineCache::longest_key && *first.end == '\n' && is_digit(first.end[-(first.end > first.begin)]);
-    if (!first.plain || first.begin >= first.end || (line.key_size != line.size && !ends_in_label))
+    bool is_all = first.plain && first.begin < first.end && lexer_->at == start + line.size;
+    if (!is_all || (line.key_size != line.size && !ends_in_label))
         return statement(first);
 
     Scanner text(first.begin, first.end);
     as_.begin_statement(text.at);
     LineCache& cache = as_.line_cache();
     if (*text.at != '.') {
-        if (macros_.empty() || !call_macro(text))
+        if (macros_->empty() || !call_macro(text))
             cache.record(line, start, true, [&] { as_.instruction(text); });
         return;
     }
     std::string_view name = text.name();
     const Directive* known = find_directive(name);
-    if (known && known->keeps_no_state())
+    if (known && known->run.recorded)
         cache.record(line, start, false, [&] { run_directive(known, name, text); });
     else
         run_directive(known, name, text);

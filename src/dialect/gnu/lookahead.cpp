@@ -43,8 +43,8 @@ public:
             return false;
         as_.switch_to(as_.section(standard_section(".text")));
         cache_.clear();
-        usual_state_ = as_.encoder().state;
-        as_.encoder().ignores_symbols = false; // Lines with symbols are the parser's, so their details need no keeping.
+        cache_.leave_out_symbols(); // Those lines are the parser's.
+        usual_ = cache_.context();
         empty_ = as_.checkpoint();
         return true;
     }
@@ -67,7 +67,7 @@ public:
 
         slot.lines.assign(lines_.data(), out + lines_fetched_ahead);
         slot.bytes.assign(bytes_.data(), bytes_.tail() + LineCache::Runs::longest);
-        slot.runs = {slot.bytes.data(), usual_state_, as_.encoder().features_used};
+        slot.runs = {slot.bytes.data(), {usual_.edits, usual_.state, cache_.context().features_used}};
     }
 
 private:
@@ -114,7 +114,7 @@ private:
     }
 
     // Inside something like an IT block it is not, and the instructions are only followed, to find the end.
-    bool is_usual() { return as_.encoder().state == usual_state_; }
+    bool is_usual() { return as_.encoder().state == usual_.state && cache_.edits() == usual_.edits; }
 
     // Says whether the line may now be known as bytes.
     [[gnu::always_inline]] bool learn(Line line, const char* text, const std::optional<LineCache::Outcome>& known) {
@@ -148,7 +148,7 @@ private:
         try {
             Lexer lexer({start, line.size}, as_.encoder().traits.comment, as_.diagnostics.sources);
             Lexer::Statement statement = lexer.next();
-            if (!statement.plain)
+            if (!statement.plain || lexer.at != lexer.end)
                 return false;
             text.end = statement.end;
             first == '.' ? as_.begin_data() : as_.begin_instruction();
@@ -165,7 +165,7 @@ private:
     Expressions expressions_{as_};
     Parser parser_;
     LineCache& cache_ = as_.line_cache();
-    uint32_t usual_state_ = Encoder::uncached;
+    LineCache::Context usual_;
     /// What the assembler makes is of no use, and is taken back to here.
     Assembler::Checkpoint empty_ = {};
     /// Each line has a byte at least, and all but the last lie within the piece's stretch.

@@ -3,7 +3,7 @@
 //
 // It has an assembler of its own, to which it gives the source's first lines, and after those only instructions and
 // numbers. So it knows nothing of sections, symbols or conditions, and what it makes is a guess: the parser takes a run
-// only if it gets to the run's first line with its encoder in the same state. The result never depends on the thread.
+// only if it gets to the run's first line with the same settings and state. The result never depends on the thread.
 #pragma once
 
 #include "dialect/dialect.h"

@@ -1,5 +1,6 @@
 #include "dialect/gnu/parser.h"
 
+#include "assembler/shortcut_check.h"
 #include "dialect/gnu/lookahead.h"
 #include "dialect/mistakes.h"
 
@@ -18,12 +19,14 @@ void assemble(Assembler& assembler, std::string_view text, const SourceOptions& 
 }
 
 void assemble(Assembler& assembler, std::span<const std::string_view> texts, const SourceOptions& options) {
-    Expressions expressions(assembler);
-    Parser(assembler, expressions, options).run_files(texts);
+    ShortcutCheck::run(assembler, [&](Assembler& as) {
+        Expressions expressions(as);
+        Parser(as, expressions, options).run_files(texts);
+    });
 }
 
 Parser::Parser(Assembler& assembler, Expressions& expressions, const SourceOptions& options)
-    : as_(assembler), options_(options), expressions_(expressions) {
+    : RecordedDirectives(assembler, expressions), as_(assembler), options_(options) {
     as_.reader = &expressions_;
 }
 
@@ -31,7 +34,7 @@ void Parser::run_files(std::span<const std::string_view> texts) {
     size_t size = texts.back().size();
     std::optional<Lookahead> ahead;
     if (options_.reads_ahead && texts.size() == 1 && size >= Lookahead::smallest_source && !as_.is_observed() &&
-        processor_count() > 1)
+        as_.options.shortcuts && processor_count() > 1)
         ahead.emplace(as_, texts.back(), options_);
     as_.expect_source(size);
     as_.line_cache().expect_source(ahead ? size / 2 : size);
@@ -45,7 +48,7 @@ bool Parser::run_first_lines(std::string_view text) {
     reads_files_ = false;
     begin();
     run(text);
-    return !as_.diagnostics.has_errors() && macros_.empty();
+    return !as_.diagnostics.has_errors() && macros_->empty();
 }
 
 void Parser::begin() {
@@ -122,7 +125,7 @@ void Parser::run_statement(Scanner text, bool is_plain) {
     }
     if (*text.at == '.')
         directive(text);
-    else if (macros_.empty() || !call_macro(text))
+    else if (macros_->empty() || !call_macro(text))
         as_.cached_instruction({text.at, static_cast<size_t>(text.end - text.at)});
 }
 
@@ -179,7 +182,7 @@ void Parser::directive(Scanner& text) {
 }
 
 [[gnu::noinline]] void Parser::other_directive(std::string_view name, Scanner& text) {
-    if (!macros_.empty() && call_macro({name.data(), text.end}))
+    if (!macros_->empty() && call_macro({name.data(), text.end}))
         return;
     if (!as_.target_directive(to_lower(name), text)) {
         NearestName nearest(name);
@@ -189,13 +192,13 @@ void Parser::directive(Scanner& text) {
     text.expect_end();
 }
 
-int64_t Parser::constant(Scanner& text) {
+int64_t RecordedDirectives::constant(Scanner& text) {
     Location start = text.location();
     Value value = expression(text);
-    return value.is_constant() ? value.constant : as_.constant(value, text.since(start));
+    return value.is_constant() ? value.constant : line.constant(value, text.since(start));
 }
 
-int64_t Parser::constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high) {
+int64_t RecordedDirectives::constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high) {
     Location start = text.location();
     return check_range(start, what, constant(text), low, high);
 }

@@ -4,9 +4,9 @@
 
 #include "assembler/line_cache.h"
 #include "dialect/dialect.h"
-#include "dialect/gnu/expressions.h"
 #include "dialect/gnu/lexer.h"
 #include "dialect/gnu/macro.h"
+#include "dialect/gnu/recorded_directives.h"
 
 namespace tenon::gnu {
 
@@ -17,21 +17,29 @@ struct Directive {
     /// How a directive counts when text is skipped or collected instead of run.
     enum class Block : uint8_t { none, condition, alternative, condition_end, macro, macro_end, repeat, repeat_end };
 
+    /// One of the two. Only the second kind is ever repeated by the line cache.
+    struct Handler {
+        constexpr Handler(void (Parser::*function)(Scanner&, int)) : general(function) {}
+        constexpr Handler(void (RecordedDirectives::*function)(Scanner&, int)) : recorded(function) {}
+        bool operator==(const Handler&) const = default;
+
+        void (Parser::*general)(Scanner& operands, int variant) = nullptr;
+        void (RecordedDirectives::*recorded)(Scanner& operands, int variant) = nullptr;
+    };
+
     std::string_view name;
-    void (Parser::*run)(Scanner& operands, int variant);
+    Handler run;
     int variant = 0;
     Block block = Block::none;
 
     bool lays_numbers() const;
-    /// Whether all that it does goes through the assembler, so that the line cache can repeat it.
-    bool keeps_no_state() const;
 };
 
 /// The name has its dot, and is in padded text. Null if the dialect has no such directive.
 const Directive* find_directive(std::string_view name);
 void suggest_directives(NearestName& nearest);
 
-class Parser {
+class Parser : public RecordedDirectives {
 public:
     Parser(Assembler& assembler, Expressions& expressions, const SourceOptions& options);
     ~Parser() { as_.reader = nullptr; }
@@ -43,25 +51,19 @@ public:
     /// Carries out one directive, for a caller that has its own idea of statements.
     void directive(Scanner& text);
 
-    int64_t constant(Scanner& text);
     /// A copy of `text` that lasts. Messages about it point to the line of `origin`.
     std::string_view keep(std::string_view text, Location origin);
 
     // The directives. The comment gives the meaning of the variant.
 
     // data.cpp
-    enum { word_sized = -1, address_sized = -2 };
-    void integers(Scanner& text, int size);
     void wide_integers(Scanner& text, int);
-    void lebs(Scanner& text, int is_signed);
     void strings(Scanner& text, int unit); // 0 for bytes without a terminator.
     enum FloatKind { half, brain, single, twice, extended };
     void floats(Scanner& text, int kind);
     void float_block(Scanner& text, int kind);
     void space(Scanner& text, int unit);
     void fill(Scanner& text, int);
-    enum { by_bytes = 0, by_exponent = 8, by_target = 16 };
-    void align(Scanner& text, int how_and_fill_size);
     void org(Scanner& text, int);
     void nop(Scanner& text, int);
     void incbin(Scanner& text, int);
@@ -96,7 +98,6 @@ public:
     void file(Scanner& text, int);
     void loc(Scanner& text, int);
     void loc_mark_labels(Scanner& text, int);
-    void cfi(Scanner& text, int kind);
     void stab(Scanner& text, int letter);
 
     // blocks.cpp
@@ -175,7 +176,10 @@ private:
     void run_directive(const Directive* known, std::string_view name, Scanner& text) {
         if (!known) [[unlikely]]
             return other_directive(name, text);
-        (this->*known->run)(text, known->variant);
+        if (known->run.recorded)
+            (this->*known->run.recorded)(text, known->variant);
+        else
+            (this->*known->run.general)(text, known->variant);
         if (text.at != text.end)
             text.expect_end();
     }
@@ -185,17 +189,6 @@ private:
     void finish();
     void define_section_names();
 
-    /// Most operands of directives are one number, with nothing after it that could continue an expression.
-    [[gnu::always_inline]] Value expression(Scanner& text) {
-        uint64_t number = 0;
-        const char* end = is_digit(text.peek()) ? read_plain_number(text.at, number) : nullptr;
-        if (!end || (end != text.end && *end != ',' && !(*end == ' ' && is_word_char(end[1]))))
-            return expressions_.Expressions::expression(text);
-        text.at = end;
-        return static_cast<int64_t>(number);
-    }
-    int64_t constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high);
-    SymbolId read_symbol(Scanner& text) { return as_.symbol_in_source(expressions_.symbol_name(text)); }
     std::string find_file(Scanner& text);
 
     std::span<const uint8_t> read_float(Scanner& text, int kind);
@@ -215,7 +208,6 @@ private:
     void reserve_local(std::string_view name, uint64_t size, uint64_t alignment, bool large);
     void read_loc_option(Scanner& text, SourceLine& line);
     void add_source_line(const SourceLine& line);
-    uint32_t dwarf_register(Scanner& text);
 
     std::optional<BlockDirective> next_block_directive();
     bool holds(Scanner& text, Test test);
@@ -227,7 +219,6 @@ private:
 
     Assembler& as_;
     const SourceOptions& options_;
-    Expressions& expressions_;
     Lexer* lexer_ = nullptr;
     Leaving leaving_ = Leaving::no;
     uint32_t depth_ = 0;
@@ -246,7 +237,7 @@ private:
     std::array<uint8_t, 16> float_bytes_ = {};
 
     /// By name in lower case. A purged macro is null.
-    NameMap<std::shared_ptr<Macro>> macros_;
+    Keyed<NameMap<std::shared_ptr<Macro>>> macros_{line};
     std::vector<Condition> conditions_;
     /// The conditions that were open when the current text began.
     size_t outer_conditions_ = 0;

@@ -38,7 +38,6 @@ void Parser::assign(std::string_view name, Scanner& text, Assignment assignment)
         SymbolId id = as_.symbol(name);
         std::string_view definition = Scanner(text).rest();
         as_.assign(id, expression(text), false, name);
-        as_.line_cache().clear();
         return expressions_.define_as_text(id, definition);
     }
     // A name for a register is the target's business.
@@ -182,7 +181,6 @@ void Parser::weakref(Scanner& text, int) {
     SymbolId alias = as_.symbol(name), target = read_symbol(text);
     as_.assign(alias, Value::of(target), false, name);
     as_[alias].flags |= Symbol::temporary;
-    as_.line_cache().clear();
     expressions_.redirect(alias, target);
     weak_targets_.push_back(target);
 }

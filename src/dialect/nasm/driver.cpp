@@ -3,6 +3,7 @@
 // The preprocessor can ask the assembler for a value, as in `%if $ - $$ > 510`, so its questions and their answers are
 // recorded too. If a pass gets another answer, the rest of the recording no longer holds. A new preprocessor is then
 // run up to that point on the recorded answers, with its output dropped, and takes over from there.
+#include "assembler/shortcut_check.h"
 #include "dialect/mistakes.h"
 #include "dialect/nasm/preprocessor.h"
 #include "dialect/nasm/translator.h"
@@ -163,7 +164,7 @@ void configure(AssemblerOptions& options) {
 }
 
 Outcome assemble(Assembler& assembler, std::string_view text, const Settings& settings) {
-    return Driver(assembler, text, settings).assemble();
+    return ShortcutCheck::run(assembler, [&](Assembler& as) { return Driver(as, text, settings).assemble(); });
 }
 
 Outcome preprocess(Assembler& assembler, std::string_view text, const Settings& settings) {

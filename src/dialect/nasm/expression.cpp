@@ -38,7 +38,6 @@ Reader::Reader(Assembler& assembler, Symbols& symbols, const Warnings& warnings)
       registers_are_reserved_(is_x86(assembler.options.target)) {}
 
 void Reader::warn(Warning kind, Span span, std::string message) {
-    as_.forbid_replay();
     warnings_.report(as_.diagnostics, kind, {span.begin ? span : as_.statement(), std::move(message)});
 }
 
@@ -302,7 +301,6 @@ void Reader::literal(Scanner& text, Sum& sum) {
         std::string contents = take_string(text);
         sum.set(character_constant(contents, text.since(start)));
     } else if (first == '$') {
-        as_.forbid_replay();
         bool section_start = start[1] == '$';
         text.at += 1 + section_start;
         set_value(sum, here);
@@ -354,7 +352,6 @@ bool Reader::special_name(std::string_view word, Scanner& text, Sum& sum) {
         if (!real)
             text.fail_expected("a floating-point constant");
         text.expect(')');
-        as_.forbid_replay(); // The bytes depend on the `float` directive.
         sum.set(load_sized(real_bytes(*real, part->format).data() + part->start, part->size));
     } else if (logarithm_table.find(word)) {
         sum.set(logarithm(to_lower(word[8]), text, sum));

@@ -10,11 +10,10 @@ void A64Encoder::define_alias(std::string_view name, Scanner& text) {
         fail(target, "`{}` is not a register", target);
     if (name.empty() || name.find('.') != name.npos)
         fail(name, "a register's alias needs a name without dots");
-    as.forbid_replay();
     if (!old)
         set_alias(name, reg);
     else if (old != reg)
-        as.warn(name, fmt::format("`{}` already names a register, and keeps that meaning", name));
+        as->warn(name, fmt::format("`{}` already names a register, and keeps that meaning", name));
 }
 
 void A64Encoder::remove_alias(Scanner& text) {
@@ -24,7 +23,7 @@ void A64Encoder::remove_alias(Scanner& text) {
     if (aliases_.find(name))
         set_alias(name, {});
     else
-        as.warn(name, fmt::format("`{}` is built in, and keeps its meaning", name));
+        as->warn(name, fmt::format("`{}` is built in, and keeps its meaning", name));
 }
 
 // An alias also works in all lower case and in all upper case.
@@ -36,7 +35,6 @@ void A64Encoder::set_alias(std::string_view name, Register reg) {
         Register* known = aliases_.find(spelling);
         (known ? *known : aliases_[alias_names_.copy(spelling)]) = reg;
     }
-    ++state;
 }
 
 } // namespace tenon::aarch64

@@ -88,13 +88,11 @@ A64Encoder::A64Encoder(Assembler& assembler) : Encoder(assembler) {
               .stack_register = 31,
               .minimum_instruction_size = 4};
     mode = &a64_mode;
-    state = 0;
-    ignores_symbols = true; // No alias has a dot in its name.
-    if (as.options.preferences.whole_instruction_set)
+    if (line.options().preferences.whole_instruction_set)
         features_ = feature::everything;
     // `-mcpu` wins over `-march`, in either order.
     for (bool names_processor : {false, true})
-        for (const std::string& flag : as.options.machine_flags)
+        for (const std::string& flag : line.options().machine_flags)
             if (flag.starts_with("-mcpu=") == names_processor)
                 apply_flag(flag);
     initial_features_ = features_;
@@ -113,12 +111,12 @@ void A64Encoder::apply_flag(std::string_view flag) {
         fail({}, "unknown option `{}` for AArch64", flag);
 }
 
-void A64Encoder::set_features(Features features) {
-    state += features != features_;
-    features_ = features;
+void A64Encoder::set_features(Features features) const {
+    if (features != features_)
+        edit(this).features_ = features;
 }
 
-bool A64Encoder::directive(std::string_view name, Scanner& operands) {
+bool A64Encoder::directive(std::string_view name, Scanner& operands) const {
     const DirectiveName* found = directive_index.find(name);
     if (!found)
         return false;
@@ -127,18 +125,18 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) {
     case Directive::arch: set_features(architecture_features(operands.rest(), start)); break;
     case Directive::arch_extension: set_features(with_extensions(features_, operands.rest(), start)); break;
     case Directive::cpu: set_features(processor_features(operands.rest(), start)); break;
-    case Directive::inst: lay_down_words(as, operands); break;
-    case Directive::pool: as.flush_literals(); break;
-    case Directive::unreq: remove_alias(operands); break;
-    case Directive::variant_pcs: mark_variant_convention(as, operands, STO_AARCH64_VARIANT_PCS); break;
+    case Directive::inst: lay_down_words(*as, operands); break;
+    case Directive::pool: as->flush_literals(); break;
+    case Directive::unreq: edit(this).remove_alias(operands); break;
+    case Directive::variant_pcs: mark_variant_convention(*as, operands, STO_AARCH64_VARIANT_PCS); break;
     case Directive::doubleword:
-        read_each(operands, [&](Location place) { as.data(as.reader->expression(operands), 8, place); });
+        read_each(operands, [&](Location place) { as->data(line.reader().expression(operands), 8, place); });
         break;
-    case Directive::float16: lay_down_floats(as, operands, float16); break;
-    case Directive::bfloat16: lay_down_floats(as, operands, bfloat16); break;
-    case Directive::tlsdesccall: mark_tls_descriptor(as, operands, R_AARCH64_TLSDESC_CALL); break;
-    case Directive::tlsdescadd: mark_tls_descriptor(as, operands, R_AARCH64_TLSDESC_ADD); break;
-    case Directive::tlsdescldr: mark_tls_descriptor(as, operands, R_AARCH64_TLSDESC_LDR); break;
+    case Directive::float16: lay_down_floats(*as, operands, float16); break;
+    case Directive::bfloat16: lay_down_floats(*as, operands, bfloat16); break;
+    case Directive::tlsdesccall: mark_tls_descriptor(*as, operands, R_AARCH64_TLSDESC_CALL); break;
+    case Directive::tlsdescadd: mark_tls_descriptor(*as, operands, R_AARCH64_TLSDESC_ADD); break;
+    case Directive::tlsdescldr: mark_tls_descriptor(*as, operands, R_AARCH64_TLSDESC_LDR); break;
     }
     return true;
 }
@@ -146,12 +144,12 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) {
 void A64Encoder::emit_exit(SymbolId exit) {
     constexpr int exit_group = 94;
     if (exit)
-        return as.instruction(make_instruction(Mnemonic::bl, {imm(as.use(exit))}));
-    as.instruction(make_instruction(Mnemonic::mov, {reg(x8), imm(exit_group)}));
-    as.instruction(make_instruction(Mnemonic::svc, {imm(0)}));
+        return as->instruction(make_instruction(Mnemonic::bl, {imm(as->use(exit))}));
+    as->instruction(make_instruction(Mnemonic::mov, {reg(x8), imm(exit_group)}));
+    as->instruction(make_instruction(Mnemonic::svc, {imm(0)}));
 }
 
-void A64Encoder::pad_code(std::span<uint8_t> padding, uint8_t) {
+void A64Encoder::pad_code(std::span<uint8_t> padding, uint8_t) const {
     size_t odd = padding.size() % 4;
     std::fill_n(padding.begin(), odd, 0);
     for (size_t at = odd; at < padding.size(); at += 4)

@@ -12,7 +12,7 @@ bool takes_condition(const Instruction& instruction) {
 
 } // namespace
 
-void A64Encoder::encode_any(const Instruction& instruction) {
+void A64Encoder::encode_any(const Instruction& instruction) const {
     if (instruction.operand_count > Instruction::max_operands)
         fail(instruction.location, "too many operands");
     if (instruction.flags || (instruction.condition && !takes_condition(instruction)))
@@ -21,7 +21,7 @@ void A64Encoder::encode_any(const Instruction& instruction) {
     encode_from(instruction, first_form(key), key);
 }
 
-void A64Encoder::encode_from(const Instruction& instruction, const Form* form, uint64_t key) {
+void A64Encoder::encode_from(const Instruction& instruction, const Form* form, uint64_t key) const {
     Packing packing;
     form = find_form(form, key, instruction, features_, packing);
     if (!form) [[unlikely]]
@@ -31,33 +31,32 @@ void A64Encoder::encode_from(const Instruction& instruction, const Form* form, u
         return put_with_hazard(instruction, form->hazard, packing.word);
     if (packing.relocation)
         return finish_reference(packing);
-    as.code().put(packing.word, 4);
+    line.put(packing.word, 4);
 }
 
-void A64Encoder::put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word) {
+void A64Encoder::put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word) const {
     check_hazard(instruction, hazard);
-    as.code().put(word, 4);
+    line.put(word, 4);
 }
 
-void A64Encoder::finish_reference(Packing& packing) {
+void A64Encoder::finish_reference(Packing& packing) const {
     const Operand& operand = *packing.target;
     Value target =
-        packing.literal_size ? as.literal(operand.value, packing.literal_size, operand.location) : operand.value;
+        packing.literal_size ? as->literal(operand.value, packing.literal_size, operand.location) : operand.value;
     target.modifier = 0;
-    if (target.is_constant() && !as.origin() && insert_known_target(packing, target, 0)) [[unlikely]] {
-        as.forbid_replay();
-        return as.code().put(packing.word, 4);
+    if (target.is_constant() && !line.has_origin() && insert_known_target(packing, target, 0)) [[unlikely]] {
+        return line.put(packing.word, 4);
     }
-    as.code().put(packing.word, 4);
-    as.fixup(packing.relocation, target, 4, operand.location);
+    line.put(packing.word, 4);
+    line.fixup(packing.relocation, target, 4, operand.location);
 }
 
 // A constant target is an address where the code has one. Elsewhere it is a distance, or else the linker's business.
-bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t offset) {
+bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t offset) const {
     const RelocationKind& kind = (*traits.relocations)[packing.relocation];
-    if (kind.flags & (as.origin() ? RelocationKind::keeps_symbol : RelocationKind::left_to_linker))
+    if (kind.flags & (as->origin() ? RelocationKind::keeps_symbol : RelocationKind::left_to_linker))
         return false;
-    uint64_t place = as.origin() ? *as.origin() + offset : 0, address = target.constant;
+    uint64_t place = as->origin() ? *as->origin() + offset : 0, address = target.constant;
     if (kind.formula.origin == Origin::place_page)
         address = (address & ~low_mask(12)) - (place & ~low_mask(12));
     else if (kind.formula.origin == Origin::place)
@@ -69,13 +68,10 @@ bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t of
     return true;
 }
 
-void A64Encoder::check_hazard(const Instruction& instruction, Hazard hazard) {
+void A64Encoder::check_hazard(const Instruction& instruction, Hazard hazard) const {
     const Operand* operands = instruction.operands;
     auto same = [&](unsigned a, unsigned b) { return operands[a].reg.number == operands[b].reg.number; };
-    auto warn = [&](unsigned position, const char* message) {
-        as.forbid_replay();
-        as.warn(operands[position].location, message);
-    };
+    auto warn = [&](unsigned position, const char* message) { as->warn(operands[position].location, message); };
     switch (hazard) {
     case Hazard::none: return;
     case Hazard::load_pair:

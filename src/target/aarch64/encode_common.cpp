@@ -43,7 +43,7 @@ namespace {
 } // namespace
 
 template <unsigned... position>
-[[gnu::noinline]] void A64Encoder::encode_common(const Instruction& instruction) {
+[[gnu::noinline]] void A64Encoder::encode_common(const Instruction& instruction) const {
     const Operand* operands = instruction.operands;
     uint64_t key = instruction.mnemonic;
     unsigned found = 0;
@@ -57,11 +57,11 @@ template <unsigned... position>
         return encode_from(instruction, form, key);
     if (form->hazard != Hazard::none)
         return put_with_hazard(instruction, form->hazard, word);
-    as.code().put(word, 4);
+    line.put(word, 4);
 }
 
-void A64Encoder::encode(const Instruction& instruction) {
-    if (instruction.condition | instruction.flags) [[unlikely]]
+void A64Encoder::encode(const Instruction& instruction) const {
+    if (instruction.condition | instruction.flags | takes_general_path_) [[unlikely]]
         return encode_any(instruction);
     if (instruction.operand_count == 2)
         return encode_common<0, 1>(instruction);

@@ -11,18 +11,18 @@ public:
     explicit A64Encoder(Assembler& assembler);
 
     // operands.cpp
-    bool parse(Scanner& text, Instruction& instruction) override;
+    bool parse(Scanner& text, Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override { return find_mnemonic(word); }
     Register find_register(std::string_view name) const override;
-    unsigned dwarf_register(Scanner& text) override;
+    unsigned dwarf_register(Scanner& text) const override;
 
     // encode_common.cpp
-    void encode(const Instruction& instruction) override;
+    void encode(const Instruction& instruction) const override;
 
     // fixups.cpp
-    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
-    void resolve(const Fixup& fixup) override;
+    void resolve(const Fixup& fixup) const override;
 
     // print.cpp
     void print(const Instruction& instruction, PrintContext& context) override;
@@ -30,9 +30,9 @@ public:
     std::string print_preamble(bool intel_syntax) override;
 
     // directives.cpp
-    bool directive(std::string_view name, Scanner& operands) override;
+    bool directive(std::string_view name, Scanner& operands) const override;
     void emit_exit(SymbolId exit) override;
-    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
 
 private:
     friend class OperandParser;
@@ -44,27 +44,28 @@ private:
     };
 
     template <unsigned... position>
-    void encode_common(const Instruction& instruction);
-    void encode_any(const Instruction& instruction);
-    void encode_from(const Instruction& instruction, const Form* form, uint64_t key);
-    void postpone_or_refuse(const Instruction& instruction);
-    void put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word);
-    void finish_reference(Packing& packing);
-    bool insert_known_target(Packing& packing, Value target, uint64_t offset);
-    void resolve_postponed(const Fixup& fixup);
-    void check_hazard(const Instruction& instruction, Hazard hazard);
+    void encode_common(const Instruction& instruction) const;
+    void encode_any(const Instruction& instruction) const;
+    void encode_from(const Instruction& instruction, const Form* form, uint64_t key) const;
+    void postpone_or_refuse(const Instruction& instruction) const;
+    void put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word) const;
+    void finish_reference(Packing& packing) const;
+    bool insert_known_target(Packing& packing, Value target, uint64_t offset) const;
+    void resolve_postponed(const Fixup& fixup) const;
+    void check_hazard(const Instruction& instruction, Hazard hazard) const;
 
     void apply_flag(std::string_view flag);
-    void set_features(Features features);
+    void set_features(Features features) const;
     void define_alias(std::string_view name, Scanner& text);
     void remove_alias(Scanner& text);
     void set_alias(std::string_view name, Register reg);
 
+    const bool takes_general_path_ = !line.options().shortcuts;
     Features features_ = default_features;
     Features initial_features_ = default_features;
     NameMap<Register> aliases_;
     Arena alias_names_;
-    std::vector<Postponed> postponed_;
+    Unrecorded<std::vector<Postponed>> postponed_{line};
 };
 
 /// The error for an instruction that no form fits.

@@ -24,7 +24,7 @@ const Operand* unknown_number(const Instruction& instruction) {
 
 } // namespace
 
-uint16_t A64Encoder::data_fixup(unsigned size, Value value, Location location) {
+uint16_t A64Encoder::data_fixup(unsigned size, Value value, Location location) const {
     if (value.modifier || !std::has_single_bit(size))
         fail(location, "AArch64 has no relocation for this {}-byte value", size);
     constexpr uint16_t types[] = {fixup_byte, R_AARCH64_ABS16, R_AARCH64_ABS32, R_AARCH64_ABS64};
@@ -42,32 +42,32 @@ uint16_t A64Encoder::relative_twin(uint16_t type) const {
 }
 
 // No form fits as the operands stand. The word of a postponed instruction holds its index until then.
-void A64Encoder::postpone_or_refuse(const Instruction& instruction) {
+void A64Encoder::postpone_or_refuse(const Instruction& instruction) const {
     uint64_t key = key_of(instruction);
     if (first_form(key)->key == key && unknown_number(instruction)) {
-        postponed_.push_back({instruction, features_});
-        as.code().put(postponed_.size() - 1, 4);
-        return as.fixup(fixup_operand, unknown_number(instruction)->value, 4, instruction.location);
+        postponed_->push_back({instruction, features_});
+        line.put(postponed_->size() - 1, 4);
+        return line.fixup(fixup_operand, unknown_number(instruction)->value, 4, instruction.location);
     }
     // A later pass may have values that fit, and must find the labels where they will then be.
-    if (as.options.passes)
-        as.code().put(0, 4);
+    if (line.options().passes)
+        line.put(0, 4);
     throw explain_mismatch(instruction, features_);
 }
 
-void A64Encoder::resolve(const Fixup& fixup) {
+void A64Encoder::resolve(const Fixup& fixup) const {
     if (fixup.type == fixup_operand) [[unlikely]]
         return resolve_postponed(fixup);
-    as.resolve(fixup);
+    as->resolve(fixup);
 }
 
-void A64Encoder::resolve_postponed(const Fixup& fixup) {
-    uint32_t index = load<uint32_t>(as.place_of(fixup));
-    if (index >= postponed_.size())
+void A64Encoder::resolve_postponed(const Fixup& fixup) const {
+    uint32_t index = load<uint32_t>(as->place_of(fixup));
+    if (index >= postponed_->size())
         fail(fixup.location, "this instruction was overwritten before its operands were known");
-    auto [instruction, features] = postponed_[index];
+    auto [instruction, features] = (*postponed_)[index];
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
-        operand.value = modified(static_cast<Modifier>(operand.value.modifier), as.reduce(operand.value));
+        operand.value = modified(static_cast<Modifier>(operand.value.modifier), as->reduce(operand.value));
     if (const Operand* operand = unknown_number(instruction)) {
         const Symbol& symbol = as[operand->value.plus ? operand->value.plus : operand->value.minus];
         if (symbol.kind == SymbolKind::undefined)
@@ -84,9 +84,9 @@ void A64Encoder::resolve_postponed(const Fixup& fixup) {
     check_hazard(instruction, form->hazard);
     Value target = packing.target ? modified(Modifier::none, packing.target->value) : Value();
     bool is_done = !packing.target || (target.is_constant() && insert_known_target(packing, target, fixup.offset));
-    store(as.place_of(fixup), packing.word);
+    store(as->place_of(fixup), packing.word);
     if (!is_done)
-        as.resolve({target, packing.target->location, fixup.offset, packing.relocation});
+        as->resolve({target, packing.target->location, fixup.offset, packing.relocation});
 }
 
 } // namespace tenon::aarch64

@@ -83,7 +83,7 @@ std::optional<unsigned> numbered_system_register(std::string_view name) {
 
 class OperandParser {
 public:
-    OperandParser(A64Encoder& encoder, Scanner& text) : encoder_(encoder), as_(encoder.as), text_(text) {}
+    OperandParser(const A64Encoder& encoder, Scanner& text) : encoder_(encoder), line_(encoder.line), text_(text) {}
 
     [[gnu::noinline]] void read(Operand& operand, unsigned syntax) {
         operand.location = text_.location();
@@ -132,10 +132,10 @@ private:
     Value read_value() {
         text_.accept('#');
         if (!text_.accept(':')) [[likely]]
-            return as_.reader->expression(text_);
+            return line_.reader().expression(text_);
         Modifier modifier = modifier_named(text_.word());
         text_.expect(':');
-        return modified(modifier, as_.reader->expression(text_));
+        return modified(modifier, line_.reader().expression(text_));
     }
 
     uint8_t read_shape(Register reg) {
@@ -240,7 +240,7 @@ private:
     void read_address(Operand& operand, unsigned syntax) {
         text_.expect('[');
         operand.kind = OperandKind::memory;
-        if (as_.options.preferences.convention == Convention::fasm) [[unlikely]] {
+        if (line_.options().preferences.convention == Convention::fasm) [[unlikely]] {
             read_fasm_base(operand, syntax & syntax_address && syntax & syntax_number);
             if (operand.kind != OperandKind::memory)
                 return text_.expect(']');
@@ -265,7 +265,7 @@ private:
         if (char next = text_.peek(); operand.reg && next != '+' && next != '-')
             return;
         text_ = start;
-        LinearValue address = as_.reader->address(text_);
+        LinearValue address = line_.reader().address(text_);
         if (address.term_count > 1 || (address.term_count == 1 && address.terms[0].scale != 1))
             fail(start.location(), "this address needs one base register, and any index after a comma");
         operand.reg = address.term_count ? address.terms[0].reg : Register();
@@ -285,7 +285,7 @@ private:
         } else if (operand.value == Value{}) {
             operand.value = read_value();
         } else {
-            operand.value = as_.combine(Operator::add, operand.value, read_value(), start);
+            operand.value = line_.combine(Operator::add, operand.value, read_value(), start);
         }
         if (!text_.accept(','))
             return;
@@ -296,7 +296,7 @@ private:
         if (kind != Shift::mul_vl && amount_follows(kind)) {
             text_.accept('#');
             start = text_.location();
-            operand.amount = static_cast<uint8_t>(check_range(start, "the shift", as_.read_constant(text_), 0, 4));
+            operand.amount = static_cast<uint8_t>(check_range(start, "the shift", line_.read_constant(text_), 0, 4));
             operand.flags |= has_amount;
         }
     }
@@ -360,7 +360,7 @@ private:
         Scanner ahead = text_;
         std::string_view rest = ahead.rest(), number = rest.substr(0, float_length(rest));
         if (number.empty() || number.size() != rest.size()) {
-            std::optional<double> computed = as_.reader->real(text_);
+            std::optional<double> computed = line_.reader().real(text_);
             if (computed) {
                 operand.kind = OperandKind::real;
                 operand.value = std::bit_cast<int64_t>(*computed);
@@ -380,15 +380,15 @@ private:
         return true;
     }
 
-    A64Encoder& encoder_;
-    Assembler& as_;
+    const A64Encoder& encoder_;
+    const Recorder line_;
     Scanner& text_;
 };
 
-bool A64Encoder::parse(Scanner& text, Instruction& instruction) {
+bool A64Encoder::parse(Scanner& text, Instruction& instruction) const {
     std::string_view name = text.name();
     if (text.peek() == '.' && text.accept_name(".req")) [[unlikely]] {
-        define_alias(name, text);
+        edit(this).define_alias(name, text);
         return false;
     }
     const MnemonicName* found = find_mnemonic(name);
@@ -434,7 +434,7 @@ Register A64Encoder::find_register(std::string_view name) const {
     return alias ? *alias : Register();
 }
 
-unsigned A64Encoder::dwarf_register(Scanner& text) {
+unsigned A64Encoder::dwarf_register(Scanner& text) const {
     constexpr unsigned first_predicate = 48, first_vector = 64, first_scalable = 96;
     std::string_view name = text.word();
     Register reg = find_register(name);

@@ -136,14 +136,14 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
 
     // GNU syntax has no way to say that the code's address is fixed, so what follows from that is worked out here.
     Packing packing;
-    bool at_address = form->key == key && as.origin() &&
+    bool at_address = form->key == key && as->origin() &&
                       pack_fields(*form, instruction, packing) == instruction.operand_count && packing.target &&
                       !packing.literal_size && !packing.target->value.plus;
     bool is_distance =
         at_address && !packing.target->value.modifier && packing.relocation != R_AARCH64_ADR_PREL_PG_HI21;
     if (at_address && !is_distance) {
         try {
-            if (insert_known_target(packing, packing.target->value, as.offset()))
+            if (insert_known_target(packing, packing.target->value, as->offset()))
                 return append(context.out, ".inst {:#010x}", packing.word);
         } catch (const Error&) {
             return; // `encode` reports it.
@@ -159,7 +159,7 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
         context.out += i ? ", " : " ";
         if (is_distance && &operand == packing.target)
             append(context.out, ".{:+}",
-                   wrapping_subtract(operand.value.constant, static_cast<int64_t>(*as.origin() + as.offset())));
+                   wrapping_subtract(operand.value.constant, static_cast<int64_t>(*as->origin() + as->offset())));
         else
             print_operand(operand, form->key == key ? &field_table[form->fields[i]] : nullptr, context);
     }

@@ -35,6 +35,8 @@ public:
     static constexpr std::string_view stand_ins = ".arch armv8.6-a; .fpu crypto-neon-fp-armv8.1; .arch_extension fp16; "
                                                   ".arch_extension dotprod; .arch_extension i8mm";
 
+    bool operator==(const Processor&) const = default;
+
     Features features() const { return core_ | fpu_; }
     /// Null while the source names none. Then every core instruction is allowed.
     const Architecture* architecture() const { return architecture_; }

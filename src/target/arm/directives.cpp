@@ -15,7 +15,7 @@ constexpr SectionSpec abi_sections[] = {{".ARM.exidx", SHT_ARM_EXIDX, SHF_ALLOC 
 
 } // namespace
 
-ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(assembler, aliases_) {
+ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(line, assembler, aliases_) {
     traits.relocations = &arm::relocation_table(Target::arm);
     traits.comment = "@";
     traits.modifier_mark = '(';
@@ -36,13 +36,12 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(assem
     traits.minimum_instruction_size = 2;
 
     state = convention() == Convention::gnu ? State{} : in_unified;
-    ignores_symbols = true;
     implicit_it_ = convention() != Convention::gnu;
-    if (as.options.preferences.whole_instruction_set) {
+    if (line.options().preferences.whole_instruction_set) {
         processor_.select_fpu("all");
         attributes_.use_hard_float();
     }
-    for (const std::string& flag : as.options.machine_flags)
+    for (const std::string& flag : line.options().machine_flags)
         apply_flag(flag);
     if (!(processor_.features() & feature::a32))
         state |= in_thumb;
@@ -91,32 +90,23 @@ void ArmEncoder::apply_flag(std::string_view flag) {
         fail({}, "the ARM target does not support `{}`", flag);
 }
 
-void ArmEncoder::count_change() {
-    out_of_states_ |= state >= uncached - 2 * one_change;
-    if (!out_of_states_)
-        state += one_change;
-}
-
 void ArmEncoder::settings_changed() {
     static constexpr CodeMode modes[] = {
         {"$a", 4, a32_moves}, {"$a", 4, a32_hints}, {"$t", 2, thumb_moves}, {"$t", 2, thumb_hints}};
     Features features = processor_.features() | (fixes_bx_ ? feature::v4t : 0);
     bool is_open = !processor_.architecture();
-    if (is_open && as.options.preferences.whole_instruction_set)
+    if (is_open && line.options().preferences.whole_instruction_set)
         features |= feature::a32_nop | feature::thumb_nop;
     // GNU as lets any FPU convert half precision, and sources rely on that.
     features |= features & feature::vfp ? feature::half : 0;
     if (is_thumb() && !(features & feature::v6t2))
         features &= ~feature::coprocessors;
-    if (std::exchange(features_, features) != features)
-        count_change();
+    features_ = features;
     // A linker can replace a marked `bx` for Armv4.
     const Architecture* claimed = attributes_.claimed_architecture;
     bool may_predate_v5 =
         !(features & (is_open ? feature::a32_nop : feature::v5)) || (claimed && !(claimed->features & feature::v5));
-    bool marks_bx = convention() == Convention::gnu && may_predate_v5;
-    if (std::exchange(marks_bx_, marks_bx) != marks_bx)
-        count_change();
+    marks_bx_ = convention() == Convention::gnu && may_predate_v5;
     mode = &modes[2 * is_thumb() + bool(features & (is_thumb() ? feature::thumb_nop : feature::a32_nop))];
 
     bool is_fasm = convention() == Convention::fasm, is_restricted = !(state & in_unified) && !is_fasm;
@@ -127,7 +117,7 @@ void ArmEncoder::settings_changed() {
         circumstances_ |= rule::fasm;
 }
 
-void ArmEncoder::switch_mode(bool thumb) {
+void ArmEncoder::switch_mode(bool thumb) const {
     if (thumb == is_thumb())
         return;
     if (!(features_ & (thumb ? feature::thumb : feature::a32)))
@@ -135,39 +125,38 @@ void ArmEncoder::switch_mode(bool thumb) {
     if (state & it_bits)
         fail({}, "the instruction set cannot change inside an IT block");
     state = (state ^ in_thumb) & ~in_automatic_block;
-    settings_changed();
-    if (convention() == Convention::fasm || !as.current_section())
+    edit(this).settings_changed();
+    if (convention() == Convention::fasm || !as->current_section())
         return;
     // The padding before A32 code does not raise the section's alignment. The first instruction does.
-    Section& section = as.section_at(as.current_section());
+    Section& section = as->section_at(as->current_section());
     uint64_t alignment = std::max<uint64_t>(section.alignment, 2);
     if (!thumb)
-        as.align({4, 0}, as.statement());
+        as->align({4, 0}, line.statement());
     section.alignment = alignment;
 }
 
-bool ArmEncoder::define_alias(std::string_view name, Scanner& text) {
+bool ArmEncoder::define_alias(std::string_view name, Scanner& text) const {
     bool is_double = text.accept_name(".dn"), is_quad = !is_double && text.accept_name(".qn");
     if (!is_double && !is_quad && !text.accept_name(".req"))
         return false;
     Operand meaning;
-    Parser parser(as, aliases_, text);
+    Parser parser(line, aliases_, text);
     if (!parser.accept_register(meaning, is_double ? double_class : is_quad ? quad_class : ~0u)) {
         if (!is_double && !is_quad)
             text.fail_expected("a register");
         Location start = text.location();
-        uint8_t number = check_range(start, "the register's number", as.read_constant(text), 0, is_quad ? 15 : 31);
+        uint8_t number = check_range(start, "the register's number", line.read_constant(text), 0, is_quad ? 15 : 31);
         meaning = operand(is_quad ? q(number) : d(number));
     }
     text.expect_end();
-    as.forbid_replay();
 
     const Operand* old = aliases_.find(name);
     Register current = old && old->reg ? old->reg : standard_register(name);
     if (current && current != meaning.reg)
-        as.warn(name, fmt::format("`{}` already names {}, and keeps that meaning", name, register_name(current)));
+        as->warn(name, fmt::format("`{}` already names {}, and keeps that meaning", name, register_name(current)));
     if (!current)
-        set_alias(name, meaning);
+        edit(this).set_alias(name, meaning);
     return true;
 }
 
@@ -180,8 +169,6 @@ void ArmEncoder::set_alias(std::string_view name, const Operand& meaning) {
         Operand* known = aliases_.find(spelling);
         (known ? *known : aliases_[alias_names_.copy(spelling)]) = meaning;
     }
-    ignores_symbols &= !name.starts_with('.');
-    count_change();
 }
 
 void ArmEncoder::drop_alias(Scanner& operands) {
@@ -192,63 +179,63 @@ void ArmEncoder::drop_alias(Scanner& operands) {
         fail(name, "`{}` is not an alias of a register", name);
 }
 
-void ArmEncoder::raw_instructions(Scanner& operands, unsigned demanded_size) {
+void ArmEncoder::raw_instructions(Scanner& operands, unsigned demanded_size) const {
     if (demanded_size && !is_thumb())
         fail({}, "A32 has instructions of only one width: use `.inst`");
     do {
         Location start = operands.location();
-        int64_t bits = as.read_constant(operands);
+        int64_t bits = line.read_constant(operands);
         unsigned size = demanded_size ? demanded_size : is_thumb() && fits_unsigned(bits, 16) ? 2 : 4;
         if (!fits_either(bits, 8 * size))
             fail(operands.since(start), "{:#x} does not fit in {} bits", bits, 8 * size);
         if (is_thumb() && !demanded_size && uint32_t(bits) >= 0xe800 && uint32_t(bits) < 0xe8000000)
             throw Error{operands.since(start), "the width of this instruction is not clear",
                         "use `.inst.n` or `.inst.w`"};
-        as.begin_instruction();
+        as->begin_instruction();
         put(uint32_t(bits), size, is_thumb());
         advance_block();
     } while (operands.accept(','));
 }
 
-void ArmEncoder::thumb_set(Scanner& operands) {
-    std::string_view name = as.reader->symbol_name(operands);
+void ArmEncoder::thumb_set(Scanner& operands) const {
+    std::string_view name = line.reader().symbol_name(operands);
     if (name.empty())
         operands.fail_expected("a name");
     operands.expect(',');
-    Value value = as.reader->expression(operands);
-    SymbolId symbol = as.assign(as.symbol_copying_name(name), value, true, name);
+    Value value = line.reader().expression(operands);
+    SymbolId symbol = as->assign(as->symbol_copying_name(name), value, true, name);
     as[symbol].target_flags |= thumb_function;
 }
 
-bool ArmEncoder::directive(std::string_view name, Scanner& operands) {
+bool ArmEncoder::directive(std::string_view name, Scanner& operands) const {
     struct Row {
         std::string_view name;
-        void (*run)(ArmEncoder& self, Scanner& operands);
+        void (*run)(const ArmEncoder& self, Scanner& operands);
     };
-    using Self = ArmEncoder&;
+    using Self = const ArmEncoder&;
     using Text = Scanner&;
     // clang-format off
     static constexpr Row rows[] = {
         {".arm",            [](Self self, Text) { self.switch_mode(false); }},
         {".thumb",          [](Self self, Text) { self.switch_mode(true); }},
         {".force_thumb",    [](Self self, Text) { self.switch_mode(true); }},
-        {".thumb_func",     [](Self self, Text) { self.switch_mode(true), self.next_label_is_function_ = true; }},
+        {".thumb_func",     [](Self self, Text) { self.switch_mode(true), *self.next_label_is_function_ = true; }},
         {".code",           [](Self self, Text text) { self.select_width(text); }},
         {".syntax",         [](Self self, Text text) { self.select_syntax(text); }},
         {".arch",           [](Self self, Text text) { self.select(&Processor::select_architecture, text); }},
         {".cpu",            [](Self self, Text text) { self.select(&Processor::select_cpu, text); }},
         {".fpu",            [](Self self, Text text) { self.select(&Processor::select_fpu, text); }},
         {".arch_extension", [](Self self, Text text) { self.select(&Processor::select_extension, text); }},
-        {".object_arch",    [](Self self, Text text) { self.attributes_.claimed_architecture = &find_architecture(text.rest()), self.settings_changed(); }},
-        {".eabi_attribute", [](Self self, Text text) { self.attributes_.read(self.as, text); }},
-        {".float16_format", [](Self self, Text text) { self.select_half_format(text); }},
-        {".ltorg",          [](Self self, Text) { self.as.flush_literals(); }},
-        {".pool",           [](Self self, Text) { self.as.flush_literals(); }},
-        {".even",           [](Self self, Text) { self.as.align({2, 0}, self.as.statement()); }},
+        {".object_arch",    [](Self self, Text text) { self.edit(&self).claim_architecture(text); }},
+        {".eabi_attribute", [](Self self, Text text) { self.edit(&self).attributes_.read(*self.as, text); }},
+        {".float16_format", [](Self self, Text text) { self.edit(&self).select_half_format(text); }},
+        {".ltorg",          [](Self self, Text) { self.as->flush_literals(); }},
+        {".pool",           [](Self self, Text) { self.as->flush_literals(); }},
+        {".even",           [](Self self, Text) { self.as->align({2, 0}, self.line.statement()); }},
         {".inst",           [](Self self, Text text) { self.raw_instructions(text, 0); }},
         {".inst.n",         [](Self self, Text text) { self.raw_instructions(text, 2); }},
         {".inst.w",         [](Self self, Text text) { self.raw_instructions(text, 4); }},
-        {".unreq",          [](Self self, Text text) { self.drop_alias(text); }},
+        {".unreq",          [](Self self, Text text) { self.edit(&self).drop_alias(text); }},
         {".thumb_set",      [](Self self, Text text) { self.thumb_set(text); }},
         {".tlsdescseq",     [](Self self, Text text) { self.mark_descriptor_sequence(text); }},
     };
@@ -256,33 +243,43 @@ bool ArmEncoder::directive(std::string_view name, Scanner& operands) {
     static constexpr NameTable table(rows);
     if (const Row* row = table.find(name))
         row->run(*this, operands);
-    else if (!unwind_.directive(name, operands))
+    else if (!unwind_->directive(name, operands))
         return false;
     operands.expect_end();
     return true;
 }
 
-void ArmEncoder::select(void (Processor::*choose)(std::string_view), Scanner& operands) {
-    (processor_.*choose)(operands.rest());
+void ArmEncoder::select(void (Processor::*choose)(std::string_view), Scanner& operands) const {
+    // Some compilers say it again before each function.
+    Processor chosen = processor_;
+    (chosen.*choose)(operands.rest());
+    if (chosen == processor_)
+        return;
+    edit(this).processor_ = std::move(chosen);
+    edit(this).settings_changed();
+}
+
+void ArmEncoder::claim_architecture(Scanner& operands) {
+    attributes_.claimed_architecture = &find_architecture(operands.rest());
     settings_changed();
 }
 
-void ArmEncoder::select_width(Scanner& operands) {
+void ArmEncoder::select_width(Scanner& operands) const {
     Location start = operands.location();
-    int64_t width = as.read_constant(operands);
+    int64_t width = line.read_constant(operands);
     if (width != 16 && width != 32)
         fail(start, "`.code` takes 16 or 32");
     switch_mode(width == 16);
 }
 
-void ArmEncoder::select_syntax(Scanner& operands) {
-    if (operands.accept_name("unified"))
-        state |= in_unified;
-    else if (operands.accept_name("divided"))
-        state &= ~in_unified;
-    else
+void ArmEncoder::select_syntax(Scanner& operands) const {
+    bool is_unified = operands.accept_name("unified");
+    if (!is_unified && !operands.accept_name("divided"))
         operands.fail_expected("`unified` or `divided`");
-    settings_changed();
+    if (is_unified == bool(state & in_unified))
+        return;
+    state ^= in_unified;
+    edit(this).settings_changed();
 }
 
 void ArmEncoder::select_half_format(Scanner& operands) {
@@ -291,37 +288,37 @@ void ArmEncoder::select_half_format(Scanner& operands) {
     attributes_.set_half_format(true);
 }
 
-void ArmEncoder::mark_descriptor_sequence(Scanner& operands) {
+void ArmEncoder::mark_descriptor_sequence(Scanner& operands) const {
     Location start = operands.location();
-    Value symbol = as.reader->expression(operands);
-    as.fixup(is_thumb() ? R_ARM_THM_TLS_DESCSEQ16 : R_ARM_TLS_DESCSEQ, symbol, 0, start);
+    Value symbol = line.reader().expression(operands);
+    line.fixup(is_thumb() ? R_ARM_THM_TLS_DESCSEQ16 : R_ARM_TLS_DESCSEQ, symbol, 0, start);
 }
 
-void ArmEncoder::on_label(SymbolId label) {
+void ArmEncoder::on_label(SymbolId label) const {
     if (!is_thumb())
         return;
     if (state & it_bits && convention() == Convention::fasm)
-        as.report({as.statement(), "an IT block cannot span a label"});
+        as->report({line.statement(), "an IT block cannot span a label"});
     state &= ~in_automatic_block;
     Symbol& symbol = as[label];
     symbol.target_flags |= thumb_label;
-    if (next_label_is_function_ && !(symbol.flags & Symbol::temporary) &&
-        as.section_at(as.current_section()).flags & SHF_EXECINSTR) {
+    if (*next_label_is_function_ && !(symbol.flags & Symbol::temporary) &&
+        as->section_at(as->current_section()).flags & SHF_EXECINSTR) {
         symbol.target_flags |= thumb_function;
-        next_label_is_function_ = false;
+        *next_label_is_function_ = false;
     }
 }
 
 void ArmEncoder::on_end_of_source() {
     if (state & it_bits)
-        as.report({as.state_changed_at(), "the source ends inside this IT block"});
-    unwind_.on_end_of_source();
+        as->report({as->state_changed_at(), "the source ends inside this IT block"});
+    unwind_->on_end_of_source();
 }
 
 void ArmEncoder::on_layout_done() {
-    if (as.options.preferences.whole_instruction_set)
+    if (line.options().preferences.whole_instruction_set)
         processor_.reopen_stand_ins();
-    attributes_.write(as, processor_, features_used);
+    attributes_.write(*as, processor_, features_used.all());
 }
 
 uint32_t ArmEncoder::elf_flags() const { return uint32_t{eabi_version_} << 24; }

@@ -10,7 +10,7 @@ namespace tenon::arm {
 
 std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<ArmEncoder>(assembler); }
 
-bool ArmEncoder::parse(Scanner& text, Instruction& instruction) {
+bool ArmEncoder::parse(Scanner& text, Instruction& instruction) const {
     Scanner start = text;
     instruction.location = text.location();
     const MnemonicRow* row = split_mnemonic(text.word(), instruction);
@@ -24,7 +24,7 @@ bool ArmEncoder::parse(Scanner& text, Instruction& instruction) {
         if (!row)
             fail_unknown(name);
     }
-    Parser(as, aliases_, text).instruction(*row, instruction);
+    Parser(line, aliases_, text).instruction(*row, instruction);
     return true;
 }
 
@@ -51,9 +51,9 @@ Register ArmEncoder::find_register(std::string_view name) const {
     return reg.bank < coprocessor_bank ? reg : Register();
 }
 
-unsigned ArmEncoder::dwarf_register(Scanner& text) {
+unsigned ArmEncoder::dwarf_register(Scanner& text) const {
     Operand operand;
-    if (!Parser(as, aliases_, text).accept_register(operand, core_class | single_class | double_class))
+    if (!Parser(line, aliases_, text).accept_register(operand, core_class | single_class | double_class))
         text.fail_expected("a register");
     return operand.reg.number + (operand.reg.bank == single_bank ? 64 : operand.reg.bank == double_bank ? 256 : 0);
 }
@@ -70,49 +70,29 @@ Match ArmEncoder::require_form(const Instruction& instruction, bool in_block) co
     return match;
 }
 
-void ArmEncoder::encode(const Instruction& instruction) {
+void ArmEncoder::encode(const Instruction& instruction) const {
     if (instruction.mnemonic >= mnemonic_count || instruction.operand_count > Instruction::max_operands ||
         instruction.condition > al) [[unlikely]]
         fail(instruction.location, "this is no ARM instruction");
-    if (out_of_states_) [[unlikely]]
-        as.forbid_replay();
     try {
         encode_checked(instruction);
     } catch (const Error&) {
         // A wrong guess in an early pass must not move the labels, or it could make itself come true.
-        if (as.options.passes)
-            as.code().put(0, 4);
+        if (line.options().passes)
+            line.put(0, 4);
         throw;
     }
 }
 
-inline void ArmEncoder::encode_checked(const Instruction& instruction) {
+inline void ArmEncoder::encode_checked(const Instruction& instruction) const {
     if (state & it_bits)
         return encode_in_block(instruction);
     if (is_thumb() && (implicit_it_ || (is_conditional(instruction) && Mnemonic(instruction.mnemonic) != Mnemonic::b)))
         return encode_with_automatic_blocks(instruction);
-    auto mnemonic = Mnemonic(instruction.mnemonic);
-    const Operand& first = instruction.operands[0];
-    if ((mnemonic == Mnemonic::b || mnemonic == Mnemonic::bl) && instruction.operand_count == 1 && !instruction.flags &&
-        first.kind == OperandKind::immediate && !first.flags &&
-        (!first.value.modifier || first.value.modifier == plt) && !out_of_states_)
-        return encode_branch(instruction);
     Match match = find_form(instruction, context(false));
     if (!match.form) [[unlikely]]
         explain_mismatch(instruction, context(false));
     lay_down(instruction, match, false);
-}
-
-// A line with a label is never replayed, and most such lines are plain branches, whose forms do not depend on it.
-void ArmEncoder::encode_branch(const Instruction& instruction) {
-    KnownBranch& known = known_branches_[Mnemonic(instruction.mnemonic) == Mnemonic::bl][is_conditional(instruction)];
-    if (known.state != state) {
-        Match first = require_form(instruction, false);
-        known = {state, first, wider_form(instruction, first, false)};
-        features_used |= first.needs;
-    }
-    known.first.target = &instruction.operands[0];
-    lay_down_with_target(instruction, known.first, known.wide);
 }
 
 Match ArmEncoder::wider_form(const Instruction& instruction, const Match& match, bool in_block) const {
@@ -138,34 +118,33 @@ uint32_t ArmEncoder::final_bits(const Instruction& instruction, const Match& mat
     return bits;
 }
 
-void ArmEncoder::put(uint32_t bits, unsigned size, bool thumb) {
-    as.code().put(thumb && size == 4 ? swap_halves(bits) : bits, size);
+void ArmEncoder::put(uint32_t bits, unsigned size, bool thumb) const {
+    line.put(thumb && size == 4 ? swap_halves(bits) : bits, size);
 }
 
-void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bool in_block) {
+void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bool in_block) const {
     const Form& form = *match.form;
     uint32_t bits = final_bits(instruction, match, is_thumb());
     features_used |= match.needs;
     if (match.remark) [[unlikely]] {
-        as.warn(instruction.location, match.remark);
-        as.forbid_replay();
+        as->warn(instruction.location, match.remark);
     }
     if (match.target)
         return lay_down_with_target(instruction, match, wider_form(instruction, match, in_block));
     if (match.postponed) [[unlikely]]
         return postpone(instruction, match, in_block);
-    if (match.outgrew_narrow && !as.options.passes)
+    if (match.outgrew_narrow && !line.options().passes)
         return add_growing(bits, instruction.location);
     put(bits, form.size, is_thumb());
     if (form.rules & (rule::opens_block | rule::marks_bx)) {
         if (form.rules & rule::opens_block)
             state |= bits & it_bits;
         else if (marks_bx_)
-            as.fixup(R_ARM_V4BX, {}, 4, instruction.location);
+            line.fixup(R_ARM_V4BX, {}, 4, instruction.location);
     }
 }
 
-void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide) {
+void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide) const {
     uint32_t bits = final_bits(instruction, match, is_thumb());
     const Operand& operand = *match.target;
     Location location = operand.location ? operand.location : instruction.location;
@@ -176,7 +155,7 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
             target = std::bit_cast<uint32_t>(float(std::bit_cast<double>(target.constant)));
         if (target.is_constant() && !fits_either(target.constant, 8 * size))
             fail(location, "{:#x} does not fit in 32 bits", target.constant);
-        target = as.literal(target, size, location);
+        target = as->literal(target, size, location);
     }
 
     // With an operator such as `:lower16:` the value is the addend. Otherwise it is a place, seen from the PC.
@@ -190,8 +169,6 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
         bool is_adr =
             Mnemonic(instruction.mnemonic) == Mnemonic::adr || Mnemonic(instruction.mnemonic) == Mnemonic::adrl;
         bool is_known = is_adr && target.plus && is_thumb_function(as[target.plus]);
-        if (is_adr)
-            as.forbid_replay();
         if (is_adr && (convention() != Convention::gnu ||
                        (is_thumb() ? is_known || match.form->size == 2 : is_known && interworks_)))
             flags |= takes_thumb_bit;
@@ -212,25 +189,25 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
     // The second half of `adrl` adds to the result of the first.
     if (type == address_pair)
         put((bits & ~0xf0000) | (bits & 0xf000) << 4, 4, false);
-    as.fixup(type, target, type == address_pair ? 8 : match.form->size, location, flags);
+    line.fixup(type, target, type == address_pair ? 8 : match.form->size, location, flags);
 }
 
 // The instruction is kept, and its number goes into the fixup's flags and into the bytes that wait for it.
-void ArmEncoder::postpone(const Instruction& instruction, const Match& match, bool in_block) {
+void ArmEncoder::postpone(const Instruction& instruction, const Match& match, bool in_block) const {
     unsigned size = match.form->size;
-    size_t number = postponed_.size();
-    postponed_.push_back({instruction, context(in_block)});
+    size_t number = postponed_->size();
+    postponed_->push_back({instruction, context(in_block)});
     if (is_thumb())
-        postponed_.back().instruction.flags |= size == 2 ? narrow : wide;
-    as.code().put(number >> 16, size);
-    as.fixup(size == 2 ? postponed_narrow : postponed_wide, {}, size, instruction.location, uint16_t(number));
+        postponed_->back().instruction.flags |= size == 2 ? narrow : wide;
+    line.put(number >> 16, size);
+    line.fixup(size == 2 ? postponed_narrow : postponed_wide, {}, size, instruction.location, uint16_t(number));
 }
 
 void ArmEncoder::emit_exit(SymbolId exit) {
     auto emit = [&](Mnemonic mnemonic, uint64_t flags, std::initializer_list<Operand> operands) {
-        Instruction instruction = make_instruction(mnemonic, operands, as.statement());
+        Instruction instruction = make_instruction(mnemonic, operands, line.statement());
         instruction.flags = flags;
-        as.instruction(instruction);
+        as->instruction(instruction);
     };
     if (!exit) {
         constexpr int exit_group = 248;
@@ -246,7 +223,7 @@ void ArmEncoder::emit_exit(SymbolId exit) {
     } else {
         emit(Mnemonic::bic, 0, {operand(sp), operand(sp), immediate(7)});
     }
-    emit(Mnemonic::bl, 0, {immediate(as.use(exit))});
+    emit(Mnemonic::bl, 0, {immediate(as->use(exit))});
 }
 
 } // namespace tenon::arm

@@ -11,11 +11,11 @@ public:
     explicit ArmEncoder(Assembler& assembler);
 
     // encode.cpp
-    bool parse(Scanner& text, Instruction& instruction) override;
-    void encode(const Instruction& instruction) override;
+    bool parse(Scanner& text, Instruction& instruction) const override;
+    void encode(const Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override;
     Register find_register(std::string_view name) const override;
-    unsigned dwarf_register(Scanner& text) override;
+    unsigned dwarf_register(Scanner& text) const override;
     uint8_t find_modifier(std::string_view name) const override;
     void emit_exit(SymbolId exit) override;
 
@@ -23,36 +23,30 @@ public:
     void print(const Instruction& instruction, PrintContext& context) override;
     std::string print_preamble(bool intel_syntax) override;
     void print_directive(std::string_view name, std::string_view operands, PrintContext& context) override;
-    void print_modified(Value value, PrintContext& context) override;
+    void print_modified(Value value, PrintContext& context) const override;
 
     // directives.cpp
-    bool directive(std::string_view name, Scanner& operands) override;
-    void on_label(SymbolId label) override;
+    bool directive(std::string_view name, Scanner& operands) const override;
+    void on_label(SymbolId label) const override;
     void on_end_of_source() override;
     void on_layout_done() override;
     uint32_t elf_flags() const override;
 
     // relax.cpp
-    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) override;
-    void emit_item(const Item& item, const Reach& reach) override;
-    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
+    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) const override;
+    void emit_item(const Item& item, const Reach& reach) const override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
 
     // fixups.cpp
-    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
     bool keeps_difference(const Symbol& symbol) const override { return is_thumb_function(symbol); }
-    void resolve(const Fixup& fixup) override;
-    void finish_symbol(const Symbol& symbol, Object::Symbol& written) override;
+    void resolve(const Fixup& fixup) const override;
+    void finish_symbol(const Symbol& symbol, Object::Symbol& written) const override;
 
 private:
-    /// `Encoder::state` is the processor's ITSTATE, these bits, and a count of the changes to all other settings.
-    enum State : uint32_t {
-        it_bits = 0xff,
-        in_thumb = 0x100,
-        in_unified = 0x200,
-        in_automatic_block = 0x400,
-        one_change = 0x800
-    };
+    /// `Encoder::state` is the processor's ITSTATE and these bits.
+    enum State : uint32_t { it_bits = 0xff, in_thumb = 0x100, in_unified = 0x200, in_automatic_block = 0x400 };
     /// For `Symbol::target_flags`.
     enum SymbolFlag : uint8_t { thumb_label = 1, thumb_function = 2 };
     /// For `Fixup::flags`.
@@ -81,91 +75,83 @@ private:
         uint32_t bits;
         uint16_t relocation;
     };
-    /// The forms of `b` or `bl` in one state.
-    struct KnownBranch {
-        uint32_t state = uncached;
-        Match first, wide;
-    };
     struct Postponed {
         Instruction instruction;
         Context context;
     };
 
     bool is_thumb() const { return state & in_thumb; }
-    Convention convention() const { return as.options.preferences.convention; }
-    Context context(bool in_block) const { return {features_, circumstances_, is_thumb(), in_block}; }
+    Convention convention() const { return line.options().preferences.convention; }
+    Context context(bool in_block) const {
+        return {features_, circumstances_, is_thumb(), in_block, line.options().shortcuts};
+    }
 
     // encode.cpp
     [[noreturn]] void fail_unknown(std::string_view word) const;
-    void encode_checked(const Instruction& instruction);
-    void encode_branch(const Instruction& instruction);
+    void encode_checked(const Instruction& instruction) const;
     Match wider_form(const Instruction& instruction, const Match& match, bool in_block) const;
     Match require_form(const Instruction& instruction, bool in_block) const;
     uint32_t final_bits(const Instruction& instruction, const Match& match, bool thumb) const;
-    void put(uint32_t bits, unsigned size, bool thumb);
-    void lay_down(const Instruction& instruction, const Match& match, bool in_block);
-    void lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide);
-    void postpone(const Instruction& instruction, const Match& match, bool in_block);
+    void put(uint32_t bits, unsigned size, bool thumb) const;
+    void lay_down(const Instruction& instruction, const Match& match, bool in_block) const;
+    void lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide) const;
+    void postpone(const Instruction& instruction, const Match& match, bool in_block) const;
 
     // it_blocks.cpp
-    void advance_block();
-    void encode_in_block(const Instruction& instruction);
+    void advance_block() const;
+    void encode_in_block(const Instruction& instruction) const;
     Placement place(const Instruction& instruction) const;
     Placement place_unconditional(const Instruction& instruction, bool block_is_open) const;
-    void encode_with_automatic_blocks(const Instruction& instruction);
+    void encode_with_automatic_blocks(const Instruction& instruction) const;
     static uint16_t extended_block(uint16_t bits, uint32_t code);
 
     // directives.cpp
     void apply_flag(std::string_view flag);
     void settings_changed();
-    void count_change();
-    void switch_mode(bool thumb);
-    bool define_alias(std::string_view name, Scanner& text);
+    void switch_mode(bool thumb) const;
+    bool define_alias(std::string_view name, Scanner& text) const;
     void set_alias(std::string_view name, const Operand& meaning);
-    void select(void (Processor::*choose)(std::string_view), Scanner& operands);
-    void select_width(Scanner& operands);
-    void select_syntax(Scanner& operands);
+    void select(void (Processor::*choose)(std::string_view), Scanner& operands) const;
+    void claim_architecture(Scanner& operands);
+    void select_width(Scanner& operands) const;
+    void select_syntax(Scanner& operands) const;
     void select_half_format(Scanner& operands);
-    void mark_descriptor_sequence(Scanner& operands);
+    void mark_descriptor_sequence(Scanner& operands) const;
     void drop_alias(Scanner& operands);
-    void raw_instructions(Scanner& operands, unsigned size);
-    void thumb_set(Scanner& operands);
+    void raw_instructions(Scanner& operands, unsigned size) const;
+    void thumb_set(Scanner& operands) const;
 
     // print.cpp
     void print_automatic_block(const Placement& placement, unsigned condition, std::string& out);
 
     // relax.cpp
-    void add_growing(uint32_t bits, Location location);
-    void add_relaxing(Width narrow, Width wide, Value target, uint16_t flags, Location location);
+    void add_growing(uint32_t bits, Location location) const;
+    void add_relaxing(Width narrow, Width wide, Value target, uint16_t flags, Location location) const;
 
     // fixups.cpp
     bool is_function(const Symbol& symbol) const;
     bool is_thumb_function(const Symbol& symbol) const;
     std::optional<int64_t> distance_to(const Fixup& fixup, bool from_word) const;
-    void resolve_postponed(const Fixup& fixup);
-    void resolve_local(const Fixup& fixup);
-    void resolve_branch(const Fixup& fixup);
-    void resolve_data(Fixup fixup);
-    void resolve_part(const Fixup& fixup, uint16_t addend_type);
+    void resolve_postponed(const Fixup& fixup) const;
+    void resolve_local(const Fixup& fixup) const;
+    void resolve_branch(const Fixup& fixup) const;
+    void resolve_data(Fixup fixup) const;
+    void resolve_part(const Fixup& fixup, uint16_t addend_type) const;
 
     Features features_ = 0;
     uint32_t circumstances_ = 0;
-    bool implicit_it_ = false, marks_bx_ = false, next_label_is_function_ = false, interworks_ = false,
-         fixes_bx_ = false;
-    /// `state` can count no more changes, so nothing may be replayed.
-    bool out_of_states_ = false;
+    bool implicit_it_ = false, marks_bx_ = false, interworks_ = false, fixes_bx_ = false;
     uint8_t eabi_version_ = 5;
-    /// By whether it is a call, and whether it has a condition.
-    KnownBranch known_branches_[2][2];
-    AutomaticBlock block_;
     /// Where the last automatic `it` is in the printed text.
     size_t printed_block_ = 0;
     Processor processor_;
     BuildAttributes attributes_;
     Aliases aliases_;
     Arena alias_names_;
-    UnwindTables unwind_;
-    std::vector<Postponed> postponed_;
+    Unrecorded<bool> next_label_is_function_{line};
+    Unrecorded<AutomaticBlock> block_{line};
+    Unrecorded<UnwindTables> unwind_;
+    Unrecorded<std::vector<Postponed>> postponed_{line};
 };
 
 } // namespace tenon::arm

@@ -10,13 +10,14 @@ namespace tenon::arm {
 bool ArmEncoder::is_function(const Symbol& symbol) const {
     if (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC || symbol.target_flags & thumb_function)
         return true;
-    return as.options.preferences.global_code_is_function && symbol.type == STT_NOTYPE && symbol.binding != STB_LOCAL &&
-           symbol.kind == SymbolKind::label && as.section_at(as.section_of(symbol)).flags & SHF_EXECINSTR;
+    return line.options().preferences.global_code_is_function && symbol.type == STT_NOTYPE &&
+           symbol.binding != STB_LOCAL && symbol.kind == SymbolKind::label &&
+           as->section_at(as->section_of(symbol)).flags & SHF_EXECINSTR;
 }
 
 bool ArmEncoder::is_thumb_function(const Symbol& symbol) const { return symbol.target_flags && is_function(symbol); }
 
-void ArmEncoder::finish_symbol(const Symbol& symbol, Object::Symbol& written) {
+void ArmEncoder::finish_symbol(const Symbol& symbol, Object::Symbol& written) const {
     if (!is_function(symbol))
         return;
     if (written.type != STT_GNU_IFUNC)
@@ -25,7 +26,7 @@ void ArmEncoder::finish_symbol(const Symbol& symbol, Object::Symbol& written) {
         written.value |= 1;
 }
 
-uint16_t ArmEncoder::data_fixup(unsigned size, Value value, Location location) {
+uint16_t ArmEncoder::data_fixup(unsigned size, Value value, Location location) const {
     // In the order of Modifier, from `plt` on.
     constexpr uint16_t modified[] = {0,
                                      R_ARM_GOT_BREL,
@@ -75,21 +76,21 @@ uint16_t ArmEncoder::relative_twin(uint16_t type) const {
 // From the fixup to its target, if that is in this section, or is an address and the section has an origin.
 std::optional<int64_t> ArmEncoder::distance_to(const Fixup& fixup, bool from_word) const {
     const Value& value = fixup.value;
-    std::optional<uint64_t> origin = as.origin();
+    std::optional<uint64_t> origin = as->origin();
     uint64_t place = origin.value_or(0) + fixup.offset, target = value.constant;
-    if (value.minus || (value.plus ? as.section_of(as[value.plus]) != as.current_section() : !origin))
+    if (value.minus || (value.plus ? as->section_of(as[value.plus]) != as->current_section() : !origin))
         return std::nullopt;
     if (value.plus)
-        target += origin.value_or(0) + as.offset_of(as[value.plus]);
+        target += origin.value_or(0) + as->offset_of(as[value.plus]);
     return int32_t(target - (from_word ? place & ~uint64_t{3} : place));
 }
 
-void ArmEncoder::resolve_postponed(const Fixup& fixup) {
-    uint8_t* place = as.place_of(fixup);
-    Postponed& postponed = postponed_[load<uint16_t>(place) << 16 | fixup.flags];
+void ArmEncoder::resolve_postponed(const Fixup& fixup) const {
+    uint8_t* place = as->place_of(fixup);
+    Postponed& postponed = (*postponed_)[load<uint16_t>(place) << 16 | fixup.flags];
     Instruction& instruction = postponed.instruction;
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count)) {
-        operand.value = as.reduce(operand.value);
+        operand.value = as->reduce(operand.value);
         if (operand.value.is_constant())
             continue;
         const Symbol& symbol = as[operand.value.plus ? operand.value.plus : operand.value.minus];
@@ -108,7 +109,7 @@ void ArmEncoder::resolve_postponed(const Fixup& fixup) {
 }
 
 // The target of a load or of `adr` is never left to the linker.
-void ArmEncoder::resolve_local(const Fixup& fixup) {
+void ArmEncoder::resolve_local(const Fixup& fixup) const {
     const RelocationKind& kind = (*traits.relocations)[fixup.type];
     const Symbol* symbol = fixup.value.plus ? &as[fixup.value.plus] : nullptr;
     std::optional<int64_t> distance = distance_to(fixup, kind.formula.origin == Origin::place_word);
@@ -119,7 +120,7 @@ void ArmEncoder::resolve_local(const Fixup& fixup) {
                     "for anything else, get the address with `ldr r0, =name`"};
     if (fixup.flags & takes_thumb_bit && symbol && is_thumb_function(*symbol))
         *distance |= 1;
-    if (kind.apply(as.place_of(fixup), *distance))
+    if (kind.apply(as->place_of(fixup), *distance))
         return;
     if (kind.range.low == any_value.low)
         throw Error{
@@ -134,15 +135,15 @@ void ArmEncoder::resolve_local(const Fixup& fixup) {
                 is_pooled ? "put a `.ltorg` nearer, at a place where execution does not run into it" : ""};
 }
 
-void ArmEncoder::resolve_branch(const Fixup& fixup) {
+void ArmEncoder::resolve_branch(const Fixup& fixup) const {
     bool thumb = fixup.type != R_ARM_CALL && fixup.type != R_ARM_JUMP24;
     bool is_call = fixup.type == R_ARM_CALL || fixup.type == R_ARM_THM_CALL;
-    uint8_t* place = as.place_of(fixup);
+    uint8_t* place = as->place_of(fixup);
     bool exchanges = is_call && (thumb ? !(place[3] & 0x10) : place[3] >= 0xf0);
     if (SymbolId id = fixup.value.plus) {
         const Symbol& symbol = as[id];
-        bool is_near = as.section_of(symbol) == as.current_section();
-        bool is_fixed = as.is_local_here(symbol) || (is_near && fixup.type == R_ARM_THM_JUMP6) ||
+        bool is_near = as->section_of(symbol) == as->current_section();
+        bool is_fixed = as->is_local_here(symbol) || (is_near && fixup.type == R_ARM_THM_JUMP6) ||
                         (is_near && fixup.type == R_ARM_THM_JUMP11 && symbol.binding != STB_WEAK &&
                          ELF32_ST_VISIBILITY(symbol.other));
         if (is_fixed && is_function(symbol)) {
@@ -154,13 +155,13 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) {
             Fixup open = fixup;
             if (thumb && is_call && !(place[3] & 0x10) && !is_function(symbol) && symbol.kind == SymbolKind::label &&
                 symbol.binding == STB_LOCAL)
-                open.value.constant += (as.offset_of(symbol) + open.value.constant) & 2;
-            return as.relocate(open, is_function(symbol));
+                open.value.constant += (as->offset_of(symbol) + open.value.constant) & 2;
+            return as->relocate(open, is_function(symbol));
         }
     }
     std::optional<int64_t> distance = distance_to(fixup, thumb && exchanges);
     if (!distance)
-        return as.resolve(fixup);
+        return as->resolve(fixup);
 
     if (fixup.type == R_ARM_THM_JUMP6 && *distance == -2)
         return store<uint16_t>(place, 0xbf00); // `cbz` cannot reach the next instruction, and has no need to.
@@ -174,46 +175,47 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) {
         place[3] = exchanges ? 0xfa | (*distance >> 1 & 1) : 0xeb;
         *distance &= exchanges ? ~3 : ~0;
     }
-    as.apply(fixup, *distance);
+    as->apply(fixup, *distance);
 }
 
 // A relocation for part of an address keeps its whole addend in the field, so another type writes that.
-void ArmEncoder::resolve_part(const Fixup& fixup, uint16_t addend_type) {
+void ArmEncoder::resolve_part(const Fixup& fixup, uint16_t addend_type) const {
     // As in GNU as, a difference within a section is a plain number here, without a function's Thumb bit.
-    Value value = as.reduce(fixup.value);
+    Value value = as->reduce(fixup.value);
     uint16_t type = fixup.type;
-    if (value.plus && value.minus && as.section_of(as[value.minus]) == as.current_section() && relative_twin(type)) {
-        value.constant += fixup.offset - as.offset_of(as[value.minus]);
+    if (value.plus && value.minus && as->section_of(as[value.minus]) == as->current_section() && relative_twin(type)) {
+        value.constant += fixup.offset - as->offset_of(as[value.minus]);
         type = relative_twin(type);
     } else if (value.minus || !value.plus) {
-        return as.resolve({value, fixup.location, fixup.offset, type});
+        return as->resolve({value, fixup.location, fixup.offset, type});
     }
     const RelocationKind& kind = (*traits.relocations)[addend_type];
     Range range = kind.field->size == 2 ? unsigned_bits(8) : relative_twin(addend_type) ? signed_bits(16) : any_value;
-    if (value.constant < range.low || value.constant > range.high || !kind.apply(as.place_of(fixup), value.constant))
+    if (value.constant < range.low || value.constant > range.high || !kind.apply(as->place_of(fixup), value.constant))
         fail(fixup.location, "the relocation cannot hold the addend {}", value.constant);
-    as.add_relocation(fixup.offset, type, value.plus, 0);
+    as->add_relocation(fixup.offset, type, value.plus, 0);
 }
 
-void ArmEncoder::resolve_data(Fixup fixup) {
+void ArmEncoder::resolve_data(Fixup fixup) const {
     Value& value = fixup.value;
     const Symbol& symbol = as[value.plus];
     if (fixup.type == R_ARM_ABS32 && symbol.name() == "_GLOBAL_OFFSET_TABLE_")
         fixup.type = R_ARM_BASE_PREL;
-    if (!value.plus || !is_function(symbol) || (value.minus && as.section_of(as[value.minus]) != as.current_section()))
-        return as.resolve(fixup);
+    if (!value.plus || !is_function(symbol) ||
+        (value.minus && as->section_of(as[value.minus]) != as->current_section()))
+        return as->resolve(fixup);
     if (value.minus && relative_twin(fixup.type)) {
-        value.constant = wrapping_add(value.constant, fixup.offset - as.offset_of(as[value.minus]));
+        value.constant = wrapping_add(value.constant, fixup.offset - as->offset_of(as[value.minus]));
         value.minus = 0;
         fixup.type = relative_twin(fixup.type);
     } else if (value.minus || fixup.type == data64) {
-        value = as.reduce(value);
-        return as.resolve(fixup);
+        value = as->reduce(value);
+        return as->resolve(fixup);
     }
-    as.relocate(fixup, true);
+    as->relocate(fixup, true);
 }
 
-void ArmEncoder::resolve(const Fixup& fixup) {
+void ArmEncoder::resolve(const Fixup& fixup) const {
     uint16_t type = fixup.type;
     if (type == postponed_narrow || type == postponed_wide)
         return resolve_postponed(fixup);
@@ -228,8 +230,8 @@ void ArmEncoder::resolve(const Fixup& fixup) {
         if (type != R_ARM_V4BX && type != R_ARM_NONE && fixup.value.plus)
             as[fixup.value.plus].type = STT_TLS;
         if (type == R_ARM_THM_TLS_CALL)
-            as.place_of(fixup)[3] |= 0x28; // A distance of 0.
-        return as.add_relocation(fixup.offset, type, fixup.value.plus, 0);
+            as->place_of(fixup)[3] |= 0x28; // A distance of 0.
+        return as->add_relocation(fixup.offset, type, fixup.value.plus, 0);
     }
 
     // clang-format off

@@ -22,12 +22,12 @@ void check_allowed_in_block(const Instruction& instruction, const Form& form) {
 
 } // namespace
 
-void ArmEncoder::advance_block() {
+void ArmEncoder::advance_block() const {
     uint32_t it = state & it_bits;
     state = (state & ~it_bits) | (it & 7 ? (it & 0xe0) | (it << 1 & 0x1f) : 0);
 }
 
-void ArmEncoder::encode_in_block(const Instruction& instruction) {
+void ArmEncoder::encode_in_block(const Instruction& instruction) const {
     // The block moves on even after an error, so that one mistake gives one message.
     uint32_t it = state & it_bits, code = it >> 4;
     advance_block();
@@ -50,11 +50,11 @@ uint16_t ArmEncoder::extended_block(uint16_t bits, uint32_t code) {
 }
 
 ArmEncoder::Placement ArmEncoder::place(const Instruction& instruction) const {
-    bool is_open = state & in_automatic_block && block_.end == as.position();
+    bool is_open = state & in_automatic_block && block_->end == as->position();
     if (!is_conditional(instruction))
         return place_unconditional(instruction, is_open);
 
-    bool joins = is_open && (block_.bits >> 5 & 7) == condition_code(instruction.condition) >> 1;
+    bool joins = is_open && (block_->bits >> 5 & 7) == condition_code(instruction.condition) >> 1;
     if (!joins && Mnemonic(instruction.mnemonic) == Mnemonic::b)
         return {Placement::outside, require_form(instruction, false)};
     if (!(features_ & feature::v6t2))
@@ -79,46 +79,43 @@ ArmEncoder::Placement ArmEncoder::place_unconditional(const Instruction& instruc
     if (!inside.form || inside.form->rules & rule::always || inside.form->size > match.form->size)
         return {Placement::outside, match};
     bool gains = inside.form->size < match.form->size && !inside.postponed && !inside.target;
-    if (!block_is_open || (block_.bits >> 4 & 15) != condition_code(al))
+    if (!block_is_open || (block_->bits >> 4 & 15) != condition_code(al))
         return {gains ? Placement::may_open : Placement::outside, match, uint16_t(inside.bits)};
-    if (!block_.narrowed)
+    if (!block_->narrowed)
         return {Placement::joins, inside};
     if (gains)
         return {Placement::confirms, inside};
     return {inside.bits == match.bits ? Placement::may_join : Placement::outside, match};
 }
 
-void ArmEncoder::encode_with_automatic_blocks(const Instruction& instruction) {
+void ArmEncoder::encode_with_automatic_blocks(const Instruction& instruction) const {
     Placement placement = place(instruction);
     bool in_block = placement.action == Placement::opens || placement.action == Placement::joins ||
                     placement.action == Placement::confirms;
     if (placement.action == Placement::outside) {
-        if (state & in_automatic_block)
-            as.forbid_replay();
         state &= ~in_automatic_block;
         return lay_down(instruction, placement.match, false);
     }
 
-    as.forbid_replay();
     uint32_t code = condition_code(instruction.condition);
     if (placement.action == Placement::opens || placement.action == Placement::may_open) {
-        block_ = {uint32_t(as.code().size()), {}, uint16_t(it_opcode | code << 4 | block_of_one)};
+        *block_ = {uint32_t(as->code().size()), {}, uint16_t(it_opcode | code << 4 | block_of_one)};
         if (in_block)
-            put(block_.bits, 2, true);
+            put(block_->bits, 2, true);
         else
-            block_.narrowed = placement.narrowed;
+            block_->narrowed = placement.narrowed;
     } else {
-        block_.bits = extended_block(block_.bits, is_conditional(instruction) ? code : block_.bits >> 4);
+        block_->bits = extended_block(block_->bits, is_conditional(instruction) ? code : block_->bits >> 4);
         if (placement.action == Placement::confirms)
-            store(as.code().data() + block_.offset + 2, *std::exchange(block_.narrowed, std::nullopt));
+            store(as->code().data() + block_->offset + 2, *std::exchange(block_->narrowed, std::nullopt));
         if (in_block)
-            store(as.code().data() + block_.offset, block_.bits);
+            store(as->code().data() + block_->offset, block_->bits);
     }
     features_used |= feature::v6t2;
     state &= ~in_automatic_block;
     lay_down(instruction, placement.match, in_block);
-    block_.end = as.position();
-    if (!(block_.bits & 1) && !ends_block(instruction, *placement.match.form))
+    block_->end = as->position();
+    if (!(block_->bits & 1) && !ends_block(instruction, *placement.match.form))
         state |= in_automatic_block;
 }
 

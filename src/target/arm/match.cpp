@@ -244,7 +244,7 @@ Match find_form(const Instruction& instruction, const Context& context, const Fo
     constexpr OperandKind R = OperandKind::reg, I = OperandKind::immediate, M = OperandKind::memory;
     const Operand* operands = instruction.operands;
     unsigned count = instruction.operand_count;
-    if (count - 2 < 2 && usual_kind(operands[0]) == R) {
+    if (count - 2 < 2 && usual_kind(operands[0]) == R && context.shortcuts) {
         auto second = usual_kind(operands[1]);
         if (count == 2 && second == M)
             return search(UsualOperands<R, M>{instruction}, context, after);

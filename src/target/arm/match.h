@@ -16,6 +16,7 @@ struct Context {
     uint32_t circumstances = 0;
     bool thumb = false;
     bool in_block = false;
+    bool shortcuts = true;
 };
 
 struct Match {

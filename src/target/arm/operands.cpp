@@ -100,7 +100,7 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
     do {
         if (instruction.operand_count == Instruction::max_operands)
             fail(text_.location(), "no instruction has so many operands");
-        if (!usual_operand(row, instruction)) {
+        if (!line_.options().shortcuts || !usual_operand(row, instruction)) {
             operand(row, instruction);
             has_unusual = true;
         }
@@ -211,7 +211,7 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
         }
     }
     auto mnemonic = Mnemonic(instruction.mnemonic);
-    if (as_.options.preferences.convention != Convention::fasm || index != 1 || text_.peek() == ':' ||
+    if (line_.options().preferences.convention != Convention::fasm || index != 1 || text_.peek() == ':' ||
         (mnemonic != Mnemonic::mov && mnemonic != Mnemonic::adr))
         return number(row, operand);
 
@@ -227,7 +227,7 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
 
 bool Parser::accept_register(Operand& operand, uint32_t classes) {
     Scanner ahead = text_;
-    if (ahead.peek() == '%' && as_.options.preferences.convention == Convention::gnu)
+    if (ahead.peek() == '%' && line_.options().preferences.convention == Convention::gnu)
         ++ahead.at;
     Scanner start = ahead;
     std::string_view name = ahead.word();
@@ -271,7 +271,7 @@ void Parser::lane(Operand& operand) {
         return;
     }
     Location start = text_.location();
-    operand.amount = check_range(start, "a lane", as_.constant(value(), start), 0, 15);
+    operand.amount = check_range(start, "a lane", line_.constant(value(), start), 0, 15);
     operand.flags |= has_lane;
     text_.expect(']');
 }
@@ -320,7 +320,7 @@ void Parser::register_list(Operand& operand) {
 }
 
 Value Parser::value() {
-    bool is_gnu = as_.options.preferences.convention == Convention::gnu;
+    bool is_gnu = line_.options().preferences.convention == Convention::gnu;
     if (char mark = text_.peek(); mark == '#' || (mark == '$' && is_gnu))
         ++text_.at;
 
@@ -331,14 +331,14 @@ Value Parser::value() {
         return number;
     }
     if (!text_.accept(':'))
-        return as_.reader->expression(text_);
+        return line_.reader().expression(text_);
     std::string_view name = text_.word();
     Modifier modifier = find_modifier_name(name);
     if (!is_prefix(modifier))
         fail(name, "`:{}:` is not a relocation operator", name);
     text_.expect(':');
     text_.accept('#');
-    Value operand = as_.reader->expression(text_);
+    Value operand = line_.reader().expression(text_);
     operand.modifier = modifier;
     return operand;
 }
@@ -352,7 +352,7 @@ bool Parser::accept_real(Operand& operand) {
         // A dialect may work out a fraction. What is whole may be meant as an integer.
         (ahead = text_).accept('#');
         std::optional<double> computed = is_name_char(ahead.peek()) || ahead.peek() == '-' || ahead.peek() == '('
-                                             ? as_.reader->real(ahead)
+                                             ? line_.reader().real(ahead)
                                              : std::nullopt;
         if (!computed || *computed == std::trunc(*computed))
             return false;
@@ -403,7 +403,7 @@ void Parser::shift(Operand& operand) {
 // A label, or in fasm a name that is based on a register.
 void Parser::based_value(Operand& operand) {
     Location start = text_.location();
-    LinearValue sum = as_.reader->address(text_);
+    LinearValue sum = line_.reader().address(text_);
     operand.kind = sum.term_count ? OperandKind::memory : OperandKind::immediate;
     operand.value = sum.value;
     operand.reg = sum.terms[0].reg;
@@ -414,7 +414,7 @@ void Parser::based_value(Operand& operand) {
 void Parser::address(const MnemonicRow& row, Operand& operand) {
     text_.expect('[');
     Scanner inside = text_;
-    bool is_gnu = as_.options.preferences.convention == Convention::gnu;
+    bool is_gnu = line_.options().preferences.convention == Convention::gnu;
     if (!accept_register(operand, core_class) || (!is_gnu && (text_.peek() == '+' || text_.peek() == '-'))) {
         if (is_gnu)
             text_.fail_expected("a base register");
@@ -428,7 +428,7 @@ void Parser::address(const MnemonicRow& row, Operand& operand) {
     bool has_offset = text_.accept(',');
     if (row.classes & vector_list_class && text_.accept(':')) {
         Location start = text_.location();
-        int64_t bits = as_.constant(value(), start);
+        int64_t bits = line_.constant(value(), start);
         if (bits < 16 || bits > 256 || !std::has_single_bit(uint64_t(bits)))
             fail(start, "an alignment must be 16, 32, 64, 128 or 256 bits, not {}", bits);
         operand.amount = bits / 8;
@@ -448,7 +448,7 @@ void Parser::address(const MnemonicRow& row, Operand& operand) {
     if (displacement != Value()) {
         if (operand.index)
             fail(operand.location, "an address cannot have both an offset and an index register");
-        operand.value = as_.combine(Operator::add, displacement, operand.value, operand.location);
+        operand.value = line_.combine(Operator::add, displacement, operand.value, operand.location);
     }
 }
 

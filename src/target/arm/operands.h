@@ -16,8 +16,7 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
 
 class Parser {
 public:
-    Parser(Assembler& assembler, const Aliases& aliases, Scanner& text)
-        : as_(assembler), aliases_(aliases), text_(text) {}
+    Parser(Recorder line, const Aliases& aliases, Scanner& text) : line_(line), aliases_(aliases), text_(text) {}
 
     /// Reads what follows the mnemonic's first word.
     void instruction(const MnemonicRow& row, Instruction& instruction);
@@ -45,7 +44,7 @@ private:
     void offset(Operand& operand);
     void based_value(Operand& operand);
 
-    Assembler& as_;
+    const Recorder line_;
     const Aliases& aliases_;
     Scanner& text_;
     uint32_t range_ends_ = 0;

@@ -111,11 +111,11 @@ std::string it_text(uint16_t bits) {
 
 std::string ArmEncoder::print_preamble(bool) {
     std::string text = state & in_unified ? "\t.syntax unified\n" : "";
-    if (as.options.preferences.whole_instruction_set)
+    if (line.options().preferences.whole_instruction_set)
         append(text, "\t{}\n\t.eabi_attribute Tag_ABI_VFP_args, 1\n", Processor::stand_ins);
     constexpr std::pair<std::string_view, std::string_view> twins[] = {
         {"-march=", ".arch"}, {"-mcpu=", ".cpu"}, {"-mfpu=", ".fpu"}};
-    for (std::string_view flag : as.options.machine_flags) {
+    for (std::string_view flag : line.options().machine_flags) {
         for (auto [option, directive] : twins) {
             if (!flag.starts_with(option))
                 continue;
@@ -141,11 +141,11 @@ void ArmEncoder::print_directive(std::string_view name, std::string_view operand
         Encoder::print_directive(name, operands, context);
 }
 
-void ArmEncoder::print_modified(Value value, PrintContext& context) {
+void ArmEncoder::print_modified(Value value, PrintContext& context) const {
     const Symbol& symbol = as[value.plus];
     if (is_prefix(value.modifier) || symbol.kind != SymbolKind::expression || symbol.name_size)
         return OperandPrinter(context).value(value);
-    Node sum = as.node_of(symbol);
+    Node sum = as->node_of(symbol);
     if (sum.op != Operator::add && sum.op != Operator::subtract)
         return OperandPrinter(context).value(value);
     // GNU as takes an operator only after the first symbol of a longer sum, as in clang's `x(tlsgd) - (a - b)`.
@@ -168,9 +168,9 @@ void ArmEncoder::print_automatic_block(const Placement& placement, unsigned cond
         printed_block_ = out.size();
         out += placement.action == Placement::opens ? it_text(code << 4 | 8) : always_text(placement.match.bits);
     } else if (placement.action == Placement::joins || placement.action == Placement::confirms) {
-        uint32_t own = block_.bits >> 4 & 15, always = condition_code(al);
-        uint16_t bits = extended_block(block_.bits, code == always ? own : code);
-        uint16_t first = block_.narrowed.value_or(load<uint16_t>(as.code().data() + block_.offset + 2));
+        uint32_t own = block_->bits >> 4 & 15, always = condition_code(al);
+        uint16_t bits = extended_block(block_->bits, code == always ? own : code);
+        uint16_t first = block_->narrowed.value_or(load<uint16_t>(as->code().data() + block_->offset + 2));
         std::string text = own == always ? always_text(uint32_t{bits} << 16 | first) : it_text(bits);
         out.replace(printed_block_, text.size(), text);
     }
@@ -202,7 +202,7 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
         }
     }
     if (convention() == Convention::fasm ||
-        (!processor_.architecture() && as.options.preferences.whole_instruction_set))
+        (!processor_.architecture() && line.options().preferences.whole_instruction_set))
         gnu.features = ~beyond_preamble;
     if (match.form && !match.target && !match.postponed && find_form(instruction, gnu).form != match.form)
         return append(out, ".inst{} {:#x}",
@@ -230,9 +230,9 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
         out += i ? ", " : " ";
         bool is_label = match.target == &original.operands[i] && !is_prefix(operand.value.modifier);
         bool is_coprocessor = i == 0 && row_of(instruction).classes & coprocessor_class;
-        std::optional<uint64_t> origin = as.origin();
+        std::optional<uint64_t> origin = as->origin();
         if (is_label && origin && operand.value.is_constant() && !(operand.flags & is_literal))
-            append(out, ". + {}", int32_t(operand.value.constant - *origin - as.offset()));
+            append(out, ". + {}", int32_t(operand.value.constant - *origin - as->offset()));
         else
             OperandPrinter(printer).operand(operand, is_label || is_coprocessor);
     }

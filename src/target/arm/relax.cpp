@@ -22,21 +22,21 @@ struct Encodings {
 } // namespace
 
 // GNU as starts even an instruction with a large constant as narrow. Its growth in the first sweep moves the rest.
-void ArmEncoder::add_growing(uint32_t bits, Location location) {
-    as.item({.location = location, .bits = std::bit_cast<uint64_t>(Encodings{bits, 0, 0, true})});
+void ArmEncoder::add_growing(uint32_t bits, Location location) const {
+    line.item({.location = location, .bits = std::bit_cast<uint64_t>(Encodings{bits, 0, 0, true})});
 }
 
-void ArmEncoder::add_relaxing(Width narrow, Width wide, Value target, uint16_t flags, Location location) {
+void ArmEncoder::add_relaxing(Width narrow, Width wide, Value target, uint16_t flags, Location location) const {
     // The item aims at the place itself, without the distance by which the PC runs ahead.
     target.constant = wrapping_add(target.constant, 4);
-    as.item({.value = target,
-             .location = location,
-             .form = uint8_t(narrow.relocation),
-             .state = wide.relocation,
-             .bits = std::bit_cast<uint64_t>(Encodings{wide.bits, uint16_t(narrow.bits), uint8_t(flags), false})});
+    line.item({.value = target,
+               .location = location,
+               .form = uint8_t(narrow.relocation),
+               .state = wide.relocation,
+               .bits = std::bit_cast<uint64_t>(Encodings{wide.bits, uint16_t(narrow.bits), uint8_t(flags), false})});
 }
 
-unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
+unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) const {
     auto encodings = std::bit_cast<Encodings>(item.bits);
     if (reach.unknown || reach.estimating)
         return traits.starting_size;
@@ -44,15 +44,15 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
         return steady = Steadiness::always(), 4;
 
     const auto* symbol = reach.symbol;
-    bool may_fit = symbol ? reach.in_section && symbol->binding != STB_WEAK : as.origin().has_value();
+    bool may_fit = symbol ? reach.in_section && symbol->binding != STB_WEAK : as->origin().has_value();
     bool is_load = item.form == R_ARM_THM_PC8, is_blurred = reach.ahead && reach.crosses_alignment;
     if (is_load) {
         // With passes nothing is frozen, so a load that misaligns its own target would change its mind for ever.
         constexpr unsigned patience = 32;
-        may_fit = may_fit && !(symbol && is_thumb_function(*symbol)) && as.pass_number() < patience;
+        may_fit = may_fit && !(symbol && is_thumb_function(*symbol)) && as->pass_number() < patience;
     } else if (symbol &&
                (symbol->binding != STB_LOCAL || symbol->type != STT_NOTYPE || symbol->target_flags > thumb_label)) {
-        bool is_preemptible = !as.is_local_here(*symbol) && ELF32_ST_VISIBILITY(symbol->other) == STV_DEFAULT;
+        bool is_preemptible = !as->is_local_here(*symbol) && ELF32_ST_VISIBILITY(symbol->other) == STV_DEFAULT;
         may_fit = may_fit && !is_preemptible && is_function(*symbol) == is_thumb_function(*symbol);
     }
 
@@ -84,7 +84,7 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) {
     return 4;
 }
 
-void ArmEncoder::emit_item(const Item& item, const Reach& reach) {
+void ArmEncoder::emit_item(const Item& item, const Reach& reach) const {
     auto encodings = std::bit_cast<Encodings>(item.bits);
     bool is_wide = item.size == 4;
     features_used |= is_wide ? feature::baseline : 0;
@@ -93,19 +93,19 @@ void ArmEncoder::emit_item(const Item& item, const Reach& reach) {
         return;
     uint16_t type = is_wide ? item.state : item.form;
     // A plain local label needs no fixup. With passes, a later line could still make it a function.
-    if (reach.in_section && !as.options.passes && as.is_local_here(*reach.symbol) && !is_function(*reach.symbol)) {
+    if (reach.in_section && !line.options().passes && as->is_local_here(*reach.symbol) && !is_function(*reach.symbol)) {
         const RelocationKind& kind = (*traits.relocations)[type];
         int64_t from = wrapping_add(kind.formula.origin == Origin::place_word ? reach.address & ~3 : reach.address, 4);
-        if (kind.apply(as.code().tail() - item.size, wrapping_subtract(reach.target, from)))
+        if (kind.apply(line.tail() - item.size, wrapping_subtract(reach.target, from)))
             return;
     }
     Value target = item.value;
     target.constant = wrapping_subtract(target.constant, 4);
-    as.fixup(type, target, item.size, item.location, encodings.fixup_flags);
+    line.fixup(type, target, item.size, item.location, encodings.fixup_flags);
 }
 
 // Zeros up to an instruction's boundary, and then no-ops. As with GNU as, whole multiples of 64 bytes are zeros too.
-void ArmEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) {
+void ArmEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) const {
     std::fill(padding.begin(), padding.end(), 0);
     size_t size = padding.size() % 64, at = size % (style < thumb_moves ? 4 : 2);
     if (style == thumb_hints && (size - at) % 4) {

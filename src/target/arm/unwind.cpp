@@ -103,7 +103,7 @@ void UnwindTables::flush_pending() {
 
 int64_t UnwindTables::read_offset(Scanner& operands) {
     Location start = operands.location();
-    int64_t offset = as_.constant(Parser(as_, aliases_, operands).value(), start);
+    int64_t offset = as_.constant(Parser(Recorder(as_), aliases_, operands).value(), start);
     if (offset % 4 || !fits_signed(offset, 32))
         fail(operands.since(start), "an offset on the stack must be a multiple of 4 that fits in 32 bits");
     return offset;
@@ -112,7 +112,7 @@ int64_t UnwindTables::read_offset(Scanner& operands) {
 uint32_t UnwindTables::read_doubles(Scanner& operands) {
     Operand list;
     Location start = operands.location();
-    Parser(as_, aliases_, operands).register_list(list);
+    Parser(Recorder(as_), aliases_, operands).register_list(list);
     if (list.reg.bank != double_bank || list.flags)
         fail(operands.since(start), "expected a list of core or D registers");
     return uint32_t(list.value.constant);
@@ -121,7 +121,7 @@ uint32_t UnwindTables::read_doubles(Scanner& operands) {
 void UnwindTables::save(Scanner& operands) {
     Scanner start = operands;
     Operand list;
-    Parser parser(as_, aliases_, operands);
+    Parser parser(Recorder(as_), aliases_, operands);
     parser.register_list(list);
     if (list.reg.bank == core_bank) {
         // GNU as starts a new opcode after each range. The highest registers were pushed first.
@@ -184,7 +184,7 @@ void UnwindTables::pad(Scanner& operands) {
 
 void UnwindTables::move_sp(Scanner& operands) {
     Location start = operands.location();
-    Register reg = Parser(as_, aliases_, operands).core_register();
+    Register reg = Parser(Recorder(as_), aliases_, operands).core_register();
     int64_t offset = operands.accept(',') ? read_offset(operands) : 0;
     if (reg == sp || reg == pc)
         fail(start, "`.movsp` takes neither sp nor pc");
@@ -197,7 +197,7 @@ void UnwindTables::move_sp(Scanner& operands) {
 }
 
 void UnwindTables::set_fp(Scanner& operands) {
-    Parser parser(as_, aliases_, operands);
+    Parser parser(Recorder(as_), aliases_, operands);
     Register reg = parser.core_register();
     operands.expect(',');
     Location start = operands.location();

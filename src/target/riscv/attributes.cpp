@@ -68,23 +68,23 @@ void RiscvEncoder::attribute_directive(Scanner& operands) {
     const TagName* known = tag_table.find(name);
     if (known)
         operands = ahead;
-    else if (is_letter(*where) && !as.find_symbol(name))
+    else if (is_letter(*where) && !as->find_symbol(name))
         throw Error{where, fmt::format("unknown attribute `{}`", name), tag_table.suggest(name)};
-    int64_t tag = known ? known->tag : check_range(where, "a tag", as.read_constant(operands), 4, UINT32_MAX);
+    int64_t tag = known ? known->tag : check_range(where, "a tag", line.read_constant(operands), 4, UINT32_MAX);
     operands.expect(',');
     where = operands.location();
     if (tag == tag_arch) {
-        set_architecture(as.reader->string(operands), where);
+        set_architecture(line.reader().string(operands), where);
         options_changed();
         base_features_ = declared_;
         architecture_location_ = where;
     } else if (tag % 2) {
-        std::string text = as.reader->string(operands);
+        std::string text = line.reader().string(operands);
         if (text.find('\0') != text.npos)
             fail(where, "the text of an attribute cannot hold a zero byte");
         attributes_[tag].text = std::move(text);
     } else {
-        attributes_[tag].number = check_range(where, "an attribute", as.read_constant(operands), 0, UINT32_MAX);
+        attributes_[tag].number = check_range(where, "an attribute", line.read_constant(operands), 0, UINT32_MAX);
     }
     writes_attributes_ = true;
 }
@@ -93,7 +93,7 @@ void RiscvEncoder::check_abi() {
     if (const Abi* abi = abi_choices.find(abi_)) {
         Features missing = abi->needs & ~base_features_;
         if (missing || (base_features_ & embedded && abi->flags != EF_RISCV_RVE))
-            as.diagnostics.error(
+            as->diagnostics.error(
                 {architecture_location_, fmt::format("the ABI `{}` does not suit the architecture", abi_),
                  missing ? fmt::format("it needs `{}`", extension_for(missing)) : "the base `e` needs `-mabi=ilp32e`"});
     }
@@ -119,7 +119,7 @@ void RiscvEncoder::on_layout_done() {
         list.put_uleb(tag);
         tag % 2 ? list.put_string(attribute.text) : list.put_uleb(attribute.number);
     }
-    add_attributes_section(as, {".riscv.attributes", SHT_RISCV_ATTRIBUTES}, "riscv", list);
+    add_attributes_section(*as, {".riscv.attributes", SHT_RISCV_ATTRIBUTES}, "riscv", list);
 }
 
 } // namespace tenon::riscv

@@ -30,19 +30,19 @@ std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_u
 
 RiscvEncoder::RiscvEncoder(Assembler& assembler)
     : Encoder(assembler),
-      linker_relaxes_(as.options.preferences.linker_relaxation || !as.options.preferences.self_contained) {
-    traits = {.relocations = &riscv::relocation_table(as.options.target),
+      linker_relaxes_(line.options().preferences.linker_relaxation || !line.options().preferences.self_contained) {
+    traits = {.relocations = &riscv::relocation_table(line.options().target),
               .end_padding = linker_relaxes_ ? UINT32_MAX : 0,
               .watches_labels = linker_relaxes_,
               .relaxation_reach = 4096,
               .data_alignment_factor = -4,
               .return_address_register = 1,
               .stack_register = 2};
-    bool is_64 = is_64_bit(as.options.target), whole = as.options.preferences.whole_instruction_set;
+    bool is_64 = is_64_bit(line.options().target), whole = line.options().preferences.whole_instruction_set;
     std::string_view architecture;
-    for (const std::string& flag : as.options.machine_flags)
+    for (const std::string& flag : line.options().machine_flags)
         read_machine_flag(flag, architecture);
-    options_.relax &= as.options.preferences.linker_relaxation;
+    options_.relax &= line.options().preferences.linker_relaxation;
     if (architecture.empty()) {
         set_architecture(std::string(is_64 ? "rv64g" : "rv32g") + (whole ? "c" : ""), {});
         options_.open_ended = whole;
@@ -79,7 +79,7 @@ void RiscvEncoder::read_machine_flag(std::string_view flag, std::string_view& ar
 
 void RiscvEncoder::set_architecture(std::string_view text, Span where) {
     Architecture architecture(to_lower(text), edition_, where);
-    if (architecture.is_64() != is_64_bit(as.options.target))
+    if (architecture.is_64() != is_64_bit(line.options().target))
         throw Error{where, fmt::format("the architecture `{}` has another word size than the target", text),
                     fmt::format("use `--target riscv{}`", architecture.is_64() ? 64 : 32)};
     options_.architecture = std::move(architecture);
@@ -89,46 +89,42 @@ void RiscvEncoder::set_architecture(std::string_view text, Span where) {
 void RiscvEncoder::options_changed() {
     const Architecture& architecture = options_.architecture;
     declared_ = architecture.features() | (options_.pic ? pic : 0);
-    if (declared_ & rvc && as.options.preferences.compress)
+    if (declared_ & rvc && line.options().preferences.compress)
         declared_ |= compress;
     Features conflicting = declared_ & in_x ? ~Features{0} : in_x;
     usable_ = declared_ | (options_.open_ended ? ~(settings | embedded | rvc | conflicting) : 0);
     sticky_flags_ |= (declared_ & rvc ? EF_RISCV_RVC : 0) | (architecture.has("ztso") ? EF_RISCV_TSO : 0);
 
     // The mapping symbol tells a disassembler which extensions are in force.
-    unsigned switches = options_.pic | options_.open_ended << 1;
-    auto [entry, is_new] = modes_.try_emplace({"$x" + architecture.text(), switches});
-    if (is_new)
-        entry->second = {{entry->first.first}, uint32_t(modes_.size())};
-    mode = &entry->second.mode;
-    state = entry->second.state;
+    auto& [symbol, known] = *modes_.try_emplace("$x" + architecture.text()).first;
+    known.mapping_symbol = symbol;
+    mode = &known;
 }
 
 void RiscvEncoder::declare(Features needs) {
     for (Features missing = needs & ~declared_; missing; missing &= missing - 1)
         options_.architecture.add(extension_for(missing), {});
     options_changed();
-    as.begin_instruction();
-    as.forbid_replay();
+    as->begin_instruction();
 }
 
-bool RiscvEncoder::directive(std::string_view name, Scanner& operands) {
+bool RiscvEncoder::directive(std::string_view name, Scanner& operands) const {
     if (name == ".option") {
-        option_directive(operands);
+        edit(this).option_directive(operands);
     } else if (name == ".attribute") {
-        attribute_directive(operands);
+        edit(this).attribute_directive(operands);
     } else if (name == ".insn") {
         insn_directive(operands);
     } else if (name == ".variant_cc") {
-        mark_variant_convention(as, operands, STO_RISCV_VARIANT_CC);
+        mark_variant_convention(*as, operands, STO_RISCV_VARIANT_CC);
     } else if (name == ".dtprelword" || name == ".dtpreldword") {
         unsigned size = name == ".dtprelword" ? 4 : 8;
         Location where = operands.location();
-        Value value = as.reader->expression(operands);
+        Value value = line.reader().expression(operands);
         if (!value.plus)
             fail(where, "expected a thread-local symbol");
-        as.data(value.constant, size, where);
-        as.fixup(size == 4 ? R_RISCV_TLS_DTPREL32 : R_RISCV_TLS_DTPREL64, value, size, where);
+        as->data(value.constant, size, where);
+        line.fixup(size == 4 ? R_RISCV_TLS_DTPREL32 : R_RISCV_TLS_DTPREL64, value, size, where);
     } else {
         return false;
     }
@@ -188,10 +184,10 @@ void RiscvEncoder::option_arch(Scanner& operands) {
 void RiscvEncoder::on_end_of_source() {
     check_abi();
     // GNU as aligns only `.text` by itself, and its sources know that.
-    for (SectionId id = 1; id < as.section_count(); ++id)
-        if (Section& section = as.section_at(id);
+    for (SectionId id = 1; id < as->section_count(); ++id)
+        if (Section& section = as->section_at(id);
             section.name == ".text" ||
-            (section.has_instructions && as.options.preferences.convention != Convention::gnu))
+            (section.has_instructions && line.options().preferences.convention != Convention::gnu))
             section.alignment = std::max<uint64_t>(section.alignment, text_alignment_);
     // Nothing runs into the padding at the end of a section, and GNU as leaves it zero where the linker may relax.
     static constexpr CodeMode ending{"", 1, pad_with_zeros};

@@ -12,7 +12,7 @@ constexpr bool is_store(uint32_t word) { return (word & 0x7b) == 0x23; }
 
 } // namespace
 
-void RiscvEncoder::encode(const Instruction& instruction) {
+void RiscvEncoder::encode(const Instruction& instruction) const {
     if (instruction.mnemonic >= mnemonic_count) [[unlikely]]
         fail(instruction.location, "{} is not a RISC-V mnemonic", instruction.mnemonic);
     lay_down(choose(mnemonics[instruction.mnemonic], instruction), instruction);
@@ -31,9 +31,9 @@ Match RiscvEncoder::choose(const MnemonicRow& row, const Instruction& instructio
     return found;
 }
 
-void RiscvEncoder::lay_down(const Match& match, const Instruction& instruction) {
+void RiscvEncoder::lay_down(const Match& match, const Instruction& instruction) const {
     if (match.form->needs & ~declared_) [[unlikely]]
-        declare(match.form->needs);
+        edit(this).declare(match.form->needs);
     if (match.form->expansion != Expansion::none)
         expand(match, instruction);
     else if (match.fixup)
@@ -42,7 +42,7 @@ void RiscvEncoder::lay_down(const Match& match, const Instruction& instruction) 
         put(match.word);
 }
 
-void RiscvEncoder::expand(const Match& match, const Instruction& instruction) {
+void RiscvEncoder::expand(const Match& match, const Instruction& instruction) const {
     const Operand* operands = instruction.operands;
     switch (match.form->expansion) {
     case Expansion::none: break;
@@ -58,9 +58,6 @@ void RiscvEncoder::expand(const Match& match, const Instruction& instruction) {
         int64_t number = operands[1].value.constant;
         if (usable_ & rv32)
             check_range(operands[1].location, "a constant on RV32", number, INT32_MIN, UINT32_MAX);
-        // The same text is PC-relative in a section that has an origin.
-        if (Mnemonic(instruction.mnemonic) != Mnemonic::li)
-            as.forbid_replay();
         return put_constant(operands[0].reg, as_register_value(number, usable_));
     }
     case Expansion::sign_extend:
@@ -73,39 +70,39 @@ void RiscvEncoder::expand(const Match& match, const Instruction& instruction) {
     }
 }
 
-void RiscvEncoder::put(Mnemonic mnemonic, std::initializer_list<Operand> operands) {
-    encode(make_instruction(mnemonic, operands, as.statement()));
+void RiscvEncoder::put(Mnemonic mnemonic, std::initializer_list<Operand> operands) const {
+    encode(make_instruction(mnemonic, operands, line.statement()));
 }
 
-void RiscvEncoder::put_with_fixup(uint32_t word, uint16_t type, Value value, Location location) {
+void RiscvEncoder::put_with_fixup(uint32_t word, uint16_t type, Value value, Location location) const {
     value.modifier = 0;
-    as.code().put(word, 4);
-    as.fixup(type, value, 4, location, options_.relax ? relaxable : 0);
+    line.put(word, 4);
+    line.fixup(type, value, 4, location, options_.relax ? relaxable : 0);
     if (type == R_RISCV_HI20 || type == R_RISCV_PCREL_HI20 || type == R_RISCV_TPREL_HI20 || type == R_RISCV_TPREL_ADD)
         end_run(true);
 }
 
 // The low half's relocation does not name the symbol, but the `auipc`, whose address the distance is from.
-void RiscvEncoder::put_after_auipc(uint32_t word, uint16_t high_type, const Operand& address) {
+void RiscvEncoder::put_after_auipc(uint32_t word, uint16_t high_type, const Operand& address) const {
     if (address.value.is_constant() && !has_origin())
         throw Error{address.location, "expected a symbol, or `offset(base)`",
                     "to reach a fixed address, load it into a register with `li`"};
     if (!bits(word, 15, 5))
         fail(address.location, "the address is built in a register, which cannot be `zero`");
-    Value high = as.here();
+    Value high = as->here();
     put_with_fixup(auipc_before(word), high_type, address.value, address.location);
     put_with_fixup(word, is_store(word) ? R_RISCV_PCREL_LO12_S : R_RISCV_PCREL_LO12_I, high, address.location);
 }
 
-void RiscvEncoder::put_call(uint32_t word, const Operand& callee) {
-    as.code().put(auipc_before(word) | uint64_t{word} << 32, 8);
-    as.fixup(R_RISCV_CALL_PLT, modified(Modifier::none, callee.value), 8, callee.location,
-             options_.relax ? relaxable : 0);
+void RiscvEncoder::put_call(uint32_t word, const Operand& callee) const {
+    line.put(auipc_before(word) | uint64_t{word} << 32, 8);
+    line.fixup(R_RISCV_CALL_PLT, modified(Modifier::none, callee.value), 8, callee.location,
+               options_.relax ? relaxable : 0);
     end_run(true);
 }
 
 // `lui` and an add give 32 bits. A wider number is a narrower one, shifted, plus its low twelve bits.
-void RiscvEncoder::put_constant(Register destination, int64_t number) {
+void RiscvEncoder::put_constant(Register destination, int64_t number) const {
     const Operand result = register_operand(destination);
     int64_t low = sign_extend(number, 12), high = wrapping_subtract(number, low);
     if (!fits_signed(number, 32)) {
@@ -124,7 +121,7 @@ void RiscvEncoder::put_constant(Register destination, int64_t number) {
 }
 
 // The sequences that the vector specification gives for `vmsge.vx`. They keep the elements that a mask leaves out.
-void RiscvEncoder::put_not_less(uint32_t word, const Instruction& instruction) {
+void RiscvEncoder::put_not_less(uint32_t word, const Instruction& instruction) const {
     const Operand &result = instruction.operands[0], &scratch = instruction.operands[4];
     const Operand mask = register_operand(v0);
     if (instruction.operand_count == 3) {
@@ -148,10 +145,10 @@ void RiscvEncoder::put_not_less(uint32_t word, const Instruction& instruction) {
 void RiscvEncoder::emit_exit(SymbolId exit) {
     constexpr int exit_call = 93;
     if (exit)
-        return as.instruction(make_instruction(Mnemonic::call, {immediate_operand(as.use(exit))}));
-    as.instruction(
+        return as->instruction(make_instruction(Mnemonic::call, {immediate_operand(as->use(exit))}));
+    as->instruction(
         make_instruction(Mnemonic::li, {register_operand(usable_ & embedded ? t0 : a7), immediate_operand(exit_call)}));
-    as.instruction(make_instruction(Mnemonic::ecall, {}));
+    as->instruction(make_instruction(Mnemonic::ecall, {}));
 }
 
 } // namespace tenon::riscv

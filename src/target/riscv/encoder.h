@@ -19,13 +19,13 @@ public:
     explicit RiscvEncoder(Assembler& assembler);
 
     // operands.cpp
-    bool parse(Scanner& text, Instruction& instruction) override;
+    bool parse(Scanner& text, Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override;
     Register find_register(std::string_view name) const override;
-    unsigned dwarf_register(Scanner& text) override;
+    unsigned dwarf_register(Scanner& text) const override;
 
     // encode.cpp
-    void encode(const Instruction& instruction) override;
+    void encode(const Instruction& instruction) const override;
     void emit_exit(SymbolId exit) override;
 
     // print.cpp
@@ -33,7 +33,7 @@ public:
     std::string print_preamble(bool intel_syntax) override;
 
     // directives.cpp
-    bool directive(std::string_view name, Scanner& operands) override;
+    bool directive(std::string_view name, Scanner& operands) const override;
     void on_end_of_source() override;
 
     // attributes.cpp
@@ -41,20 +41,20 @@ public:
     uint32_t elf_flags() const override;
 
     // relax.cpp
-    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) override;
-    void emit_item(const Item& item, const Reach& reach) override;
-    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
-    bool align_code(uint64_t alignment, Location location) override;
-    void on_label(SymbolId label) override;
+    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) const override;
+    void emit_item(const Item& item, const Reach& reach) const override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
+    bool align_code(uint64_t alignment, Location location) const override;
+    void on_label(SymbolId label) const override;
 
     // fixups.cpp
-    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
-    void resolve(const Fixup& fixup) override;
+    void resolve(const Fixup& fixup) const override;
     bool leaves_distances_to_linker() const override { return linker_relaxes_; }
     bool keeps_difference(const Symbol& /*symbol*/) const override { return true; }
-    void on_leb_distance(Value value, Location location) override;
-    void fix_distance(unsigned width, SymbolId to, SymbolId from) override;
+    void on_leb_distance(Value value, Location location) const override;
+    void fix_distance(unsigned width, SymbolId to, SymbolId from) const override;
 
 private:
     /// What `.option push` saves.
@@ -69,42 +69,53 @@ private:
         uint64_t number = 0;
         std::string text;
     };
+    /// What layout will need to know of the code so far.
+    struct Runs {
+        /// Where the current run of instructions of fixed size starts, and by symbol how far into its run a label is.
+        Position start;
+        std::vector<uint16_t> offsets;
+        /// Counts the places so far that the linker may shorten. A label in code has this, modulo 255 and plus 1, as
+        /// its `target_flags`.
+        uint32_t shortenings = 0;
+        /// Whether any alignment in code is done by layout, and not left to the linker.
+        bool pads_here = false;
+    };
     enum FixupFlags : uint16_t { relaxable = 1 };
     enum PaddingStyle : uint8_t { pad_with_nops, pad_with_zeros };
 
     // operands.cpp
-    void parse_operands(Scanner& text, const MnemonicRow& row, Instruction& instruction);
-    void parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand);
-    bool parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand);
-    Value parse_value(Scanner& text);
+    void parse_operands(Scanner& text, const MnemonicRow& row, Instruction& instruction) const;
+    void parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const;
+    bool parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const;
+    Value parse_value(Scanner& text) const;
     bool names_a_symbol(std::string_view name) const;
 
     // encode.cpp
     Match choose(const MnemonicRow& row, const Instruction& instruction) const;
-    void lay_down(const Match& match, const Instruction& instruction);
-    void expand(const Match& match, const Instruction& instruction);
-    void put(uint32_t word) { as.code().put(word, size_of_word(word)); }
-    void put(Mnemonic mnemonic, std::initializer_list<Operand> operands);
-    void put_with_fixup(uint32_t word, uint16_t type, Value value, Location location);
-    void put_after_auipc(uint32_t word, uint16_t high_type, const Operand& address);
-    void put_call(uint32_t word, const Operand& callee);
-    void put_constant(Register destination, int64_t number);
-    void put_not_less(uint32_t word, const Instruction& instruction);
+    void lay_down(const Match& match, const Instruction& instruction) const;
+    void expand(const Match& match, const Instruction& instruction) const;
+    void put(uint32_t word) const { line.put(word, size_of_word(word)); }
+    void put(Mnemonic mnemonic, std::initializer_list<Operand> operands) const;
+    void put_with_fixup(uint32_t word, uint16_t type, Value value, Location location) const;
+    void put_after_auipc(uint32_t word, uint16_t high_type, const Operand& address) const;
+    void put_call(uint32_t word, const Operand& callee) const;
+    void put_constant(Register destination, int64_t number) const;
+    void put_not_less(uint32_t word, const Instruction& instruction) const;
 
     // relax.cpp
-    void put_branch(uint32_t word, bool is_jump, const Operand& target);
+    void put_branch(uint32_t word, bool is_jump, const Operand& target) const;
     /// Comes after an instruction whose size may still change, here or else in the linker.
-    void end_run(bool linker_may_shorten) {
-        run_start_ = as.position();
-        shortenings_ += linker_may_shorten && options_.relax;
+    void end_run(bool linker_may_shorten) const {
+        runs_->start = as->position();
+        runs_->shortenings += linker_may_shorten && options_.relax;
     }
-    Value settled(Value value);
+    Value settled(Value value) const;
 
     // fixups.cpp
-    bool resolve_difference(const Fixup& fixup);
-    bool resolve_low_half(const Fixup& fixup);
-    bool resolve_relative(const Fixup& fixup);
-    void resolve_immediate(const Fixup& fixup);
+    bool resolve_difference(const Fixup& fixup) const;
+    bool resolve_low_half(const Fixup& fixup) const;
+    bool resolve_relative(const Fixup& fixup) const;
+    void resolve_immediate(const Fixup& fixup) const;
 
     // directives.cpp
     void read_machine_flag(std::string_view flag, std::string_view& architecture);
@@ -121,22 +132,18 @@ private:
     void check_abi();
 
     // insn.cpp
-    void insn_directive(Scanner& operands);
-    void raw_insn(Scanner& operands);
+    void insn_directive(Scanner& operands) const;
+    void raw_insn(Scanner& operands) const;
 
-    bool has_origin() const { return as.options.passes && as.origin(); }
+    bool has_origin() const { return line.options().passes && line.has_origin(); }
 
     /// What instructions may use, and the part of it that the architecture names.
     Features usable_ = 0, declared_ = 0;
     const bool linker_relaxes_;
     Options options_;
     std::vector<Options> pushed_;
-    /// Each combination of options that has been in force, by its mapping symbol and settings.
-    struct ModeEntry {
-        CodeMode mode;
-        uint32_t state;
-    };
-    std::map<std::pair<std::string, unsigned>, ModeEntry> modes_;
+    /// Each architecture that has been in force, by its mapping symbol.
+    std::map<std::string, CodeMode> modes_;
 
     Edition edition_ = Edition::v2_2;
     /// Empty to follow the architecture of the whole file, which `.option` does not change.
@@ -149,18 +156,10 @@ private:
     bool writes_attributes_ = true;
     std::map<uint64_t, Attribute> attributes_;
 
-    /// Where the current run of instructions of fixed size starts, and by symbol how far into its run a label is.
-    Position run_start_;
-    std::vector<uint16_t> offsets_in_run_;
-    /// Counts the places so far that the linker may shorten. A label in code has this, modulo 255 and plus 1, as its
-    /// `target_flags`.
-    uint32_t shortenings_ = 0;
-    /// Whether any alignment in code is done by layout, and not left to the linker.
-    bool pads_here_ = false;
-
+    Unrecorded<Runs> runs_{line};
     /// By section and offset, the distance of each `auipc` that was settled here. Nothing marks one whose low half
     /// came first, and so needs the relocation.
-    std::map<std::pair<SectionId, uint64_t>, std::optional<int64_t>> high_halves_;
+    Unrecorded<std::map<std::pair<SectionId, uint64_t>, std::optional<int64_t>>> high_halves_{line};
 };
 
 } // namespace tenon::riscv

@@ -40,7 +40,7 @@ constexpr unsigned encoded_length(uint64_t word) {
 
 } // namespace
 
-void RiscvEncoder::insn_directive(Scanner& operands) {
+void RiscvEncoder::insn_directive(Scanner& operands) const {
     Scanner ahead = operands;
     const InsnFormat* format = insn_format_table.find(ahead.name());
     if (!format || ahead.done() || ahead.peek() == ',')
@@ -51,7 +51,7 @@ void RiscvEncoder::insn_directive(Scanner& operands) {
     const Opcode* named = opcode_table.find(ahead.name());
     if (named)
         operands = ahead;
-    int64_t opcode = named ? named->bits : as.read_constant(operands);
+    int64_t opcode = named ? named->bits : line.read_constant(operands);
     if (format->name[0] == 'c')
         check_range(where, "the opcode of a compressed instruction", opcode, 0, 2);
     else if (!fits_unsigned(opcode, 7) || size_of_word(opcode) != 4)
@@ -61,30 +61,31 @@ void RiscvEncoder::insn_directive(Scanner& operands) {
         if (field.width) {
             operands.expect(',');
             where = operands.location();
-            word |= check_range(where, "this field", as.read_constant(operands), 0, low_mask(field.width)) << field.at;
+            word |= check_range(where, "this field", line.read_constant(operands), 0, low_mask(field.width))
+                    << field.at;
         }
     operands.expect(',');
 
     const MnemonicRow& row = *find_mnemonic(format->row);
-    Instruction instruction{.location = as.statement()};
+    Instruction instruction{.location = line.statement()};
     parse_operands(operands, row, instruction);
     if (instruction.operand_count == 4 && word >> 27)
         fail(where, "with three source registers, this field must be between 0 and 3");
     Match found = choose(row, instruction);
     found.word |= word;
-    as.begin_instruction();
+    as->begin_instruction();
     lay_down(found, instruction);
 }
 
 // `.insn WORD` or `.insn LENGTH, WORD`.
-void RiscvEncoder::raw_insn(Scanner& operands) {
+void RiscvEncoder::raw_insn(Scanner& operands) const {
     Location first = operands.location(), where = first;
-    int64_t word = as.read_constant(operands);
+    int64_t word = line.read_constant(operands);
     std::optional<int64_t> given_length;
     if (operands.accept(',')) {
         given_length = word;
         where = operands.location();
-        word = as.read_constant(operands);
+        word = line.read_constant(operands);
     }
     operands.expect_end();
     unsigned length = encoded_length(word);
@@ -94,8 +95,8 @@ void RiscvEncoder::raw_insn(Scanner& operands) {
         fail(first, "the low bits of {:#x} say that it is {} bytes long, not {}", word, length, *given_length);
     if (!fits_unsigned(word, 8 * length))
         fail(where, "{:#x} does not fit in the {} bytes that its low bits give it", word, length);
-    as.begin_instruction();
-    as.code().put(word, length);
+    as->begin_instruction();
+    line.put(word, length);
 }
 
 } // namespace tenon::riscv

@@ -47,7 +47,7 @@ unsigned read_vector_type(Scanner& text) {
 
 } // namespace
 
-bool RiscvEncoder::parse(Scanner& text, Instruction& instruction) {
+bool RiscvEncoder::parse(Scanner& text, Instruction& instruction) const {
     std::string_view name = text.name();
     const MnemonicRow* row = find_mnemonic(name);
     if (!row || row - mnemonics >= mnemonic_count) [[unlikely]] {
@@ -61,15 +61,15 @@ bool RiscvEncoder::parse(Scanner& text, Instruction& instruction) {
     // GNU as first tries the bracket of `jalr rd, (rs)` as an expression, which leaves an unused symbol in its object.
     if (const Operand& second = instruction.operands[1]; Mnemonic(instruction.mnemonic) == Mnemonic::jalr &&
                                                          second.kind == OperandKind::memory &&
-                                                         !as.options.preferences.whole_instruction_set)
+                                                         !line.options().preferences.whole_instruction_set)
         if (Scanner bracket(second.location, text.end); accept_base(bracket)) {
-            SymbolId stray = as.symbol_copying_name(Scanner(second.location + 1, text.end).name());
+            SymbolId stray = as->symbol_copying_name(Scanner(second.location + 1, text.end).name());
             as[stray].flags |= Symbol::always_written;
         }
     return true;
 }
 
-void RiscvEncoder::parse_operands(Scanner& text, const MnemonicRow& row, Instruction& instruction) {
+void RiscvEncoder::parse_operands(Scanner& text, const MnemonicRow& row, Instruction& instruction) const {
     if (text.done())
         return;
     unsigned count = 0;
@@ -84,7 +84,7 @@ void RiscvEncoder::parse_operands(Scanner& text, const MnemonicRow& row, Instruc
         text.fail_expected("`,` or the end of the instruction");
 }
 
-inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) {
+inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const {
     char first = text.peek();
     operand.location = text.at;
     if (Register reg = short_register(text.at)) {
@@ -117,14 +117,12 @@ inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2
 bool RiscvEncoder::names_a_symbol(std::string_view name) const {
     if (std::none_of(name.begin(), name.end(), [](char c) { return c != to_lower(c); }))
         return false;
-    // The same line means something else once that constant is defined.
-    as.forbid_replay();
-    SymbolId id = as.find_symbol(name);
+    SymbolId id = as->find_symbol(name);
     return id && as[id].is_defined();
 }
 
 // Takes an operand that is just a register or a keyword.
-inline bool RiscvEncoder::parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) {
+inline bool RiscvEncoder::parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const {
     Scanner ahead = text;
     std::string_view name = ahead.name();
     bool last = ahead.done();
@@ -159,7 +157,7 @@ inline bool RiscvEncoder::parse_name(Scanner& text, const uint8_t (&syntax)[2], 
 }
 
 // An operator applies to the whole expression after it, so `%lo(x)+4` is `%lo(x+4)`.
-inline Value RiscvEncoder::parse_value(Scanner& text) {
+inline Value RiscvEncoder::parse_value(Scanner& text) const {
     text.accept('#');
     Scanner ahead = text;
     unsigned brackets = 0;
@@ -174,7 +172,7 @@ inline Value RiscvEncoder::parse_value(Scanner& text) {
             throw Error{name, fmt::format("unknown relocation operator `%{}`", name), suggest_modifier(name)};
         text = ahead;
     }
-    Value value = as.reader->expression(text);
+    Value value = line.reader().expression(text);
     if (value.minus || (value.plus && as[value.plus].kind == SymbolKind::expression)) [[unlikely]]
         value = settled(value);
     if (modifier != Modifier::none) {
@@ -196,7 +194,7 @@ bool RiscvEncoder::is_mnemonic(std::string_view word) const {
 
 Register RiscvEncoder::find_register(std::string_view name) const { return register_named(name); }
 
-unsigned RiscvEncoder::dwarf_register(Scanner& text) {
+unsigned RiscvEncoder::dwarf_register(Scanner& text) const {
     constexpr unsigned first_of_bank[] = {0, 0, 32, 96}, first_csr = 4096;
     std::string_view name = text.name();
     if (Register reg = register_named(name))

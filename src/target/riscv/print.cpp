@@ -36,7 +36,7 @@ void RiscvEncoder::print(const Instruction& instruction, PrintContext& context) 
     for (Features missing = found.form->needs & ~declared_; missing; missing &= missing - 1)
         append(context.out, ".option arch, +{}; ", extension_for(missing & -missing));
     // GNU as has no way to allow `c.` mnemonics without compressing all the others too.
-    bool lone_compressed = !as.options.preferences.compress && size_of_word(found.word) == 2;
+    bool lone_compressed = !line.options().preferences.compress && size_of_word(found.word) == 2;
     if (lone_compressed)
         context.out += ".option rvc; ";
     context.out += row.name;
@@ -50,7 +50,7 @@ void RiscvEncoder::print(const Instruction& instruction, PrintContext& context) 
 
 std::string RiscvEncoder::print_preamble(bool /*intel_syntax*/) {
     std::string text;
-    for (const std::string& flag : as.options.machine_flags)
+    for (const std::string& flag : line.options().machine_flags)
         if (flag.starts_with("-march="))
             text = fmt::format(".option arch, {}\n", flag.substr(flag.find('=') + 1));
     if (!(declared_ & compress))

@@ -38,35 +38,35 @@ unsigned branch_size(const Item& item, int64_t distance) {
 
 } // namespace
 
-void RiscvEncoder::put_branch(uint32_t word, bool is_jump, const Operand& target) {
+void RiscvEncoder::put_branch(uint32_t word, bool is_jump, const Operand& target) const {
     bool compressed = size_of_word(word) == 2;
     if (compressed ? !widened(word) : is_jump) {
         put(word);
         uint16_t type = !compressed ? R_RISCV_JAL : is_jump ? R_RISCV_RVC_JUMP : R_RISCV_RVC_BRANCH;
-        as.fixup(type, target.value, size_of_word(word), target.location);
+        line.fixup(type, target.value, size_of_word(word), target.location);
     } else {
-        as.item({.value = target.value, .location = target.location, .form = uint8_t(is_jump), .bits = word});
+        line.item({.value = target.value, .location = target.location, .form = uint8_t(is_jump), .bits = word});
     }
     end_run(false);
 }
 
-void RiscvEncoder::on_label(SymbolId label) {
-    const Section& section = as.section_at(as.current_section());
+void RiscvEncoder::on_label(SymbolId label) const {
+    const Section& section = as->section_at(as->current_section());
     if (!(section.flags & SHF_EXECINSTR))
         return;
     Symbol& symbol = as[label];
-    symbol.target_flags = 1 + shortenings_ % 255;
+    symbol.target_flags = 1 + runs_->shortenings % 255;
     // Only the target of an earlier branch needs this. Reserved space ends a run too.
-    if (!(symbol.flags & Symbol::used) || !section.mode || symbol.position.stream != run_start_.stream)
+    if (!(symbol.flags & Symbol::used) || !section.mode || symbol.position.stream != runs_->start.stream)
         return;
-    if (label >= offsets_in_run_.size())
-        offsets_in_run_.resize(2 * size_t{label});
-    offsets_in_run_[label] = std::min<uint32_t>(symbol.position.offset - run_start_.offset, UINT16_MAX);
+    if (label >= runs_->offsets.size())
+        runs_->offsets.resize(2 * size_t{label});
+    runs_->offsets[label] = std::min<uint32_t>(symbol.position.offset - runs_->start.offset, UINT16_MAX);
 }
 
 // Works out a difference of labels in code, if the linker cannot change it.
-Value RiscvEncoder::settled(Value value) {
-    Value reduced = as.reduce(value);
+Value RiscvEncoder::settled(Value value) const {
+    Value reduced = as->reduce(value);
     if (reduced.plus || reduced.minus)
         return value;
     // The flags tell counts apart only where fewer than 255 such places fit between the labels.
@@ -74,14 +74,14 @@ Value RiscvEncoder::settled(Value value) {
     int64_t distance = wrapping_subtract(reduced.constant, value.constant);
     bool open = to.target_flags && from.target_flags &&
                 (to.target_flags != from.target_flags || distance >= 255 * 2 || distance <= -255 * 2);
-    return open && shortenings_ ? value : reduced;
+    return open && runs_->shortenings ? value : reduced;
 }
 
 // A forward branch may fit only because it is short itself, so the way that layout takes decides where it settles.
 // This is the way of GNU as: it starts as if the target's run were at the start of the section, and it does not see
 // that a target ahead has moved. Where code shrinks, that only takes more sweeps to the same end, unless there is
 // padding.
-unsigned RiscvEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) {
+unsigned RiscvEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) const {
     bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != STB_WEAK : has_origin();
     if (reach.unknown)
         return branch_size(item, linker_relaxes_ && !has_origin() ? wrapping_subtract(0, reach.address) : 0);
@@ -89,13 +89,13 @@ unsigned RiscvEncoder::relax(Item& item, const Reach& reach, Steadiness& /*stead
         return item.form & unconditional ? 4 : 8;
     int64_t target = reach.target;
     if (reach.ahead && reach.estimating)
-        target = item.value.plus < offsets_in_run_.size() ? offsets_in_run_[item.value.plus] : 0;
-    else if (reach.ahead && (reach.stretch > 0 || (pads_here_ && item.state++ < sweeps_followed_closely)))
+        target = item.value.plus < runs_->offsets.size() ? runs_->offsets[item.value.plus] : 0;
+    else if (reach.ahead && (reach.stretch > 0 || (runs_->pads_here && item.state++ < sweeps_followed_closely)))
         target = wrapping_subtract(target, reach.stretch);
     return branch_size(item, wrapping_subtract(target, reach.address));
 }
 
-void RiscvEncoder::emit_item(const Item& item, const Reach& /*reach*/) {
+void RiscvEncoder::emit_item(const Item& item, const Reach& /*reach*/) const {
     auto word = uint32_t(item.bits);
     if (size_of_word(word) == 2 && item.size % 4 == 0)
         word = widened(word);
@@ -107,10 +107,10 @@ void RiscvEncoder::emit_item(const Item& item, const Reach& /*reach*/) {
     }
     constexpr uint16_t types[2][2] = {{R_RISCV_BRANCH, R_RISCV_JAL}, {R_RISCV_RVC_BRANCH, R_RISCV_RVC_JUMP}};
     put(word);
-    as.fixup(types[item.size == 2][is_jump], item.value, size_of_word(word), item.location);
+    line.fixup(types[item.size == 2][is_jump], item.value, size_of_word(word), item.location);
 }
 
-void RiscvEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) {
+void RiscvEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) const {
     std::fill(padding.begin(), padding.end(), 0);
     if (style == pad_with_zeros)
         return;
@@ -124,25 +124,25 @@ void RiscvEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) {
 }
 
 // Lays down the most padding that could be needed. The linker removes what is not.
-bool RiscvEncoder::align_code(uint64_t alignment, Location location) {
+bool RiscvEncoder::align_code(uint64_t alignment, Location location) const {
     if (!linker_relaxes_ || has_origin())
         return false;
     uint64_t step = declared_ & rvc ? 2 : 4;
     if (alignment > step && !options_.relax) {
-        pads_here_ = true;
+        runs_->pads_here = true;
         end_run(false);
         return false;
     }
     // The linker counts on the padding to start where an instruction could, which data may have spoilt.
-    if (!as.section_at(as.current_section()).mode && as.position().offset)
-        as.align({std::min(alignment, step), 0}, location);
+    if (!as->section_at(as->current_section()).mode && as->position().offset)
+        as->align({std::min(alignment, step), 0}, location);
     if (alignment <= step)
         return true;
     size_t size = alignment - step;
-    as.begin_instruction();
-    as.check_room(size, location);
-    pad_code({as.code().extend(size), size}, pad_with_nops);
-    as.fixup(R_RISCV_ALIGN, int64_t(size), size, location);
+    as->begin_instruction();
+    as->check_room(size, location);
+    pad_code({as->code().extend(size), size}, pad_with_nops);
+    line.fixup(R_RISCV_ALIGN, int64_t(size), size, location);
     end_run(true);
     return true;
 }

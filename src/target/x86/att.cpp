@@ -9,8 +9,8 @@ namespace {
 
 class AttReader {
 public:
-    AttReader(Scanner& text, Instruction& instruction, Assembler& as, const Settings& settings)
-        : text_(text), instruction_(instruction), as_(as), settings_(settings) {}
+    AttReader(Scanner& text, Instruction& instruction, Recorder line, const Settings& settings)
+        : text_(text), instruction_(instruction), line_(line), settings_(settings) {}
 
     void read(const Spelling& spelling) {
         do {
@@ -53,7 +53,7 @@ private:
         if (!reg || reg.bank == zero_index_bank) [[unlikely]]
             if (!(reg = find_bare_register(name, settings_)))
                 fail_register(name);
-        return reg == st(0) ? read_stack_register(text_, as_) : reg;
+        return reg == st(0) ? read_stack_register(text_, line_) : reg;
     }
 
     Register accept_bare_register() {
@@ -61,12 +61,12 @@ private:
         Register reg = find_unmarked_register(ahead.name(), settings_);
         if (reg)
             text_ = ahead;
-        return reg == st(0) ? read_stack_register(text_, as_) : reg;
+        return reg == st(0) ? read_stack_register(text_, line_) : reg;
     }
 
     Value read_number() {
         int64_t number;
-        return accept_plain_decimal(number) ? Value(number) : as_.reader->expression(text_);
+        return accept_plain_decimal(number) ? Value(number) : line_.reader().expression(text_);
     }
 
     // Most numbers are plain decimals, followed directly by what ends them.
@@ -122,7 +122,7 @@ private:
             operand.index = accept_register();
             if ((!operand.index || text_.accept(',')) && text_.peek() != ')') {
                 Location where = text_.location();
-                operand.shift = scale_shift(as_.constant(read_number(), where), where);
+                operand.shift = scale_shift(line_.constant(read_number(), where), where);
                 if (!operand.index && operand.shift)
                     fail(where, "a scale needs an index register before it");
             }
@@ -148,23 +148,23 @@ private:
                    !operand.flags) {
             operand.kind = OperandKind::immediate;
         } else if (!indirect && operand.kind != OperandKind::none) {
-            as_.warn(operand.location, "an indirect jump or call is written with `*`");
-            as_.forbid_replay();
+            as_->warn(operand.location, "an indirect jump or call is written with `*`");
         }
     }
 
     Scanner& text_;
     Instruction& instruction_;
-    Assembler& as_;
+    const Recorder line_;
+    const Unrecorded<Assembler> as_{line_};
     const Settings& settings_;
     bool far_ = false;
 };
 
 } // namespace
 
-void read_att_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+void read_att_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Recorder line,
                        const Settings& settings) {
-    AttReader(text, instruction, as, settings).read(spelling);
+    AttReader(text, instruction, line, settings).read(spelling);
 }
 
 } // namespace tenon::x86

@@ -60,9 +60,9 @@ bool accept_start(std::string_view& text, std::string_view start) {
 } // namespace
 
 X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
-    const Preferences& preferences = as.options.preferences;
-    bool wide = as.options.target == Target::x86_64;
-    traits.relocations = &x86::relocation_table(as.options.target);
+    const Preferences& preferences = line.options().preferences;
+    bool wide = line.options().target == Target::x86_64;
+    traits.relocations = &x86::relocation_table(line.options().target);
     traits.word_size = 2;
     traits.align_is_exponent = false;
     traits.modifier_mark = '@';
@@ -87,10 +87,9 @@ X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
                        : preferences.intel_syntax                   ? Syntax::intel
                                                                     : Syntax::att;
     settings_.naked_registers = settings_.syntax != Syntax::att;
-    for (const std::string& flag : as.options.machine_flags)
+    for (const std::string& flag : line.options().machine_flags)
         apply_machine_flag(flag);
     initial_missing_ = settings_.missing;
-    state = 0;
     settings_changed();
 }
 
@@ -101,12 +100,11 @@ Padding X86Encoder::usual_padding() const {
 }
 
 void X86Encoder::settings_changed() {
-    ++state;
-    ignores_symbols = settings_.syntax == Syntax::att && !settings_.aliases;
     mode = &code_modes[usual_padding()];
     bool wide = settings_.in_64_bit_mode();
     bool careful = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
-                   settings_.bnd_by_default || settings_.sse_as_avx || settings_.tuned_for_486;
+                   settings_.bnd_by_default || settings_.sse_as_avx || settings_.tuned_for_486 ||
+                   !line.options().shortcuts;
     usual_.classes = &register_classes[wide];
     usual_.flags_limit = careful ? 0 : flag::suffix + 1;
     usual_.dialect_filter = settings_.dialect_filter() - by_dialect + by_dialect_with_modrm;
@@ -151,7 +149,7 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
         for (auto [name, setting] : switches)
             if (name == flag)
                 return void(*setting = true);
-        fail({}, "the option `{}` is not supported for {}", flag, target_name(as.options.target));
+        fail({}, "the option `{}` is not supported for {}", flag, target_name(line.options().target));
     }
 }
 
@@ -212,7 +210,7 @@ bool X86Encoder::add_alias(Scanner& operands) {
     Register reg = (marked ? find_bare_register : find_unmarked_register)(operands.name(), settings_);
     if (!reg)
         return false;
-    aliases_[as.diagnostics.sources.arena.copy(name)] = reg;
+    aliases_[as->diagnostics.sources.arena.copy(name)] = reg;
     settings_.aliases = &aliases_;
     return true;
 }
@@ -241,7 +239,14 @@ bool X86Encoder::dialect_directive(std::string_view name, Scanner& operands) {
     return true;
 }
 
-bool X86Encoder::directive(std::string_view name, Scanner& operands) {
+bool X86Encoder::directive(std::string_view name, Scanner& operands) const {
+    if (name != ".nops")
+        return edit(this).change_settings(name, operands);
+    add_nops(operands);
+    return true;
+}
+
+bool X86Encoder::change_settings(std::string_view name, Scanner& operands) {
     if (name == ".code16" || name == ".code16gcc" || name == ".code32" || name == ".code64") {
         settings_.mode = name[5] == '1' ? Mode::bits16 : name[5] == '3' ? Mode::bits32 : Mode::bits64;
         settings_.wide_stack = name.ends_with("gcc");
@@ -256,9 +261,6 @@ bool X86Encoder::directive(std::string_view name, Scanner& operands) {
     } else if (name == ".register_alias") {
         if (!add_alias(operands))
             return false;
-    } else if (name == ".nops") {
-        add_nops(operands);
-        return true;
     } else if (name == ".sse_check" || name == ".operand_check") {
         if (!operands.accept_name("none") && !operands.accept_name("warning") && !operands.accept_name("error"))
             operands.fail_expected("`none`, `warning` or `error`");

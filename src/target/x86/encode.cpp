@@ -7,45 +7,44 @@
 
 namespace tenon::x86 {
 
-void X86Encoder::encode_any(const Instruction& given) {
+void X86Encoder::encode_any(const Instruction& given) const {
     Instruction instruction = given;
     Choice choice = choose_form(instruction, settings_);
     const Form& form = *choice.form;
     Holes holes;
-    uint8_t* end = write_any(as.code().tail(), form, instruction, settings_, holes);
+    uint8_t* end = write_any(line.tail(), form, instruction, settings_, holes);
     if (choice.guessed_size) {
-        as.warn(instruction.location, fmt::format("nothing gives the operand size, so this is `{}{}`",
-                                                  name_of(instruction), suffix_names[form.suffix]));
-        as.forbid_replay();
+        as->warn(instruction.location, fmt::format("nothing gives the operand size, so this is `{}{}`",
+                                                   name_of(instruction), suffix_names[form.suffix]));
     }
     commit(form, holes, end);
     if (form.flags & Form::relaxes)
         add_jump(form, instruction);
 }
 
-void X86Encoder::commit(const Form& form, const Holes& holes, uint8_t* end) {
-    const uint8_t* start = as.code().tail();
+void X86Encoder::commit(const Form& form, const Holes& holes, uint8_t* end) const {
+    const uint8_t* start = line.tail();
     auto fixup_at = [&](unsigned i) { return fixup_for(holes.items[i], form, holes.has_rex, start, end, settings_); };
     if (holes.count == 1) {
         Fixup fixup = fixup_at(0);
-        as.code().commit(end);
+        line.commit(end);
         if (fixup.value.modifier)
             note_modifier(fixup.value);
-        return as.fixup(fixup.type, fixup.value, end - start - fixup.offset, fixup.location, fixup.flags);
+        return line.fixup(fixup.type, fixup.value, end - start - fixup.offset, fixup.location, fixup.flags);
     }
     Fixup fixups[std::size(Holes{}.items)];
     for (unsigned i = 0; i < holes.count; ++i)
         fixups[i] = fixup_at(i);
-    as.code().commit(end);
+    line.commit(end);
     for (const Fixup& fixup : std::span(fixups, holes.count)) {
         note_modifier(fixup.value);
-        as.fixup(fixup.type, fixup.value, end - start - fixup.offset, fixup.location, fixup.flags);
+        line.fixup(fixup.type, fixup.value, end - start - fixup.offset, fixup.location, fixup.flags);
     }
 }
 
 void X86Encoder::emit_exit(SymbolId exit) {
     auto emit = [&](Mnemonic mnemonic, std::initializer_list<Operand> operands) {
-        as.instruction(make_instruction(mnemonic, operands));
+        as->instruction(make_instruction(mnemonic, operands));
     };
     constexpr int exit_group64 = 231, exit_group32 = 252;
     if (exit) {
@@ -54,7 +53,7 @@ void X86Encoder::emit_exit(SymbolId exit) {
             emit(Mnemonic::sub, {reg(esp), imm(12)});
             emit(Mnemonic::push, {reg(ebx)});
         }
-        emit(Mnemonic::call, {imm(as.use(exit))});
+        emit(Mnemonic::call, {imm(as->use(exit))});
     } else if (settings_.in_64_bit_mode()) {
         emit(Mnemonic::mov, {reg(eax), imm(exit_group64)});
         emit(Mnemonic::syscall, {});

@@ -112,9 +112,14 @@ uint16_t X86Encoder::modified_type(Value value, unsigned size, bool relative, Lo
     return type;
 }
 
-void X86Encoder::note_modifier(Value value) {
-    if (modifiers[value.modifier].uses_table && is_gnu(settings_.syntax) && !std::exchange(names_table_, true))
-        as[as.symbol(table_symbol)].flags |= Symbol::used | Symbol::always_written;
+void X86Encoder::note_modifier(Value value) const {
+    if (modifiers[value.modifier].uses_table && is_gnu(settings_.syntax))
+        features_used |= names_table;
+}
+
+void X86Encoder::on_end_of_source() {
+    if (features_used.all() & names_table)
+        as[as->symbol(table_symbol)].flags |= Symbol::used | Symbol::always_written;
 }
 
 uint16_t X86Encoder::branch_type(Value target, unsigned size, const Settings& settings) const {
@@ -122,7 +127,7 @@ uint16_t X86Encoder::branch_type(Value target, unsigned size, const Settings& se
         return relative_types[settings.elf64][std::countr_zero(size)];
     // `resolve` turns it back if the target proves to be local.
     bool through_plt =
-        is_gnu(settings.syntax) || (as.options.preferences.calls_through_plt && !as[target.plus].is_defined());
+        is_gnu(settings.syntax) || (line.options().preferences.calls_through_plt && !as[target.plus].is_defined());
     return through_plt ? R_X86_64_PLT32 : R_X86_64_PC32;
 }
 
@@ -164,7 +169,7 @@ Fixup X86Encoder::fixup_for(const Hole& hole, const Form& form, bool has_rex, co
     return fixup;
 }
 
-uint16_t X86Encoder::data_fixup(unsigned size, Value value, Location location) {
+uint16_t X86Encoder::data_fixup(unsigned size, Value value, Location location) const {
     if (value.modifier) {
         uint16_t type = modified_type(value, size, false, location);
         note_modifier(value);
@@ -191,33 +196,33 @@ uint16_t X86Encoder::relative_twin(uint16_t type) const {
 }
 
 // The table's own name stands for its distance from the instruction, or from the label that is taken from it.
-void X86Encoder::resolve_table_address(Fixup fixup) {
+void X86Encoder::resolve_table_address(Fixup fixup) const {
     const RelocationKind& kind = (*traits.relocations)[fixup.type];
     if (SymbolId base = fixup.value.minus) {
-        if (as.section_of(as[base]) != as.current_section())
+        if (as->section_of(as[base]) != as->current_section())
             fail(fixup.location, "only a label of this section can be subtracted from `{}`", table_symbol);
-        fixup.value.constant += fixup.offset - as.offset_of(as[base]);
+        fixup.value.constant += fixup.offset - as->offset_of(as[base]);
         fixup.value.minus = 0;
     } else if (kind.formula.origin != Origin::place) {
         fixup.value.constant = wrapping_add(fixup.value.constant, fixup.flags & offset_in_instruction);
     }
     fixup.type = !settings_.elf64 ? R_386_GOTPC : kind.field->size == 8 ? R_X86_64_GOTPC64 : R_X86_64_GOTPC32;
-    as.relocate(fixup, true);
+    as->relocate(fixup, true);
 }
 
 // False unless the symbol's size is one that no linker can change.
-bool X86Encoder::resolve_size(const Fixup& fixup) {
+bool X86Encoder::resolve_size(const Fixup& fixup) const {
     const Symbol& symbol = as[fixup.value.plus];
     if (!symbol.is_defined() || symbol.binding != STB_LOCAL)
         return false;
-    Value size = as.reduce(as.size_of(fixup.value.plus).value_or(0));
+    Value size = as->reduce(as->size_of(fixup.value.plus).value_or(0));
     if (symbol.flags & Symbol::of_section)
-        size = as.section_at(as.section_of(symbol)).size;
-    as.apply(fixup, wrapping_add(as.constant(size, fixup.location), fixup.value.constant));
+        size = as->section_at(as->section_of(symbol)).size;
+    as->apply(fixup, wrapping_add(line.constant(size, fixup.location), fixup.value.constant));
     return true;
 }
 
-void X86Encoder::resolve(const Fixup& given) {
+void X86Encoder::resolve(const Fixup& given) const {
     Fixup fixup = given;
     Value& value = fixup.value;
     const RelocationKind& kind = (*traits.relocations)[fixup.type];
@@ -226,10 +231,10 @@ void X86Encoder::resolve(const Fixup& given) {
         unsigned width = 8 * kind.field->size;
         if (value.minus || kind.formula.referent != Referent::symbol || kind.formula.origin != Origin::zero ||
             width == 64)
-            return as.resolve(fixup);
+            return as->resolve(fixup);
         Range range = fixup.flags & widened ? signed_bits(width) : either_bits(width);
         check_range(fixup.location, "the value", value.constant, range.low, range.high);
-        return store_sized(as.place_of(fixup), value.constant, width / 8);
+        return store_sized(as->place_of(fixup), value.constant, width / 8);
     }
     const Symbol& symbol = as[value.plus];
     if (!value.modifier && symbol.name() == table_symbol && is_gnu(settings_.syntax) && kind.field->size >= 4)
@@ -241,18 +246,18 @@ void X86Encoder::resolve(const Fixup& given) {
     // An offset from the GOT to a local label is given by way of its section, but by GNU as only in an address.
     if ((value.modifier == at_gotoff && fixup.flags & in_address && symbol.binding == STB_LOCAL) ||
         value.modifier == wrt_gotoff) {
-        const Section& home = as.section_at(as.section_of(symbol));
+        const Section& home = as->section_at(as->section_of(symbol));
         if (symbol.kind == SymbolKind::label && symbol.type != STT_GNU_IFUNC && !(home.flags & (SHF_MERGE | SHF_TLS))) {
-            value.constant = wrapping_add(value.constant, as.offset_of(symbol));
+            value.constant = wrapping_add(value.constant, as->offset_of(symbol));
             value.plus = home.symbol;
         }
     }
     if (value.modifier == wrt_sym || value.modifier == wrt_plt)
-        return as.relocate(fixup, true);
+        return as->relocate(fixup, true);
     if (fixup.type == R_X86_64_PLT32 && symbol.is_defined() && symbol.binding == STB_LOCAL &&
         (symbol.type != STT_GNU_IFUNC || !value.modifier))
         fixup.type = R_X86_64_PC32;
-    as.resolve(fixup);
+    as->resolve(fixup);
 }
 
 } // namespace tenon::x86

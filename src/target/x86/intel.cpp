@@ -52,9 +52,9 @@ struct Said {
 
 class IntelReader {
 public:
-    IntelReader(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+    IntelReader(Scanner& text, Instruction& instruction, const Spelling& spelling, Recorder line,
                 const Settings& settings)
-        : text_(text), instruction_(instruction), as_(as), settings_(settings), syntax_(settings.syntax),
+        : text_(text), instruction_(instruction), line_(line), settings_(settings), syntax_(settings.syntax),
           jumps_(spelling.flags & Spelling::jumps) {}
 
     bool read() {
@@ -84,9 +84,9 @@ private:
 
     bool read_several() {
         while (true) {
-            as_.instruction(instruction_);
+            as_->instruction(instruction_);
             if (text_.done())
-                return as_.forbid_replay(), false;
+                return false;
             read_operand(instruction_.operands[0] = {});
         }
     }
@@ -120,7 +120,7 @@ private:
                 if (bracketed || said_.memory || (next == '+' || next == '-' || next == '*') > pushes_or_pops())
                     return {};
                 text_ = ahead;
-                return reg == st(0) && name.size() == 2 ? read_stack_register(text_, as_) : reg;
+                return reg == st(0) && name.size() == 2 ? read_stack_register(text_, line_) : reg;
             }
             const Keyword* keyword = keywords.find(name);
             if (!keyword || !(keyword->syntaxes >> unsigned(syntax_) & 1) ||
@@ -243,34 +243,34 @@ private:
                 term = read_gnu_terms(operand, depth + 1);
                 text_.expect(']');
             } else if (char next = text_.peek(); first || next == '+' || next == '-') {
-                term = as_.reader->address(text_);
+                term = line_.reader().address(text_);
                 said_.memory |= term.term_count && text_.at[-1] == ']';
             } else {
                 return sum;
             }
-            sum = first ? term : as_.combine(Operator::add, sum, term, where);
+            sum = first ? term : line_.combine(Operator::add, sum, term, where);
         }
     }
 
     LinearValue read_one_term(Operand& operand) {
         bool bracketed = text_.accept('[');
         if (!bracketed && !said_.memory && syntax_ == Syntax::fasm)
-            return as_.reader->expression(text_);
+            return line_.reader().expression(text_);
         said_.memory |= bracketed || (is(Mnemonic::lea) && instruction_.operand_count == 2);
         if (said_.memory)
             read_words(operand, true);
-        LinearValue sum = as_.reader->address(text_);
+        LinearValue sum = line_.reader().address(text_);
         // NASM also takes `table[ebx]`, and the `[base, index]` of the bounds instructions.
         if (bracketed ? text_.accept(',') : syntax_ == Syntax::nasm && (bracketed = text_.accept('['))) {
             said_.memory = true;
             read_words(operand, true);
-            LinearValue second = as_.reader->address(text_);
+            LinearValue second = line_.reader().address(text_);
             if (keeps_index())
                 second.terms[0].scaled = said_.no_split = true;
-            sum = as_.combine(Operator::add, sum, second, operand.location);
+            sum = line_.combine(Operator::add, sum, second, operand.location);
         }
         if (!operand.shape && said_.memory)
-            for (unsigned size = 1, bytes = as_.reader->implied_size(); bytes && size < size_count; ++size)
+            for (unsigned size = 1, bytes = line_.reader().implied_size(); bytes && size < size_count; ++size)
                 operand.shape = size_bytes[size] == bytes ? size : operand.shape;
         if (bracketed)
             text_.expect(']');
@@ -384,9 +384,8 @@ private:
             return false;
         if (!memory.value.is_constant())
             return true;
-        as_.forbid_replay();
-        std::optional<uint64_t> origin = as_.origin();
-        return origin && fits_signed(wrapping_subtract(memory.value.constant, *origin + as_.offset() + 8), 32);
+        std::optional<uint64_t> origin = as_->origin();
+        return origin && fits_signed(wrapping_subtract(memory.value.constant, *origin + as_->offset() + 8), 32);
     }
 
     // To fasm the size of a jump is that of the instruction pointer, and the jump may still be short.
@@ -432,7 +431,8 @@ private:
 
     Scanner& text_;
     Instruction& instruction_;
-    Assembler& as_;
+    const Recorder line_;
+    const Unrecorded<Assembler> as_{line_};
     const Settings& settings_;
     Syntax syntax_;
     bool jumps_, far_ = false, said_near_ = false;
@@ -451,9 +451,9 @@ bool is_intel_keyword(std::string_view word) {
            std::count(std::begin(operators), std::end(operators), to_lower(word));
 }
 
-bool read_intel_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+bool read_intel_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Recorder line,
                          const Settings& settings) {
-    return IntelReader(text, instruction, spelling, as, settings).read();
+    return IntelReader(text, instruction, spelling, line, settings).read();
 }
 
 } // namespace tenon::x86

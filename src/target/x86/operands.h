@@ -8,10 +8,10 @@
 namespace tenon::x86 {
 
 /// Each reads up to the end of the statement, and leaves the operands in Intel's order.
-void read_att_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+void read_att_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Recorder line,
                        const Settings& settings);
 /// False if it has laid down the statement itself, as for fasm's `push a b c`.
-bool read_intel_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Assembler& as,
+bool read_intel_operands(Scanner& text, Instruction& instruction, const Spelling& spelling, Recorder line,
                          const Settings& settings);
 
 /// Whether GNU's Intel syntax takes the word for a size or an operator.

@@ -223,7 +223,7 @@ void swap_att_direction(Instruction& instruction) {
                 return void(instruction.mnemonic = unsigned(pair[1 - i]));
 }
 
-bool X86Encoder::parse(Scanner& text, Instruction& instruction) {
+bool X86Encoder::parse(Scanner& text, Instruction& instruction) const {
     Scanner start = text;
     instruction.location = text.location();
     std::string_view word = text.name();
@@ -242,8 +242,8 @@ bool X86Encoder::parse(Scanner& text, Instruction& instruction) {
         read_hint(text, instruction);
     if (!text.done()) {
         if (settings_.syntax == Syntax::att)
-            read_att_operands(text, instruction, *spelling, as, settings_);
-        else if (!read_intel_operands(text, instruction, *spelling, as, settings_))
+            read_att_operands(text, instruction, *spelling, line, settings_);
+        else if (!read_intel_operands(text, instruction, *spelling, line, settings_))
             return false;
     }
     settle_mnemonic(instruction, settings_);
@@ -259,7 +259,7 @@ bool X86Encoder::is_mnemonic(std::string_view word) const {
 
 Register X86Encoder::find_register(std::string_view name) const { return find_bare_register(name, settings_); }
 
-unsigned X86Encoder::dwarf_register(Scanner& text) {
+unsigned X86Encoder::dwarf_register(Scanner& text) const {
     text.accept('%');
     std::string_view name = text.name();
     // Unwind rules can name a few registers that no instruction does.
@@ -270,7 +270,7 @@ unsigned X86Encoder::dwarf_register(Scanner& text) {
     Register reg = register_in_text(name, settings_.syntax);
     reg = reg ? reg : find_register(name);
     int number =
-        dwarf_number(reg.bank == x87_bank && name.size() == 2 ? read_stack_register(text, as) : reg, settings_.elf64);
+        dwarf_number(reg.bank == x87_bank && name.size() == 2 ? read_stack_register(text, line) : reg, settings_.elf64);
     if (number < 0)
         fail(name, "unwind tables have no register `{}` on this target", name);
     return number;

@@ -200,7 +200,7 @@ void X86Encoder::print(const Instruction& given, PrintContext& context) {
     Instruction instruction = given;
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
         if (operand.reg.bank != pointer_bank)
-            operand.value = from_here(operand.value, as);
+            operand.value = from_here(operand.value, *as);
     Code code = code_of(instruction, settings_, *this, true);
     Settings gnu = settings_;
     gnu.syntax = context.intel_syntax ? Syntax::intel : Syntax::att;
@@ -247,11 +247,11 @@ bool X86Encoder::is_reserved_word(std::string_view name, bool intel_syntax) cons
     return intel_syntax && (is_intel_keyword(name) || find_bare_register(name, {.syntax = Syntax::intel}));
 }
 
-void X86Encoder::print_modified(Value value, PrintContext& context) {
-    value = from_here(value, as);
+void X86Encoder::print_modified(Value value, PrintContext& context) const {
+    value = from_here(value, *as);
     std::string_view name = modifier_name(value.modifier);
     if (value.modifier >= wrt_plt)
-        name = operator_for(modified_type(value, value.modifier == wrt_gotoff ? as.address_size() : 4, false, {}),
+        name = operator_for(modified_type(value, value.modifier == wrt_gotoff ? as->address_size() : 4, false, {}),
                             settings_.elf64);
     append_value(value, name, context);
 }

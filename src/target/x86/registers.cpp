@@ -129,11 +129,11 @@ std::string suggest_register(std::string_view name) {
     return nearest.note();
 }
 
-Register read_stack_register(Scanner& text, Assembler& as) {
+Register read_stack_register(Scanner& text, Recorder line) {
     if (!text.accept('('))
         return st(0);
     Location where = text.location();
-    int64_t number = check_range(where, "the number of a stack register", as.read_constant(text), 0, 7);
+    int64_t number = check_range(where, "the number of a stack register", line.read_constant(text), 0, 7);
     text.expect(')');
     return st(number);
 }

@@ -9,7 +9,7 @@
 #include <array>
 
 namespace tenon {
-class Assembler;
+class Recorder;
 }
 
 namespace tenon::x86 {
@@ -50,7 +50,7 @@ std::string register_name(Register reg);
 /// "did you mean", or empty.
 std::string suggest_register(std::string_view name);
 /// Reads the `(1)` that may follow `st`.
-Register read_stack_register(Scanner& text, Assembler& as);
+Register read_stack_register(Scanner& text, Recorder line);
 /// -1 if unwind tables have no number for it.
 int dwarf_number(Register reg, bool elf64);
 

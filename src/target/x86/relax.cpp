@@ -70,7 +70,7 @@ void put_nops(std::span<uint8_t> padding, uint8_t style, size_t longest) {
 
 } // namespace
 
-void X86Encoder::add_jump(const Form& form, const Instruction& instruction) {
+void X86Encoder::add_jump(const Form& form, const Instruction& instruction) const {
     const Operand& target = instruction.operands[0];
     bool conditional = form.flags & Form::adds_condition;
     bool word_offset =
@@ -86,14 +86,14 @@ void X86Encoder::add_jump(const Form& form, const Instruction& instruction) {
              (instruction.flags & flag::bnd && settings_.syntax == Syntax::fasm) ||
              !settings_.shortens_jump(conditional))
         jump.state |= is_long;
-    if (!target.value.plus && as.origin())
+    if (!target.value.plus && line.has_origin())
         jump.state |= has_origin;
     unsigned size = jump.state & stays_short ? 1 : word_offset ? 2 : 4;
     jump.bits = target.value.modifier ? modified_type(target.value, size, true, target.location)
                                       : branch_type(target.value, size, settings_);
     if (target.value.modifier)
         note_modifier(target.value);
-    as.item(jump);
+    line.item(jump);
 }
 
 // Whether the distance is ours to fill in. Unlike a call, a jump to a global symbol of its own section is.
@@ -109,7 +109,7 @@ bool X86Encoder::resolves_here(const Item& jump, const Reach& reach) const {
     return symbol->binding == STB_LOCAL || ELF64_ST_VISIBILITY(symbol->other) != STV_DEFAULT || !(modifier || shared_);
 }
 
-unsigned X86Encoder::relax(Item& jump, const Reach& reach, Steadiness& steady) {
+unsigned X86Encoder::relax(Item& jump, const Reach& reach, Steadiness& steady) const {
     if (jump.form == nops_form) [[unlikely]]
         return reach.symbol ? 0 : std::clamp<int64_t>(reach.target, 0, most_nops);
     steady = Steadiness::always();
@@ -136,10 +136,10 @@ unsigned X86Encoder::relax(Item& jump, const Reach& reach, Steadiness& steady) {
     return jump_size(jump);
 }
 
-void X86Encoder::emit_item(const Item& jump, const Reach& reach) {
+void X86Encoder::emit_item(const Item& jump, const Reach& reach) const {
     if (jump.form == nops_form) [[unlikely]]
         return emit_nops(jump, reach);
-    ByteBuffer& code = as.code();
+    ByteBuffer& code = as->code();
     unsigned size = offset_size(jump);
     uint64_t opcode = size == 1 ? jump.form : jump.form == short_jmp ? near_jmp : 0x0f | (jump.form + 0x10) << 8;
     unsigned opcode_size = 1 + (opcode >> 8 != 0);
@@ -148,7 +148,7 @@ void X86Encoder::emit_item(const Item& jump, const Reach& reach) {
         target.constant = wrapping_subtract(target.constant, size);
         code.put(opcode, opcode_size + size);
         uint16_t short_type = settings_.elf64 ? R_X86_64_PC8 : R_386_PC8;
-        return as.fixup(size == 1 ? short_type : jump.bits, target, size, jump.location);
+        return line.fixup(size == 1 ? short_type : jump.bits, target, size, jump.location);
     }
     int64_t distance = wrapping_subtract(reach.target, wrapping_add(reach.address, opcode_size + size));
     code.put(opcode | uint64_t(distance) << 8 * opcode_size, opcode_size + size);
@@ -159,32 +159,34 @@ void X86Encoder::emit_item(const Item& jump, const Reach& reach) {
         size == 2 || (size == 4 && !settings_.in_64_bit_mode()) ||
         (settings_.syntax == Syntax::fasm && jump.state & has_word_offset && fits_signed(int16_t(distance), 8));
     if (!fits_signed(distance, wraps ? std::max(size, 2u) * 8 + 1 : size * 8))
-        as.report({jump.location,
-                   fmt::format("the target is {} bytes away, and this jump reaches from {} to {}", distance,
-                               signed_bits(8 * size).low, signed_bits(8 * size).high),
-                   jump.state & stays_short ? "without `short`, the jump is as long as it needs to be" : ""});
+        as->report({jump.location,
+                    fmt::format("the target is {} bytes away, and this jump reaches from {} to {}", distance,
+                                signed_bits(8 * size).low, signed_bits(8 * size).high),
+                    jump.state & stays_short ? "without `short`, the jump is as long as it needs to be" : ""});
 }
 
-void X86Encoder::pad_code(std::span<uint8_t> padding, uint8_t style) { put_nops(padding, style, nops[style].longest); }
+void X86Encoder::pad_code(std::span<uint8_t> padding, uint8_t style) const {
+    put_nops(padding, style, nops[style].longest);
+}
 
-void X86Encoder::add_nops(Scanner& operands) {
+void X86Encoder::add_nops(Scanner& operands) const {
     Item item{.location = operands.location(), .form = nops_form};
-    item.value = as.reader->expression(operands);
+    item.value = line.reader().expression(operands);
     item.state = usual_padding();
     int64_t longest = nops[item.state].longest;
     if (operands.accept(',')) {
         Location where = operands.location();
-        item.bits = check_range(where, "the size of one instruction", as.read_constant(operands), 0, longest);
+        item.bits = check_range(where, "the size of one instruction", line.read_constant(operands), 0, longest);
     }
     item.bits = item.bits ? item.bits : longest;
-    as.begin_instruction();
-    as.item(item);
+    as->begin_instruction();
+    line.item(item);
 }
 
-void X86Encoder::emit_nops(const Item& item, const Reach& reach) {
+void X86Encoder::emit_nops(const Item& item, const Reach& reach) const {
     if (item.size)
-        put_nops({as.code().extend(item.size), item.size}, item.state, item.bits);
-    check_range(item.location, "the size", reach.symbol ? as.constant(item.value, item.location) : reach.target, 0,
+        put_nops({as->code().extend(item.size), item.size}, item.state, item.bits);
+    check_range(item.location, "the size", reach.symbol ? line.constant(item.value, item.location) : reach.target, 0,
                 most_nops);
 }
 

@@ -124,7 +124,7 @@ template <OperandKind... kinds>
 } // namespace
 
 template <OperandKind... kinds>
-[[gnu::noinline]] void X86Encoder::encode_usual(const Instruction& instruction) {
+[[gnu::noinline]] void X86Encoder::encode_usual(const Instruction& instruction) const {
     constexpr int memory_at = position_of<kinds...>(M), immediate_at = position_of<kinds...>(I);
     const MnemonicRow& row = mnemonic_rows[instruction.mnemonic];
     const FormSet* filters = column_at(row.filters);
@@ -156,9 +156,9 @@ template <OperandKind... kinds>
         return add_jump(form, instruction);
 
     // Apart, so that the other instructions do not pay for the registers that it needs.
-    auto encode_vector = [](X86Encoder & self, const Form& form, const Instruction& instruction, uint32_t opcode)
+    auto encode_vector = [](const X86Encoder& self, const Form& form, const Instruction& instruction, uint32_t opcode)
         __attribute__((noinline)) {
-        ByteBuffer& code = self.as.code();
+        Recorder code = self.line;
         uint8_t* end = put_instruction<kinds...>(
             form, instruction, opcode, form.displacement_shift, [&](unsigned extension, unsigned reg) {
                 extension |= form.w | reg_extension(reg);
@@ -171,22 +171,21 @@ template <OperandKind... kinds>
     if (form.encoding != Encoding::legacy)
         return encode_vector(*this, form, instruction, opcode);
 
-    ByteBuffer& code = as.code();
     unsigned rex = form.w | (found.byte_rules & needs_rex);
     uint8_t* end = put_instruction<kinds...>(form, instruction, opcode, 0, [&](unsigned extension, unsigned reg) {
         rex |= extension | (reg >> 1 & rex_r);
-        uint8_t* out = code.tail();
+        uint8_t* out = line.tail();
         if (form.flags & Form::prefixed)
             out = put_mandatory_prefix(put_if(out, form.operand_size == 2, 0x66), form);
         return put_if(out, rex, rex | 0x40);
     });
     if (has_symbol<kinds...>(instruction) || (immediate_at == 0 && form.flags & Form::relative_target))
         return commit_usual(form, instruction, end, rex);
-    code.commit(end);
+    line.commit(end);
 }
 
 // The immediate is last, and a displacement that is not known has four bytes before it.
-void X86Encoder::commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex) {
+void X86Encoder::commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex) const {
     Holes holes;
     holes.has_rex = has_rex;
     uint8_t* immediate = end - form.immediate_size;
@@ -202,7 +201,7 @@ void X86Encoder::commit_usual(const Form& form, const Instruction& instruction, 
     commit(form, holes, end);
 }
 
-void X86Encoder::encode(const Instruction& instruction) {
+void X86Encoder::encode(const Instruction& instruction) const {
     if (instruction.flags >= usual_.flags_limit || instruction.mnemonic >= mnemonic_count) [[unlikely]]
         return encode_any(instruction);
     OperandKind first = instruction.operands[0].kind, second = instruction.operands[1].kind;

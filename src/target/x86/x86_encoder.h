@@ -24,13 +24,13 @@ public:
     explicit X86Encoder(Assembler& assembler);
 
     // parse.cpp
-    bool parse(Scanner& text, Instruction& instruction) override;
+    bool parse(Scanner& text, Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override;
     Register find_register(std::string_view name) const override;
-    unsigned dwarf_register(Scanner& text) override;
+    unsigned dwarf_register(Scanner& text) const override;
 
     // usual.cpp
-    void encode(const Instruction& instruction) override;
+    void encode(const Instruction& instruction) const override;
 
     // encode.cpp
     void emit_exit(SymbolId exit) override;
@@ -40,26 +40,30 @@ public:
     std::string print_preamble(bool intel_syntax) override;
     void print_directive(std::string_view name, std::string_view operands, PrintContext& context) override;
     bool is_reserved_word(std::string_view name, bool intel_syntax) const override;
-    void print_modified(Value value, PrintContext& context) override;
+    void print_modified(Value value, PrintContext& context) const override;
 
     // directives.cpp
-    bool directive(std::string_view name, Scanner& operands) override;
+    bool directive(std::string_view name, Scanner& operands) const override;
 
     // relax.cpp
-    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) override;
-    void emit_item(const Item& item, const Reach& reach) override;
-    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
+    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) const override;
+    void emit_item(const Item& item, const Reach& reach) const override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
 
     // fixups.cpp
     uint8_t find_modifier(std::string_view name) const override;
-    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
-    void resolve(const Fixup& fixup) override;
+    void resolve(const Fixup& fixup) const override;
+    void on_end_of_source() override;
     /// The fixup for a hole in the instruction from `start` to `end`. Its offset counts from `start`.
     Fixup fixup_for(const Hole& hole, const Form& form, bool has_rex, const uint8_t* start, const uint8_t* end,
                     const Settings& settings) const;
 
 private:
+    /// For `features_used`: the source has needed the GOT.
+    static constexpr uint64_t names_table = 1;
+
     /// What `.arch push` saves.
     struct Architecture {
         FeatureSet missing;
@@ -68,31 +72,32 @@ private:
 
     // usual.cpp
     template <OperandKind... kinds>
-    void encode_usual(const Instruction& instruction);
-    void commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex);
+    void encode_usual(const Instruction& instruction) const;
+    void commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex) const;
 
     // encode.cpp
-    void encode_any(const Instruction& instruction);
-    void commit(const Form& form, const Holes& holes, uint8_t* end);
+    void encode_any(const Instruction& instruction) const;
+    void commit(const Form& form, const Holes& holes, uint8_t* end) const;
 
     // relax.cpp
-    void add_jump(const Form& form, const Instruction& instruction);
-    void add_nops(Scanner& operands);
-    void emit_nops(const Item& item, const Reach& reach);
+    void add_jump(const Form& form, const Instruction& instruction) const;
+    void add_nops(Scanner& operands) const;
+    void emit_nops(const Item& item, const Reach& reach) const;
     bool resolves_here(const Item& item, const Reach& reach) const;
 
     // fixups.cpp
     uint16_t branch_type(Value target, unsigned size, const Settings& settings) const;
     uint16_t modified_type(Value value, unsigned size, bool relative, Location location) const;
-    void note_modifier(Value value);
-    void resolve_table_address(Fixup fixup);
-    bool resolve_size(const Fixup& fixup);
+    void note_modifier(Value value) const;
+    void resolve_table_address(Fixup fixup) const;
+    bool resolve_size(const Fixup& fixup) const;
 
     // directives.cpp
     void apply_machine_flag(std::string_view flag);
     void choose_architecture(std::string_view name, Span location);
     void read_architecture(Scanner& operands);
     void read_syntax(Syntax syntax, Scanner& operands);
+    bool change_settings(std::string_view name, Scanner& operands);
     bool add_alias(Scanner& operands);
     bool dialect_directive(std::string_view name, Scanner& operands);
     Padding usual_padding() const;
@@ -106,7 +111,6 @@ private:
     bool shared_ = false;
     /// Whether `fsub` and `fdiv` are spelt as AT&T has them.
     bool att_mnemonics_ = true;
-    bool names_table_ = false;
     NameMap<Register> aliases_;
     FeatureSet initial_missing_;
     std::vector<Architecture> saved_architectures_;

@@ -58,7 +58,7 @@ std::pair<std::string_view, bool> read_region_name(Scanner& operands) {
 std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<XtensaEncoder>(assembler); }
 
 XtensaEncoder::XtensaEncoder(Assembler& assembler)
-    : Encoder(assembler), narrows_(as.options.preferences.compress), literals_(assembler) {
+    : Encoder(assembler), narrows_(line.options().preferences.compress), literals_(line, assembler) {
     traits = {.relocations = &xtensa::relocation_table(Target::xtensa),
               .align_is_exponent = false,
               .modifier_mark = '@',
@@ -67,7 +67,7 @@ XtensaEncoder::XtensaEncoder(Assembler& assembler)
               .stack_register = 1};
     mode = &only_mode;
     state = transforms;
-    for (const std::string& flag : as.options.machine_flags)
+    for (const std::string& flag : line.options().machine_flags)
         read_machine_flag(flag);
 }
 
@@ -86,31 +86,31 @@ void XtensaEncoder::read_machine_flag(std::string_view flag) {
         relocates_local_labels_ = flag == "--link-relax";
     } else if (flag == "--text-section-literals" || flag == "--auto-litpools" ||
                flag.starts_with("--auto-litpool-limit=")) {
-        literals_.in_text = true;
+        literals_->in_text = true;
     } else if (flag == "--no-text-section-literals") {
-        literals_.in_text = as.options.preferences.self_contained;
+        literals_->in_text = line.options().preferences.self_contained;
     } else if (std::find(std::begin(idle_flags), std::end(idle_flags), flag) == std::end(idle_flags)) {
         fail({}, "`{}` is not supported for Xtensa", flag);
     }
 }
 
-bool XtensaEncoder::directive(std::string_view name, Scanner& operands) {
+bool XtensaEncoder::directive(std::string_view name, Scanner& operands) const {
     if (name == ".literal") {
-        std::string_view label = as.reader->symbol_name(operands);
+        std::string_view label = line.reader().symbol_name(operands);
         if (label.empty())
             operands.fail_expected("the literal's name");
         operands.expect(',');
         std::vector<Value> words;
         do {
             Location where = operands.location();
-            words.push_back(as.reader->expression(operands));
+            words.push_back(line.reader().expression(operands));
             if (words.back().is_constant())
                 check_range(where, "a literal", words.back().constant, INT32_MIN, UINT32_MAX);
         } while (operands.accept(','));
-        literals_.define(as.symbol_copying_name(label), words, label.data(),
-                         section().has_instructions && !(state & unreachable));
+        literals_->define(as->symbol_copying_name(label), words, label.data(),
+                          section().has_instructions && !(state & unreachable));
     } else if (name == ".literal_position") {
-        literals_.mark_position();
+        literals_->mark_position();
     } else if (name == ".begin") {
         begin_region(operands);
     } else if (name == ".end" && !operands.done()) {
@@ -124,36 +124,36 @@ bool XtensaEncoder::directive(std::string_view name, Scanner& operands) {
     return true;
 }
 
-void XtensaEncoder::begin_region(Scanner& operands) {
+void XtensaEncoder::begin_region(Scanner& operands) const {
     Location where = operands.location();
     auto [name, negated] = read_region_name(operands);
     if (name == "absolute-literals" && !negated)
         fail(where, "absolute literals are not supported; neither the ESP8266 nor the ESP32 uses them");
-    if (regions_.size() == max_regions)
+    if (regions_->size() == max_regions)
         throw FatalError{{where, fmt::format("`.begin` is nested more than {} deep", max_regions)}};
-    regions_.push_back({name, negated, state, literals_.prefix, where});
+    regions_->push_back({name, negated, state, literals_->prefix, where});
     uint32_t bit = name == "transform" ? transforms : name == "longcalls" ? long_calls : State{};
     state = negated ? state & ~bit : state | bit;
     if (name == "literal_prefix")
-        literals_.prefix = as.diagnostics.sources.arena.copy(operands.rest());
+        literals_->prefix = as->diagnostics.sources.arena.copy(operands.rest());
 }
 
-void XtensaEncoder::end_region(Scanner& operands) {
+void XtensaEncoder::end_region(Scanner& operands) const {
     Location where = operands.location();
     auto [name, negated] = read_region_name(operands);
-    if (regions_.empty())
+    if (regions_->empty())
         fail(where, "this `.end` has no `.begin` before it");
-    Region region = regions_.back();
-    regions_.pop_back();
+    Region region = regions_->back();
+    regions_->pop_back();
     state = (region.old_state & ~unreachable) | (state & unreachable);
-    literals_.prefix = region.old_prefix;
+    literals_->prefix = region.old_prefix;
     if (region.name != name || region.negated != negated)
         throw Error{where, "this `.end` does not match the last `.begin`", "that is here", region.location};
 }
 
 void XtensaEncoder::on_end_of_source() {
-    for (const Region& region : regions_)
-        as.warn(region.location, "this `.begin` has no `.end`");
+    for (const Region& region : *regions_)
+        as->warn(region.location, "this `.begin` has no `.end`");
     settle_long_jumps();
 }
 

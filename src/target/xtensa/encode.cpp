@@ -40,7 +40,7 @@ const Form& XtensaEncoder::checked_form(const Instruction& instruction) const {
     return form;
 }
 
-inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& instruction, bool transform) {
+inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& instruction, bool transform) const {
     Numbers numbers = {};
     for (unsigned i = 0; i < form.operand_count; ++i) {
         const Operand& operand = instruction.operands[i];
@@ -61,7 +61,7 @@ inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& in
             auto mnemonic = Mnemonic(instruction.mnemonic);
             if (transform && (mnemonic == Mnemonic::movi || mnemonic == Mnemonic::movi_n))
                 continue;
-            number = as.constant(operand.value, operand.location);
+            number = line.constant(operand.value, operand.location);
         }
         // Registers have 32 bits, so 0xffffffff is another way to write -1.
         check_range(operand.location, "a 32-bit number", number, INT32_MIN, UINT32_MAX);
@@ -70,7 +70,7 @@ inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& in
     return numbers;
 }
 
-void XtensaEncoder::encode(const Instruction& instruction) {
+void XtensaEncoder::encode(const Instruction& instruction) const {
     const Form& form = checked_form(instruction);
     const auto mnemonic = Mnemonic(instruction.mnemonic);
     const bool transform = state & transforms && !(instruction.flags & verbatim);
@@ -95,22 +95,22 @@ void XtensaEncoder::encode(const Instruction& instruction) {
     state = ends_flow(mnemonic) ? state | unreachable : state & ~unreachable;
 }
 
-void XtensaEncoder::put_relative(uint32_t word, Value target, Location location) {
+void XtensaEncoder::put_relative(uint32_t word, Value target, Location location) const {
     // In a program that is linked as a whole, a function is its own PLT entry.
     if (target.modifier && Modifier(target.modifier) != Modifier::plt)
         fail(location, "this suffix can be used only in a literal or in data");
     target.modifier = 0;
     put(word);
-    as.fixup(R_XTENSA_SLOT0_OP, target, size_of_word(word), location);
+    line.fixup(R_XTENSA_SLOT0_OP, target, size_of_word(word), location);
 }
 
 void XtensaEncoder::emit_exit(SymbolId exit) {
     constexpr int exit_call = 118;
     if (exit)
-        return as.instruction(make_instruction(Mnemonic::call0, {immediate_operand(as.use(exit))}));
-    as.instruction(make_instruction(Mnemonic::mov, {register_operand(a6), register_operand(a2)}));
-    as.instruction(make_instruction(Mnemonic::movi, {register_operand(a2), immediate_operand(exit_call)}));
-    as.instruction(make_instruction(Mnemonic::syscall, {}));
+        return as->instruction(make_instruction(Mnemonic::call0, {immediate_operand(as->use(exit))}));
+    as->instruction(make_instruction(Mnemonic::mov, {register_operand(a6), register_operand(a2)}));
+    as->instruction(make_instruction(Mnemonic::movi, {register_operand(a2), immediate_operand(exit_call)}));
+    as->instruction(make_instruction(Mnemonic::syscall, {}));
 }
 
 } // namespace tenon::xtensa

@@ -26,37 +26,37 @@ public:
     explicit XtensaEncoder(Assembler& assembler);
 
     // operands.cpp
-    bool parse(Scanner& text, Instruction& instruction) override;
+    bool parse(Scanner& text, Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override;
     Register find_register(std::string_view name) const override;
-    unsigned dwarf_register(Scanner& text) override;
+    unsigned dwarf_register(Scanner& text) const override;
     uint8_t find_modifier(std::string_view name) const override;
 
     // print.cpp
     void print(const Instruction& instruction, PrintContext& context) override;
-    void print_modified(Value value, PrintContext& context) override;
+    void print_modified(Value value, PrintContext& context) const override;
 
     // encode.cpp
-    void encode(const Instruction& instruction) override;
+    void encode(const Instruction& instruction) const override;
     void emit_exit(SymbolId exit) override;
 
     // relax.cpp
-    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) override;
-    void emit_item(const Item& item, const Reach& reach) override;
-    void pad_code(std::span<uint8_t> padding, uint8_t style) override;
-    bool align_code(uint64_t alignment, Location location) override;
-    void on_label(SymbolId label) override;
-    void on_leave_section() override;
+    unsigned relax(Item& item, const Reach& reach, Steadiness& steady) const override;
+    void emit_item(const Item& item, const Reach& reach) const override;
+    void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
+    bool align_code(uint64_t alignment, Location location) const override;
+    void on_label(SymbolId label) const override;
+    void on_leave_section() const override;
 
     // fixups.cpp
-    uint16_t data_fixup(unsigned size, Value value, Location location) override;
+    uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
-    void resolve(const Fixup& fixup) override;
+    void resolve(const Fixup& fixup) const override;
     void on_layout_done() override;
     uint32_t elf_flags() const override;
 
     // directives.cpp
-    bool directive(std::string_view name, Scanner& operands) override;
+    bool directive(std::string_view name, Scanner& operands) const override;
     void on_end_of_source() override;
 
 private:
@@ -86,63 +86,63 @@ private:
     };
 
     // operands.cpp
-    void parse_operand(Scanner& text, const Form& form, unsigned index, Operand& operand);
+    void parse_operand(Scanner& text, const Form& form, unsigned index, Operand& operand) const;
     Operand special_operand(const Form& form, std::string_view name) const;
     void check_option(Option option, std::string_view name, Span where) const;
 
     // encode.cpp
     const Form& checked_form(const Instruction& instruction) const;
-    Numbers numbers_of(const Form& form, const Instruction& instruction, bool transform);
-    void put(uint32_t word) { as.code().put(word, size_of_word(word)); }
-    void put(Mnemonic mnemonic, const Numbers& numbers) { put(*pack(form_of(mnemonic), numbers)); }
-    void put_relative(uint32_t word, Value target, Location location);
+    Numbers numbers_of(const Form& form, const Instruction& instruction, bool transform) const;
+    void put(uint32_t word) const { line.put(word, size_of_word(word)); }
+    void put(Mnemonic mnemonic, const Numbers& numbers) const { put(*pack(form_of(mnemonic), numbers)); }
+    void put_relative(uint32_t word, Value target, Location location) const;
 
     // transform.cpp
-    bool transformed(const Instruction& instruction, const Numbers& numbers);
-    bool put_if_fits(Mnemonic mnemonic, const Numbers& numbers);
-    bool put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers& numbers);
-    bool put_move(int64_t to, int64_t from);
-    bool put_zero_test(Mnemonic test, const Instruction& comparison, const Numbers& numbers);
-    bool put_literal_load(int64_t to, Value value, Location location);
-    bool put_add(const Numbers& numbers, Location location);
-    bool put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& numbers, Location location);
+    bool transformed(const Instruction& instruction, const Numbers& numbers) const;
+    bool put_if_fits(Mnemonic mnemonic, const Numbers& numbers) const;
+    bool put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers& numbers) const;
+    bool put_move(int64_t to, int64_t from) const;
+    bool put_zero_test(Mnemonic test, const Instruction& comparison, const Numbers& numbers) const;
+    bool put_literal_load(int64_t to, Value value, Location location) const;
+    bool put_add(const Numbers& numbers, Location location) const;
+    bool put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& numbers, Location location) const;
 
     // relax.cpp
-    void put_transformed_jump(const Instruction& instruction, uint32_t word, const Operand& target);
-    void put_long_jump(uint32_t direct, uint32_t indirect, const Operand& target);
-    void settle_long_jumps();
+    void put_transformed_jump(const Instruction& instruction, uint32_t word, const Operand& target) const;
+    void put_long_jump(uint32_t direct, uint32_t indirect, const Operand& target) const;
+    void settle_long_jumps() const;
     unsigned branch_size(Item& item, const Reach& reach) const;
     unsigned loop_size(Item& item, const Reach& reach) const;
-    void emit_branch(const Item& item);
-    void emit_loop(const Item& item, const Reach& reach);
-    void emit_long_jump(const LongJump& jump);
-    void emit_padding(uint64_t size);
+    void emit_branch(const Item& item) const;
+    void emit_loop(const Item& item, const Reach& reach) const;
+    void emit_long_jump(const LongJump& jump) const;
+    void emit_padding(uint64_t size) const;
 
     // fixups.cpp
-    void resolve_operand(const Fixup& fixup);
+    void resolve_operand(const Fixup& fixup) const;
 
     // directives.cpp
     void read_machine_flag(std::string_view flag);
-    void begin_region(Scanner& operands);
-    void end_region(Scanner& operands);
+    void begin_region(Scanner& operands) const;
+    void end_region(Scanner& operands) const;
 
-    Section& section() const { return as.section_at(as.current_section()); }
+    Section& section() const { return as->section_at(as->current_section()); }
     /// Whether references within a section get relocations too, as with GNU as.
     bool describes_code_to_linker() const {
-        return as.options.preferences.linker_relaxation || !as.options.preferences.self_contained;
+        return line.options().preferences.linker_relaxation || !line.options().preferences.self_contained;
     }
-    bool has_origin() const { return as.options.passes && section().origin; }
+    bool has_origin() const { return line.options().passes && line.has_origin(); }
 
     /// The options from here on are missing from the processor.
     Option first_missing_ = Option(UINT8_MAX);
     std::string_view processor_;
     bool narrows_;
     bool relocates_local_labels_ = true;
-    LiteralPools literals_;
-    std::vector<Region> regions_;
-    std::vector<LongJump> long_jumps_;
+    Unrecorded<LiteralPools> literals_;
+    Unrecorded<std::vector<Region>> regions_{line};
+    Unrecorded<std::vector<LongJump>> long_jumps_{line};
     /// The end of the last zero-overhead loop.
-    std::optional<Value> loop_end_;
+    Unrecorded<std::optional<Value>> loop_end_{line};
 };
 
 // explain.cpp

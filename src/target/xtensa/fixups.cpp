@@ -25,7 +25,7 @@ std::string property_section_name(const Section& section) {
 
 } // namespace
 
-uint16_t XtensaEncoder::data_fixup(unsigned size, Value value, Location location) {
+uint16_t XtensaEncoder::data_fixup(unsigned size, Value value, Location location) const {
     if (size == 4 && value.modifier < std::size(word_types))
         return word_types[value.modifier];
     if (value.modifier)
@@ -37,37 +37,37 @@ uint16_t XtensaEncoder::data_fixup(unsigned size, Value value, Location location
 
 uint16_t XtensaEncoder::relative_twin(uint16_t type) const { return type == R_XTENSA_32 ? R_XTENSA_32_PCREL : 0; }
 
-void XtensaEncoder::resolve(const Fixup& fixup) {
+void XtensaEncoder::resolve(const Fixup& fixup) const {
     if (fixup.type == R_XTENSA_SLOT0_OP)
         return resolve_operand(fixup);
     if (fixup.type == R_XTENSA_ASM_EXPAND)
-        return fixup.value.plus && !fixup.value.minus ? as.relocate(fixup) : void();
+        return fixup.value.plus && !fixup.value.minus ? as->relocate(fixup) : void();
     if (fixup.type != R_XTENSA_32)
-        return as.resolve(fixup);
+        return as->resolve(fixup);
     if (fixup.value.is_constant())
         check_range(fixup.location, "a 32-bit word", fixup.value.constant, INT32_MIN, UINT32_MAX);
     std::vector<Object::Relocation>& relocations = section().relocations;
     size_t count = relocations.size();
-    as.resolve(fixup);
+    as->resolve(fixup);
     // An offset into a section is kept in the bytes, although the relocation has room for it.
     if (relocations.size() > count && relocations.back().type == R_XTENSA_32 &&
         as[relocations.back().symbol].flags & Symbol::of_section)
-        store(as.place_of(fixup), uint32_t(std::exchange(relocations.back().addend, 0)));
+        store(as->place_of(fixup), uint32_t(std::exchange(relocations.back().addend, 0)));
 }
 
-void XtensaEncoder::resolve_operand(const Fixup& fixup) {
+void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
     const Value& value = fixup.value;
     const Symbol& symbol = as[value.plus];
     if (value.minus)
         fail(fixup.location, "expected a label, not a difference of labels");
     bool known =
-        value.plus ? as.section_of(symbol) == as.current_section() && symbol.binding != STB_WEAK : has_origin();
+        value.plus ? as->section_of(symbol) == as->current_section() && symbol.binding != STB_WEAK : has_origin();
     if (!known)
-        return as.relocate(fixup);
+        return as->relocate(fixup);
 
-    uint8_t* place = as.place_of(fixup);
+    uint8_t* place = as->place_of(fixup);
     const RelativeField& field = *relative_field(place);
-    int64_t target = wrapping_add(value.constant, value.plus ? as.offset_of(symbol) : 0);
+    int64_t target = wrapping_add(value.constant, value.plus ? as->offset_of(symbol) : 0);
     int64_t distance = wrapping_subtract(target, fixup.offset + (value.plus ? 0 : *section().origin));
     bool is_load = (place[0] & 0xf) == 1;
     if (field.counts_words && target & 3)
@@ -87,9 +87,9 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) {
     bool relocated = value.plus && describes_code_to_linker() && !optional &&
                      (relocates_local_labels_ || symbol.binding != STB_LOCAL);
     if (!relocated || symbol.binding == STB_LOCAL)
-        as.apply(fixup, distance);
+        as->apply(fixup, distance);
     if (relocated)
-        as.relocate(fixup);
+        as->relocate(fixup);
     else if (field.counts_words)
         section().alignment = std::max<uint64_t>(section().alignment, 4);
 }
@@ -98,16 +98,16 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) {
 void XtensaEncoder::on_layout_done() {
     if (!describes_code_to_linker())
         return;
-    for (SectionId id = 1, count = as.section_count(); id < count; ++id) {
-        const Section& code = as.section_at(id);
+    for (SectionId id = 1, count = as->section_count(); id < count; ++id) {
+        const Section& code = as->section_at(id);
         if (!(code.flags & SHF_EXECINSTR) || !code.size || code.discarded)
             continue;
         std::string name = property_section_name(code);
-        as.switch_to(as.section({name, SHT_PROGBITS, code.flags & SHF_GROUP, 0, code.group, code.comdat}));
-        as.add_relocation(as.code().size(), R_XTENSA_32, code.symbol, 0);
-        as.data(0, 4, nullptr);
-        as.data(int64_t(code.size), 4, nullptr);
-        as.data(literals_.holds_literals(id) ? holds_literals : holds_instructions | stays_as_it_is, 4, nullptr);
+        as->switch_to(as->section({name, SHT_PROGBITS, code.flags & SHF_GROUP, 0, code.group, code.comdat}));
+        as->add_relocation(as->code().size(), R_XTENSA_32, code.symbol, 0);
+        as->data(0, 4, nullptr);
+        as->data(int64_t(code.size), 4, nullptr);
+        as->data(literals_->holds_literals(id) ? holds_literals : holds_instructions | stays_as_it_is, 4, nullptr);
     }
 }
 

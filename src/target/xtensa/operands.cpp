@@ -32,7 +32,7 @@ const Form* form_before_dot(std::string_view name) {
 
 } // namespace
 
-bool XtensaEncoder::parse(Scanner& text, Instruction& instruction) {
+bool XtensaEncoder::parse(Scanner& text, Instruction& instruction) const {
     std::string_view name = text.name();
     instruction.location = name.data();
     if (name.starts_with('_')) {
@@ -63,7 +63,7 @@ bool XtensaEncoder::parse(Scanner& text, Instruction& instruction) {
     return true;
 }
 
-void XtensaEncoder::parse_operand(Scanner& text, const Form& form, unsigned index, Operand& operand) {
+void XtensaEncoder::parse_operand(Scanner& text, const Form& form, unsigned index, Operand& operand) const {
     Role role = form.operand(index).role;
     operand.location = text.location();
     Scanner ahead = text;
@@ -81,7 +81,7 @@ void XtensaEncoder::parse_operand(Scanner& text, const Form& form, unsigned inde
     if (role == Role::special_register || role == Role::user_register) {
         std::string_view name = ahead.name();
         if (!name.empty() && is_letter(name[0]) && ahead.done() &&
-            (find_special_register(role, name) || (!as.find_symbol(name) && !as.options.passes))) {
+            (find_special_register(role, name) || (!as->find_symbol(name) && !line.options().passes))) {
             operand = special_operand(form, name);
             text = ahead;
             return;
@@ -89,7 +89,7 @@ void XtensaEncoder::parse_operand(Scanner& text, const Form& form, unsigned inde
     }
     text.accept('#');
     operand.kind = OperandKind::immediate;
-    operand.value = as.reader->expression(text);
+    operand.value = line.reader().expression(text);
 }
 
 Operand XtensaEncoder::special_operand(const Form& form, std::string_view name) const {
@@ -127,7 +127,7 @@ bool XtensaEncoder::is_mnemonic(std::string_view word) const {
 
 Register XtensaEncoder::find_register(std::string_view name) const { return register_named(name); }
 
-unsigned XtensaEncoder::dwarf_register(Scanner& text) {
+unsigned XtensaEncoder::dwarf_register(Scanner& text) const {
     std::string_view name = text.name();
     Register reg = register_named(name);
     if (reg.bank != a_bank)

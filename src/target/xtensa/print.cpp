@@ -4,7 +4,7 @@
 
 namespace tenon::xtensa {
 
-void XtensaEncoder::print_modified(Value value, PrintContext& context) {
+void XtensaEncoder::print_modified(Value value, PrintContext& context) const {
     if (!value.modifier || value.modifier >= std::size(suffix_names))
         return context.value(value);
     // The suffix belongs to the symbol, so the addend comes after it.

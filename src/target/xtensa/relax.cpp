@@ -47,7 +47,7 @@ constexpr unsigned loop_padding(uint64_t body) { return body & 2 ? 2 : 0; }
 
 } // namespace
 
-void XtensaEncoder::put_transformed_jump(const Instruction& instruction, uint32_t word, const Operand& target) {
+void XtensaEncoder::put_transformed_jump(const Instruction& instruction, uint32_t word, const Operand& target) const {
     const auto mnemonic = Mnemonic(instruction.mnemonic);
     if (mnemonic == Mnemonic::j_l)
         return put_long_jump(word, bits_of(Mnemonic::jx) | instruction.operands[1].reg.number << 8, target);
@@ -63,34 +63,34 @@ void XtensaEncoder::put_transformed_jump(const Instruction& instruction, uint32_
     Item item{.value = target.value, .location = target.location, .form = uint8_t(Variable::branch), .bits = word};
     if (form_of(mnemonic).needs == Option::loops) {
         item.form = uint8_t(Variable::loop);
-        loop_end_ = target.value;
+        *loop_end_ = target.value;
         section().alignment = std::max<uint64_t>(section().alignment, 4);
-        return as.item(item);
+        return line.item(item);
     }
     if (size_of_word(word) == 2)
         item.bits = wide_twin(word);
     if (size_of_word(word) == 2 || (narrows_ && tests_zero(word)))
         item.state |= may_be_narrow;
-    if (loop_end_ &&
-        (!loop_end_->plus || !as[loop_end_->plus].is_defined() || as[loop_end_->plus].flags & Symbol::stale))
+    if (std::optional<Value> end = *loop_end_;
+        end && (!end->plus || !as[end->plus].is_defined() || as[end->plus].flags & Symbol::stale))
         item.state |= in_loop;
-    as.item(item);
+    line.item(item);
 }
 
-void XtensaEncoder::put_long_jump(uint32_t direct, uint32_t indirect, const Operand& target) {
-    if (as.options.passes) {
+void XtensaEncoder::put_long_jump(uint32_t direct, uint32_t indirect, const Operand& target) const {
+    if (line.options().passes) {
         put_literal_load(bits(indirect, 8, 4), target.value, target.location);
         return put(indirect);
     }
-    LiteralPools::Home home = literals_.home();
-    long_jumps_.push_back({target.value, as.position(), home, target.location, direct, indirect});
-    as.item({.location = target.location, .form = uint8_t(Variable::long_jump), .bits = long_jumps_.size() - 1});
+    LiteralPools::Home home = literals_->home();
+    long_jumps_->push_back({target.value, as->position(), home, target.location, direct, indirect});
+    line.item({.location = target.location, .form = uint8_t(Variable::long_jump), .bits = long_jumps_->size() - 1});
 }
 
 // Literals must exist before layout, so this goes by an estimate of the distance, and keeps half the reach in hand.
-void XtensaEncoder::settle_long_jumps() {
-    for (LongJump& jump : long_jumps_) {
-        Value target = as.reduce(jump.target);
+void XtensaEncoder::settle_long_jumps() const {
+    for (LongJump& jump : *long_jumps_) {
+        Value target = as->reduce(jump.target);
         const Symbol& symbol = as[target.plus];
         bool near = symbol.kind == SymbolKind::label && symbol.binding != STB_WEAK && !target.minus &&
                     !target.modifier && fits_signed(target.constant, 32) &&
@@ -98,16 +98,16 @@ void XtensaEncoder::settle_long_jumps() {
                     reaches(jump.direct, 2 * (int64_t{symbol.position.offset} - jump.position.offset + target.constant +
                                               6 * (int64_t{symbol.position.items} - jump.position.items)));
         if (!near)
-            jump.literal = literals_.find_or_add(jump.home, jump.target, jump.location);
+            jump.literal = literals_->find_or_add(jump.home, jump.target, jump.location);
     }
 }
 
-unsigned XtensaEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) {
+unsigned XtensaEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) const {
     switch (Variable(item.form)) {
     case Variable::branch: return branch_size(item, reach);
     case Variable::loop: return loop_size(item, reach);
-    case Variable::long_jump: return long_jumps_[item.bits].literal ? 6 : 3;
-    case Variable::pool: return literals_.pool_size(item, reach);
+    case Variable::long_jump: return (*long_jumps_)[item.bits].literal ? 6 : 3;
+    case Variable::pool: return literals_->pool_size(item, reach);
     case Variable::padding: break;
     }
     // No instruction is one byte long.
@@ -132,7 +132,7 @@ unsigned XtensaEncoder::branch_size(Item& item, const Reach& reach) const {
     return narrow && !(item.state & outgrew_narrow) ? 2 : 3;
 }
 
-void XtensaEncoder::emit_branch(const Item& item) {
+void XtensaEncoder::emit_branch(const Item& item) const {
     auto word = uint32_t(item.bits);
     if (item.size <= 3)
         return put_relative(item.size == 2 ? narrow_twin(word) : word, item.value, item.location);
@@ -156,7 +156,7 @@ unsigned XtensaEncoder::loop_size(Item& item, const Reach& reach) const {
 
 // A loop whose end is out of reach starts as an empty one, and then has its bounds moved. The count register serves
 // for that, and gets its value back from LCOUNT.
-void XtensaEncoder::emit_loop(const Item& item, const Reach& reach) {
+void XtensaEncoder::emit_loop(const Item& item, const Reach& reach) const {
     using enum Mnemonic;
     if (item.size % 3)
         put(nop_n, {});
@@ -179,47 +179,47 @@ void XtensaEncoder::emit_loop(const Item& item, const Reach& reach) {
     put(addi, {count, count, 1});
 }
 
-void XtensaEncoder::emit_long_jump(const LongJump& jump) {
+void XtensaEncoder::emit_long_jump(const LongJump& jump) const {
     if (!jump.literal)
         return put_relative(jump.direct, jump.target, jump.location);
     put_relative(bits_of(Mnemonic::l32r) | bits(jump.indirect, 8, 4) << 4, *jump.literal, jump.location);
     // This lets a linker go back to a direct call.
     if (jump.direct != bits_of(Mnemonic::j) && describes_code_to_linker() && jump.target.plus && !jump.target.modifier)
-        as.fixup(R_XTENSA_ASM_EXPAND, jump.target, 3, jump.location);
+        line.fixup(R_XTENSA_ASM_EXPAND, jump.target, 3, jump.location);
     put(jump.indirect);
 }
 
-void XtensaEncoder::emit_padding(uint64_t size) {
+void XtensaEncoder::emit_padding(uint64_t size) const {
     for (; size % 3; size -= 2)
         put(bits_of(Mnemonic::nop_n));
     for (; size; size -= 3)
         put(bits_of(Mnemonic::nop));
 }
 
-void XtensaEncoder::emit_item(const Item& item, const Reach& reach) {
+void XtensaEncoder::emit_item(const Item& item, const Reach& reach) const {
     switch (Variable(item.form)) {
     case Variable::branch: return emit_branch(item);
     case Variable::loop: return emit_loop(item, reach);
-    case Variable::long_jump: return emit_long_jump(long_jumps_[item.bits]);
-    case Variable::pool: return literals_.emit_pool(item);
+    case Variable::long_jump: return emit_long_jump((*long_jumps_)[item.bits]);
+    case Variable::pool: return literals_->emit_pool(item);
     case Variable::padding: return emit_padding(item.size);
     }
 }
 
-void XtensaEncoder::pad_code(std::span<uint8_t> padding, uint8_t /*style*/) {
+void XtensaEncoder::pad_code(std::span<uint8_t> padding, uint8_t /*style*/) const {
     std::fill(padding.begin(), padding.end(), 0);
 }
 
 // Zeros are an illegal instruction, so they do only where nothing runs into them.
-bool XtensaEncoder::align_code(uint64_t alignment, Location location) {
+bool XtensaEncoder::align_code(uint64_t alignment, Location location) const {
     if (!(state & transforms) || state & unreachable || !section().mode || alignment == 1)
         return false;
-    as.item({.location = location, .form = uint8_t(Variable::padding), .bits = alignment});
+    line.item({.location = location, .form = uint8_t(Variable::padding), .bits = alignment});
     return true;
 }
 
 // A compiler's labels for debug information, such as `.LFE3`, must not change the code.
-void XtensaEncoder::on_label(SymbolId label) {
+void XtensaEncoder::on_label(SymbolId label) const {
     const Symbol& symbol = as[label];
     std::string_view name = symbol.name();
     bool for_debugger = name.size() > 2 && name.starts_with(".L") && name[2] >= 'A' && name[2] <= 'Z';
@@ -228,6 +228,6 @@ void XtensaEncoder::on_label(SymbolId label) {
 }
 
 // The bit is about one section. What another was last doing is not known.
-void XtensaEncoder::on_leave_section() { state &= ~unreachable; }
+void XtensaEncoder::on_leave_section() const { state &= ~unreachable; }
 
 } // namespace tenon::xtensa

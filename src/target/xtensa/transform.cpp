@@ -5,7 +5,7 @@
 namespace tenon::xtensa {
 
 // False if the instruction stays as it is, which may mean that it is wrong.
-bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& numbers) {
+bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& numbers) const {
     using enum Mnemonic;
     const auto mnemonic = Mnemonic(instruction.mnemonic);
     const Operand* operands = instruction.operands;
@@ -46,35 +46,35 @@ bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& n
     }
 }
 
-bool XtensaEncoder::put_if_fits(Mnemonic mnemonic, const Numbers& numbers) {
+bool XtensaEncoder::put_if_fits(Mnemonic mnemonic, const Numbers& numbers) const {
     std::optional<uint32_t> word = pack(form_of(mnemonic), numbers);
     if (word)
         put(*word);
     return word.has_value();
 }
 
-bool XtensaEncoder::put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers& numbers) {
+bool XtensaEncoder::put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers& numbers) const {
     return (narrows_ && put_if_fits(narrow, numbers)) || put_if_fits(wide, numbers);
 }
 
-bool XtensaEncoder::put_move(int64_t to, int64_t from) {
+bool XtensaEncoder::put_move(int64_t to, int64_t from) const {
     return put_narrowest(Mnemonic::mov_n, Mnemonic::mov, {to, from});
 }
 
 // 0 is not among the constants that a branch can hold, since there are branches just for that.
-bool XtensaEncoder::put_zero_test(Mnemonic test, const Instruction& comparison, const Numbers& numbers) {
+bool XtensaEncoder::put_zero_test(Mnemonic test, const Instruction& comparison, const Numbers& numbers) const {
     if (numbers[1] == 0)
         encode(make_instruction(test, {comparison.operands[0], comparison.operands[2]}, comparison.location));
     return numbers[1] == 0;
 }
 
-bool XtensaEncoder::put_literal_load(int64_t to, Value value, Location location) {
-    Value place = literals_.find_or_add(value, location);
+bool XtensaEncoder::put_literal_load(int64_t to, Value value, Location location) const {
+    Value place = literals_->find_or_add(value, location);
     put_relative(*pack(form_of(Mnemonic::l32r), {to}), place, location);
     return true;
 }
 
-bool XtensaEncoder::put_add(const Numbers& numbers, Location location) {
+bool XtensaEncoder::put_add(const Numbers& numbers, Location location) const {
     using enum Mnemonic;
     const auto [to, from, amount, unused] = numbers;
     if (amount == 0 && narrows_)
@@ -91,7 +91,7 @@ bool XtensaEncoder::put_add(const Numbers& numbers, Location location) {
 }
 
 // The destination holds the address for a moment. A store has no such register to spare.
-bool XtensaEncoder::put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& numbers, Location location) {
+bool XtensaEncoder::put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& numbers, Location location) const {
     if (put_narrowest(narrow, wide, numbers))
         return true;
     const auto [to, base, offset, unused] = numbers;

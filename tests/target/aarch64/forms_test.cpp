@@ -144,7 +144,7 @@ TEST(AArch64Forms, ThePrintedPreambleEnablesEverythingForGnuToo) {
     Words lines;
     for (const Instruction& instruction : one_of_each_need())
         lines.push_back(bench.print(instruction));
-    EXPECT_TRUE(same_lines_as_gnu({a64, bench.as.encoder().print_preamble(false), {"-W"}}, lines));
+    EXPECT_TRUE(same_lines_as_gnu({a64, bench.as.edit_encoder().print_preamble(false), {"-W"}}, lines));
 }
 
 TEST(AArch64Forms, SystemRegistersHaveGnusNumbersAndDirections) {

@@ -289,7 +289,7 @@ std::string Workbench::print(const Instruction& instruction) {
     struct Printer final : PrintContext {
         void value(Value) override { out += "symbol"; }
     } printer;
-    as.encoder().print(instruction, printer);
+    as.edit_encoder().print(instruction, printer);
     return printer.out;
 }
 
