@@ -37,7 +37,8 @@ Names numbered(std::string_view list) {
 const Names register_sets = {
     {"any", 0xffff}, {"no_pc", 0x7fff}, {"no_sp", 0xdfff}, {"general", general_registers}, {"even", 0x1555},
     {"low", 0xff}, {"high", 0xff00}, {"low_lr", 0x40ff}, {"low_pc", 0x80ff}, {"below_r12", 0x0fff},
-    {"below_sp", 0x1fff},
+    {"below_sp", 0x1fff}, {"first", 1}, {"first_four", 0xf}, {"wmmx_control", 0xf0f}, {"wmmx_general", 0xf00},
+    {"fp_numbers", 0xffb},
     {"sp", 0x2000}, {"lr", 0x4000}, {"pc", 0x8000},
 };
 const Names class_names = {
@@ -64,10 +65,11 @@ const Names kind_classes = {
     {"left_shift", number_class}, {"right_shift", number_class}, {"real", real_class | number_class},
     {"zero", real_class | number_class}, {"vector_move", real_class | number_class},
     {"vector_logic", real_class | number_class}, {"keyword", keyword_class}, {"it_condition", keyword_class},
+    {"fpa_constant", real_class | number_class},
 };
 // clang-format on
 const Names keyword_groups = numbered("condition barrier endian interrupts status banked special flags fp_system");
-const Names bank_names = numbered("none core single double");
+const Names bank_names = numbered("none core single double quad p c fpa acc wr wc mvf mvd mvfx mvdx mvax dspsc");
 const Names set_names = numbered("a32 coprocessor vfp neon thumb");
 const Names type_families = numbered("x i s u p f bf");
 
@@ -85,8 +87,10 @@ void apply_setting(const Row& row, Operand& slot, const string& word, unsigned& 
         {"base", &slot.base_at}, {"pre", &slot.pre_at}, {"up", &slot.up_at}, {"back", &slot.back_at}};
     if (size_t dots = word.find(".."); dots != word.npos) {
         slot.low = std::stoi(word), slot.high = std::stoi(word.substr(dots + 2));
-    } else if (word[0] == '*' || word[0] == '+') {
-        (word[0] == '*' ? slot.scale : slot.bias) = std::stoi(word.substr(1));
+    } else if (word[0] == '*') {
+        slot.scale = std::stoi(word.substr(1));
+    } else if (word[0] == '+') {
+        slot.bias = std::stoi(word.substr(1));
     } else if (word[0] == ':') {
         slot.high |= std::stoi(value) << 4 * std::countr_zero(std::stoul(key.substr(1)) / 16);
     } else if (std::isdigit(word[0])) {
@@ -187,9 +191,9 @@ private:
         for (Slot::Run run : slot.runs)
             runs += braced(listed(run.width, run.at));
         size_t index = slot_pool_.add(braced(
-            listed(slot.classes) + "SlotKind::" + slot.kind_name + "," + listed(slot.scale, slot.bias, slot.shifts) +
-            braced(runs) + listed(slot.low, slot.high, slot.registers, slot.indexes, slot.modes) +
-            slot.relocation_name + "," + listed(slot.base_at, slot.pre_at, slot.up_at, slot.back_at, slot.bank)));
+            listed(slot.classes) + "SlotKind::" + slot.kind_name + "," + listed(slot.bias, slot.shifts) + braced(runs) +
+            listed(slot.low, slot.high, slot.registers, slot.indexes, slot.scale, slot.modes) + slot.relocation_name +
+            "," + listed(slot.base_at, slot.pre_at, slot.up_at, slot.back_at, slot.bank)));
         if (index == slots_.size())
             slots_.push_back(slot);
         return index;
@@ -302,7 +306,9 @@ private:
 
     string form_row(const Form& form) const {
         auto classes = [&](unsigned index) { return form.operand_count ? slots_[form.slots[index]].classes : ~0u; };
-        return braced(listed(form.needs, form.bits, form.rules) +
+        string needs =
+            "Features{" + std::to_string(uint64_t(form.needs >> 64)) + "} << 64 | " + listed(uint64_t(form.needs));
+        return braced(needs + listed(form.bits, form.rules) +
                       braced(listed(classes(0), classes(form.operand_count - 1))) + braced(listed_all(form.types)) +
                       braced(listed_all(std::span(form.slots, form.operand_count))) +
                       listed(form.operand_count, form.size, form.element) + "FormSet" + braced(listed(int(form.set))));

@@ -13,7 +13,25 @@
 
 namespace tenon::arm {
 
-enum Bank : uint8_t { core_bank = 1, single_bank, double_bank, quad_bank, coprocessor_bank, coprocessor_register_bank };
+enum Bank : uint8_t {
+    core_bank = 1,
+    single_bank,
+    double_bank,
+    quad_bank,
+    coprocessor_bank,
+    coprocessor_register_bank,
+    // The old coprocessors' own names for their registers, such as `Register{wr_bank, 3}` for `wr3`.
+    fpa_bank,
+    acc_bank,
+    wr_bank,
+    wc_bank, ///< `wcid`, `wcon`, `wcssf` and `wcasf` are 0 to 3, and `wcgr0` is 8.
+    mvf_bank,
+    mvd_bank,
+    mvfx_bank,
+    mvdx_bank,
+    mvax_bank,
+    dspsc_bank,
+};
 
 constexpr Register r(uint8_t number) { return {core_bank, number}; }
 constexpr Register s(uint8_t number) { return {single_bank, number}; }

@@ -14,18 +14,18 @@ constexpr Features vfpv2 = vfp | dp | vfp2, vfpv3xd = vfp | vfp3, vfpv3_d16 = vf
 constexpr Features fpv4_sp = vfpv3xd | half | fma, vfpv4_d16 = vfpv3_d16 | fpv4_sp, vfpv4 = vfpv4_d16 | d32;
 constexpr Features fpv5_sp = fpv4_sp | fp8, fpv5 = vfpv4_d16 | fp8, fpv8 = vfpv4 | fp8, neon8 = fpv8 | neon;
 
-constexpr Features armv2 = a32 | coprocessors | not_m | swap | before_v6, armv4 = armv2 | v3m | v4,
-                   armv4t = armv4 | v4t | thumb;
+constexpr Features armv1 = a32 | not_m | before_v6, armv2 = armv1 | v2 | coprocessors, armv3 = armv2 | swap | v3;
+constexpr Features armv4 = armv3 | v3m | v4, armv4t = armv4 | v4t | thumb;
 constexpr Features armv5t = armv4t | v5, armv5te = armv5t | v5e | v5te;
 constexpr Features armv6 = (armv5te | v5j | v6) & ~before_v6, armv6k = armv6 | v6k | thumb_hints | a32_nop;
-constexpr Features thumb2 = v6t2 | baseline | system | thumb_hints | coprocessors | thumb_nop,
+constexpr Features thumb2 = v6t2 | baseline | system | thumb_hints | coprocessors | thumb_nop | low_add,
                    armv6t2 = armv6 | v6k | thumb2 | dsp;
 constexpr Features armv7a = armv6k | armv6t2 | v7 | barriers, idiv = divide | a32_divide;
 constexpr Features armv7ve = armv7a | idiv | mp | security | virtualization;
 constexpr Features armv8 = (armv7ve | v8 | acquire) & ~swap, armv8_1 = armv8 | crc | pan | rdma,
                    armv8_2 = armv8_1 | ras;
-constexpr Features armv8_3 = armv8_2 | complex, armv8_4 = armv8_3 | dotprod, armv8_5 = armv8_4 | sb;
-constexpr Features armv6m = thumb | v4t | v5 | v6 | system | thumb_hints | barriers | m_profile;
+constexpr Features armv8_3 = armv8_2 | complex, armv8_4 = armv8_3 | dotprod, armv8_5 = armv8_4 | sb | predres;
+constexpr Features armv6m = thumb | v4t | v5 | v6 | system | thumb_hints | barriers | m_profile | low_add;
 constexpr Features armv7 = armv6m | thumb2 | v5te | v7, armv7m = armv7 | divide;
 constexpr Features armv8m_base = armv6m | baseline | divide | acquire | cmse, armv8m = armv8m_base | armv7m;
 
@@ -33,6 +33,11 @@ constexpr Features armv8m_base = armv6m | baseline | divide | acquire | cmse, ar
 // clang-format off
 constexpr Architecture architectures[] = {
     // name         number profile  features                   fp          simd
+    {"armv1",          0,  0,    armv1},
+    {"armv2",          0,  0,    armv2},
+    {"armv2a",         0,  0,    armv2 | swap},
+    {"armv3",          0,  0,    armv3},
+    {"armv3m",         0,  0,    armv3 | v3m},
     {"armv4",          1,  0,    armv4},
     {"armv4t",         2,  0,    armv4t},
     {"armv5t",         3,  0,    armv5t},
@@ -50,10 +55,10 @@ constexpr Architecture architectures[] = {
     {"armv7-r",        10, 'R',  armv7a | divide,              vfpv3_d16},
     {"armv7ve",        10, 'A',  armv7ve,                      vfpv4_d16,  vfpv4 | neon},
     {"armv8-a",        14, 'A',  armv8,                        fpv8,       neon8},
-    {"armv8-r",        15, 'R',  armv8,                        fpv8,       neon8},
+    {"armv8-r",        15, 'R',  armv8 | v8r,                  fpv8,       neon8},
     {"armv8-m.base",   16, 'M',  armv8m_base},
     {"armv8-m.main",   17, 'M',  armv8m,                       fpv5_sp},
-    {"armv8.1-m.main", 21, 'M',  armv8m | ras,                 fpv5_sp | fp16},
+    {"armv8.1-m.main", 21, 'M',  armv8m | ras | v8_1m,         fpv5_sp | fp16},
     {"armv8.1-a",      14, 'A',  armv8_1,                      fpv8,       neon8},
     {"armv8.2-a",      14, 'A',  armv8_2,                      fpv8,       neon8},
     {"armv8.3-a",      14, 'A',  armv8_3,                      fpv8,       neon8},
@@ -67,20 +72,26 @@ constexpr Architecture architectures[] = {
     {"armv9.2-a",      22, 'A',  armv8_5 | bf16,               fpv8,       neon8},
     {"armv9.3-a",      22, 'A',  armv8_5 | bf16,               fpv8,       neon8},
     // Subsets and other spellings.
-    {"armv2",          0,  0,    armv2 & ~swap},
-    {"armv2a",         0,  0,    armv2},
-    {"armv3",          0,  0,    armv2},
-    {"armv3m",         0,  0,    armv2 | v3m},
+    {"armv2s",         0,  0,    armv2 | swap},
+    {"armv4xm",        1,  0,    armv4 & ~v3m},
+    {"armv4txm",       2,  0,    armv4t & ~v3m},
+    {"armv5txm",       3,  0,    armv5t & ~v3m},
     {"armv5",          3,  0,    armv4 | v5 | v4t},
     {"armv5texp",      4,  0,    armv5t | v5e,                 vfpv2},
     {"armv6j",         6,  0,    armv6,                        vfpv2},
     {"armv6z",         7,  0,    armv6k | security,            vfpv2},
     {"armv6zk",        7,  0,    armv6k | security,            vfpv2},
     {"armv6kt2",       8,  0,    armv6t2 | armv6k,             vfpv2},
+    {"armv6zt2",       8,  0,    armv6t2 | armv6k | security,  vfpv2},
+    {"armv6kzt2",      8,  0,    armv6t2 | armv6k | security,  vfpv2},
+    {"armv6zkt2",      8,  0,    armv6t2 | armv6k | security,  vfpv2},
     {"armv7",          10, 0,    armv7,                        vfpv3_d16},
     {"armv7a",         10, 'A',  armv7a,                       vfpv3_d16,  vfpv3 | neon},
     {"armv7r",         10, 'R',  armv7a | divide,              vfpv3_d16},
     {"armv7m",         10, 'M',  armv7m},
+    {"xscale",         4,  0,    armv5te | xscale},
+    {"iwmmxt",         4,  0,    armv5te | xscale | iwmmxt},
+    {"iwmmxt2",        4,  0,    armv5te | xscale | iwmmxt | iwmmxt2},
 };
 
 /// Processors that are the same to an assembler, by their names with blanks between them.
@@ -90,25 +101,33 @@ struct CpuFamily {
 };
 
 constexpr CpuFamily cpu_families[] = {
-    {"arm2", "armv2"}, {"arm250 arm3", "armv2a"}, {"arm6 arm60 arm600 arm610 arm7 arm700 arm710 arm7500", "armv3"},
-    {"arm7m arm7dm", "armv3m"},
-    {"arm8 arm810 strongarm strongarm110 strongarm1100 strongarm1110 fa526 fa626", "armv4"},
-    {"arm7t arm7tdmi arm7tdmi-s arm710t arm720t arm740t arm9 arm9tdmi arm920 arm920t arm922t arm940t ep9312", "armv4t"},
+    {"arm1", "armv1"}, {"arm2", "armv2"}, {"arm250 arm3", "armv2a"},
+    {"arm6 arm60 arm600 arm610 arm620 arm7 arm7d arm7di arm70 arm700 arm700i arm710 arm710c arm720 arm7100 arm7500 "
+     "arm7500fe", "armv3"},
+    {"arm7m arm7dm arm7dmi", "armv3m"},
+    {"arm8 arm810 strongarm strongarm1 strongarm110 strongarm1100 strongarm1110 fa526 fa626", "armv4"},
+    {"arm7t arm7tdmi arm7tdmi-s arm710t arm720t arm740t arm9 arm9tdmi arm920 arm920t arm922t arm940t", "armv4t"},
+    {"ep9312", "armv4t", maverick},
     {"arm10t arm10tdmi arm1020t", "armv5t"},
-    {"arm9e arm946e arm946e-s arm966e arm966e-s arm968e-s arm10e arm1020 arm1020e arm1022e xscale", "armv5te"},
+    {"arm9e-r0 arm946e-r0 arm966e-r0", "armv5texp"},
+    {"arm9e arm946e arm946e-s arm966e arm966e-s arm968e-s arm10e arm1020 arm1020e arm1022e fa606te fa616te fa626te "
+     "fmp626 fa726te", "armv5te"},
+    {"xscale i80200", "xscale"}, {"iwmmxt", "iwmmxt"}, {"iwmmxt2", "iwmmxt2"},
     {"arm926ej arm926ejs arm926ej-s arm1026ejs arm1026ej-s", "armv5tej"},
     {"arm1136js arm1136j-s arm1136jfs arm1136jf-s", "armv6"},
     {"mpcore mpcorenovfp", "armv6k"},
     {"arm1156t2-s arm1156t2f-s", "armv6t2"},
     {"arm1176jz-s arm1176jzf-s", "armv6kz"},
     {"cortex-a8", "armv7-a", security},
-    {"cortex-a5 cortex-a9 marvell-pj4", "armv7-a", mp | security},
+    {"cortex-a5 cortex-a9 marvell-pj4 marvell-whitney", "armv7-a", mp | security},
     {"cortex-a7 cortex-a12 cortex-a15 cortex-a17", "armv7ve"},
-    {"cortex-a32 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 exynos-m1", "armv8-a", crc},
-    {"cortex-a55 cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-x1 neoverse-n1",
-     "armv8.2-a", fp16 | dotprod},
+    {"cortex-a32 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 exynos-m1 xgene2", "armv8-a", crc},
+    {"xgene1", "armv8-a"},
+    {"cortex-a55 cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-x1 cortex-x1c "
+     "ares neoverse-n1", "armv8.2-a", fp16 | dotprod},
     {"neoverse-v1", "armv8.4-a", fp16 | bf16 | i8mm},
-    {"neoverse-n2 cortex-a710", "armv9-a", fp16 | bf16 | i8mm},
+    {"neoverse-n2", "armv8.5-a", fp16 | bf16 | i8mm},
+    {"cortex-a710", "armv9-a", fp16 | bf16 | i8mm},
     {"cortex-r4 cortex-r4f", "armv7-r"},
     {"cortex-r5 cortex-r7 cortex-r8", "armv7-r", idiv},
     {"cortex-r52 cortex-r52plus", "armv8-r", crc},
@@ -129,6 +148,9 @@ struct Unit {
 
 constexpr Unit fpus[] = {
     {"softvfp", 0}, {"softfpa", 0}, {"softvfp+vfp", vfpv2}, {"vfp", vfpv2}, {"vfp9", vfpv2}, {"vfp10", vfpv2},
+    {"fpe", fpa}, {"fpe2", fpa}, {"fpe3", fpa | fpa2}, {"fpa", fpa | fpa2}, {"fpa10", fpa | fpa2}, {"fpa11", fpa | fpa2},
+    {"arm7500fe", fpa | fpa2}, {"maverick", maverick}, {"vfp10-r0", vfp | dp}, {"arm1020t", vfp | dp},
+    {"arm1020e", vfpv2}, {"arm1136jfs", vfpv2}, {"arm1136jf-s", vfpv2},
     {"vfpv2", vfpv2}, {"vfpxd", vfp}, {"vfp3", vfpv3}, {"vfpv3", vfpv3}, {"vfpv3-fp16", vfpv3 | half},
     {"vfpv3-d16", vfpv3_d16}, {"vfpv3-d16-fp16", vfpv3_d16 | half}, {"vfpv3xd", vfpv3xd},
     {"vfpv3xd-fp16", vfpv3xd | half}, {"vfpv4", vfpv4}, {"vfpv4-d16", vfpv4_d16}, {"fpv4-sp-d16", fpv4_sp},
@@ -140,9 +162,10 @@ constexpr Unit fpus[] = {
 
 constexpr Unit extensions[] = {
     {"idiv", idiv}, {"mp", mp}, {"sec", security}, {"virt", virtualization, idiv}, {"dsp", dsp}, {"crc", crc},
-    {"pan", pan}, {"ras", ras}, {"sb", sb}, {"os", 0}, {"predres", 0}, {"crypto", crypto, neon8}, {"rdma", rdma, neon8},
+    {"pan", pan}, {"ras", ras}, {"sb", sb}, {"os", 0}, {"predres", predres}, {"crypto", crypto, neon8}, {"rdma", rdma, neon8},
     {"dotprod", dotprod, neon8}, {"fp16", fp16, neon8}, {"fp16fml", fp16fml, neon8 | fp16}, {"bf16", bf16},
-    {"i8mm", i8mm}, {"fp", any_fpu}, {"simd", neon | crypto}, {"fp.dp", dp | vfp2, fpv5}, {"fp.sp", vfpv3xd},
+    {"i8mm", i8mm}, {"fp", any_fpu & ~old_units}, {"simd", neon | crypto}, {"fp.dp", dp | vfp2, fpv5}, {"fp.sp", vfpv3xd},
+    {"xscale", xscale}, {"iwmmxt", iwmmxt}, {"iwmmxt2", iwmmxt2},
 };
 // clang-format on
 } // namespace sets
@@ -180,7 +203,8 @@ std::string upper_case(std::string_view text) {
 
 const Architecture& architecture_with(Features features) {
     // Optional extensions do not call for a later architecture.
-    features &= feature::any_core & ~(feature::mp | feature::crc | feature::pan | feature::ras | feature::sb);
+    features &= feature::any_core &
+                ~(feature::mp | feature::crc | feature::pan | feature::ras | feature::sb | feature::predres);
     for (const Architecture& architecture : sets::architectures)
         if (!(features & ~architecture.features))
             return architecture;
@@ -205,7 +229,7 @@ void Processor::select_architecture(std::string_view text) {
         return;
     }
     select(find_architecture(name), 0, text);
-    name_ = upper_case(name.substr(std::string_view("armv").size()));
+    name_ = architecture_->name.starts_with("armv") ? upper_case(name.substr(4)) : name;
 }
 
 void Processor::select_cpu(std::string_view text) {

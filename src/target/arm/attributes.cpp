@@ -79,6 +79,7 @@ void BuildAttributes::describe_core(const Architecture& architecture, Features f
 
 void BuildAttributes::describe_fpu(Features features) {
     using namespace feature;
+    suggest(Tag_WMMX_arch, features & iwmmxt2 ? 2 : bool(features & iwmmxt));
     if (!(features & vfp))
         return;
     unsigned version = features & fp8 ? 7 : features & fma ? 5 : features & (vfp3 | d32) ? 3 : features & vfp2 ? 2 : 1;

@@ -96,11 +96,11 @@ void ArmEncoder::settings_changed() {
     Features features = processor_.features() | (fixes_bx_ ? feature::v4t : 0);
     bool is_open = !processor_.architecture();
     if (is_open && line.options().preferences.whole_instruction_set)
-        features |= feature::a32_nop | feature::thumb_nop;
+        features |= feature::a32_nop | feature::thumb_nop | feature::low_add;
     // GNU as lets any FPU convert half precision, and sources rely on that.
     features |= features & feature::vfp ? feature::half : 0;
     if (is_thumb() && !(features & feature::v6t2))
-        features &= ~feature::coprocessors;
+        features &= ~(feature::coprocessors | feature::any_fpu);
     features_ = features;
     // A linker can replace a marked `bx` for Armv4.
     const Architecture* claimed = attributes_.claimed_architecture;

@@ -40,7 +40,10 @@ void ArmEncoder::fail_unknown(std::string_view word) const {
 bool ArmEncoder::is_mnemonic(std::string_view word) const {
     Instruction instruction;
     char padded[32] = {};
-    return split_mnemonic({padded, word.copy(padded, std::min<size_t>(word.find('.'), 24))}, instruction);
+    const MnemonicRow* row =
+        split_mnemonic({padded, word.copy(padded, std::min<size_t>(word.find('.'), 24))}, instruction);
+    // In NASM's style a label needs no colon, and the old units have mnemonics such as `sine` and `fix`.
+    return row && !(convention() == Convention::nasm && form_table[row->begin[0]].needs & feature::old_units);
 }
 
 Register ArmEncoder::find_register(std::string_view name) const {
@@ -125,7 +128,7 @@ void ArmEncoder::put(uint32_t bits, unsigned size, bool thumb) const {
 void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bool in_block) const {
     const Form& form = *match.form;
     uint32_t bits = final_bits(instruction, match, is_thumb());
-    features_used |= match.needs;
+    features_used |= uint64_t(match.needs);
     if (match.remark) [[unlikely]] {
         as->warn(instruction.location, match.remark);
     }
@@ -178,8 +181,8 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
         return add_relaxing({bits, match.relocation}, {final_bits(instruction, wide, true), wide.relocation}, target,
                             flags, location);
     uint16_t type = match.relocation;
-    if (is_thumb() && (type == R_ARM_LDC_PC_G0 || type == half_offset) && is_place)
-        type = type == half_offset ? thumb_half_offset : thumb_word_offset;
+    if (is_thumb() && match.form->set != FormSet::thumb && is_place)
+        type = type == half_offset ? thumb_half_offset : type == byte_offset ? thumb_byte_offset : thumb_word_offset;
     else if (is_thumb() && match.form->set != FormSet::thumb)
         fail(location, "this relocation operator exists only in A32");
     else if (type == R_ARM_CALL && is_conditional(instruction))

@@ -74,6 +74,14 @@ std::string describe_registers(uint32_t set) {
     return parts.text();
 }
 
+std::string describe_unit_registers(const Slot& slot) {
+    auto name = [&](int number) { return register_name({slot.bank, uint8_t(number)}); };
+    int first = std::countr_zero(slot.registers), last = std::bit_width(slot.registers) - 1;
+    return first == last ? name(first) : name(first) + " to " + name(last);
+}
+
+int count_of(Features features) { return std::popcount(uint64_t(features)) + std::popcount(uint64_t(features >> 64)); }
+
 std::string describe_classes(uint32_t classes) {
     // clang-format off
     constexpr std::pair<uint32_t, const char*> names[] = {
@@ -147,6 +155,8 @@ private:
             if (attempt.slot->kind != SlotKind::same || closest_.size() == 1)
                 classes |= attempt.slot->classes;
         classes = classes ? classes : closest_[0].slot->classes;
+        if (classes == coprocessor_register_class)
+            return wrong_shape();
         return {place(), fmt::format("operand {} of `{}` must be {}", closest_[0].operand + 1, name_,
                                      describe_classes(classes))};
     }
@@ -192,9 +202,11 @@ private:
         Features missing = ~Features{0};
         for (const Attempt& attempt : closest_) {
             Features own = attempt.match.needs & ~context_.features;
-            missing = std::popcount(own) < std::popcount(missing) && !(own & feature::preferences) ? own : missing;
+            missing = count_of(own) < count_of(missing) && !(own & feature::preferences) ? own : missing;
         }
-        const FeatureName& feature = feature_names[std::countr_zero(missing)];
+        if (context_.thumb && missing & feature::any_fpu && !(context_.features & feature::v6t2))
+            missing = feature::v6t2;
+        const FeatureName& feature = first_feature(missing);
         if (missing == feature::v8 && !(closest_[0].form->needs & feature::v8))
             return {instruction_.location, fmt::format("before Armv8-A, Thumb's `{}` cannot use sp here", name_)};
         std::string note = fmt::format("enable it with `{}`", feature.directive);
@@ -211,6 +223,13 @@ private:
     }
 
     Error wrong_shape() const {
+        if (closest_[0].slot->classes == coprocessor_register_class) {
+            Alternatives parts;
+            for (const Attempt& attempt : closest_)
+                parts.add(describe_unit_registers(*attempt.slot));
+            return {place(),
+                    fmt::format("operand {} of `{}` must be {}", closest_[0].operand + 1, name_, parts.text())};
+        }
         // An address suits either the forms with an index or those without, and only its own say anything useful.
         const Attempt* best = &closest_.back();
         uint32_t registers = 0;
@@ -272,6 +291,8 @@ private:
                 return {place(),
                         "a floating-point constant must be 16 to 31 sixteenths, times 1/8 to 16, of either sign",
                         "load any other from memory"};
+            case SlotKind::fpa_constant:
+                return {place(), "FPA's constants are 0, 0.5, 1, 2, 3, 4, 5 and 10", "load any other from memory"};
             case SlotKind::vector_move:
             case SlotKind::vector_logic:
                 return {place(), "this constant has no NEON encoding", "build it in a core register and use `vdup`"};

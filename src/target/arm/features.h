@@ -6,13 +6,15 @@
 
 namespace tenon::arm {
 
-using Features = uint64_t;
+using Features = __uint128_t;
 
 // clang-format off
 #define TENON_ARM_FEATURES(row)                                                                                        \
     /*  name            how messages call it                        the directive that turns it on */                  \
     row(a32,            "the A32 instruction set",                  ".thumb")                                          \
     row(thumb,          "the Thumb instruction set",                ".arch armv4t")                                    \
+    row(v2,             "Armv2",                                    ".arch armv2")                                     \
+    row(v3,             "Armv3",                                    ".arch armv3")                                     \
     row(v3m,            "Armv3M",                                   ".arch armv4")                                     \
     row(v4,             "Armv4",                                    ".arch armv4")                                     \
     row(v4t,            "Armv4T",                                   ".arch armv4t")                                    \
@@ -45,11 +47,15 @@ using Features = uint64_t;
     row(pan,            "the `pan` extension",                      ".arch_extension pan")                             \
     row(ras,            "the `ras` extension",                      ".arch_extension ras")                             \
     row(sb,             "the `sb` extension",                       ".arch_extension sb")                              \
-    /* These three choose between encodings, and hold only where the source names an architecture. */                  \
+    row(predres,        "the `predres` extension",                  ".arch_extension predres")                         \
+    row(v8r,            "Armv8-R",                                  ".arch armv8-r")                                   \
+    row(v8_1m,          "Armv8.1-M",                                ".arch armv8.1-m.main")                            \
+    /* These four choose between encodings, and hold only where the source names an architecture. */                   \
+    row(low_add,        "Armv6T2 (Thumb-2) or Armv6-M",             ".arch armv7-a")                                   \
     row(before_v6,      "an architecture before Armv6",             ".arch armv5te")                                   \
     row(a32_nop,        "Armv6K",                                   ".arch armv6k")                                    \
     row(thumb_nop,      "Armv6T2 (Thumb-2)",                        ".arch armv7-a")                                   \
-    /* From here on, the floating-point unit. */                                                                       \
+    /* From here on, the coprocessors. */                                                                              \
     row(vfp,            "VFP",                                      ".fpu vfpv3")                                      \
     row(neon,           "NEON",                                     ".fpu neon")                                       \
     row(dp,             "VFP with double precision",                ".fpu vfpv3-d16")                                  \
@@ -66,7 +72,14 @@ using Features = uint64_t;
     row(dotprod,        "the `dotprod` extension",                  ".arch_extension dotprod")                         \
     row(complex,        "Armv8.3-A",                                ".arch armv8.3-a")                                 \
     row(bf16,           "the `bf16` extension",                     ".arch_extension bf16")                            \
-    row(i8mm,           "the `i8mm` extension",                     ".arch_extension i8mm")
+    row(i8mm,           "the `i8mm` extension",                     ".arch_extension i8mm")                            \
+    row(iwmmxt,         "iWMMXt",                                   ".arch_extension iwmmxt")                          \
+    row(iwmmxt2,        "iWMMXt2",                                  ".arch_extension iwmmxt2")                         \
+    /* No build attribute tells of the rest. */                                                                        \
+    row(xscale,         "XScale",                                   ".arch_extension xscale")                          \
+    row(maverick,       "Maverick",                                 ".arch_extension maverick")                        \
+    row(fpa,            "FPA",                                      ".fpu fpa")                                        \
+    row(fpa2,           "version 2 of FPA",                         ".fpu fpa")
 // clang-format on
 
 struct FeatureName {
@@ -77,6 +90,14 @@ struct FeatureName {
 inline constexpr FeatureName feature_names[] = {TENON_ARM_FEATURES(TENON_NAME)};
 #undef TENON_NAME
 
+/// `features` must not be empty.
+constexpr const FeatureName& first_feature(Features features) {
+    const FeatureName* name = feature_names;
+    for (; !(features & 1); features >>= 1)
+        ++name;
+    return *name;
+}
+
 namespace feature {
 #define TENON_INDEX(name, description, directive) name,
 enum class Index { TENON_ARM_FEATURES(TENON_INDEX) count };
@@ -85,9 +106,13 @@ enum class Index { TENON_ARM_FEATURES(TENON_INDEX) count };
 TENON_ARM_FEATURES(TENON_BIT)
 #undef TENON_BIT
 
-inline constexpr Features preferences = before_v6 | a32_nop | thumb_nop;
+inline constexpr Features preferences = low_add | before_v6 | a32_nop | thumb_nop;
 inline constexpr Features any_core = (vfp - 1) & ~preferences;
 inline constexpr Features any_fpu = (Features{1} << int(Index::count)) - vfp;
+/// The coprocessors from before VFP and NEON.
+inline constexpr Features old_units = iwmmxt | iwmmxt2 | xscale | maverick | fpa | fpa2;
+
+static_assert(int(Index::iwmmxt2) < 64, "the attributes come from `Encoder::features_used`, which has 64 bits");
 } // namespace feature
 
 } // namespace tenon::arm

@@ -62,6 +62,7 @@ enum class SlotKind : uint8_t {
     left_shift,    ///< The element's size plus the amount.
     right_shift,   ///< Twice the element's size less the amount.
     real,          ///< VFP's constant.
+    fpa_constant,  ///< One of FPA's eight.
     zero,          ///< `#0` or `#0.0`.
     vector_move,   ///< NEON's constant for `vmov` and `vmvn`.
     vector_logic,  ///< NEON's constant for `vorr` and `vbic`.
@@ -95,19 +96,19 @@ struct Slot {
 
     uint32_t classes = 0;
     SlotKind kind = SlotKind::core;
-    uint8_t scale = 1, bias = 0;
+    uint8_t bias = 0;
     /// A bit for each Shift.
     uint8_t shifts = 0;
     Run runs[4] = {};
     int32_t low = 0, high = 0;
-    /// The core registers that it takes, and those that may be an index or an amount.
+    /// The registers that it takes, and those that may be an index or an amount.
     uint16_t registers = 0, indexes = 0;
-    uint16_t modes = 0;
+    uint16_t scale = 1, modes = 0;
     /// For a label, the type of its fixup. For a number, the family of types that a modifier chooses from.
     uint16_t relocation = 0;
     /// Where an address keeps its base register, and its bits for pre-indexing, upward and write-back.
     uint8_t base_at = nowhere, pre_at = nowhere, up_at = nowhere, back_at = nowhere;
-    /// The Bank of a lane or of a VFP list.
+    /// The Bank of a lane, of a VFP list or of a coprocessor's register.
     uint8_t bank = 0;
 };
 
@@ -128,7 +129,7 @@ struct Slot {
     /* Properties. */                                                                                                  \
     row(s)               /* Bit 20 is the `s` suffix. */                                                               \
     row(conditional)     /* In A32, the top four bits are the condition. */                                            \
-    row(always)          /* It takes no condition, even in an IT block. */                                             \
+    row(always)          /* It takes no condition, and only a neutral one may be in an IT block. */                    \
     row(neutral)         /* In an IT block, it need not spell out the condition. */                                    \
     row(last)            /* It must end its IT block. */                                                               \
     row(jumps)           /* It must if it writes the PC. */                                                            \

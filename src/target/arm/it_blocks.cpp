@@ -16,7 +16,7 @@ bool ends_block(const Instruction& instruction, const Form& form) {
 }
 
 void check_allowed_in_block(const Instruction& instruction, const Form& form) {
-    if (form.rules & rule::always)
+    if (form.rules & rule::always && (!(form.rules & rule::neutral) || instruction.condition != unconditional))
         fail(instruction.location, "this form of `{}` cannot be conditional", std::string_view(row_of(instruction)));
 }
 

@@ -24,8 +24,7 @@ uint32_t register_class(const Operand& operand) {
     case double_bank: return has_lanes ? lane_class : double_class;
     case quad_bank: return number > 15 || has_lanes ? 0 : quad_class;
     case coprocessor_bank: return number > 15 || has_lanes ? 0 : coprocessor_class;
-    case coprocessor_register_bank: return number > 15 || has_lanes ? 0 : coprocessor_register_class;
-    default: return 0;
+    default: return number > 15 || has_lanes || !operand.reg ? 0 : coprocessor_register_class;
     }
 }
 
@@ -76,9 +75,18 @@ uint32_t class_of(const Operand& operand) {
     if (rules & rule::transfers && last.flags & (writes_back | post_index) &&
         base & named_registers(instruction, 0, moves_pair(instruction)))
         return object("the base register is written back, so it must not also be transferred", thumb);
-    if (rules & rule::distinct && instruction.operands[1].kind == OperandKind::reg &&
-        first.reg == instruction.operands[1].reg)
-        return object("the two destinations must be different registers", false);
+    if (rules & rule::transfers && first.reg == pc && last.reg == pc && !last.index && last.value.constant & 3 &&
+        Mnemonic(instruction.mnemonic) == Mnemonic::ldr)
+        return object("a load of pc must be from an aligned address", true);
+    if (rules & rule::transfers && last.index && Mnemonic(instruction.mnemonic) == Mnemonic::ldrd &&
+        named_registers(instruction, 0, true) >> last.index.number & 1)
+        return object("the index register must not also be loaded", false);
+    if (rules & rule::distinct) {
+        bool is_coprocessor = instruction.operand_count == 5;
+        const Operand* pair = instruction.operands + 2 * is_coprocessor;
+        if (pair[1].kind == OperandKind::reg && pair[0].reg == pair[1].reg)
+            return object("the two destinations must be different registers", is_coprocessor);
+    }
     if (rules & rule::status_apart &&
         (base | named_registers(instruction, 1, moves_pair(instruction))) >> first.reg.number & 1)
         return object("the status register must differ from the data and the base", true);

@@ -19,6 +19,19 @@ constexpr std::string_view modifier_names[] = {
     "plt", "got", "gotoff", "got_prel", "target1", "target2", "sbrel", "prel31", "tlsgd", "tlsldm", "tlsldo", "gottpoff",
     "tpoff", "tlsdesc", "tlscall", "tlsdescseq"};
 
+/// `count` registers whose names end in a number from 0, or if that is 0, one register with just this name.
+struct RegisterFamily {
+    std::string_view stem;
+    Register first;
+    uint8_t count = 0;
+};
+constexpr RegisterFamily old_unit_registers[] = {
+    {"f", {fpa_bank, 0}, 8}, {"acc", {acc_bank, 0}, 1}, {"wr", {wr_bank, 0}, 16}, {"wcid", {wc_bank, 0}},
+    {"wcon", {wc_bank, 1}}, {"wcssf", {wc_bank, 2}}, {"wcasf", {wc_bank, 3}}, {"wcgr", {wc_bank, 8}, 4},
+    {"mvf", {mvf_bank, 0}, 16}, {"mvd", {mvd_bank, 0}, 16}, {"mvfx", {mvfx_bank, 0}, 16}, {"mvdx", {mvdx_bank, 0}, 16},
+    {"mvax", {mvax_bank, 0}, 4}, {"dspsc", {dspsc_bank, 0}},
+};
+
 struct KeywordRow {
     std::string_view name;
     Keyword group;
@@ -54,7 +67,8 @@ constexpr KeywordRow keyword_rows[] = {
     {"iapsr", special, 0x801}, {"iapsr_nzcvq", special, 0x801}, {"iapsr_g", special, 0x401}, {"iapsr_nzcvqg", special, 0xc01},
     {"eapsr", special, 0x802}, {"eapsr_nzcvq", special, 0x802}, {"eapsr_g", special, 0x402}, {"eapsr_nzcvqg", special, 0xc02},
     {"xpsr", special, 0x803},  {"xpsr_nzcvq", special, 0x803},  {"xpsr_g", special, 0x403},  {"xpsr_nzcvqg", special, 0xc03},
-    {"psr", special, 0x803}, {"ipsr", special, 0x805}, {"epsr", special, 0x806}, {"iepsr", special, 0x807},
+    {"psr", special, 0x803},   {"psr_nzcvq", special, 0x803},   {"psr_g", special, 0x403},   {"psr_nzcvqg", special, 0xc03},
+    {"ipsr", special, 0x805}, {"epsr", special, 0x806}, {"iepsr", special, 0x807},
     {"msp", special, 0x808}, {"psp", special, 0x809}, {"msplim", special, 0x80a}, {"psplim", special, 0x80b},
     {"primask", special, 0x810}, {"basepri", special, 0x811}, {"basepri_max", special, 0x812},
     {"faultmask", special, 0x813}, {"control", special, 0x814},
@@ -70,7 +84,7 @@ constexpr auto conditions_by_letters = [] {
     for (uint8_t code = eq; code <= al; ++code)
         table[condition_names[code][0] & 31][condition_names[code][1] & 31] = Condition(code);
     table['h' & 31]['s' & 31] = hs;
-    table['l' & 31]['o' & 31] = lo;
+    table['l' & 31]['o' & 31] = table['u' & 31]['l' & 31] = lo;
     return table;
 }();
 
@@ -142,7 +156,22 @@ Register standard_register(std::string_view name) {
     }
 }
 
+Register old_unit_register(std::string_view name) {
+    for (auto [stem, first, count] : old_unit_registers) {
+        std::string_view digits = name;
+        if (!strip_prefix(digits, stem))
+            continue;
+        for (uint8_t index = 0; index < std::max<uint8_t>(count, 1); ++index)
+            if (digits == (count ? std::to_string(index) : ""))
+                return {first.bank, uint8_t(first.number + index)};
+    }
+    return {};
+}
+
 std::string register_name(Register reg) {
+    for (auto [stem, first, count] : old_unit_registers)
+        if (unsigned index = reg.number - first.number; reg.bank == first.bank && (index < count || !index))
+            return std::string(stem) + (count ? std::to_string(index) : "");
     if (reg == sp || reg == lr || reg == pc)
         return reg == sp ? "sp" : reg == lr ? "lr" : "pc";
     return "?rsdqpc"[reg.bank <= coprocessor_register_bank ? reg.bank : 0] + std::to_string(reg.number);

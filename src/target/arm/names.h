@@ -10,6 +10,8 @@ namespace tenon::arm {
 
 /// No register if the name is none of the standard ones.
 Register standard_register(std::string_view name);
+/// The same for the registers of the old coprocessors, which are special only in their own instructions.
+Register old_unit_register(std::string_view name);
 std::string register_name(Register reg);
 
 /// Takes two letters. `unconditional` if they are no condition.

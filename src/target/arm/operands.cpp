@@ -68,8 +68,11 @@ uint64_t deciding_types(const MnemonicRow& row, Type first, Type last) {
 const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instruction) {
     const MnemonicRow* row = find_with_s(word, instruction.flags);
     size_t size = word.size();
-    // `cmppls` is `cmp`, `pl` and `s`. The 26-bit `cmpp` with `ls` is written `cmplsp`.
-    auto hides_pl = [&] { return size == 6 && equal_ignoring_case(word.substr(3), "pls") && to_lower(word[0]) != 'v'; };
+    // `cmppls` is `cmp`, `pl` and `s`. The 26-bit `cmpp` with `ls` is written `cmplsp`. Likewise `ldfple` has `pl`.
+    auto hides_pl = [&] {
+        return size == 6 && to_lower(word[0]) != 'v' &&
+               (equal_ignoring_case(word.substr(3), "pls") || equal_ignoring_case(word.substr(2), "fple"));
+    };
     if (!row && size > 2 && !hides_pl() && (instruction.condition = find_condition(&word[size - 2])))
         row = find_with_s(word.substr(0, size - 2), instruction.flags);
     // The divided syntax has the condition before the other suffixes: `ldreqb`, `ldmnefd`, `umulleqs`.
@@ -237,7 +240,9 @@ bool Parser::accept_register(Operand& operand, uint32_t classes) {
         alias = aliases_.find((ahead = start).name());
     if (alias)
         reg = alias->reg;
-    if (!(classes_of_bank[reg.bank] & classes))
+    if (!reg && classes & coprocessor_register_class)
+        reg = old_unit_register(name), ahead.at = name.data() + name.size();
+    if (!(classes_of_bank[std::min<uint8_t>(reg.bank, coprocessor_register_bank)] & classes))
         return false;
     Type type = alias ? Type(alias->shape) : Type::none;
     if (is_name_char(*ahead.at)) {
@@ -371,7 +376,7 @@ bool Parser::accept_real(Operand& operand) {
 }
 
 void Parser::number(const MnemonicRow& row, Operand& operand) {
-    if (row.classes & (single_class | double_class) && accept_real(operand))
+    if (row.classes & (single_class | double_class | real_class) && accept_real(operand))
         return;
     operand.kind = OperandKind::immediate;
     operand.value = value();

@@ -102,6 +102,7 @@ public:
         case SlotKind::vectors: return vectors();
         case SlotKind::lane: return lane();
         case SlotKind::real: return real();
+        case SlotKind::fpa_constant: return fpa_constant();
         case SlotKind::vector_move:
         case SlotKind::vector_logic: return vector_constant();
         case SlotKind::keyword: return keyword();
@@ -210,6 +211,9 @@ private:
         unsigned number = operand_.reg.number;
         if (operand_.reg.bank == double_bank || operand_.reg.bank == quad_bank)
             note_double(operand_.reg.bank == quad_bank ? 2 * number : number);
+        else if (operand_.reg.bank >= coprocessor_register_bank &&
+                 (operand_.reg.bank != slot_.bank || !(slot_.registers >> number & 1)))
+            return refuse();
         return put(number * slot_.scale);
     }
 
@@ -417,6 +421,18 @@ private:
         if (fits_signed(pattern, 8) && !(operand_.flags & is_literal))
             return put(float_immediate(double(pattern)));
         return fits_either(pattern, 32) ? put(float_immediate(std::bit_cast<float>(uint32_t(pattern)))) : Misfit::value;
+    }
+
+    Misfit fpa_constant() {
+        constexpr double constants[] = {0, 1, 2, 3, 4, 5, 0.5, 10};
+        if (!operand_.value.is_constant())
+            return unknown();
+        int64_t pattern = operand_.value.constant;
+        pattern = operand_.kind == OperandKind::real ? pattern : std::bit_cast<int64_t>(double(pattern));
+        for (uint32_t code = 0; code < std::size(constants); ++code)
+            if (std::bit_cast<int64_t>(constants[code]) == pattern)
+                return put(code);
+        return Misfit::value;
     }
 
     Misfit vector_constant() {

@@ -201,8 +201,9 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
             instruction.flags |= match.form->rules & rule::natural && !in_block ? set_flags : InstructionFlag{};
         }
     }
-    if (convention() == Convention::fasm ||
-        (!processor_.architecture() && line.options().preferences.whole_instruction_set))
+    bool is_open = convention() == Convention::fasm ||
+                   (!processor_.architecture() && line.options().preferences.whole_instruction_set);
+    if (is_open)
         gnu.features = ~beyond_preamble;
     if (match.form && !match.target && !match.postponed && find_form(instruction, gnu).form != match.form)
         return append(out, ".inst{} {:#x}",
@@ -211,14 +212,21 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                                               : ".w",
                       final_bits(instruction, match, is_thumb()));
 
+    // GNU as has an old unit only in place of the preamble's.
+    Features old_unit = form_table[row_of(instruction).begin[0]].needs & feature::old_units;
+    bool borrows_unit = old_unit && is_open && (convention() == Convention::fasm || processor_.has_every_fpu());
+    if (borrows_unit)
+        append(out, "{}; ", first_feature(match.form ? match.needs & feature::old_units : old_unit).directive);
+
     // The divided syntax would want the condition in the middle of these mnemonics.
     std::string_view name = row_of(instruction);
     bool has_suffix = instruction.flags & set_flags ||
                       (name.size() > 3 && (name.starts_with("ld") || name.starts_with("st") || name == "swpb"));
     bool borrows_unified = has_suffix && instruction.condition != unconditional && !is_thumb() && !(state & in_unified);
     out += borrows_unified ? ".syntax unified; " : "";
-    if (instruction.condition == ls && name.size() == 4 && name.ends_with('p') && name[0] != 'v')
-        append(out, "{}lsp", name.substr(0, 3));
+    if (old_unit & (feature::fpa | feature::fpa2) || name == "tstp" || name == "teqp" || name == "cmpp" ||
+        name == "cmnp")
+        append(out, "{}{}{}", name.substr(0, 3), condition_name(instruction.condition), name.substr(3));
     else
         append(out, "{}{}{}", name, instruction.flags & set_flags ? "s" : "", condition_name(instruction.condition));
     out += !is_thumb() ? "" : instruction.flags & narrow ? ".n" : instruction.flags & wide ? ".w" : "";
@@ -233,10 +241,14 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
         std::optional<uint64_t> origin = as->origin();
         if (is_label && origin && operand.value.is_constant() && !(operand.flags & is_literal))
             append(out, ". + {}", int32_t(operand.value.constant - *origin - as->offset()));
+        else if (Mnemonic(instruction.mnemonic) == Mnemonic::nop)
+            append(out, "{{{}}}", operand.value.constant);
         else
             OperandPrinter(printer).operand(operand, is_label || is_coprocessor);
     }
     out += borrows_unified ? "; .syntax divided" : "";
+    if (borrows_unit)
+        append(out, "; {}", Processor::stand_ins);
 }
 
 } // namespace tenon::arm

@@ -302,6 +302,8 @@ constexpr RelocationKind relocation_rows[] = {
     {thumb_word_offset, "offset",   from_word,                        &offset<0, 0xff, 4, true>, within(1020),  4, internal},
     {half_offset,       "offset",   relative,                         &offset<0, 0xff, 2>,     within(510),     2, internal},
     {thumb_half_offset, "offset",   from_word,                        &offset<0, 0xff, 2, true>, within(510),   2, internal},
+    {byte_offset,       "offset",   relative,                         &offset<0, 0xff>,        within(255),     1, internal},
+    {thumb_byte_offset, "offset",   from_word,                        &offset<0, 0xff, 1, true>, within(255),   1, internal},
     {address_pair,      "adrl",     relative,                         &sum_pair,               any_value,       1, internal},
     {data64,            "64-bit data", absolute,                      &field64,                any_value,       1, internal},
     {postponed_narrow,  "operand",  absolute,                         &field16,                any_value,       1, internal},

@@ -23,6 +23,8 @@ enum : uint16_t {
     thumb_word_offset = RelocationTable::first_private_type, ///< Of `vldr`, `ldc` and `ldrd`.
     half_offset,                                             ///< Of `vldr.16`.
     thumb_half_offset,
+    byte_offset, ///< Of `wldrb` and `wldrh`.
+    thumb_byte_offset,
     address_pair, ///< The two instructions of `adrl`.
     data64,
     postponed_narrow, ///< An instruction that is encoded again once its operands are known.

@@ -30,6 +30,15 @@ Spellings core_registers(uint16_t set, unsigned position) {
     return {usual_register(set, position), "r0", "r7", "r8", "r12", "sp", "lr", "pc"};
 }
 
+// The last is from another bank.
+Spellings unit_registers(const Slot& slot, unsigned position) {
+    Spellings names;
+    for (unsigned number : {position + 1, 0u, 3u, 7u, 8u, 11u, 15u})
+        if (slot.registers >> number & 1)
+            names.push_back(register_name({slot.bank, uint8_t(number)}));
+    return names + Spellings{slot.bank == fpa_bank ? "mvf0" : "f0"};
+}
+
 std::vector<int64_t> edges(int64_t low, int64_t high, int64_t step = 1) {
     std::vector<int64_t> values = {std::min(high, std::max(low, int64_t{0}) + step), low, high, low - step,
                                    high + step};
@@ -130,10 +139,9 @@ Spellings spellings(const Form& form, unsigned position, const Spellings& before
     switch (slot.kind) {
     case SlotKind::core: return core_registers(slot.registers, position);
     case SlotKind::vector: {
-        char bank = slot.classes & single_class   ? 's'
-                    : slot.classes & double_class ? 'd'
-                    : slot.classes & quad_class   ? 'q'
-                                                  : 'c';
+        if (slot.bank)
+            return unit_registers(slot, position);
+        char bank = slot.classes & single_class ? 's' : slot.classes & double_class ? 'd' : 'q';
         return formatted(bank + std::string("{}"), {position + 1, 0, bank == 's' || bank == 'd' ? 31 : 15, 14});
     }
     case SlotKind::same: return {before[0]};
@@ -184,6 +192,7 @@ Spellings spellings(const Form& form, unsigned position, const Spellings& before
     }
     case SlotKind::left_shift: return numbers(slot, edges(0, element - 1));
     case SlotKind::right_shift: return numbers(slot, edges(1, element));
+    case SlotKind::fpa_constant: return {"#0.5", "#0", "#5", "#10.0", "#6", "#-1.0"};
     case SlotKind::zero: return {"#0", "#0.0", "#1"};
     case SlotKind::real:
         if (slot.classes & literal_class)
@@ -252,6 +261,8 @@ std::string random_spelling(const Form& form, unsigned position, const Spellings
     case SlotKind::core: return reg();
     case SlotKind::base: return reg() + (slot.modes & plain_mode && random.one_in(2) ? "" : "!");
     case SlotKind::vector:
+        if (slot.bank)
+            return register_name({slot.bank, uint8_t(random.bit_of(slot.registers))});
         return edges[0][0] +
                std::to_string(random.below(slot.classes & (single_class | double_class) ? 32 - is_pair : 16));
     case SlotKind::number:
@@ -292,6 +303,7 @@ std::string random_spelling(const Form& form, unsigned position, const Spellings
     case SlotKind::real:
         return fmt::format("#{:.7f}",
                            std::ldexp(random.pick({1, -1}) * int(16 + random.below(16)), int(random.below(8)) - 7));
+    case SlotKind::fpa_constant:
     case SlotKind::same:
     case SlotKind::successor: return edges[0];
     default: return random.pick(edges);
@@ -303,14 +315,19 @@ bool repeats_first(const Spellings& operands) {
                        [&](const std::string& operand) { return operand.find(operands[0]) != operand.npos; });
 }
 
+bool is_of_other_syntax(const MnemonicRow& row, bool thumb) {
+    return std::ranges::all_of(forms_of(row, thumb), [](const Form& form) { return form.rules & rule::divided; });
+}
+
 class LineMaker {
 public:
     using Maker = void (LineMaker::*)(const std::string& name, const Form& form);
 
-    LineMaker(bool thumb, Maker add_lines) : thumb_(thumb) {
+    LineMaker(bool thumb, bool of_old_units, Maker add_lines) : thumb_(thumb) {
         for (const MnemonicRow& row : std::span(mnemonic_table, mnemonic_count))
             for (const Form& form : forms_of(row, thumb))
-                (this->*add_lines)(std::string(row), form);
+                if (bool(form.needs & feature::old_units) == of_old_units && !is_of_other_syntax(row, thumb))
+                    (this->*add_lines)(std::string(row), form);
     }
 
     void add_typical(const std::string& name, const Form& form) {
@@ -324,6 +341,12 @@ public:
 private:
     static std::string usual_name(const std::string& name, const Form& form) {
         return name + (form.rules & (rule::sets | rule::natural) ? "s" : form.rules & rule::own_condition ? "ne" : "");
+    }
+
+    // FPA and the 26-bit comparisons have their condition after the first three letters.
+    static std::string with_condition(std::string name, const Form& form, const std::string& condition) {
+        bool is_26_bit = name == "tstp" || name == "teqp" || name == "cmpp" || name == "cmnp";
+        return name.insert(is_26_bit || form.needs & (feature::fpa | feature::fpa2) ? 3 : name.size(), condition);
     }
 
     // With `operands[varied]` already chosen, fills in the usual spelling of those after it.
@@ -377,7 +400,7 @@ void LineMaker::add_extremes(const std::string& name, const Form& form) {
         if (form.rules & rule::shorthand)
             add(form, usual_name(name, form), shorter);
     }
-    add(form, name + "le", usual, thumb_ ? "it le; " : "");
+    add(form, with_condition(name, form, "le"), usual, thumb_ ? "it le; " : "");
     if (form.set == FormSet::a32 || form.set == FormSet::thumb) {
         for (const char* suffix : {"", "s", ".n", ".w"})
             add(form, name + suffix, usual);
@@ -388,7 +411,7 @@ void LineMaker::add_extremes(const std::string& name, const Form& form) {
 
 void LineMaker::add_random(const std::string& name, const Form& form) {
     // Most forms are of NEON, and most instructions are not.
-    for (int count = form.set == FormSet::neon ? 1 : 4; count > 0; --count) {
+    for (int count = form.set == FormSet::neon || form.needs & feature::old_units ? 1 : 4; count > 0; --count) {
         Spellings operands;
         while (operands.size() < form.operand_count)
             operands.push_back(random_spelling(form, operands.size(), operands, thumb_, random_));
@@ -402,17 +425,23 @@ void LineMaker::add_random(const std::string& name, const Form& form) {
             continue;
         }
         std::string condition(condition_name(eq + random_.below(14)));
-        add(form, name + (form.rules & rule::sets ? "s" : "") + condition, operands,
+        add(form, with_condition(name + (form.rules & rule::sets ? "s" : ""), form, condition), operands,
             thumb_ ? "it " + condition + "; " : "");
     }
 }
 
 } // namespace
 
-std::vector<std::string> typical_arm_lines(bool thumb) { return LineMaker(thumb, &LineMaker::add_typical).lines; }
+std::vector<std::string> typical_arm_lines(bool thumb, bool of_old_units) {
+    return LineMaker(thumb, of_old_units, &LineMaker::add_typical).lines;
+}
 
-std::vector<std::string> extreme_arm_lines(bool thumb) { return LineMaker(thumb, &LineMaker::add_extremes).lines; }
+std::vector<std::string> extreme_arm_lines(bool thumb, bool of_old_units) {
+    return LineMaker(thumb, of_old_units, &LineMaker::add_extremes).lines;
+}
 
-std::vector<std::string> random_arm_lines(bool thumb) { return LineMaker(thumb, &LineMaker::add_random).lines; }
+std::vector<std::string> random_arm_lines(bool thumb, bool of_old_units) {
+    return LineMaker(thumb, of_old_units, &LineMaker::add_random).lines;
+}
 
 } // namespace tenon::test

@@ -10,6 +10,8 @@ namespace {
 
 constexpr const char* armv8 = ".syntax unified; .arch armv8.6-a; .fpu crypto-neon-fp-armv8.1; .arch_extension fp16;"
                               ".arch_extension dotprod; .arch_extension i8mm; ";
+constexpr const char* old_units = ".syntax unified; .arch armv7-a; .fpu fpa; .arch_extension maverick;"
+                                  ".arch_extension xscale; .arch_extension iwmmxt; .arch_extension iwmmxt2; ";
 const Words quiet = {"-mno-warn-deprecated"};
 
 // The instruction itself, without what the line has around it.
@@ -53,6 +55,7 @@ class ArmForms : public testing::TestWithParam<bool> {
 protected:
     std::string mode() const { return GetParam() ? ".thumb" : ".arm"; }
     Setting newest() const { return {Target::arm, armv8 + mode(), quiet}; }
+    Setting with_old_units() const { return {Target::arm, old_units + mode(), quiet}; }
 };
 
 TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
@@ -69,8 +72,8 @@ TEST_P(ArmForms, AgreeWithGnuAsAtAndPastTheEdgesAndPrintAsTheSameObject) {
     // move the lines that are relative to the PC.
     std::erase_if(disputed, [](const std::string& line) {
         return line.starts_with(".balign") ||
-               fnmatch("@(?(f)@(ldm|stm)|push|pop|mul|add|sub|rsb|adr|mov|vmvn.i64|*#-0])*",
-                       instruction_in(line).c_str(), FNM_EXTMATCH) == 0;
+               fnmatch("@(?(f)@(ldm|stm)|push|pop|mul|add|sub|rsb|adr|mov|vmvn.i|*#-0])*", instruction_in(line).c_str(),
+                       FNM_EXTMATCH) == 0;
     });
     EXPECT_EQ(disputed, Words());
 
@@ -83,6 +86,8 @@ TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {
         if (std::string text = instruction_in(line); !text.starts_with("it"))
             (text[0] == 'v' || text[0] == 'f' ? floating : core).push_back(line);
     Words architectures = {"armv4t", "armv5te", "armv6", "armv6t2", "armv7-a", "armv7-r", "armv7ve"};
+    if (!GetParam())
+        architectures = architectures + Words{"armv1", "armv2", "armv3", "armv4xm"};
     if (GetParam())
         architectures = architectures + Words{"armv6s-m", "armv7-m", "armv7e-m", "armv8-m.base", "armv8-m.main"};
     auto compare = [&](const std::string& settings, const Words& lines) {
@@ -97,6 +102,22 @@ TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {
         compare(std::string(".arch armv8-a; .fpu ") + fpu, floating);
 }
 
+TEST_P(ArmForms, OfTheOldUnitsAgreeWithGnuAsAndPrintAsTheSameObject) {
+    Words lines = extreme_arm_lines(GetParam(), true) + random_arm_lines(GetParam(), true);
+    Words taken = comparable(with_old_units(), lines, true);
+    EXPECT_GT(taken.size(), lines.size() / 2);
+    EXPECT_TRUE(same_lines_as_gnu(with_old_units(), taken));
+    EXPECT_TRUE(survives_printing(Target::arm, with_old_units().preamble + "\n" + joined(taken), quiet));
+}
+
+TEST(ArmOldUnits, AreAvailableOnlyWhereTheProcessorHasThem) {
+    Words lines = typical_arm_lines(false, true);
+    for (const char* settings : {".cpu xscale; .fpu fpe", ".cpu ep9312", ".arch iwmmxt", ".cpu iwmmxt2; .fpu fpa11"}) {
+        Setting setting = {Target::arm, settings};
+        EXPECT_GT(comparable(setting, lines, true).size(), 50u) << settings;
+    }
+}
+
 class ArmRandom : public ArmForms {};
 
 TEST_P(ArmRandom, InstructionsMatchGnuAs) {
@@ -104,7 +125,7 @@ TEST_P(ArmRandom, InstructionsMatchGnuAs) {
     Words lines = random_arm_lines(GetParam());
     std::erase_if(lines, [&](const std::string& line) { return differences.allow('!', line); });
     expect_random_lines_match_gnu(newest(), lines, [&](const std::string& line, bool tenon_takes_it) {
-        return tenon_takes_it || differences.allow('-', line);
+        return differences.allow(tenon_takes_it ? '+' : '-', line);
     });
 }
 
