@@ -1,4 +1,4 @@
-// How the line cache knows that a line can be repeated. The code that carries out a line (an encoder, the GNU
+// How the line cache knows that a line can be repeated. The code that carries out a line (an encoder, an
 // expression reader, a few directives) has only three ways to reach anything that can change:
 //
 // - `Recorder`, a narrow view of the assembler. The cache can do again whatever went through it.

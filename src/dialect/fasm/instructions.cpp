@@ -140,7 +140,9 @@ Number Interpreter::operand(Scanner& text, bool is_term) {
     Location at = text.location();
     Operand& operand = compile_operand(text, is_term);
     bool is_real = program_.steps[operand.code].op == Op::real;
-    const Number& number = evaluate(operand.code, is_real ? real_operand_size(at) : 0);
+    // Only numbers, registers and operators come to the same in every line that has this text.
+    Interpreter* self = operand.varies || is_real ? *Unrecorded<Interpreter*>(Recorder(as_), this) : this;
+    const Number& number = self->evaluate(operand.code, is_real ? real_operand_size(at) : 0);
 
     operand.value = static_cast<int64_t>(number.value);
     operand.terms = {number.terms[0], number.terms[1]};

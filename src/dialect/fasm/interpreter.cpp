@@ -12,6 +12,7 @@ Interpreter::Interpreter(Assembler& assembler, Names& names, Variables& variable
     : as_(assembler), names_(names), variables_(variables), compiler_(compiler), program_(program), options_(options),
       product_(product), default_format_(product.format), lexer_(names), image_(assembler.lasting_symbol("$$")),
       unknown_(assembler.lasting_symbol("?")) {
+    is_recorded = true;
     operands_.reserve(program.statements.size());
     encodings_.reserve(program.statements.size());
 }

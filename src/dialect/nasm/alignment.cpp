@@ -53,7 +53,7 @@ uint64_t Translator::read_boundary(Scanner& text) {
 }
 
 uint64_t Translator::padding_to(uint64_t boundary) {
-    Value start = reader_.in_absolute ? as_.reduce(reader_.here) : Value(as_.offset());
+    Value start = reader_.in_absolute ? as_.reduce(*reader_.here) : Value(as_.offset());
     uint64_t offset = start.constant + (as_.section_of(as_[start.plus]) ? as_.offset_of(as_[start.plus]) : 0);
     return (boundary - offset % boundary) % boundary;
 }
@@ -90,7 +90,7 @@ void Translator::smart_align(Scanner& text) {
         as_.cached_instruction(jump);
         return pad(boundary, false);
     }
-    std::string_view paddings = align_modes[state_.align_mode].paddings[reader_.bits / 32];
+    std::string_view paddings = align_modes[state_.align_mode].paddings[*reader_.bits / 32];
     size_t longest = 1;
     while (triangle(longest) < paddings.size())
         ++longest;

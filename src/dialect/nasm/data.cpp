@@ -148,7 +148,7 @@ void Translator::reserve(Scanner& text, unsigned size, uint64_t count) {
 void Translator::reserve_bytes(uint64_t size, uint64_t count, bool warns) {
     auto bytes = static_cast<int64_t>(saturating_product(size, count));
     if (reader_.in_absolute) {
-        reader_.here.constant = wrapping_add(reader_.here.constant, bytes);
+        reader_.here->constant = wrapping_add(reader_.here->constant, bytes);
         return;
     }
     const Section& section = as_.section_at(as_.current_section());

@@ -105,7 +105,7 @@ void Translator::select_bits(int64_t bits, Span location) {
         as_.target_directive(bits == 16 ? ".thumb" : ".arm");
     else if (bits != 8 * as_.address_size())
         fail(location, "{} has no {}-bit mode", target_name(as_.options.target), bits);
-    reader_.bits = static_cast<int>(bits);
+    *reader_.bits = static_cast<int>(bits);
 }
 
 void Translator::set_bits(Scanner& text) {
@@ -123,7 +123,7 @@ void Translator::pass_to_target(std::string_view directive, Scanner& text) {
 
 void Translator::set_float_mode(Scanner& text) {
     constexpr std::string_view directions[] = {"near", "up", "down", "zero"};
-    FloatMode& mode = reader_.float_mode;
+    FloatMode& mode = *reader_.float_mode;
     for (size_t i = 0; i < std::size(directions); ++i) {
         if (accept_keyword(text, directions[i])) {
             mode.direction = static_cast<FloatMode::Direction>(i);

@@ -34,11 +34,13 @@ uint64_t register_key(std::string_view name) {
 } // namespace
 
 Reader::Reader(Assembler& assembler, Symbols& symbols, const Warnings& warnings)
-    : as_(assembler), symbols_(symbols), warnings_(warnings),
-      registers_are_reserved_(is_x86(assembler.options.target)) {}
+    : line_(assembler), symbols_(line_, &symbols), warnings_(line_, &warnings),
+      registers_are_reserved_(is_x86(assembler.options.target)) {
+    is_recorded = true;
+}
 
 void Reader::warn(Warning kind, Span span, std::string message) {
-    warnings_.report(as_.diagnostics, kind, {span.begin ? span : as_.statement(), std::move(message)});
+    (*warnings_)->report(as_->diagnostics, kind, {span.begin ? span : as_->statement(), std::move(message)});
 }
 
 std::optional<Value> Reader::value(Scanner& text, bool critical) {
@@ -108,7 +110,7 @@ LinearValue Reader::address(Scanner& text) {
 }
 
 int64_t Reader::anchor_offset(SymbolId anchor) const {
-    return as_[anchor].kind == SymbolKind::label ? static_cast<int64_t>(as_.offset_of(as_[anchor])) : 0;
+    return as_[anchor].kind == SymbolKind::label ? static_cast<int64_t>(as_->offset_of(as_[anchor])) : 0;
 }
 
 // Leaves out the registers.
@@ -135,7 +137,7 @@ void Reader::set_value(Sum& sum, Value value) {
     for (auto [anchor, scale] : {std::pair(SymbolId(value.plus), 1), {SymbolId(value.minus), -1}}) {
         if (!anchor)
             continue;
-        SectionId section = as_.section_of(as_[anchor]);
+        SectionId section = as_->section_of(as_[anchor]);
         sum.constant = wrapping_add(sum.constant, scale * anchor_offset(anchor));
         sum.terms[sum.count++] = {section ? section : uint64_t{1} << 32 | anchor, scale, anchor, {}};
     }
@@ -154,21 +156,21 @@ void Reader::relative(Scanner& text, Sum& sum) {
     std::string_view base = take_identifier(text);
     if (base.empty())
         text.fail_expected("a name such as `..plt`");
-    if (!(sum.modifier = as_.encoder().find_modifier(base)))
+    if (!(sum.modifier = line_.encoder().find_modifier(base)))
         fail(base, "`wrt {}` is not a kind of relocation that this target has", base);
     if (!sum.unknown && std::all_of(sum.terms, sum.terms + sum.count, [](const Term& term) { return bool(term.reg); }))
         sum.modifier = 0; // A plain number needs no relocation.
     // An offset from the GOT is about a place, not a name, so NASM gives it from the section's start.
     for (Term& term : std::span(sum.terms, base == "..gotoff" ? sum.count : 0))
-        if (SectionId section = as_.section_of(as_[term.anchor]))
-            term.anchor = as_.section_at(section).symbol;
+        if (SectionId section = as_->section_of(as_[term.anchor]))
+            term.anchor = as_->section_at(section).symbol;
 }
 
 void Reader::conditional(Scanner& text, Sum& sum) {
     binary(text, sum, 1);
     if (text.peek() != '?' || continues_identifier(text.at[1]))
         return;
-    NestingGuard guard(depth_, as_.options.limits, text.at, "the nesting of this expression");
+    NestingGuard guard(depth_, line_.options().limits, text.at, "the nesting of this expression");
     if (!sum.is_number() && !sum.unknown)
         fail(text.at, "the condition before `?` must be a number");
     ++text.at;
@@ -267,7 +269,7 @@ void Reader::unary(Scanner& text, Sum& sum) {
     Location start = text.at;
     if (first != '(' && first != '-' && first != '+' && first != '~' && first != '!')
         return first && starts_identifier(start[first == '$']) ? name(text, sum) : literal(text, sum);
-    NestingGuard guard(depth_, as_.options.limits, start, "the nesting of this expression");
+    NestingGuard guard(depth_, line_.options().limits, start, "the nesting of this expression");
     ++text.at;
     if (first == '(') {
         relative(text, sum);
@@ -303,7 +305,7 @@ void Reader::literal(Scanner& text, Sum& sum) {
     } else if (first == '$') {
         bool section_start = start[1] == '$';
         text.at += 1 + section_start;
-        set_value(sum, here);
+        set_value(sum, *here);
         if (section_start)
             sum.constant = 0;
     } else {
@@ -319,7 +321,7 @@ int64_t Reader::character_constant(const std::string& contents, Span span) {
 
 void Reader::name(Scanner& text, Sum& sum) {
     std::string_view word = take_identifier(text);
-    if (Register reg = wants_registers_ && word.size() <= 8 ? as_.encoder().find_register(word) : Register()) {
+    if (Register reg = wants_registers_ && word.size() <= 8 ? line_.encoder().find_register(word) : Register()) {
         sum.set(0);
         sum.has_constant = false;
         sum.terms[sum.count++] = {register_key(word), 1, 0, reg};
@@ -331,8 +333,8 @@ void Reader::name(Scanner& text, Sum& sum) {
         return;
     if (registers_are_reserved_ && equal_ignoring_case(word, "seg"))
         fail(word, "ELF objects and flat binaries have no segments for `seg` to name");
-    SymbolId id = symbols_.find(word);
-    std::optional<Value> known = symbols_.use(id, word, critical_);
+    SymbolId id = (*symbols_)->find(word);
+    std::optional<Value> known = (*symbols_)->use(id, word, critical_);
     set_value(sum, known.value_or(0));
     if (!known || (critical_ && as_[id].flags & Symbol::stale)) {
         sum.unknown = 1;
@@ -356,7 +358,7 @@ bool Reader::special_name(std::string_view word, Scanner& text, Sum& sum) {
     } else if (logarithm_table.find(word)) {
         sum.set(logarithm(to_lower(word[8]), text, sum));
     } else if (word == "__?BITS?__") {
-        sum.set(bits);
+        sum.set(*bits);
     } else {
         return false;
     }
@@ -366,7 +368,7 @@ bool Reader::special_name(std::string_view word, Scanner& text, Sum& sum) {
 // `kind` says what to do about a number that is no power of two: error, warn, floor or ceiling.
 int64_t Reader::logarithm(char kind, Scanner& text, Sum& sum) {
     Location start = text.location();
-    NestingGuard guard(depth_, as_.options.limits, start, "the nesting of this expression");
+    NestingGuard guard(depth_, line_.options().limits, start, "the nesting of this expression");
     unary(text, sum);
     if (sum.unknown)
         return 0;
@@ -381,7 +383,7 @@ int64_t Reader::logarithm(char kind, Scanner& text, Sum& sum) {
 }
 
 std::array<uint8_t, 16> Reader::real_bytes(Real real, FloatFormat format) {
-    RealBytes result = encode_real(real, format, float_mode);
+    RealBytes result = encode_real(real, format, *float_mode);
     if (result.overflows)
         warn(Warning::float_overflow, real.text, fmt::format("this number is too large for {} bytes", format.size));
     return result.bytes;

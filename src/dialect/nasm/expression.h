@@ -7,7 +7,10 @@
 
 namespace tenon::nasm {
 
+/// Lines that use it can be repeated, so all that outlasts one expression is `Unrecorded`: see assembler/recording.h.
 class Reader final : public ExpressionReader {
+    const Recorder line_;
+
 public:
     Reader(Assembler& assembler, Symbols& symbols, const Warnings& warnings);
 
@@ -25,11 +28,11 @@ public:
     void warn(Warning kind, Span span, std::string message);
 
     /// `$`, as it was when the statement began.
-    Value here;
+    Unrecorded<Value> here{line_};
     /// Whether `here` is in `absolute` space, and not in the current section.
     bool in_absolute = false;
-    FloatMode float_mode;
-    int bits = 0;
+    Unrecorded<FloatMode> float_mode{line_};
+    Unrecorded<int> bits{line_};
 
 private:
     struct Term {
@@ -83,9 +86,9 @@ private:
     int64_t anchor_offset(SymbolId anchor) const;
     Value relocatable(const Sum& sum, Span span);
 
-    Assembler& as_;
-    Symbols& symbols_;
-    const Warnings& warnings_;
+    const Unrecorded<Assembler> as_{line_};
+    const Unrecorded<Symbols*> symbols_;
+    const Unrecorded<const Warnings*> warnings_;
     /// Elsewhere, names such as `a0` and `b1` are fine for labels.
     bool registers_are_reserved_;
     bool wants_registers_ = false;

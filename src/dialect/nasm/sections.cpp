@@ -72,7 +72,7 @@ constexpr NameTable section_attribute_table(section_attributes);
 void Translator::enter_section(SectionId id) {
     as_.switch_to(id);
     reader_.in_absolute = false;
-    reader_.here = Value::of(as_.section_at(id).symbol, static_cast<int64_t>(as_.offset()));
+    *reader_.here = Value::of(as_.section_at(id).symbol, static_cast<int64_t>(as_.offset()));
 }
 
 SectionId Translator::find_section(std::string_view name) {
@@ -197,7 +197,7 @@ void Translator::absolute(Scanner& text) {
     Value place = reader_.value(text, true).value_or(0);
     if (place.minus || place.modifier)
         fail(text.since(start), "this must be a number or an address");
-    reader_.here = place;
+    *reader_.here = place;
     reader_.in_absolute = true;
 }
 

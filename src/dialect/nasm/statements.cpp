@@ -81,8 +81,8 @@ void Translator::begin_pass() {
     state_ = {
         .warnings = settings_.warnings, .global_names = settings_.global_names, .local_names = settings_.local_names};
     symbols_.begin_pass();
-    reader_.float_mode = {};
-    reader_.bits = 8 * as_.address_size();
+    *reader_.float_mode = {};
+    *reader_.bits = 8 * as_.address_size();
     enter_section(find_section(".text"));
     if (x86_ && settings_.flat)
         select_bits(16, {});
@@ -169,7 +169,7 @@ void Translator::labelled(std::string_view label, Scanner& text) {
     SymbolId id = symbols_.find(label);
     if (label[label[0] == '$'] != '.')
         symbols_.open_scope(id);
-    define(id, label, reader_.in_absolute ? std::optional(reader_.here) : std::nullopt);
+    define(id, label, reader_.in_absolute ? std::optional(*reader_.here) : std::nullopt);
     if (!text.done())
         repeat(text, 1);
 }
@@ -192,7 +192,7 @@ void Translator::equ(std::string_view name, Scanner& text) {
 void Translator::define(SymbolId id, std::string_view name, std::optional<Value> value) {
     if (symbols_.is_defined_by_now(id)) { // NASM allows that, if the value is the same.
         Value difference =
-            as_.reduce(as_.combine(Operator::subtract, as_.use(id), value.value_or(reader_.here), name.data()));
+            as_.reduce(as_.combine(Operator::subtract, as_.use(id), value.value_or(*reader_.here), name.data()));
         if (difference == Value())
             return;
     }

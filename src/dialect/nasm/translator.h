@@ -41,7 +41,7 @@ private:
     void begin_statement(Location location) {
         as_.begin_statement(location);
         if (!reader_.in_absolute)
-            reader_.here.constant = static_cast<int64_t>(as_.offset());
+            reader_.here->constant = static_cast<int64_t>(as_.offset());
     }
     bool starts_statement(std::string_view word);
     void labelled(std::string_view label, Scanner& text);

@@ -281,8 +281,8 @@ private:
     }
 
     bool is_unknown(Value value) const {
-        const Symbol& symbol = as_[value.plus];
-        return value.plus && symbol.kind == SymbolKind::undefined && !(symbol.flags & Symbol::binding_given);
+        return value.plus && as_[value.plus].kind == SymbolKind::undefined &&
+               !(as_[value.plus].flags & Symbol::binding_given);
     }
 
     void settle_address(Operand& memory, const LinearValue& sum) {
