@@ -82,7 +82,9 @@ void Assembly::check(const Unit& unit) {
                 break;
             } catch (BasicError& error) {
                 // The target that got furthest is the one that was meant.
-                auto progress = [](const BasicError& of) { return std::pair(of.site.line, of.site.text.data()); };
+                auto progress = [](const BasicError& of) {
+                    return std::pair(of.site.line->number, of.site.text.data());
+                };
                 if (!mistake || progress(error) > progress(*mistake) ||
                     (progress(error) == progress(*mistake) && target == last_named))
                     mistake = error;

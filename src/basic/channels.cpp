@@ -1,8 +1,12 @@
 #include "basic/channels.h"
 
+#include "basic/replace_file.h"
+
 #include <algorithm>
+#include <optional>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utility>
 
 namespace tenon::basic {
 namespace {
@@ -18,7 +22,27 @@ std::string file_name(Datum name) {
     return std::string(name.text());
 }
 
-Channel::~Channel() { std::fclose(file_); }
+Channel::~Channel() {
+    if (file_)
+        std::fclose(file_);
+}
+
+void Channel::close() { check(std::fclose(std::exchange(file_, nullptr)) == 0); }
+
+bool Channel::reads(const std::string& path) const {
+    struct stat ours {
+    }, theirs{};
+    return !writable_ && fstat(fileno(file_), &ours) == 0 && stat(path.c_str(), &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
+// A program that took a failure for the end of the file would go on with half of it.
+int Channel::next_byte() {
+    int byte = getc_unlocked(file_);
+    if (byte == EOF)
+        check(std::feof(file_));
+    return byte;
+}
 
 void Channel::check(bool succeeded) const {
     if (!succeeded)
@@ -43,7 +67,7 @@ void Channel::flush() {
 
 uint8_t Channel::get() {
     turn(false);
-    int byte = getc_unlocked(file_);
+    int byte = next_byte();
     if (byte == EOF)
         fault(Fault::end_of_file, "End of file in `{}`", path_);
     return uint8_t(byte);
@@ -52,11 +76,11 @@ uint8_t Channel::get() {
 void Channel::get_line(std::string& line) {
     line.clear();
     int byte = get();
-    for (; byte != EOF && byte != '\n' && byte != '\r'; byte = getc_unlocked(file_)) {
+    for (; byte != EOF && byte != '\n' && byte != '\r'; byte = next_byte()) {
         line += char(byte);
         check_string_size(line.size());
     }
-    if (byte == '\r' && (byte = getc_unlocked(file_)) != '\n')
+    if (byte == '\r' && (byte = next_byte()) != '\n')
         std::ungetc(byte, file_);
 }
 
@@ -116,7 +140,7 @@ Datum Channel::get_value(std::string& text) {
 
 bool Channel::at_end() {
     turn(false);
-    return std::ungetc(getc_unlocked(file_), file_) == EOF;
+    return std::ungetc(next_byte(), file_) == EOF;
 }
 
 int64_t Channel::position() { return ftello(file_); }
@@ -139,9 +163,16 @@ void Channel::set_extent(int64_t size) {
 
 int64_t Channels::open(const std::string& path, Access access) {
     constexpr const char* modes[] = {"rbe", "w+be", "r+be"};
+    // A program that rewrites a file as it reads it goes on reading the old one.
+    if (access == Access::create &&
+        std::any_of(open_.begin(), open_.end(), [&](const auto& channel) { return channel && channel->reads(path); }))
+        replace_file(path, {});
     FILE* file = std::fopen(path.c_str(), modes[int(access)]);
     if (!file && access == Access::create)
         fault(Fault::file, "Cannot create `{}`: {}", path, std::strerror(errno));
+    // To a program, 0 says that there is no such file, and so that it may make one.
+    if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO))
+        fault(Fault::file, "Cannot open `{}`: {}", path, std::strerror(errno));
     if (!file)
         return 0;
     size_t slot = std::find(open_.begin(), open_.end(), nullptr) - open_.begin();
@@ -156,22 +187,32 @@ Channel& Channels::operator[](int64_t number) {
     return *open_[number - 1];
 }
 
-void Channels::close(int64_t number) {
-    if (number == 0) {
-        for (size_t i = 0; i < open_.size(); ++i)
+// One file's failure does not keep the others from being written.
+template <typename Action>
+void Channels::for_each_open(Action action) {
+    std::optional<BasicError> failure;
+    for (size_t i = 0; i < open_.size(); ++i) {
+        try {
             if (open_[i])
-                close(int64_t(i + 1));
-        return;
+                action(int64_t(i + 1));
+        } catch (BasicError& error) {
+            failure = failure.value_or(error);
+        }
     }
+    if (failure)
+        throw *failure;
+}
+
+void Channels::close(int64_t number) {
+    if (number == 0)
+        return for_each_open([this](int64_t each) { close(each); });
     Channel& channel = (*this)[number];
     std::unique_ptr<Channel> closing = std::move(open_[number - 1]);
-    channel.flush();
+    channel.close();
 }
 
 void Channels::flush() {
-    for (const auto& channel : open_)
-        if (channel)
-            channel->flush();
+    for_each_open([this](int64_t each) { (*this)[each].flush(); });
 }
 
 } // namespace tenon::basic

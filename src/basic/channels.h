@@ -30,8 +30,12 @@ public:
     int64_t extent();
     void set_extent(int64_t size);
     void flush();
+    /// The last use, whether or not it fails.
+    void close();
+    bool reads(const std::string& path) const;
 
 private:
+    int next_byte();
     void turn(bool writing);
     void check(bool succeeded) const;
     void put_big_endian(uint64_t value, unsigned size);
@@ -56,6 +60,9 @@ public:
     void flush();
 
 private:
+    template <typename Action>
+    void for_each_open(Action action);
+
     std::vector<std::unique_ptr<Channel>> open_;
 };
 

@@ -78,6 +78,15 @@ Term Unit::constant(Datum value) {
     return {&make<Datum>(value), nullptr};
 }
 
+std::optional<size_t> Unit::find_line(int64_t number) const {
+    if (auto labelled = numeric_labels.find(number); labelled != numeric_labels.end())
+        return labelled->second;
+    auto line = std::partition_point(lines.begin(), lines.end(), [&](const Line& at) { return at.number < number; });
+    if (line == lines.end() || line->number != number || !numeric_labels.empty())
+        return std::nullopt;
+    return line - lines.begin();
+}
+
 Term Unit::term_of(Expression& node) { return {&no_cell, &node}; }
 
 } // namespace tenon::basic

@@ -5,6 +5,8 @@
 #include "basic/memory.h"
 #include "support/arena.h"
 
+#include <optional>
+
 namespace tenon::basic {
 
 struct Block;
@@ -135,9 +137,13 @@ public:
     Expression& adopt(Expression* node);
     Statement& adopt(Statement* statement);
 
-    std::vector<Line> lines;
+    std::optional<size_t> find_line(int64_t number) const;
+
+    std::deque<Line> lines;
     /// A mark for each of `lines`, and one for the end.
     std::vector<Statement*> line_marks;
+    /// Where the text of a line starts with a number, that is the one that GOTO means. Gives the index in `lines`.
+    std::map<int64_t, size_t> numeric_labels;
     std::vector<DataItem> data;
     std::vector<Block*> blocks;
     /// For a label within one DEF, or with 0 outside all: the first of `blocks` that sets it.

@@ -5,6 +5,7 @@
 #include "support/name_table.h"
 
 #include <algorithm>
+#include <charconv>
 
 namespace tenon::basic {
 
@@ -51,6 +52,13 @@ namespace {
 
 constexpr NameTable statement_table(StatementTable::rows);
 
+int64_t take_label_number(Lexer& text) {
+    int64_t number = 0;
+    if (is_digit(text.peek()))
+        text.at = std::from_chars(text.at, text.end, number).ptr;
+    return number;
+}
+
 bool ends_with_then(std::string_view text) {
     Lexer lexer(text);
     bool then = false;
@@ -66,6 +74,9 @@ bool is_keyword(std::string_view word) { return statement_table.find(word) || fi
 void Compiler::compile() {
     for (size_t i = 0; i <= unit.lines.size(); ++i)
         unit.line_marks.push_back(new_mark());
+    for (size_t i = 0; i < unit.lines.size(); ++i)
+        if (Lexer text(unit.lines[i].text); is_digit(text.peek()))
+            unit.numeric_labels.emplace(take_label_number(text), i);
     for (; line_index_ < unit.lines.size(); ++line_index_)
         compile_line();
 
@@ -108,6 +119,7 @@ void Compiler::link() {
 void Compiler::compile_line() {
     start(line().text);
     place(unit.line_marks[line_index_]);
+    take_label_number(*this);
     while (!done())
         if (!accept(':'))
             compile_statement();

@@ -112,13 +112,6 @@ private:
         return file_name(name());
     }
 
-    void replace_program(Program program) {
-        Program& current = in_.edit();
-        if (!current.lines.empty())
-            previous_ = std::move(current);
-        current = std::move(program);
-    }
-
     void automatic(Parser& text) {
         const auto& lines = in_.program().lines;
         auto [number, step] = start_and_step(text, lines.empty() ? 10 : lines.rbegin()->first / 10 * 10 + 10);
@@ -156,23 +149,16 @@ private:
     void help(Parser& text) { say(help_text(trim(text.rest()))); }
     void list(Parser& text) { say(in_.program().listing(line_range(text), 5)); }
 
-    void load(Parser& text) {
-        replace_program(Program::load(path(text)));
-        last_path_ = in_.program().name;
-    }
+    void load(Parser& text) { in_.replace_program(Program::load(path(text))); }
 
     void start_anew(Parser& text) {
         expect_end(text);
-        replace_program({});
-        last_path_.clear();
+        in_.replace_program({});
     }
 
     void recover(Parser& text) {
         expect_end(text);
-        if (previous_.lines.empty())
-            fault(Fault::bad_command, "There is no earlier program");
-        std::swap(in_.edit(), previous_);
-        last_path_.clear();
+        in_.recover_program();
     }
 
     void renumber(Parser& text) {
@@ -181,17 +167,10 @@ private:
             say(problem + '\n');
     }
 
-    void save(Parser& text) {
-        std::string name = text.done() && !last_path_.empty() ? last_path_ : path(text);
-        in_.program().save(name);
-        last_path_ = name;
-    }
+    void save(Parser& text) { in_.save_program(text.done() ? std::nullopt : std::optional(path(text))); }
 
     Interpreter& in_;
     const ReadLine& read_line_;
-    /// What NEW or LOAD replaced, for OLD.
-    Program previous_;
-    std::string last_path_;
 };
 
 } // namespace

@@ -256,13 +256,9 @@ void Compiler::endwhile_statement() {
 
 Compiler::Destination Compiler::destination() {
     Term number = expression();
-    if (number.is_constant() && number.cell->is_integer() && is_program_) {
-        int64_t wanted = number.cell->integer();
-        auto line = std::partition_point(unit.lines.begin(), unit.lines.end(),
-                                         [&](const Line& earlier) { return earlier.number < wanted; });
-        if (line != unit.lines.end() && line->number == wanted)
-            return [mark = unit.line_marks[line - unit.lines.begin()]] { return mark->next; };
-    }
+    if (number.is_constant() && number.cell->is_integer() && is_program_)
+        if (std::optional<size_t> index = unit.find_line(number.cell->integer()))
+            return [mark = unit.line_marks[*index]] { return mark->next; };
     return [&in = in, number] { return in.line_start(number().integer()); };
 }
 
@@ -335,7 +331,7 @@ void Compiler::quit_statement() {
         int64_t value = status().integer();
         in.assembly.give_warnings();
         in.terminal.restore();
-        in.flush_for_child();
+        in.close_files();
         throw Quit{int(value & 0xff)};
     });
 }

@@ -121,6 +121,11 @@ void Interpreter::flush_for_child() {
     channels.flush();
 }
 
+void Interpreter::close_files() {
+    channels.close(0);
+    terminal.spool({});
+}
+
 int64_t Interpreter::call_machine_code(int64_t address, std::span<const Datum> arguments) {
     Runner::Arguments words{};
     for (size_t i = 0; i < words.size(); ++i)
@@ -151,7 +156,7 @@ bool Interpreter::supervise(Start start) {
             break;
         } catch (Chain& chain) {
             if (chain.program)
-                edit() = std::move(*chain.program);
+                replace_program(std::move(*chain.program));
         }
     }
     stack.abandon();
@@ -196,6 +201,24 @@ Program& Interpreter::edit() {
     if (compiled_)
         forget_code();
     return program_;
+}
+
+void Interpreter::replace_program(Program program) {
+    Program replaced = std::exchange(edit(), std::move(program));
+    if (replaced.lines.empty())
+        return;
+    if (!earlier_programs_.empty() && !earlier_programs_.back().is_unsaved())
+        earlier_programs_.pop_back();
+    earlier_programs_.push_back(std::move(replaced));
+}
+
+void Interpreter::recover_program() {
+    if (earlier_programs_.empty())
+        fault(Fault::bad_command, "There is no earlier program");
+    Program replaced = std::exchange(edit(), std::move(earlier_programs_.back()));
+    earlier_programs_.pop_back();
+    if (!replaced.lines.empty())
+        earlier_programs_.push_front(std::move(replaced));
 }
 
 void Interpreter::forget_code() {
@@ -256,16 +279,8 @@ Routine& Interpreter::routine(std::string_view keyword, std::string_view name) {
     return routines_.try_emplace(to_lower(spelling), Routine{spelling}).first->second;
 }
 
-std::optional<size_t> Interpreter::find_line(int64_t number) const {
-    const std::vector<Line>& lines = compiled_->lines;
-    auto line = std::partition_point(lines.begin(), lines.end(), [&](const Line& at) { return at.number < number; });
-    if (line == lines.end() || line->number != number)
-        return std::nullopt;
-    return line - lines.begin();
-}
-
 size_t Interpreter::line_index(int64_t number) const {
-    if (std::optional<size_t> index = find_line(number))
+    if (std::optional<size_t> index = compiled_->find_line(number))
         return *index;
     fault(Fault::unknown_line, "No such line {}", number);
 }

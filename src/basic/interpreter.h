@@ -47,6 +47,14 @@ public:
     const Program& program() const { return program_; }
     /// For a change to the program, which also clears the variables.
     Program& edit();
+    /// NEW, LOAD and CHAIN. The program that goes is kept for OLD.
+    void replace_program(Program program);
+    /// OLD. Each further one goes back by another program, and at last comes round again.
+    void recover_program();
+    /// Without a name, to its own file.
+    void save_program(const std::optional<std::string>& path) { path ? program_.save(*path) : program_.save(); }
+    /// Before the process ends, so that a failure is heard of.
+    void close_files();
 
     // The rest is for compiled code.
 
@@ -63,7 +71,6 @@ public:
     void load_library(const std::string& path);
     /// Where the program's line is among its lines.
     size_t line_index(int64_t number) const;
-    std::optional<size_t> find_line(int64_t number) const;
     Statement* line_start(int64_t number) const { return compiled_->line_marks[line_index(number)]->next; }
     const Unit& compiled() const { return *compiled_; }
 
@@ -112,6 +119,8 @@ private:
     void check_native_stack() const;
 
     Program program_;
+    /// The last that was replaced, and before it all that were never saved.
+    std::deque<Program> earlier_programs_;
     /// The program, its libraries and past commands, which a label or a handler may still point into.
     std::deque<Unit> units_;
     Unit* compiled_ = nullptr;

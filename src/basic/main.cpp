@@ -40,12 +40,15 @@ int run_main(std::span<char*> arguments) {
     std::signal(SIGXFSZ, SIG_IGN);
     try {
         Interpreter interpreter(escape_key);
+        bool has_failed = false;
         if (arguments.empty()) {
             open_console(interpreter);
-            return 0;
+        } else {
+            interpreter.edit() = Program::load(arguments[0]);
+            has_failed = !interpreter.run();
         }
-        interpreter.edit() = Program::load(arguments[0]);
-        return interpreter.run() ? 0 : 1;
+        interpreter.close_files();
+        return has_failed ? 1 : 0;
     } catch (Quit& quit) {
         return quit.status;
     } catch (BasicError& error) {

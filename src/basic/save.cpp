@@ -88,8 +88,7 @@ void Assembly::save(const std::string& path, std::optional<int64_t> start, int64
     ImageChunk chunk{uint64_t(extent.start + area->displacement),
                      {in_.memory.at(extent.start), size_t(extent.used - extent.start)}};
     numbering_errors(Fault::file, [&] {
-        if (file_exists(in_.program().name))
-            check_output_is_no_input(path, {&in_.program().name, 1});
+        check_output_is_no_input(path, {&in_.program().file.path, 1});
         if (is_executable)
             write_file(path, executable_of(in_.memory, *area, extent), true);
         else if (extension == ".hex")

@@ -1,5 +1,6 @@
 #include "basic/terminal.h"
 
+#include "basic/replace_file.h"
 #include "basic/value.h"
 
 #include <chrono>
@@ -31,16 +32,6 @@ constexpr VduCode vdu_codes[32] = {
 };
 // clang-format on
 
-bool write_fully(int descriptor, std::string_view text) {
-    while (!text.empty()) {
-        ssize_t written = write(descriptor, text.data(), text.size());
-        if (written < 0 && errno != EINTR)
-            return false;
-        text.remove_prefix(std::max<ssize_t>(written, 0));
-    }
-    return true;
-}
-
 /// While it lives, keys arrive one at a time and are not shown.
 class SingleKeys {
 public:
@@ -66,7 +57,7 @@ private:
 Terminal::Terminal(EscapeKey& escape) : escape_(escape), interactive_(isatty(STDOUT_FILENO)) {}
 
 Terminal::~Terminal() {
-    write_fully(STDOUT_FILENO, output_);
+    write_output();
     if (spool_ >= 0)
         close(spool_);
 }
@@ -98,10 +89,15 @@ void Terminal::control(std::string_view sequence) {
     print({});
 }
 
-void Terminal::flush() {
-    bool written = write_fully(STDOUT_FILENO, output_) && (spool_ < 0 || write_fully(spool_, output_));
+bool Terminal::write_output() {
+    bool is_spooled = spool_ < 0 || write_fully(spool_, output_);
+    bool is_shown = write_fully(STDOUT_FILENO, output_);
     output_.clear();
-    if (!written)
+    return is_spooled && is_shown;
+}
+
+void Terminal::flush() {
+    if (!write_output())
         fault(Fault::fatal, "Cannot write the output: {}", std::strerror(errno));
 }
 
@@ -109,14 +105,14 @@ void Terminal::report(std::string_view text) {
     if (interactive_ && column)
         output_ += '\n';
     column = 0;
-    write_fully(STDOUT_FILENO, std::exchange(output_, {}));
+    write_output();
     write_fully(STDERR_FILENO, text);
 }
 
 void Terminal::spool(const std::string& path) {
     flush();
-    if (spool_ >= 0)
-        close(std::exchange(spool_, -1));
+    if (spool_ >= 0 && close(std::exchange(spool_, -1)) != 0)
+        fault(Fault::file, "Cannot finish the spooled file: {}", std::strerror(errno));
     if (!path.empty() && (spool_ = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) < 0)
         fault(Fault::file, "Cannot write `{}`: {}", path, std::strerror(errno));
 }

@@ -65,6 +65,7 @@ public:
     size_t width = 0;
 
 private:
+    bool write_output();
     void control(std::string_view sequence);
     void carry_out_vdu();
     bool wait_for_input(int descriptor, int64_t centiseconds);

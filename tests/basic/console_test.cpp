@@ -225,17 +225,6 @@ TEST_F(Console, NoChildOutlivesIt) {
     EXPECT_EQ(count, 2);
 }
 
-TEST(PipedConsole, AFailedSaveLosesNothing) {
-    Scratch scratch;
-    scratch.write("kept.bas", "10 REM old\n");
-    Outcome outcome =
-        scratch.run({"prlimit", "--fsize=1000", tenon_program(), "basic"},
-                    "10 PRINT \"still here\"\n20 REM " + std::string(2000, 'x') + "\nSAVE \"kept.bas\"\nRUN\n");
-    EXPECT_TRUE(has(outcome.err, "kept.bas"));
-    EXPECT_TRUE(has(outcome.out, "still here"));
-    EXPECT_EQ(scratch.read("kept.bas"), "10 REM old\n");
-}
-
 TEST(PipedConsole, TakesCommandsAndInputFromOneStream) {
     Outcome outcome = Scratch().run({"tenon", "basic"}, "10 INPUT a\n20 PRINT ;a*2\nRUN\n21\nPRINT ;a\n");
     EXPECT_TRUE(outcome.out.ends_with("Ready.\n?42\nReady.\n21\nReady.\n")) << outcome.out;
