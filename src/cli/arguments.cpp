@@ -2,7 +2,6 @@
 
 #include "support/text.h"
 
-#include <getopt.h>
 #include <sys/resource.h>
 #include <utility>
 
@@ -81,12 +80,6 @@ std::vector<char*> take_common_options(const std::vector<char*>& words, Invocati
     }
     make_room_for_nesting(call.limits);
     return rest;
-}
-
-void refuse_option(const Invocation& call, int result) {
-    if (result == ':')
-        fail({}, "`{}` needs a value", call.argv[optind - 1]);
-    throw Error{{}, fmt::format("there is no option `{}`", call.argv[optind - 1]), "`--help` lists the options"};
 }
 
 } // namespace tenon::cli

@@ -1,6 +1,7 @@
 // `tenon FILE...`: from sources and objects to a program, in one step.
 #include "cli/build.h"
 
+#include "cli/dependencies.h"
 #include "cli/paths.h"
 #include "link/workers.h"
 #include "object/archive.h"
@@ -13,8 +14,6 @@
 
 namespace tenon::cli {
 namespace {
-
-using Product = BuildOptions::Product;
 
 bool is_for_linker(const std::string& path) {
     InputFile file(path);
@@ -34,13 +33,8 @@ SectionId code_section_of(const Object& object, std::string_view name) {
 
 Build::Build(BuildOptions& options, Diagnostics& diagnostics) : options_(options), diagnostics_(diagnostics) {
     LinkOptions& link = options.link;
-    if (std::string extension = to_lower(extension_of(options.output)); !options.format)
-        options.format = extension == ".bin"   ? LinkFormat::binary
-                         : extension == ".hex" ? LinkFormat::ihex
-                                               : LinkFormat::elf;
-    link.format = *options.format;
     for (LinkInput& input : link.inputs) {
-        input.only_static = link.is_static;
+        input.only_static |= link.is_static;
         std::optional<Dialect> dialect =
             input.kind == LinkInput::Kind::path ? dialect_of_name(input.name) : std::nullopt;
         if (input.kind == LinkInput::Kind::path && options.dialect &&
@@ -72,7 +66,7 @@ bool Build::assemble_all() {
     bool has_script = std::any_of(link.inputs.begin(), link.inputs.end(),
                                   [](const LinkInput& input) { return input.kind == LinkInput::Kind::script; });
     bool is_program = options_.product == Product::linked && link.kind != LinkKind::shared &&
-                      link.format == LinkFormat::elf && !has_script;
+                      link.format == FileFormat::elf && !has_script;
     linker::Workers workers;
     if (units_.size() > 1)
         workers.start(link.threads, false);
@@ -120,102 +114,142 @@ std::vector<std::string> Build::inputs_read() const {
 }
 
 std::string Build::default_output(std::string_view input) const {
-    constexpr std::string_view of_format[] = {"", ".bin", ".hex"};
     bool is_flat =
-        !units_.empty() && units_[0].image && !units_[0].image_is_executable && options_.link.format == LinkFormat::elf;
+        !units_.empty() && units_[0].image && !units_[0].image_is_executable && options_.link.format == FileFormat::elf;
     std::string_view extension = options_.product == Product::object      ? ".o"
                                  : options_.product == Product::text      ? ".s"
                                  : options_.link.kind == LinkKind::shared ? ".so"
                                  : is_flat                                ? ".bin"
-                                           : of_format[static_cast<size_t>(options_.link.format)];
+                                                                          : extension_for(options_.link.format);
     return with_extension(input == "-" ? "a" : input.substr(input.rfind('/') + 1), extension);
 }
 
+void Build::refuse_linker_options(std::string_view reason) const {
+    if (std::string_view option = options_.option_for_linker; !option.empty())
+        throw Error{{},
+                    fmt::format("`{}` is for the linker, but {}", option, reason),
+                    option == "--defsym" ? "`-D NAME=VALUE` defines a name in the source" : ""};
+}
+
 LinkResult Build::link_to(const std::string& output) {
-    if (units_.empty() || !units_[0].image) {
-        options_.link.output = output;
-        return link(options_.link, diagnostics_);
-    }
-    LinkResult result{options_.assembler.target, std::move(*units_[0].image)};
-    if (options_.link.format == LinkFormat::ihex && !output.empty())
-        write_file(output, intel_hex(std::array{ImageChunk{units_[0].image_address, result.bytes}}));
-    else if (!output.empty())
-        write_file(output, result.bytes, units_[0].image_is_executable);
+    LinkOptions& link = options_.link;
+    if (!units_.empty() && units_[0].image)
+        return deliver_image(units_[0], output);
+    auto unit = units_.begin();
+    for (LinkInput& input : link.inputs)
+        if (input.object)
+            input.ranges = unit++->listing.ranges;
+    link.output = output;
+    LinkResult result = tenon::link(link, diagnostics_);
+    print(result.report);
     return result;
 }
 
-void Build::write_dependencies(const std::string& output, std::span<const std::string> files_read) const {
-    if (!options_.writes_dependencies)
-        return;
-    std::string path = options_.dependency_file.empty() ? with_extension(output, ".d") : options_.dependency_file;
-    check_output_is_no_input(path, files_read);
-    write_file(path, dependency_rule(quote_for_make(output), files_read));
+LinkResult Build::deliver_image(SourceUnit& unit, const std::string& output) {
+    const LinkOptions& link = options_.link;
+    if (!link.entry.empty())
+        options_.option_for_linker = "-e";
+    refuse_linker_options(unit.path + " describes the whole file");
+    if (unit.image_is_executable ? records_addresses(link.format) : options_.format == FileFormat::elf)
+        fail({}, "{} describes {}, so the output cannot have another format", unit.path,
+             unit.image_is_executable ? "an ELF program" : "a flat image");
+    LinkResult result{options_.assembler.target, std::move(*unit.image)};
+    if (records_addresses(link.format))
+        result.bytes = image_file(std::array{ImageChunk{unit.image_address, result.bytes}},
+                                  {.format = link.format, .family = link.uf2_family});
+    if (!output.empty())
+        write_file(output, result.bytes, unit.image_is_executable);
+    return result;
 }
 
-void Build::write_each(std::span<const std::string> files_read) {
+// Empty if none is wanted.
+std::string Build::dependency_file(const std::string& output) const {
+    bool is_named = !options_.dependency_file.empty() || !options_.writes_dependencies;
+    return is_named ? options_.dependency_file : with_extension(output, ".d");
+}
+
+std::string Build::listing() const {
+    std::string text;
+    for (const SourceUnit& unit : units_)
+        text += (text.empty() ? "" : "\n") + unit.listing.text();
+    return text;
+}
+
+void Build::write_each() {
     if (units_.size() != options_.link.inputs.size())
         fail({}, "with `-c` or `-S`, every input must be source: .s, .S, .asm, .nasm or .fasm");
     if (units_.size() > 1 && (!options_.output.empty() || !options_.dependency_file.empty()))
         fail({}, "one output was named for {} sources", units_.size());
-    NameMap<const SourceUnit*> writers;
-    std::deque<std::string> outputs;
+    refuse_linker_options("with `-c` or `-S` nothing is linked");
+    auto output_of = [&](const SourceUnit& unit) {
+        return options_.output.empty() ? default_output(unit.path) : options_.output;
+    };
+    std::vector<std::string> outputs = {options_.listing_file};
+    for (const SourceUnit& unit : units_)
+        outputs.insert(outputs.end(), {output_of(unit), dependency_file(output_of(unit))});
+    check_outputs(outputs, inputs_read());
+
+    if (!options_.listing_file.empty())
+        write_file(options_.listing_file, listing());
     for (const SourceUnit& unit : units_) {
-        const std::string& output =
-            outputs.emplace_back(options_.output.empty() ? default_output(unit.path) : options_.output);
-        check_output_is_no_input(output, files_read);
-        if (const SourceUnit* other = std::exchange(writers[output], &unit))
-            fail({}, "{} and {} would both be written to {}", other->path, unit.path, output);
-    }
-    for (auto [name, unit] : writers) {
-        std::string output(name);
-        write_dependencies(output, unit->files_read);
+        std::string output = output_of(unit);
+        if (options_.writes_dependencies)
+            write_file(dependency_file(output), dependency_rule(make_target(output), unit.files_read));
         if (options_.product == Product::text)
-            write_file(output, unit->printed);
+            write_file(output, unit.printed);
         else
-            write_elf_file(output, unit->object);
+            write_elf_file(output, unit.object);
     }
+}
+
+void Build::write_linked() {
+    LinkOptions& link = options_.link;
+    std::string output = options_.output;
+    for (const LinkInput& input : link.inputs)
+        if (output.empty() && input.kind != LinkInput::Kind::script && !input.name.empty())
+            output = default_output(input.name);
+    std::vector<std::string> files_read = inputs_read();
+    link.later_outputs = {options_.listing_file, dependency_file(output)};
+    check_outputs(std::array{output, link.map_file, options_.listing_file, dependency_file(output)}, files_read);
+
+    // What follows the link is opened before it, so that a name which cannot be written leaves no program behind.
+    std::optional<OutputFile> listed, rule;
+    if (!options_.listing_file.empty())
+        listed.emplace(options_.listing_file);
+    if (options_.writes_dependencies)
+        rule.emplace(dependency_file(output));
+    LinkResult result = link_to(output);
+    if (diagnostics_.has_errors())
+        return;
+    if (rule)
+        rule->commit(dependency_rule(make_target(output), distinct_paths(files_read, result.files_read)));
+    if (listed)
+        listed->commit(listing());
 }
 
 void Build::write() {
     if (!assemble_all())
         return;
-    std::vector<std::string> files_read = inputs_read();
-    for (const std::string& side : {options_.listing_file, options_.link.map_file})
-        check_output_is_no_input(side, files_read);
-    bool merges = options_.product == Product::object && options_.link.inputs.size() > 1 && !options_.output.empty();
-    if (options_.product == Product::linked || merges) {
-        std::string output = options_.output;
-        for (const LinkInput& input : options_.link.inputs)
-            if (output.empty() && input.kind != LinkInput::Kind::script)
-                output = default_output(input.name);
-        check_output_is_no_input(output, files_read);
-        if (merges) {
-            options_.link.kind = LinkKind::relocatable;
-            options_.link.no_ceremony = options_.link.eh_frame_header = false;
-        }
-        LinkResult result = link_to(output);
-        if (diagnostics_.has_errors())
-            return;
-        write_dependencies(output, distinct_paths(files_read, result.files_read));
-    } else {
-        write_each(files_read);
+    LinkOptions& link = options_.link;
+    bool merges = options_.product == Product::object && link.inputs.size() > 1 && !options_.output.empty();
+    if (merges) {
+        link.kind = LinkKind::relocatable;
+        link.no_ceremony = link.eh_frame_header = false;
     }
-    if (!options_.listing_file.empty()) {
-        std::string listing;
-        for (const SourceUnit& unit : units_)
-            listing += unit.listing;
-        write_file(options_.listing_file, listing);
-    }
+    options_.product == Product::linked || merges ? write_linked() : write_each();
 }
 
-LinkResult Build::in_memory() { return assemble_all() ? link_to({}) : LinkResult(); }
+LinkResult Build::in_memory() {
+    if (!assemble_all())
+        return {};
+    check_output_is_no_input(options_.link.map_file, inputs_read());
+    return link_to({});
+}
 
 int build_command(Invocation& call) {
-    std::optional<BuildOptions> options = read_build_options(call);
+    std::optional<BuildOptions> options = read_build_options(call, BuildCommand::build);
     if (!options)
         return 0;
-    for (const std::string& path : options->program_arguments)
-        options->link.inputs.push_back(LinkInput::file(path));
     options->link.skip_teardown = skips_teardown;
     Build build(*options, call.diagnostics);
     build.write();

@@ -21,8 +21,12 @@ private:
     bool assemble_all();
     void add_exit_stub();
     LinkResult link_to(const std::string& output);
-    void write_each(std::span<const std::string> files_read);
-    void write_dependencies(const std::string& output, std::span<const std::string> files_read) const;
+    LinkResult deliver_image(SourceUnit& unit, const std::string& output);
+    void refuse_linker_options(std::string_view reason) const;
+    void write_each();
+    void write_linked();
+    std::string dependency_file(const std::string& output) const;
+    std::string listing() const;
     std::string default_output(std::string_view input) const;
     std::vector<std::string> inputs_read() const;
 

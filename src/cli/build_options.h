@@ -7,24 +7,34 @@
 
 namespace tenon::cli {
 
-struct BuildOptions {
-    enum class Product : uint8_t { linked, object, text };
+enum class Product : uint8_t { linked, object, text };
 
+struct BuildOptions {
     Product product = Product::linked;
     std::optional<Dialect> dialect;
+    /// Of the output with `-S`, and otherwise of the input.
     std::optional<bool> intel_syntax;
-    std::optional<LinkFormat> format;
+    /// The output must be in this format. Without one, source may choose its own.
+    std::optional<FileFormat> format;
     AssemblerOptions assembler;
     SourceOptions source;
     /// Its inputs are the files in order, sources too.
     LinkOptions link;
     std::string output, listing_file, dependency_file;
     bool writes_dependencies = false;
-    /// The words after `--`.
+    /// An option that was given, and that only the linker can carry out.
+    std::string_view option_for_linker;
+    /// For `tenon run`: the words after `--`.
     std::vector<std::string> program_arguments;
 };
 
+/// Each takes the options of the one before it, and more.
+enum class BuildCommand : uint8_t { encode, run, build };
+
 /// Empty after `--help` or `--version`.
-std::optional<BuildOptions> read_build_options(Invocation& call);
+std::optional<BuildOptions> read_build_options(Invocation& call, BuildCommand command);
+
+/// The usual one for a file in this format, with its dot.
+std::string_view extension_for(FileFormat format);
 
 } // namespace tenon::cli

@@ -8,7 +8,7 @@
 namespace tenon::cli {
 
 int encode_command(Invocation& call) {
-    std::optional<BuildOptions> options = read_build_options(call);
+    std::optional<BuildOptions> options = read_build_options(call, BuildCommand::encode);
     if (!options)
         return 0;
     SourceUnit unit("<text>", options->dialect.value_or(Dialect::gnu));

@@ -1,56 +1,39 @@
 // `tenon fasm`: the command line of fasm and fasmarm. The source says what kind of file it makes.
 #include "dialect/fasm/fasm.h"
 
-#include "cli/arguments.h"
+#include "cli/options.h"
 #include "cli/paths.h"
 #include "object/elf_writer.h"
 #include "target/targets.h"
 
-#include <algorithm>
-#include <getopt.h>
-
 namespace tenon::cli {
 namespace {
 
-constexpr std::string_view fasm_usage = R"(usage: tenon fasm [--target T] [options] SOURCE [OUTPUT]
-
+constexpr std::string_view fasm_usage = R"(Usage: tenon fasm [options] SOURCE [OUTPUT]
 Assembles fasm source for x86, or fasmarm source with --target arm or aarch64.
 The source's `format` line says what OUTPUT is; without one it is a flat binary.
-
-  -d NAME=VALUE   define a symbolic constant
-  -I FOLDER       look here for `include` and `file`
-  -p N            allow at most N passes
-  -m N            accepted and ignored: there is no fixed amount of memory
 )";
 
-struct FasmRequest {
-    std::string source, output;
+struct FasmRequest final : CommandLine {
+    using CommandLine::CommandLine;
+    void add_operand(std::string word) override { files.push_back(std::move(word)); }
+
+    /// The source, and perhaps the output.
+    std::vector<std::string> files;
     SourceOptions options;
 };
 
-// Empty if the command line only asked for help.
-std::optional<FasmRequest> read_fasm_arguments(Invocation& call) {
-    constexpr option long_options[] = {{"help", no_argument, nullptr, 'h'}, {}};
-    FasmRequest request;
-    for (int letter;
-         (letter = getopt_long(call.argc, call.argv, ":d:D:I:p:P:m:M:s:S:h", long_options, nullptr)) != -1;) {
-        switch (letter == 'I' ? letter : to_lower(static_cast<char>(letter))) {
-        case 'd': request.options.definitions.emplace_back(optarg); break;
-        case 'I': request.options.include_folders.emplace_back(optarg); break;
-        case 'p': call.limits.set(std::string("passes=") + optarg); break;
-        case 'm': break;
-        case 'h': return std::nullopt;
-        case 's': throw Error{{}, "`-s` is not supported", "`tenon --listing FILE` shows addresses beside the source"};
-        default: refuse_option(call, letter);
-        }
-    }
-    int files = call.argc - optind;
-    if (files < 1 || files > 2)
-        throw Error{{}, "expected a source file, and perhaps an output file", "see `tenon fasm --help`"};
-    request.source = call.argv[optind];
-    request.output = files == 2 ? call.argv[optind + 1] : "";
-    return request;
-}
+#define ACTS(...) TENON_ACTS(FasmRequest, __VA_ARGS__)
+// clang-format off
+constexpr Option fasm_options[] = {
+    {"-d -D", "NAME=VALUE", ACTS("define a symbolic constant", to.options.definitions.emplace_back(value))},
+    {"-I",    "FOLDER",     ACTS("look here for `include` and `file`", to.options.include_folders.emplace_back(value))},
+    {"-p -P", "N",          ACTS("allow at most N passes", to.call.limits.set(fmt::format("passes={}", value)))},
+    {"-m -M", "N",          Effect::harmless("there is no fixed amount of memory")},
+    {"-s -S", "FILE",       Effect::refused("`tenon --listing FILE` shows addresses beside the source")},
+};
+// clang-format on
+#undef ACTS
 
 Target fasm_target(const Invocation& call, std::string_view text) {
     if (call.target)
@@ -60,16 +43,12 @@ Target fasm_target(const Invocation& call, std::string_view text) {
 
 void write_fasm_product(const FasmRequest& request, const fasm::Product& product, const Object& object,
                         const Sources& sources) {
-    std::string path = request.output.empty() ? with_extension(request.source, product.extension) : request.output;
+    std::string path =
+        request.files.size() == 2 ? request.files[1] : with_extension(request.files[0], product.extension);
     std::vector<std::string> paths = {path};
-    for (const fasm::Output::SideFile& side : product.side_files) {
-        std::string side_path = with_extension(path, side.extension);
-        if (std::find(paths.begin(), paths.end(), side_path) != paths.end())
-            fail({}, "`virtual as` would write {} a second time", side_path);
-        paths.push_back(side_path);
-    }
-    for (const std::string& output : paths)
-        check_output_is_no_input(output, sources.paths());
+    for (const fasm::Output::SideFile& side : product.side_files)
+        paths.push_back(with_extension(path, side.extension));
+    check_outputs(paths, sources.paths());
 
     OutputFile output(path, product.format == fasm::Format::executable);
     if (product.format == fasm::Format::object)
@@ -84,13 +63,13 @@ void write_fasm_product(const FasmRequest& request, const fasm::Product& product
 } // namespace
 
 int fasm_command(Invocation& call) {
-    std::optional<FasmRequest> request = read_fasm_arguments(call);
-    if (!request) {
-        print(fasm_usage);
+    FasmRequest request(call);
+    if (!read_options({fasm_usage, fasm_options}, request))
         return 0;
-    }
+    if (request.files.empty() || request.files.size() > 2)
+        throw Error{{}, "expected a source file, and perhaps an output file", "see `tenon fasm --help`"};
     Diagnostics& diagnostics = call.diagnostics;
-    std::string_view text = diagnostics.sources.load(request->source);
+    std::string_view text = diagnostics.sources.load(request.files[0]);
     AssemblerOptions options{fasm_target(call, text)};
     options.limits = call.limits;
     fasm::configure(options);
@@ -98,7 +77,7 @@ int fasm_command(Invocation& call) {
     // One program serves a whole family, so the source may turn out to be for the other word size.
     for (bool may_retry = true;; may_retry = false) {
         Assembler assembler(options, encoder_factory(options.target), diagnostics);
-        fasm::Product product = fasm::assemble_file(assembler, text, request->options, fasm::Format::binary);
+        fasm::Product product = fasm::assemble_file(assembler, text, request.options, fasm::Format::binary);
         if (product.other_target && may_retry) {
             options.target = *product.other_target;
             diagnostics.rewind({});
@@ -110,7 +89,7 @@ int fasm_command(Invocation& call) {
         Object object = assembler.finish();
         if (diagnostics.has_errors())
             return 1;
-        write_fasm_product(*request, product, object, diagnostics.sources);
+        write_fasm_product(request, product, object, diagnostics.sources);
         finish(call, 0);
     }
 }

@@ -1,6 +1,7 @@
 // `tenon ld`: GNU ld's command line.
 #include "cli/ld.h"
 
+#include "cli/dependencies.h"
 #include "target/link_targets.h"
 
 #include <algorithm>
@@ -11,6 +12,15 @@ namespace tenon::cli {
 // Build systems look for `GNU`, and libtool takes a space before a low number for an ancient GNU ld.
 std::string ld_version() { return "tenon v" TENON_VERSION " (compatible with GNU ld 2.40)\n"; }
 
+void complete_inputs(LdJob& job) {
+    LinkOptions& options = job.options;
+    options.inputs.insert(options.inputs.end(), job.open_groups, {LinkInput::Kind::end_group});
+    if (!job.default_script.empty() &&
+        std::none_of(options.inputs.begin(), options.inputs.end(),
+                     [](const LinkInput& input) { return input.kind == LinkInput::Kind::script; }))
+        options.inputs.push_back(LinkInput::script(job.default_script));
+}
+
 int ld_command(Invocation& call) {
     LdJob job{call};
     LinkOptions& options = job.options;
@@ -18,7 +28,7 @@ int ld_command(Invocation& call) {
     options.output_is_default = true;
     options.skip_teardown = skips_teardown;
     options.limits = call.limits;
-    read_ld_options(job);
+    read_ld_options(job, std::vector<std::string_view>(call.argv + 1, call.argv + call.argc));
     if (job.shows_version)
         print(ld_version());
     bool has_inputs = std::any_of(options.inputs.begin(), options.inputs.end(),
@@ -31,23 +41,18 @@ int ld_command(Invocation& call) {
         options.output.clear();
         call.diagnostics.ignore_warnings = true;
     }
-    options.inputs.insert(options.inputs.end(), job.open_groups, {LinkInput::Kind::end_group});
-    if (!job.default_script.empty() &&
-        std::none_of(options.inputs.begin(), options.inputs.end(),
-                     [](const LinkInput& input) { return input.kind == LinkInput::Kind::script; }))
-        options.inputs.push_back(LinkInput::script(job.default_script));
+    complete_inputs(job);
     if (const char* run_path = std::getenv("LD_RUN_PATH"); run_path && options.run_paths.empty())
         options.run_paths = {run_path};
     options.is_static = job.state.only_static && options.kind == LinkKind::pie && options.interpreter == "";
     // One linker serves both word sizes of a family, so the name that it was called by only settles a doubt.
     options.default_target = call.target.value_or(host_target);
+    options.later_outputs = {job.dependency_file};
 
     LinkResult result = link(options, call.diagnostics);
     print(result.report);
-    if (!job.dependency_file.empty() && !call.diagnostics.has_errors()) {
-        check_output_is_no_input(job.dependency_file, result.files_read);
-        write_file(job.dependency_file, dependency_rule(quote_for_make(options.output), result.files_read, true));
-    }
+    if (!job.dependency_file.empty() && !call.diagnostics.has_errors())
+        write_file(job.dependency_file, dependency_rule(make_target(options.output), result.files_read, true));
     return 0;
 }
 

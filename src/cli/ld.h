@@ -21,7 +21,9 @@ struct LdJob {
     bool is_done = false;
 };
 
-void read_ld_options(LdJob& job);
+void read_ld_options(LdJob& job, std::span<const std::string_view> words);
+/// After the last option.
+void complete_inputs(LdJob& job);
 std::string ld_version();
 
 } // namespace tenon::cli

@@ -183,8 +183,8 @@ constexpr LdOption ld_options[] = {
     {"pie pic-executable",                "",            DO(o.kind = LinkKind::pie)},
     {"no-pie",                            "",            DO(o.kind = o.kind == LinkKind::pie ? LinkKind::executable : o.kind)},
     {"r i relocatable Ur",                "",            DO(o.kind = LinkKind::relocatable)},
-    {"oformat",                           "FORMAT",      DO(o.format = choose<LinkFormat>("output format", value.starts_with("elf") && value.find("big") == value.npos ? "elf" : value,
-                                                            {{"elf", LinkFormat::elf}, {"binary", LinkFormat::binary}, {"ihex", LinkFormat::ihex}}))},
+    {"oformat",                           "FORMAT",      DO(o.format = choose<FileFormat>("output format", value.starts_with("elf") && value.find("big") == value.npos ? "elf" : value,
+                                                            {{"elf", FileFormat::elf}, {"binary", FileFormat::binary}, {"ihex", FileFormat::ihex}, {"srec", FileFormat::srec}}))},
     {"Ttext",                             "ADDRESS",     DO(start_section(job, ".text", value))},
     {"Tdata",                             "ADDRESS",     DO(start_section(job, ".data", value))},
     {"Tbss",                              "ADDRESS",     DO(start_section(job, ".bss", value))},
@@ -407,15 +407,15 @@ void show_ld_help(LdJob& job, std::string_view) {
         }
     }
     print(text + "\ntenon: supported targets: elf64-x86-64 elf32-i386 elf64-littleaarch64 elf32-littlearm "
-                 "elf32-littleriscv elf64-littleriscv elf32-xtensa-le binary ihex\n");
+                 "elf32-littleriscv elf64-littleriscv elf32-xtensa-le binary ihex srec\n");
     job.is_done = true;
 }
 
 } // namespace
 
-void read_ld_options(LdJob& job) {
-    for (int next = 1; next < job.call.argc && !job.is_done;) {
-        std::string_view word = job.call.argv[next++];
+void read_ld_options(LdJob& job, std::span<const std::string_view> words) {
+    for (size_t next = 0; next < words.size() && !job.is_done;) {
+        std::string_view word = words[next++];
         if (word.size() < 2 || word[0] != '-') {
             add_input(job, job.state.kind, word);
             continue;
@@ -435,9 +435,9 @@ void read_ld_options(LdJob& job) {
         if (!option || (value && option->value.empty()))
             refuse_ld_option(ld_options, dashes, option ? body : name);
         if (!value && !option->value.empty() && !option->value.starts_with('[')) {
-            if (next == job.call.argc)
+            if (next == words.size())
                 fail({}, "`{}` needs a value", word);
-            value = job.call.argv[next++];
+            value = words[next++];
         }
         option->apply(job, value.value_or(""));
     }

@@ -90,6 +90,7 @@ int main(int argc, char** argv) {
     using namespace tenon;
     // A file that outgrows its quota is then an ordinary error.
     std::signal(SIGXFSZ, SIG_IGN);
+    InputFile::serve_one_command();
     Diagnostics diagnostics;
     cli::Invocation call{.diagnostics = diagnostics};
     int status = 1;

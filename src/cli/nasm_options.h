@@ -1,17 +1,25 @@
 // The command line of `tenon nasm`.
 #pragma once
 
+#include "cli/commands.h"
 #include "dialect/nasm/nasm.h"
+#include "object/flat_image.h"
 
 namespace tenon::cli {
 
-enum class NasmFormat : uint8_t { binary, intel_hex, elf32, elf64 };
+struct NasmFormat {
+    std::string_view name;
+    FileFormat file = FileFormat::binary;
+    std::string_view extension;
+    /// Of an ELF object.
+    unsigned bits = 0;
+};
 
 struct NasmOptions {
-    enum class Action : uint8_t { assemble, preprocess, list_dependencies, show_version, show_help };
+    enum class Action : uint8_t { assemble, preprocess, list_dependencies };
 
     Action action = Action::assemble;
-    NasmFormat format = NasmFormat::binary;
+    NasmFormat format;
     std::string input, output, listing;
     nasm::Settings settings;
     bool debug = false;
@@ -26,6 +34,7 @@ struct NasmOptions {
 };
 
 /// Reads `NASMENV` and then the arguments, and fills in the names that they leave open.
-NasmOptions read_nasm_options(std::span<char* const> arguments);
+/// Empty after `-h` or `-v`.
+std::optional<NasmOptions> read_nasm_options(Invocation& call);
 
 } // namespace tenon::cli

@@ -1,14 +1,24 @@
 // `tenon prefix`: the folder of links through which gcc finds tenon as `as` and `ld`. The build makes one for each
 // target beside the program, and installing keeps them there.
-#include "cli/commands.h"
+#include "cli/options.h"
 
 #include "support/process.h"
 
 namespace tenon::cli {
+namespace {
+
+struct PrefixLine final : CommandLine {
+    using CommandLine::CommandLine;
+    void add_operand(std::string word) override { fail({}, "`tenon prefix` takes only `--target`, not `{}`", word); }
+};
+
+} // namespace
 
 int prefix_command(Invocation& call) {
-    if (call.argc > 1)
-        fail({}, "`tenon prefix` takes only `--target`, not `{}`", call.argv[1]);
+    PrefixLine line(call);
+    if (!read_options({"Usage: tenon prefix [--target T]\nPrints a folder that holds `as` and `ld`, for gcc's -B.\n"},
+                      line))
+        return 0;
     std::string program = own_path();
     std::string folder = fmt::format("{}/prefix/tenon-{}/", program.substr(0, program.rfind('/')),
                                      target_name(call.target.value_or(host_target)));

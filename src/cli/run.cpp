@@ -26,14 +26,13 @@ void become(const std::string& program, const std::vector<std::string>& words) {
 } // namespace
 
 int run_command(Invocation& call) {
-    std::optional<BuildOptions> options = read_build_options(call);
+    std::optional<BuildOptions> options = read_build_options(call, BuildCommand::run);
     if (!options)
         return 0;
-    if (options->product != BuildOptions::Product::linked || options->link.kind == LinkKind::shared ||
-        !options->output.empty() || options->writes_dependencies || !options->listing_file.empty())
-        fail({}, "`tenon run` writes no files, so it takes no -o, -c, -S, -MD, --listing or --shared");
+    if (options->link.kind == LinkKind::shared || !options->output.empty() || options->writes_dependencies)
+        fail({}, "`tenon run` writes no program, so `-Wl,` cannot name an output or ask for a library");
     // A library that was found for linking must be found for running too.
-    options->link.run_paths = options->link.library_folders;
+    std::ranges::copy(options->link.library_folders, std::back_inserter(options->link.run_paths));
     std::vector<std::string> words = options->program_arguments;
     words.insert(words.begin(), options->link.inputs.front().name);
     LinkResult program = Build(*options, call.diagnostics).in_memory();

@@ -1,6 +1,5 @@
 #include "cli/source_unit.h"
 
-#include "cli/listing.h"
 #include "cli/paths.h"
 #include "cli/preprocess.h"
 #include "dialect/fasm/fasm.h"
@@ -10,6 +9,7 @@
 #include "target/targets.h"
 
 #include <algorithm>
+#include <sys/stat.h>
 
 namespace tenon::cli {
 namespace {
@@ -44,20 +44,20 @@ bool SourceUnit::is_preprocessed() const {
 
 std::string_view SourceUnit::load(const BuildOptions& options) {
     Sources& sources = diagnostics->sources;
-    if (text)
-        return sources.add(path, *text);
-    std::string_view loaded = sources.load(path);
-    if (is_preprocessed())
-        return sources.add(path, preprocessed(path, options.assembler.target, options.source));
-    if (path == "-") // It can only be read once.
-        text = loaded;
-    return loaded;
+    if (!text && is_preprocessed()) {
+        if (struct stat status; stat(path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode))
+            Sources().load(path); // For its errors. A pipe is left for the preprocessor to read.
+        text = preprocessed(path, options.assembler.target, options.source);
+    }
+    return text ? sources.add(path, *text) : sources.load(path);
 }
 
 void SourceUnit::assemble(const BuildOptions& options, bool standalone) {
     diagnostics = std::make_unique<Diagnostics>();
     diagnostics->attempt([&] { run_dialect(options, standalone); });
     files_read = diagnostics->sources.paths();
+    if (is_preprocessed())
+        files_read.insert(files_read.begin(), path);
     for (const std::string& file : diagnostics->sources.marked_files())
         if (is_preprocessed() && file != path && file_exists(file))
             files_read.push_back(file);
@@ -69,7 +69,7 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
         use_huge_heap();
     AssemblerOptions chosen = options.assembler;
     configure_dialect(dialect, chosen);
-    bool is_nasm_image = dialect == Dialect::nasm && standalone && options.format != LinkFormat::elf &&
+    bool is_nasm_image = dialect == Dialect::nasm && standalone && options.link.format != FileFormat::elf &&
                          is_x86(chosen.target) && has_origin_line(source);
     if (is_nasm_image) { // As in `nasm -f bin`, where any `bits` will do.
         chosen.target = Target::x86_64;
@@ -78,18 +78,20 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     }
     Assembler assembler(chosen, encoder_factory(chosen.target), *diagnostics);
     Printer printer(assembler, options.intel_syntax.value_or(false));
-    Listing lister(assembler);
-    if (options.product == BuildOptions::Product::text)
+    StatementLog log(assembler);
+    if (options.product == Product::text)
         assembler.add_observer(printer);
-    if (!options.listing_file.empty())
-        assembler.add_observer(lister);
+    // fasm's `org` only moves `$`, so an image's address is that of its first bytes.
+    bool needs_first_address = dialect == Dialect::fasm && standalone && records_addresses(options.link.format);
+    if (!options.listing_file.empty() || needs_first_address)
+        assembler.add_observer(log);
     if (exit_stub)
         exit_stub->watch(assembler);
 
     std::optional<fasm::Product> product;
     nasm::Outcome placement;
     if (dialect == Dialect::fasm) {
-        bool flat = standalone && options.format == LinkFormat::binary;
+        bool flat = standalone && options.link.format != FileFormat::elf;
         product =
             fasm::assemble_file(assembler, source, options.source, flat ? fasm::Format::binary : fasm::Format::object);
         if (diagnostics->has_errors())
@@ -112,8 +114,10 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     object.name = path;
     if (diagnostics->has_errors())
         return;
+    listing = Listing(assembler, log, object);
     if (is_nasm_image) {
         nasm::FlatImage flat = nasm::flat_image(assembler, object, placement);
+        listing.place_in(flat);
         image = std::move(flat.bytes);
         image_address = flat.origin;
     }
@@ -124,11 +128,13 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
                         "use `format ELF` or `format ELF64`, or no `format` line"};
         image.emplace(product->image(object).begin(), product->image(object).end());
         image_is_executable = product->format == fasm::Format::executable;
+        auto first = std::ranges::find_if(listing.ranges, [&](const PlacedRange& range) {
+            return range.address && range.section == product->image_section;
+        });
+        image_address = first == listing.ranges.end() ? 0 : *first->address - first->start;
     }
-    if (options.product == BuildOptions::Product::text)
+    if (options.product == Product::text)
         printed = printer.text(object);
-    if (!options.listing_file.empty())
-        listing = lister.text(object);
 }
 
 } // namespace tenon::cli

@@ -2,6 +2,7 @@
 
 #include "cli/build_options.h"
 #include "cli/exit_stub.h"
+#include "cli/listing.h"
 
 namespace tenon::cli {
 
@@ -29,7 +30,8 @@ public:
     std::optional<std::vector<uint8_t>> image;
     uint64_t image_address = 0;
     bool image_is_executable = false;
-    std::string printed, listing;
+    std::string printed;
+    Listing listing;
     std::vector<std::string> files_read;
 
 private:

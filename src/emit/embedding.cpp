@@ -47,9 +47,9 @@ Result<std::vector<uint8_t>> link(std::span<const Object> objects, const LinkSet
     constexpr LinkKind kinds[] = {LinkKind::executable,  LinkKind::pie,        LinkKind::shared,
                                   LinkKind::relocatable, LinkKind::executable, LinkKind::executable};
     options.kind = kinds[static_cast<size_t>(settings.output)];
-    options.format = settings.output == Output::binary      ? LinkFormat::binary
-                     : settings.output == Output::intel_hex ? LinkFormat::ihex
-                                                            : LinkFormat::elf;
+    options.format = settings.output == Output::binary      ? FileFormat::binary
+                     : settings.output == Output::intel_hex ? FileFormat::ihex
+                                                            : FileFormat::elf;
     options.entry = settings.entry;
     options.base = settings.base;
     options.no_ceremony = options.eh_frame_header = settings.output != Output::object;

@@ -10,6 +10,8 @@ public:
     struct Entry {
         Location location;
         Position start, end;
+        /// The address of the section's start, as the source had fixed it then.
+        uint64_t origin = 0;
     };
 
     explicit StatementLog(Assembler& assembler) : as_(assembler) {}
@@ -23,8 +25,10 @@ public:
     }
     /// What is laid down from here on belongs to no statement.
     void close() {
-        if (std::exchange(open_, false))
-            entries_.back().end = as_.position();
+        if (!std::exchange(open_, false))
+            return;
+        entries_.back().end = as_.position();
+        entries_.back().origin = as_.origin().value_or(0);
     }
 
     SectionId section_of(const Entry& entry) const {

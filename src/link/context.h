@@ -110,6 +110,9 @@ struct Link {
     Symbol* entry = nullptr;
     /// It has a `.dynamic` section.
     bool is_dynamic = false;
+    /// Names would be looked up in libc, but the target's is not installed.
+    bool lacks_libc = false;
+    std::vector<std::pair<const ObjectFile*, std::span<PlacedRange>>> watched_ranges;
 
     /// What the linker makes belongs to this file.
     ObjectFile own;
@@ -152,7 +155,7 @@ struct Link {
     bool is_shared() const { return options.kind == LinkKind::shared; }
     bool is_relocatable() const { return options.kind == LinkKind::relocatable; }
     bool is_position_independent() const { return is_shared() || options.kind == LinkKind::pie; }
-    bool is_flat() const { return options.format != LinkFormat::elf; }
+    bool is_flat() const { return options.format != FileFormat::elf; }
     uint64_t max_page_size() const { return options.max_page_size ? options.max_page_size : traits().max_page_size; }
     const RelocationKind& kind(uint32_t type) const { return (*traits().relocations)[type]; }
 

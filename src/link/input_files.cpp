@@ -17,11 +17,11 @@ constexpr uint64_t widest_merged_alignment = 64;
                 "compile it without `-flto`, or add `-ffat-lto-objects`"};
 }
 
-void read_library_names(ObjectFile& file, std::span<const uint8_t> bytes) {
+void read_names(std::vector<std::string_view>& names, std::span<const uint8_t> bytes) {
     for (std::string_view rest(reinterpret_cast<const char*>(bytes.data()), bytes.size()); !rest.empty();) {
         std::string_view name = rest.substr(0, rest.find('\0'));
         if (!name.empty())
-            file.libraries.push_back(name);
+            names.push_back(name);
         rest.remove_prefix(std::min(name.size() + 1, rest.size()));
     }
 }
@@ -42,7 +42,9 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
     if (name == ".note.GNU-stack") {
         file.wants_executable_stack |= (header.flags & SHF_EXECINSTR) != 0;
     } else if (header.type == dependent_libraries_type) {
-        read_library_names(file, header.bytes);
+        read_names(file.libraries, header.bytes);
+    } else if (name == ".deplibs.names") {
+        read_names(file.promised_names, header.bytes);
     } else if (header.flags & SHF_EXCLUDE) {
         // Bytecode cannot be joined, and the other such sections list symbols by numbers that change.
         return !is_final && header.type == SHT_PROGBITS && !name.starts_with(".gnu.");

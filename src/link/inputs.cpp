@@ -313,7 +313,7 @@ void Inputs::search_all_archives() { search_until_settled(0, false); }
 void Inputs::load_one(const LinkInput& input) {
     switch (input.kind) {
     case LinkInput::Kind::path: return load_file(input.name, input);
-    case LinkInput::Kind::object: add_object(*input.object); return;
+    case LinkInput::Kind::object: return link_.watched_ranges.push_back({&add_object(*input.object), input.ranges});
     case LinkInput::Kind::script: return load_script(input.name, input);
     case LinkInput::Kind::symbols: return load_symbols(input.name);
     case LinkInput::Kind::start_group: return open_groups_.push_back(archives_.size());

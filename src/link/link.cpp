@@ -79,7 +79,7 @@ void reclaim_reserved_names(Link& link) {
 
 void complete_script(Link& link) {
     Script& script = link.script;
-    if (script.format && link.options.format == LinkFormat::elf)
+    if (script.format && link.options.format == FileFormat::elf)
         link.options.format = *script.format;
     if (link.is_flat() && link.options.kind != LinkKind::executable)
         fail({}, "a flat image has no room for relocations, so it cannot be a library, an object or a PIE");
@@ -87,6 +87,13 @@ void complete_script(Link& link) {
         (link.is_flat() || link.options.strip == LinkOptions::Strip::all))
         fail({}, "`--emit-relocs` needs a symbol table, which {} output lacks",
              link.is_flat() ? "a flat" : "a stripped");
+    auto takes_base = [](const Expression& expression) { return expression.op == Expression::Op::segment_start; };
+    if (link.options.no_ceremony && link.options.base && script.replaces_default &&
+        std::none_of(script.expressions.begin(), script.expressions.end(), takes_base))
+        throw Error{
+            {},
+            "the linker script gives the addresses, so `--base` would have no effect",
+            "set the address in the script, or have the script read it with `SEGMENT_START(\"text-segment\", 0)`"};
     if (!script.replaces_default && !link.is_relocatable()) {
         // Assignments from the command line or an extra script stay first, but their sections are additions.
         auto first_section = std::find_if(script.commands.begin(), script.commands.end(),
@@ -150,8 +157,9 @@ void resolve_symbols(Link& link) {
             link.diagnostics.error(undefined_symbol_error(link, symbol, "`--require-defined`"));
 
     link.inputs->list_thin_members();
-    for (const std::string* output : {&link.options.output, &link.options.map_file})
-        check_output_is_no_input(*output, link.result.files_read);
+    std::vector<std::string> outputs = link.options.later_outputs;
+    outputs.insert(outputs.begin(), {link.options.output, link.options.map_file});
+    check_outputs(outputs, link.result.files_read);
     link.result.is_dynamic = link.is_dynamic =
         link.is_position_independent() ||
         std::any_of(link.libraries.begin(), link.libraries.end(), [](const SharedFile* file) { return file->needed; });
@@ -200,8 +208,8 @@ void make_loader_tables(Link& link) {
 
 void run_passes(Link& link) {
     using Pass = void (*)(Link&);
-    static constexpr Pass to_program[] = {resolve_symbols,    choose_sections, make_contents,
-                                          make_loader_tables, lay_out,         write_output};
+    static constexpr Pass to_program[] = {resolve_symbols, choose_sections, make_contents, make_loader_tables,
+                                          lay_out,         write_output,    place_ranges};
     static constexpr Pass to_object[] = {resolve_symbols, choose_sections, write_relocatable};
     for (Pass pass : link.is_relocatable() ? std::span<const Pass>(to_object) : to_program) {
         link.diagnostics.attempt([&] {

@@ -2,15 +2,36 @@
 #pragma once
 
 #include "object/elf_writer.h"
+#include "object/flat_image.h"
 #include "support/diagnostics.h"
 #include "support/limits.h"
 #include "tenon/object.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace tenon {
+
+/// A run of an object's bytes, and what became of it.
+struct PlacedRange {
+    /// Only this many of the bytes are kept.
+    static constexpr size_t most_bytes = 129;
+
+    uint32_t section = 0;
+    uint64_t start = 0, end = 0;
+    /// Empty if it is not in the output.
+    std::optional<uint64_t> address = {};
+    std::vector<uint8_t> bytes = {};
+
+    /// Puts it at `at`, with the bytes from `from` to `to` of `all`, as far as those go.
+    void place(uint64_t at, std::span<const uint8_t> all, uint64_t from, uint64_t to) {
+        address = at;
+        all = all.first(std::min<uint64_t>({to, from + most_bytes, all.size()}));
+        bytes.assign(all.data() + std::min<uint64_t>(from, all.size()), all.data() + all.size());
+    }
+};
 
 struct LinkInput {
     enum class Kind : uint8_t {
@@ -31,6 +52,8 @@ struct LinkInput {
     bool as_needed = false;
     /// A library must be an archive.
     bool only_static = false;
+    /// For an `object`: the link fills in their final addresses and bytes.
+    std::span<PlacedRange> ranges = {};
 
     static LinkInput file(std::string path) { return {Kind::path, std::move(path)}; }
     static LinkInput library(std::string name) { return {Kind::library, std::move(name)}; }
@@ -40,7 +63,6 @@ struct LinkInput {
 
 /// An executable is dynamic only if it needs a shared library.
 enum class LinkKind : uint8_t { executable, pie, shared, relocatable };
-enum class LinkFormat : uint8_t { elf, binary, ihex };
 /// Checks of control flow, which the loader turns on if all the code is marked as ready for them.
 enum class Protection : uint8_t { ibt, shadow_stack, bti };
 
@@ -51,7 +73,8 @@ struct LinkOptions {
     /// For a link whose inputs name no processor.
     Target default_target = host_target;
     LinkKind kind = LinkKind::executable;
-    LinkFormat format = LinkFormat::elf;
+    FileFormat format = FileFormat::elf;
+    std::optional<uint32_t> uf2_family;
     /// No shared library is used, and no loader is named. With `pie`, the program relocates itself.
     bool is_static = false;
 
@@ -61,6 +84,8 @@ struct LinkOptions {
     bool output_is_default = false;
     /// Where to write what went where. `-` is standard output.
     std::string map_file;
+    /// What the caller will write afterwards. None may be an input, the output or the map.
+    std::vector<std::string> later_outputs;
 
     /// The address of the image's first byte: of the ELF header, or in a flat image of the first section.
     std::optional<uint64_t> base;

@@ -72,7 +72,15 @@ std::string hint_for(const Link& link, const Symbol& missing) {
             return fmt::format("did you mean `{}`?", display_name(link, *symbol));
         nearest.consider(symbol->name);
     }
+    if (link.options.no_ceremony && missing.file && !missing.file->is_shared)
+        for (const Symbol& local : static_cast<const ObjectFile*>(missing.file)->locals)
+            if (local.section)
+                nearest.consider(local.name);
     std::string note = nearest.note();
+    if (note.empty() && link.lacks_libc)
+        return fmt::format("no C library for {} is installed: give its folder with `-L`, or in NASM source write "
+                           "`extern {}, \"libc.so.6\"`",
+                           target_name(link.machine()), missing.name);
     size_t start = note.find('`') + 1;
     return note.empty()
                ? note

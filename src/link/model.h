@@ -165,6 +165,8 @@ struct ObjectFile : File {
     bool has_only_addresses = false;
     /// Its `.deplibs`.
     std::vector<std::string_view> libraries;
+    /// Its `.deplibs.names`: the symbols that the source says those libraries define.
+    std::vector<std::string_view> promised_names;
     std::vector<std::span<const uint8_t>> property_notes;
     std::vector<DynamicRelocation> dynamic_relocations;
     /// Keeps tables that were rewritten.

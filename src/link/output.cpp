@@ -37,13 +37,11 @@ void write_flat(Link& link) {
     std::vector<ImageChunk> chunks;
     for (size_t i = 0; i < loaded.size(); ++i)
         chunks.push_back({loaded[i]->load_address, contents[i], loaded[i]->name});
-    std::vector<uint8_t> image;
-    if (link.options.format == LinkFormat::binary) {
-        image = flat_binary(chunks, link.options.limits);
-    } else {
-        std::string text = intel_hex(chunks, link.result.entry ? std::optional(link.result.entry) : std::nullopt);
-        image.assign(text.begin(), text.end());
-    }
+    std::vector<uint8_t> image =
+        image_file(chunks, {.format = link.options.format,
+                            .entry = link.result.entry ? std::optional(link.result.entry) : std::nullopt,
+                            .family = link.options.uf2_family,
+                            .limits = link.options.limits});
     if (is_still_sound(link))
         deliver(link, std::move(image));
 }

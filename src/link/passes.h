@@ -69,5 +69,7 @@ void write_output(Link& link);
 void write_relocatable(Link& link);
 void report_memory_usage(Link& link);
 void write_reports(Link& link);
+/// Fills in each `LinkInput::ranges`.
+void place_ranges(Link& link);
 
 } // namespace tenon::linker

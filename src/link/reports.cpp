@@ -1,5 +1,6 @@
-// The map of what went where, the table of who uses each symbol, and how full the memory regions are.
+// The map of what went where, who uses each symbol, how full the memory regions are, and the facts for a listing.
 #include "link/messages.h"
+#include "link/output.h"
 #include "link/passes.h"
 
 #include <algorithm>
@@ -112,6 +113,29 @@ void report_memory_usage(Link& link) {
         append(link.result.report, "{:>16}: {:>13} {:>12} {:9.2f}%\n", region.name, size_with_unit(used),
                size_with_unit(region.length), region.length ? 100.0 * double(used) / double(region.length) : 0.0);
     }
+}
+
+void place_ranges(Link& link) {
+    std::unordered_map<const OutputSection*, std::vector<uint8_t>> contents;
+    for (auto [file, ranges] : link.watched_ranges) {
+        for (PlacedRange& range : ranges) {
+            const InputSection& section = file->sections[range.section];
+            OutputSection* output = section.output;
+            if (!range.address || !section.live || !output) {
+                range = {};
+            } else if (section.role != InputSection::Role::plain || !output->has_bytes()) {
+                range.address = section.address_at(range.start); // Its pieces need not have stayed together.
+            } else {
+                auto [known, is_new] = contents.try_emplace(output);
+                if (is_new)
+                    known->second = std::move(render(link, {output})[0]);
+                uint64_t address = section.address_at(range.start);
+                range.place(address, known->second, address - output->address,
+                            section.address_at(range.end) - output->address);
+            }
+        }
+    }
+    link.placed_errors.clear(); // Writing the output has given the same warnings.
 }
 
 void write_reports(Link& link) {

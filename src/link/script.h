@@ -199,7 +199,7 @@ struct Script {
     std::vector<Isolation> isolations;
     std::string_view entry;
     /// From OUTPUT_FORMAT.
-    std::optional<LinkFormat> format;
+    std::optional<FileFormat> format;
     bool replaces_default = false;
     bool sane_expressions = false;
 

@@ -234,10 +234,12 @@ private:
 
     void output_format(const std::vector<std::string_view>& names) {
         std::string_view name = names.empty() ? "elf" : names.back();
-        if (name == "binary" || name == "ihex")
-            script_.format = name == "binary" ? LinkFormat::binary : LinkFormat::ihex;
+        if (name == "binary" || name == "ihex" || name == "srec")
+            script_.format = name == "binary" ? FileFormat::binary
+                             : name == "ihex" ? FileFormat::ihex
+                                              : FileFormat::srec;
         else if (!name.starts_with("elf") || name.find("big") != name.npos)
-            fail(name, "tenon writes little-endian ELF, `binary` and `ihex`, not `{}`", name);
+            fail(name, "tenon writes little-endian ELF, `binary`, `ihex` and `srec`, not `{}`", name);
     }
 
     void input_list() {

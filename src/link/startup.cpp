@@ -74,6 +74,19 @@ std::vector<Symbol*> names_for_libraries(const Link& link) {
     return names;
 }
 
+// With no libc to look in, a misspelt name would pass for one of its functions. So only the source's word is taken.
+std::vector<Symbol*> trusted_names(const Link& link) {
+    std::vector<Symbol*> names = names_for_libraries(link);
+    NameMap<bool> promised;
+    for (const ObjectFile* file : link.objects)
+        for (std::string_view name : file->promised_names)
+            promised[name] = true;
+    if (names.size() > 1 || !link.libraries.empty()) // A program that uses a library is made to end through this.
+        promised["exit"] = true;
+    std::erase_if(names, [&](const Symbol* symbol) { return !link.is_shared() && !promised.find(symbol->name); });
+    return names;
+}
+
 Object read_startup_file(Link& link, std::string_view name) {
     std::optional<std::string> path = link.inputs->find_library(":" + std::string(name), true);
     if (!path)
@@ -197,10 +210,11 @@ void add_startup_and_libc(Link& link, const std::vector<std::string_view>& absen
     bool installed =
         wanted && (link.inputs->find_library("c", false) || link.inputs->find_library(":libc.so.6", false));
     if (wanted && !installed && !has_startup && !link.options.is_static) {
+        link.lacks_libc = true;
         for (std::string_view name : absent)
             if (name != "libc.so.6")
                 link.inputs->add_trusted_library(name, {});
-        return link.inputs->add_trusted_library("libc.so.6", names_for_libraries(link));
+        return link.inputs->add_trusted_library("libc.so.6", trusted_names(link));
     }
     // What no library was needed for is no fault.
     for (size_t i = 0; i < absent.size() && (wanted || !names_for_libraries(link).empty()); ++i)

@@ -1,6 +1,11 @@
 #include "object/flat_image.h"
 
+#include "support/bits.h"
+#include "support/text.h"
+
 #include <algorithm>
+#include <map>
+#include <utility>
 
 namespace tenon {
 namespace {
@@ -22,27 +27,134 @@ std::vector<ImageChunk> in_address_order(std::span<const ImageChunk> chunks) {
     return sorted;
 }
 
-enum class HexRecord : uint8_t { data = 0, end = 1, upper_address = 4, start_address = 5 };
+// Intel HEX and S-records are both lines of hexadecimal bytes that end with a check.
+class RecordWriter {
+public:
+    RecordWriter(std::span<const ImageChunk> chunks, const ImageSettings& settings)
+        : chunks_(chunks), is_like_nasm_(settings.has_nasm_lines),
+          entry_(settings.entry <= UINT32_MAX ? settings.entry : std::nullopt) {}
 
-void append_record(std::string& text, HexRecord type, uint16_t address, std::span<const uint8_t> bytes) {
-    uint8_t sum = 0;
-    auto put = [&](uint8_t byte) {
-        text += "0123456789ABCDEF"[byte >> 4];
-        text += "0123456789ABCDEF"[byte & 15];
-        sum += byte;
+    std::vector<uint8_t> intel_hex() {
+        enum Type : uint8_t { data = 0, end = 1, upper_address = 4, start_address = 5 };
+        auto record = [&](Type type, uint16_t address, std::span<const uint8_t> bytes) {
+            const uint8_t head[] = {uint8_t(bytes.size()), uint8_t(address >> 8), uint8_t(address), type};
+            line(":", head, bytes, 0);
+        };
+        uint32_t segment = 0;
+        for_each_piece([&](uint32_t address, std::span<const uint8_t> bytes) {
+            if (std::exchange(segment, address >> 16) != address >> 16)
+                record(upper_address, 0, big_endian(segment, 2));
+            record(data, uint16_t(address), bytes);
+        });
+        if (entry_)
+            record(start_address, 0, big_endian(*entry_, 4));
+        record(end, 0, {});
+        return std::move(text_);
+    }
+
+    // All addresses take as many bytes as the highest needs, and the type of a record says how many that is.
+    std::vector<uint8_t> s_records() {
+        auto record = [&](unsigned type, uint32_t address, unsigned width, std::span<const uint8_t> bytes) {
+            std::vector<uint8_t> head = big_endian(address, width);
+            head.insert(head.begin(), uint8_t(width + bytes.size() + 1));
+            line(fmt::format("S{}", type), head, bytes, 0xff);
+        };
+        uint64_t last = chunks_.empty() ? 0 : chunks_.back().address + chunks_.back().bytes.size() - 1;
+        unsigned width = std::max<unsigned>(2, (std::bit_width(last | entry_.value_or(0)) + 7) / 8);
+        record(0, 0, 2, {});
+        for_each_piece(
+            [&](uint32_t address, std::span<const uint8_t> bytes) { record(width - 1, address, width, bytes); });
+        record(11 - width, entry_.value_or(0), width, {});
+        return std::move(text_);
+    }
+
+private:
+    static std::vector<uint8_t> big_endian(uint32_t number, unsigned size) {
+        std::vector<uint8_t> bytes;
+        while (size--)
+            bytes.push_back(uint8_t(number >> 8 * size));
+        return bytes;
+    }
+
+    // No piece crosses a multiple of 64 KiB.
+    template <typename Visit>
+    void for_each_piece(const Visit& visit) const {
+        uint64_t longest = is_like_nasm_ ? 32 : 16, boundary = is_like_nasm_ ? 32 : 0x10000;
+        for (ImageChunk rest : chunks_)
+            for (size_t size; !rest.bytes.empty(); rest.address += size, rest.bytes = rest.bytes.subspan(size)) {
+                size = std::min<uint64_t>({longest, rest.bytes.size(), boundary - rest.address % boundary});
+                visit(rest.address, rest.bytes.first(size));
+            }
+    }
+
+    // The last byte brings the sum of them all to `total`.
+    void line(std::string_view mark, std::span<const uint8_t> head, std::span<const uint8_t> bytes, uint8_t total) {
+        auto put = [&](uint8_t byte) {
+            text_.push_back("0123456789ABCDEF"[byte >> 4]);
+            text_.push_back("0123456789ABCDEF"[byte & 15]);
+            total -= byte;
+        };
+        text_.insert(text_.end(), mark.begin(), mark.end());
+        std::ranges::for_each(head, put);
+        std::ranges::for_each(bytes, put);
+        put(total);
+        if (!is_like_nasm_)
+            text_.push_back('\r');
+        text_.push_back('\n');
+    }
+
+    std::span<const ImageChunk> chunks_;
+    bool is_like_nasm_;
+    std::optional<uint64_t> entry_;
+    std::vector<uint8_t> text_;
+};
+
+constexpr uint32_t rp2040_family = 0xe48bff56;
+
+// clang-format off
+constexpr std::pair<std::string_view, uint32_t> uf2_families[] = {
+    {"rp2040", rp2040_family}, {"rp2350-arm-s", 0xe48bff59}, {"rp2350-arm-ns", 0xe48bff5b}, {"rp2350-riscv", 0xe48bff5a},
+    {"samd21", 0x68ed2b88},    {"samd51", 0x55114460},
+    {"nrf52", 0x1b57745f},     {"nrf52833", 0x621e937a},     {"nrf52840", 0xada52840},
+    {"stm32f1", 0x5ee21072},   {"stm32f4", 0x57755a57},      {"mimxrt10xx", 0x4fb2d5bd},
+    {"esp32s2", 0xbfdd4eee},   {"esp32s3", 0xc47e5767},      {"esp32c3", 0xd42ba06c},
+};
+// clang-format on
+
+// UF2 is a row of disk sectors, each with one aligned page of memory, so that they can arrive in any order.
+std::vector<uint8_t> uf2_blocks(std::span<const ImageChunk> chunks, std::optional<uint32_t> family) {
+    constexpr uint32_t page_size = 256, has_family = 0x2000;
+    struct Block {
+        uint32_t magic[2] = {0x0a324655, 0x9e5d5157};
+        uint32_t flags = 0, address = 0, size = page_size, number = 0, count = 0, family = 0;
+        uint8_t bytes[476] = {};
+        uint32_t last_magic = 0x0ab16f30;
     };
-    text += ':';
-    for (uint8_t byte : {uint8_t(bytes.size()), uint8_t(address >> 8), uint8_t(address), uint8_t(type)})
-        put(byte);
-    for (uint8_t byte : bytes)
-        put(byte);
-    put(-sum);
-    text += "\r\n";
-}
+    std::map<uint32_t, Block> pages;
+    for (ImageChunk rest : chunks)
+        for (size_t size; !rest.bytes.empty(); rest.address += size, rest.bytes = rest.bytes.subspan(size)) {
+            size = std::min<uint64_t>(rest.bytes.size(), page_size - rest.address % page_size);
+            std::copy_n(rest.bytes.data(), size, pages[rest.address / page_size].bytes + rest.address % page_size);
+        }
+    // The RP2040's boot loader works out from a block's number whether its 4 KiB of flash has been erased yet, so only
+    // the last of those sectors may have pages missing.
+    constexpr uint32_t pages_per_sector = 16, flash_region = 1;
+    for (auto at = pages.begin(); family == rp2040_family && at != pages.end(); ++at)
+        if (at->first * page_size >> 28 == flash_region)
+            for (uint32_t i = 0; i < pages_per_sector; ++i)
+                pages.try_emplace(std::min(at->first / pages_per_sector * pages_per_sector + i, pages.rbegin()->first));
 
-void append_number_record(std::string& text, HexRecord type, uint32_t number, unsigned size) {
-    const uint8_t big_endian[] = {uint8_t(number >> 24), uint8_t(number >> 16), uint8_t(number >> 8), uint8_t(number)};
-    append_record(text, type, 0, std::span(big_endian).last(size));
+    std::vector<uint8_t> file(pages.size() * sizeof(Block));
+    uint32_t number = 0;
+    for (auto& [page, block] : pages) {
+        block.flags = family ? has_family : 0;
+        block.address = page * page_size;
+        block.number = number;
+        block.count = pages.size();
+        block.family = family.value_or(0);
+        store(&file[number++ * sizeof(Block)], block);
+    }
+    return file;
 }
 
 } // namespace
@@ -69,29 +181,34 @@ std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limit
     return image;
 }
 
-std::string intel_hex(std::span<const ImageChunk> chunks, std::optional<uint64_t> entry) {
-    constexpr uint64_t reach = uint64_t{1} << 32, record_size = 16, segment_size = 0x10000;
-    std::string text;
-    uint64_t segment = 0;
-    for (const ImageChunk& chunk : in_address_order(chunks)) {
+std::vector<uint8_t> image_file(std::span<const ImageChunk> chunks, const ImageSettings& settings) {
+    if (!records_addresses(settings.format))
+        return flat_binary(chunks, settings.limits);
+    constexpr uint64_t reach = uint64_t{1} << 32;
+    std::vector<ImageChunk> sorted = in_address_order(chunks);
+    for (const ImageChunk& chunk : sorted)
         if (chunk.address >= reach || chunk.bytes.size() > reach - chunk.address)
-            fail({}, "Intel HEX addresses end at 4 GiB, before {}", describe_chunk(chunk));
-        for (uint64_t done = 0; done < chunk.bytes.size();) {
-            uint64_t address = chunk.address + done;
-            if (address / segment_size != segment) {
-                segment = address / segment_size;
-                append_number_record(text, HexRecord::upper_address, segment, 2);
-            }
-            uint64_t size =
-                std::min<uint64_t>({record_size, chunk.bytes.size() - done, segment_size - address % segment_size});
-            append_record(text, HexRecord::data, uint16_t(address), chunk.bytes.subspan(done, size));
-            done += size;
-        }
-    }
-    if (entry && *entry < reach)
-        append_number_record(text, HexRecord::start_address, *entry, 4);
-    append_record(text, HexRecord::end, 0, {});
-    return text;
+            fail({}, "this format's addresses end at 4 GiB, before {}", describe_chunk(chunk));
+    if (settings.format == FileFormat::uf2)
+        return uf2_blocks(sorted, settings.family);
+    RecordWriter records(sorted, settings);
+    return settings.format == FileFormat::ihex ? records.intel_hex() : records.s_records();
+}
+
+std::optional<uint32_t> find_uf2_family(std::string_view name) {
+    std::string plain = to_lower(name);
+    std::replace(plain.begin(), plain.end(), '_', '-');
+    for (auto [known, number] : uf2_families)
+        if (known == plain)
+            return number;
+    return std::nullopt;
+}
+
+std::string uf2_family_names() {
+    std::string names;
+    for (auto [name, number] : uf2_families)
+        append(names, "{}{}", names.empty() ? "" : ", ", name);
+    return names;
 }
 
 } // namespace tenon

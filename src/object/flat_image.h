@@ -1,4 +1,4 @@
-// Memory images with no container: plain bytes, and Intel HEX.
+// Memory images with no container: plain bytes, Intel HEX, S-records and UF2.
 #pragma once
 
 #include "support/limits.h"
@@ -12,6 +12,12 @@
 
 namespace tenon {
 
+/// All but `elf` are flat images.
+enum class FileFormat : uint8_t { elf, binary, ihex, srec, uf2 };
+
+/// Whether the file says where its bytes belong.
+constexpr bool records_addresses(FileFormat format) { return format > FileFormat::binary; }
+
 struct ImageChunk {
     uint64_t address = 0;
     std::span<const uint8_t> bytes;
@@ -24,7 +30,27 @@ struct ImageChunk {
 /// `section_size`, as that between flash and RAM is.
 std::vector<uint8_t> flat_binary(std::span<const ImageChunk> chunks, const Limits& limits);
 
-/// Intel HEX records, with a start address if there is one. Throws if chunks overlap or lie past 4 GiB.
-std::string intel_hex(std::span<const ImageChunk> chunks, std::optional<uint64_t> entry = std::nullopt);
+struct ImageSettings {
+    FileFormat format = FileFormat::binary;
+    /// Where the program starts, for Intel HEX and S-records.
+    std::optional<uint64_t> entry = {};
+    /// For UF2: the kind of chip, by which a boot loader knows the blocks that are meant for it.
+    std::optional<uint32_t> family = {};
+    /// The lines of Intel HEX and S-records are NASM's, instead of GNU's: longer, aligned, and with no CR.
+    bool has_nasm_lines = false;
+    Limits limits = {};
+};
+
+/// The file for a flat image. Throws if chunks overlap, or lie past the 4 GiB that a format's addresses reach.
+std::vector<uint8_t> image_file(std::span<const ImageChunk> chunks, const ImageSettings& settings);
+
+inline std::vector<uint8_t> intel_hex(std::span<const ImageChunk> chunks) {
+    return image_file(chunks, {FileFormat::ihex});
+}
+
+/// The number of a UF2 family, from its name in any case.
+std::optional<uint32_t> find_uf2_family(std::string_view name);
+/// The names that `find_uf2_family` knows, for a message.
+std::string uf2_family_names();
 
 } // namespace tenon

@@ -26,6 +26,13 @@ size_t token_length(std::string_view text) {
     return length;
 }
 
+// Of a long line, only the text around the place.
+std::string_view shown_part(const SourcePosition& at) {
+    size_t column = std::min<size_t>(at.column - 1, at.text.size());
+    bool skips = column > longest_excerpt / 2 && at.text.size() > longest_excerpt;
+    return at.text.substr(skips ? column - longest_excerpt / 2 : 0, longest_excerpt);
+}
+
 std::string joined_text(const std::vector<Diagnostic>& messages) {
     std::string text;
     for (const Diagnostic& message : messages)
@@ -48,11 +55,8 @@ public:
     }
 
     void excerpt(const SourcePosition& at, size_t size) {
-        size_t column = std::min<size_t>(at.column - 1, at.text.size());
-        size_t skipped =
-            column > longest_excerpt / 2 && at.text.size() > longest_excerpt ? column - longest_excerpt / 2 : 0;
-        std::string_view line = at.text.substr(skipped, longest_excerpt);
-        column -= skipped;
+        std::string_view line = shown_part(at);
+        size_t column = std::min<size_t>(at.column - 1, at.text.size()) - (line.data() - at.text.data());
         size_t end = column + (size ? size : token_length(line.substr(column)));
 
         std::string shown, indent, marks;
@@ -149,7 +153,7 @@ std::vector<Diagnostic> Diagnostics::render(bool colour) const {
             report.excerpt(*at, error.span.size);
             report.chain(*at);
         }
-        if (at && at->text.find("\xc2\xa0") != std::string_view::npos)
+        if (at && shown_part(*at).find("\xc2\xa0") != std::string_view::npos)
             report.headline({}, "note", "this line has a no-break space, which does not count as a blank");
         if (!error.note.empty()) {
             std::optional<SourcePosition> other = sources.position(error.note_span.begin);

@@ -1,32 +1,25 @@
 #include "support/files.h"
 
-#include "support/arena.h"
 #include "support/error.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
+#include <map>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <tuple>
 #include <unistd.h>
+#include <utility>
 
 namespace tenon {
 namespace {
-
-// Below this, one `read` is cheaper than mapping and faulting.
-constexpr size_t smallest_mapped_file = 32 << 10;
-
-struct Descriptor {
-    int number;
-    ~Descriptor() {
-        if (number > 0)
-            close(number);
-    }
-};
 
 std::string folder_of(const std::string& path) {
     size_t slash = path.rfind('/');
@@ -37,69 +30,34 @@ std::string temporary_beside(const std::string& path) {
     return fmt::format("{}/.tenon-{}-{:x}", folder_of(path), gettid(), std::hash<std::string>()(path));
 }
 
+// A device, a pipe, or a link such as /dev/stdout, which stands for whatever is open.
+bool is_written_in_place(const std::string& path) {
+    struct stat status;
+    if (path == "-" || lstat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode))
+        return path == "-";
+    if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+        return true;
+    char folder[PATH_MAX];
+    std::string_view real = realpath(folder_of(path).c_str(), folder) ? folder : "";
+    return real == "/dev" || real.starts_with("/proc/");
+}
+
 } // namespace
 
-InputFile::InputFile(const std::string& path) {
-    auto refuse = [&] { fail({}, "cannot read {}: {}", path, std::strerror(errno)); };
-    Descriptor file{path == "-" ? 0 : open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-    struct stat status;
-    if (file.number < 0 || fstat(file.number, &status) != 0)
-        refuse();
-
-    size_t expected = S_ISREG(status.st_mode) ? status.st_size : 0;
-    if (expected >= smallest_mapped_file && path != "-") {
-        // The file goes over the start of a zeroed mapping, which leaves the padding behind it.
-        void* memory = mmap(nullptr, expected + text_padding, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (memory == MAP_FAILED ||
-            mmap(memory, expected, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.number, 0) == MAP_FAILED)
-            refuse();
-        data_ = static_cast<uint8_t*>(memory);
-        size_ = expected;
-        mapped_size_ = expected + text_padding;
-        return;
-    }
-
-    constexpr size_t longest_stream = size_t{1} << 30;
-    copy_.resize(expected + 1 + text_padding);
-    while (ssize_t count = read(file.number, copy_.data() + size_, copy_.size() - text_padding - size_)) {
-        if (count < 0 && errno != EINTR)
-            refuse();
-        size_ += std::max<ssize_t>(count, 0);
-        if (size_ >= longest_stream)
-            fail({}, "cannot read {}: it is not a file, and has not ended after {} bytes", path, size_);
-        if (size_ + text_padding == copy_.size())
-            copy_.resize(std::min(2 * size_ + 4096, longest_stream) + text_padding);
-    }
-    data_ = copy_.data();
-}
-
-InputFile::~InputFile() {
-    if (mapped_size_)
-        munmap(data_, mapped_size_);
-}
-
-OutputFile::OutputFile(std::string path, bool executable) : path_(std::move(path)) {
-    struct stat status;
-    bool exists = path_ != "-" && lstat(path_.c_str(), &status) == 0;
-    bool is_link = exists && S_ISLNK(status.st_mode) && stat(path_.c_str(), &status) == 0;
-    bool is_special = exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode);
-    bool names_descriptor =
-        (is_link || (exists && S_ISLNK(status.st_mode))) && (path_.starts_with("/dev/") || path_.starts_with("/proc/"));
-    if (path_ == "-" || is_special || names_descriptor) {
-        replaces_ = false;
+OutputFile::OutputFile(std::string path, bool executable)
+    : path_(std::move(path)), mode_(executable ? 0777 : 0666), replaces_(!is_written_in_place(path_)) {
+    if (!replaces_)
         descriptor_ = path_ == "-" ? dup(STDOUT_FILENO) : open(path_.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC);
-    } else {
-        if (char real[PATH_MAX]; is_link && realpath(path_.c_str(), real))
-            path_ = real;
-        mode_t mode = executable ? 0777 : 0666;
-        descriptor_ = open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
-        if (descriptor_ < 0 && errno == EOPNOTSUPP) { // Network file systems have no nameless files.
-            temporary_ = temporary_beside(path_);
-            descriptor_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
-        }
-    }
+    else if ((descriptor_ = open(folder_of(path_).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode_)) < 0)
+        open_temporary(); // Network file systems have no nameless files.
     if (descriptor_ < 0)
         fail_to_write();
+}
+
+void OutputFile::open_temporary() {
+    temporary_ = temporary_beside(path_);
+    unlink(temporary_.c_str()); // A killed run may have left it.
+    descriptor_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode_);
 }
 
 OutputFile::~OutputFile() {
@@ -146,21 +104,37 @@ std::span<uint8_t> OutputFile::map(size_t size) {
     return mapping_ = {static_cast<uint8_t*>(memory), size};
 }
 
+bool OutputFile::link_as(const std::string& name) const {
+    std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_);
+    return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+// Without /proc, a nameless file cannot get a name.
+void OutputFile::copy_to_temporary() {
+    int nameless = descriptor_;
+    open_temporary();
+    off_t done = 0;
+    ssize_t count = -1;
+    while (descriptor_ >= 0 && (count = TEMP_FAILURE_RETRY(sendfile(descriptor_, nameless, &done, 1 << 30))) > 0)
+        continue;
+    close(nameless);
+    if (count < 0)
+        fail_to_write();
+}
+
 void OutputFile::commit() {
-    if (!replaces_) {
-        std::span<const uint8_t> whole = mapping_;
-        return write({&whole, 1});
+    if (std::span<const uint8_t> whole = mapping_; !replaces_)
+        write({&whole, 1});
+    if (replaces_ && temporary_.empty()) {
+        if (link_as(path_))
+            temporary_ = path_;
+        else if (!link_as(temporary_ = temporary_beside(path_)))
+            copy_to_temporary();
     }
-    if (temporary_.empty()) {
-        std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_);
-        auto name = [&](const std::string& to) {
-            return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW);
-        };
-        if (name(path_) == 0)
-            return;
-        if (errno != EEXIST || name(temporary_ = temporary_beside(path_)) != 0)
-            fail_to_write();
-    }
+    if (close(std::exchange(descriptor_, -1)) != 0) // A network file system reports a full disk only here.
+        fail_to_write();
+    if (!replaces_ || temporary_ == path_)
+        return temporary_.clear();
     // Renaming over a file makes ext4 write the new one out at once. Swapping the two does not.
     if (renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), RENAME_EXCHANGE) == 0)
         unlink(temporary_.c_str());
@@ -169,54 +143,44 @@ void OutputFile::commit() {
     temporary_.clear();
 }
 
+void OutputFile::commit(std::string_view text) {
+    write(std::array{std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size())});
+    commit();
+}
+
 void write_file(const std::string& path, std::span<const uint8_t> bytes, bool executable) {
     OutputFile file(path, executable);
     file.write({&bytes, 1});
     file.commit();
 }
 
-void write_file(const std::string& path, std::string_view text) {
-    write_file(path, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
-}
+void write_file(const std::string& path, std::string_view text) { OutputFile(path).commit(text); }
 
 bool file_exists(const std::string& path) {
     struct stat status;
     return stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
 }
 
-void check_output_is_no_input(const std::string& output, std::span<const std::string> inputs) {
-    struct stat written, read;
-    if (stat(output.c_str(), &written) != 0 || !S_ISREG(written.st_mode))
-        return;
-    for (const std::string& input : inputs)
-        if (stat(input.c_str(), &read) == 0 && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
-            fail({}, "the output {} would replace the input {}", output, input);
-}
-
-std::string quote_for_make(std::string_view path) {
-    if (path.find('\n') != path.npos)
-        fail({}, "a dependency file cannot name a file with a line break in its name");
-    std::string quoted;
-    size_t backslashes = 0;
-    for (char c : path) {
-        if (c == ' ' || c == '\t' || c == '#' || c == ':')
-            quoted.append(backslashes + 1, '\\');
-        else if (c == '$')
-            quoted += '$';
-        backslashes = c == '\\' ? backslashes + 1 : 0;
-        quoted += c;
+void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs) {
+    std::map<std::tuple<dev_t, ino_t, std::string_view>, std::string_view> by_folder_and_name;
+    std::map<std::pair<dev_t, ino_t>, std::string_view> existing;
+    struct stat status;
+    for (const std::string& output : outputs) {
+        if (output.empty() || output == "-")
+            continue;
+        bool exists = stat(output.c_str(), &status) == 0;
+        if (exists && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)))
+            existing[{status.st_dev, status.st_ino}] = output;
+        if ((exists && !S_ISREG(status.st_mode)) || stat(folder_of(output).c_str(), &status) != 0)
+            continue;
+        std::string_view name = std::string_view(output).substr(output.rfind('/') + 1);
+        if (auto [other, is_new] = by_folder_and_name.insert({{status.st_dev, status.st_ino, name}, output}); !is_new)
+            fail({}, "two outputs would both be written to {}", other->second);
     }
-    return quoted;
-}
-
-std::string dependency_rule(std::string_view target, std::span<const std::string> inputs, bool phony) {
-    std::string rule = std::string(target) + ":";
-    for (const std::string& input : inputs)
-        rule += " \\\n " + quote_for_make(input);
-    rule += '\n';
-    for (const std::string& input : phony ? inputs : inputs.first(0))
-        append(rule, "\n{}:\n", quote_for_make(input));
-    return rule;
+    for (const std::string& input : existing.empty() ? inputs.first(0) : inputs)
+        if ((input == "-" ? fstat(STDIN_FILENO, &status) : stat(input.c_str(), &status)) == 0)
+            if (auto output = existing.find({status.st_dev, status.st_ino}); output != existing.end())
+                fail({}, "the output {} would replace the input {}", output->second, input);
 }
 
 } // namespace tenon

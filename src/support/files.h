@@ -17,18 +17,24 @@ public:
     InputFile(const InputFile&) = delete;
     ~InputFile();
 
+    /// For a process that carries out one command and exits. From here on a pipe gives the same bytes each time that
+    /// it is opened, and large files are mapped: if one of them then shrinks, the process ends with a message.
+    static void serve_one_command();
+
     std::span<const uint8_t> bytes() const { return {data_, size_}; }
     std::string_view text() const { return {reinterpret_cast<const char*>(data_), size_}; }
 
 private:
-    uint8_t* data_ = nullptr;
+    void map(const std::string& path);
+
+    const uint8_t* data_ = nullptr;
     size_t size_ = 0;
-    size_t mapped_size_ = 0;
+    bool is_mapped_ = false;
     std::vector<uint8_t> copy_;
 };
 
 /// A file that appears whole at `commit`, or not at all, even if the process is killed.
-/// A device or pipe is written to and never replaced. The path `-` is standard output.
+/// A symbolic link is replaced. A device or pipe is written to. The path `-` is standard output.
 class OutputFile {
 public:
     explicit OutputFile(std::string path, bool executable = false);
@@ -40,14 +46,20 @@ public:
     /// Instead of `write`: `size` zeroed bytes to fill in place, from any number of threads.
     std::span<uint8_t> map(size_t size);
     void commit();
+    /// The same, after writing `text`.
+    void commit(std::string_view text);
 
 private:
     [[noreturn]] void fail_to_write() const;
+    void open_temporary();
+    bool link_as(const std::string& name) const;
+    void copy_to_temporary();
 
     std::string path_;
-    std::string temporary_; ///< The file's name until `commit`, where it cannot be nameless.
+    std::string temporary_; ///< A name that the file has so far, and loses unless `commit` succeeds.
     int descriptor_ = -1;
-    bool replaces_ = true;
+    unsigned mode_;
+    bool replaces_;
     std::span<uint8_t> mapping_;
 };
 
@@ -56,11 +68,10 @@ void write_file(const std::string& path, std::string_view text);
 
 bool file_exists(const std::string& path);
 
-/// Throws if `output` is one of `inputs`, under any name.
-void check_output_is_no_input(const std::string& output, std::span<const std::string> inputs);
-
-/// A Makefile rule: `target`, which is already quoted, depends on `inputs`. With `phony`, each gets an empty rule.
-std::string dependency_rule(std::string_view target, std::span<const std::string> inputs, bool phony = false);
-std::string quote_for_make(std::string_view path);
+/// Throws if an output is one of `inputs` under any name, or if two would be the same file. Empty names do not count.
+void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs);
+inline void check_output_is_no_input(const std::string& output, std::span<const std::string> inputs) {
+    check_outputs({&output, 1}, inputs);
+}
 
 } // namespace tenon

@@ -26,8 +26,7 @@ const InputFile& Sources::open(const std::string& path, Location included_at) {
         throw;
     }
     files_by_path_[arena.copy(path)] = files_.back().get();
-    if (path != "-")
-        paths_.push_back(path);
+    paths_.push_back(path);
     return *files_.back();
 }
 
@@ -105,15 +104,19 @@ uint32_t Sources::lines_before(const Buffer& buffer, Location location) const {
     return std::upper_bound(starts.begin(), starts.end(), location - buffer.text.data()) - starts.begin() - 1;
 }
 
+std::string_view Sources::line_text(const Buffer& buffer, uint32_t line) const {
+    const std::vector<uint32_t>& starts = line_starts(buffer);
+    return buffer.text.substr(starts[line], line + 1 < starts.size() ? starts[line + 1] - starts[line] - 1 : SIZE_MAX);
+}
+
 std::optional<SourcePosition> Sources::position(Location location) const {
     const Buffer* buffer = location ? buffer_of(location) : nullptr;
     if (!buffer)
         return std::nullopt;
     uint32_t line = lines_before(*buffer, location);
-    std::string_view text = buffer->text.substr(line_starts(*buffer)[line]);
     SourcePosition position;
-    position.text = text.substr(0, text.find('\n'));
-    position.column = location - text.data() + 1;
+    position.text = line_text(*buffer, line);
+    position.column = location - position.text.data() + 1;
 
     // The innermost macro call or include wins, and the line is that of the text which it was all made from.
     for (;;) {

@@ -61,7 +61,7 @@ public:
     /// Like `position`, but for text from a macro it gives the call in the file.
     std::optional<SourcePosition> outermost_position(Location location) const;
 
-    /// Every file that was read, once each, for dependency files.
+    /// Every file that was read, once each. `-` is standard input.
     const std::vector<std::string>& paths() const { return paths_; }
 
     /// The files that line markers named, once each.
@@ -85,6 +85,7 @@ private:
     const InputFile& open(const std::string& path, Location included_at);
     const Buffer* buffer_of(Location location) const;
     const std::vector<uint32_t>& line_starts(const Buffer& buffer) const;
+    std::string_view line_text(const Buffer& buffer, uint32_t line) const;
     uint32_t lines_before(const Buffer& buffer, Location location) const;
 
     std::vector<std::unique_ptr<InputFile>> files_;

@@ -115,7 +115,7 @@ bool link_with(const FuzzInput& input, std::vector<LinkInput> inputs) {
     options.fix_cortex_a53_843419 = options.fix_cortex_a53_835769 = input.has(2);
     options.map_file = input.has(3) ? "-" : "";
     options.emit_relocations = input.has(3) && !input.has(4);
-    options.format = input.has(4) ? LinkFormat::binary : LinkFormat::elf;
+    options.format = input.has(4) ? FileFormat::binary : FileFormat::elf;
     Diagnostics diagnostics;
     link(options, diagnostics);
     return verdict(diagnostics);

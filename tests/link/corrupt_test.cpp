@@ -149,7 +149,8 @@ TEST(FlatImage, FillsGapsAndRefusesOverlaps) {
 TEST(FlatImage, HexRecordsEndAtEach64K) {
     const uint8_t bytes[] = {1, 2, 3};
     const ImageChunk across[] = {{0xffff, bytes}}, too_high[] = {{0xffffffff, bytes}};
-    EXPECT_EQ(intel_hex(across, 0x1234),
+    std::vector<uint8_t> file = image_file(across, {FileFormat::ihex, 0x1234});
+    EXPECT_EQ(std::string(file.begin(), file.end()),
               ":01FFFF000100\r\n:020000040001F9\r\n:020000000203F9\r\n:0400000500001234B1\r\n:00000001FF\r\n");
     EXPECT_THROW(intel_hex(too_high), Error);
 }

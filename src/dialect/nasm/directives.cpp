@@ -47,6 +47,8 @@ SymbolId Translator::declare(Scanner& text, Linkage linkage) {
 
 void Translator::declare_with_attributes(Scanner& text, Linkage linkage) {
     SymbolId id = declare(text, linkage);
+    if (linkage == Linkage::external)
+        latest_externs_.emplace_back(id, as_.statement());
     Declaration& declaration = symbols_.declaration(id);
     if (text.accept(':')) {
         for (Scanner after = text;
@@ -86,6 +88,15 @@ void Translator::declare_external(Scanner& text) {
     SectionId before = as_.current_section();
     as_.switch_to(as_.section({".deplibs", dependent_libraries_type, SHF_MERGE | SHF_STRINGS, 1}));
     as_.bytes({library.c_str(), library.size() + 1});
+    // The linker takes these names on trust where the library is not installed.
+    as_.switch_to(as_.section({".deplibs.names", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS | SHF_EXCLUDE, 1}));
+    auto line_of = [&](Location place) {
+        SourcePosition at = as_.diagnostics.sources.outermost_position(place).value_or(SourcePosition());
+        return std::pair(at.file, at.line);
+    };
+    for (auto [id, place] : std::exchange(latest_externs_, {}))
+        if (line_of(place) == line_of(as_.statement()))
+            as_.bytes(std::string(as_[id].name()) + '\0');
     as_.switch_to(before);
 }
 

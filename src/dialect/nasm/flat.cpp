@@ -51,6 +51,9 @@ public:
         if (!chunks.empty() && chunks[0].address > image.origin)
             chunks.push_back({image.origin, zero, "the origin"});
         image.bytes = flat_binary(chunks, as_.options.limits);
+        image.places.resize(by_id_.size());
+        for (const FlatSection& section : sections_)
+            image.places[section.section] = {*section.virtual_start, *section.start - image.origin};
         if (!outcome_.map_destination.empty())
             image.map = map(image.origin);
         return image;

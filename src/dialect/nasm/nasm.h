@@ -77,6 +77,11 @@ struct FlatImage {
     uint64_t origin = 0;
     std::vector<uint8_t> bytes;
     std::string map;
+    /// By SectionId: where each runs, and where it lies in `bytes`.
+    struct Place {
+        uint64_t address = 0, offset = 0;
+    };
+    std::vector<Place> places;
 };
 
 /// Places the sections of the finished `object` and applies its relocations.

@@ -130,6 +130,8 @@ private:
     State state_;
     Symbols symbols_;
     Reader reader_;
+    /// The names that `extern` has declared since it last named a library.
+    std::vector<std::pair<SymbolId, Location>> latest_externs_;
     uint32_t depth_ = 0;
 };
 
