@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # Tests spend their time in the programs that they run, so they are compiled for a quick build.
@@ -6,7 +7,7 @@ add_compile_options(-O0 -g0)
 
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(test_harness STATIC ${harness_sources})
-target_link_libraries(test_harness PUBLIC tenon_inside GTest::gtest)
+target_link_libraries(test_harness PUBLIC tenon_inside GTest::gtest PRIVATE rapidcheck)
 target_include_directories(test_harness PUBLIC .)
 set_source_files_properties(harness/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "TENON_PROGRAM=\"${PROJECT_BINARY_DIR}/tenon\";TENON_SOURCE=\"${PROJECT_SOURCE_DIR}\"")

@@ -45,7 +45,7 @@ std::vector<Case> all_cases() {
             Case& added = cases.emplace_back(Case{file.path().stem().string() + "_" + lines[0], {}});
             std::string part;
             for (const std::string& line : std::span(lines).subspan(1))
-                if (line == "--" || line.starts_with("-- "))
+                if (line.starts_with("--") || line.starts_with("=="))
                     part = line;
                 else
                     added.parts[part] += line + '\n';
@@ -67,6 +67,9 @@ class Program : public testing::TestWithParam<Case> {};
 
 TEST_P(Program, Runs) {
     std::map<std::string, std::string> parts = GetParam().parts;
+    const Words marks = {"", "--", "-- input", "-- error", "-- warning"};
+    for (const auto& part : parts)
+        ASSERT_EQ(std::ranges::count(marks, part.first), 1) << "there is no mark " << part.first;
     Outcome outcome = run_basic(parts[""], parts["-- input"]);
     // `\e` is the escape character, and a last `\` says that no newline follows.
     std::string expected = replaced(parts["--"], "\\e", "\033");

@@ -3,6 +3,7 @@
 #include "harness/harness.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace tenon::test {
 namespace {
@@ -27,6 +28,15 @@ std::string case_name(const testing::TestParamInfo<std::string>& info) {
     return name;
 }
 
+// Whatever their names, so that none is passed over.
+Words cases_in(const std::string& folder) {
+    Words paths;
+    for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/cases/" + folder)))
+        paths.push_back(entry.path());
+    std::sort(paths.begin(), paths.end());
+    return paths;
+}
+
 class Accepted : public testing::TestWithParam<std::string> {};
 
 TEST_P(Accepted, GivesTheReferencesObject) {
@@ -38,10 +48,7 @@ TEST_P(Accepted, GivesTheReferencesObject) {
     EXPECT_EQ(object_difference(folder.path("reference.o"), folder.path("ours.o")), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(Case, Accepted,
-                         testing::ValuesIn(files_in("tests/cases/accept", ".s") +
-                                           files_in("tests/cases/accept", ".asm")),
-                         case_name);
+INSTANTIATE_TEST_SUITE_P(Case, Accepted, testing::ValuesIn(cases_in("accept")), case_name);
 
 class Refused : public testing::TestWithParam<std::string> {};
 
@@ -57,10 +64,7 @@ TEST_P(Refused, OnItsLastLine) {
     EXPECT_FALSE(folder.has("ours.o"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Case, Refused,
-                         testing::ValuesIn(files_in("tests/cases/refuse", ".s") +
-                                           files_in("tests/cases/refuse", ".asm")),
-                         case_name);
+INSTANTIATE_TEST_SUITE_P(Case, Refused, testing::ValuesIn(cases_in("refuse")), case_name);
 
 } // namespace
 } // namespace tenon::test

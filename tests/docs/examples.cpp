@@ -51,6 +51,8 @@ std::vector<Example> examples_in(const std::string& text) {
                                                : example.file) = word;
         }
     }
+    if (inside) // It would have taken the rest of the page, and left the other examples unrun.
+        examples.back().kind = "unclosed";
     return examples;
 }
 
@@ -81,7 +83,7 @@ public:
                                                             {"text", nullptr}};
         auto found = checks.find(example.kind);
         if (found == checks.end())
-            return "the fence does not say what this is; tests/docs/examples.h lists the kinds";
+            return "the fence is not closed, or does not say what this is; tests/docs/examples.h lists the kinds";
         if (!example.file.empty()) {
             folder_.write(example.file, example.text);
             unused_files.emplace(example.file, example.line_number);

@@ -34,33 +34,35 @@ std::string mapping_of(const void* address) {
     return "unmapped";
 }
 
-// These run x86-64 code. tests/package runs the JIT on AArch64.
-class Jit : public testing::Test {
-    void SetUp() override {
-        if (host_target != Target::x86_64)
-            GTEST_SKIP();
-    }
-};
+// The JIT has two hosts. On any other it refuses to load, and these tests fail.
+std::string_view for_host(std::string_view x86_64, std::string_view aarch64) {
+    return host_target == Target::x86_64 ? x86_64 : aarch64;
+}
 
-TEST_F(Jit, ReachesTheHostAtAnyDistance) {
+TEST(Jit, ReachesTheHostAtAnyDistance) {
     Emitter code;
     code.function("next");
-    code.emit("inc dword ptr [counter]; mov rax, [rip + counter@gotpcrel]; mov eax, [rax]; add eax, [%]; ret",
-              code.constant(std::array<uint8_t, 4>{1}, 4));
+    code.emit_text(
+        for_host(
+            "inc dword ptr [counter]; mov rax, [rip + counter@gotpcrel]; mov eax, [rax]; add eax, [%]; ret",
+            "adrp x1, counter; ldr w0, [x1, :lo12:counter]; add w0, w0, #1; str w0, [x1, :lo12:counter]\n"
+            "adrp x1, :got:counter; ldr x1, [x1, :got_lo12:counter]; ldr w0, [x1]; ldr w1, %; add w0, w0, w1; ret"),
+        code.constant(std::array<uint8_t, 4>{1}, 4));
     code.function("parent_process");
-    code.emit("jmp parent");
+    code.emit_text(for_host("jmp parent", "b parent"));
     JitModule module(code.finish(), host_symbols());
     EXPECT_EQ(module.function<int()>("next")(), 42);
     EXPECT_EQ(host_counter, 41);
     EXPECT_EQ(module.function<int()>("parent_process")(), getppid());
     EXPECT_THROW(module.function<int()>("absent"), Failure);
-    EXPECT_THROW(JitModule(*assemble("call absent"), host_symbols()), Failure);
+    EXPECT_THROW(JitModule(*assemble(for_host("call absent", "bl absent")), host_symbols()), Failure);
     EXPECT_THROW(JitModule(*assemble("ret", {Target::riscv64})), Failure);
 }
 
-TEST_F(Jit, CodeIsNeverWritableAndIsFreed) {
-    std::optional<JitModule> module(
-        *assemble("f: incl v(%rip); mov v, %eax; ret\n.section .rodata\nc: .long 1\n.bss\nv: .long 0"));
+TEST(Jit, CodeIsNeverWritableAndIsFreed) {
+    std::string text(
+        for_host("f: incl v(%rip); mov v, %eax; ret", "f: adr x1, v; ldr w0, [x1]; add w0, w0, #1; str w0, [x1]; ret"));
+    std::optional<JitModule> module(*assemble(text + "\n.section .rodata\nc: .long 1\n.bss\nv: .long 0"));
     void* function = module->address("f");
     EXPECT_EQ(mapping_of(function), "r-xp");
     EXPECT_EQ(mapping_of(module->address("c")), "r--p");
@@ -70,20 +72,25 @@ TEST_F(Jit, CodeIsNeverWritableAndIsFreed) {
     EXPECT_EQ(mapping_of(function), "unmapped");
 }
 
-TEST_F(Jit, ExceptionsPassThroughHotAndColdBlocks) {
+TEST(Jit, ExceptionsPassThroughHotAndColdBlocks) {
     Emitter code;
     code.function("f", {.unwind = true});
-    code.emit("push rbx; .cfi_adjust_cfa_offset 8; .cfi_offset rbx, -16; sub rsp, 32; .cfi_adjust_cfa_offset 32");
+    code.emit_text(for_host(
+        "push rbx; .cfi_adjust_cfa_offset 8; .cfi_offset rbx, -16; sub rsp, 32; .cfi_adjust_cfa_offset 32",
+        "stp x19, x30, [sp, #-16]!; .cfi_adjust_cfa_offset 16; .cfi_offset x19, -16; .cfi_offset x30, -8; mov w2, w0"));
     // The block that returns comes before the two that throw.
     const Block graph[] = {{.next = 1, .taken = 2}, {.weight = 9}, {.next = 3, .taken = 4}, {}, {.weight = 0}};
     code.blocks(graph, [&](uint32_t block) {
         if (block == 0 || block == 2)
-            code.emit("mov ebx, -1; bt edi, %; sbb eax, eax; inc eax", block / 2);
+            code.emit_text(for_host("mov ebx, -1; bt edi, %; sbb eax, eax; inc eax",
+                                    "mov w19, #-1; ubfx w0, w2, #%, #1; eor w0, w0, #1; cmp w0, #0"),
+                           block / 2);
         else if (block == 1)
-            code.emit(
-                "add rsp, 32; .cfi_adjust_cfa_offset -32; pop rbx; .cfi_adjust_cfa_offset -8; .cfi_restore rbx; ret");
+            code.emit_text(for_host(
+                "add rsp, 32; .cfi_adjust_cfa_offset -32; pop rbx; .cfi_adjust_cfa_offset -8; .cfi_restore rbx; ret",
+                "ldp x19, x30, [sp], #16; .cfi_adjust_cfa_offset -16; .cfi_restore x19; .cfi_restore x30; ret"));
         else
-            code.emit("mov edi, %; call thrower; ud2", block);
+            code.emit_text(for_host("mov edi, %; call thrower; ud2", "mov w0, #%; bl thrower; brk #0"), block);
     });
     JitModule module(code.finish(), host_symbols());
     std::string seen;
@@ -96,7 +103,7 @@ TEST_F(Jit, ExceptionsPassThroughHotAndColdBlocks) {
     EXPECT_EQ(seen, "134");
 }
 
-TEST_F(Jit, AnnouncesItself) {
+TEST(Jit, AnnouncesItself) {
     Emitter code;
     code.function("announced_function");
     code.source_line("invented.lang", 12);
@@ -104,31 +111,30 @@ TEST_F(Jit, AnnouncesItself) {
     JitModule module(code.finish(), {.announce_to_gdb = true, .announce_to_perf = true});
     module.function<void()>("announced_function")();
     std::string map = "/tmp/perf-" + std::to_string(getpid()) + ".map";
-    EXPECT_TRUE(Scratch().read(map).ends_with(" 2 announced_function\n"));
+    EXPECT_TRUE(Scratch().read(map).ends_with(for_host(" 2 announced_function\n", " 8 announced_function\n")));
     unlink(map.c_str());
 }
 
-TEST_F(Jit, GdbSeesTheName) {
-    std::string seen = Scratch()
-                           .run({"gdb", "-batch", "-nx", "--readnever", "-ex", "set breakpoint pending on", "-ex",
-                                 "break announced_function", "-ex", "run", "-ex", "continue", "--args",
-                                 "/proc/" + std::to_string(getpid()) + "/exe", "--gtest_filter=Jit.AnnouncesItself"})
-                           .out;
+TEST(Jit, GdbSeesTheName) {
+    std::string seen =
+        Scratch().check({"gdb", "-batch", "-nx", "--readnever", "-ex", "set breakpoint pending on", "-ex",
+                         "break announced_function", "-ex", "run", "-ex", "continue", "--args",
+                         "/proc/" + std::to_string(getpid()) + "/exe", "--gtest_filter=Jit.AnnouncesItself"});
     EXPECT_NE(seen.find("in announced_function"), std::string::npos) << seen;
 }
 
-TEST_F(Jit, WorksFromC) {
+TEST(Jit, WorksFromC) {
     char* messages = nullptr;
     EXPECT_EQ(tenon_assemble("arm64", TENON_GNU, "mvo", 3, &messages), nullptr);
     EXPECT_TRUE(std::string(messages).starts_with("<text>:1:1: error: ")) << messages;
     free(messages);
 
-    std::string_view text = "global seven\nseven: mov eax, 7\nret";
+    std::string_view text = for_host("global seven\nseven: mov eax, 7\nret", "global seven\nseven: mov w0, 7\nret");
     tenon_object* object = tenon_assemble(nullptr, TENON_NASM, text.data(), text.size(), &messages);
     ASSERT_EQ(messages, nullptr);
     size_t size = 0;
     uint8_t* image = tenon_link(&object, 1, TENON_BINARY, nullptr, &size, nullptr);
-    EXPECT_EQ(hex({reinterpret_cast<char*>(image), size}), "b8 07 00 00 00 c3");
+    EXPECT_EQ(hex({reinterpret_cast<char*>(image), size}), for_host("b8 07 00 00 00 c3", "e0 00 80 52 c0 03 5f d6"));
     tenon_module* module = tenon_load(object, nullptr, nullptr, nullptr);
     EXPECT_EQ(reinterpret_cast<int (*)()>(tenon_address(module, "seven"))(), 7);
     tenon_module_free(module);

@@ -13,7 +13,7 @@ std::string section_bytes(const std::string& path, std::string_view name) {
     for (const ElfFile::Section& section : ElfFile(path).sections)
         if (section.name == name)
             return section.bytes;
-    return {};
+    throw std::runtime_error(fmt::format("{} has no section {}", path, name));
 }
 
 Words labelled_bytes(const std::string& path, std::string_view stem, size_t count) {

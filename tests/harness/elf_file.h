@@ -44,7 +44,7 @@ public:
         return index && index < sections.size() ? sections[index].key : fmt::format("<{:#x}>", index);
     }
 
-    uint32_t machine = 0, flags = 0;
+    uint32_t machine = 0, flags = 0, type = 0, elf_class = 0;
     std::vector<Section> sections;
     std::vector<Symbol> symbols;
 
@@ -54,6 +54,8 @@ private:
         auto header = load<Header>(raw_.data());
         machine = header.e_machine;
         flags = header.e_flags;
+        type = header.e_type;
+        elf_class = header.e_ident[EI_CLASS];
         auto first = load<SectionHeader>(&raw_.at(header.e_shoff));
         for (size_t i = 0; i < (header.e_shnum ? header.e_shnum : first.sh_size); ++i) {
             auto h = load<SectionHeader>(&raw_.at(header.e_shoff + i * sizeof(SectionHeader)));
@@ -76,8 +78,8 @@ private:
         }
         for (const Section& section : sections) {
             const std::string& bytes = section.bytes;
-            uint32_t type = section.header.sh_type;
-            for (size_t at = 0; type == SHT_SYMTAB && at < bytes.size(); at += sizeof(Entry)) {
+            uint32_t holds = section.header.sh_type;
+            for (size_t at = 0; holds == SHT_SYMTAB && at < bytes.size(); at += sizeof(Entry)) {
                 auto entry = load<Entry>(&bytes[at]);
                 uint32_t index = entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : 0xffff0000 | entry.st_shndx;
                 if (entry.st_shndx == SHN_XINDEX)
@@ -85,7 +87,7 @@ private:
                 symbols.push_back({&sections[section.header.sh_link].bytes.at(entry.st_name), entry.st_info,
                                    entry.st_other, index, entry.st_value, entry.st_size});
             }
-            for (size_t at = 0; (type == SHT_REL || type == SHT_RELA) && at < bytes.size();
+            for (size_t at = 0; (holds == SHT_REL || holds == SHT_RELA) && at < bytes.size();
                  at += section.header.sh_entsize) {
                 Rela entry = {};
                 std::memcpy(&entry, &bytes[at], section.header.sh_entsize);
@@ -102,8 +104,11 @@ private:
     static void inflate(Section& section, Compressed header) {
         std::string plain(header.ch_size, '\0');
         uLongf size = plain.size();
-        uncompress(reinterpret_cast<Bytef*>(plain.data()), &size,
-                   reinterpret_cast<Bytef*>(&section.bytes[sizeof header]), section.bytes.size() - sizeof header);
+        if (uncompress(reinterpret_cast<Bytef*>(plain.data()), &size,
+                       reinterpret_cast<Bytef*>(&section.bytes[sizeof header]),
+                       section.bytes.size() - sizeof header) != Z_OK ||
+            size != plain.size())
+            throw std::runtime_error("a section cannot be inflated");
         section.bytes = plain;
         section.header.sh_size = plain.size();
         section.header.sh_addralign = header.ch_addralign;

@@ -16,7 +16,7 @@ using Words = std::vector<std::string>;
 std::string tenon_program();
 std::string source_path(std::string_view relative);
 
-/// Empty if there is no such file.
+/// Throws if there is no such file.
 std::string contents_of(const std::string& path);
 
 struct Outcome {
@@ -39,6 +39,7 @@ public:
     bool has(std::string_view name) const;
 
     /// Runs a command in this folder, without a shell. The word `tenon` as the program is the one under test.
+    /// Throws if the program cannot be started.
     Outcome run(const Words& command, std::string_view input = {}) const;
     /// The same, but the test fails unless the command succeeds. Gives its standard output.
     std::string check(const Words& command) const;
@@ -49,10 +50,11 @@ private:
 
 Words operator+(Words a, const Words& b);
 
-/// The paths of the files in a folder of the source tree, in order.
+/// The paths of the files in a folder of the source tree, in order. Throws if there are none.
 Words files_in(std::string_view folder, std::string_view extension);
 
-/// A part of a text file. It starts at a line that has `===`, its name and perhaps a remark.
+/// A part of a text file. It starts at a line that has `===`, its name and perhaps a remark. Any other line that
+/// starts with `==` is a mistake, and so is a file without parts.
 struct TextCase {
     std::string name, remark, text;
 };
@@ -68,9 +70,12 @@ Words gnu_tool(Target target, std::string_view name);
 /// What goes before a program to run it: nothing on the host, and qemu otherwise.
 Words runner(Target target);
 
+/// Whether tenon's messages hold these words. The lines of source that they quote do not count.
+testing::AssertionResult says(const std::string& messages, std::string_view words);
+
 /// As in "0f 05".
 std::string hex(std::string_view bytes);
-/// The contents of an ELF file's section.
+/// The contents of an ELF file's section. Throws if there is none of this name.
 std::string section_bytes(const std::string& path, std::string_view name);
 /// In `hex`, the bytes between each two of the labels `stem`0 to `stem``count`.
 Words labelled_bytes(const std::string& path, std::string_view stem, size_t count);

@@ -47,11 +47,14 @@ std::vector<bool> refused_by(const Words& assembler, std::string_view preamble, 
         Outcome outcome = folder.run(assembler + Words{"input.s", "-o", "out.o"});
         EXPECT_TRUE(assembler[0] != "tenon" || outcome.status <= 1) << "tenon ended with status " << outcome.status;
         std::istringstream messages(outcome.err);
+        bool blames_a_line = false;
         for (std::string message; std::getline(messages, message);)
             if (size_t line = 0; std::sscanf(message.c_str(), "input.s:%zu:", &line) == 1 &&
                                  message.find(" note: ") == message.npos && line < line_numbers.size() &&
                                  line_numbers[line] != SIZE_MAX)
-                refused[line_numbers[line]] = true;
+                refused[line_numbers[line]] = blames_a_line = true;
+        EXPECT_TRUE(outcome.status == 0 || blames_a_line) << assembler[0] << " fails, but not for any line:\n"
+                                                          << outcome.err.substr(0, 2000);
     }
     return refused;
 }
@@ -95,6 +98,8 @@ Words taken_by_both(const Setting& setting, const Words& lines, const Excuse& ex
 }
 
 testing::AssertionResult same_lines_as_gnu(const Setting& setting, const Words& lines) {
+    if (lines.empty())
+        return testing::AssertionFailure() << "there are no lines to compare";
     testing::AssertionResult result =
         same_as_gnu(setting.target, setting.preamble + "\n\t" + joined(lines, "\n\t"), setting.flags);
     if (!result && std::string_view(result.message()).find(" ends with status ") == std::string_view::npos)

@@ -6,11 +6,19 @@
 #include <cstdlib>
 #include <initializer_list>
 #include <random>
+#include <string>
 
 namespace tenon::test {
 
 class Random {
 public:
+    explicit Random(uint64_t seed = chosen_seed()) : engine_(seed) {}
+
+    static uint64_t chosen_seed() {
+        const char* chosen = std::getenv("TENON_TEST_SEED");
+        return chosen ? std::stoull(chosen, nullptr, 0) : 0;
+    }
+
     uint64_t word() { return engine_(); }
     unsigned below(unsigned limit) { return word() % limit; }
     bool one_in(unsigned count) { return below(count) == 0; }
@@ -42,12 +50,7 @@ public:
     }
 
 private:
-    static uint64_t seed() {
-        const char* chosen = std::getenv("TENON_TEST_SEED");
-        return chosen ? std::strtoull(chosen, nullptr, 0) : 0;
-    }
-
-    std::mt19937_64 engine_{seed()};
+    std::mt19937_64 engine_;
 };
 
 } // namespace tenon::test

@@ -78,7 +78,7 @@ testing::AssertionResult refuses(Target target, std::string_view source, std::st
     Outcome outcome = folder.run(tenon_as(target) + flags + Words{"input.s", "-o", "out.o"});
     const std::string& text = outcome.err;
     if (outcome.status == 1 && text.find("input.s:") != text.npos && text.find(": error: ") != text.npos &&
-        text.find(message) != text.npos && !folder.has("out.o"))
+        says(text, message) && !folder.has("out.o"))
         return testing::AssertionSuccess();
     return testing::AssertionFailure() << "expected an error with \"" << message << "\", found status "
                                        << outcome.status << " and:\n"

@@ -1,5 +1,7 @@
 #include "harness/harness.h"
 
+#include "support/text.h"
+
 #include <fcntl.h>
 #include <filesystem>
 #include <fstream>
@@ -22,6 +24,8 @@ struct Channel {
 
 std::string contents_of(const std::string& path) {
     std::ifstream file(path, std::ios::binary);
+    if (!file)
+        throw std::runtime_error("cannot read " + path);
     std::ostringstream text;
     text << file.rdbuf();
     return text.str();
@@ -40,7 +44,8 @@ std::string Scratch::path(std::string_view name) const {
 
 std::string Scratch::write(std::string_view name, std::string_view contents) const {
     std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
-    std::ofstream(path(name), std::ios::binary) << contents;
+    if (!(std::ofstream(path(name), std::ios::binary) << contents << std::flush))
+        throw std::runtime_error("cannot write " + path(name));
     return path(name);
 }
 
@@ -68,9 +73,8 @@ Outcome Scratch::run(const Words& command, std::string_view input) const {
     pid_t child = 0;
     int failure = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ), status = 0;
     posix_spawn_file_actions_destroy(&actions);
-    if (failure)
-        return {127, "", "cannot run " + words[0]};
-    waitpid(child, &status, 0);
+    if (failure || waitpid(child, &status, 0) != child)
+        throw std::runtime_error("cannot run " + words[0]);
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), channels[1].text(), channels[2].text()};
 }
 
@@ -85,21 +89,38 @@ Words files_in(std::string_view folder, std::string_view extension) {
     for (const auto& entry : std::filesystem::directory_iterator(source_path(folder)))
         if (entry.path().extension() == extension)
             paths.push_back(entry.path());
+    if (paths.empty())
+        throw std::runtime_error(std::string(folder) + " has no files that end in " + std::string(extension));
     std::sort(paths.begin(), paths.end());
     return paths;
 }
 
 std::vector<TextCase> text_cases(std::string_view file) {
     std::vector<TextCase> cases;
-    std::ifstream lines(source_path(file));
+    std::istringstream lines(contents_of(source_path(file)));
     for (std::string line; std::getline(lines, line);) {
         size_t blank = std::min(line.find(' ', 4), line.size());
         if (line.starts_with("=== "))
             cases.push_back({line.substr(4, blank - 4), line.substr(std::min(blank + 1, line.size()))});
+        else if (trim(line).starts_with("=="))
+            throw std::runtime_error(std::string(file) + " has a mistyped mark: " + line);
         else if (!cases.empty())
             cases.back().text += line + "\n";
     }
+    if (cases.empty())
+        throw std::runtime_error(std::string(file) + " has no cases");
     return cases;
+}
+
+testing::AssertionResult says(const std::string& messages, std::string_view words) {
+    std::istringstream lines(messages);
+    for (std::string line; std::getline(lines, line);) {
+        size_t margin = line.find_first_not_of(" 0123456789");
+        bool is_quoted = margin != line.npos && line[margin] == '|';
+        if (!is_quoted && line.find(words) != line.npos)
+            return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure() << "expected \"" << words << "\" in:\n" << messages.substr(0, 2000);
 }
 
 void PrintTo(const TextCase& given, std::ostream* out) { *out << given.name; }

@@ -6,6 +6,7 @@
 //   ! command            must fail with status 1, and make no `a.out`
 //   > text               is in the output of the command before, with runs of blanks as one
 //   < text               is not
+//   # words              a remark, except in a file
 //
 // `ld` is tenon's, and `cc` and `c++` link with it. `run` runs a program for the target. `same` links with both tenon
 // and GNU ld, and compares the symbols and the image. `both` only links, to `a.out` and `gnu.out`, and `agree` then
@@ -46,6 +47,10 @@ std::vector<Target> targets_named(const std::string& word) {
     return {find_target(word).value()};
 }
 
+bool is_marked(const std::string& line) {
+    return line.starts_with("-- ") || (line.size() > 2 && line[1] == ' ' && line.find_first_of("$!><") == 0);
+}
+
 std::vector<LinkCase> read_link_cases() {
     std::vector<LinkCase> cases;
     for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/link/cases"))) {
@@ -53,12 +58,16 @@ std::vector<LinkCase> read_link_cases() {
         size_t first = cases.size();
         for (std::string line; std::getline(file, line);) {
             if (!line.starts_with("== ")) {
+                if (!is_marked(line) && line.find_first_of("=$!><") == 0)
+                    throw std::runtime_error("this line has a mistyped mark: " + line);
                 for (size_t i = first; i < cases.size(); ++i)
                     cases[i].lines.push_back(line);
                 continue;
             }
             first = cases.size();
             Words words = split(line, ' ');
+            if (words.size() < 3)
+                throw std::runtime_error("this case names no target: " + line);
             for (size_t i = 2; i < words.size(); ++i)
                 for (Target target : targets_named(words[i]))
                     cases.push_back(
@@ -89,6 +98,7 @@ protected:
                     text += lines[next] + "\n";
                 add_file(line.substr(3), text);
             } else if (line.starts_with("> ") || line.starts_with("< ")) {
+                EXPECT_GT(commands_, 0) << "no command has run";
                 EXPECT_EQ(output_.find(line.substr(2)) != output_.npos, line[0] == '>') << output_.substr(0, 6000);
             } else if (size_t open = line.find('{'); open != line.npos && is_marked(line)) {
                 size_t close = line.find('}', open);
@@ -100,16 +110,15 @@ protected:
                 return;
             } else if (is_marked(line)) {
                 execute(line);
+            } else {
+                EXPECT_TRUE(line.empty() || line[0] == '#') << "this line has no mark, and is not in a file";
             }
         }
     }
 
-private:
-    static bool is_marked(const std::string& line) {
-        return line.starts_with("-- ") ||
-               (line.size() > 2 && line[1] == ' ' && std::string_view("$!><").find(line[0]) != line.npos);
-    }
+    int commands_ = 0;
 
+private:
     void add_file(const std::string& name, const std::string& text) {
         folder_.write(name, text);
         if (name.ends_with(".s"))
@@ -187,6 +196,10 @@ private:
                 word.replace(at, 1, source_path("tests/link/programs"));
         }
         Words arguments(words.begin() + 1, words.end());
+        bool must_fail = line[0] == '!';
+        ++commands_;
+        for (const char* own : {"same", "both", "agree", "landing-pads", "save-script"})
+            ASSERT_FALSE(must_fail && words[0] == own) << "this cannot be expected to fail";
         if (words[0] == "same")
             return compare_with_gnu(arguments);
         if (words[0] == "both")
@@ -199,7 +212,6 @@ private:
             size_t start = output_.find("=\n") + 2;
             return void(folder_.write(words[1], output_.substr(start, output_.find("\n====", start) - start)));
         }
-        bool must_fail = line[0] == '!';
         if (must_fail)
             std::filesystem::remove(folder_.path("a.out"));
         Outcome outcome = folder_.run(command_for(words[0]) + arguments);
@@ -212,7 +224,10 @@ private:
     std::string output_;
 };
 
-TEST_P(LinkCases, Plays) { play(0); }
+TEST_P(LinkCases, Plays) {
+    play(0);
+    EXPECT_GT(commands_, 0);
+}
 
 INSTANTIATE_TEST_SUITE_P(Cases, LinkCases, testing::ValuesIn(read_link_cases()),
                          [](const testing::TestParamInfo<LinkCase>& info) { return info.param.name; });

@@ -15,7 +15,7 @@ testing::AssertionResult fasm_refuses(const std::string& source, std::string_vie
     Scratch scratch;
     scratch.write("a.asm", source);
     Outcome outcome = scratch.run(Words{"tenon", "fasm", "a.asm", "a.bin"} + options);
-    if (outcome.status != 1 || outcome.err.find(message) == std::string::npos || !outcome.err.starts_with("a.asm:") ||
+    if (outcome.status != 1 || !says(outcome.err, message) || !outcome.err.starts_with("a.asm:") ||
         scratch.has("a.bin"))
         return testing::AssertionFailure() << "status " << outcome.status << ": " << outcome.err.substr(0, 1000);
     return testing::AssertionSuccess();

@@ -61,12 +61,13 @@ TEST(FasmLanguage, RefusesWhatFasmRefuses) {
     ASSERT_GT(cases.size(), 100u);
     for (const std::string& line : cases) {
         size_t arrow = line.rfind(" => ");
+        ASSERT_NE(arrow, line.npos) << line;
         scratch.write("case.asm", with_line_breaks(line.substr(0, arrow)));
         EXPECT_NE(scratch.run({"fasm", "case.asm", "reference"}).status, 0) << line;
         Outcome ours = scratch.run({"tenon", "fasm", "case.asm", "ours"});
         EXPECT_EQ(ours.status, 1) << line;
         EXPECT_TRUE(ours.err.starts_with("case.asm:")) << line << "\n" << ours.err;
-        EXPECT_NE(ours.err.find(line.substr(arrow + 4)), std::string::npos) << line << "\n" << ours.err;
+        EXPECT_TRUE(says(ours.err, line.substr(arrow + 4))) << line;
         ASSERT_FALSE(scratch.has("ours")) << line;
     }
 }
@@ -103,6 +104,7 @@ TEST(FasmLanguage, PackagedObjectsAreFasms) {
 TEST(FasmLanguage, JumpsSettleWhereFasmSettlesThem) {
     Scratch scratch;
     std::mt19937 random(1);
+    int compared = 0;
     for (int round = 0; round < 40; ++round) {
         constexpr unsigned labels = 150;
         std::string source = "use32\n";
@@ -116,9 +118,10 @@ TEST(FasmLanguage, JumpsSettleWhereFasmSettlesThem) {
         scratch.write("jumps.asm", source);
         if (scratch.run({"fasm", "jumps.asm", "reference"}).status == 0) {
             ASSERT_TRUE(same_file_as_fasm(scratch, "jumps.asm")) << "round " << round;
+            ++compared;
         }
     }
-    EXPECT_TRUE(scratch.has("ours"));
+    EXPECT_GT(compared, 20);
 }
 
 TEST(FasmLanguage, SegmentsLieWhereFasmPutsThem) {

@@ -1,7 +1,6 @@
 // Runs the cases in this folder's text files.
 #include "harness/harness.h"
 
-#include <fstream>
 #include <sstream>
 
 namespace tenon::test {
@@ -14,19 +13,14 @@ struct NasmCase {
 
 std::vector<NasmCase> nasm_cases(const std::string& file) {
     std::vector<NasmCase> cases;
-    std::ifstream input(source_path("tests/dialect/nasm/" + file));
-    for (std::string line; std::getline(input, line);) {
-        if (line.starts_with("=== ")) {
-            size_t bar = std::min(line.find(" | "), line.size());
-            cases.push_back({line.substr(4, bar - 4)});
-            std::istringstream flags(line.substr(std::min(bar + 3, line.size())));
-            for (std::string flag; flags >> flag;)
-                cases.back().flags.push_back(flag);
-        } else if (!cases.empty()) {
-            cases.back().source += line + '\n';
-        }
+    for (const TextCase& given : text_cases("tests/dialect/nasm/" + file)) {
+        std::string heading = given.name + (given.remark.empty() ? "" : " ") + given.remark;
+        size_t bar = std::min(heading.find(" | "), heading.size());
+        cases.push_back({heading.substr(0, bar), given.text});
+        std::istringstream flags(heading.substr(std::min(bar + 3, heading.size())));
+        for (std::string flag; flags >> flag;)
+            cases.back().flags.push_back(flag);
     }
-    EXPECT_FALSE(cases.empty());
     return cases;
 }
 
@@ -60,9 +54,10 @@ TEST(Nasm, RefusesAtTheRightLine) {
         folder.write("case.asm", each.source);
         Outcome outcome = folder.run(Words{"tenon", "nasm", "case.asm", "-o", "out"} + each.flags);
         size_t colon = each.title.find(':');
+        ASSERT_NE(colon, std::string::npos) << each.title;
         EXPECT_EQ(outcome.status, 1);
         EXPECT_TRUE(outcome.err.starts_with("case.asm:" + each.title.substr(0, colon + 1))) << outcome.err;
-        EXPECT_NE(outcome.err.find(each.title.substr(colon + 2)), std::string::npos) << outcome.err;
+        EXPECT_TRUE(says(outcome.err, each.title.substr(colon + 2)));
         EXPECT_FALSE(folder.has("out"));
     }
 }
