@@ -37,6 +37,8 @@ struct Object {
         std::span<const Relocation> relocations;
         /// 0 until it is loaded.
         uint64_t address = 0;
+        /// With SHF_GNU_MBIND, the kind of memory that it is for.
+        uint32_t info = 0;
     };
 
     struct Symbol {

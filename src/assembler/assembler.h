@@ -78,6 +78,11 @@ public:
             return stream_->bytes.put(value.constant, size);
         general_data(value, size, location);
     }
+    /// The exception: GNU source may put `~0x80` in a byte.
+    bool fits_as_mask(int64_t value, unsigned size) const {
+        return options.preferences.convention == Convention::gnu && value < 0 &&
+               fits_unsigned(-uint64_t(value), 8 * size);
+    }
     void bytes(std::span<const uint8_t> bytes);
     void bytes(std::string_view text) { bytes({reinterpret_cast<const uint8_t*>(text.data()), text.size()}); }
     void leb(Value value, bool is_signed, Location location);
@@ -85,6 +90,13 @@ public:
     void fill(Value count, unsigned size, uint64_t pattern, Location location);
     /// Also raises the section's alignment.
     void align(const Alignment& alignment, Location location);
+    /// What is laid down between these two crosses no multiple of `size`, whichever forms its instructions take.
+    Position begin_bundle(uint64_t size);
+    void end_bundle(Position start);
+    /// Observers do not see that padding, but can be told of the directive that causes it.
+    void announce_directive(std::string_view name, std::string_view operands) {
+        notify(&Observer::on_target_directive, name, operands);
+    }
     /// Pads up to an offset, or to a place in this section.
     void org(Value offset, uint8_t fill, Location location);
     /// A relocation that the source spells out, at a label in any section.
@@ -117,6 +129,8 @@ public:
     SectionId section(const SectionSpec& spec);
     /// 0 if there is none yet.
     SectionId find_section(const SectionSpec& spec) const;
+    /// Puts the current section in a group. Its name alone then no longer finds it.
+    void join_group(std::string_view group);
     void switch_to(SectionId section, int32_t subsection = 0);
     SectionId current_section() const { return stream_->section; }
     int32_t current_subsection() const { return stream_->subsection; }
@@ -163,11 +177,15 @@ public:
 
     /// Defines a label here. Throws if the symbol is defined already.
     void label(SymbolId id, Span location = {});
-    /// The same, where `name` is the symbol's own.
+    /// The same, by GNU as's rules, where `name` is the symbol's own. A label may be repeated at its place, and may
+    /// replace a redefinable value.
     void label_in_source(SymbolId id, std::string_view name);
     /// Gives a symbol a value. If `redefinable`, a later assignment may replace it, while earlier uses keep theirs;
     /// the name then finds a new symbol, which is returned.
     SymbolId assign(SymbolId id, Value value, bool redefinable, Span location = {});
+    /// Comes before a definition that may replace a redefinable value. Gives the symbol that the name now finds, which
+    /// is undefined if there was such a value. Earlier uses keep that value.
+    SymbolId undefine(SymbolId id);
     void common(SymbolId id, uint64_t size, uint64_t alignment, Span location = {});
     void set_binding(SymbolId id, uint8_t binding);
     void set_size(SymbolId id, Value size, Location location);
@@ -183,7 +201,7 @@ public:
         Symbol& symbol = symbols_[id];
         if (options.passes) [[unlikely]]
             return use_in_pass(id);
-        if (symbol.kind == SymbolKind::constant && symbol.binding != weak_binding)
+        if (symbol.kind == SymbolKind::constant)
             return symbol.value;
         symbol.flags |= Symbol::used;
         return Value::of(id);
@@ -270,6 +288,10 @@ public:
     uint64_t offset_of(Position position) const {
         const Stream& stream = *streams_[position.stream];
         return stream.growth[position.items] + stream.first_offset + position.offset;
+    }
+    /// Whether the linker may yet shorten the section. Ask before its fixups are resolved.
+    bool may_shrink(SectionId id) const {
+        return encoder_->leaves_distances_to_linker() && !streams_[sections_[id]->streams.front()]->fixups.empty();
     }
     /// The bytes that a fixup is about, in the current section.
     uint8_t* place_of(const Fixup& fixup) { return stream_->bytes.data() + fixup.offset; }
@@ -409,6 +431,7 @@ private:
     uint64_t item_size(Item& item, const Reach& reach);
     void write_item(const Item& item, const Reach& reach);
     void define(SymbolId id, const Symbol& definition, Span location);
+    void label_again(SymbolId id, std::string_view name);
     Value defer(Operator op, Value left, Value right, Location location);
     std::optional<int64_t> distance(Symbol& to, Symbol& from);
     std::optional<Value> fold(Operator op, Value left, Value right, Location location);
@@ -421,7 +444,11 @@ private:
     Value reduce_afresh(Value value, uint32_t levels);
     Value reduce_within(Value value, uint32_t levels);
     Value reduce_symbol(SymbolId id, uint32_t levels);
+    void reduce_operands_first(SymbolId id);
     Value reduce_fixup(Value value);
+    bool becomes_label(const Symbol& symbol, Value value) const {
+        return !value.minus && symbols_[value.plus].kind == SymbolKind::label && !(symbol.flags & Symbol::transparent);
+    }
     void make_alias(SymbolId id, Value label);
     void settle_symbols();
     SymbolId add_symbol(std::string_view name, uint16_t flags) {

@@ -1,5 +1,5 @@
 // The least debug information that lets a debugger step through hand-written source: one unit, which names the line
-// table and the code, with an entry for each function.
+// table and the code, with an entry for each function. It has the shape that GNU as gives it.
 #include "assembler/line_table.h"
 
 #include <algorithm>
@@ -11,7 +11,7 @@ using namespace dwarf;
 
 namespace {
 
-enum Tag : uint8_t { tag_compile_unit = 0x11, tag_subprogram = 0x2e };
+enum Tag : uint8_t { tag_compile_unit = 0x11, tag_subprogram = 0x2e, tag_unspecified_type = 0x3b };
 enum Attribute : uint8_t {
     at_name = 0x03,
     at_stmt_list = 0x10,
@@ -21,139 +21,196 @@ enum Attribute : uint8_t {
     at_comp_dir = 0x1b,
     at_producer = 0x25,
     at_external = 0x3f,
+    at_type = 0x49,
     at_ranges = 0x55,
 };
+enum Abbreviation : uint8_t { unit_abbreviation = 1, function_abbreviation, type_abbreviation };
 constexpr uint16_t language_assembly = 0x8001;
-constexpr uint8_t unit_compile = 1, range_start_end = 6;
-constexpr uint8_t unit_abbreviation = 1, function_abbreviation = 2;
+constexpr uint8_t unit_compile = 1, range_start_end = 6, range_start_length = 7;
 
-Value start_of(Assembler& as, SectionId section) {
-    return Value::of(as.label_at({as.section_at(section).streams.front()}));
-}
-
-Value write_abbreviations(Assembler& as, const CompileUnit& unit) {
-    SectionWriter out(as, {".debug_abbrev", SHT_PROGBITS});
-    Value start = out.here();
-    uint8_t offset = unit.version >= 4 ? form_sec_offset : form_data4;
-    bool one = unit.sections.size() == 1;
-    const uint8_t table[] = {unit_abbreviation,
-                             tag_compile_unit,
-                             1,
-                             at_stmt_list,
-                             offset,
-                             at_low_pc,
-                             form_addr,
-                             one ? at_high_pc : at_ranges,
-                             one ? uint8_t{form_addr} : offset,
-                             at_name,
-                             form_string,
-                             at_comp_dir,
-                             form_string,
-                             at_producer,
-                             form_string,
-                             at_language,
-                             form_data2,
-                             0,
-                             0,
-                             function_abbreviation,
-                             tag_subprogram,
-                             0,
-                             at_name,
-                             form_string,
-                             at_external,
-                             form_flag,
-                             at_low_pc,
-                             form_addr,
-                             at_high_pc,
-                             form_addr,
-                             0,
-                             0,
-                             0};
-    out.bytes().put(table);
-    return start;
-}
-
-Value write_ranges(Assembler& as, const CompileUnit& unit) {
-    bool lists = unit.version >= 5;
-    SectionWriter out(as, {lists ? ".debug_rnglists" : ".debug_ranges", SHT_PROGBITS});
-    size_t length = lists ? out.begin_length() : 0;
-    if (lists)
-        out.bytes().put(unit.version | as.address_size() << 16, 8); // With no segments and no table of offsets.
-    Value start = out.here();
-    for (SectionId section : unit.sections) {
-        out.bytes().put(range_start_end, lists);
-        out.address(start_of(as, section));
-        out.address(Value::of(as.label_at(end_of(as, section))));
+class UnitWriter {
+public:
+    UnitWriter(Assembler& assembler, const CompileUnit& unit) : as_(assembler), unit_(unit) {
+        gives_sizes_ =
+            unit.version >= 4 && std::ranges::none_of(unit.sections, [&](SectionId id) { return as_.may_shrink(id); });
+        for (SymbolId id = 1; id < as_.symbol_count(); ++id)
+            if (as_[id].type == STT_FUNC && as_[id].kind == SymbolKind::label)
+                if (Value size = as_.reduce(as_.size_of(id).value_or(0)); size.is_constant() && size.constant > 0)
+                    functions_.push_back({id, static_cast<uint64_t>(size.constant)});
+        size_t exported = std::ranges::count_if(
+            functions_, [&](const Function& one) { return as_[one.symbol].binding != STB_LOCAL; });
+        if (exported)
+            external_form_ = exported == functions_.size() && unit.version >= 4 ? form_flag_present : form_flag;
     }
-    out.bytes().fill(lists ? 1 : 2 * as.address_size(), 0);
-    if (lists)
+
+    void write() {
+        Value abbreviations = write_abbreviations(), ranges = has_ranges() ? write_ranges() : Value();
+        write_address_index(write_unit(abbreviations, ranges));
+    }
+
+private:
+    struct Function {
+        SymbolId symbol;
+        uint64_t size;
+    };
+
+    bool has_ranges() const { return unit_.sections.size() > 1; }
+    /// Debuggers would take a function that has no type to return nothing.
+    bool has_type() const { return unit_.version >= 3 && !functions_.empty(); }
+    Value place(SectionId section, uint64_t offset = 0) {
+        return Value::of(as_.label_at({as_.section_at(section).streams.front(), static_cast<uint32_t>(offset)}));
+    }
+
+    void write_extent(SectionWriter& out, SectionId section, bool as_size) {
+        Position end = end_of(as_, section);
+        out.address(place(section));
+        if (as_size)
+            out.bytes().put_uleb(as_.offset_of(end));
+        else
+            out.address(Value::of(as_.label_at(end)));
+    }
+
+    Value write_abbreviations() {
+        SectionWriter out(as_, {".debug_abbrev", SHT_PROGBITS});
+        Value start = out.here();
+        auto put = [&](std::initializer_list<uint8_t> bytes) { out.bytes().put(std::span(bytes)); };
+        uint8_t offset = unit_.version >= 4 ? form_sec_offset : form_data4, end = gives_sizes_ ? form_udata : form_addr;
+        put({unit_abbreviation, tag_compile_unit, !functions_.empty(), at_stmt_list, offset});
+        if (has_ranges())
+            put({at_ranges, offset});
+        else
+            put({at_low_pc, form_addr, at_high_pc, end});
+        put({at_name, form_strp, at_comp_dir, form_strp, at_producer, form_strp, at_language, form_data2, 0, 0});
+        if (!functions_.empty()) {
+            put({function_abbreviation, tag_subprogram, 0, at_name, form_strp});
+            if (external_form_)
+                put({at_external, external_form_});
+            if (has_type())
+                put({at_type, form_ref_udata});
+            put({at_low_pc, form_addr, at_high_pc, end, 0, 0});
+        }
+        if (has_type())
+            put({type_abbreviation, tag_unspecified_type, 0, 0, 0});
+        put({0});
+        return start;
+    }
+
+    Value write_ranges() {
+        bool lists = unit_.version >= 5;
+        unsigned word = as_.address_size();
+        SectionWriter out(as_, {lists ? ".debug_rnglists" : ".debug_ranges", SHT_PROGBITS});
+        size_t length = lists ? out.begin_length() : 0;
+        if (lists)
+            out.bytes().put(unit_.version | word << 16, 8); // With no segments and no table of offsets.
+        else
+            as_.align({2 * word, 0}, nullptr);
+        Value start = Value::of(as_.label_at(as_.position()));
+        if (!lists) { // The addresses count from 0.
+            out.bytes().fill(word, 0xff);
+            out.bytes().fill(word, 0);
+        }
+        for (SectionId section : unit_.sections) {
+            out.bytes().put(gives_sizes_ ? range_start_length : range_start_end, lists);
+            write_extent(out, section, lists && gives_sizes_);
+        }
+        out.bytes().fill(lists ? 1 : 2 * word, 0);
+        if (lists)
+            out.end_length(length);
+        return start;
+    }
+
+    Value write_unit(Value abbreviations, Value ranges) {
+        SectionWriter out(as_, {".debug_info", SHT_PROGBITS});
+        ByteBuffer& bytes = out.bytes();
+        Value start = out.here();
+        size_t length = out.begin_length();
+        bytes.put(unit_.version, 2);
+        bytes.put(unit_compile | as_.address_size() << 8, unit_.version >= 5 ? 2 : 0);
+        as_.data(abbreviations, 4, nullptr);
+        bytes.put(as_.address_size(), unit_.version < 5);
+
+        bytes.put(unit_abbreviation, 1);
+        as_.data(unit_.line_table, 4, nullptr);
+        if (has_ranges())
+            as_.data(ranges, 4, nullptr);
+        else
+            write_extent(out, unit_.sections[0], gives_sizes_);
+        for (std::string_view text : {unit_.name.c_str(), unit_.folder.c_str(), "tenon " TENON_VERSION})
+            out.string_in(".debug_str", text);
+        bytes.put(language_assembly, 2);
+
+        uint64_t type = type_offset(bytes.size() - start.constant);
+        for (const Function& function : functions_)
+            write_function(out, function, type);
+        bytes.put(type_abbreviation, has_type());
+        bytes.put(0, !functions_.empty());
         out.end_length(length);
-    return start;
-}
-
-void write_address_index(Assembler& as, const CompileUnit& unit, Value info) {
-    SectionWriter out(as, {".debug_aranges", SHT_PROGBITS});
-    unsigned word = as.address_size();
-    as.align({2 * word, 0}, nullptr);
-    size_t length = out.begin_length();
-    out.bytes().put(2, 2); // The version.
-    as.data(info, 4, nullptr);
-    out.bytes().put(word, 2);
-    out.pad(2 * word);
-    for (SectionId section : unit.sections) {
-        out.address(start_of(as, section));
-        out.distance(end_of(as, section), {as.section_at(section).streams.front()}, word);
+        return start;
     }
-    out.bytes().fill(2 * word, 0);
-    out.end_length(length);
-}
 
-void write_functions(SectionWriter& out) {
-    Assembler& as = out.as;
-    for (SymbolId id = 1, end = as.symbol_count(); id < end; ++id) {
-        Symbol symbol = as[id];
-        Value size = as.reduce(as.size_of(id).value_or(0));
-        if (symbol.type != STT_FUNC || symbol.kind != SymbolKind::label || !size.is_constant() || size.constant <= 0)
-            continue;
+    // The type comes after the functions, each of which holds its offset in as few bytes as that takes.
+    uint64_t type_offset(uint64_t first_function) const {
+        uint64_t others = first_function;
+        for (const Function& function : functions_)
+            others += 1 + 4 + (external_form_ == form_flag) + as_.address_size() +
+                      (gives_sizes_ ? uleb_size(function.size) : as_.address_size());
+        uint64_t size = 1;
+        while (uleb_size(others + size * functions_.size()) > size)
+            ++size;
+        return others + size * functions_.size();
+    }
+
+    void write_function(SectionWriter& out, const Function& function, uint64_t type) {
+        const Symbol symbol = as_[function.symbol];
+        SectionId section = as_.section_of(symbol);
         out.bytes().put(function_abbreviation, 1);
-        out.bytes().put_string(symbol.name());
-        out.bytes().put(symbol.binding != STB_LOCAL, 1);
-        StreamId stream = as.section_at(as.section_of(symbol)).streams.front();
-        for (uint64_t offset : {as.offset_of(symbol), as.offset_of(symbol) + size.constant})
-            out.address(Value::of(as.label_at({stream, static_cast<uint32_t>(offset)})));
+        out.string_in(".debug_str", symbol.name());
+        out.bytes().put(symbol.binding != STB_LOCAL, external_form_ == form_flag);
+        if (has_type())
+            out.bytes().put_uleb(type);
+        // The address of a Thumb function's symbol is odd, and an addend does not follow code that shrinks.
+        Object::Symbol written{.section = section};
+        as_.encoder().finish_symbol(symbol, written);
+        bool by_name = written.value == 0 && !as_.may_shrink(section);
+        auto address = [&](uint64_t offset) {
+            out.address(by_name ? Value::of(function.symbol, static_cast<int64_t>(offset))
+                                : place(section, as_.offset_of(symbol) + offset));
+        };
+        address(0);
+        if (gives_sizes_)
+            out.bytes().put_uleb(function.size);
+        else
+            address(function.size);
     }
-}
+
+    void write_address_index(Value info) {
+        SectionWriter out(as_, {".debug_aranges", SHT_PROGBITS});
+        unsigned word = as_.address_size();
+        as_.align({2 * word, 0}, nullptr);
+        size_t length = out.begin_length();
+        out.bytes().put(2, 2); // The version.
+        as_.data(info, 4, nullptr);
+        out.bytes().put(word, 2);
+        out.pad(2 * word);
+        for (SectionId section : unit_.sections) {
+            out.address(place(section));
+            out.distance(end_of(as_, section), {as_.section_at(section).streams.front()}, word);
+        }
+        out.bytes().fill(2 * word, 0);
+        out.end_length(length);
+    }
+
+    Assembler& as_;
+    const CompileUnit& unit_;
+    std::vector<Function> functions_;
+    /// Whether the end of some code is given by its size, which no relocation could follow.
+    bool gives_sizes_ = false;
+    /// How a function says that it is global, or 0 if none is.
+    uint8_t external_form_ = 0;
+};
 
 } // namespace
 
-void write_compile_unit(Assembler& as, const CompileUnit& unit) {
-    bool one = unit.sections.size() == 1;
-    Value abbreviations = write_abbreviations(as, unit), ranges = one ? Value() : write_ranges(as, unit);
-
-    SectionWriter out(as, {".debug_info", SHT_PROGBITS});
-    ByteBuffer& bytes = out.bytes();
-    Value start = out.here();
-    size_t length = out.begin_length();
-    bytes.put(unit.version, 2);
-    bytes.put(unit_compile | as.address_size() << 8, unit.version >= 5 ? 2 : 0);
-    as.data(abbreviations, 4, nullptr);
-    bytes.put(as.address_size(), unit.version < 5);
-
-    bytes.put(unit_abbreviation, 1);
-    as.data(unit.line_table, 4, nullptr);
-    out.address(one ? start_of(as, unit.sections[0]) : Value());
-    if (one)
-        out.address(Value::of(as.label_at(end_of(as, unit.sections[0]))));
-    else
-        as.data(ranges, 4, nullptr);
-    bytes.put_string(unit.name);
-    bytes.put_string(unit.folder);
-    bytes.put_string("tenon " TENON_VERSION);
-    bytes.put(language_assembly, 2);
-    write_functions(out);
-    bytes.put(0, 1);
-    out.end_length(length);
-    write_address_index(as, unit, start);
-}
+void write_compile_unit(Assembler& assembler, const CompileUnit& unit) { UnitWriter(assembler, unit).write(); }
 
 } // namespace tenon

@@ -28,7 +28,7 @@ void Assembler::general_data(Value value, unsigned size, Location location) {
     }
     // The bytes are laid down even so, to keep what follows in its place.
     code().put(value.constant, size);
-    if (!fits_either(value.constant, 8 * size))
+    if (!fits_either(value.constant, 8 * size) && !fits_as_mask(value.constant, size))
         fail(location, "{} does not fit in {} byte{} ({} to {})", value.constant, size, size == 1 ? "" : "s",
              either_bits(8 * size).low, either_bits(8 * size).high);
 }
@@ -100,7 +100,7 @@ void Assembler::align(const Alignment& alignment, Location location) {
     if (alignment.boundary == 1)
         return;
     const CodeMode* mode = encoder_->mode;
-    if (alignment.fill || !(section_->flags & SHF_EXECINSTR)) {
+    if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(section_->flags & SHF_EXECINSTR)) {
         begin_data();
     } else if (encoder_->align_code(alignment.boundary, location)) {
         return;
@@ -121,9 +121,44 @@ void Assembler::lay_padding(const Alignment& alignment, Location location) {
           .bits = uint64_t{alignment.max_skip} << 32 | alignment.fill.value_or(0)});
 }
 
+Position Assembler::begin_bundle(uint64_t size) {
+    if (places_at_once())
+        fail({}, "there can be no bundles where addresses are fixed");
+    Position start = position();
+    uint8_t nop = encoder_->traits.nop_fill;
+    lay_padding({size, nop ? std::optional<uint32_t>(nop) : std::nullopt}, statement_);
+    return start;
+}
+
+void Assembler::end_bundle(Position start) {
+    if (start.stream != stream_id_)
+        fail({}, "the section has changed since `.bundle_lock`");
+    uint64_t size = offset() - start.offset;
+    const Symbol far_away;
+    for (Item item : std::span(stream_->items).subspan(start.items + 1)) {
+        if (item.kind != ItemKind::target && item.kind != ItemKind::barrier)
+            fail(item.location, "the size of this is not known, so it cannot be in a bundle");
+        item.size = item_size(item, {.symbol = &far_away, .estimating = true});
+        size += item_size(item, {.symbol = &far_away});
+    }
+    Item& padding = stream_->items[start.items];
+    uint64_t boundary = padding.value.constant;
+    if (size > boundary)
+        fail({}, "this takes up to {} bytes, but a bundle has only {}", size, boundary);
+    section_->alignment = std::max(section_->alignment, boundary);
+    // It crosses a boundary if that is fewer bytes away than its size.
+    if (size > 1)
+        padding.bits |= (size - 1) << 32;
+    else
+        padding.value = 1;
+}
+
 void Assembler::org(Value offset, uint8_t fill, Location location) {
     notify(&Observer::on_org, offset, fill);
-    begin_data();
+    if (section_->mode) { // The gap in code is not marked as data, but what follows it must still be aligned.
+        section_->mode = &unknown_mode;
+        update_fast_paths();
+    }
     item({.value = offset, .location = location, .kind = ItemKind::org, .bits = fill});
 }
 

@@ -62,6 +62,7 @@ struct SourceLine {
         epilogue_begin = 8,
         has_view = 16,    ///< The row is made at once, instead of at the next instruction.
         resets_view = 32, ///< `view -0`.
+        at_label = 64,    ///< It takes the place of a row that waits for an instruction.
     };
 
     uint32_t file = 1;

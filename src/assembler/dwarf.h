@@ -3,6 +3,8 @@
 
 #include "assembler/assembler.h"
 
+#include <elf.h>
+
 namespace tenon::dwarf {
 
 enum FrameOp : uint8_t {
@@ -65,10 +67,12 @@ enum Form : uint8_t {
     form_addr = 0x01,
     form_data2 = 0x05,
     form_data4 = 0x06,
-    form_string = 0x08,
     form_flag = 0x0c,
+    form_strp = 0x0e,
     form_udata = 0x0f,
+    form_ref_udata = 0x15,
     form_sec_offset = 0x17,
+    form_flag_present = 0x19,
     form_data16 = 0x1e,
     form_line_strp = 0x1f,
 };
@@ -84,6 +88,15 @@ public:
 
     /// A place in this section.
     Value here() { return Value::of(as.section_at(id).symbol, static_cast<int64_t>(bytes().size())); }
+    /// Adds a string to a section of them, and its offset to this one.
+    void string_in(std::string_view section, std::string_view text) {
+        as.switch_to(as.section({section, SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1}));
+        // Named by a label, since linkers that shorten code take no addend on a section there.
+        SymbolId start = as.label_at(as.position());
+        bytes().put_string(text);
+        select();
+        as.data(Value::of(start), 4, nullptr);
+    }
     void address(Value value) { as.data(value, as.address_size(), nullptr); }
     /// `to - from`, in a way that stays true if the linker shortens the code between them.
     void distance(Position to, Position from, unsigned size) {

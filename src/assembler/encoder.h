@@ -2,6 +2,7 @@
 // through the ExpressionReader that the dialect implements.
 #pragma once
 
+#include "assembler/comment_marks.h"
 #include "assembler/recording.h"
 #include "object/relocation.h"
 #include "support/scanner.h"
@@ -100,8 +101,7 @@ struct TargetTraits {
     const RelocationTable* relocations = nullptr;
 
     // The syntax of GNU source.
-    /// Starts a comment anywhere on a line. `#` always does at the start of one, and `/* */` works everywhere.
-    std::string_view comment = "#";
+    CommentMarks comment;
     /// The size of `.word`.
     uint8_t word_size = 4;
     /// Whether `.align 3` means eight bytes.
@@ -120,6 +120,8 @@ struct TargetTraits {
 
     /// An instruction after data that leaves it misaligned gets padding before it. Otherwise that is an error.
     bool pads_before_instructions = false;
+    /// An alignment in code gets the mapping symbol of code even if the source gives it a fill.
+    bool marks_fill_as_code = false;
     /// The end of a section of code is padded to its alignment, up to this many bytes.
     uint32_t end_padding = 0;
     /// A pool keeps its literals in order of use, instead of sorting them by size. Words fill the gaps before longer

@@ -4,6 +4,7 @@
 #include "assembler/layout.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace tenon {
 namespace {
@@ -61,6 +62,28 @@ void add_term(LinearValue& sum, LinearValue::Term term, int64_t factor, bool mer
     if (scale == 0)
         std::copy(same + 1, sum.terms + sum.term_count--, same);
 }
+
+constexpr uint32_t deepest_recursion = 32;
+
+// Marks a symbol for as long as its value is being worked out.
+class Visit {
+public:
+    Visit(Symbol& symbol, const Node& node, uint32_t& depth) : symbol_(symbol), depth_(depth) {
+        if (symbol.flags & Symbol::visiting)
+            fail(node.location, "`{}` is defined in terms of itself", symbol.name());
+        symbol.flags |= symbol.name_size ? Symbol::visiting : 0;
+        ++depth_;
+    }
+    Visit(const Visit&) = delete;
+    ~Visit() {
+        symbol_.flags &= ~Symbol::visiting;
+        --depth_;
+    }
+
+private:
+    Symbol& symbol_;
+    uint32_t& depth_;
+};
 
 } // namespace
 
@@ -244,14 +267,9 @@ Value Assembler::reduce_symbol(SymbolId id, uint32_t levels) {
     if (evaluations_[index].stamp == stamp_)
         return evaluations_[index].result;
     const Node& node = nodes_[index];
-    if (symbol.flags & Symbol::visiting)
-        fail(node.location, "`{}` is defined in terms of itself", symbol.name());
-    struct Visit {
-        uint16_t& flags;
-        ~Visit() { flags &= ~Symbol::visiting; }
-    } visit{symbol.flags};
-    symbol.flags |= symbol.name_size ? Symbol::visiting : 0;
-    NestingGuard guard(depth_, options.limits, node.location, "the depth of definitions that refer ahead");
+    Visit visit(symbol, node, depth_);
+    if (depth_ == deepest_recursion)
+        reduce_operands_first(id);
     Value left = reduce_within(node.left, levels - 1);
     Value result = fold(node.op, left, reduce_within(node.right, levels - 1), node.location).value_or(Value::of(id));
 
@@ -259,12 +277,43 @@ Value Assembler::reduce_symbol(SymbolId id, uint32_t levels) {
     if (is_final && result.is_constant() && symbol.name_size) {
         symbol.kind = SymbolKind::constant;
         symbol.value = result.constant;
-    } else if (is_final && symbol.name_size && !result.minus && symbols_[result.plus].kind == SymbolKind::label) {
+    } else if (is_final && symbol.name_size && becomes_label(symbol, result)) {
         make_alias(id, result);
         result = Value::of(id);
     }
     evaluations_[index] = {result, stamp_};
     return result;
+}
+
+// A chain of definitions can be longer than the stack is deep. This works out its links from the far end, so that each
+// finds the results that it needs remembered.
+void Assembler::reduce_operands_first(SymbolId first) {
+    struct Step {
+        SymbolId id = 0;
+        int operands_done = 0;
+        std::optional<Visit> visit = {};
+    };
+    std::deque<Step> path;
+    for (path.emplace_back().id = first;;) {
+        Step& step = path.back();
+        const Node& node = node_of(symbols_[step.id]);
+        const SymbolId operands[] = {SymbolId(node.left.plus), SymbolId(node.left.minus), SymbolId(node.right.plus),
+                                     SymbolId(node.right.minus)};
+        if (step.operands_done < std::ssize(operands)) {
+            SymbolId id = operands[step.operands_done++];
+            if (Symbol& operand = symbols_[id];
+                operand.kind == SymbolKind::expression && evaluations_[operand.value].stamp != stamp_) {
+                path.emplace_back().id = id;
+                path.back().visit.emplace(operand, node_of(operand), depth_);
+            }
+            continue;
+        }
+        if (path.size() == 1)
+            return;
+        SymbolId ready = step.id;
+        path.pop_back();
+        reduce_symbol(ready, UINT32_MAX);
+    }
 }
 
 int64_t Assembler::constant(Value value, Span location) {

@@ -23,9 +23,15 @@ void Encoder::resolve(const Fixup& fixup) const { as->resolve(fixup); }
 
 void Assembler::apply(const Fixup& fixup, int64_t result) {
     const RelocationKind& kind = (*encoder_->traits.relocations)[fixup.type];
+    if (kind.apply(place_of(fixup), result)) [[likely]]
+        return;
     // Addresses wrap around in a 32-bit address space.
-    if (!kind.apply(place_of(fixup), result) &&
-        !(address_size() == 4 && fits_unsigned(result, 32) && kind.apply(place_of(fixup), sign_extend(result, 32))))
+    if (address_size() == 4 && fits_unsigned(result, 32) && kind.apply(place_of(fixup), sign_extend(result, 32)))
+        return;
+    unsigned size = kind.field->size;
+    bool is_plain_data = size > 0 && size < 8 && kind.formula.origin == Origin::zero &&
+                         kind.field->runs[0].width == 8 * size && kind.range.high == either_bits(8 * size).high;
+    if (!(is_plain_data && fits_as_mask(result, size) && kind.write(place_of(fixup), result)))
         fail(fixup.location, "the {} {}", kind.formula.origin == Origin::zero ? "value" : "distance",
              kind.explain_misfit(result));
 }
@@ -175,7 +181,7 @@ void Assembler::place_explicit_relocations() {
             select_stream(sections_[id]->streams.front());
             uint64_t at = offset_of(symbols_[place.plus]) + place.constant;
             const RelocationKind& kind = (*encoder_->traits.relocations)[spelt.fixup.type];
-            if (at > code().size() || kind.field->size > code().size() - at)
+            if (!kind.name.ends_with("VTENTRY") && (at > code().size() || kind.field->size > code().size() - at))
                 fail(spelt.fixup.location, "the relocation lies outside section `{}`", section_->name);
             if (value.constant && !machine_of(options.target).explicit_addends)
                 relocate({value, spelt.fixup.location, static_cast<uint32_t>(at), spelt.fixup.type}, true);

@@ -511,6 +511,7 @@ void Layout::write() {
         copy_up_to(item.offset);
         Reach reach{.address = static_cast<int64_t>(as_.offset())};
         uint64_t end = reach.address + item.size;
+        size_t fixup_count = stream.fixups.size();
         try {
             find_target(item, reach);
             if (item.kind == ItemKind::target)
@@ -522,7 +523,10 @@ void Layout::write() {
         } catch (Error& error) {
             as_.statement_ = item.location;
             as_.report(std::move(error));
-            as_.truncate(end);
+            // Not `truncate`, which would drop the fixups that lie ahead.
+            stream.bytes.truncate(std::min<uint64_t>(end, stream.bytes.size()));
+            stream.reserved = std::min(end, stream.reserved);
+            stream.fixups.resize(fixup_count);
             as_.lay_fill(end - as_.offset(), 1, 0, item.location);
         }
     }

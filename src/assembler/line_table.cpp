@@ -74,8 +74,12 @@ void LineTable::add_file(const SourceFile& file) {
 bool LineTable::add_line(const SourceLine& line) {
     if (line.file >= files_.size() || files_[line.file].name.empty() || describes_source_)
         fail({}, "no `.file` has the number {}", line.file);
-    if (pending_)
+    if (pending_) {
+        pending_->flags |= line.flags & SourceLine::at_label ? SourceLine::basic_block : 0;
         add_row(*std::exchange(pending_, std::nullopt));
+        if (line.flags & SourceLine::at_label)
+            return false;
+    }
     if (line.view && as_[line.view].is_defined())
         fail({}, "`{}` is already defined", as_[line.view].name());
     has_views_ |= line.view != 0;
@@ -166,7 +170,7 @@ std::string LineTable::mapped(std::string_view path) const {
 
 std::string LineTable::working_folder() const {
     char folder[PATH_MAX];
-    return mapped(!folders_[0].empty() ? folders_[0] : getcwd(folder, sizeof folder) ? folder : ".");
+    return mapped(getcwd(folder, sizeof folder) ? folder : ".");
 }
 
 void LineTable::write() {
@@ -184,7 +188,7 @@ void LineTable::write() {
         files_[0] = files_[1];
 
     SectionWriter out(as_, {".debug_line", SHT_PROGBITS});
-    CompileUnit unit{version_ ? version_ : 2u, {}, {}, out.here(), {}};
+    CompileUnit unit{version_ ? version_ : describes_source_ ? 2u : 3u, {}, {}, out.here(), {}};
     size_t length = out.begin_length();
     write_header(out);
     for (Sequence& sequence : sequences_) {
@@ -226,20 +230,10 @@ void LineTable::write_header(SectionWriter& out) {
         return out.end_length(length);
     }
 
-    SectionWriter strings(as_, {".debug_line_str", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1});
-    auto put_path = [&](std::string_view path) {
-        strings.select();
-        Value place = strings.here();
-        strings.bytes().put_string(path);
-        out.select();
-        // Named by a label, since linkers that shorten code take no addend on a section there.
-        Position position{as_.section_at(strings.id).streams.front(), static_cast<uint32_t>(place.constant)};
-        as_.data(Value::of(as_.label_at(position)), 4, nullptr);
-    };
-    out.select();
+    auto put_path = [&](std::string_view path) { out.string_in(".debug_line_str", path); };
     bytes.put(1 | content_path << 8 | form_line_strp << 16, 3);
     bytes.put_uleb(folders_.size());
-    put_path(working_folder());
+    put_path(folders_[0].empty() ? working_folder() : mapped(folders_[0]));
     for (std::string_view folder : std::span(folders_).subspan(1))
         put_path(mapped(folder));
     bool md5 = files_[0].md5.has_value();

@@ -99,6 +99,7 @@ void ObjectBuilder::add_sections() {
                    section.alignment,
                    section.entry_size,
                    section.size};
+        written.info = section.info;
         bool holds_addresses = section.type >= SHT_INIT_ARRAY && section.type <= SHT_PREINIT_ARRAY;
         if (holds_addresses)
             written.entry_size = as_.address_size();
@@ -115,7 +116,7 @@ void ObjectBuilder::add_groups() {
     NameMap<size_t> groups;
     for (SectionId id = 1; id < as_.section_count(); ++id) {
         const Section& section = as_.section_at(id);
-        std::string_view group = section.group.empty() ? section.attached_group : section.group;
+        std::string_view group = section.group;
         if (group.empty() || object_.sections[id].type == SHT_NULL)
             continue;
         size_t& number = groups[group];
@@ -134,37 +135,54 @@ void ObjectBuilder::add_groups() {
     }
 }
 
-// A defined symbol gets a twin with the version in its name. An undefined one is just renamed.
 void ObjectBuilder::apply_versions() {
+    std::map<SymbolId, Versions> versioned;
     for (const Assembler::SymbolVersion& version : as_.versions_) {
-        SymbolId id = version.symbol;
-        unversioned_.emplace_back(id, as_[id]);
-        std::string name(version.name);
+        Versions& all = versioned[version.symbol];
+        all.names.try_emplace(version.name, version.location);
+        all.original = version.original == Unversioned::kept ? all.original : version.original;
+    }
+    for (const auto& entry : versioned)
+        as_.diagnostics.attempt([&] { apply_versions(entry.first, entry.second); });
+}
+
+// A defined symbol gets a twin for each version, unless it is to give up its own name. An undefined one is renamed.
+void ObjectBuilder::apply_versions(SymbolId id, const Versions& versions) {
+    const Symbol original = as_[id];
+    bool defined = original.kind != SymbolKind::undefined, is_renamed = false;
+    bool loses_name = !defined || versions.original == Unversioned::removed;
+    Location first = versions.names.begin()->second;
+    if (original.kind == SymbolKind::common)
+        fail(first, "`{}` is a common symbol, which cannot have a version", original.name());
+    if (loses_name && versions.names.size() > 1 && (!defined || (original.flags & Symbol::in_relocation)))
+        fail(first, "`{}` has several versions, so a reference to it could mean any of them", original.name());
+
+    unversioned_.emplace_back(id, original);
+    for (const auto& [spelling, location] : versions.names) {
+        std::string name(spelling);
         size_t at = name.find('@');
-        bool defined = as_[id].kind != SymbolKind::undefined, adapts = name.compare(at, 3, "@@@") == 0;
+        bool adapts = name.compare(at, 3, "@@@") == 0;
         if (adapts)
             name.erase(at, defined ? 1 : 2);
         else if (!defined && name.compare(at, 2, "@@") == 0)
-            as_.report({version.location,
-                        fmt::format("`{}` is not defined, so it cannot have a default version", as_[id].name())});
-        if (defined && !adapts &&
-            !(version.original == Unversioned::removed && !(as_[id].flags & Symbol::in_relocation))) {
-            id = as_.add_symbol({}, 0);
-            as_[id] = as_[version.symbol];
-            unversioned_.emplace_back(id, Symbol{.flags = Symbol::temporary});
+            fail(location, "`{}` is not defined, so it cannot have a default version", original.name());
+        SymbolId bearer = id;
+        if (!(loses_name || adapts) || std::exchange(is_renamed, true)) {
+            bearer = as_.find_symbol(name); // The source may name it in quotes.
+            if (!bearer || as_[bearer].kind != SymbolKind::undefined)
+                bearer = as_.add_symbol({}, Symbol::temporary);
+            unversioned_.emplace_back(bearer, std::exchange(as_[bearer], original));
         }
         std::string_view kept = as_.names_.copy(name);
-        as_[id].name_text = kept.data();
-        as_[id].name_size = kept.size();
-        as_[id].flags &= ~Symbol::temporary;
+        as_[bearer].name_text = kept.data();
+        as_[bearer].name_size = kept.size();
+        bool is_needed = defined || (original.flags & (Symbol::used | Symbol::in_relocation | Symbol::always_written));
+        as_[bearer].flags = (original.flags & ~Symbol::temporary) | (is_needed ? 0 : Symbol::temporary);
     }
-    for (const Assembler::SymbolVersion& version : as_.versions_) {
-        Symbol& original = as_[version.symbol];
-        if (version.original == Unversioned::local && original.is_defined())
-            original.binding = STB_LOCAL;
-        if (version.original == Unversioned::hidden && original.is_defined())
-            original.other = (original.other & ~3) | STV_HIDDEN;
-    }
+    if (versions.original == Unversioned::local && defined)
+        as_[id].binding = STB_LOCAL;
+    if (versions.original == Unversioned::hidden && defined)
+        as_[id].other = (original.other & ~3) | STV_HIDDEN;
 }
 
 bool ObjectBuilder::is_written(const Symbol& symbol) {
@@ -176,7 +194,8 @@ bool ObjectBuilder::is_written(const Symbol& symbol) {
     case SymbolKind::undefined:
         if (as_.options.preferences.convention != Convention::gnu)
             return symbol.binding == STB_GLOBAL;
-        return symbol.binding != STB_WEAK && !(symbol.flags & Symbol::weak_reference);
+        return (symbol.flags & Symbol::used) ||
+               (symbol.binding != STB_WEAK && !(symbol.flags & Symbol::weak_reference));
     case SymbolKind::label: return object_.sections[as_.section_of(symbol)].type != SHT_NULL;
     case SymbolKind::expression: {
         // Another name for an undefined symbol has no value of its own.
@@ -203,7 +222,8 @@ void ObjectBuilder::add_symbol(SymbolId id) {
     Object::Symbol& written = object_.symbols.emplace_back();
     // Tools take a name that starts with `.L` as temporary.
     bool nameless = !symbol.name_size || ((symbol.flags & Symbol::temporary) && symbol.type != STT_SECTION &&
-                                          (as_.options.canonical_order || is_digit(symbol.name_text[0])));
+                                          (as_.options.canonical_order || is_digit(symbol.name_text[0]) ||
+                                           ((symbol.flags & Symbol::superseded) && symbol.kind == SymbolKind::label)));
     written.name = nameless ? ".L0 " : storage_->names.copy(symbol.name());
     written.binding = symbol.binding;
     written.type = symbol.type;

@@ -19,10 +19,17 @@ private:
         Arena names;
     };
 
+    /// All that `.symver` has said about one symbol.
+    struct Versions {
+        std::map<std::string_view, Location> names;
+        Unversioned original = Unversioned::kept;
+    };
+
     void add_sections();
     void add_groups();
     void add_mapping_symbols();
     void apply_versions();
+    void apply_versions(SymbolId id, const Versions& versions);
     void choose_binding(Symbol& symbol);
     bool is_written(const Symbol& symbol);
     bool are_twins(const Symbol& a, const Symbol& b) const;

@@ -74,8 +74,10 @@ struct SectionSpec {
     bool comdat = false;
     /// With SHF_LINK_ORDER, a symbol in the section that this one follows.
     SymbolId linked_to = 0;
-    /// Tells apart sections that are otherwise the same.
-    uint32_t unique = 0;
+    /// Tells apart sections that are otherwise the same, as `info` and SHF_GNU_RETAIN also do.
+    uint64_t unique = 0;
+    /// With SHF_GNU_MBIND, the kind of memory.
+    uint32_t info = 0;
 };
 
 /// The type and flags that ELF gives a section of this name.
@@ -95,8 +97,6 @@ inline constexpr CodeMode unknown_mode;
 
 struct Section : SectionSpec {
     uint64_t alignment = 1;
-    /// A group that it joined after it was made.
-    std::string_view attached_group;
     /// They are put in order when the source ends.
     std::vector<StreamId> streams;
     /// The label at its start.

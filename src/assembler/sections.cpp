@@ -13,8 +13,8 @@ struct StandardSection {
     std::string_view name;
     uint32_t type;
     uint64_t flags;
-    /// Whether `name.anything` is like it.
-    bool family = true;
+    /// Which longer names are like it: none, `name.anything`, or all.
+    enum Family : uint8_t { alone, dotted, any } family = dotted;
 };
 
 constexpr uint64_t code_flags = SHF_ALLOC | SHF_EXECINSTR, data_flags = SHF_ALLOC | SHF_WRITE;
@@ -30,41 +30,46 @@ constexpr StandardSection standard_sections[] = {
     {".fini_array", SHT_FINI_ARRAY, data_flags},
     {".preinit_array", SHT_PREINIT_ARRAY, data_flags},
     {".noinit", SHT_NOBITS, data_flags},
-    {".persistent.bss", SHT_NOBITS, data_flags, false},
+    {".persistent.bss", SHT_NOBITS, data_flags, StandardSection::alone},
     {".persistent", SHT_PROGBITS, data_flags},
     {".gnu.linkonce.b", SHT_NOBITS, data_flags},
-    {".init", SHT_PROGBITS, code_flags, false},
-    {".fini", SHT_PROGBITS, code_flags, false},
-    {".plt", SHT_PROGBITS, code_flags, false},
-    {".got", SHT_PROGBITS, data_flags, false},
-    {".data1", SHT_PROGBITS, data_flags, false},
-    {".rodata1", SHT_PROGBITS, SHF_ALLOC, false},
-    {".note.GNU-stack", SHT_PROGBITS, 0, false},
-    {".note", SHT_NOTE, 0},
+    {".gnu.linkonce.n", SHT_NOBITS, data_flags},
+    {".gnu.linkonce.p", SHT_PROGBITS, data_flags},
+    {".gnu.lto_", SHT_PROGBITS, SHF_EXCLUDE, StandardSection::any},
+    {".init", SHT_PROGBITS, code_flags, StandardSection::alone},
+    {".fini", SHT_PROGBITS, code_flags, StandardSection::alone},
+    {".plt", SHT_PROGBITS, code_flags, StandardSection::alone},
+    {".got", SHT_PROGBITS, data_flags, StandardSection::alone},
+    {".data1", SHT_PROGBITS, data_flags, StandardSection::alone},
+    {".rodata1", SHT_PROGBITS, SHF_ALLOC, StandardSection::alone},
+    {".note.GNU-stack", SHT_PROGBITS, 0, StandardSection::alone},
+    {".note", SHT_NOTE, 0, StandardSection::any},
 };
 
 uint32_t identity_hash(const SectionSpec& spec) {
-    return hash_mix(hash_name(spec.name), hash_name(spec.group) + spec.unique + spec.linked_to);
+    return hash_mix(hash_name(spec.name), hash_name(spec.group) + spec.unique + spec.linked_to + spec.info);
 }
 
 bool same_identity(const SectionSpec& a, const SectionSpec& b) {
-    return a.name == b.name && a.group == b.group && a.unique == b.unique && a.linked_to == b.linked_to;
+    return a.name == b.name && a.group == b.group && a.unique == b.unique && a.linked_to == b.linked_to &&
+           a.info == b.info && !((a.flags ^ b.flags) & SHF_GNU_RETAIN);
 }
 
 } // namespace
 
 SectionSpec standard_section(std::string_view name, std::span<const SectionSpec> of_target) {
-    auto matches = [&](std::string_view stem, bool family) {
-        return name.starts_with(stem) && (name.size() == stem.size() || (family && name[stem.size()] == '.'));
+    auto matches = [&](std::string_view stem, StandardSection::Family family) {
+        return name.starts_with(stem) && (name.size() == stem.size() || family == StandardSection::any ||
+                                          (family == StandardSection::dotted && name[stem.size()] == '.'));
     };
     for (const SectionSpec& standard : of_target)
-        if (matches(standard.name, true))
+        if (matches(standard.name, StandardSection::dotted))
             return {name, standard.type, standard.flags};
     for (const StandardSection& standard : standard_sections)
         if (matches(standard.name, standard.family))
             return {name, standard.type, standard.flags};
     constexpr uint64_t stab_size = 12;
-    return {name, SHT_PROGBITS, 0, name == ".stab" ? stab_size : 0};
+    return {name, SHT_PROGBITS, 0, name.starts_with(".stab") && !name.ends_with("str") ? stab_size : 0};
 }
 
 SectionId Assembler::find_section(const SectionSpec& spec) const {
@@ -103,6 +108,14 @@ SectionId Assembler::section(const SectionSpec& spec) {
     streams_.emplace_back(std::make_unique<Stream>())->section = id;
     sections_.push_back(std::make_unique<Section>(std::move(fresh)));
     return id;
+}
+
+void Assembler::join_group(std::string_view group) {
+    section_->group = names_.copy(group);
+    section_->flags |= SHF_GROUP;
+    SectionId& id = section_index_.claim(identity_hash(*section_),
+                                         [&](SectionId at) { return same_identity(*sections_[at], *section_); });
+    id = id ? id : current_section();
 }
 
 void Assembler::switch_to(SectionId id, int32_t subsection) {

@@ -42,6 +42,7 @@ struct Symbol {
         large = 1 << 11,          ///< A common symbol of the large code model.
         visiting = 1 << 12,       ///< Its expression is being evaluated.
         of_section = 1 << 13,     ///< The start of a section, written as STT_SECTION.
+        transparent = 1 << 14,    ///< Another name that never becomes a label of its own, as `.weakref` makes one.
     };
 
     const char* name_text = nullptr; ///< Points at the definition in the source, or else at the first mention.

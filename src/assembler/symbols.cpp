@@ -87,12 +87,27 @@ void Assembler::label(SymbolId id, Span location) {
 void Assembler::label_in_source(SymbolId id, std::string_view name) {
     Symbol& symbol = symbols_[id];
     if (symbol.kind != SymbolKind::undefined || places_at_once() || observed_ || stream_->reserved) [[unlikely]]
-        return label(id, name);
+        return label_again(id, name);
     symbol.name_text = name.data();
     symbol.kind = SymbolKind::label;
     symbol.position = position();
     if (encoder_->traits.watches_labels)
         encoder_->on_label(id);
+}
+
+void Assembler::label_again(SymbolId id, std::string_view name) {
+    id = undefine(id);
+    Symbol& symbol = symbols_[id];
+    bool is_here = section_->origin ? symbol.kind == SymbolKind::constant &&
+                                          symbol.value == wrapping_add(*section_->origin, offset())
+                                    : symbol.kind == SymbolKind::label && symbol.position == position() &&
+                                          uint64_t(symbol.value) == offset() - symbol.position.offset;
+    if (symbol.kind == SymbolKind::common && (section_->flags & SHF_WRITE)) { // As in C, it gets its contents now.
+        symbol.kind = SymbolKind::undefined;
+        symbol.size = 0;
+    }
+    if (!is_here || (symbol.flags & Symbol::stale))
+        label(id, name);
 }
 
 SymbolId Assembler::label_here() {
@@ -111,20 +126,29 @@ Value Assembler::here() {
     return section_->origin ? wrapping_add(*section_->origin, offset()) : Value::of(label_here());
 }
 
-SymbolId Assembler::assign(SymbolId id, Value value, bool redefinable, Span location) {
-    if (value.modifier)
-        fail(location, "a symbol cannot stand for a value with a relocation operator");
-    Value reduced = value.is_constant() ? value : reduce_afresh(value, levels_at_assignment);
-    if (Symbol& old = symbols_[id]; redefinable && (old.flags & Symbol::redefinable) && !options.passes &&
-                                    ((old.flags & Symbol::used) || observed_)) {
-        Symbol next = old;
-        next.flags &= ~Symbol::used;
+SymbolId Assembler::undefine(SymbolId id) {
+    Symbol& old = symbols_[id];
+    if (!(old.flags & Symbol::redefinable) || options.passes)
+        return id;
+    Symbol next = old;
+    next.flags &= ~(Symbol::used | Symbol::redefinable | Symbol::weak_reference);
+    next.kind = SymbolKind::undefined;
+    next.value = next.size = 0;
+    if ((old.flags & (Symbol::used | Symbol::weak_reference)) || observed_) {
         old.flags = (old.flags | Symbol::temporary | Symbol::superseded) & ~Symbol::binding_given;
         old.binding = STB_LOCAL;
         SymbolId& slot = symbol_index_.claim(old.name(), symbols_);
         id = slot = add_symbol({}, 0);
-        symbols_[id] = next;
     }
+    symbols_[id] = next;
+    return id;
+}
+
+SymbolId Assembler::assign(SymbolId id, Value value, bool redefinable, Span location) {
+    if (value.modifier)
+        fail(location, "a symbol cannot stand for a value with a relocation operator");
+    Value reduced = value.is_constant() ? value : reduce_afresh(value, levels_at_assignment);
+    id = redefinable ? undefine(id) : id;
 
     Symbol definition{.value = reduced.constant,
                       .flags = uint16_t(redefinable ? Symbol::redefinable : 0),
@@ -137,7 +161,7 @@ SymbolId Assembler::assign(SymbolId id, Value value, bool redefinable, Span loca
     }
     define(id, definition, location);
     notify(&Observer::on_assign, id, value);
-    if (!options.passes && !reduced.minus && symbols_[reduced.plus].kind == SymbolKind::label) {
+    if (!options.passes && becomes_label(symbols_[id], reduced)) {
         nodes_.pop_back();
         make_alias(id, reduced);
     }

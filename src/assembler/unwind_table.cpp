@@ -10,21 +10,21 @@ using RuleKind = UnwindRule::Kind;
 
 void UnwindTable::add(const UnwindRule& rule) {
     if (rule.kind == RuleKind::sections) {
-        // Functions that were made for one section stay in it.
-        eh_frame_ = (rule.offset & 1) || (eh_frame_ && !functions_.empty());
-        debug_frame_ = (rule.offset & 2) || (debug_frame_ && !functions_.empty());
+        for_exceptions_.is_chosen = rule.offset & 1;
+        for_debuggers_.is_chosen = rule.offset & 2;
         return;
     }
     Position here = as_.position();
-    auto last = open_.begin() + open_count_;
-    auto open = std::find_if(open_.begin(), last, [&](const Open& one) { return one.last.stream == here.stream; });
+    if (here.stream >= open_in_.size())
+        open_in_.resize(here.stream + 1);
+    Open* open = open_in_[here.stream] ? &open_[open_in_[here.stream] - 1] : nullptr;
     if (rule.kind == RuleKind::startproc) {
-        if (open != last)
+        if (open)
             throw Error{
                 {}, "the previous function has no `.cfi_endproc`", "it starts here", functions_[open->index].location};
         return start(rule.offset != 0);
     }
-    if (open == last)
+    if (!open)
         fail({}, "this needs a `.cfi_startproc` before it, in the same section");
 
     Function& function = functions_[open->index];
@@ -43,7 +43,8 @@ void UnwindTable::add(const UnwindRule& rule) {
     bool moved = here != open->last;
     if (moved)
         open->insertions.push_back({Insertion::Kind::advance, at, open->last = here});
-    if (moved || rule.kind == RuleKind::remember_state || rule.kind >= RuleKind::escape)
+    if (moved || rule.kind == RuleKind::remember_state || rule.kind == RuleKind::window_save ||
+        rule.kind >= RuleKind::escape)
         function.shared_end = std::min(function.shared_end, at);
     encode(*open, rule);
 }
@@ -54,7 +55,11 @@ void UnwindTable::start(bool simple) {
     Open& open = open_[open_count_++];
     const TargetTraits& traits = as_.encoder().traits;
     open.last = as_.position();
+    open_in_[open.last.stream] = open_count_;
     open.index = functions_.size();
+    for (Table* table : {&for_exceptions_, &for_debuggers_})
+        if (table->is_chosen)
+            table->first_function = std::min(table->first_function, open.index);
     functions_.emplace_back() = {
         .start = open.last, .location = as_.statement(), .return_column = traits.return_address_register};
     open.frame_offset = 0;
@@ -78,8 +83,11 @@ void UnwindTable::end(Open& open) {
     function.shared_end = std::min<uint32_t>(function.shared_end, open.rules.size());
     rules_.put(open.rules.span());
     insertions_.insert(insertions_.end(), open.insertions.begin(), open.insertions.end());
-    if (&open != &open_[--open_count_])
+    uint32_t number = std::exchange(open_in_[open.last.stream], 0);
+    if (&open != &open_[--open_count_]) {
         std::swap(open, open_[open_count_]);
+        open_in_[open.last.stream] = number;
+    }
 }
 
 int64_t UnwindTable::factored(int64_t offset) const {
@@ -182,9 +190,9 @@ UnwindTable::Pointer UnwindTable::checked_pointer(uint64_t encoding, Value value
 void UnwindTable::write() {
     if (open_count_)
         fail(functions_[open_.front().index].location, "this function has no `.cfi_endproc`");
-    if (eh_frame_ && !functions_.empty())
+    if (for_exceptions_.first_function < functions_.size())
         write_section(true);
-    if (debug_frame_ && !functions_.empty())
+    if (for_debuggers_.first_function < functions_.size())
         write_section(false);
 }
 
@@ -212,7 +220,8 @@ void UnwindTable::write_section(bool for_exceptions) {
     // A function uses the latest common entry that fits it. Real files have a handful, so few are tried.
     constexpr ptrdiff_t most_tried = 64;
     std::vector<std::pair<const Function*, size_t>> commons;
-    for (const Function& function : functions_) {
+    for (const Function& function :
+         std::span(functions_).subspan((for_exceptions ? for_exceptions_ : for_debuggers_).first_function)) {
         as_.begin_statement(function.location);
         auto oldest = commons.rbegin() + std::min(most_tried, std::ssize(commons));
         auto common = std::find_if(commons.rbegin(), oldest, [&](const auto& entry) {

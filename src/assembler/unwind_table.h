@@ -46,6 +46,12 @@ private:
         std::vector<Insertion> insertions;
     };
 
+    /// Once a table has a function, it gets all the later ones too.
+    struct Table {
+        bool is_chosen = false;
+        size_t first_function = SIZE_MAX;
+    };
+
     void start(bool simple);
     void end(Open& open);
     void encode(Open& open, const UnwindRule& rule);
@@ -66,11 +72,13 @@ private:
     Assembler& as_;
     std::vector<Open> open_;
     size_t open_count_ = 0;
+    /// For each stream, one more than the index in `open_` of its function, or 0.
+    std::vector<uint32_t> open_in_;
     std::vector<Function> functions_;
     ByteBuffer rules_;
     std::vector<Insertion> insertions_;
     std::vector<Pointer> pointers_;
-    bool eh_frame_ = true, debug_frame_ = false;
+    Table for_exceptions_ = {true}, for_debuggers_;
 };
 
 } // namespace tenon

@@ -51,7 +51,10 @@ std::string Printer::quoted_name(std::string_view name) const {
 
 std::string Printer::name_of(SymbolId id) const {
     const Symbol& symbol = as_[id];
-    bool is_temporary = (symbol.flags & Symbol::temporary) && !(symbol.flags & Symbol::superseded);
+    // An earlier value of a name keeps that name, if a printed definition comes to replace it.
+    const Symbol& last = symbol.flags & Symbol::superseded ? as_[as_.find_symbol(symbol.name())] : symbol;
+    bool is_replaced = &last != &symbol && last.is_defined() && !(last.flags & Symbol::transparent);
+    bool is_temporary = (symbol.flags & Symbol::temporary) && !is_replaced;
     bool explains_itself = symbol.name().starts_with(".L") || (symbol.flags & Symbol::of_section);
     bool keeps_name = !is_temporary || (explains_itself && as_.find_symbol(symbol.name()) == id);
     return keeps_name ? quoted_name(symbol.name()) : temporary_prefix_ + std::to_string(id);
@@ -92,7 +95,7 @@ void Printer::append_attributes(SymbolId id, std::string& text) {
 void Printer::append_section(SectionId id, std::string& text) {
     const Section& section = as_.section_at(id);
     const TargetTraits& traits = as_.encoder().traits;
-    std::string_view group = section.group.empty() ? section.attached_group : section.group;
+    std::string_view group = section.group;
     auto plain_or_quoted = [](std::string_view name) {
         bool plain =
             !name.empty() && std::all_of(name.begin(), name.end(), [](char c) { return is_name_char(c) || c == '-'; });
@@ -124,7 +127,9 @@ void Printer::append_section(SectionId id, std::string& text) {
                                                          : name_of(section.linked_to));
         if (!group.empty())
             append(text, ", {}{}", plain_or_quoted(group), section.comdat ? ", comdat" : "");
-        if (section.unique && section.unique != UINT32_MAX)
+        if (section.flags & bound_to_memory)
+            append(text, ", {}", section.info);
+        if (section.unique)
             append(text, ", unique, {}", section.unique - 1);
     }
     uint64_t asked = std::exchange(alignments_[id], 0);
@@ -156,8 +161,8 @@ void Printer::expand(std::string_view marked, std::string& text) {
         if (kind == label_mark)
             append(text, "{}:{}", name_of(id), has_alias ? "\n" + alias + ":" : "");
         else if (kind == assignment_mark)
-            append(text, "{}\t.set {}, ", has_alias ? fmt::format("\t.set {}, {}\n", alias, name_of(id)) : "",
-                   name_of(id));
+            append(text, "{}\t.{} {}, ", has_alias ? fmt::format("\t.set {}, {}\n", alias, name_of(id)) : "",
+                   as_[id].flags & Symbol::transparent ? "weakref" : "set", name_of(id));
         else
             text += kind == reference_mark && has_alias ? alias : name_of(id);
     }
@@ -210,6 +215,10 @@ std::string Printer::text(const Object& object) {
         // A target's directive, such as `.thumb_set`, defines its symbol out of the printer's sight.
         if (!described_[id] && as_[id].kind == SymbolKind::label && !(as_[id].flags & Symbol::stale))
             append_attributes(id, text);
+        // A weak name that nothing mentions is dropped, and the source's mention may have been worked out.
+        bool is_weak = as_[id].binding == STB_WEAK && as_[id].kind == SymbolKind::undefined;
+        if (is_weak && (as_[id].flags & (Symbol::used | Symbol::in_relocation)) == Symbol::used)
+            append(text, "\t.set {}{}, {}\n", temporary_prefix_, id, name_of(id));
         std::optional<Value> size = as_.size_of(id);
         if (!size || as_[id].kind == SymbolKind::common || (as_[id].flags & Symbol::temporary))
             continue;

@@ -36,7 +36,8 @@ std::string mark_holes(std::string_view line) {
 
 uint32_t TemplateStatement::hole_count() const { return std::count(marked.begin(), marked.end(), hole_mark); }
 
-std::vector<TemplateStatement> split_template(std::string_view text, std::string_view comment) {
+std::vector<TemplateStatement> split_template(std::string_view text, CommentMarks comment) {
+    comment.slashes = CommentMarks::Slashes::doubled; // A template stands in C++ source, and has no macros to cut.
     std::vector<TemplateStatement> statements;
     Sources sources;
     uint32_t first_argument = 0, number = 1;

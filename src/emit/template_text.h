@@ -1,6 +1,7 @@
 // A template as text: cutting it into statements, and reading one with its holes filled.
 #pragma once
 
+#include "assembler/comment_marks.h"
 #include "dialect/gnu/expressions.h"
 #include "tenon/template.h"
 
@@ -25,7 +26,7 @@ struct TemplateStatement {
 };
 
 /// The lines are views of `text`.
-std::vector<TemplateStatement> split_template(std::string_view text, std::string_view comment);
+std::vector<TemplateStatement> split_template(std::string_view text, CommentMarks comment);
 
 /// The statement with registers and conditions spelt out, and names for its other arguments.
 std::string fill_holes(Target target, const TemplateStatement& statement, std::span<const Argument> arguments);

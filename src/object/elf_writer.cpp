@@ -145,14 +145,8 @@ private:
         uint32_t relocations_name = section_names_.size();
         if (!section.relocations.empty())
             section_names_.put(addends ? ".rela" : ".rel");
-        Heading heading{name(section.name),
-                        section.type,
-                        section.flags,
-                        numbers_[section.link],
-                        0,
-                        section.alignment,
-                        section.entry_size,
-                        section.size - section.bytes.size(),
+        Heading heading{name(section.name), section.type,      section.flags,      numbers_[section.link],
+                        section.info,       section.alignment, section.entry_size, section.size - section.bytes.size(),
                         section.address};
         std::span<const uint8_t> packed = compressed(section);
         if (!packed.empty()) {
@@ -225,7 +219,7 @@ private:
 
     typename Elf::Header header() {
         for (const Object::Section& section : object_.sections)
-            uses_gnu_extensions_ |= (section.flags & SHF_GNU_RETAIN) != 0;
+            uses_gnu_extensions_ |= (section.flags & (SHF_GNU_RETAIN | bound_to_memory)) != 0;
         typename Elf::Header header = {};
         std::memcpy(header.e_ident, ELFMAG, SELFMAG);
         header.e_ident[EI_CLASS] = word_size == 8 ? ELFCLASS64 : ELFCLASS32;

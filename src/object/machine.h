@@ -5,6 +5,9 @@
 
 namespace tenon {
 
+/// SHF_GNU_MBIND, which <elf.h> lacks.
+inline constexpr uint64_t bound_to_memory = 0x01000000;
+
 struct Machine {
     std::string_view name;
     std::string_view triple;

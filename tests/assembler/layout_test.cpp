@@ -89,9 +89,9 @@ TEST(LineCache, GivesWhatParsingGives) {
 
 TEST(Layout, AndFixupsGoOnAfterAnError) {
     Scratch folder;
-    folder.write("a.s", "nonsense\n.byte b - a\na: .skip 300\nb: .org 0\n");
+    folder.write("a.s", "nonsense\n.byte b - a\na: .skip 300\nb: .org 0\n.byte c - a\nc:\n");
     std::string errors = folder.run({"tenon", "as", "--target", "x86_64", "a.s"}).err;
-    for (const char* place : {"a.s:1:", "a.s:2:", "a.s:4:"})
+    for (const char* place : {"a.s:1:", "a.s:2:", "a.s:4:", "a.s:5:"})
         EXPECT_NE(errors.find(place), std::string::npos) << errors;
 }
 

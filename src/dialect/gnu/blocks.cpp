@@ -49,8 +49,9 @@ bool Parser::holds(Scanner& text, Test test) {
     case not_blank: return text.rest().empty() == (test == blank);
     case defined:
     case undefined: {
-        SymbolId id = as_.find_symbol(expressions_.symbol_name(text));
-        return (as_[id].kind != SymbolKind::undefined) == (test == defined);
+        std::string_view name = expressions_.symbol_name(text);
+        return (as_[as_.find_symbol(name)].kind != SymbolKind::undefined || as_.find_section({name})) ==
+               (test == defined);
     }
     case same:
     case different: {
@@ -92,8 +93,10 @@ void Parser::skip_branches(bool until_end) {
     while (std::optional<BlockDirective> found = next_block_directive()) {
         Block block = found->directive->block;
         depth += block == Block::condition;
-        if (block == Block::condition_end && depth-- == 0)
-            return conditions_.pop_back();
+        if (block == Block::condition_end && depth-- == 0) {
+            conditions_.pop_back();
+            return found->operands.expect_end();
+        }
         if (block != Block::alternative || depth > 0)
             continue;
         bool has_condition = found->directive->variant;
@@ -170,11 +173,12 @@ void Parser::exit_macro(Scanner&, int) {
 void Parser::alternate_macros(Scanner&, int on) { alternate_ = on; }
 
 bool Parser::call_macro(Scanner text) {
+    Scanner statement = text;
     std::string_view name = text.name();
     bool is_lower = std::none_of(name.begin(), name.end(), [](char c) { return c != to_lower(c); });
     const std::shared_ptr<Macro>* slot = is_lower ? macros_->find(name) : macros_->find(to_lower(name));
     if (!slot || !*slot)
-        return false;
+        return bundled_instruction(statement);
     std::shared_ptr<Macro> macro = *slot; // It may purge itself.
     std::vector<std::string> arguments;
     {
@@ -232,7 +236,7 @@ void Parser::repeat_for(Scanner& text, int characters) {
     Location start = as_.statement();
     Macro body;
     body.body = collect_body(Block::repeat, Block::repeat_end);
-    body.parameters.push_back({std::string(expressions_.symbol_name(text))});
+    body.add_parameter({std::string(expressions_.symbol_name(text))});
     text.accept(',');
 
     std::vector<std::string> values;

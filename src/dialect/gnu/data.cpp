@@ -1,6 +1,8 @@
 // Directives that lay down data and padding.
 #include "dialect/gnu/parser.h"
 
+#include "dialect/gnu/wide_numbers.h"
+#include "object/machine.h"
 #include "support/floats.h"
 
 #include <algorithm>
@@ -16,6 +18,8 @@ constexpr FloatFormat float_formats[] = {float16, bfloat16, float32, float64, fl
 // Names that mean the plain data relocation of a size on every target.
 constexpr std::pair<std::string_view, unsigned> generic_relocations[] = {
     {"BFD_RELOC_NONE", 0}, {"BFD_RELOC_8", 1}, {"BFD_RELOC_16", 2}, {"BFD_RELOC_32", 4}, {"BFD_RELOC_64", 8}};
+
+uint8_t extended_size(Target target) { return is_x86(target) ? 10 : 12; }
 
 bool has_operand(Scanner& text) { return !text.done() && *text.at != ','; }
 
@@ -33,22 +37,38 @@ void RecordedDirectives::integers(Scanner& text, int size) {
 }
 
 void Parser::wide_integers(Scanner& text, int) {
+    if (text.done())
+        return;
     do {
-        Scanner ahead = text;
-        bool negative = ahead.accept('-');
-        // Only a lone number can have more than 64 bits.
-        Scanner digits = ahead;
-        bool lone = is_digit(ahead.peek()) && !ahead.word().empty() && !has_operand(ahead);
-        __uint128_t value = lone ? expressions_.number(text = digits) : static_cast<__uint128_t>(constant(text));
-        as_.bytes(std::bit_cast<std::array<uint8_t, 16>>(lone && negative ? -value : value));
+        std::optional<WideNumber> number = read_wide_number(text, expressions_);
+        if (!number) {
+            Location start = text.location();
+            int64_t value = constant(text);
+            // `1 << 63` has the top bit, but no sign.
+            bool is_negative = value < 0 && (is_name_char(*start) != is_digit(*start) ||
+                                             text.since(start).find_first_of("-~") != std::string_view::npos);
+            number = {is_negative ? __uint128_t(value) : uint64_t(value), is_negative};
+        }
+        as_.bytes(std::bit_cast<std::array<uint8_t, 16>>(number->bits));
     } while (text.accept(','));
 }
 
 void RecordedDirectives::lebs(Scanner& text, int is_signed) {
+    constexpr ptrdiff_t shortest_wide_number = 18;
     if (text.done())
         return;
     do {
         Location start = text.location();
+        Scanner ahead = text;
+        if (text.end - start >= shortest_wide_number) [[unlikely]]
+            if (std::optional<WideNumber> number = read_wide_number(ahead, expressions_);
+                number && !number->fits_64_bits()) {
+                if (number->is_negative && !is_signed)
+                    fail(start, "this number is negative");
+                as->bytes(number->as_leb(is_signed));
+                text = ahead;
+                continue;
+            }
         line.leb(expression(text), is_signed, start);
     } while (text.accept(','));
 }
@@ -79,9 +99,10 @@ std::span<const uint8_t> Parser::read_float(Scanner& text, int kind) {
     FloatFormat format = float_formats[kind];
     Location start = text.location();
     // A prefix such as `0f` or `0d` only says that a float follows.
-    if (text.peek() == '0' && is_letter(start[1]) && to_lower(start[1]) != 'x')
+    if (text.peek() == '0' && is_letter(start[1]))
         text.at += 2;
     if (text.accept(':')) { // The bytes themselves, most significant first.
+        format.size = kind == extended ? extended_size(as_.options.target) : format.size;
         std::string digits(text.word());
         std::erase(digits, '_');
         if (digits.size() > 2u * format.size ||
@@ -114,21 +135,24 @@ void Parser::floats(Scanner& text, int kind) {
 void Parser::float_block(Scanner& text, int kind) {
     int64_t count = constant_in(text, "the count", 0, INT64_MAX);
     count_turns(count, 0, as_.statement());
-    text.expect(',');
-    for (std::span<const uint8_t> bytes = read_float(text, kind); count > 0; --count)
+    Scanner zero(keep(":0", as_.statement()));
+    for (std::span<const uint8_t> bytes = read_float(text.accept(',') ? text : zero, kind); count > 0; --count)
         as_.bytes(bytes);
 }
 
 void Parser::space(Scanner& text, int unit) {
+    if (unit == extended_sized)
+        unit = extended_size(as_.options.target);
     Location start = text.location();
     Value count = text.done() ? 0 : expression(text), pattern;
     Location pattern_start = text.accept(',') ? text.location() : nullptr;
     if (pattern_start)
         pattern = as_.reduce(expression(text));
-    if (unit > 8 && pattern == Value())
-        return as_.fill(as_.combine(Operator::multiply, count, unit, start), 1, 0, start);
-    if (unit > 8)
-        fail(pattern_start, "this space can only be filled with zeros");
+    if (unit > 8) {
+        if (pattern != Value() && pattern != Value(-1))
+            fail(pattern_start, "this space can only be filled with 0 or -1");
+        return as_.fill(as_.combine(Operator::multiply, count, unit, start), 1, pattern.constant, start);
+    }
     if (pattern.is_constant()) {
         if (!fits_either(pattern.constant, 8 * unit))
             fail_range(pattern_start, "the fill value", pattern.constant, either_bits(8 * unit).low,
@@ -227,6 +251,25 @@ void Parser::reloc(Scanner& text, int) {
         nearest.consider(kind.name);
     }
     throw Error{name, fmt::format("this target has no relocation `{}`", name), nearest.note()};
+}
+
+// Marks for a linker that drops virtual functions which nothing calls.
+void Parser::vtable(Scanner& text, int is_entry) {
+    Location start = text.location();
+    std::span<const RelocationKind> rows = as_.encoder().traits.relocations->rows();
+    auto kind = std::ranges::find_if(
+        rows, [&](const RelocationKind& row) { return row.name.ends_with(is_entry ? "VTENTRY" : "VTINHERIT"); });
+    if (kind == rows.end())
+        fail({}, "this target has no relocation for this");
+    Value table = as_.use(read_symbol(text));
+    text.expect(',');
+    if (!is_entry)
+        return as_.explicit_relocation(table, kind->type, expression(text), start);
+    int64_t offset = constant(text);
+    // Without addends, the relocation's place holds the offset.
+    if (!machine_of(as_.options.target).explicit_addends)
+        return as_.explicit_relocation(offset, kind->type, table, start);
+    as_.explicit_relocation(as_.here(), kind->type, as_.combine(Operator::add, table, offset, start), start);
 }
 
 } // namespace tenon::gnu

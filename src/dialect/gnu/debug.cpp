@@ -139,43 +139,4 @@ void RecordedDirectives::cfi(Scanner& text, int kind) {
     line.unwind(rule);
 }
 
-// An entry is the offset of a string, a type, a spare byte, a description and a value.
-void Parser::stab(Scanner& text, int letter) {
-    std::string name;
-    if (letter == 's') {
-        name = expressions_.string(text);
-        text.expect(',');
-    }
-    int64_t type = constant_in(text, "the type", -128, 255);
-    text.expect(',');
-    int64_t other = constant_in(text, "the second field", -128, 255);
-    text.expect(',');
-    int64_t description = constant_in(text, "the description", -32768, 65535);
-    if (letter != 'd')
-        text.expect(',');
-    Value value = letter == 'd' ? as_.here() : expression(text);
-
-    Location here = as_.statement();
-    auto add_entry = [&](std::string_view string, int64_t fields, Value last) {
-        uint32_t offset = string.empty() ? 0 : stab_strings_ + !stab_strings_;
-        if (offset) {
-            std::string stored = std::string(!stab_strings_, '\0').append(string) + '\0';
-            stab_strings_ += stored.size();
-            in_section({".stabstr", SHT_STRTAB}, 0, [&] { as_.bytes(stored); });
-        }
-        in_section(standard_section(".stab"), 0, [&] {
-            as_.section_at(as_.current_section()).alignment = 4;
-            as_.data(offset, 4, here);
-            as_.data(fields, 4, here);
-            as_.data(last, 4, here);
-        });
-        ++stab_count_;
-    };
-    if (!stab_count_) {
-        SourcePosition position = as_.diagnostics.sources.outermost_position(here).value_or(SourcePosition{"-"});
-        add_entry(file_name_.empty() ? position.file : std::string_view(file_name_), 0, 0);
-    }
-    add_entry(name, (type & 0xff) | (other & 0xff) << 8 | (description & 0xffff) << 16, value);
-}
-
 } // namespace tenon::gnu

@@ -34,11 +34,14 @@ constexpr Directive directives[] = {
     {".space", &P::space, 1}, {".skip", &P::space, 1},  {".zero", &P::space, 1},  {".fill", &P::fill},
     {".dcb", &P::space, 2},   {".dcb.b", &P::space, 1}, {".dcb.w", &P::space, 2}, {".dcb.l", &P::space, 4},
     {".ds", &P::space, 2},    {".ds.b", &P::space, 1},  {".ds.w", &P::space, 2},  {".ds.l", &P::space, 4},
-    {".ds.s", &P::space, 4},  {".ds.d", &P::space, 8},  {".ds.x", &P::space, 10}, {".ds.p", &P::space, 10},
+    {".ds.s", &P::space, 4},  {".ds.d", &P::space, 8},
+    {".ds.x", &P::space, P::extended_sized}, {".ds.p", &P::space, P::extended_sized},
     {".align", &P::align, P::by_target + 1},
     {".balign", &P::align, P::by_bytes + 1},     {".balignw", &P::align, P::by_bytes + 2},     {".balignl", &P::align, P::by_bytes + 4},
     {".p2align", &P::align, P::by_exponent + 1}, {".p2alignw", &P::align, P::by_exponent + 2}, {".p2alignl", &P::align, P::by_exponent + 4},
     {".org", &P::org}, {".nop", &P::nop}, {".incbin", &P::incbin}, {".reloc", &P::reloc},
+    {".vtable_inherit", &P::vtable, false}, {".vtable_entry", &P::vtable, true},
+    {".bundle_align_mode", &P::bundle_mode}, {".bundle_lock", &P::bundle_lock, true}, {".bundle_unlock", &P::bundle_lock, false},
 
     {".section", &P::section, false}, {".sect", &P::section, false}, {".pushsection", &P::section, true},
     {".popsection", &P::pop_section}, {".previous", &P::previous},   {".subsection", &P::subsection},
@@ -56,7 +59,7 @@ constexpr Directive directives[] = {
     {".tls_common", &P::common, P::thread_common}, {".largecomm", &P::common, P::large_common},
 
     {".file", &P::file}, {".loc", &P::loc}, {".loc_mark_labels", &P::loc_mark_labels},
-    {".stabs", &P::stab, 's'}, {".stabn", &P::stab, 'n'}, {".stabd", &P::stab, 'd'},
+    {".stabs", &P::stab, 's'}, {".stabn", &P::stab, 'n'}, {".stabd", &P::stab, 'd'}, {".xstabs", &P::stab, 'x'},
     cfi(".cfi_startproc", Rule::startproc),           cfi(".cfi_endproc", Rule::endproc),
     cfi(".cfi_sections", Rule::sections),             cfi(".cfi_def_cfa", Rule::def_cfa),
     cfi(".cfi_def_cfa_register", Rule::def_cfa_register), cfi(".cfi_def_cfa_offset", Rule::def_cfa_offset),
@@ -94,8 +97,7 @@ constexpr Directive directives[] = {
     {".extern", &P::ignore}, {".xref", &P::ignore},  {".list", &P::ignore},  {".nolist", &P::ignore}, {".eject", &P::ignore},
     {".psize", &P::ignore},  {".title", &P::ignore}, {".sbttl", &P::ignore}, {".page", &P::ignore},   {".nopage", &P::ignore},
     {".line", &P::ignore},   {".func", &P::ignore},  {".endfunc", &P::ignore}, {".lflags", &P::ignore},
-    {".mri", &P::unsupported}, {".vtable_entry", &P::unsupported}, {".vtable_inherit", &P::unsupported},
-    {".bundle_align_mode", &P::unsupported}, {".bundle_lock", &P::unsupported}, {".bundle_unlock", &P::unsupported},
+    {".mri", &P::unsupported},
 };
 // clang-format on
 

@@ -3,6 +3,8 @@
 #include "dialect/gnu/lexer.h"
 #include "support/name_table.h"
 
+#include <charconv>
+
 namespace tenon::gnu {
 namespace {
 
@@ -139,10 +141,24 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
     return left;
 }
 
+[[gnu::always_inline]] inline Value Expressions::named_term(Scanner& text) {
+    std::string_view name = text.name();
+    return name.back() == '.' ? section_bound(name, text) : symbol_value(name);
+}
+
+// `.startof.(NAME)` and `.sizeof.(NAME)` are symbols that the linker defines.
+Value Expressions::section_bound(std::string_view name, Scanner& text) {
+    if (!(equal_ignoring_case(name, ".startof.") || equal_ignoring_case(name, ".sizeof.")) || !text.accept('('))
+        return symbol_value(name);
+    std::string whole = to_lower(name).append(symbol_name(text));
+    text.expect(')');
+    return as->use(as->symbol_copying_name(whole));
+}
+
 Value Expressions::term(Scanner& text) {
     char first = text.peek();
     Value value = is_digit(first)       ? number_or_label(text)
-                  : is_name_char(first) ? symbol_value(text.name())
+                  : is_name_char(first) ? named_term(text)
                                         : compound_term(text);
     return *text.at == line.encoder().traits.modifier_mark && text.at < text.end ? with_modifier(text, value) : value;
 }
@@ -189,20 +205,43 @@ Value Expressions::compound_term(Scanner& text) {
     }
 }
 
+void Expressions::define_as_text(std::string_view name, Scanner& text) {
+    SymbolId id = as->symbol(name);
+    std::string_view definition = Scanner(text).rest();
+    struct Defining {
+        bool& flag;
+        ~Defining() { flag = false; }
+    } defining{as_text_->is_defining = true};
+    as->assign(id, expression(text), false, name);
+    indirect_.edit().texts[id] = definition;
+}
+
+// A symbol that is defined as text has its own value worked out last, when `.` has come to the end.
+Value Expressions::dot() {
+    TextDefinitions& definitions = *as_text_;
+    if (!definitions.is_defining)
+        return as->here();
+    if (!definitions.end_of_source)
+        as[definitions.end_of_source = as->new_symbol(".")].flags |= Symbol::must_be_defined;
+    return as->use(definitions.end_of_source);
+}
+
 Value Expressions::symbol_value(std::string_view name) {
     if (name.size() == 1 && (name[0] == '.' || name[0] == '$'))
-        return as->here();
+        return dot();
     if (names_are_plain()) [[likely]]
         return line.use(name);
     SymbolId id = as->symbol_in_source(name);
-    if (auto target = indirect_->redirections.find(id); target != indirect_->redirections.end())
+    if (auto target = indirect_->redirections.find(id); target != indirect_->redirections.end()) {
+        as[id].flags |= Symbol::used;
         return Value::of(target->second);
+    }
     auto definition = indirect_->texts.find(id);
     if (definition == indirect_->texts.end())
         return as->use(id);
     const Limits& limits = line.options().limits;
     NestingGuard guard(depth_, limits, name, "the nesting of `.eqv` symbols");
-    if (++*text_read_again_ > limits.repeats)
+    if (++as_text_->times_read > limits.repeats)
         exceed_limit(name, "the number of uses of `.eqv` symbols", "repeats", limits.repeats);
     Scanner text(definition->second);
     Value value = expression(text);
@@ -220,22 +259,38 @@ Value Expressions::number_or_label(Scanner& text) {
     const char* at = start;
     while (is_digit(*at))
         ++at;
-    std::string_view digits(start, at - start), word(start, at - start + 1);
-    if ((*at == 'b' || *at == 'f') && !is_word_char(at[1])) {
-        text.at = at + 1;
-        NumericLabel& label = numeric(digits);
-        if (*at == 'b' && !label.last)
-            fail(word, "there is no label `{}:` before this", digits);
-        if (*at == 'f' && !label.next) {
-            label.next = as->new_symbol(word);
-            as[label.next].flags |= Symbol::must_be_defined;
-        }
-        return as->use(*at == 'b' ? label.last : label.next);
+    if ((*at == 'b' || *at == 'f') && !is_word_char(at[1]))
+        return numeric_reference({start, text.at = at + 1});
+    // A negative number may be written with any number of leading ones.
+    constexpr ptrdiff_t digit_count = 16;
+    std::string_view word = Scanner(text).word();
+    if (std::ssize(word) > 2 + digit_count && to_lower(word[1]) == 'x' && word[0] == '0' &&
+        word.find_first_not_of("fF", 2) >= word.size() - digit_count) {
+        const char* end = word.end();
+        if (std::from_chars(end - digit_count, end, value, 16).ptr == end && value >> 63)
+            return text.at = end, static_cast<int64_t>(value);
     }
     __uint128_t wide = number(text);
     if (wide >> 64)
         fail(text.since(start), "this number does not fit in 64 bits");
     return static_cast<int64_t>(wide);
+}
+
+// `1b` or `1f`
+Value Expressions::numeric_reference(std::string_view word) {
+    TextDefinitions& definitions = *as_text_;
+    if (auto meant = definitions.numeric_labels.find(word.data()); meant != definitions.numeric_labels.end())
+        return as->use(meant->second);
+    std::string_view digits = word.substr(0, word.size() - 1);
+    NumericLabel& label = numeric(digits);
+    SymbolId& id = word.back() == 'b' ? label.last : label.next;
+    if (!id && word.back() == 'b')
+        fail(word, "there is no label `{}:` before this", digits);
+    if (!id)
+        as[id = as->new_symbol(word)].flags |= Symbol::must_be_defined;
+    if (definitions.is_defining)
+        definitions.numeric_labels[word.data()] = id;
+    return as->use(id);
 }
 
 __uint128_t Expressions::number(Scanner& text) {
@@ -281,7 +336,10 @@ std::string_view Expressions::symbol_name(Scanner& text) {
             text.fail_expected("the name of a symbol");
         return text.name();
     }
-    std::string name = string(text);
+    std::string name;
+    do
+        read_string(text, name);
+    while (text.at < text.end && *text.at == '"');
     if (name.empty() || name.find('\0') != name.npos)
         fail(start, "a symbol's name cannot be empty, or hold a zero byte");
     std::string_view spelt(start + 1, text.at - start - 2);

@@ -46,8 +46,10 @@ public:
     __uint128_t number(Scanner& text);
     /// The symbol for the label `digits:`, which is about to be defined.
     SymbolId numeric_label(std::string_view digits);
-    /// From now on, each use of the symbol reads `text` again, as `.eqv` wants.
-    void define_as_text(SymbolId id, std::string_view text) { indirect_.edit().texts[id] = text; }
+    /// Reads an expression and gives it to the symbol. Each later use reads the text again, as `.eqv` wants.
+    void define_as_text(std::string_view name, Scanner& text);
+    /// The symbol that `.` stood for in those expressions, or 0. The caller defines it where the source ends.
+    SymbolId end_of_source() const { return as_text_->end_of_source; }
     /// From now on, a use of `alias` means `target`, without counting as a use of it.
     void redirect(SymbolId alias, SymbolId target) { indirect_.edit().redirections[alias] = target; }
     /// Whether neither of those has happened.
@@ -69,17 +71,29 @@ private:
         std::map<SymbolId, SymbolId> redirections;
     };
 
+    struct TextDefinitions {
+        bool is_defining = false;
+        SymbolId end_of_source = 0;
+        /// What each `1b` or `1f` in their text meant where it was written.
+        std::map<Location, SymbolId> numeric_labels;
+        uint64_t times_read = 0;
+    };
+
     Value operations(Scanner& text, Value left, int lowest_rank);
     LinearValue address_operations(Scanner& text, LinearValue left, int lowest_rank);
     LinearValue address_term(Scanner& text);
     Value compound_term(Scanner& text);
+    Value named_term(Scanner& text);
+    Value section_bound(std::string_view name, Scanner& text);
+    Value dot();
     Value number_or_label(Scanner& text);
+    Value numeric_reference(std::string_view word);
     Value with_modifier(Scanner& text, Value value);
     NumericLabel& numeric(std::string_view digits);
 
     Unrecorded<NameMap<NumericLabel>> numeric_labels_{line};
     Keyed<IndirectNames> indirect_{line};
-    Unrecorded<uint64_t> text_read_again_{line};
+    Unrecorded<TextDefinitions> as_text_{line};
     /// It is 0 between expressions.
     uint32_t depth_ = 0;
 };

@@ -85,7 +85,8 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
     while (begin + 1 < end && begin[0] == '/' && begin[1] == '*')
         for (begin = after_block_comment(begin); begin < end && is_space(*begin);)
             ++begin;
-    if (begin >= end || *begin == '#' || *begin == '/') {
+    bool leading_slash = comments_.slashes == CommentMarks::Slashes::leading;
+    if (begin >= end || *begin == '#' || (*begin == '/' && leading_slash)) {
         const char* stop = begin < end ? line_end(begin) : end;
         bool is_marker = begin == at && *begin == '#' && stop < end;
         at = stop + 1;
@@ -96,7 +97,7 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
 
     bool has_comment = false;
     const char* stop = begin;
-    for (bool is_first = true; (stop = find_mark(stop, end, comment_)) < end; is_first = false) {
+    for (bool is_first = true; (stop = find_mark(stop, end, comments_.anywhere)) < end; is_first = false) {
         char c = *stop;
         if (c == '\n' || c == ';')
             break;
@@ -104,14 +105,15 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
             stop = after_quote(stop);
         } else if (c == '/' && stop[1] == '*') {
             const char* after = after_block_comment(stop);
-            if (std::find(stop, after, '\n') < after) { // A line break inside it still ends the statement.
+            if (leading_slash && std::find(stop, after, '\n') < after) {
                 at = after;
                 return has_comment ? without_comments(begin, stop) : Statement{begin, stop, false};
             }
             stop = after;
             has_comment = true;
-        } else if (c == '/' ? stop[1] == '/'
-                            : c == comment_ && (stop == begin || stop[-1] != '\\')) { // `\@` is a macro's counter.
+        } else if (c == '/'
+                       ? stop[1] == '/' && comments_.slashes == CommentMarks::Slashes::doubled
+                       : c == comments_.anywhere && (stop == begin || stop[-1] != '\\')) { // `\@` is a macro's counter.
             at = line_end(stop) + 1;
             return has_comment ? without_comments(begin, stop) : Statement{begin, stop, is_first};
         } else if (c == ':' && std::all_of(begin, stop, is_name_char) && stop > begin) {
@@ -124,6 +126,22 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
     stop = std::min(stop, end);
     at = stop + 1;
     return has_comment ? without_comments(begin, stop) : Statement{begin, stop, false};
+}
+
+std::string Lexer::comment_advice(const char* start) const {
+    const char* stop = line_end(start);
+    for (const char* next = start; (next = find_mark(next, stop, comments_.anywhere)) < stop;) {
+        if (next[0] == '/' && next[1] == '/' && comments_.slashes != CommentMarks::Slashes::doubled)
+            return "`//` starts no comment here on this target: write `#` or `/* */`, or name the file .S, so that the "
+                   "C preprocessor takes it out";
+        if (*next == '@' && comments_.anywhere == '@' && *start == '.' && is_letter(next[1]) &&
+            trim({start, next}).ends_with(','))
+            return fmt::format("`@` starts a comment on this target, so write `%{}`", Scanner(next + 1, stop).word());
+        if (*next == ';' || (*next == '/' ? next[1] == '/' || next[1] == '*' : *next == comments_.anywhere))
+            break;
+        next = *next == '"' || *next == '\'' ? after_quote(next) : next + 1;
+    }
+    return {};
 }
 
 // A copy with blanks for the comments. It keeps its indent, so that columns in messages stay true.

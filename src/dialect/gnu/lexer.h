@@ -1,6 +1,7 @@
 // Cuts GNU source into statements, and takes out the comments.
 #pragma once
 
+#include "assembler/comment_marks.h"
 #include "support/scanner.h"
 #include "support/sources.h"
 
@@ -23,8 +24,8 @@ inline const char* find_mark(const char* at, const char* end, char comment) {
 
 class Lexer {
 public:
-    Lexer(std::string_view text, std::string_view comment, Sources& sources)
-        : at(text.data()), end(text.data() + text.size()), start_(at), comment_(comment[0]), sources_(sources) {}
+    Lexer(std::string_view text, CommentMarks comments, Sources& sources)
+        : at(text.data()), end(text.data() + text.size()), start_(at), comments_(comments), sources_(sources) {}
 
     struct Statement {
         const char* begin;
@@ -38,7 +39,7 @@ public:
         const char* begin = at + (*at == '\t');
         while (is_space(*begin) && begin < end)
             ++begin;
-        const char* mark = find_mark(begin, end, comment_);
+        const char* mark = find_mark(begin, end, comments_.anywhere);
         if (*mark == '\n' && mark < end && *begin != '#') [[likely]] {
             at = mark + 1;
             return {begin, mark, true};
@@ -55,6 +56,10 @@ public:
     /// Up to the end of the line.
     std::string_view line_at(const char* start) const { return {start, line_end(start)}; }
 
+    /// For an error in the statement that starts here: advice if its writer seems to have expected other marks for
+    /// comments, and otherwise empty.
+    std::string comment_advice(const char* start) const;
+
     const char* at;
     const char* end;
 
@@ -67,7 +72,7 @@ private:
     Statement without_comments(const char* begin, const char* stop);
 
     const char* start_;
-    char comment_;
+    CommentMarks comments_;
     Sources& sources_;
 };
 

@@ -111,24 +111,27 @@ void ArgumentReader::read_bare(std::string& out) {
 }
 
 std::optional<uint32_t> Macro::parameter_index(std::string_view word) const {
-    for (uint32_t i = 0; i < parameters.size(); ++i)
-        if (parameters[i].name == word)
-            return i;
-    return std::nullopt;
+    uint32_t number =
+        parameter_numbers_.find(hash_name(word), [&](uint32_t at) { return parameters_[at - 1].name == word; });
+    return number ? std::optional(number - 1) : std::nullopt;
+}
+
+void Macro::add_parameter(Parameter parameter) {
+    uint32_t& number = parameter_numbers_.claim(
+        hash_name(parameter.name), [&](uint32_t at) { return parameters_[at - 1].name == parameter.name; });
+    if (number)
+        fail(name, "there are two parameters called `{}`", parameter.name);
+    parameters_.push_back(std::move(parameter));
+    number = parameters_.size();
 }
 
 void Macro::read_parameters(ArgumentReader& reader) {
-    constexpr size_t most_parameters = 1000;
     for (; !reader.done(); reader.separator()) {
         Parameter parameter{std::string(reader.text.name())};
         if (parameter.name.empty())
             fail(name, "expected the name of a parameter, found `{}`", reader.text.rest());
-        if (parameter_index(parameter.name))
-            fail(name, "there are two parameters called `{}`", parameter.name);
-        if (!parameters.empty() && parameters.back().takes_rest)
+        if (!parameters_.empty() && parameters_.back().takes_rest)
             fail(name, "only the last parameter can be `:vararg`");
-        if (parameters.size() == most_parameters)
-            fail(name, "a macro can have at most {} parameters", most_parameters);
         if (reader.text.accept(':')) {
             parameter.required = reader.text.accept_name("req");
             parameter.takes_rest = !parameter.required && reader.text.accept_name("vararg");
@@ -137,12 +140,12 @@ void Macro::read_parameters(ArgumentReader& reader) {
         }
         if (reader.text.accept('='))
             parameter.default_value = reader.argument();
-        parameters.push_back(std::move(parameter));
+        add_parameter(std::move(parameter));
     }
 }
 
 std::vector<std::string> Macro::read_arguments(ArgumentReader& reader, bool alternate) const {
-    std::vector<std::string> values(parameters.size());
+    std::vector<std::string> values(parameters_.size());
     size_t next = 0;
     for (bool has_keywords = false; !reader.done(); reader.separator()) {
         Scanner ahead = reader.text;
@@ -156,19 +159,19 @@ std::vector<std::string> Macro::read_arguments(ArgumentReader& reader, bool alte
             has_keywords = true;
         } else if (has_keywords) {
             fail({}, "an argument without a name cannot follow one with a name");
-        } else if (next == parameters.size()) {
+        } else if (next == parameters_.size()) {
             fail({}, "macro `{}` takes {} argument{}, so `{}` is too many", name, next, next == 1 ? "" : "s",
                  reader.text.rest());
         } else {
-            values[next] = parameters[next].takes_rest ? std::string(reader.text.rest()) : reader.argument();
+            values[next] = parameters_[next].takes_rest ? std::string(reader.text.rest()) : reader.argument();
             ++next;
         }
     }
     for (size_t i = 0; i < values.size(); ++i) {
-        if (values[i].empty() && parameters[i].required)
-            fail({}, "macro `{}` needs a value for `{}`", name, parameters[i].name);
+        if (values[i].empty() && parameters_[i].required)
+            fail({}, "macro `{}` needs a value for `{}`", name, parameters_[i].name);
         if (values[i].empty())
-            values[i] = parameters[i].default_value;
+            values[i] = parameters_[i].default_value;
     }
     return values;
 }
@@ -176,8 +179,9 @@ std::vector<std::string> Macro::read_arguments(ArgumentReader& reader, bool alte
 void Macro::cut_body(bool alternate) {
     pieces_.clear();
     cut_for_alternate_ = alternate;
-    std::vector<std::string_view> locals;
-    size_t copied = 0, at = 0;
+    NameMap<uint32_t> locals;
+    uint32_t local_count = 0;
+    size_t copied = 0, at = 0, last_bracket = body.rfind(')');
     auto replace = [&](size_t end, Piece::Kind kind, uint32_t index = 0) {
         pieces_.push_back({body.substr(copied, at - copied), kind, index});
         copied = at = end;
@@ -189,14 +193,14 @@ void Macro::cut_body(bool alternate) {
         size_t joined = end + (joins && end < body.size() && body[end] == '&');
         if (std::optional<uint32_t> index = parameter_index(word))
             replace(joined, Piece::Kind::parameter, *index);
-        else if (auto local = std::find(locals.begin(), locals.end(), word); local != locals.end())
-            replace(joined, Piece::Kind::local, local - locals.begin());
+        else if (const uint32_t* local = word.empty() ? nullptr : locals.find(word))
+            replace(joined, Piece::Kind::local, *local);
         else
             at = std::max(end, at + 1);
     };
     for (bool starts_line = true; at < body.size();) {
         char c = body[at], next = at + 1 < body.size() ? body[at + 1] : '\0';
-        if (c == '\\' && next == '(' && body.find(')', at) != body.npos) {
+        if (c == '\\' && next == '(' && last_bracket != body.npos && last_bracket > at) {
             size_t close = body.find(')', at);
             replace(at + 2, Piece::Kind::nothing);
             at = close;
@@ -208,11 +212,10 @@ void Macro::cut_body(bool alternate) {
         } else if (c == '\\' || c == '&') {
             replace_name(at + 1, c == '&');
         } else if (alternate && starts_line && equal_ignoring_case(name_at(body, at), "local")) {
-            Scanner names(body.data() + at + 5, body.data() + std::min(body.find('\n', at), body.size()));
+            Scanner names(body.substr(at + 5));
             do
-                locals.push_back(names.name());
+                locals[names.name()] = local_count++;
             while (names.accept(','));
-            std::erase(locals, "");
             replace(names.at - body.data(), Piece::Kind::nothing);
         } else if (alternate && is_name_char(c)) {
             replace_name(at, true);

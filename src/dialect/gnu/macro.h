@@ -1,6 +1,7 @@
 // A macro's body is cut once into runs of text and the parameters between them. Expanding it only copies.
 #pragma once
 
+#include "support/name_map.h"
 #include "support/scanner.h"
 
 #include <optional>
@@ -55,9 +56,9 @@ public:
     };
 
     std::string_view name;
-    std::vector<Parameter> parameters;
     std::string_view body;
 
+    void add_parameter(Parameter parameter);
     void read_parameters(ArgumentReader& reader);
     /// One value for each parameter.
     std::vector<std::string> read_arguments(ArgumentReader& reader, bool alternate) const;
@@ -78,6 +79,8 @@ private:
     std::optional<uint32_t> parameter_index(std::string_view word) const;
     void cut_body(bool alternate);
 
+    std::vector<Parameter> parameters_;
+    HashIndex parameter_numbers_;
     std::vector<Piece> pieces_;
     std::optional<bool> cut_for_alternate_;
 };

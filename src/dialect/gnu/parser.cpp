@@ -52,11 +52,10 @@ bool Parser::run_first_lines(std::string_view text) {
 }
 
 void Parser::begin() {
-    SectionId code = as_.section(standard_section(".text"));
-    as_.section(standard_section(".data"));
-    as_.section(standard_section(".bss"));
+    for (int which : {0, 1, 2})
+        standard_section_id(which);
     if (!as_.current_section())
-        as_.switch_to(code);
+        as_.switch_to(standard_section_id(0));
     define_from_command_line();
 }
 
@@ -74,19 +73,15 @@ void Parser::define_from_command_line() {
 }
 
 void Parser::finish() {
+    if (bundle_locks_)
+        as_.report({bundle_lock_, "this has no `.bundle_unlock`"});
     as_.begin_statement(nullptr);
-
+    if (SymbolId end = expressions_.end_of_source())
+        as_.label(end);
     define_section_names();
-    for (SymbolId id : weak_targets_)
-        if (!(as_[id].flags & (Symbol::used | Symbol::binding_given)))
-            as_[id].flags |= Symbol::weak_reference;
+    settle_weak_references();
     write_gnu_attributes();
-    if (stab_count_) { // The first entry counts the others, and the bytes of their strings.
-        ByteBuffer counts;
-        counts.put(stab_count_ - 1, 2);
-        counts.put(stab_strings_, 4);
-        as_.patch(as_.find_section({".stab"}), 6, counts.span());
-    }
+    finish_stabs();
 }
 
 void Parser::run(std::string_view text, Lookahead* ahead) {
@@ -98,8 +93,11 @@ void Parser::run(std::string_view text, Lookahead* ahead) {
         try {
             run_lines(lexer, ahead);
         } catch (Error& error) {
-            if (Location start = as_.statement(); start >= text.data() && start < lexer.end)
+            if (Location start = as_.statement(); start >= text.data() && start < lexer.end) {
                 note_other_dialect(Dialect::gnu, lexer.line_at(start), as_.encoder(), error);
+                if (std::string advice = lexer.comment_advice(start); !advice.empty() && !error.note_span.begin)
+                    error.note = std::move(advice);
+            }
             as_.report(std::move(error));
             if (as_.diagnostics.error_count() >= Diagnostics::max_kept - 1)
                 throw FatalError{{as_.statement(), "there are too many errors to go on"}};
@@ -138,11 +136,12 @@ bool Parser::label_or_assignment(Scanner& text) {
         return false;
     if (ahead.peek() == ':') {
         // With a blank before it and none after, the colon starts an operand, as in `b :lo12:x` or `movw :lower16:x`.
-        if (ahead.at != name.data() + name.size() + quoted && is_letter(ahead.at[1]) && as_.encoder().is_mnemonic(name))
+        if (!quoted && ahead.at != name.data() + name.size() && is_letter(ahead.at[1]) &&
+            as_.encoder().is_mnemonic(name))
             return false;
         text.at = ahead.at + 1;
         if (quoted)
-            as_.label(as_.symbol(name), name);
+            as_.label_in_source(as_.symbol(name), name);
         else
             define_label(name);
         if (!text.done())
@@ -171,7 +170,7 @@ void Parser::define_label(std::string_view name) {
     }
     if (marks_labels_ && (as_.section_at(as_.current_section()).flags & SHF_EXECINSTR)) {
         SourceLine line = line_;
-        line.flags |= SourceLine::basic_block | SourceLine::has_view;
+        line.flags |= SourceLine::basic_block | SourceLine::has_view | SourceLine::at_label;
         as_.source_line(line);
     }
 }

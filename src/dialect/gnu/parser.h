@@ -68,6 +68,7 @@ public:
     void nop(Scanner& text, int);
     void incbin(Scanner& text, int);
     void reloc(Scanner& text, int);
+    void vtable(Scanner& text, int is_entry);
 
     // sections.cpp
     void section(Scanner& text, int push);
@@ -98,7 +99,9 @@ public:
     void file(Scanner& text, int);
     void loc(Scanner& text, int);
     void loc_mark_labels(Scanner& text, int);
-    void stab(Scanner& text, int letter);
+
+    // stabs.cpp
+    void stab(Scanner& text, int letter); // `x` is `s` with a section of its own.
 
     // blocks.cpp
     enum Test {
@@ -129,6 +132,10 @@ public:
     void stray_end(Scanner& text, int);
     void include(Scanner& text, int);
 
+    // bundles.cpp
+    void bundle_mode(Scanner& text, int);
+    void bundle_lock(Scanner& text, int locks);
+
     // parser.cpp
     enum Message { print, warning, error, failure, abort };
     void message(Scanner& text, int kind);
@@ -152,6 +159,9 @@ private:
         /// Where its statement starts in the text being skipped.
         const char* start;
         Scanner operands;
+    };
+    struct StabTable {
+        uint32_t count = 0, string_bytes = 0;
     };
     enum class Leaving : uint8_t { no, macro, source };
 
@@ -185,6 +195,7 @@ private:
     }
     void other_directive(std::string_view name, Scanner& text);
     bool call_macro(Scanner text);
+    bool bundled_instruction(Scanner text);
     void define_from_command_line();
     void finish();
     void define_section_names();
@@ -203,7 +214,10 @@ private:
         work();
         as_.switch_to(here.section, here.subsection);
     }
+    SectionId standard_section_id(int which);
     void write_gnu_attributes();
+    void settle_weak_references();
+    void finish_stabs();
     void assign(std::string_view name, Scanner& text, Assignment assignment);
     void reserve_local(std::string_view name, uint64_t size, uint64_t alignment, bool large);
     void read_loc_option(Scanner& text, SourceLine& line);
@@ -228,13 +242,21 @@ private:
     Place previous_;
     std::vector<std::pair<Place, Place>> section_stack_;
     std::map<uint64_t, std::string> gnu_attributes_;
-    std::vector<SymbolId> weak_targets_;
+    /// Each alias with its target.
+    std::vector<std::pair<SymbolId, SymbolId>> weak_references_;
     SourceLine line_;
     bool marks_labels_ = false;
-    uint32_t stab_count_ = 0, stab_strings_ = 0;
+    std::map<std::string, StabTable> stabs_;
     /// From `.file`. The stabs start with it.
     std::string file_name_;
     std::array<uint8_t, 16> float_bytes_ = {};
+
+    /// 0 without bundles.
+    uint64_t bundle_size_ = 0;
+    uint32_t bundle_locks_ = 0;
+    /// Of the outermost lock.
+    Position bundle_start_;
+    Location bundle_lock_ = nullptr;
 
     /// By name in lower case. A purged macro is null.
     Keyed<NameMap<std::shared_ptr<Macro>>> macros_{line};

@@ -9,7 +9,7 @@ namespace tenon::gnu {
 class RecordedDirectives {
 public:
     // data.cpp
-    enum { word_sized = -1, address_sized = -2 };
+    enum { word_sized = -1, address_sized = -2, extended_sized = -3 };
     void integers(Scanner& text, int size);
     void lebs(Scanner& text, int is_signed);
     enum { by_bytes = 0, by_exponent = 8, by_target = 16 };

@@ -1,6 +1,8 @@
 // How `.section` spells flags and types, for reading and for printing.
 #pragma once
 
+#include "object/machine.h"
+
 #include <cstdint>
 #include <elf.h>
 #include <string_view>
@@ -8,8 +10,9 @@
 namespace tenon::gnu {
 
 inline constexpr std::pair<char, uint64_t> section_flag_letters[] = {
-    {'a', SHF_ALLOC}, {'w', SHF_WRITE}, {'x', SHF_EXECINSTR},  {'M', SHF_MERGE},   {'S', SHF_STRINGS},
-    {'G', SHF_GROUP}, {'T', SHF_TLS},   {'o', SHF_LINK_ORDER}, {'e', SHF_EXCLUDE}, {'R', SHF_GNU_RETAIN},
+    {'a', SHF_ALLOC},   {'w', SHF_WRITE},      {'x', SHF_EXECINSTR},   {'M', SHF_MERGE},
+    {'S', SHF_STRINGS}, {'G', SHF_GROUP},      {'T', SHF_TLS},         {'o', SHF_LINK_ORDER},
+    {'e', SHF_EXCLUDE}, {'R', SHF_GNU_RETAIN}, {'d', bound_to_memory},
 };
 
 /// Each of the processors' types has a name that only its own GNU as knows.

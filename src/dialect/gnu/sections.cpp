@@ -15,8 +15,13 @@ constexpr std::pair<std::string_view, uint64_t> flag_names[] = {{"alloc", SHF_AL
                                                                 {"tls", SHF_TLS},
                                                                 {"exclude", SHF_EXCLUDE}};
 
-// A retained section is kept apart from a plain one of the same name.
-constexpr uint32_t retained = UINT32_MAX;
+// Letters may follow at once, as in "a128x".
+uint64_t read_flag_number(Scanner& text) {
+    char* end = nullptr;
+    uint64_t flags = std::strtoull(text.at, &end, 0);
+    text.at = end;
+    return flags;
+}
 
 std::string_view read_section_name(Scanner& text, Expressions& expressions) {
     if (text.peek() == '"')
@@ -31,11 +36,12 @@ std::string_view read_section_name(Scanner& text, Expressions& expressions) {
 
 uint32_t read_section_type(Scanner& text, Expressions& expressions) {
     bool quoted = *text.at++ == '"';
-    if (is_digit(text.peek()))
-        return static_cast<uint32_t>(expressions.number(text));
+    Scanner digits = text;
     std::string_view name = text.word();
     if (quoted)
         text.expect('"');
+    if (is_digit(digits.peek()))
+        return static_cast<uint32_t>(expressions.number(digits));
     NearestName nearest(name);
     for (auto [known, type] : section_type_names) {
         if (name == known)
@@ -86,7 +92,7 @@ void Parser::read_section_flags(Scanner& text, SectionSpec& spec, bool& inherits
         auto known = std::find_if(std::begin(section_flag_letters), std::end(section_flag_letters),
                                   [&](const auto& row) { return row.first == letter; });
         if (is_digit(letter)) {
-            spec.flags |= static_cast<uint64_t>(expressions_.number(text));
+            spec.flags |= read_flag_number(text);
             continue;
         }
         if (known != std::end(section_flag_letters))
@@ -96,7 +102,7 @@ void Parser::read_section_flags(Scanner& text, SectionSpec& spec, bool& inherits
         else if (letter == '?')
             inherits_group = true;
         else
-            text.fail_expected("a section flag, one of `awxMSGToeR?`");
+            text.fail_expected("a section flag, one of `awxMSGToeRd?`");
         ++text.at;
     }
 }
@@ -117,12 +123,13 @@ SectionSpec Parser::read_section_attributes(Scanner& text, std::string_view name
         read();
         more = text.accept(',');
     };
+    // An operand may be empty, as it is where the `@` of `@progbits` has started a comment.
     if (spec.flags & SHF_MERGE)
         operand("`,` and the size of an entry",
-                [&] { spec.entry_size = constant_in(text, "the size of an entry", 0, INT32_MAX); });
-    if (spec.flags & SHF_LINK_ORDER)
+                [&] { spec.entry_size = text.done() ? 0 : constant_in(text, "the size of an entry", 0, INT32_MAX); });
+    if ((spec.flags & SHF_LINK_ORDER) && more)
         operand("`,` and the symbol that the section follows", [&] {
-            if (text.accept('0'))
+            if (text.done() || text.accept('0'))
                 return;
             std::string_view followed = expressions_.symbol_name(text);
             SectionId section = as_.find_symbol(followed) ? 0 : as_.find_section({followed});
@@ -135,17 +142,21 @@ SectionSpec Parser::read_section_attributes(Scanner& text, std::string_view name
             spec.comdat = true;
             more = text.accept(',');
         }
+        more &= !text.done();
     } else if (inherits_group) {
         const Section& current = as_.section_at(as_.current_section());
         spec.group = current.group;
         spec.comdat = current.comdat;
         spec.flags |= current.flags & SHF_GROUP;
     }
-    spec.unique = spec.flags & SHF_GNU_RETAIN ? retained : 0;
+    if ((spec.flags & bound_to_memory) && more && is_digit(text.peek())) {
+        spec.info = constant_in(text, "the kind of memory", 0, INT32_MAX);
+        more = text.accept(',');
+    }
     if (more) {
         if (!text.accept_name("unique") || !text.accept(','))
             text.fail_expected("`unique, NUMBER`");
-        spec.unique = constant_in(text, "the number", 0, retained - 2) + 1;
+        spec.unique = constant_in(text, "the number", 0, UINT32_MAX) + 1;
     }
     return spec;
 }
@@ -178,8 +189,8 @@ void Parser::section(Scanner& text, int push) {
         section_stack_.emplace_back(current_place(), previous_);
     go_to({id, subsection});
     Section& first = as_.section_at(id);
-    // The processor's own flags may come late, as they do for `.text` in gcc's execute-only code.
-    first.flags |= given.flags & SHF_MASKPROC;
+    // The processor's and system's own flags may come late, as they do for `.text` in gcc's execute-only code.
+    first.flags |= given.flags & (SHF_MASKPROC | SHF_MASKOS);
     if ((given.flags && ((spec.flags ^ first.flags) & ~SHF_GROUP)) || (given.type && spec.type != first.type) ||
         (given.entry_size && given.entry_size != first.entry_size)) {
         std::string message = fmt::format("section `{}` was first given another type, flags or entry size", name);
@@ -189,13 +200,16 @@ void Parser::section(Scanner& text, int push) {
     }
 }
 
-void Parser::standard(Scanner& text, int which) {
+SectionId Parser::standard_section_id(int which) {
     constexpr std::string_view names[] = {".text", ".data", ".bss"};
+    SectionId& id = standard_sections_[which];
+    return id ? id : id = as_.section(standard_section(names[which]));
+}
+
+void Parser::standard(Scanner& text, int which) {
     int32_t subsection =
         text.done() ? 0 : static_cast<int32_t>(constant_in(text, "a subsection", INT32_MIN, INT32_MAX));
-    if (!standard_sections_[which])
-        standard_sections_[which] = as_.section(standard_section(names[which]));
-    go_to({standard_sections_[which], subsection});
+    go_to({standard_section_id(which), subsection});
 }
 
 void Parser::subsection(Scanner& text, int) {
@@ -228,11 +242,10 @@ void Parser::absolute_section(Scanner& text, int) {
 
 void Parser::attach_to_group(Scanner& text, int) {
     std::string_view group = read_section_name(text, expressions_);
-    Section& current = as_.section_at(as_.current_section());
+    const Section& current = as_.section_at(as_.current_section());
     if (!current.group.empty())
         return as_.warn(group, fmt::format("section `{}` is in the group `{}` already", current.name, current.group));
-    current.attached_group = group;
-    current.flags |= SHF_GROUP;
+    as_.join_group(group);
 }
 
 // ELF can say this only of a group, and has one way to choose among the copies.

@@ -34,12 +34,8 @@ constexpr std::pair<std::string_view, uint8_t> symbol_types[] = {
 void Parser::assign(std::string_view name, Scanner& text, Assignment assignment) {
     if (name == ".")
         return org(text, 0);
-    if (assignment == as_text) {
-        SymbolId id = as_.symbol(name);
-        std::string_view definition = Scanner(text).rest();
-        as_.assign(id, expression(text), false, name);
-        return expressions_.define_as_text(id, definition);
-    }
+    if (assignment == as_text)
+        return expressions_.define_as_text(name, text);
     // A name for a register is the target's business.
     Scanner ahead = text;
     bool marked = ahead.accept('%');
@@ -117,7 +113,7 @@ void Parser::common(Scanner& text, int kind) {
     uint64_t alignment = alignment_start ? constant_in(text, "the alignment", 0, INT64_MAX) : 0;
     bool large = kind == large_common && as_.address_size() == 8;
 
-    SymbolId id = as_.symbol(name);
+    SymbolId id = as_.undefine(as_.symbol(name));
     if (kind == local_common && !alignment)
         alignment = std::bit_floor(std::min<uint64_t>(size, 8));
     if (kind == local_common || (as_[id].binding == STB_LOCAL && (as_[id].flags & Symbol::binding_given))) {
@@ -178,11 +174,22 @@ void Parser::symver(Scanner& text, int) {
 void Parser::weakref(Scanner& text, int) {
     std::string_view name = expressions_.symbol_name(text);
     text.expect(',');
-    SymbolId alias = as_.symbol(name), target = read_symbol(text);
+    SymbolId alias = as_.undefine(as_.symbol(name)), target = read_symbol(text);
+    if (as_[alias].kind == SymbolKind::undefined)
+        as_[alias].flags |= Symbol::temporary | Symbol::transparent;
     as_.assign(alias, Value::of(target), false, name);
-    as_[alias].flags |= Symbol::temporary;
+    as_[target].flags |= Symbol::weak_reference;
     expressions_.redirect(alias, target);
-    weak_targets_.push_back(target);
+    weak_references_.emplace_back(alias, target);
+}
+
+// A name is weak only if all its uses were through `.weakref`.
+void Parser::settle_weak_references() {
+    for (auto [alias, target] : weak_references_)
+        if (as_[target].flags & (Symbol::used | Symbol::binding_given))
+            as_[target].flags &= ~Symbol::weak_reference;
+    for (auto [alias, target] : weak_references_)
+        as_[target].flags |= as_[alias].flags & Symbol::used;
 }
 
 } // namespace tenon::gnu

@@ -80,8 +80,9 @@ void mark_tls_descriptor(Assembler& as, Scanner& text, uint16_t relocation) {
 
 A64Encoder::A64Encoder(Assembler& assembler) : Encoder(assembler) {
     traits = {.relocations = &aarch64::relocation_table(Target::aarch64),
-              .comment = "//",
+              .comment = {'/', CommentMarks::Slashes::doubled},
               .pads_before_instructions = true,
+              .marks_fill_as_code = true,
               .code_alignment_factor = 4,
               .data_alignment_factor = -8,
               .return_address_register = lr.number,

@@ -17,7 +17,7 @@ constexpr SectionSpec abi_sections[] = {{".ARM.exidx", SHT_ARM_EXIDX, SHF_ALLOC 
 
 ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(line, assembler, aliases_) {
     traits.relocations = &arm::relocation_table(Target::arm);
-    traits.comment = "@";
+    traits.comment = {'@', CommentMarks::Slashes::doubled};
     traits.modifier_mark = '(';
     traits.default_alignment = 2;
     traits.argument_chars = "[]{}";

@@ -17,6 +17,9 @@ constexpr SectionSpec large_sections[] = {
     {".lbss", SHT_NOBITS, SHF_ALLOC | SHF_WRITE | large_section},
     {".ldata", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE | large_section},
     {".lrodata", SHT_PROGBITS, SHF_ALLOC | large_section},
+    {".gnu.linkonce.lb", SHT_NOBITS, SHF_ALLOC | SHF_WRITE | large_section},
+    {".gnu.linkonce.lr", SHT_PROGBITS, SHF_ALLOC | large_section},
+    {".gnu.linkonce.lt", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR | large_section},
 };
 
 /// Flags that ask for what happens anyway, or that change only which warnings there are.
@@ -63,6 +66,7 @@ X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
     const Preferences& preferences = line.options().preferences;
     bool wide = line.options().target == Target::x86_64;
     traits.relocations = &x86::relocation_table(line.options().target);
+    traits.comment.slashes = CommentMarks::Slashes::leading;
     traits.word_size = 2;
     traits.align_is_exponent = false;
     traits.modifier_mark = '@';

@@ -233,7 +233,8 @@ void X86Encoder::resolve(const Fixup& given) const {
             width == 64)
             return as->resolve(fixup);
         Range range = fixup.flags & widened ? signed_bits(width) : either_bits(width);
-        check_range(fixup.location, "the value", value.constant, range.low, range.high);
+        if ((fixup.flags & widened) || !as->fits_as_mask(value.constant, width / 8))
+            check_range(fixup.location, "the value", value.constant, range.low, range.high);
         return store_sized(as->place_of(fixup), value.constant, width / 8);
     }
     const Symbol& symbol = as[value.plus];

@@ -263,10 +263,15 @@ unsigned X86Encoder::dwarf_register(Scanner& text) const {
     text.accept('%');
     std::string_view name = text.name();
     // Unwind rules can name a few registers that no instruction does.
-    if (equal_ignoring_case(name, settings_.elf64 ? "rflags" : "eflags"))
-        return settings_.elf64 ? 49 : 9;
-    if (settings_.elf64 && (equal_ignoring_case(name, "fs.base") || equal_ignoring_case(name, "gs.base")))
-        return 58 + (to_lower(name[0]) == 'g');
+    constexpr struct {
+        std::string_view name;
+        int in_32, in_64;
+    } others[] = {{"eflags", 9, -1}, {"rflags", -1, 49}, {"fs.base", -1, 58}, {"gs.base", -1, 59}, {"tr", 48, 62},
+                  {"ldtr", 49, 63},  {"mxcsr", 39, 64},  {"fcw", 37, 65},     {"fsw", 38, 66}};
+    for (const auto& other : others)
+        if (int number = settings_.elf64 ? other.in_64 : other.in_32;
+            number >= 0 && equal_ignoring_case(name, other.name))
+            return number;
     Register reg = register_in_text(name, settings_.syntax);
     reg = reg ? reg : find_register(name);
     int number =

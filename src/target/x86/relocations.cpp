@@ -22,6 +22,8 @@ constexpr uint8_t named_negated = named | RelocationKind::negated;
 constexpr RelocationKind rows_64[] = {
     // type                       value                                       field      must fit
     {R(R_X86_64_NONE),            marker,                                     &no_field, any_value,         1, for_linker},
+    {250, "R_X86_64_GNU_VTINHERIT", marker,                                   &no_field, any_value,         1, for_linker},
+    {251, "R_X86_64_GNU_VTENTRY", marker,                                     &no_field, any_value,         1, for_linker},
     {R(R_X86_64_64),              absolute,                                   &field64},
     {R(R_X86_64_32),              absolute,                                   &field32,  unsigned_bits(32)},
     {R(R_X86_64_32S),             absolute,                                   &field32,  signed_bits(32)},
@@ -67,6 +69,8 @@ constexpr RelocationKind rows_64[] = {
 // Addresses wrap at 32 bits, so whatever fills a whole word fits.
 constexpr RelocationKind rows_32[] = {
     {R(R_386_NONE),           marker,                                   &no_field, any_value,       1, for_linker},
+    {250, "R_386_GNU_VTINHERIT", marker,                                &no_field, any_value,       1, for_linker},
+    {251, "R_386_GNU_VTENTRY", marker,                                  &no_field, any_value,       1, for_linker},
     {R(R_386_32),             absolute,                                 &field32},
     {R(R_386_16),             absolute,                                 &field16,  either_bits(16)},
     {R(R_386_8),              absolute,                                 &field8,   either_bits(8)},

@@ -60,6 +60,7 @@ std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_u
 XtensaEncoder::XtensaEncoder(Assembler& assembler)
     : Encoder(assembler), narrows_(line.options().preferences.compress), literals_(line, assembler) {
     traits = {.relocations = &xtensa::relocation_table(Target::xtensa),
+              .comment = {'#', CommentMarks::Slashes::doubled},
               .align_is_exponent = false,
               .modifier_mark = '@',
               .watches_labels = true,

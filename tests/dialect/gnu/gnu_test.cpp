@@ -13,15 +13,16 @@ class GnuDirectives : public testing::TestWithParam<TextCase> {};
 TEST_P(GnuDirectives, AgreeWithGnuAs) {
     const TextCase& given = GetParam();
     constexpr std::string_view refused = "refused: ";
-    if (!given.remark.starts_with(refused)) {
+    if (given.remark.empty()) {
         EXPECT_TRUE(same_as_gnu(Target::x86_64, given.text));
         return;
     }
+    ASSERT_TRUE(given.remark.starts_with(refused)) << given.remark;
     Scratch folder;
     Outcome outcome = folder.run(
         {"tenon", "as", "--target", "x86_64", "--limit", "expansion=1000000", folder.write("input.s", given.text)});
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_NE(outcome.err.find(given.remark.substr(refused.size())), std::string::npos) << outcome.err;
+    EXPECT_TRUE(says(outcome.err, given.remark.substr(refused.size())));
     EXPECT_FALSE(folder.has("a.out"));
 }
 
@@ -31,13 +32,56 @@ TEST_P(GnuDirectives, SurviveWindowsLineEnds) {
         saved += c == '\n' ? "\r\n" : std::string(1, c);
     Scratch folder;
     Words assemble = {"tenon", "as", "--target", "x86_64", "--limit", "expansion=1000000", "-o"};
-    EXPECT_EQ(folder.run(assemble + Words{"clean.o"}, GetParam().text).status,
-              folder.run(assemble + Words{"saved.o"}, saved).status);
-    EXPECT_TRUE(folder.read("clean.o") == folder.read("saved.o"));
+    int status = GetParam().remark.empty() ? 0 : 1;
+    ASSERT_EQ(folder.run(assemble + Words{"clean.o"}, GetParam().text).status, status);
+    ASSERT_EQ(folder.run(assemble + Words{"saved.o"}, saved).status, status);
+    EXPECT_TRUE(status || folder.read("clean.o") == folder.read("saved.o"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Case, GnuDirectives, testing::ValuesIn(text_cases("tests/dialect/gnu/directives.txt")),
                          [](const auto& info) { return info.param.name; });
+
+TEST(GnuComments, FollowEachTargetsRule) {
+    for (Target target : all_targets)
+        for (std::string source : {".byte 8 // 2", "// .byte 2", "/ .byte 2", "here: / .byte 2", ".byte 1; // .byte 2",
+                                   ".byte 1 /*\n*/, 2", ".irp word, a//b\n.ascii \"\\word\"\n.endr"}) {
+            source = ".data\n" + source + "\n";
+            if (Scratch().run(gnu_tool(target, "as"), source).status == 0)
+                EXPECT_TRUE(same_as_gnu(target, source)) << target_name(target) << source;
+            else
+                EXPECT_TRUE(refuses(target, source, "error: ")) << target_name(target) << source;
+        }
+    EXPECT_TRUE(refuses(Target::riscv64, "// first\n", "`//` starts no comment here"));
+    EXPECT_TRUE(refuses(Target::arm, ".section a, \"aw\", @nobits\n", "write `%nobits`"));
+}
+
+std::string data_of(const std::string& source) {
+    Scratch folder;
+    folder.check(tenon_as(Target::x86_64) + Words{folder.write("a.s", ".data\n" + source), "-o", "a.o"});
+    return hex(section_bytes(folder.path("a.o"), ".data"));
+}
+
+// Here GNU as 2.40 goes against its own manual.
+TEST(GnuValues, AreRightWhereTheReferenceIsNot) {
+    EXPECT_EQ(data_of(".byte e\nk = 1\n.eqv e, k\n.byte e\nk = 2\n.byte e"), "01 01 02");
+    EXPECT_EQ(data_of(".octa 0 - 2"), "fe ff ff ff ff ff ff ff ff ff ff ff ff ff ff ff");
+}
+
+TEST(GnuSizes, ChainsAndListsHaveNoLimit) {
+    constexpr int count = 30'000;
+    std::string chain = ".long a0\n", sum = ".long 0", parameters, arguments;
+    for (int i = 0; i < count; ++i) {
+        append(chain, "a{} = a{} + 1\n", i, i + 1);
+        sum += " + late";
+        append(parameters, ", p{}", i);
+        append(arguments, "{} ", i);
+    }
+    EXPECT_EQ(data_of(fmt::format("{}a{} = 0\n.if a0\n.byte 1\n.endif", chain, count)), "30 75 00 00 01");
+    EXPECT_TRUE(refuses(Target::x86_64, fmt::format("{}a{} = a100\n", chain, count), "is defined in terms of itself"));
+    EXPECT_EQ(data_of(sum + "\nlate = 1"), "30 75 00 00");
+    EXPECT_EQ(data_of(fmt::format(".macro m{}\n.long \\p{}\n.endm\nm {}", parameters, count - 1, arguments)),
+              "2f 75 00 00");
+}
 
 TEST(GnuFiles, IncludesAreFoundAndListed) {
     Scratch folder;
