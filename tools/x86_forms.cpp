@@ -149,7 +149,13 @@ private:
             row.fail("unknown mnemonic");
         Words notes = words_of(row[2]);
         int suffix = !notes.empty() && notes[0][0] == ':' ? index_in(suffix_names, notes[0].substr(1)) : 0;
-        add_name(target->second, {string(row[0]), 0, unsigned(std::max(suffix, 0)), syntaxes_in(notes)});
+        Name name{string(row[0]), 0, unsigned(std::max(suffix, 0)), syntaxes_in(notes)};
+        if (name.syntaxes == gnu_syntaxes && suffix_names[name.suffix] == "l") {
+            name.syntaxes = 1 << unsigned(Syntax::att);
+            add_name(target->second,
+                     {name.text.substr(0, name.text.size() - 1) + "d", 0, name.suffix, 1 << unsigned(Syntax::intel)});
+        }
+        add_name(target->second, name);
     }
 
     string form_text(const Group& group, const Entry& entry) {

@@ -50,6 +50,8 @@ inline const std::map<string, OperandType> named_types = {
     {"fs",  {only(is_segment), Role::implied, 4}}, {"gs", {only(is_segment), Role::implied, 5}},
     {"1",   {only(is_one), Role::implied, any}},   {"3",  {only(is_positive7), Role::implied, 3}},
 
+    {"place", {any_memory, Role::rm, any}},        {"said64", {only(is_m64), Role::rm, any}},
+
     {"i4",  {span(is_one, is_positive7), Role::in_immediate, any}},
     {"s8",  {signed8, Role::immediate, any, 1}},
     {"i8",  {either8, Role::immediate, any, 1}},
@@ -78,7 +80,8 @@ inline const std::map<string, uint32_t> flag_notes = {
 inline bool has(const Words& words, std::string_view word) { return index_in(words, word) >= 0; }
 
 inline uint8_t syntaxes_in(const Words& notes) {
-    uint8_t chosen = has(notes, "gnu") * gnu_syntaxes | has(notes, "nasm") << 2 | has(notes, "fasm") << 3;
+    uint8_t chosen = has(notes, "gnu") * gnu_syntaxes | has(notes, "att") | has(notes, "intel") << 1 |
+                     has(notes, "nasm") << 2 | has(notes, "fasm") << 3;
     return chosen ? chosen : all_syntaxes;
 }
 
@@ -117,7 +120,7 @@ inline std::vector<Variant> variants_in(const Words& notes) {
                             : starts({"xop", "tbm", "lwp"})                ? Encoding::xop
                                                                            : Encoding::legacy;
         Words by_length = split(needs, '/');
-        variants.push_back({encoding, kind == "mmx" || first == "mmx", by_length.front(), by_length.back()});
+        variants.push_back({encoding, kind == "mmx" || first.starts_with("mmx"), by_length.front(), by_length.back()});
     }
     if (variants.empty())
         variants.emplace_back();
@@ -228,10 +231,12 @@ private:
         string stem = part.substr(0, digits);
         if (auto named = named_types.find(part); named != named_types.end()) {
             type = named->second;
+            form_.memory_size = part == "said64" ? index_in(size_bytes, 8) : form_.memory_size;
         } else if (!memory_roles.count(stem) && !stem.ends_with("-indexed")) {
             row_.fail("unknown operand " + part);
         } else if (digits == part.size()) {
             type = {any_memory, Role::rm, any, 0};
+            form_.flags |= Form::exact_size | Form::irregular;
         } else {
             int size = index_in(size_bytes, std::stoi(part.substr(digits)) / 8);
             if (!form_.memory_size)
@@ -289,7 +294,8 @@ private:
         form_.operand_count = entry_.operands.size();
         for (uint8_t i = 0; i < form_.operand_count; ++i) {
             const OperandType& type = entry_.operands[i];
-            bool usual = type.fixed == any && !(type.classes & span(is_xmm_indexed, is_zmm_indexed));
+            bool usual =
+                type.fixed == any && !(type.classes & (span(is_xmm_indexed, is_zmm_indexed) | only(is_control)));
             if (type.role == Role::reg || marks_[i] == "rm")
                 form_.reg = i;
             if (type.role == Role::rm || type.role == Role::in_opcode)
@@ -305,7 +311,7 @@ private:
             if (!usual)
                 form_.flags |= Form::irregular;
             if (type.classes & span(is_xmm_indexed, is_zmm_indexed))
-                form_.flags |= Form::distinct_registers;
+                form_.flags |= Form::distinct_registers | Form::exact_size;
         }
     }
 
@@ -322,7 +328,7 @@ private:
             add_suffix(string(1, "xyz"[form_.length]));
         if (form_.encoding != Encoding::legacy && has(notes_, "reversible"))
             form_.flags |= Form::reversible;
-        if (form_.address_size ||
+        if (form_.address_size || has(notes_, "mpx") ||
             form_.flags & (Form::waits | Form::ends_in_opcode | Form::no_opcode | Form::needs_sib |
                            Form::distinct_registers | Form::reversible | Form::ends_in_condition))
             form_.flags |= Form::irregular;

@@ -13,7 +13,7 @@ namespace tenon::x86 {
 enum Bank : uint8_t {
     no_bank,
     gpr8,      ///< 4 to 7 are spl, bpl, sil and dil.
-    gpr8_high, ///< 4 to 7 are ah, ch, dh and bh.
+    gpr8_high, ///< 4 to 7 are ah, ch, dh and bh. 0 to 3 are al to bl with a REX prefix.
     gpr16,
     gpr32,
     gpr64,
@@ -104,6 +104,7 @@ inline constexpr uint64_t rounding = 7 << rounding_shift;
 inline constexpr uint64_t disp8 = 1ull << 32, disp16 = 1ull << 33, disp32 = 1ull << 34, disp64 = 1ull << 35;
 inline constexpr uint64_t load = 1ull << 36, store = 1ull << 37, swap = 1ull << 42;
 inline constexpr uint64_t vex = 1ull << 38, vex3 = 1ull << 39, evex = 1ull << 40, no_optimize = 1ull << 41;
+inline constexpr uint64_t no_bnd = 1ull << 43;
 
 constexpr uint64_t of(Suffix size) { return uint64_t(size); }
 constexpr uint64_t of(Rounding mode) { return uint64_t(mode) << rounding_shift; }

@@ -132,6 +132,10 @@ Object Assembler::lay_out_and_build() {
     diagnostics.attempt([&] { lines_->write(); });
     diagnostics.attempt([&] { edit_encoder().on_layout_done(); });
     mark_stack();
+    for (SectionId id = 1; id < sections_.size(); ++id) {
+        const Stream& stream = *streams_[sections_[id]->streams.front()];
+        sections_[id]->size = stream.bytes.size() + stream.reserved;
+    }
     for (SectionId id = 1; id < sections_.size(); ++id)
         resolve_fixups(id);
     place_explicit_relocations();

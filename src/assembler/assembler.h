@@ -201,7 +201,7 @@ public:
         Symbol& symbol = symbols_[id];
         if (options.passes) [[unlikely]]
             return use_in_pass(id);
-        if (symbol.kind == SymbolKind::constant)
+        if (symbol.kind == SymbolKind::constant && symbol.type != indirect_function)
             return symbol.value;
         symbol.flags |= Symbol::used;
         return Value::of(id);
@@ -438,14 +438,19 @@ private:
     std::optional<Value> fold_other(Operator op, Value left, Value right, Location location);
     std::optional<Value> fold_sum(Value left, Value right, bool subtract, Location location, bool reducing = false);
     bool keeps_difference(SymbolId plus) const {
-        return symbols_[plus].target_flags && encoder_->keeps_difference(symbols_[plus]);
+        const Symbol& symbol = symbols_[plus];
+        return (symbol.target_flags || symbol.type == indirect_function) && encoder_->keeps_difference(symbol);
+    }
+    /// Whether a constant's name may yet come to mean something else.
+    static bool is_left_to_linker(const Symbol& constant) {
+        return constant.binding == weak_binding || constant.type == indirect_function;
     }
     Value reduce_further(Value value);
     Value reduce_afresh(Value value, uint32_t levels);
     Value reduce_within(Value value, uint32_t levels);
     Value reduce_symbol(SymbolId id, uint32_t levels);
     void reduce_operands_first(SymbolId id);
-    Value reduce_fixup(Value value);
+    Value reduce_fixup(const Fixup& fixup);
     bool becomes_label(const Symbol& symbol, Value value) const {
         return !value.minus && symbols_[value.plus].kind == SymbolKind::label && !(symbol.flags & Symbol::transparent);
     }

@@ -201,6 +201,8 @@ public:
     virtual bool is_mnemonic(std::string_view word) const = 0;
     /// No register if there is none of this name. The name has no `%`.
     virtual Register find_register(std::string_view name) const = 0;
+    /// For a target whose registers can stand in GNU expressions: reads one, if it comes next.
+    virtual Register read_register(Scanner& /*text*/) const { return {}; }
     /// Reads a register's name in a `.cfi_*` directive, and gives its DWARF number.
     virtual unsigned dwarf_register(Scanner& text) const = 0;
     /// The number for `Value::modifier`, or 0 if there is none of this name.
@@ -235,7 +237,7 @@ public:
     /// Turns a fixup, whose value is reduced, into bytes or relocations. The default is `Assembler::resolve`.
     virtual void resolve(const Fixup& fixup) const;
     /// Whether `symbol - other` in data needs a relocation even within a section. Only asked of a symbol that has
-    /// `target_flags`.
+    /// `target_flags`, or is an indirect function.
     virtual bool keeps_difference(const Symbol& /*symbol*/) const { return false; }
     /// Whether the distances in unwind and line tables must be relocations.
     virtual bool leaves_distances_to_linker() const { return false; }
@@ -258,6 +260,9 @@ public:
     virtual uint32_t elf_flags() const { return 0; }
 
     TargetTraits traits;
+
+    /// What a name in a GNU expression may be. Each includes those before it.
+    enum class Words : uint8_t { symbols, registers, intel } words = Words::symbols;
 
     /// Never null. It points to a constant, or to something that lives as long as the encoder.
     const CodeMode* mode = nullptr;

@@ -223,7 +223,7 @@ Value Assembler::reduce_further(Value value) {
     std::optional<int64_t> known;
     if (plus.kind == SymbolKind::label && minus.kind == SymbolKind::label)
         known = distance(plus, minus);
-    else if (plus.kind == SymbolKind::constant && !value.minus && plus.binding != weak_binding && !options.passes)
+    else if (plus.kind == SymbolKind::constant && !value.minus && !is_left_to_linker(plus) && !options.passes)
         known = plus.value;
     if (!known)
         return reduce_afresh(value, UINT32_MAX);
@@ -257,7 +257,7 @@ Value Assembler::reduce_symbol(SymbolId id, uint32_t levels) {
     if (symbol.flags & Symbol::stale)
         symbol.flags |= Symbol::predicted;
     if (symbol.kind == SymbolKind::constant)
-        return symbol.binding == weak_binding ? Value::of(id) : symbol.value;
+        return is_left_to_linker(symbol) ? Value::of(id) : symbol.value;
     if (levels == 0)
         return Value::of(id);
 

@@ -120,7 +120,12 @@ void Assembler::add_relocation(uint64_t offset, uint32_t type, SymbolId symbol, 
 }
 
 // A linker that shortens code changes the distances in it, so those stay differences.
-inline Value Assembler::reduce_fixup(Value value) {
+inline Value Assembler::reduce_fixup(const Fixup& fixup) {
+    Value value = fixup.value;
+    // The GOT has entries for names, even for those of constants.
+    if (value.modifier && symbols_[value.plus].kind == SymbolKind::constant &&
+        (*encoder_->traits.relocations)[fixup.type].formula.referent == Referent::got_entry)
+        return value;
     if (value.minus && value.plus != value.minus && keeps_difference(value.plus) &&
         section_of(symbols_[value.minus]) == current_section())
         return value;
@@ -147,7 +152,7 @@ void Assembler::resolve_fixups(SectionId id) {
     for (Fixup& fixup : fixups) {
         prefetch(fixups, &fixup);
         try {
-            fixup.value = reduce_fixup(fixup.value);
+            fixup.value = reduce_fixup(fixup);
             encoder_->resolve(fixup);
         } catch (Error& error) {
             if (!error.span.begin)

@@ -86,7 +86,6 @@ void ObjectBuilder::add_sections() {
     for (SectionId id = 1; id < as_.section_count(); ++id) {
         Section& section = as_.section_at(id);
         Stream& stream = *as_.streams_[section.streams.front()];
-        section.size = stream.bytes.size() + stream.reserved;
         if (section.stale || section.discarded)
             continue;
         if (as_.address_size() == 4 && section.size > UINT32_MAX)

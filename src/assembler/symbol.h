@@ -107,10 +107,19 @@ struct LinearValue {
         int32_t scale = 0;
     };
 
+    /// What GNU's Intel syntax has said about the operand in the midst of the sum.
+    struct Words {
+        Register segment;
+        /// In bytes, from `dword ptr` and its kin.
+        uint8_t size = 0;
+        bool offset = false, brackets = false;
+    };
+
     Value value;
     /// In order of first mention. Terms that cancel are removed.
     Term terms[4];
     uint8_t term_count = 0;
+    Words words;
 
     LinearValue() = default;
     LinearValue(Value plain) : value(plain) {}

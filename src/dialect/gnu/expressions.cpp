@@ -28,17 +28,31 @@ constexpr Infix infixes[] = {
     {"^", 5, Operator::bit_xor},     {"!!", 5, Operator::bit_xor},       {"!", 5, Operator::bit_or, true},
 };
 
+/// Intel syntax also has these.
+constexpr Infix intel_infixes[] = {
+    {"shl", 6, Operator::shift_left}, {"shr", 6, Operator::shift_right}, {"mod", 6, Operator::remainder},
+    {"and", 5, Operator::bit_and},    {"or", 5, Operator::bit_or},       {"xor", 5, Operator::bit_xor},
+    {"eq", 3, Operator::equal},       {"ne", 3, Operator::not_equal},    {"lt", 3, Operator::less},
+    {"le", 3, Operator::less_equal},  {"gt", 3, Operator::greater},      {"ge", 3, Operator::greater_equal},
+};
+
 constexpr std::array<bool, 256> starts_infix = [] {
     std::array<bool, 256> starts{};
     for (const Infix& infix : infixes)
         starts[uint8_t(infix.spelling[0])] = true;
+    for (const Infix& infix : intel_infixes)
+        starts[uint8_t(infix.spelling[0])] = starts[uint8_t(infix.spelling[0] - 'a' + 'A')] = true;
     return starts;
 }();
 
-const Infix* peek_infix(Scanner& text) {
+const Infix* peek_infix(Scanner& text, bool intel) {
     char first = text.peek();
     if (!starts_infix[uint8_t(first)])
         return nullptr;
+    if (intel && is_letter(first))
+        for (const Infix& infix : intel_infixes)
+            if (Scanner(text).accept_name(infix.spelling))
+                return &infix;
     for (const Infix& infix : infixes)
         if (infix.spelling[0] == first && (infix.spelling.size() == 1 || infix.spelling[1] == text.at[1])) {
             // A `!` or `^` with nothing after it belongs to the instruction.
@@ -48,41 +62,52 @@ const Infix* peek_infix(Scanner& text) {
     return nullptr;
 }
 
-constexpr Infix intel_infixes[] = {
-    {"shl", 6, Operator::shift_left}, {"shr", 6, Operator::shift_right}, {"mod", 6, Operator::remainder},
-    {"and", 5, Operator::bit_and},    {"or", 5, Operator::bit_or},       {"xor", 5, Operator::bit_xor},
-    {"eq", 3, Operator::equal},       {"ne", 3, Operator::not_equal},    {"lt", 3, Operator::less},
-    {"le", 3, Operator::less_equal},  {"gt", 3, Operator::greater},      {"ge", 3, Operator::greater_equal},
-};
+bool tests_equality(const Infix* infix) {
+    return infix && (infix->op == Operator::equal || infix->op == Operator::not_equal);
+}
 
-struct IntelSize {
+/// What Intel syntax takes before a term.
+struct IntelWord {
     std::string_view name;
-    int bytes;
+    /// A size stands for its bytes, unless `ptr` follows.
+    uint8_t bytes = 0;
 };
 
-constexpr IntelSize intel_sizes[] = {{"byte", 1},     {"word", 2},     {"dword", 4},   {"fword", 6},
-                                     {"qword", 8},    {"mmword", 8},   {"tbyte", 10},  {"oword", 16},
-                                     {"xmmword", 16}, {"ymmword", 32}, {"zmmword", 64}};
-constexpr NameTable intel_size_table(intel_sizes);
+constexpr IntelWord intel_words[] = {{"byte", 1},     {"word", 2},   {"dword", 4},  {"fword", 6},    {"qword", 8},
+                                     {"mmword", 8},   {"tbyte", 10}, {"oword", 16}, {"xmmword", 16}, {"ymmword", 32},
+                                     {"zmmword", 64}, {"not"},       {"offset"},    {"flat"},        {"near"},
+                                     {"far"},         {"short"}};
+constexpr NameTable intel_word_table(intel_words);
 
-const Infix* peek_intel_infix(Scanner& text) {
-    if (!is_letter(text.peek()))
-        return peek_infix(text);
-    for (const Infix& infix : intel_infixes)
-        if (Scanner(text).accept_name(infix.spelling))
-            return &infix;
-    return nullptr;
+// Reads `offset`, `flat:` or `dword ptr`, if one comes next.
+bool accept_operand_word(Scanner& text, LinearValue::Words& words) {
+    Scanner ahead = text;
+    const IntelWord* word = is_letter(text.peek()) ? intel_word_table.find(ahead.name()) : nullptr;
+    if (!word || !(word->bytes            ? ahead.accept_name("ptr")
+                   : word->name == "flat" ? ahead.accept(':')
+                                          : word->name == "offset"))
+        return false;
+    words.offset |= word->name == "offset";
+    words.size = words.size ? words.size : word->bytes;
+    text = ahead;
+    return true;
 }
 
 } // namespace
 
-LinearValue Expressions::address(Scanner& text) { return address_operations(text, address_term(text), 0); }
+LinearValue Expressions::address(Scanner& text) {
+    LinearValue::Words words;
+    LinearValue sum = address_operations(text, address_term(text, words), 0, words);
+    sum.words = words;
+    return sum;
+}
 
-LinearValue Expressions::address_operations(Scanner& text, LinearValue left, int lowest_rank) {
-    for (const Infix* infix; (infix = peek_intel_infix(text)) && infix->rank > lowest_rank;) {
+LinearValue Expressions::address_operations(Scanner& text, LinearValue left, int lowest_rank,
+                                            LinearValue::Words& words) {
+    for (const Infix* infix; (infix = peek_infix(text, true)) && infix->rank > lowest_rank;) {
         Location place = text.at;
         text.at += infix->spelling.size();
-        LinearValue right = address_operations(text, address_term(text), infix->rank);
+        LinearValue right = address_operations(text, address_term(text, words), infix->rank, words);
         if (infix->inverts_right)
             right = line.combine(Operator::bit_xor, right, LinearValue(Value(-1)), place);
         left = line.combine(infix->op, left, right, place);
@@ -92,32 +117,45 @@ LinearValue Expressions::address_operations(Scanner& text, LinearValue left, int
     return left;
 }
 
-LinearValue Expressions::address_term(Scanner& text) {
+LinearValue Expressions::address_term(Scanner& text, LinearValue::Words& words) {
+    while (!is_digit(text.peek())) {
+        if (Register reg = line.encoder().read_register(text)) {
+            if (!text.accept(':'))
+                return LinearValue(reg);
+            words.segment = reg;
+        } else if (!accept_operand_word(text, words)) {
+            break;
+        }
+    }
     Location start = text.location();
     char first = text.peek();
-    Scanner ahead = text;
-    if (!is_digit(first)) {
-        ahead.accept('%');
-        if (Register reg = line.encoder().find_register(ahead.name()))
-            return text = ahead, LinearValue(reg);
-    }
-    if (const IntelSize* size = is_letter(first) ? intel_size_table.find((ahead = text).name()) : nullptr)
-        return text = ahead, Value(size->bytes);
-    bool negates = is_letter(first) && text.accept_name("not");
-    if (!negates && first != '(' && first != '[' && first != '-' && first != '+')
+    if (first != '(' && first != '[' && first != '-' && first != '+')
         return term(text);
     NestingGuard guard(depth_, line.options().limits, start, "the nesting of this expression");
-    if (negates)
-        return line.combine(Operator::bit_xor, address_term(text), LinearValue(Value(-1)), start);
     ++text.at;
+    LinearValue inside = address_term(text, words);
     if (first == '-' || first == '+')
-        return line.combine(first == '-' ? Operator::subtract : Operator::add, LinearValue(), address_term(text),
-                            start);
-    LinearValue inside = address(text);
+        return line.combine(first == '-' ? Operator::subtract : Operator::add, LinearValue(), inside, start);
+    inside = address_operations(text, inside, 0, words);
+    words.brackets |= first == '[';
     text.expect(first == '(' ? ')' : ']');
     if (*text.at == line.encoder().traits.modifier_mark && text.at < text.end)
         inside.value = with_modifier(text, inside.value);
     return inside;
+}
+
+// A register has no value. It equals itself, and nothing else.
+Value Expressions::compared_register(Register left, Scanner& text) {
+    const Infix* infix = peek_infix(text, is_intel());
+    if (!tests_equality(infix))
+        fail(text.location(), "a register in an expression can only be compared, with `==` or `!=`");
+    text.at += infix->spelling.size();
+    Register right = line.encoder().read_register(text);
+    if (!right) {
+        NestingGuard guard(depth_, line.options().limits, text.at, "the nesting of this expression");
+        operations(text, term(text), comparison_rank);
+    }
+    return -int64_t((left == right) == (infix->op == Operator::equal));
 }
 
 Value Expressions::expression(Scanner& text) {
@@ -126,9 +164,13 @@ Value Expressions::expression(Scanner& text) {
 }
 
 Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
-    for (const Infix* infix; (infix = peek_infix(text)) && infix->rank > lowest_rank;) {
+    for (const Infix* infix; (infix = peek_infix(text, is_intel())) && infix->rank > lowest_rank;) {
         Location place = text.at;
         text.at += infix->spelling.size();
+        if (tests_equality(infix) && line.encoder().read_register(text)) {
+            left = -int64_t(infix->op == Operator::not_equal);
+            continue;
+        }
         Value right = term(text);
         if (starts_infix[uint8_t(text.peek())])
             right = operations(text, right, infix->rank);
@@ -155,11 +197,30 @@ Value Expressions::section_bound(std::string_view name, Scanner& text) {
     return as->use(as->symbol_copying_name(whole));
 }
 
+// For a name that may be more than a symbol.
+Value Expressions::word_term(Scanner& text) {
+    Scanner ahead = text;
+    std::string_view name = ahead.name();
+    if (is_intel() && name == "$")
+        return text = ahead, symbol_value(".");
+    const IntelWord* word = is_intel() ? intel_word_table.find(name) : nullptr;
+    if (!word)
+        return named_term(text);
+    NestingGuard guard(depth_, line.options().limits, name, "the nesting of this expression");
+    if (LinearValue::Words ignored; accept_operand_word(text, ignored))
+        return term(text);
+    text = ahead;
+    if (word->name == "not")
+        return line.combine(Operator::bit_xor, term(text), -1, name.data());
+    if (!word->bytes)
+        fail(name, "`{0}` is a keyword of Intel syntax; as a symbol it is written `\"{0}\"`", name);
+    return word->bytes;
+}
+
 Value Expressions::term(Scanner& text) {
     char first = text.peek();
-    Value value = is_digit(first)       ? number_or_label(text)
-                  : is_name_char(first) ? named_term(text)
-                                        : compound_term(text);
+    bool is_symbol = is_name_char(first) && line.encoder().words == Encoder::Words::symbols;
+    Value value = is_digit(first) ? number_or_label(text) : is_symbol ? named_term(text) : compound_term(text);
     return *text.at == line.encoder().traits.modifier_mark && text.at < text.end ? with_modifier(text, value) : value;
 }
 
@@ -181,6 +242,10 @@ Value Expressions::with_modifier(Scanner& text, Value value) {
 Value Expressions::compound_term(Scanner& text) {
     Location start = text.at;
     char first = text.peek();
+    if (Register reg = line.encoder().read_register(text))
+        return compared_register(reg, text);
+    if (is_name_char(first))
+        return word_term(text);
     if (first == '\'')
         return read_character(text);
     if (first == '"')
@@ -227,7 +292,7 @@ Value Expressions::dot() {
 }
 
 Value Expressions::symbol_value(std::string_view name) {
-    if (name.size() == 1 && (name[0] == '.' || name[0] == '$'))
+    if (name == ".")
         return dot();
     if (names_are_plain()) [[likely]]
         return line.use(name);

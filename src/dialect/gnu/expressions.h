@@ -36,7 +36,7 @@ public:
 
     Value expression(Scanner& text) override;
     Value term(Scanner& text) override;
-    /// The expressions of Intel syntax, which also has words such as `shl` for operators.
+    /// The operands of Intel syntax.
     LinearValue address(Scanner& text) override;
     std::string string(Scanner& text) override;
     /// Plain or quoted. Throws if there is none.
@@ -54,6 +54,8 @@ public:
     void redirect(SymbolId alias, SymbolId target) { indirect_.edit().redirections[alias] = target; }
     /// Whether neither of those has happened.
     bool names_are_plain() const { return indirect_->texts.empty() && indirect_->redirections.empty(); }
+    /// Whether words such as `shl` are operators.
+    bool is_intel() const { return line.encoder().words == Encoder::Words::intel; }
 
 protected:
     /// What a name in an expression stands for.
@@ -80,8 +82,10 @@ private:
     };
 
     Value operations(Scanner& text, Value left, int lowest_rank);
-    LinearValue address_operations(Scanner& text, LinearValue left, int lowest_rank);
-    LinearValue address_term(Scanner& text);
+    LinearValue address_operations(Scanner& text, LinearValue left, int lowest_rank, LinearValue::Words& words);
+    LinearValue address_term(Scanner& text, LinearValue::Words& words);
+    Value compared_register(Register left, Scanner& text);
+    Value word_term(Scanner& text);
     Value compound_term(Scanner& text);
     Value named_term(Scanner& text);
     Value section_bound(std::string_view name, Scanner& text);

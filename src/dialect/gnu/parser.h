@@ -218,6 +218,7 @@ private:
     void write_gnu_attributes();
     void settle_weak_references();
     void finish_stabs();
+    bool assign_register(std::string_view name, Scanner& text);
     void assign(std::string_view name, Scanner& text, Assignment assignment);
     void reserve_local(std::string_view name, uint64_t size, uint64_t alignment, bool large);
     void read_loc_option(Scanner& text, SourceLine& line);

@@ -28,7 +28,8 @@ protected:
     [[gnu::always_inline]] Value expression(Scanner& text) {
         uint64_t number = 0;
         const char* end = is_digit(text.peek()) ? read_plain_number(text.at, number) : nullptr;
-        if (!end || (end != text.end && *end != ',' && !(*end == ' ' && is_word_char(end[1]))))
+        if (!end ||
+            (end != text.end && *end != ',' && !(*end == ' ' && is_word_char(end[1]) && !expressions_.is_intel())))
             return expressions_.Expressions::expression(text);
         text.at = end;
         return static_cast<int64_t>(number);

@@ -31,20 +31,30 @@ constexpr std::pair<std::string_view, uint8_t> symbol_types[] = {
 
 } // namespace
 
+// A name for a register is the target's business. False if the name is to be a symbol.
+bool Parser::assign_register(std::string_view name, Scanner& text) {
+    const Encoder& encoder = as_.encoder();
+    if (Scanner ahead = text; !encoder.read_register(ahead) || !ahead.done()) {
+        if (Scanner old(name); encoder.words != Encoder::Words::symbols && encoder.read_register(old))
+            as_.target_directive(".register_alias", name);
+        return false;
+    }
+    if (SymbolId id = as_.find_symbol(name)) {
+        if (as_[id].kind == SymbolKind::label)
+            fail(name, "`{}` is already defined", name);
+        if (!as_[id].is_defined() && as_[id].flags & Symbol::used)
+            fail(name, "`{}` has been used as a symbol; make it a register before that", name);
+    }
+    return as_.target_directive(".register_alias", fmt::format("{}, {}", name, text.rest()));
+}
+
 void Parser::assign(std::string_view name, Scanner& text, Assignment assignment) {
     if (name == ".")
         return org(text, 0);
+    if (assign_register(name, text))
+        return;
     if (assignment == as_text)
         return expressions_.define_as_text(name, text);
-    // A name for a register is the target's business.
-    Scanner ahead = text;
-    bool marked = ahead.accept('%');
-    if (std::string_view word = ahead.name(); ahead.done() && as_.encoder().find_register(word)) {
-        if (as_.target_directive(".register_alias", fmt::format("{}, {}", name, Scanner(text).rest())))
-            return void(text.rest());
-        if (marked)
-            fail(name, "a symbol cannot stand for a register on this target");
-    }
     SymbolId id = as_.symbol(name);
     as_.assign(id, expression(text), assignment == again, name);
 }

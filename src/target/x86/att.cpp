@@ -13,10 +13,11 @@ public:
         : text_(text), instruction_(instruction), line_(line), settings_(settings) {}
 
     void read(const Spelling& spelling) {
+        jumps_ = spelling.flags & Spelling::jumps;
         do {
             Operand& operand = next_operand(text_, instruction_);
             operand.location = text_.location();
-            if (spelling.flags & Spelling::jumps)
+            if (jumps_)
                 read_target(operand);
             else
                 read_operand(operand);
@@ -94,6 +95,7 @@ private:
         } else if (Register reg = accept_register()) {
             if (reg.bank == segment_bank && text_.accept(':')) {
                 operand.flags = reg.number + 1;
+                starred_ |= jumps_ && text_.accept('*');
                 return read_memory(operand);
             }
             operand.kind = OperandKind::reg;
@@ -130,7 +132,16 @@ private:
             text_.fail_expected("a register");
         }
         text_.expect(')');
-        if (operand.reg == dx && !operand.index && operand.value == Value())
+        if (operand.reg == dx) [[unlikely]]
+            settle_port(operand);
+    }
+
+    // The port in `dx` may be written like memory.
+    void settle_port(Operand& operand) const {
+        auto mnemonic = Mnemonic(instruction_.mnemonic);
+        bool has_port = mnemonic == Mnemonic::in || mnemonic == Mnemonic::out || mnemonic == Mnemonic::ins ||
+                        mnemonic == Mnemonic::outs;
+        if (has_port && !operand.index && !operand.flags && operand.value == Value())
             operand.kind = OperandKind::reg;
     }
 
@@ -139,6 +150,7 @@ private:
         bool indirect = text_.accept('*');
         text_.skip_space();
         read_operand(operand);
+        indirect |= starred_;
         if (operand.kind == OperandKind::immediate) {
             far_ = instruction_.operand_count == 2;
             if (!far_ && (indirect || text_.peek() != ','))
@@ -157,7 +169,9 @@ private:
     const Recorder line_;
     const Unrecorded<Assembler> as_{line_};
     const Settings& settings_;
-    bool far_ = false;
+    bool jumps_ = false, far_ = false;
+    /// The `*` came after a segment.
+    bool starred_ = false;
 };
 
 } // namespace

@@ -42,6 +42,7 @@ constexpr Class constant_class(int64_t value) {
 constexpr Class immediate_class(const Value& value) {
     return value.is_constant()                ? constant_class(value.constant)
            : is_wide_modifier(value.modifier) ? is_wide
+           : value.modifier == at_size        ? is_size
                                               : is_symbolic;
 }
 

@@ -42,18 +42,21 @@ constexpr std::string_view idle_flags[] = {"-Qy",
                                            "-malign-branch-boundary=0",
                                            "-mlfence-after-load=no",
                                            "-mlfence-before-indirect-branch=none",
-                                           "-mlfence-before-ret=none",
-                                           "-msse-check=none",
-                                           "-msse-check=warning",
-                                           "-moperand-check=none",
-                                           "-moperand-check=warning",
-                                           "-moperand-check=error"};
+                                           "-mlfence-before-ret=none"};
 
 bool accept_start(std::string_view& text, std::string_view start) {
     if (!text.starts_with(start))
         return false;
     text.remove_prefix(start.size());
     return true;
+}
+
+Check check_named(std::string_view name, Span location) {
+    constexpr std::string_view names[] = {"none", "warning", "error"};
+    const std::string_view* found = std::find(std::begin(names), std::end(names), name);
+    if (found == std::end(names))
+        fail(location, "a check is `none`, `warning` or `error`, not `{}`", name);
+    return Check(found - names);
 }
 
 [[noreturn]] void fail_architecture(Span span, std::string_view what, std::string_view name) {
@@ -105,10 +108,13 @@ Padding X86Encoder::usual_padding() const {
 
 void X86Encoder::settings_changed() {
     mode = &code_modes[usual_padding()];
+    words = settings_.syntax == Syntax::intel                ? Words::intel
+            : settings_.naked_registers || settings_.aliases ? Words::registers
+                                                             : Words::symbols;
     bool wide = settings_.in_64_bit_mode();
     bool careful = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
                    settings_.bnd_by_default || settings_.sse_as_avx || settings_.tuned_for_486 ||
-                   !line.options().shortcuts;
+                   settings_.sse_check != Check::none || !line.options().shortcuts;
     usual_.classes = &register_classes[wide];
     usual_.flags_limit = careful ? 0 : flag::suffix + 1;
     usual_.dialect_filter = settings_.dialect_filter() - by_dialect + by_dialect_with_modrm;
@@ -136,6 +142,10 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
         long_nops_ = processor->tunes_long_nops;
         settings_.tuned_for_486 = rest == "i486";
         nops_are_tuned_ = true;
+    } else if (accept_start(rest, "-msse-check=")) {
+        settings_.sse_check = check_named(rest, {});
+    } else if (accept_start(rest, "-moperand-check=")) {
+        settings_.operand_check = check_named(rest, {});
     } else if (flag == "-n") {
         traits.nop_fill = 0;
     } else if (flag == "-msyntax=intel" || flag == "-msyntax=att") {
@@ -160,17 +170,19 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
 // A name with a dot before it is an extension.
 void X86Encoder::choose_architecture(std::string_view name, Span location) {
     if (accept_start(name, ".")) {
+        FeatureSet before = settings_.missing;
         if (!change_extension(settings_.missing, name))
             fail_architecture(location, "extension", name);
+        if (!nops_are_tuned_ && settings_.missing != before)
+            long_nops_ = !settings_.lacks("nop");
         return;
     }
     const Processor* processor = find_processor(name);
     if (!processor)
         fail_architecture(location, "processor", name);
-    FeatureSet present = features_of(*processor);
-    settings_.missing = ~present;
+    settings_.missing = ~features_of(*processor);
     if (!nops_are_tuned_) {
-        long_nops_ = present[find_feature("nop")];
+        long_nops_ = !settings_.lacks("nop");
         settings_.tuned_for_486 = name == "i486";
     }
 }
@@ -195,8 +207,18 @@ void X86Encoder::read_architecture(Scanner& operands) {
     } else {
         choose_architecture(name, name);
     }
-    if (operands.accept(',') && !operands.accept_name("jumps") && !operands.accept_name("nojumps"))
+    bool qualified = operands.accept(',');
+    settings_.keeps_jumps_short = qualified && operands.accept_name("nojumps");
+    if (qualified && !settings_.keeps_jumps_short && !operands.accept_name("jumps"))
         operands.fail_expected("`jumps` or `nojumps`");
+}
+
+void X86Encoder::read_mode(std::string_view name) {
+    Mode wanted = name[5] == '1' ? Mode::bits16 : name[5] == '3' ? Mode::bits32 : Mode::bits64;
+    if (wanted == Mode::bits64 && settings_.lacks("long_mode"))
+        fail({}, "the chosen processor has no 64-bit mode");
+    settings_.mode = wanted;
+    settings_.wide_stack = name.ends_with("gcc");
 }
 
 void X86Encoder::read_syntax(Syntax syntax, Scanner& operands) {
@@ -206,17 +228,12 @@ void X86Encoder::read_syntax(Syntax syntax, Scanner& operands) {
     settings_.syntax = syntax;
 }
 
-// `.set name, %register`. False if what follows the name is no register here.
-bool X86Encoder::add_alias(Scanner& operands) {
-    std::string_view name = operands.name();
-    operands.expect(',');
-    bool marked = operands.accept('%');
-    Register reg = (marked ? find_bare_register : find_unmarked_register)(operands.name(), settings_);
-    if (!reg)
-        return false;
-    aliases_[as->diagnostics.sources.arena.copy(name)] = reg;
+// `.set name, %register`. A name alone no longer stands for a register.
+void X86Encoder::change_alias(Scanner& operands) {
+    std::string_view name = as->diagnostics.sources.arena.copy(line.reader().symbol_name(operands));
+    Register reg = operands.accept(',') ? read_register(operands) : Register{};
+    aliases_[name] = reg;
     settings_.aliases = &aliases_;
-    return true;
 }
 
 // What NASM's `default` and `cpu`, and its -O option, come to.
@@ -244,16 +261,18 @@ bool X86Encoder::dialect_directive(std::string_view name, Scanner& operands) {
 }
 
 bool X86Encoder::directive(std::string_view name, Scanner& operands) const {
-    if (name != ".nops")
+    if (name == ".nops")
+        add_nops(operands);
+    else if (name == ".slong")
+        add_signed_longs(operands);
+    else
         return edit(this).change_settings(name, operands);
-    add_nops(operands);
     return true;
 }
 
 bool X86Encoder::change_settings(std::string_view name, Scanner& operands) {
     if (name == ".code16" || name == ".code16gcc" || name == ".code32" || name == ".code64") {
-        settings_.mode = name[5] == '1' ? Mode::bits16 : name[5] == '3' ? Mode::bits32 : Mode::bits64;
-        settings_.wide_stack = name.ends_with("gcc");
+        read_mode(name);
     } else if (name == ".intel_syntax" || name == ".att_syntax") {
         read_syntax(name[1] == 'i' ? Syntax::intel : Syntax::att, operands);
     } else if (name == ".intel_mnemonic" || name == ".att_mnemonic") {
@@ -263,11 +282,10 @@ bool X86Encoder::change_settings(std::string_view name, Scanner& operands) {
     } else if (name == ".arch") {
         read_architecture(operands);
     } else if (name == ".register_alias") {
-        if (!add_alias(operands))
-            return false;
+        change_alias(operands);
     } else if (name == ".sse_check" || name == ".operand_check") {
-        if (!operands.accept_name("none") && !operands.accept_name("warning") && !operands.accept_name("error"))
-            operands.fail_expected("`none`, `warning` or `error`");
+        std::string_view level = operands.name();
+        (name[1] == 's' ? settings_.sse_check : settings_.operand_check) = check_named(level, level);
     } else if (name != ".noopt" && name != ".optim" && !dialect_directive(name, operands)) {
         return false;
     }

@@ -6,6 +6,25 @@
 #include "target/x86/x86_encoder.h"
 
 namespace tenon::x86 {
+namespace {
+
+// The SSE instructions that are slow after AVX code.
+bool has_avx_twin(const Form& form) {
+    uint64_t classes = 0;
+    for (unsigned i = 0; i < form.operand_count; ++i)
+        classes |= type_of(form, i).classes;
+    return form.encoding == Encoding::legacy && classes >> is_xmm & 1 && !(classes >> is_mm & 1) &&
+           form.features[0] != KnownFeature("sse4a").index;
+}
+
+} // namespace
+
+void X86Encoder::doubt(Check check, Location location, std::string message) const {
+    if (check == Check::error)
+        throw Error{location, std::move(message)};
+    if (check == Check::warning)
+        as->warn(location, std::move(message));
+}
 
 void X86Encoder::encode_any(const Instruction& given) const {
     Instruction instruction = given;
@@ -13,10 +32,13 @@ void X86Encoder::encode_any(const Instruction& given) const {
     const Form& form = *choice.form;
     Holes holes;
     uint8_t* end = write_any(line.tail(), form, instruction, settings_, holes);
-    if (choice.guessed_size) {
-        as->warn(instruction.location, fmt::format("nothing gives the operand size, so this is `{}{}`",
-                                                   name_of(instruction), suffix_names[form.suffix]));
-    }
+    if (choice.guessed_size)
+        doubt(settings_.operand_check, instruction.location,
+              fmt::format("nothing gives the operand size, so this is `{}{}`", name_of(instruction),
+                          suffix_names[form.suffix]));
+    if (settings_.sse_check != Check::none && has_avx_twin(form))
+        doubt(settings_.sse_check, instruction.location,
+              fmt::format("`{}` is an SSE instruction", name_of(instruction)));
     commit(form, holes, end);
     if (form.flags & Form::relaxes)
         add_jump(form, instruction);

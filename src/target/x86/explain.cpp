@@ -100,6 +100,14 @@ void check_register(Register reg, Location location, const Settings& settings) {
 
 } // namespace
 
+void fail_lacking(Span location, std::string_view what, std::string_view feature, const Settings& settings) {
+    Error error{location, fmt::format("{} needs {}, which the chosen processor lacks", what, feature)};
+    if (is_gnu(settings.syntax))
+        error.note =
+            fmt::format("allow it with `.arch {}{}`", feature[0] == 'i' && is_digit(feature[1]) ? "" : ".", feature);
+    throw error;
+}
+
 void fail_to_match(const Instruction& instruction, const Settings& settings) {
     const MnemonicRow& row = mnemonic_rows[instruction.mnemonic];
     const FormSet* filters = column_at(row.filters);
@@ -158,6 +166,8 @@ void fail_to_match(const Instruction& instruction, const Settings& settings) {
     for (const Operand& operand : operands)
         if (operand.kind == OperandKind::immediate && operand.shape)
             fail_immediate_size(instruction, operand);
+        else if (operand.shape)
+            fail(operand.location, "this operand of `{}` does not have this size; leave the size out", name);
     fail(instruction.location, "no form of `{}` takes these operands", name);
 }
 

@@ -184,6 +184,20 @@ uint16_t X86Encoder::data_fixup(unsigned size, Value value, Location location) c
     return absolute_types[settings_.elf64][std::countr_zero(size)];
 }
 
+// `.slong` is `.long` for a field that the processor will widen with its sign.
+void X86Encoder::add_signed_longs(Scanner& operands) const {
+    do {
+        Location location = operands.location();
+        Value value = line.reader().expression(operands);
+        uint16_t type = data_fixup(4, value, location);
+        as->data(0, 4, location);
+        as->fixup(settings_.elf64 && type == R_X86_64_32 ? R_X86_64_32S : type, value, 4, location);
+    } while (operands.accept(','));
+}
+
+// The address of an indirect function is that of its PLT entry, which only the linker knows.
+bool X86Encoder::keeps_difference(const Symbol& symbol) const { return symbol.type == STT_GNU_IFUNC; }
+
 uint16_t X86Encoder::relative_twin(uint16_t type) const {
     if (settings_.elf64 && type == R_X86_64_32S)
         return R_X86_64_PC32;
@@ -227,6 +241,8 @@ void X86Encoder::resolve(const Fixup& given) const {
     Value& value = fixup.value;
     const RelocationKind& kind = (*traits.relocations)[fixup.type];
     if (!value.plus) {
+        if (value.modifier && !value.minus && is_gnu(settings_.syntax))
+            fail(fixup.location, "`@{}` needs a symbol before it, not a number", modifier_name(value.modifier));
         // A number may be signed or not, which an address may not.
         unsigned width = 8 * kind.field->size;
         if (value.minus || kind.formula.referent != Referent::symbol || kind.formula.origin != Origin::zero ||

@@ -28,7 +28,9 @@ enum Class : uint8_t {
     // A constant is in the first of these that holds it. "Wrapped" ones are -128 to -1 once cut to 16 or 32 bits.
     // Negative ones reach down to 1 - 2^n, so that the complement of any n-bit mask but 0 has n bits.
     is_one, is_positive7, is_negative7, is_positive8, is_negative8, is_wrapped16, is_positive16, is_negative16,
-    is_positive31, is_negative31, is_wrapped32, is_positive32, is_negative32, is_wide, is_symbolic,
+    is_positive31, is_negative31, is_wrapped32, is_positive32, is_negative32, is_wide,
+    is_size, ///< `name@SIZE`, which has no sign.
+    is_symbolic,
     class_count,
 };
 // clang-format on
@@ -103,6 +105,7 @@ struct Form {
         distinct_registers = 1 << 22,
         relative_target = 1 << 23, ///< Its immediate counts from the end of the instruction.
         prefixed = 1 << 24,        ///< It starts with 66, f2 or f3, outside 16-bit mode.
+        exact_size = 1 << 25,      ///< In GNU's Intel syntax its memory has `memory_size`, or no size at all.
     };
 
     uint32_t flags;
@@ -178,24 +181,29 @@ inline constexpr uint8_t size_bytes[] = {0, 1, 2, 4, 6, 8, 10, 16, 32, 64};
 /// The extensions, as `.arch` names them, each with those that it builds on.
 struct Feature {
     std::string_view name, implies = {};
+    /// Those that come with it, but that it can do without.
+    std::string_view brings = {};
 };
 
 // clang-format off
 inline constexpr Feature features[] = {
     {"i8086"}, {"i186"}, {"i286", "i186"}, {"i386", "i286"}, {"i486", "i386"}, {"i586", "i486"}, {"i686", "i586"},
-    {"8087"}, {"287", "8087"}, {"387", "287"}, {"687", "387"}, {"cmov"}, {"fxsr"}, {"mmx"}, {"sse"}, {"sse2", "sse"},
-    {"sse3", "sse2"}, {"sse4a", "sse3"}, {"ssse3", "sse3"}, {"sse4.1", "ssse3"}, {"sse4.2", "sse4.1 popcnt"},
-    {"avx", "sse4.2 xsave"}, {"avx2", "avx"}, {"avx512f", "avx2"}, {"avx512cd", "avx512f"}, {"avx512er", "avx512f"},
+    {"8087"}, {"287", "8087"}, {"387", "287"}, {"687", "387"}, {"cmov"}, {"fxsr"}, {"mmx"}, {"mmxext"}, {"long_mode"},
+    {"sse", "", "mmxext fxsr"}, {"sse2", "sse"}, {"sse3", "sse2"}, {"sse4a", "sse3"}, {"ssse3", "sse3"},
+    {"sse4.1", "ssse3"}, {"sse4.2", "sse4.1", "popcnt"}, {"avx", "xsave", "sse4.2"},
+    {"avx2", "avx"}, {"avx512f", "avx2"}, {"avx512cd", "avx512f"}, {"avx512er", "avx512f"},
     {"avx512pf", "avx512f"}, {"avx512dq", "avx512f"}, {"avx512bw", "avx512f"}, {"avx512vl", "avx512f"},
     {"avx512ifma", "avx512f"}, {"avx512vbmi", "avx512bw"}, {"avx512_4fmaps", "avx512f"}, {"avx512_4vnniw", "avx512f"},
     {"avx512_vpopcntdq", "avx512f"}, {"avx512_vbmi2", "avx512bw"}, {"avx512_vnni", "avx512f"},
     {"avx512_bitalg", "avx512bw"}, {"avx512_bf16", "avx512bw"}, {"avx512_vp2intersect", "avx512f"},
     {"avx512_fp16", "avx512bw"}, {"avx_vnni", "avx2"}, {"avx_ifma", "avx2"}, {"avx_vnni_int8", "avx2"},
     {"avx_ne_convert", "avx2"}, {"f16c", "avx"}, {"fma", "avx"}, {"fma4", "avx sse4a"}, {"xop", "fma4"},
-    {"lwp", "xsave"}, {"tbm"}, {"bmi"}, {"bmi2"}, {"aes", "sse2"}, {"pclmul", "sse2"}, {"sha", "sse2"}, {"gfni"},
-    {"vaes"}, {"vpclmulqdq"}, {"kl"}, {"widekl"}, {"amx_tile"}, {"amx_int8", "amx_tile"}, {"amx_bf16", "amx_tile"},
-    {"amx_fp16", "amx_tile"}, {"3dnow", "mmx prfchw"}, {"3dnowa", "3dnow"}, {"vmx"}, {"vmfunc"}, {"smx"}, {"ept"}, {"svme"},
-    {"sev_es"}, {"snp"}, {"rmpquery"}, {"invlpgb"}, {"tlbsync"}, {"tdx"}, {"xsave", "fxsr"}, {"xsaveopt", "xsave"},
+    {"lwp", "xsave"}, {"tbm"}, {"bmi"}, {"bmi2"}, {"aes", "sse2"}, {"pclmul", "sse2"}, {"sha", "sse2"}, {"gfni", "", "sse2"},
+    {"vaes", "", "avx2"}, {"vpclmulqdq", "", "avx2"}, {"kl", "", "sse2"}, {"widekl", "", "kl"}, {"amx_tile", "", "xsave"},
+    {"amx_int8", "amx_tile"}, {"amx_bf16", "amx_tile"},
+    {"amx_fp16", "amx_tile"}, {"3dnow", "mmx", "prfchw"}, {"3dnowa", "3dnow", "mmxext"},
+    {"vmx"}, {"vmfunc"}, {"smx"}, {"ept"}, {"svme"},
+    {"sev_es"}, {"snp"}, {"rmpquery"}, {"invlpgb"}, {"tlbsync"}, {"tdx"}, {"xsave", "", "fxsr"}, {"xsaveopt", "xsave"},
     {"xsavec", "xsave"}, {"xsaves", "xsave"}, {"mpx", "xsave"}, {"ospke", "xsave"}, {"fsgsbase"}, {"rdrnd"},
     {"rdseed"}, {"movbe"}, {"cx16"}, {"lzcnt"}, {"popcnt"}, {"hle"}, {"rtm"}, {"tsxldtrk"}, {"invpcid"}, {"clflush"},
     {"clflushopt"}, {"clwb"}, {"clzero"}, {"cldemote"}, {"nop"}, {"syscall"}, {"rdtscp"}, {"padlock"}, {"adx"},

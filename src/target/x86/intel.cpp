@@ -42,6 +42,10 @@ constexpr Keyword keyword_rows[] = {
 // clang-format on
 constexpr NameTable keywords(keyword_rows);
 
+Size size_of_bytes(unsigned bytes) {
+    return Size((std::find(std::begin(size_bytes), std::end(size_bytes), bytes) - size_bytes) % size_count);
+}
+
 /// What the words around one operand have said.
 struct Said {
     bool memory = false, offset = false, no_split = false;
@@ -93,8 +97,9 @@ private:
 
     Register register_named(std::string_view name, bool marked) const {
         Register reg = register_in_text(name, syntax_);
-        bool plain =
-            !reg || marked || (settings_.naked_registers && settings_.in_64_bit_mode() && reg.bank != zero_index_bank);
+        bool plain = !reg || marked ||
+                     (settings_.naked_registers && settings_.in_64_bit_mode() && reg.bank != zero_index_bank &&
+                      settings_.missing.none());
         return !gnu() || (plain && !settings_.aliases) || (reg && marked) ? reg
                                                                           : find_unmarked_register(name, settings_);
     }
@@ -221,9 +226,12 @@ private:
             return said_.memory && !said_.offset;
         if (jumps_)
             return operand.shape && text_.at < text_.end ? *text_.at != ':' : operand.shape;
-        const Value& value = operand.value;
-        return value.plus && !value.minus &&
-               (as_[value.plus].kind != SymbolKind::expression || as_[value.plus].name_size);
+        if (!operand.value.plus)
+            return false;
+        // A distance that only layout will tell is a number all the same.
+        Value value = as_->reduce(operand.value);
+        SymbolKind kind = as_[value.plus].kind;
+        return value.plus && !value.minus && kind != SymbolKind::expression && kind != SymbolKind::constant;
     }
 
     // GNU as adds up any mixture of bracketed and bare terms, as in `8[rbx][rsi*4]`.
@@ -244,12 +252,25 @@ private:
                 text_.expect(']');
             } else if (char next = text_.peek(); first || next == '+' || next == '-') {
                 term = line_.reader().address(text_);
-                said_.memory |= term.term_count && text_.at[-1] == ']';
+                take_inner_words(operand, term);
             } else {
                 return sum;
             }
             sum = first ? term : line_.combine(Operator::add, sum, term, where);
         }
+    }
+
+    // As in `4 + offset table`, or `(dword ptr fs:[rax])`.
+    void take_inner_words(Operand& operand, const LinearValue& term) {
+        const LinearValue::Words& words = term.words;
+        said_.offset |= words.offset;
+        said_.memory |= bool(words.segment) || (term.term_count && words.brackets);
+        if (words.segment && words.segment.bank != segment_bank)
+            fail(operand.location, "`{}` is not a segment register", register_name(words.segment));
+        if (words.segment)
+            operand.flags = (operand.flags & ~operand_flag::segment) | (words.segment.number + 1);
+        if (words.size && !operand.shape)
+            operand.shape = size_of_bytes(words.size);
     }
 
     LinearValue read_one_term(Operand& operand) {
@@ -270,8 +291,7 @@ private:
             sum = line_.combine(Operator::add, sum, second, operand.location);
         }
         if (!operand.shape && said_.memory)
-            for (unsigned size = 1, bytes = line_.reader().implied_size(); bytes && size < size_count; ++size)
-                operand.shape = size_bytes[size] == bytes ? size : operand.shape;
+            operand.shape = size_of_bytes(line_.reader().implied_size());
         if (bracketed)
             text_.expect(']');
         // NASM's first pass takes an immediate that is not known yet to be small. Where sizes settle depends on that.
@@ -291,11 +311,8 @@ private:
             fail(text_.since(memory.location), "an address has at most two registers, a base and an index");
         if (sum.term_count)
             assign_registers(memory, sum);
-        if (gnu()) {
-            if (memory.reg == dx && !memory.index)
-                memory.kind = OperandKind::reg;
+        if (gnu())
             return;
-        }
         if (said_.displacement)
             take_displacement_size(sum.term_count);
         if (syntax_ == Syntax::fasm && settings_.mode == Mode::bits16 && !sum.term_count && !said_.displacement &&
@@ -406,6 +423,8 @@ private:
         Operand& first = instruction_.operands[0];
         bool direct = instruction_.operand_count == 2 && instruction_.operands[1].kind == OperandKind::immediate;
         bool in_memory = first.kind == OperandKind::memory;
+        if (gnu() && in_memory && first.shape && (is(Mnemonic::ljmp) || is(Mnemonic::lcall)))
+            fail(first.location, "with a size, the mnemonic is `{}`", is(Mnemonic::ljmp) ? "jmp" : "call");
         bool far_sized = first.shape == fword || first.shape == tbyte ||
                          (first.shape == dword && settings_.mode != Mode::bits32 &&
                           (gnu() || syntax_ == Syntax::fasm) && !(instruction_.flags & flag::suffix) && !said_near_);

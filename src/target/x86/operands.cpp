@@ -30,7 +30,10 @@ void read_decorations(Scanner& text, Instruction& instruction, Operand& operand,
     while (text.accept('{')) {
         text.accept('%');
         std::string_view word = text.word();
-        if (Register mask = register_in_text(word, settings.syntax); mask.bank == mask_bank) {
+        Register mask = register_in_text(word, settings.syntax);
+        if (!mask && settings.aliases)
+            mask = find_unmarked_register(word, settings);
+        if (mask.bank == mask_bank) {
             if (mask.number == 0 && is_gnu(settings.syntax))
                 fail(word, "`k0` cannot be a mask, since its number means that there is none");
             set_once(operand.flags, operand_flag::mask, mask.number << operand_flag::mask_shift, word);

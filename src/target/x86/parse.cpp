@@ -29,7 +29,7 @@ constexpr Prefix prefix_rows[] = {
     {"aword", flag::a16, gnu_prefix},   {"adword", flag::a32, gnu_prefix},
     {"o16", flag::o16, nasm_prefix},    {"o32", flag::o32, nasm_prefix},   {"o64", rex_prefix(rex_w), nasm_prefix},
     {"a16", flag::a16, nasm_prefix},    {"a32", flag::a32, nasm_prefix},   {"a64", flag::no_optimize, nasm_prefix},
-    {"nobnd", flag::no_optimize, nasm_prefix},
+    {"nobnd", flag::no_bnd, nasm_prefix},
     {"osp", flag::o16 | flag::o32, nasm_prefix}, {"asp", flag::a16 | flag::a32, nasm_prefix},
 };
 // clang-format on
@@ -60,10 +60,12 @@ uint64_t prefix_named(std::string_view word, Syntax syntax) {
 }
 
 [[noreturn, gnu::cold]] void fail_mnemonic(std::string_view word, Syntax syntax) {
+    bool in_att = syntax == Syntax::att;
     for (const Spelling& spelling : std::span(spellings, mnemonic_rows[mnemonic_count].first_spelling))
-        if (equal_ignoring_case(text_of(spelling), word) && belongs_to(spelling, Syntax::att))
+        if (equal_ignoring_case(text_of(spelling), word) && belongs_to(spelling, Syntax::att) != in_att)
             if (const Spelling* here = spelling_for(spelling.mnemonic, spelling.condition, 0, syntax))
-                fail(word, "`{}` is AT&T syntax; here it is `{}`", word, text_of(*here));
+                fail(word, "`{}` is {} syntax; here it is `{}{}`", word, in_att ? "Intel" : "AT&T", text_of(*here),
+                     in_att ? suffix_names[spelling.suffix] : "");
     NearestName nearest(word);
     for (const Spelling& spelling : std::span(spellings, mnemonic_rows[mnemonic_count].first_spelling))
         if (belongs_to(spelling, syntax))
@@ -135,6 +137,8 @@ const Spelling* read_prefixes(Scanner& text, Instruction& instruction, const Set
         add_prefix(instruction, prefix, word, settings);
         if (is_gnu(settings.syntax))
             text.accept('/');
+        if (braced && text.done())
+            fail(word, "`{}` must come before an instruction, in the same statement", word);
     } while (!text.done());
     return nullptr;
 }
@@ -169,6 +173,10 @@ void settle_mnemonic(Instruction& instruction, const Settings& settings) {
         if (is_gnu(syntax) && !has_vector_register(instruction))
             respell(instruction, Mnemonic::mov, Suffix::q);
         break;
+    case Mnemonic::movd:
+        if (syntax == Syntax::intel && !has_vector_register(instruction))
+            respell(instruction, Mnemonic::mov, Suffix::l);
+        break;
     case Mnemonic::movsd:
     case Mnemonic::cmpsd:
         if (!has_vector_register(instruction))
@@ -176,7 +184,8 @@ void settle_mnemonic(Instruction& instruction, const Settings& settings) {
                     Suffix::l);
         break;
     case Mnemonic::movs:
-        if (is_gnu(syntax) && instruction.operand_count == 2 && first.kind == OperandKind::reg)
+        if (is_gnu(syntax) && instruction.operand_count == 2 && first.kind == OperandKind::reg &&
+            instruction.flags & flag::suffix)
             instruction.mnemonic = unsigned(Mnemonic::movsx);
         break;
     case Mnemonic::pinsrb:
@@ -216,7 +225,9 @@ void swap_att_direction(Instruction& instruction) {
     using enum Mnemonic;
     constexpr Mnemonic pairs[][2] = {{fsubp, fsubrp}, {fdivp, fdivrp}, {fsub, fsubr}, {fdiv, fdivr}};
     const Operand& destination = instruction.operands[0];
-    bool into_other = instruction.operand_count == 0 || (instruction.operand_count == 2 && destination.reg != st(0));
+    bool stores = instruction.flags & (flag::store | flag::swap) && instruction.operands[1].reg == st(0);
+    bool into_other =
+        instruction.operand_count == 0 || (instruction.operand_count == 2 && (destination.reg != st(0) || stores));
     for (const auto& pair : std::span(pairs, into_other ? 4 : 2))
         for (unsigned i : {0, 1})
             if (instruction.mnemonic == unsigned(pair[i]))
@@ -257,7 +268,25 @@ bool X86Encoder::is_mnemonic(std::string_view word) const {
     return !word.empty() && (find_spelling(word, settings_.syntax) || prefix_named(word, settings_.syntax));
 }
 
-Register X86Encoder::find_register(std::string_view name) const { return find_bare_register(name, settings_); }
+Register X86Encoder::find_register(std::string_view name) const {
+    Register reg = find_bare_register(name, settings_);
+    return reg || !settings_.aliases ? reg : find_unmarked_register(name, settings_);
+}
+
+Register X86Encoder::read_register(Scanner& text) const {
+    Scanner ahead = text;
+    size_t brackets = 0;
+    while (ahead.accept('('))
+        ++brackets;
+    bool marked = ahead.accept('%');
+    std::string_view name = ahead.name();
+    Register reg = (marked ? find_bare_register : find_unmarked_register)(name, settings_);
+    if (reg == st(0) && equal_ignoring_case(name, "st"))
+        reg = read_stack_register(ahead, line);
+    while (brackets && ahead.accept(')'))
+        --brackets;
+    return reg && !brackets ? (text = ahead, reg) : Register{};
+}
 
 unsigned X86Encoder::dwarf_register(Scanner& text) const {
     text.accept('%');

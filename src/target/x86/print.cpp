@@ -50,7 +50,7 @@ uint8_t gnu_modifier(uint16_t type, bool elf64) {
 }
 
 constexpr uint64_t pins = flag::disp8 | flag::disp16 | flag::disp32 | flag::disp64 | flag::load | flag::store |
-                          flag::swap | flag::vex | flag::vex3 | flag::evex | flag::no_optimize;
+                          flag::swap | flag::vex | flag::vex3 | flag::evex | flag::no_optimize | flag::no_bnd;
 
 // In Intel syntax the size of a jump's operand also says whether the jump is far, and GNU as confuses that of
 // `movdir64b` with the address's.
@@ -88,6 +88,8 @@ void restate_operand(Operand& operand, const OperandType& type, const Code& code
 Instruction restated(Instruction instruction, const Code& code, const Settings& gnu) {
     const Form& form = *code.form;
     bool long_jump = instruction.flags & (flag::disp16 | flag::disp32);
+    if (gnu.bnd_by_default && form.flags & Form::branches && !(instruction.flags & flag::no_bnd))
+        instruction.flags |= flag::bnd;
     instruction.flags &= ~(pins | flag::suffix);
     for (unsigned i = 0; i < instruction.operand_count; ++i) {
         Operand& operand = instruction.operands[i];
@@ -104,8 +106,6 @@ Instruction restated(Instruction instruction, const Code& code, const Settings& 
         instruction.mnemonic = unsigned(Mnemonic::movabs);
     if (form.flags & Form::relaxes && (long_jump || !gnu.shortens_jump(form.flags & Form::adds_condition)))
         instruction.flags |= gnu.mode == Mode::bits16 ? flag::disp16 : flag::disp32;
-    if (gnu.bnd_by_default && form.flags & Form::branches)
-        instruction.flags |= flag::bnd;
     if (gnu.mode != Mode::bits64)
         instruction.flags &= gnu.mode == Mode::bits16 ? ~(flag::o16 | flag::a16) : ~(flag::o32 | flag::a32);
     return instruction;

@@ -21,9 +21,9 @@ constexpr Processor processors[] = {
     {"pentiumii",  "pentiumpro", "mmx", false},
     {"pentiumiii", "pentiumii",  "sse", false},
     {"pentium4",   "pentiumiii", "sse2 clflush"},
-    {"generic64",  "pentium4",   "syscall"},
+    {"generic64",  "pentium4",   "syscall long_mode"},
     {"prescott",   "pentium4",   "sse3"},
-    {"nocona",     "prescott",   "cx16 syscall"},
+    {"nocona",     "prescott",   "cx16 syscall long_mode"},
     {"yonah",      "prescott",   "cx16"},
     {"core",       "prescott",   "cx16"},
     {"merom",      "nocona",     "ssse3"},
@@ -31,8 +31,8 @@ constexpr Processor processors[] = {
     {"corei7",     "core2",      "sse4.2 rdtscp"},
     {"k6",         "i586",       "syscall mmx"},
     {"k6_2",       "k6",         "3dnow"},
-    {"athlon",     "k6_2",       "i686 687 cmov fxsr nop 3dnowa sse"},
-    {"k8",         "athlon",     "sse2 rdtscp clflush"},
+    {"athlon",     "k6_2",       "i686 687 cmov fxsr nop 3dnowa"},
+    {"k8",         "athlon",     "sse2 rdtscp clflush long_mode"},
     {"opteron",    "k8",         ""},
     {"sledgehammer", "k8",       ""},
     {"amdfam10",   "k8",         "sse4a abm"},
@@ -59,7 +59,7 @@ constexpr Feature bundles[] = {
 constexpr Feature nasm_levels[] = {
     {"8086", "i8086 8087"}, {"186", "i186"}, {"286", "i286 287"}, {"386", "i386 387"}, {"486", "i486"},
     {"586 pentium", "i586 mmx 3dnowa prfchw"}, {"686 ppro pentiumpro p2", "i686 687 cmov fxsr nop syscall"},
-    {"p3 katmai", "sse"}, {"p4 willamette", "sse2 clflush"}, {"prescott", "sse3"},
+    {"p3 katmai", "sse"}, {"p4 willamette", "sse2 clflush vmx"}, {"prescott", "sse3"},
 };
 constexpr std::string_view open_levels = "x64 x86-64 ia64 ia-64 itanium itanic merced nehalem westmere sandybridge "
                                          "future any all default";
@@ -87,14 +87,16 @@ std::string_view unbundled(std::string_view name) {
     return name;
 }
 
-// The named extensions and all that they build on.
-FeatureSet closure_of(std::string_view names) {
+// The named extensions and all that they build on, and perhaps all that they bring.
+FeatureSet closure_of(std::string_view names, bool with_brought = true) {
     FeatureSet set;
     for_each_word(names, [&](std::string_view name) {
-        if (int index = find_feature(name); index >= 0)
-            set |= closure_of(features[index].implies).set(index);
-        else if (unbundled(name) != name)
-            set |= closure_of(unbundled(name));
+        if (int index = find_feature(name); index >= 0) {
+            set |= closure_of(features[index].implies, with_brought).set(index);
+            set |= closure_of(with_brought ? features[index].brings : "");
+        } else if (unbundled(name) != name) {
+            set |= closure_of(unbundled(name), with_brought);
+        }
     });
     return set;
 }
@@ -122,7 +124,7 @@ bool change_extension(FeatureSet& missing, std::string_view name) {
         return false;
     for_each_word(name == "nosse4" ? "sse4.1" : unbundled(name.substr(2)), [&](std::string_view removed) {
         for (size_t i = 0; i < std::size(features); ++i)
-            if (closure_of(features[i].name)[find_feature(removed)])
+            if (closure_of(features[i].name, false)[find_feature(removed)])
                 missing.set(i);
     });
     return true;

@@ -30,6 +30,7 @@ constexpr NamedRegisters named_registers[] = {
     {gpr16, 0, "ax cx dx bx sp bp si di "},
     {gpr8, 0, "al cl dl bl spl bpl sil dil "},
     {gpr8_high, 4, "ah ch dh bh "},
+    {gpr8_high, 0, "axl cxl dxl bxl ", in_gnu}, // The low bytes again, with a REX prefix.
     {segment_bank, 0, "es cs ss ds fs gs "},
     {pointer_bank, 0, "rip eip ", in_gnu | in_fasm},
     {zero_index_bank, 0, "riz eiz ", in_gnu},
@@ -91,13 +92,33 @@ constexpr RegisterSlots register_slots = [] {
 }();
 
 bool needs_64_bit_mode(Register reg) {
-    return reg.number >= 8 || reg.bank == gpr64 || reg.bank == pointer_bank || reg.bank == tile_bank ||
-           (reg.bank == gpr8 && reg.number >= 4) || reg == Register{zero_index_bank, 0};
+    return (reg.number >= 8 && reg.bank != control_bank) || reg.bank == gpr64 || reg.bank == pointer_bank ||
+           reg.bank == tile_bank || reg.bank == (reg.number >= 4 ? gpr8 : gpr8_high) ||
+           reg == Register{zero_index_bank, 0};
+}
+
+std::string_view lacking_for(Register reg, const Settings& settings) {
+    struct Need {
+        Bank bank;
+        KnownFeature feature;
+        uint8_t from = 0;
+    };
+    static constexpr Need needs[] = {{gpr32, "i386"},        {segment_bank, "i386", fs.number},
+                                     {control_bank, "i386"}, {debug_bank, "i386"},
+                                     {test_bank, "i386"},    {x87_bank, "8087"},
+                                     {mmx_bank, "mmx"},      {xmm_bank, "sse"},
+                                     {ymm_bank, "avx"},      {zmm_bank, "avx512f"},
+                                     {mask_bank, "avx512f"}, {bound_bank, "mpx"},
+                                     {tile_bank, "amx_tile"}};
+    if (!is_gnu(settings.syntax) || (reg.bank == xmm_bank && !settings.lacks("avx")))
+        return {};
+    for (const Need& need : needs)
+        if (need.bank == reg.bank && reg.number >= need.from && settings.lacks(need.feature))
+            return features[need.feature.index].name;
+    return {};
 }
 
 Register find_bare_register(std::string_view name, const Settings& settings) {
-    if (const Register* alias = settings.aliases ? settings.aliases->find(name) : nullptr)
-        return *alias;
     Register reg = name.size() <= 5 ? register_packed(packed_name(name), settings.syntax) : Register{};
     bool hidden = (reg.bank == zero_index_bank && !settings.zero_index) ||
                   (is_gnu(settings.syntax) && !settings.in_64_bit_mode() && needs_64_bit_mode(reg));
@@ -105,8 +126,10 @@ Register find_bare_register(std::string_view name, const Settings& settings) {
 }
 
 Register find_unmarked_register(std::string_view name, const Settings& settings) {
-    bool possible = settings.naked_registers || (settings.aliases && settings.aliases->find(name));
-    return possible ? find_bare_register(name, settings) : Register{};
+    if (const Register* alias = settings.aliases ? settings.aliases->find(name) : nullptr; alias && *alias)
+        return *alias;
+    Register reg = settings.naked_registers ? find_bare_register(name, settings) : Register{};
+    return lacking_for(reg, settings).empty() ? reg : Register{};
 }
 
 std::string register_name(Register wanted) {

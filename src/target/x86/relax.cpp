@@ -1,4 +1,5 @@
 // Jumps that are short where they can be, and the padding in code.
+#include "target/x86/select.h"
 #include "target/x86/x86_encoder.h"
 
 #include <algorithm>
@@ -8,7 +9,16 @@ namespace tenon::x86 {
 namespace {
 
 // A jump's Item has its short opcode in `form`, the relocation type of its long form in `bits`, and these in `state`.
-enum JumpState : uint16_t { is_long = 1, stays_short = 2, has_word_offset = 4, has_origin = 8 };
+enum JumpState : uint16_t {
+    is_long = 1,
+    stays_short = 2,
+    has_word_offset = 4,
+    has_origin = 8,
+    /// Before the 386 no conditional jump is long. The opposite one goes round a `jmp` instead.
+    goes_round = 16,
+    /// That is a last resort, which is not taken on the linker's behalf.
+    is_reluctant = 32,
+};
 
 // The Item of `.nops` has this in `form`, its Padding in `state`, and the size of the longest instruction in `bits`.
 constexpr uint8_t nops_form = 0;
@@ -17,8 +27,17 @@ constexpr int64_t most_nops = 1 << 24;
 constexpr uint8_t short_jmp = 0xeb, near_jmp = 0xe9;
 
 unsigned offset_size(const Item& jump) { return !(jump.state & is_long) ? 1 : jump.state & has_word_offset ? 2 : 4; }
-unsigned jump_size(const Item& jump) {
-    return offset_size(jump) + (jump.state & is_long && jump.form != short_jmp ? 2 : 1);
+unsigned opcode_size(const Item& jump) {
+    return !(jump.state & is_long) || jump.form == short_jmp ? 1 : jump.state & goes_round ? 3 : 2;
+}
+unsigned jump_size(const Item& jump) { return opcode_size(jump) + offset_size(jump); }
+
+uint64_t opcode_of(const Item& jump) {
+    switch (opcode_size(jump)) {
+    case 1: return jump.state & is_long ? near_jmp : jump.form;
+    case 2: return 0x0f | (jump.form + 0x10) << 8;
+    default: return (jump.form ^ 1) | (1 + offset_size(jump)) << 8 | near_jmp << 16;
+    }
 }
 
 /// Code that does nothing, by size from one byte up.
@@ -86,6 +105,11 @@ void X86Encoder::add_jump(const Form& form, const Instruction& instruction) cons
              (instruction.flags & flag::bnd && settings_.syntax == Syntax::fasm) ||
              !settings_.shortens_jump(conditional))
         jump.state |= is_long;
+    if (word_offset && conditional && settings_.lacks("i386")) [[unlikely]] {
+        if (target.flags & operand_flag::near_jump || target.shape > byte)
+            fail_lacking(target.location, "a near conditional jump", "i386", settings_);
+        jump.state |= goes_round | (settings_.keeps_jumps_short ? is_reluctant : 0);
+    }
     if (!target.value.plus && line.has_origin())
         jump.state |= has_origin;
     unsigned size = jump.state & stays_short ? 1 : word_offset ? 2 : 4;
@@ -131,6 +155,8 @@ unsigned X86Encoder::relax(Item& jump, const Reach& reach, Steadiness& steady) c
             steady = {.low = Steadiness::nearest, .high = high, .waiting = Steadiness::behind_stretch};
             return short_size;
         }
+    } else if (jump.state & is_reluctant) {
+        return jump_size(jump);
     }
     jump.state |= is_long;
     return jump_size(jump);
@@ -141,17 +167,19 @@ void X86Encoder::emit_item(const Item& jump, const Reach& reach) const {
         return emit_nops(jump, reach);
     ByteBuffer& code = as->code();
     unsigned size = offset_size(jump);
-    uint64_t opcode = size == 1 ? jump.form : jump.form == short_jmp ? near_jmp : 0x0f | (jump.form + 0x10) << 8;
-    unsigned opcode_size = 1 + (opcode >> 8 != 0);
+    uint64_t opcode = opcode_of(jump);
+    unsigned before = opcode_size(jump);
+    if (jump.state & is_reluctant && jump.state & is_long) [[unlikely]]
+        as->warn(jump.location, "the target is out of reach, so this takes two jumps");
     if (reach.unknown || !resolves_here(jump, reach)) [[unlikely]] {
         Value target = jump.value;
         target.constant = wrapping_subtract(target.constant, size);
-        code.put(opcode, opcode_size + size);
+        code.put(opcode, before + size);
         uint16_t short_type = settings_.elf64 ? R_X86_64_PC8 : R_386_PC8;
         return line.fixup(size == 1 ? short_type : jump.bits, target, size, jump.location);
     }
-    int64_t distance = wrapping_subtract(reach.target, wrapping_add(reach.address, opcode_size + size));
-    code.put(opcode | uint64_t(distance) << 8 * opcode_size, opcode_size + size);
+    int64_t distance = wrapping_subtract(reach.target, wrapping_add(reach.address, before + size));
+    code.put(opcode | uint64_t(distance) << 8 * before, before + size);
     if (fits_signed(distance, 8 * size)) [[likely]]
         return;
     // An offset as wide as the instruction pointer wraps with it.
@@ -179,6 +207,7 @@ void X86Encoder::add_nops(Scanner& operands) const {
         item.bits = check_range(where, "the size of one instruction", line.read_constant(operands), 0, longest);
     }
     item.bits = item.bits ? item.bits : longest;
+    item.bits -= item.state == lea32_padding && item.bits == 5; // Those five bytes are two instructions.
     as->begin_instruction();
     line.item(item);
 }

@@ -3,6 +3,7 @@
 #include "support/error.h"
 #include "target/x86/classes.h"
 #include "target/x86/modifiers.h"
+#include "target/x86/registers.h"
 #include "target/x86/tables.h"
 
 namespace tenon::x86 {
@@ -11,7 +12,7 @@ namespace {
 constexpr RegisterClasses make_register_classes(bool wide) {
     RegisterClasses classes = {};
     auto set = [&](Bank bank, unsigned first, unsigned end, unsigned value) {
-        for (unsigned number = first; number < end && (wide || number < 8); ++number)
+        for (unsigned number = first; number < end && (wide || number < 8 || bank == control_bank); ++number)
             classes[number << 8 | bank] = value;
     };
     // clang-format off
@@ -27,10 +28,17 @@ constexpr RegisterClasses make_register_classes(bool wide) {
     set(debug_bank, 0, 16, is_debug);     set(test_bank, 0, 8, is_test);
     if (wide) {
         set(gpr8, 4, 16, is_r8 | needs_rex);  set(gpr64, 1, 16, is_r64);  set(gpr64, 0, 1, is_rax);
-        set(tile_bank, 0, 8, is_tile);
+        set(tile_bank, 0, 8, is_tile);        set(gpr8_high, 0, 4, is_r8 | needs_rex);
     }
     // clang-format on
     return classes;
+}
+
+constexpr uint64_t rex_w_prefix = 8 << flag::rex_shift;
+
+Register segment_of(const Operand& operand) {
+    unsigned given = operand.flags & operand_flag::segment;
+    return given ? Register{segment_bank, uint8_t(given - 1)} : Register{};
 }
 
 /// Narrows a mnemonic's forms down to one.
@@ -98,6 +106,9 @@ private:
             bool is_register = operand.kind == OperandKind::reg;
             if (type.fixed != OperandType::any &&
                 (is_register ? operand.reg.number : operand.value.constant) != type.fixed)
+                return false;
+            if (form.flags & Form::exact_size && settings_.syntax == Syntax::intel && operand.shape &&
+                operand.kind == OperandKind::memory && operand.shape != form.memory_size)
                 return false;
             if (type.role == Role::offset && !suits_offset(operand))
                 return false;
@@ -185,8 +196,9 @@ private:
     // 0 if the form needs nothing that is missing.
     unsigned missing_feature(const Form& form) const {
         constexpr unsigned i386 = find_feature("i386"), vl = find_feature("avx512vl");
-        for (unsigned feature : {unsigned{form.features[0]}, unsigned{form.features[1]},
-                                 form.flags & Form::needs_vl ? vl : 0, form.operand_size == 4 ? i386 : 0})
+        for (unsigned feature :
+             {unsigned{form.features[0]}, unsigned{form.features[1]}, form.flags & Form::needs_vl ? vl : 0,
+              form.operand_size == 4 && settings_.mode == Mode::bits16 ? i386 : 0})
             if (settings_.missing[feature])
                 return feature;
         return 0;
@@ -196,13 +208,12 @@ private:
         std::string_view needed = features[missing_feature(first())].name;
         keep([&](const Form& form) { return !missing_feature(form); });
         if (!set_)
-            throw Error{instruction_.location,
-                        fmt::format("`{}` with these operands needs {}, which the chosen processor lacks",
-                                    name_of(instruction_), needed),
-                        is_gnu(settings_.syntax)
-                            ? fmt::format("allow it with `.arch {}{}`",
-                                          needed[0] == 'i' && is_digit(needed[1]) ? "" : ".", needed)
-                            : ""};
+            fail_lacking(instruction_.location, fmt::format("`{}` with these operands", name_of(instruction_)), needed,
+                         settings_);
+        for (const Operand& operand : operands_)
+            for (Register reg : {operand.reg, operand.index, segment_of(operand)})
+                if (needed = lacking_for(reg, settings_); !needed.empty())
+                    fail_lacking(operand.location, fmt::format("`{}`", register_name(reg)), needed, settings_);
     }
 
     bool size_is_given() const {
@@ -221,7 +232,7 @@ private:
             (form.flags & Form::ambiguous || form.immediate_size > 1 || operands_.size() == 1)) {
             unsigned size = instruction_.flags & flag::o16 ? 2 : 4;
             if (FormSet sized = where([&](const Form& f) { return f.operand_size == size; });
-                sized && !size_is_given() && (instruction_.flags & flag::rex & 8 << flag::rex_shift) == 0)
+                sized && !size_is_given() && !(instruction_.flags & rex_w_prefix))
                 return set_ = sized, false;
         }
         FormSet usual = filters_[by_default + unsigned(mode)];
@@ -276,7 +287,7 @@ private:
                 return false;
             unsigned size = settings_.mode == Mode::bits16 ? 2 : 4;
             prefer(where([&](const Form& f) { return f.operand_size == size; }));
-            return true;
+            return !(instruction_.flags & rex_w_prefix);
         }
         Location location = instruction_.location;
         for (const Operand& operand : operands_)
@@ -397,6 +408,11 @@ Class class_of(const Operand& operand, Mode mode) {
 Choice choose_form(Instruction& instruction, const Settings& settings) {
     if (instruction.mnemonic >= mnemonic_count || instruction.operand_count > Instruction::max_operands)
         fail(instruction.location, "this is not an x86 instruction");
+    // Outside 64-bit mode GNU as counts in 32 bits, where -0xffffffff is 1.
+    for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
+        if (operand.kind == OperandKind::immediate && immediate_class(operand.value) == is_negative32 &&
+            is_gnu(settings.syntax) && !settings.in_64_bit_mode())
+            operand.value.constant = uint32_t(operand.value.constant);
     if (Choice choice = Selection(instruction, settings).choose(); choice.form) {
         if (settings.sse_as_avx) {
             Instruction twin = instruction;

@@ -1,6 +1,7 @@
 // Chooses a form for any instruction. `X86Encoder::encode` has a shorter way for the usual ones.
 #pragma once
 
+#include "support/error.h"
 #include "target/x86/settings.h"
 #include "tenon/x86.h"
 
@@ -17,5 +18,8 @@ Choice choose_form(Instruction& instruction, const Settings& settings);
 
 /// Says why no form takes the instruction's operands.
 [[noreturn, gnu::cold]] void fail_to_match(const Instruction& instruction, const Settings& settings);
+/// Says that `what` needs an extension that the chosen processor lacks.
+[[noreturn, gnu::cold]] void fail_lacking(Span location, std::string_view what, std::string_view feature,
+                                          const Settings& settings);
 
 } // namespace tenon::x86

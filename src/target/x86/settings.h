@@ -11,6 +11,15 @@ namespace tenon::x86 {
 
 using FeatureSet = std::bitset<std::size(features)>;
 
+/// A feature's name, looked up by the compiler.
+struct KnownFeature {
+    consteval KnownFeature(const char* name) : index(&features[find_feature(name)] - features) {}
+    unsigned index;
+};
+
+/// What `.sse_check` and `.operand_check` make of a doubtful instruction.
+enum class Check : uint8_t { none, warning, error };
+
 struct Settings {
     Mode mode = Mode::bits64;
     Syntax syntax = Syntax::att;
@@ -33,6 +42,9 @@ struct Settings {
     bool tuned_for_486 = false;
     /// `-msse2avx`.
     bool sse_as_avx = false;
+    /// `.arch i286, nojumps`: a conditional jump is not meant to go round a `jmp`.
+    bool keeps_jumps_short = false;
+    Check sse_check = Check::none, operand_check = Check::warning;
     /// The names that `.set` has given to registers. Null until there is one.
     const NameMap<Register>* aliases = nullptr;
     /// The extensions that `.arch` has taken away.
@@ -40,6 +52,7 @@ struct Settings {
 
     unsigned mode_bytes() const { return 2 << unsigned(mode); }
     bool in_64_bit_mode() const { return mode == Mode::bits64; }
+    bool lacks(KnownFeature feature) const { return missing[feature.index]; }
     bool shortens_jump(bool conditional) const { return optimization == 2 || (optimization == 0 && conditional); }
     unsigned dialect_filter() const { return by_dialect + 3 * unsigned(syntax) + unsigned(mode); }
 };

@@ -1,5 +1,7 @@
 #include "target/x86/tables.h"
 
+#include "target/x86/classes.h"
+
 namespace tenon::x86 {
 
 #include "x86/forms.inc"
@@ -10,6 +12,13 @@ const Spelling* spelling_for(unsigned mnemonic, unsigned condition, unsigned suf
             (spelling.condition == condition || !(spelling.flags & Spelling::conditional)))
             return &spelling;
     return nullptr;
+}
+
+bool has_vector_operand(const Form& form) {
+    for (unsigned i = 0; i < form.operand_count; ++i)
+        if (type_of(form, i).classes & classes_from(is_mm, is_zmm))
+            return true;
+    return false;
 }
 
 std::string_view name_of(const Instruction& instruction) {

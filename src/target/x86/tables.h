@@ -33,6 +33,8 @@ inline std::span<const Spelling> spellings_of(unsigned mnemonic) {
 
 inline std::string_view text_of(const Spelling& spelling) { return {spelling_text + spelling.text, spelling.size}; }
 inline const OperandType& type_of(const Form& form, unsigned operand) { return operand_types[form.types[operand]]; }
+/// Whether the form can have an mm, xmm, ymm or zmm register.
+bool has_vector_operand(const Form& form);
 inline bool belongs_to(const Spelling& spelling, Syntax syntax) { return spelling.syntaxes >> unsigned(syntax) & 1; }
 
 [[gnu::always_inline]] inline const Spelling* find_spelling(std::string_view word, PackedName key, Syntax syntax) {

@@ -43,6 +43,8 @@ template <OperandKind kind>
         if (operand.shape) [[unlikely]]
             return false;
         its_class = immediate_class(operand.value);
+        if (its_class == is_negative32) [[unlikely]]
+            return false;
     } else {
         if (!is_usual_address(operand, usual) || operand.value.modifier == at_tlscall) [[unlikely]]
             return false;

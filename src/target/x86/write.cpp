@@ -30,7 +30,8 @@ public:
         uint8_t* start = out;
         for (size_t i = 0; i < operands_.size(); ++i)
             take_operand(operands_[i], type_of(form_, i).role, i);
-        if (form_.flags & Form::distinct_registers)
+        bool gathers = memory_ && is_vector(memory_->index);
+        if (form_.flags & Form::distinct_registers && !(gathers && settings_.operand_check == Check::none))
             check_distinct();
         take_sizes();
         if (flags_ & ~flag::suffix || settings_.bnd_by_default)
@@ -69,6 +70,11 @@ private:
             return take_memory(operand, role);
         if (operand.kind != OperandKind::reg)
             return;
+        if (operand.reg == cs && is(Mnemonic::pop) && !settings_.lacks("i186"))
+            fail(operand.location, "only the 8086 can pop `cs`, so this needs `cpu 8086`");
+        // Outside 64-bit mode, `lock` stands in for the REX prefix of the upper control registers.
+        if (operand.reg.bank == control_bank && operand.reg.number >= 8 && !settings_.in_64_bit_mode())
+            prefixes_[lock_slot] = 0xf0;
         unsigned number = operand.reg.number;
         byte_rules_ |= register_class(operand.reg, register_classes[1]) & ~class_bits;
         if (role == Role::rm)
@@ -83,6 +89,10 @@ private:
         unsigned size = address_size_of(memory, flags_, settings_);
         if (role == Role::offset && settings_.syntax == Syntax::fasm && has_32_bit_offset_in_fasm(memory.value, size))
             size = 4;
+        if (form_.features[0] == KnownFeature("mpx").index)
+            size = bounds_address_size(memory, size);
+        if (gnu() && flags_ & (size == 2 ? flag::disp32 : flag::disp16) && role == Role::rm)
+            fail(memory.location, "a {}-bit address cannot have a displacement of that size", 8 * size);
         unsigned other = address_size_ ? address_size_ : form_.address_size;
         if (other && size != other && (memory.reg || memory.index))
             fail(memory.location, "this address must have {} bits, like the other operand", 8 * other);
@@ -102,6 +112,14 @@ private:
         bool wraps = is(Mnemonic::lea) && form_.operand_size < 8 && gnu();
         modrm_ = address_modrm(memory, {address_size_, shift, flags_, bool(form_.flags & Form::needs_sib), wraps},
                                settings_);
+    }
+
+    // The bounds instructions have no 16-bit addresses, and in 64-bit mode they ignore a prefix for 32 bits.
+    unsigned bounds_address_size(const Operand& memory, unsigned given) const {
+        unsigned size = std::max(settings_.mode_bytes(), 4u);
+        if (given != size && (memory.reg || memory.index || flags_ & (flag::a16 | flag::a32)))
+            fail(memory.location, "`{}` needs a {}-bit address", name_of(instruction_), 8 * size);
+        return size;
     }
 
     bool has_32_bit_offset_in_fasm(Value address, unsigned size) const {
@@ -170,7 +188,7 @@ private:
         unsigned asked_address = flags_ & flag::a16 ? 2 : flags_ & flag::a32 ? 4 : 0;
         if (!address_size_)
             address_size_ = form_.address_size ? form_.address_size : asked_address;
-        if (!gnu() && asked_address && asked_address != address_size_)
+        if (asked_address && asked_address != address_size_)
             fail(instruction_.location, "a prefix asks for a {}-bit address, but the instruction has {} bits",
                  8 * asked_address, 8 * address_size_);
         if (address_size_ == 2 && settings_.in_64_bit_mode())
@@ -185,11 +203,11 @@ private:
         constexpr uint64_t f2 = flag::repne | flag::xacquire | flag::bnd, f3 = flag::rep | flag::xrelease;
         if (flags_ & f2 && flags_ & f3)
             refuse("has two repeat prefixes");
-        bool bnd = settings_.bnd_by_default && form_.flags & Form::branches;
+        bool bnd = settings_.bnd_by_default && form_.flags & Form::branches && !(flags_ & flag::no_bnd);
         prefixes_[repeat_slot] = flags_ & f3 ? 0xf3 : flags_ & f2 || bnd ? 0xf2 : 0;
         if (form_.flags & Form::repeatable && prefixes_[repeat_slot] == prefixes_[mandatory_slot])
             prefixes_[repeat_slot] = 0;
-        prefixes_[lock_slot] = flags_ & flag::lock ? 0xf0 : 0;
+        prefixes_[lock_slot] |= flags_ & flag::lock ? 0xf0 : 0;
         if (flags_ & flag::segment)
             set_segment((flags_ & flag::segment) >> flag::segment_shift);
         if (flags_ & flag::notrack)
@@ -207,14 +225,18 @@ private:
             refuse("is not a near branch, so it cannot have `bnd`");
         if (flags_ & flag::notrack && !(form_.flags & Form::branches && form_.opcode == 0xff))
             refuse("is not an indirect branch, so it cannot have `notrack`");
+        if (flags_ & (flag::o16 | flag::o32) && has_vector_operand(form_))
+            refuse("would become another instruction with this size prefix");
         bool elides = lockable && (flags_ & flag::lock || is(Mnemonic::xchg));
         if (flags_ & (flag::xacquire | flag::xrelease) && !elides &&
-            !(flags_ & flag::xrelease && is(Mnemonic::mov) && writes_memory()))
+            !(flags_ & flag::xrelease && is(Mnemonic::mov) && writes_memory() && form_.opcode != 0x8c))
             refuse("takes no lock here, so there is none to elide");
     }
 
     unsigned number_at(uint8_t position) const { return position == Form::absent ? 0 : operands_[position].reg.number; }
-    unsigned extension() const { return form_.w | modrm_.extension | reg_extension(number_at(form_.reg)); }
+    unsigned extension() const {
+        return form_.w | modrm_.extension | (settings_.in_64_bit_mode() ? reg_extension(number_at(form_.reg)) : 0);
+    }
 
     uint8_t* put_legacy(uint8_t* out) {
         unsigned rex = extension() | (byte_rules_ & needs_rex) | (flags_ & flag::rex) >> flag::rex_shift;
@@ -222,7 +244,7 @@ private:
             refuse("needs a REX prefix here, which exists only in 64-bit mode");
         if (rex && byte_rules_ & forbids_rex)
             for (const Operand& operand : operands_)
-                if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8_high)
+                if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8_high && operand.reg.number >= 4)
                     fail(operand.location, "`{}` cannot be used in an instruction that needs a REX prefix",
                          register_name(operand.reg));
         holes_.has_rex = rex;

@@ -27,6 +27,7 @@ public:
     bool parse(Scanner& text, Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override;
     Register find_register(std::string_view name) const override;
+    Register read_register(Scanner& text) const override;
     unsigned dwarf_register(Scanner& text) const override;
 
     // usual.cpp
@@ -54,6 +55,7 @@ public:
     uint8_t find_modifier(std::string_view name) const override;
     uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
+    bool keeps_difference(const Symbol& symbol) const override;
     void resolve(const Fixup& fixup) const override;
     void on_end_of_source() override;
     /// The fixup for a hole in the instruction from `start` to `end`. Its offset counts from `start`.
@@ -76,6 +78,7 @@ private:
     void commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex) const;
 
     // encode.cpp
+    void doubt(Check check, Location location, std::string message) const;
     void encode_any(const Instruction& instruction) const;
     void commit(const Form& form, const Holes& holes, uint8_t* end) const;
 
@@ -89,6 +92,7 @@ private:
     uint16_t branch_type(Value target, unsigned size, const Settings& settings) const;
     uint16_t modified_type(Value value, unsigned size, bool relative, Location location) const;
     void note_modifier(Value value) const;
+    void add_signed_longs(Scanner& operands) const;
     void resolve_table_address(Fixup fixup) const;
     bool resolve_size(const Fixup& fixup) const;
 
@@ -98,7 +102,8 @@ private:
     void read_architecture(Scanner& operands);
     void read_syntax(Syntax syntax, Scanner& operands);
     bool change_settings(std::string_view name, Scanner& operands);
-    bool add_alias(Scanner& operands);
+    void read_mode(std::string_view name);
+    void change_alias(Scanner& operands);
     bool dialect_directive(std::string_view name, Scanner& operands);
     Padding usual_padding() const;
     void settings_changed();

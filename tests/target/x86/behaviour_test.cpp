@@ -46,7 +46,29 @@ TEST(X86Errors, SayWhatIsWrong) {
         {".arch .avx5120", "did you mean"},
         {".intel_syntax noprefix; mov eax, dword [rax]", "`dword` needs `ptr`"},
         {".intel_syntax noprefix; mov eax, [rax-rbx]", "cannot be subtracted"},
-        {".intel_syntax noprefix; movl eax, 1", "is AT&T syntax"},
+        {".intel_syntax noprefix; movl eax, 1", "is AT&T syntax; here it is `mov`"},
+        {"stosd", "is Intel syntax; here it is `stosl`"},
+        {".intel_syntax noprefix; mov ax, [dx]", "no 16-bit addresses"},
+        {".intel_syntax noprefix; lgdt byte ptr [rax]", "leave the size out"},
+        {".intel_syntax noprefix; .long eax", "can only be compared"},
+        {".intel_syntax noprefix; .long near", "keyword of Intel syntax"},
+        {".if %rax < %rbx; .endif", "can only be compared"},
+        {"push later; later = %rax", "make it a register before that"},
+        {"place: place = %rax", "already defined"},
+        {"data16 paddb %mm0, %mm1", "would become another instruction"},
+        {"{disp32}; jmp .", "in the same statement"},
+        {"{disp16} incl (%rax)", "cannot have a displacement of that size"},
+        {"addr32 loopq .", "a prefix asks for a 32-bit address"},
+        {"bndmk (%eax), %bnd0", "needs a 64-bit address"},
+        {"addq $x@SIZE, %rax", "must be a constant"},
+        {"mov 8@GOTPCREL(%rip), %rax", "needs a symbol"},
+        {".code16; .arch i286; mov %fs:(%bx), %ax", "`fs` needs i386"},
+        {".code16; .arch i286; mov (%ebx), %ax", "`ebx` needs i386"},
+        {".code16; .arch i286; jecxz .", "needs i386"},
+        {".code32; .arch i686; .code64", "no 64-bit mode"},
+        {".code32; .arch athlon; addps %xmm0, %xmm0", "needs sse"},
+        {".sse_check error; addps %xmm0, %xmm0", "is an SSE instruction"},
+        {".operand_check error; inc (%rax)", "nothing gives the operand size"},
     };
     for (auto [source, message] : mistakes)
         EXPECT_TRUE(refuses(Target::x86_64, source, message)) << source;
@@ -73,6 +95,19 @@ TEST(X86Jumps, SettleWhereGnusDo) {
     }
     EXPECT_TRUE(same_as_gnu(Target::x86_64, source));
     EXPECT_TRUE(same_as_gnu(Target::i386, ".code16\n" + source));
+    EXPECT_TRUE(same_as_gnu(Target::i386, ".code16; .arch i286\n" + source));
+}
+
+TEST(X86Jumps, NojumpsLeavesAShortOneToTheLinker) {
+    EXPECT_TRUE(same_as_gnu(Target::i386, ".code16; .arch i286, nojumps; jz elsewhere; jz 1f; .skip 200; 1:"));
+}
+
+// GNU as gives the prefix for 32 bits, but an immediate of 16.
+TEST(X86Modes, Code16gccPushesAllOfAnAddress) {
+    Scratch folder;
+    folder.write("a.s", ".code16gcc; push $elsewhere");
+    folder.check({"tenon", "as", "--target", "i386", "a.s", "-o", "a.o"});
+    EXPECT_EQ(section_bytes(folder.path("a.o"), ".text"), std::string("\x66\x68\0\0\0\0", 6));
 }
 
 TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
@@ -88,6 +123,9 @@ TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
         EXPECT_TRUE(same_as_gnu(Target::i386, "shl $1, %eax; shl %eax; wait", {flag})) << flag;
     EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov eax, [rbx]", {"-msyntax=intel", "-mnaked-reg"}));
     EXPECT_TRUE(same_as_gnu(Target::x86_64, "mov (%rax,%riz,2), %eax", {"-mindex-reg"}));
+    EXPECT_TRUE(refuses(Target::x86_64, "addps %xmm0, %xmm0", "SSE", {"-msse-check=error"}));
+    EXPECT_TRUE(refuses(Target::x86_64, "inc (%rax)", "operand size", {"-moperand-check=error"}));
+    EXPECT_TRUE(same_as_gnu(Target::x86_64, "vgatherdps %xmm1, (%rax,%xmm1), %xmm1", {"-moperand-check=none"}));
     EXPECT_EQ(Scratch().run({"tenon", "as", "--target", "x86_64", "-malign-branch-boundary=32"}, "nop").status, 1);
 }
 

@@ -4,6 +4,7 @@
 #include "walk.h"
 
 #include <algorithm>
+#include <regex>
 
 namespace tenon::x86::test {
 namespace {
@@ -27,10 +28,40 @@ std::string variant_name(const testing::TestParamInfo<Variant>& info) {
     return Words{"att", "intel", "nasm", "fasm"}[unsigned(info.param.syntax)] + std::to_string(info.param.bits());
 }
 
-// tenon takes a few spellings that GNU as warns about or lacks.
+struct Exception {
+    const char *pattern, *reason;
+};
+
+// clang-format off
+constexpr Exception only_tenon_is_silent[] = {
+    {R"(\bf(add|mul|subr?|divr?)$)",                 "GNU as warns that it means the form that pops"},
+    {R"(\bf(add|mul)p (%st\(.\), %st\(0\)|st\(0\),))", "GNU as warns that it turns the operands round"},
+    {R"(\bf(ld|stp?|comp?)l %st)",                   "GNU as warns that it drops the suffix"},
+    {R"(\b(retf|lret|iret)\b)",                      "in 64-bit mode GNU as warns that it takes 32 bits"},
+    {R"(\bv(p4dpwssd|4fn?madd))",                    "GNU as warns unless the register is the first of its four"},
+    {R"(\bprefetchit)",                              "GNU as warns that it does nothing unless relative to rip"},
+    {R"(\bbnd(ld|st)x .*[,*][248]\b)",               "GNU as warns that the scale does nothing"},
+    {R"(\blea[wldq]? .*s:)",                         "GNU as warns that the segment does nothing"},
+    {R"(\b(movdir64b|enqcmds?) e?\w+, zmmword)",     "GNU as refuses the size that the processor's manual gives"},
+    {R"((gather|scatter).*(\(,%|\[)[xyz]mm)",        "in 16-bit mode GNU as refuses a vector index with no base"},
+};
+// clang-format on
+
+bool is_exception(const std::string& line, bool tenon_takes_it) {
+    static const std::regex any_of_them = [] {
+        std::string all;
+        for (const Exception& exception : only_tenon_is_silent)
+            append(all, "{}{}", all.empty() ? "" : "|", exception.pattern);
+        return std::regex(all);
+    }();
+    return tenon_takes_it && std::regex_search(line, any_of_them);
+}
+
 Lines taken_by_gnu(const Variant& variant) {
     Lines all = walk_table(variant.syntax, variant.mode).valid;
-    Lines taken = lines_where(all, refused_by_gnu(variant.setting(), all), false);
+    std::vector<bool> refused = refused_by_gnu(variant.setting(), all);
+    Lines taken = lines_where(all, refused, false);
+    taken_by_both(variant.setting(), lines_where(all, refused, true), is_exception);
     EXPECT_GT(taken.size(), 20000u);
     EXPECT_LT(all.size() - taken.size(), all.size() / 100);
     return taken;
@@ -74,8 +105,7 @@ TEST_P(X86GnuForms, RefuseOneStepPastEachEdge) {
 class X86Random : public testing::TestWithParam<Variant> {};
 
 TEST_P(X86Random, InstructionsMatchGnuAs) {
-    expect_random_lines_match_gnu(GetParam().setting(), random_lines(GetParam().syntax, GetParam().mode),
-                                  [](const std::string&, bool tenon_takes_it) { return tenon_takes_it; });
+    expect_random_lines_match_gnu(GetParam().setting(), random_lines(GetParam().syntax, GetParam().mode), is_exception);
 }
 
 constexpr Variant gnu_variants[] = {{Syntax::att, Mode::bits64},   {Syntax::att, Mode::bits32},
