@@ -252,14 +252,6 @@ bool Preprocessor::are_identical(Tokens& operands, bool any_case) {
                       [&](Token a, Token b) { return is_same_token(a, b, any_case); });
 }
 
-bool Preprocessor::is_macro(Tokens& operands) {
-    Signature wanted = read_signature(operands, true);
-    for (const Macro* macro = wanted.name->family->macros; macro; macro = macro->next)
-        if (macro->answers_to(wanted.name) && macro->overlaps(wanted))
-            return true;
-    return false;
-}
-
 bool Preprocessor::is_number(Tokens& operands) {
     for (Token token : operands)
         if (token->op != Op::add && token->op != Op::subtract)

@@ -132,6 +132,18 @@ void Translator::pass_to_target(std::string_view directive, Scanner& text) {
         fail({}, "{} has no use for `{}`", target_name(as_.options.target), directive);
 }
 
+void Translator::set_default(Scanner& text) {
+    Scanner words = text;
+    pass_to_target("default", text);
+    do {
+        std::string_view word = words.name();
+        std::string_view& carried = defaults_[to_lower(word).ends_with("bnd")];
+        if (carried.empty() && state_.has_instructions)
+            as_.unsettle("default", word);
+        carried = word;
+    } while (words.accept(','));
+}
+
 void Translator::set_float_mode(Scanner& text) {
     constexpr std::string_view directions[] = {"near", "up", "down", "zero"};
     FloatMode& mode = *reader_.float_mode;

@@ -17,6 +17,9 @@ struct FlatSection : Placement {
     uint64_t size = 0;
     bool has_bytes = false;
     std::list<FlatSection*>::iterator entry;
+    /// For the first and the last of sections that follow each other in the file: the other of the two.
+    FlatSection* other_end = nullptr;
+    bool is_followed = false;
     /// The sections that follow this one in memory.
     std::vector<FlatSection*> virtual_followers;
     std::vector<uint8_t> bytes;
@@ -72,27 +75,29 @@ private:
         std::list<FlatSection*> order;
         for (FlatSection& section : sections_)
             if (section.has_bytes)
-                section.entry = order.insert(order.end(), &section);
+                section.entry = order.insert(order.end(), section.other_end = &section);
         for (FlatSection& section : sections_) {
             if (!section.has_bytes || section.follows.empty())
                 continue;
             FlatSection& leader = named(section.follows);
             if (!leader.has_bytes)
                 fail(section.follows, "section `{}` has no bytes in the file to follow", leader.name);
-            auto end = std::next(section.entry);
-            while (end != order.end() && *end != &leader && !(*end)->start &&
-                   ((*end)->follows.empty() || (*end)->follows == (*std::prev(end))->name))
-                ++end;
-            if (&leader != &section && std::next(leader.entry) != section.entry)
-                order.splice(std::next(leader.entry), order, section.entry, end);
-        }
-        for (const FlatSection& section : sections_)
-            if (section.has_bytes && !section.follows.empty() &&
-                std::next(named(section.follows).entry) != section.entry)
+            if (std::exchange(leader.is_followed, true) || section.other_end == &leader)
                 fail(section.follows,
                      "section `{}` cannot come right after `{}`: another must too, or they follow each other in a "
                      "circle",
                      section.name, section.follows);
+            FlatSection *first = leader.other_end, *last = section.other_end;
+            if (std::next(leader.entry) != section.entry) {
+                auto end = std::next(last->entry);
+                while (end != order.end() && *end != first && !(*end)->start &&
+                       ((*end)->follows.empty() || (*end)->follows == (*std::prev(end))->name))
+                    end = std::next((*end)->other_end->entry);
+                order.splice(std::next(leader.entry), order, section.entry, end);
+            }
+            first->other_end = last;
+            last->other_end = first;
+        }
         return order;
     }
 

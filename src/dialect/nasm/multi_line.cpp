@@ -16,8 +16,12 @@ constexpr std::string_view condition_codes[][2] = {
     {"pe", "po"}, {"s", "ns"},   {"z", "nz"}, {"cxz", ""},   {"ecxz", ""}, {"rcxz", ""},
 };
 
-bool same_counts(const Signature& a, const Signature& b) {
-    return a.least == b.least && a.most == b.most && a.greedy == b.greedy;
+// Whether this would be the rest of a definition, such as `equ 1`, if a name came before it.
+bool would_define_name(TokenSpan rest) {
+    constexpr std::string_view words[] = {"equ", "db", "dw", "dd", "dq", "resb", "resw", "resd", "resq"};
+    if (rest.empty() || rest[0]->text() == ":")
+        return !rest.empty();
+    return rest.size() > 1 && rest[1].spaced() && std::ranges::count(words, rest[0]->family->text());
 }
 
 } // namespace
@@ -88,30 +92,26 @@ void Preprocessor::define_macro(Line& line) {
                  fmt::format("`{}` has more defaults than optional parameters", macro.name->text()));
     }
 
-    Macro*& first = macro.name->family->macros;
-    for (Macro** link = &first; Macro* other = *link; link = &other->next) {
-        if (other->name != macro.name || !other->overlaps(macro))
-            continue;
-        if (!macro.standard && !other->standard)
-            warn(Warning::macro_redefined, fmt::format("the macro `{}` is defined again", macro.name->text()));
-        if (other->any_case == macro.any_case && same_counts(*other, macro))
-            *link = other->next; // Nothing can reach it any more.
-        break;
-    }
-    macro.next = std::exchange(first, &macro);
+    macro.serial = ++macros_defined_;
+    Overloads*& overloads = macro.name->family->macros;
+    if (!overloads)
+        overloads = &overloads_.emplace_back();
+    auto& all = overloads->by_counts;
+    Overloads::Key key = Overloads::key_of(macro, macro.any_case);
+    auto clashes = [&](const Macro* other) {
+        return other->name == macro.name && other->overlaps(macro) && !macro.standard && !other->standard;
+    };
+    auto next = all.lower_bound(key);
+    if ((next != all.end() && clashes(next->second)) || (next != all.begin() && clashes(std::prev(next)->second)))
+        warn(Warning::macro_redefined, fmt::format("the macro `{}` is defined again", macro.name->text()));
+    all.insert_or_assign(next, key, &macro);
 }
 
 void Preprocessor::remove_macro(TokenSpan operands) {
     operands_.assign(operands.begin(), operands.end());
     Signature wanted = read_signature(operands_);
-    for (Macro** link = &wanted.name->family->macros; Macro* macro = *link;) {
-        bool same =
-            macro->any_case == directive_any_case_ && macro->answers_to(wanted.name) && same_counts(*macro, wanted);
-        if (same)
-            *link = macro->next;
-        else
-            link = &macro->next;
-    }
+    if (Overloads* overloads = wanted.name->family->macros)
+        overloads->by_counts.erase(Overloads::key_of(wanted, directive_any_case_));
 }
 
 // Appends to `arguments_`. The last of `most` arguments takes all that is left.
@@ -141,19 +141,39 @@ void Preprocessor::split_arguments(TokenSpan tokens, size_t most) {
     }
 }
 
-Macro* Preprocessor::find_macro(Word* name, size_t count) const {
-    Macro* macro = name->family->macros;
-    while (macro && !(macro->answers_to(name) && macro->takes(count)))
-        macro = macro->next;
-    return macro;
+Macro* Preprocessor::find_macro(Word* name, size_t count) {
+    Macro* found = nullptr;
+    for (const auto& [key, macro] : name->family->macros->by_counts) {
+        if (macro->least > count)
+            break;
+        spend(cost_of_an_overload);
+        if (macro->answers_to(name) && macro->takes(count) && (!found || macro->serial > found->serial))
+            found = macro;
+    }
+    return found;
+}
+
+bool Preprocessor::is_macro(Tokens& operands) {
+    Signature wanted = read_signature(operands, true);
+    const Overloads* overloads = wanted.name->family->macros;
+    if (!overloads)
+        return false;
+    // Those that start just below its most are the likeliest to overlap it.
+    const auto& all = overloads->by_counts;
+    auto end = wanted.greedy ? all.end() : all.lower_bound({wanted.most + 1, 0, false, nullptr});
+    return std::any_of(std::reverse_iterator(end), all.rend(), [&](const auto& entry) {
+        spend(cost_of_an_overload);
+        return entry.second->answers_to(wanted.name) && entry.second->overlaps(wanted);
+    });
 }
 
 // The macro that `name operands` calls, if any. Old NASM lost an empty last argument, and sources rely on that.
 Macro* Preprocessor::match_call(Word* name, TokenSpan& operands, size_t& count) {
-    const Macro* candidate = name->family->macros;
-    while (candidate && (!candidate->answers_to(name) || (candidate->active_calls && !candidate->recursive)))
-        candidate = candidate->next;
-    if (!candidate)
+    const auto& all = name->family->macros->by_counts;
+    auto candidate = std::find_if(all.begin(), all.end(), [&](const auto& entry) {
+        return entry.second->answers_to(name) && (!entry.second->active_calls || entry.second->recursive);
+    });
+    if (candidate == all.end())
         return nullptr;
 
     count = !operands.empty();
@@ -179,7 +199,7 @@ Macro* Preprocessor::match_call(Word* name, TokenSpan& operands, size_t& count) 
     } else if (legacy_empty_arguments_ && !macro && !count && line_->may_end_blank && (macro = find_macro(name, 1))) {
         warn(Warning::macro_params_legacy, fmt::format("the argument of `{}` expands to nothing", name->text()));
     }
-    if (!macro && !candidate->standard)
+    if (!macro && !candidate->second->standard)
         warn(Warning::macro_params_multi,
              fmt::format("there is a macro `{}`, but not one that takes {} arguments", name->text(), count));
     return macro && (!macro->active_calls || macro->recursive) ? macro : nullptr;
@@ -201,6 +221,9 @@ std::optional<std::string_view> Preprocessor::call_macro() {
         if (!(macro = match_call(name, operands, count)))
             return std::nullopt;
     }
+
+    if (macro->standard && !label && would_define_name(operands))
+        throw directive_as_name({}, name->text());
 
     std::string_view label_line;
     if (label && !macro->takes_label)

@@ -6,6 +6,7 @@
 #include "dialect/nasm/nasm.h"
 
 #include <deque>
+#include <map>
 
 namespace tenon::nasm {
 
@@ -65,7 +66,8 @@ struct Signature {
 
 /// A multi-line macro.
 struct Macro : Signature {
-    Macro* next = nullptr;
+    /// Of those that fit a call, the one with the highest is used.
+    uint64_t serial = 0;
     /// The name again, in text that outlives the preprocessor, as messages do.
     std::string_view title;
     std::span<Line> body;
@@ -79,6 +81,18 @@ struct Macro : Signature {
     uint32_t active_calls = 0;
 
     bool answers_to(const Word* word) const { return name == word || any_case; }
+};
+
+/// The multi-line macros of one name, in all its letter cases. They are in order of their least number of parameters,
+/// so a call looks at no more of them than it has arguments, unless they overlap.
+struct Overloads {
+    /// The least, the most, whether it is greedy, and the name's letter case unless any will do.
+    using Key = std::tuple<uint32_t, uint32_t, bool, const Word*>;
+    static Key key_of(const Signature& signature, bool any_case) {
+        return {signature.least, signature.most, signature.greedy, any_case ? nullptr : signature.name};
+    }
+
+    std::map<Key, Macro*> by_counts;
 };
 
 /// The text of the macros that every source has.
@@ -144,6 +158,8 @@ private:
         std::string_view macro;
         Location call;
     };
+    /// Looking through a name's definitions counts as expansion, which bounds the time that it can take.
+    static constexpr size_t cost_of_an_overload = 4;
     /// Thrown when the host has already reported what is wrong.
     struct Reported {};
 
@@ -182,7 +198,8 @@ private:
     void define_macro(Line& line);
     void remove_macro(TokenSpan operands);
     void split_arguments(TokenSpan tokens, size_t most);
-    Macro* find_macro(Word* name, size_t count) const;
+    Macro* find_macro(Word* name, size_t count);
+    bool is_macro(Tokens& operands);
     Macro* match_call(Word* name, TokenSpan& operands, size_t& count);
     std::optional<std::string_view> call_macro();
     void rotate(TokenSpan operands);
@@ -245,7 +262,6 @@ private:
     bool is_identical(Tokens& operands) { return are_identical(operands, false); }
     bool is_identical_in_any_case(Tokens& operands) { return are_identical(operands, true); }
     bool are_identical(Tokens& operands, bool any_case);
-    bool is_macro(Tokens& operands);
     bool is_number(Tokens& operands);
     bool is_string(Tokens& operands);
     bool is_token(Tokens& operands);
@@ -315,6 +331,8 @@ private:
     std::time_t now_;
     Dictionary words_;
     std::deque<std::vector<Line>> files_;
+    std::deque<Overloads> overloads_;
+    uint64_t macros_defined_ = 0;
 
     std::vector<Frame> frames_;
     std::vector<Call> calls_;

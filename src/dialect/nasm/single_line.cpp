@@ -51,6 +51,7 @@ Definition& Preprocessor::new_definition(Word* name, bool any_case, uint32_t par
         name = follow_aliases(name);
     Definition *&first = name->family->definitions, *found = first;
     for (; found; found = found->next) {
+        spend(cost_of_an_overload);
         if (found->any_case != any_case || !found->answers_to(name))
             continue;
         if (found->parameter_count == parameter_count || found->is_alias)
@@ -114,10 +115,12 @@ void Preprocessor::define_with_parameters(TokenSpan operands, bool expands_now) 
     }
 
     operands_.assign(operands.begin(), operands.end());
+    std::map<const Word*, size_t> positions;
+    for (size_t i = 0; i < parameters.size(); ++i)
+        positions.emplace(parameters[i], i);
     for (size_t i = 0; i < operands_.size() && !parameters.empty(); ++i)
-        if (auto found = std::find(parameters.begin(), parameters.end(), operands_[i].word());
-            found != parameters.end())
-            operands_[i] = Token(words_.argument(found - parameters.begin()), operands_[i].spaced());
+        if (auto found = positions.find(operands_[i].word()); found != positions.end())
+            operands_[i] = Token(words_.argument(found->second), operands_[i].spaced());
     if (expands_now)
         expand(operands_);
 

@@ -90,6 +90,9 @@ void Translator::begin_pass() {
         Scanner level(as_.diagnostics.sources.arena.copy(settings_.optimization ? "1" : "0"));
         pass_to_target("optimize", level);
     }
+    for (Scanner carried : {Scanner(defaults_[0]), Scanner(defaults_[1])})
+        if (carried.at != carried.end)
+            pass_to_target("default", carried);
 }
 
 Outcome Translator::finish() {
@@ -118,6 +121,9 @@ bool Translator::line(std::string_view whole) {
         directive(text);
     } else if (!word.empty() && after.accept(':')) {
         labelled(word, after);
+    } else if (word.size() == 2 && to_lower(word[1]) == 's' && is_segment_before_data(word, after)) {
+        reader_.warn(Warning::other, word, fmt::format("`{0}` is ignored before data; `${0}` can be a label", word));
+        repeat(after, 1);
     } else if (word.empty() || starts_statement(word)) {
         repeat(text, 1);
         return !state_.masm && !pseudo_instruction_table.find(word);
@@ -133,12 +139,22 @@ bool Translator::line(std::string_view whole) {
     return false;
 }
 
+bool Translator::is_segment_before_data(std::string_view word, Scanner after) {
+    const auto* pseudo = pseudo_instruction_table.find(take_identifier(after));
+    return x86_ && pseudo && pseudo->run == &Translator::data && as_.encoder().find_register(word);
+}
+
 void Translator::explain(std::string_view line, Error& error) {
-    explain_mistake(Dialect::nasm, line, as_.encoder(), error);
     Scanner text(line);
     std::string_view first = take_identifier(text);
-    if (as_.encoder().is_mnemonic(first) && pseudo_instruction_table.find(take_identifier(text)))
-        error.note = fmt::format("`{0}` is an instruction; as a label it needs a colon, as in `{0}:`", first);
+    bool defines = pseudo_instruction_table.find(take_identifier(text));
+    if (defines && pseudo_instruction_table.find(first))
+        error = directive_as_name(first, first);
+    else if (defines && as_.encoder().is_mnemonic(first) && !as_.encoder().find_register(first))
+        error = {first, fmt::format("`{}` is an instruction, so it is not taken for a name", first),
+                 fmt::format("as a label it needs a colon, as in `{}:`", first)};
+    else
+        explain_mistake(Dialect::nasm, line, as_.encoder(), error);
 }
 
 void Translator::warn_of_orphan(std::string_view label) {
@@ -214,6 +230,7 @@ void Translator::repeat(Scanner& text, uint64_t count) {
     if (count)
         require_section();
     count_turns(count);
+    state_.has_instructions = true;
     for (; count; --count)
         as_.cached_instruction(instruction);
 }

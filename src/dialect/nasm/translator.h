@@ -53,6 +53,7 @@ private:
     void require_section();
     void define(SymbolId id, std::string_view name, std::optional<Value> value);
     void directive(Scanner& text);
+    bool is_segment_before_data(std::string_view word, Scanner after);
     void warn_of_orphan(std::string_view label);
 
     // data.cpp
@@ -101,7 +102,7 @@ private:
     void set_bits(Scanner& text);
     void pass_to_target(std::string_view directive, Scanner& text);
     void set_cpu(Scanner& text) { pass_to_target("cpu", text); }
-    void set_default(Scanner& text) { pass_to_target("default", text); }
+    void set_default(Scanner& text);
     void set_float_mode(Scanner& text);
     void set_warning(Scanner& text);
     void set_os_abi(Scanner& text);
@@ -122,12 +123,15 @@ private:
         size_t align_mode = 0;
         int64_t jump_threshold = -1;
         bool masm = false;
+        bool has_instructions = false;
     };
 
     Assembler& as_;
     const Settings& settings_;
     const bool x86_;
     State state_;
+    /// NASM starts a pass with what `default` has said in the pass before: `rel` or `abs`, and `bnd` or `nobnd`.
+    std::string_view defaults_[2];
     Symbols symbols_;
     Reader reader_;
     /// The names that `extern` has declared since it last named a library.

@@ -79,4 +79,9 @@ void Warnings::report(Diagnostics& diagnostics, Warning kind, Error error) const
         diagnostics.warning(std::move(error));
 }
 
+Error directive_as_name(Span span, std::string_view name) {
+    return {span, fmt::format("`{}` is a directive, in any letter case, so it cannot be a name", name),
+            fmt::format("choose another name, or write `${}` wherever it is meant", name)};
+}
+
 } // namespace tenon::nasm

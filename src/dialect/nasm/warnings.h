@@ -45,4 +45,7 @@ private:
     uint32_t errors_ = bit(Warning::number_overflow) | bit(Warning::float_overflow);
 };
 
+/// For `align equ 1` and its like.
+Error directive_as_name(Span span, std::string_view name);
+
 } // namespace tenon::nasm

@@ -12,7 +12,7 @@
 namespace tenon::nasm {
 
 struct Definition;
-struct Macro;
+struct Overloads;
 
 enum class Kind : uint8_t {
     // These can be pasted onto a name.
@@ -47,7 +47,7 @@ struct Word {
     /// The Word that holds the macros of this name in all its letter cases.
     Word* family = nullptr;
     Definition* definitions = nullptr;
-    Macro* macros = nullptr;
+    Overloads* macros = nullptr;
     union {
         int64_t number = 0;
         /// Of `%%name` and `%$name`.

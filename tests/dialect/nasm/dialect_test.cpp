@@ -1,5 +1,6 @@
 // Runs the cases in this folder's text files.
 #include "harness/harness.h"
+#include "support/format.h"
 
 #include <sstream>
 
@@ -82,6 +83,17 @@ TEST(Nasm, FollowsTheManual) {
     EXPECT_EQ(flat_bytes("float up\ndd 0.7"), "\x34\x33\x33\x3f");
     EXPECT_EQ(flat_bytes("%xdefine f(x) 1 %+ x\ndb f(2)"), "\x0c");
     EXPECT_EQ(flat_bytes("%rmacro m 1\n%if %1\nm %eval(%1 - 1)\ndb %1\n%endif\n%endmacro\nm 3"), "\1\2\3");
+}
+
+// Looking through a name's macros counts against the limit on expansion, which a quadratic search would pass.
+TEST(Nasm, ManyOverloadsTakeLinearTime) {
+    std::string source;
+    for (int count = 1; count <= 5000; ++count)
+        append(source, "%macro m {0}\ndb %0\n%endmacro\n%ifmacro m {0}\nm 0\n%endif\n", count);
+    Scratch folder;
+    folder.write("a.asm", source);
+    folder.check({"tenon", "nasm", "--limit", "expansion=20000000", "a.asm"});
+    EXPECT_EQ(folder.read("a"), std::string(5000, 1));
 }
 
 TEST(Nasm, AFaultyConstantIsOneError) {
