@@ -69,6 +69,8 @@ std::span<const uint8_t> Assembler::contents(SectionId section) const {
     return streams_[sections_[section]->streams.front()]->bytes.span();
 }
 
+std::span<Fixup> Assembler::fixups(SectionId section) { return streams_[sections_[section]->streams.front()]->fixups; }
+
 void Assembler::patch(SectionId section, uint64_t offset, std::span<const uint8_t> bytes) {
     ByteBuffer& buffer = streams_[sections_[section]->streams.front()]->bytes;
     if (offset > buffer.size() || bytes.size() > buffer.size() - offset)

@@ -1,5 +1,7 @@
 #include "dialect/fasm/output.h"
 
+#include "dialect/fasm/open_fields.h"
+
 #include <algorithm>
 #include <elf.h>
 
@@ -68,6 +70,7 @@ void Output::leave_area() {
     if (std::span<const uint8_t> bytes = assembled(space_.area); !area().section && !bytes.empty()) {
         count_stored(bytes.size());
         area().stored.insert(area().stored.end(), bytes.begin(), bytes.end());
+        show_open_fields(as_, scratch_, 0, std::span(area().stored).last(bytes.size()));
         as_.switch_to(scratch_); // This tells the target that the run of instructions has ended.
         as_.truncate(0);
     }
@@ -220,12 +223,17 @@ std::optional<Output::Place> Output::find_in_file(Wide offset, unsigned size) co
 
 uint64_t Output::load(Place place, unsigned size) {
     lay_pending(place.area, place.offset + size);
-    const std::vector<uint8_t>& stored = areas_[place.area].stored;
-    std::span<const uint8_t> rest = assembled(place.area);
-    uint64_t value = 0;
-    for (uint64_t at = place.offset + size; at-- > place.offset;)
-        value = value << 8 | (at < stored.size() ? stored[at] : rest[at - stored.size()]);
-    return value;
+    const Area& source = areas_[place.area];
+    uint8_t bytes[8] = {}, *next = bytes;
+    uint64_t at = place.offset, end = at + size;
+    for (; at < std::min<uint64_t>(end, source.stored.size()); ++at)
+        *next++ = source.stored[at];
+    if (at < end) {
+        uint64_t offset = at - source.stored.size();
+        std::copy_n(&assembled(place.area)[offset], end - at, next);
+        show_open_fields(as_, source.section ? source.section : scratch_, offset, {next, end - at});
+    }
+    return tenon::load<uint64_t>(bytes);
 }
 
 void Output::store(Place place, uint64_t value, unsigned size) {
@@ -237,8 +245,8 @@ void Output::store(Place place, uint64_t value, unsigned size) {
     for (; at < std::min<uint64_t>(end, target.stored.size()); ++at, value >>= 8)
         target.stored[at] = static_cast<uint8_t>(value);
     if (at < end)
-        as_.patch(target.section ? target.section : scratch_, at - target.stored.size(),
-                  {reinterpret_cast<const uint8_t*>(&value), end - at});
+        patch_open_fields(as_, target.section ? target.section : scratch_, at - target.stored.size(),
+                          {reinterpret_cast<const uint8_t*>(&value), end - at});
 }
 
 } // namespace tenon::fasm
