@@ -42,8 +42,11 @@ const Token* Preprocessor::collect(Line& line) {
     }
     const Token* brace = find_kind(tokens.at, tokens.end, '}');
     if (brace != tokens.at) {
+        // A block that is left open in a repeated one takes in the later turns, and so can grow without end.
+        size_t room = definition_.body.capacity();
         definition_.body.push_back({line.origin, 0, 0, Token::new_line});
         definition_.body.insert(definition_.body.end(), tokens.at, brace);
+        count_expansion((definition_.body.capacity() - room) * sizeof(Token), definition_.origin);
     }
     if (brace == tokens.end)
         return brace;

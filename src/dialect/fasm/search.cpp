@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <glob.h>
 
 namespace tenon::fasm {
 namespace {
@@ -22,6 +23,18 @@ std::string native_path(std::string path) {
     return path;
 }
 
+// The one file that has this path in some mix of upper and lower case, or nothing.
+std::string path_in_any_case(const std::string& path) {
+    std::string pattern;
+    for (char c : path)
+        pattern += is_letter(c) ? std::string{'[', c, char(c ^ 0x20), ']'} : c == '/' ? "/" : std::string{'\\', c};
+    glob_t found{};
+    bool is_unique = glob(pattern.c_str(), 0, nullptr, &found) == 0 && found.gl_pathc == 1;
+    std::string result = is_unique ? found.gl_pathv[0] : "";
+    globfree(&found);
+    return result;
+}
+
 } // namespace
 
 std::string find_file(const Token& name, const std::string& from, const std::string& main,
@@ -36,11 +49,14 @@ std::string find_file(const Token& name, const std::string& from, const std::str
         list.remove_prefix(std::min(size + 1, list.size()));
     }
     folders.insert(folders.end(), {folder_of(main), ""});
-    for (const std::string& folder : folders) {
-        std::string whole =
-            path.starts_with('/') ? path : folder + (folder.empty() || folder.ends_with('/') ? "" : "/") + path;
-        if (file_exists(whole))
-            return whole;
+    // Most source for fasm is written on Windows, where the case of a name does not matter.
+    for (bool any_case : {false, true}) {
+        for (const std::string& folder : folders) {
+            std::string whole =
+                path.starts_with('/') ? path : folder + (folder.empty() || folder.ends_with('/') ? "" : "/") + path;
+            if (whole = any_case ? path_in_any_case(whole) : whole; file_exists(whole))
+                return whole;
+        }
     }
     throw Error{name.text(), fmt::format("cannot find `{}`", path),
                 "it is looked for beside this file, in the `-I` and INCLUDE folders, and beside the main file"};
