@@ -38,7 +38,7 @@ const Names register_sets = {
     {"any", 0xffff}, {"no_pc", 0x7fff}, {"no_sp", 0xdfff}, {"general", general_registers}, {"even", 0x1555},
     {"low", 0xff}, {"high", 0xff00}, {"low_lr", 0x40ff}, {"low_pc", 0x80ff}, {"below_r12", 0x0fff},
     {"below_sp", 0x1fff}, {"first", 1}, {"first_four", 0xf}, {"wmmx_control", 0xf0f}, {"wmmx_general", 0xf00},
-    {"fp_numbers", 0xffb},
+    {"fp_numbers", 0xffb}, {"r9", 0x200}, {"r10", 0x400},
     {"sp", 0x2000}, {"lr", 0x4000}, {"pc", 0x8000},
 };
 const Names class_names = {

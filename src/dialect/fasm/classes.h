@@ -1,18 +1,17 @@
-// fasmarm's classes of instructions, which `processor` and `coprocessor` turn on and off as sets of bits.
+// The names of fasmarm's classes of instructions, as `processor` and `coprocessor` take them.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/fasmarm_classes.h"
 #include "dialect/fasm/tokens.h"
 
 namespace tenon::fasm {
 
-/// All that have a number. The 64-bit classes lie above these.
-inline constexpr uint64_t all_32_bit_classes = low_mask(30), all_coprocessor_classes = low_mask(19);
+/// All the classes that one of the two directives is about.
+constexpr fasmarm::Classes classes_of(Keyword directive) {
+    return directive == Keyword::coprocessor ? fasmarm::copro_all : fasmarm::cpu32_all | fasmarm::cpu64_all;
+}
 
-bool is_class(const Cursor& tokens, bool of_coprocessor);
-uint64_t read_class(Cursor& tokens, bool of_coprocessor);
-
-/// Sets the target to the least of its architectures that has all these classes.
-void select_classes(Assembler& assembler, uint64_t processor, uint64_t coprocessor);
+bool is_class(const Cursor& tokens, Keyword directive);
+fasmarm::Classes read_class(Cursor& tokens, Keyword directive);
 
 } // namespace tenon::fasm

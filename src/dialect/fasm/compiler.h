@@ -11,6 +11,9 @@ namespace tenon::fasm {
 /// Whether the next token is a string that is not part of a calculation, and so may have any length.
 bool is_lone_string(Cursor tokens);
 
+/// Whether a target for fasmarm could take this for a register, though in fasmarm it is an ordinary name.
+bool is_foreign_register(std::string_view name);
+
 class Compiler {
 public:
     Compiler(Assembler& assembler, Names& names, Variables& variables, Program& program)
@@ -33,6 +36,9 @@ public:
     /// Takes all the tokens that are left.
     Condition condition(Cursor& tokens);
 
+    /// Whether an operand of `push` surely ends before the next token. There must be a token before that.
+    bool starts_operand(const Cursor& tokens) const;
+
     /// The variable that a name stands for here.
     VariableId variable(const Token& name);
     /// The same for a label that is being defined, which changes the scope.
@@ -41,7 +47,8 @@ public:
     Register register_of(const Token& token) {
         Name& name = names_[token.name];
         if (!name.register_looked_up && token.name) {
-            name.reg = as_.encoder().find_register(name.text());
+            if (names_.family == Family::x86 || !is_foreign_register(name.text()))
+                name.reg = as_.encoder().find_register(name.text());
             name.register_looked_up = true;
         }
         return name.reg;
@@ -65,6 +72,7 @@ private:
     void push_number(Wide value);
     void push_operator(Op op, Location at, Code operands);
     bool starts_expression(const Cursor& tokens) const;
+    void skip_expression(Cursor& tokens) const;
     VariableId anonymous(uint32_t number, const Token& spelling);
 
     std::optional<bool> logical(Cursor tokens);

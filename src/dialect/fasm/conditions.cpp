@@ -2,6 +2,7 @@
 // Macros use them to guard code that makes no sense for other arguments, so what they rule out is never compiled.
 #include "dialect/fasm/classes.h"
 #include "dialect/fasm/compiler.h"
+#include "dialect/fasm/synonyms.h"
 
 #include <algorithm>
 
@@ -125,10 +126,10 @@ void Compiler::comparison(Cursor tokens) {
         definedness(tokens, word == Keyword::defined ? Op::defined : Op::definite);
     } else if (word == Keyword::processor || word == Keyword::coprocessor) {
         tokens.take();
-        uint64_t classes = read_class(tokens, word == Keyword::coprocessor);
+        fasmarm::Classes classes = read_class(tokens, word);
         while (tokens.accept('+'))
-            classes |= read_class(tokens, word == Keyword::coprocessor);
-        push(Op::has_classes, nullptr, 0, word == Keyword::coprocessor);
+            classes |= read_class(tokens, word);
+        push(Op::has_classes, nullptr);
         steps_.back().bits = classes;
     } else {
         binary(tokens, 0);
@@ -205,8 +206,15 @@ Compiler::Element Compiler::element(Cursor& tokens) {
     }
     if (is_lone_string(tokens))
         return {Element::string, 0, 0, {&tokens.take(), 1}};
-    Code code = expression(tokens);
-    return {steps_[code].op == Op::real ? Element::real : Element::expression, 0, code};
+    // What is no expression, such as the `+` of `+[ebx]`, still has the type of one.
+    try {
+        Code code = expression(tokens);
+        return {steps_[code].op == Op::real ? Element::real : Element::expression, 0, code};
+    } catch (Error&) {
+        tokens.at = first;
+        skip_expression(tokens);
+        return {Element::expression, 0, 0, {first, tokens.at}};
+    }
 }
 
 bool Compiler::same_code(Code a, Code b) const {
@@ -234,11 +242,14 @@ bool Compiler::are_alike(Cursor left, Cursor right, bool by_type) {
         if (!alike || by_type)
             continue;
         switch (a.type) {
-        case Element::mnemonic: alike = equal_ignoring_case(a.tokens[0].text(), b.tokens[0].text()); break;
+        case Element::mnemonic: alike = are_synonyms(a.tokens[0].text(), b.tokens[0].text(), names_.family); break;
         case Element::string: alike = same_token(a.tokens[0], b.tokens[0]); break;
         case Element::address: alike = are_alike({a.tokens, names_}, {b.tokens, names_}, false); break;
         case Element::real:
-        case Element::expression: alike = same_code(a.value, b.value); break;
+        case Element::expression:
+            alike =
+                a.value && b.value ? same_code(a.value, b.value) : std::ranges::equal(a.tokens, b.tokens, same_token);
+            break;
         default: alike = a.value == b.value;
         }
     }

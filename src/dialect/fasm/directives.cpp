@@ -19,7 +19,7 @@ void Interpreter::directive(const Statement& statement) {
     case Keyword::virtual_: open_virtual(tokens); break;
     case Keyword::mode: set_mode(static_cast<Mode>(word.detail)); break;
     case Keyword::processor:
-    case Keyword::coprocessor: choose_classes(tokens, word.keyword == Keyword::coprocessor); break;
+    case Keyword::coprocessor: choose_classes(tokens, word.keyword); break;
     case Keyword::format: format(tokens); break;
     case Keyword::section: section(tokens); break;
     case Keyword::segment: segment(tokens); break;
@@ -27,6 +27,8 @@ void Interpreter::directive(const Statement& statement) {
     case Keyword::extrn: make_external(tokens); break;
     default: {
         require_format(Format::executable, "`entry`");
+        if (std::exchange(pass_.has_entry, true))
+            fail(statement.text(), "a program has only one `entry`");
         Location at = tokens.done() ? nullptr : tokens.at->at;
         Number entry = read_value(tokens);
         entry.plus = entry.plus == image_ ? 0 : entry.plus;
@@ -114,32 +116,36 @@ void Interpreter::set_mode(Mode mode) {
         as_.target_directive(mode == Mode::bits16 ? ".code16" : mode == Mode::bits32 ? ".code32" : ".code64");
     } else if ((mode == Mode::bits64) != (as_.options.target == Target::aarch64)) {
         need_target(mode == Mode::bits64 ? Target::aarch64 : Target::arm, "this mode");
-    } else if (mode == Mode::thumb_ee) {
-        fail(pass_.statement->text(), "ThumbEE is not supported");
     } else {
         output_->reach_here(); // In printed assembly, `.arm` would add padding of its own before any that is pending.
         as_.target_directive(".syntax", mode == Mode::bits16 ? "divided" : "unified");
         as_.target_directive(mode == Mode::bits32 ? ".arm" : ".thumb");
     }
-    pass_.mode = mode;
+    if (Mode old = std::exchange(pass_.mode, mode); old == Mode::thumb_ee || mode == Mode::thumb_ee)
+        announce_classes();
 }
 
 // A list that starts with a sign changes the classes, and any other replaces them.
-void Interpreter::choose_classes(Cursor& tokens, bool of_coprocessor) {
-    uint64_t& classes = pass_.classes[of_coprocessor];
+void Interpreter::choose_classes(Cursor& tokens, Keyword directive) {
     bool has_sign = tokens.kind() == '+' || tokens.kind() == '-';
-    if (has_sign || is_class(tokens, of_coprocessor)) {
-        classes = has_sign ? classes : 0;
+    fasmarm::Classes classes = has_sign ? pass_.classes : pass_.classes & ~classes_of(directive);
+    if (has_sign || is_class(tokens, directive)) {
         while (!tokens.done()) {
             bool removes = !tokens.accept('+') && tokens.accept('-');
-            uint64_t named = read_class(tokens, of_coprocessor);
+            fasmarm::Classes named = read_class(tokens, directive);
             classes = removes ? classes & ~named : classes | named;
         }
     } else {
-        classes = static_cast<uint64_t>(read_plain(tokens, 4)) &
-                  (of_coprocessor ? all_coprocessor_classes : all_32_bit_classes);
+        fasmarm::Classes numbered = classes_of(directive) & ~fasmarm::cpu64_all;
+        classes |= static_cast<uint64_t>(read_plain(tokens, 4)) << std::countr_zero(numbered) & numbered;
     }
-    select_classes(as_, pass_.classes[0], pass_.classes[1]);
+    pass_.classes = classes;
+    announce_classes();
+}
+
+void Interpreter::announce_classes() {
+    fasmarm::Classes classes = pass_.classes | (pass_.mode == Mode::thumb_ee ? fasmarm::in_thumb_ee : 0);
+    as_.target_directive(fasmarm::classes_directive, std::to_string(classes));
 }
 
 } // namespace tenon::fasm

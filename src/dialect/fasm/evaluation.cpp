@@ -1,5 +1,4 @@
 // Runs the code of expressions. Nothing here throws over a value, which a later pass may put right.
-#include "dialect/fasm/classes.h"
 #include "dialect/fasm/interpreter.h"
 #include "dialect/fasm/literals.h"
 
@@ -54,7 +53,7 @@ const Number& Interpreter::evaluate(Code code, unsigned real_size) {
         case Op::used: *++top = Wide(variables_.is_used(step->index, step->at)); break;
         case Op::defined: *++top = Wide(variables_.is_defined(step->index, step->at)); break;
         case Op::definite: *++top = Wide(variables_.is_definite(step->index)); break;
-        case Op::has_classes: *++top = Wide((pass_.classes[step->detail] & step->bits) == step->bits); break;
+        case Op::has_classes: *++top = Wide((pass_.classes & step->bits) == step->bits); break;
         case Op::invalid:
             report(program_.errors[step->index], *pass_.statement);
             *++top = {};
@@ -90,8 +89,8 @@ Number Interpreter::special(const Step& step) {
         pass_.section_is_used = true;
         return word == Keyword::here ? output_->here() : output_->base();
     case Keyword::time: return Wide(time_);
-    case Keyword::processor_classes: return Wide(pass_.classes[0] & all_32_bit_classes);
-    case Keyword::coprocessor_classes: return Wide(pass_.classes[1]);
+    case Keyword::processor_classes: return Wide(pass_.classes & fasmarm::cpu32_all);
+    case Keyword::coprocessor_classes: return Wide((pass_.classes & fasmarm::copro_all) / fasmarm::copro_fpa_v1);
     default:
         if (product_.format != Format::binary)
             complain(step.at, "an offset in the output needs `format binary`");

@@ -47,6 +47,13 @@ Op prefix_operator(Keyword word) {
 
 bool is_lone_string(Cursor tokens) { return tokens.accept(Token::string) && !binary_operator(tokens).priority; }
 
+bool is_foreign_register(std::string_view name) {
+    if (name.size() != 2 && name.size() != 3)
+        return false;
+    return (to_lower(name[0]) == 'z' && is_digit(name[1]) && is_digit(name.back())) ||
+           equal_ignoring_case(name, "wr") || equal_ignoring_case(name, "ip0") || equal_ignoring_case(name, "ip1");
+}
+
 Code Compiler::compile(Cursor& tokens, unsigned priority) {
     Code start = steps_.size();
     binary(tokens, priority);
@@ -183,6 +190,22 @@ bool Compiler::starts_expression(const Cursor& tokens) const {
                prefix_operator(tokens.keyword()) != Op::end;
     default: return false;
     }
+}
+
+bool Compiler::starts_operand(const Cursor& tokens) const {
+    const Token& before = tokens.at[-1];
+    Keyword word = names_[before.name].keyword;
+    bool ends = before.kind == ']' || before.kind == ')' ||
+                (before.kind <= Token::string && (!is_reserved(word) || word >= Keyword::here));
+    return ends && !binary_operator(tokens).priority &&
+           (starts_expression(tokens) || tokens.kind() == '[' || tokens.keyword() == Keyword::size);
+}
+
+// Takes what could be part of an expression, whether or not it makes one.
+void Compiler::skip_expression(Cursor& tokens) const {
+    do
+        tokens.take();
+    while (starts_expression(tokens) || binary_operator(tokens).priority || tokens.kind() == ')');
 }
 
 VariableId Compiler::anonymous(uint32_t number, const Token& spelling) {

@@ -1,5 +1,4 @@
 // `format`, `segment`, and the start and end of the output.
-#include "dialect/fasm/classes.h"
 #include "dialect/fasm/interpreter.h"
 
 #include "support/name_table.h"
@@ -45,10 +44,10 @@ void Interpreter::begin_output() {
     executable_.reset();
     output_.emplace(as_, image_);
     pass_.mode = is_64_bit(as_.options.target) ? Mode::bits64 : Mode::bits32;
-    pass_.classes[0] = all_32_bit_classes;
-    pass_.classes[1] = all_coprocessor_classes;
     open_section(".flat", flat_flags, as_.address_size());
     product_.image_section = pass_.section;
+    if (names_.family == Family::arm)
+        announce_classes();
     if (default_format_ == Format::binary && names_.family == Family::x86)
         set_mode(Mode::bits16);
 }

@@ -1,6 +1,7 @@
 // Runs a Program through the assembler, once for each pass.
 #pragma once
 
+#include "assembler/fasmarm_classes.h"
 #include "dialect/fasm/compiler.h"
 #include "dialect/fasm/executable.h"
 #include "dialect/fasm/fasm.h"
@@ -109,7 +110,8 @@ private:
     void file(Cursor& tokens);
     void open_virtual(Cursor& tokens);
     void set_mode(Mode mode);
-    void choose_classes(Cursor& tokens, bool of_coprocessor);
+    void choose_classes(Cursor& tokens, Keyword directive);
+    void announce_classes();
     [[noreturn]] void need_target(Target target, std::string_view what);
 
     // formats.cpp
@@ -167,8 +169,8 @@ private:
         std::vector<Loop> loops;
         uint64_t turns = 0;
         Mode mode = Mode::none;
-        uint64_t classes[2] = {};
-        bool has_format = false;
+        fasmarm::Classes classes = fasmarm::cpu32_all | fasmarm::copro_all;
+        bool has_format = false, has_entry = false;
         bool has_literals = false;
         SectionId section = 0;
         /// Whether anything has asked for an address in the section.

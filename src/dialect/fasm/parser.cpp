@@ -114,33 +114,6 @@ void Parser::statement(Cursor& tokens) {
     }
 }
 
-// A target ends a name at `?` or `@`, and would take the start of `ds?1`, as `local ds` makes it, for a register.
-void Parser::instruction(Cursor& tokens) {
-    auto starts_like_keyword = [&](const Token& token) {
-        if (token.kind != Token::word || names_[token.name].reg)
-            return false;
-        size_t size = std::find_if_not(token.at, token.at + token.size, is_name_char) - token.at;
-        return size && size < token.size && names_[token.name].keyword == Keyword::none;
-    };
-    tokens.take();
-    if (std::any_of(tokens.at, tokens.end, starts_like_keyword)) {
-        string_.clear();
-        const char* copied = text_.data();
-        for (const Token& token : tokens.rest()) {
-            if (starts_like_keyword(token)) {
-                append(string_, "{}({})", std::string_view(copied, token.at - copied), token.text());
-                copied = token.at + token.size;
-            }
-        }
-        string_.append(copied, text_.data() + text_.size());
-        Sources& sources = as_.diagnostics.sources;
-        Location origin = text_.data();
-        sources.add_expansion(text_ = sources.arena.copy(string_), origin);
-    }
-    tokens.at = tokens.end;
-    add_with_scope(Statement::instruction);
-}
-
 void Parser::directive(Cursor& tokens) {
     const Name word = names_[tokens.take().name];
     switch (word.keyword) {
@@ -304,8 +277,15 @@ void Parser::times(Cursor& tokens) {
     if (tokens.done())
         return;
     Keyword word = tokens.keyword();
-    if (opens_block(word) || word == Keyword::else_ || word == Keyword::end || word == Keyword::break_)
+    if (opens_block(word) || word == Keyword::else_ || word == Keyword::end)
         fail(tokens.at->text(), "`times` cannot repeat `{}`", tokens.at->text());
+    if (tokens.accept(Keyword::break_)) {
+        if (depth_ > 1)
+            fail(tokens.at[-1].text(), "only one `times` can come before `break`");
+        add(Statement::jump_unless, count);
+        program_.statements.back().index = program_.statements.size() + 1;
+        return leave_loop();
+    }
 
     std::vector<Statement>& statements = program_.statements;
     uint32_t start = statements.size();

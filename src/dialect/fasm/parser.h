@@ -41,7 +41,6 @@ private:
     Statement& add(Statement::Kind kind, Code code = 0);
     void add_with_scope(Statement::Kind kind);
     void add_label(const Token& name, Statement::Kind kind, uint8_t size, Code address = 0);
-    void instruction(Cursor& tokens);
     void label_directive(Cursor& tokens);
     void load_or_store(Cursor& tokens, Keyword word);
 
@@ -57,6 +56,11 @@ private:
     void leave_loop();
     Code code_for(Compiler::Condition condition);
     void land(uint32_t jump);
+
+    // instruction_text.cpp
+    void instruction(Cursor& tokens);
+    std::optional<std::string> respelling(const Token& token, bool in_brackets);
+    void add_instruction(const Token& mnemonic, Tokens operands);
 
     // data.cpp
     void data(Cursor& tokens, const Name& directive);

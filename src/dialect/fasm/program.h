@@ -11,7 +11,7 @@ namespace tenon::fasm {
 /// One operation of an expression.
 struct Step {
     Op op = Op::end;
-    /// The sign of a `number` or `real`, the Keyword of a `special`, or whether `has_classes` is about coprocessors.
+    /// The sign of a `number` or `real`, or the Keyword of a `special`.
     uint8_t detail = 0;
     Register reg;
     /// A variable, the length of a `real`, the error of an `invalid`, or how many steps to skip.

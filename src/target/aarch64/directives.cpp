@@ -18,7 +18,7 @@ constexpr uint32_t padding_nop = 0xd503201f;
 // clang-format off
 enum class Directive : uint8_t {
     arch, arch_extension, cpu, inst, pool, unreq, variant_pcs, doubleword, float16, bfloat16,
-    tlsdesccall, tlsdescadd, tlsdescldr,
+    tlsdesccall, tlsdescadd, tlsdescldr, classes,
 };
 struct DirectiveName {
     std::string_view name;
@@ -30,6 +30,7 @@ constexpr DirectiveName directive_names[] = {
     {".variant_pcs", Directive::variant_pcs}, {".xword", Directive::doubleword}, {".dword", Directive::doubleword},
     {".float16", Directive::float16}, {".bfloat16", Directive::bfloat16}, {".tlsdesccall", Directive::tlsdesccall},
     {".tlsdescadd", Directive::tlsdescadd}, {".tlsdescldr", Directive::tlsdescldr},
+    {fasmarm::classes_directive, Directive::classes},
 };
 // clang-format on
 constexpr NameTable directive_index(directive_names);
@@ -126,6 +127,7 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) const {
     case Directive::arch: set_features(architecture_features(operands.rest(), start)); break;
     case Directive::arch_extension: set_features(with_extensions(features_, operands.rest(), start)); break;
     case Directive::cpu: set_features(processor_features(operands.rest(), start)); break;
+    case Directive::classes: edit(this).select_classes(fasmarm::read_classes(operands)); break;
     case Directive::inst: lay_down_words(*as, operands); break;
     case Directive::pool: as->flush_literals(); break;
     case Directive::unreq: edit(this).remove_alias(operands); break;

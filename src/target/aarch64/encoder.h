@@ -1,6 +1,7 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "assembler/fasmarm_classes.h"
 #include "target/aarch64/features.h"
 #include "target/aarch64/fields.h"
 
@@ -54,6 +55,10 @@ private:
     void resolve_postponed(const Fixup& fixup) const;
     void check_hazard(const Instruction& instruction, Hazard hazard) const;
 
+    // fasmarm.cpp
+    void select_classes(fasmarm::Classes classes);
+    void respell_fasmarm(Instruction& instruction) const;
+
     void apply_flag(std::string_view flag);
     void set_features(Features features) const;
     void define_alias(std::string_view name, Scanner& text);
@@ -63,6 +68,8 @@ private:
     const bool takes_general_path_ = !line.options().shortcuts;
     Features features_ = default_features;
     Features initial_features_ = default_features;
+    /// 0 unless the source is fasmarm's.
+    fasmarm::Classes classes_ = 0;
     NameMap<Register> aliases_;
     Arena alias_names_;
     Unrecorded<std::vector<Postponed>> postponed_{line};

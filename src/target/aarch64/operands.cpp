@@ -400,8 +400,11 @@ bool A64Encoder::parse(Scanner& text, Instruction& instruction) const {
     instruction.mnemonic = found->mnemonic;
     instruction.condition = found->condition;
     instruction.location = name.data();
-    if (text.done())
+    if (text.done()) {
+        if (classes_) [[unlikely]]
+            respell_fasmarm(instruction);
         return true;
+    }
     unsigned count = 0;
     for (const char *at = text.at, *end = text.end;; ++at) {
         if (count == Instruction::max_operands) [[unlikely]]
@@ -419,6 +422,8 @@ bool A64Encoder::parse(Scanner& text, Instruction& instruction) const {
         }
     }
     instruction.operand_count = static_cast<uint8_t>(count);
+    if (classes_) [[unlikely]]
+        respell_fasmarm(instruction);
     return true;
 }
 

@@ -166,7 +166,7 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
 }
 
 void A64Encoder::print_directive(std::string_view name, std::string_view operands, PrintContext& context) {
-    if (name != ".unreq") // Registers are printed by their own names.
+    if (name != ".unreq" && name != fasmarm::classes_directive) // Registers are printed by their own names.
         Encoder::print_directive(name, operands, context);
 }
 

@@ -1,6 +1,7 @@
 // The encoder's settings, and the flags and directives that change them.
 #include "support/name_table.h"
 #include "target/arm/encoder.h"
+#include "target/arm/fasmarm.h"
 #include "target/arm/names.h"
 #include "target/arm/relocations.h"
 #include "target/targets.h"
@@ -101,7 +102,7 @@ void ArmEncoder::settings_changed() {
     features |= features & feature::vfp ? feature::half : 0;
     if (is_thumb() && !(features & feature::v6t2))
         features &= ~(feature::coprocessors | feature::any_fpu);
-    features_ = features;
+    features_ = features & ~(classes_ ? features_outside(classes_) : 0);
     // A linker can replace a marked `bx` for Armv4.
     const Architecture* claimed = attributes_.claimed_architecture;
     bool may_predate_v5 =
@@ -229,6 +230,7 @@ bool ArmEncoder::directive(std::string_view name, Scanner& operands) const {
         {".object_arch",    [](Self self, Text text) { self.edit(&self).claim_architecture(text); }},
         {".eabi_attribute", [](Self self, Text text) { self.edit(&self).attributes_.read(*self.as, text); }},
         {".float16_format", [](Self self, Text text) { self.edit(&self).select_half_format(text); }},
+        {fasmarm::classes_directive, [](Self self, Text text) { self.edit(&self).select_classes(text); }},
         {".ltorg",          [](Self self, Text) { self.as->flush_literals(); }},
         {".pool",           [](Self self, Text) { self.as->flush_literals(); }},
         {".even",           [](Self self, Text) { self.as->align({2, 0}, self.line.statement()); }},

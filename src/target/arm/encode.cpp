@@ -11,6 +11,8 @@ namespace tenon::arm {
 std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<ArmEncoder>(assembler); }
 
 bool ArmEncoder::parse(Scanner& text, Instruction& instruction) const {
+    if (classes_) [[unlikely]]
+        return parse_fasmarm(text, instruction), true;
     Scanner start = text;
     instruction.location = text.location();
     const MnemonicRow* row = split_mnemonic(text.word(), instruction);

@@ -83,7 +83,7 @@ private:
     bool is_thumb() const { return state & in_thumb; }
     Convention convention() const { return line.options().preferences.convention; }
     Context context(bool in_block) const {
-        return {features_, circumstances_, is_thumb(), in_block, line.options().shortcuts};
+        return {features_, circumstances_, is_thumb(), in_block, line.options().shortcuts, classes_};
     }
 
     // encode.cpp
@@ -96,6 +96,11 @@ private:
     void lay_down(const Instruction& instruction, const Match& match, bool in_block) const;
     void lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide) const;
     void postpone(const Instruction& instruction, const Match& match, bool in_block) const;
+
+    // fasmarm.cpp
+    void select_classes(Scanner& operands);
+    void parse_fasmarm(Scanner& text, Instruction& instruction) const;
+    void place_numbered_target(Instruction& instruction) const;
 
     // it_blocks.cpp
     void advance_block() const;
@@ -139,6 +144,8 @@ private:
     void resolve_part(const Fixup& fixup, uint16_t addend_type) const;
 
     Features features_ = 0;
+    /// fasmarm's, or 0 for any other source.
+    uint64_t classes_ = 0;
     uint32_t circumstances_ = 0;
     bool implicit_it_ = false, marks_bx_ = false, interworks_ = false, fixes_bx_ = false;
     uint8_t eabi_version_ = 5;

@@ -1,4 +1,5 @@
 // Says why an instruction fits no form. Every form is tried again, and the one that came closest gives the message.
+#include "target/arm/fasmarm.h"
 #include "target/arm/match.h"
 #include "target/arm/names.h"
 #include "target/wording.h"
@@ -117,6 +118,8 @@ public:
             if (closest_.empty() || attempt.rank() == closest_[0].rank())
                 closest_.push_back(attempt);
         }
+        if (closest_.empty() && form_table[row_of(instruction_).begin[0]].rules & rule::fasm & ~context_.circumstances)
+            return {instruction_.location, fmt::format("only fasmarm has `{}`", name_)};
         if (closest_.empty())
             return {instruction_.location,
                     fmt::format("`{}` exists only in {}", name_, context_.thumb ? "A32" : "Thumb"),
@@ -340,6 +343,8 @@ private:
 } // namespace
 
 void explain_mismatch(const Instruction& instruction, const Context& context) {
+    if (context.classes)
+        explain_mismatch_in_classes(instruction, context);
     throw Explainer(instruction, context).explain();
 }
 

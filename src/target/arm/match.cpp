@@ -1,5 +1,6 @@
 #include "target/arm/match.h"
 
+#include "target/arm/fasmarm.h"
 #include "target/arm/packer.h"
 
 namespace tenon::arm {
@@ -249,6 +250,8 @@ template <typename Operands>
 } // namespace
 
 Match find_form(const Instruction& instruction, const Context& context, const Form* after) {
+    if (context.classes) [[unlikely]]
+        return find_form_in_classes(instruction, context, after);
     constexpr OperandKind R = OperandKind::reg, I = OperandKind::immediate, M = OperandKind::memory;
     const Operand* operands = instruction.operands;
     unsigned count = instruction.operand_count;

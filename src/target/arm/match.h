@@ -17,6 +17,8 @@ struct Context {
     bool thumb = false;
     bool in_block = false;
     bool shortcuts = true;
+    /// Unless 0, fasmarm's classes, which then stand in for the features.
+    uint64_t classes = 0;
 };
 
 struct Match {

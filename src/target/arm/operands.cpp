@@ -189,7 +189,8 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
         return;
     case '{':
         if (row.classes & (core_list_class | vector_list_class))
-            return register_list(operand);
+            return register_list(operand, line_.options().preferences.convention == Convention::fasm &&
+                                              form_table[row.begin[0]].set == FormSet::vfp);
         ++text_.at;
         number(row, operand);
         return text_.expect('}');
@@ -292,7 +293,7 @@ bool Parser::list_goes_on() {
     return true;
 }
 
-void Parser::register_list(Operand& operand) {
+void Parser::register_list(Operand& operand, bool in_any_order) {
     constexpr uint32_t listable = core_class | single_class | double_class | quad_class;
     text_.expect('{');
     operand.kind = OperandKind::list;
@@ -314,7 +315,7 @@ void Parser::register_list(Operand& operand) {
             operand.amount = lanes.amount;
         } else if (operand.reg != part.reg || operand.flags != lanes.flags || operand.amount != lanes.amount) {
             fail(text_.since(start), "the registers of a list must be of one kind, with the same lane");
-        } else if (part.reg.bank != core_bank &&
+        } else if (part.reg.bank != core_bank && !in_any_order &&
                    (part.value.constant & -part.value.constant) <= operand.value.constant) {
             fail(text_.since(start), "the registers of this list must be in rising order");
         }

@@ -25,7 +25,7 @@ public:
     bool accept_register(Operand& operand, uint32_t classes);
     Register core_register();
     /// From `{` on.
-    void register_list(Operand& operand);
+    void register_list(Operand& operand, bool in_any_order = false);
     /// The registers of the last list that ended a range.
     uint32_t range_ends() const { return range_ends_; }
     /// An expression, with or without `#`.

@@ -1,5 +1,6 @@
 // Instructions as text in GNU's unified syntax.
 #include "target/arm/encoder.h"
+#include "target/arm/fasmarm.h"
 #include "target/arm/names.h"
 
 namespace tenon::arm {
@@ -128,10 +129,10 @@ std::string ArmEncoder::print_preamble(bool) {
     return is_thumb() ? text + "\t.thumb\n" : text;
 }
 
-// fasmarm's classes of instructions match no architecture of GNU as, so there the preamble's stays in force.
+// fasmarm's classes match no architecture of GNU as, so the preamble's stays in force.
 void ArmEncoder::print_directive(std::string_view name, std::string_view operands, PrintContext& context) {
     bool selects = name == ".arch" || name == ".cpu" || name == ".fpu" || name == ".arch_extension";
-    if (selects && convention() == Convention::fasm)
+    if (name == fasmarm::classes_directive)
         return;
     if (name == ".unreq") // Registers are printed by their own names.
         return;
@@ -194,6 +195,7 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
 
     // Where GNU as would choose other bits, or lacks the instruction, the bits themselves are printed.
     Context gnu = context(in_block);
+    gnu.classes = 0;
     if (match.form && convention() == Convention::fasm) {
         gnu.circumstances = rule::unified | rule::unrestricted;
         if (is_thumb() && !(state & in_unified)) {

@@ -1,25 +1,8 @@
-// `tenon fasm` as a command, fasmarm, and fasm source as an input to the linker.
-#include "harness/harness.h"
+// `tenon fasm` as a command, and fasm source as an input to the linker.
+#include "dialect/fasm/sources.h"
 
 namespace tenon::test {
 namespace {
-
-std::string flat_bytes(const std::string& source, const Words& options = {}) {
-    Scratch scratch;
-    scratch.write("a.asm", source);
-    scratch.check(Words{"tenon", "fasm", "a.asm", "a.bin"} + options);
-    return hex(scratch.read("a.bin"));
-}
-
-testing::AssertionResult fasm_refuses(const std::string& source, std::string_view message, const Words& options = {}) {
-    Scratch scratch;
-    scratch.write("a.asm", source);
-    Outcome outcome = scratch.run(Words{"tenon", "fasm", "a.asm", "a.bin"} + options);
-    if (outcome.status != 1 || !says(outcome.err, message) || !outcome.err.starts_with("a.asm:") ||
-        scratch.has("a.bin"))
-        return testing::AssertionFailure() << "status " << outcome.status << ": " << outcome.err.substr(0, 1000);
-    return testing::AssertionSuccess();
-}
 
 std::string repeated(std::string_view text, size_t count) {
     std::string result;
@@ -27,8 +10,6 @@ std::string repeated(std::string_view text, size_t count) {
         result += text;
     return result;
 }
-
-const Words for_arm = {"--target", "arm"};
 
 TEST(FasmCommand, NamesTheOutputByTheFormat) {
     for (auto [format, name] : {std::pair{"", "a.bin"},
@@ -90,6 +71,25 @@ TEST(FasmCommand, FindsFilesAsFasmDoes) {
     EXPECT_EQ(scratch.read("src/a.bin"), "12334");
 }
 
+TEST(FasmCommand, FindsAFileInAnotherCaseIfThereIsOnlyOne) {
+    Scratch scratch;
+    scratch.check({"mkdir", "Lib[1]"});
+    scratch.write("Lib[1]/one.inc", "db '1'");
+    scratch.write("two.inc", "db 'a'");
+    scratch.write("TWO.inc", "db 'b'");
+    scratch.write("a.asm", "include 'LIB[1]\\ONE.INC'\ninclude 'TWO.inc'\n");
+    scratch.check({"tenon", "fasm", "a.asm"});
+    EXPECT_EQ(scratch.read("a.bin"), "1b");
+    scratch.write("a.asm", "include 'Two.inc'\n");
+    EXPECT_NE(scratch.run({"tenon", "fasm", "a.asm"}).err.find("cannot find"), std::string::npos);
+}
+
+TEST(FasmCommand, OnePushTakesAnyNumberOfOperands) {
+    std::string operands = "1 -2 ax word [bx+1] (3) word [later] not 1 $-$ 'a' ";
+    std::string bytes = flat_bytes("later = 5\npush " + operands);
+    EXPECT_TRUE(flat_bytes("push " + repeated(operands, 4000) + "\nlater = 5") + " " == repeated(bytes + " ", 4000));
+}
+
 TEST(FasmCommand, TakesFilesAsPeopleSaveThem) {
     const std::string bytes = "b0 01 02 03";
     EXPECT_TRUE(fasm_refuses("\x1b[32mnop\n", "colour code"));
@@ -128,6 +128,7 @@ TEST(FasmCommand, RefusesInputPastALimit) {
     EXPECT_TRUE(fasm_refuses("a equ 1\nrept 99 { a equ a a }\n", "expansion", small));
     EXPECT_TRUE(fasm_refuses("a equ x\nrept 99 { match b,a \\{ a equ b\\#b \\} }\n", "expansion", small));
     EXPECT_TRUE(fasm_refuses("macro m { postpone \\{ m \\} }\nm\n", "expansion", small));
+    EXPECT_TRUE(fasm_refuses("rept 3 { rept 4 { nop }\n" + repeated("}\n", 30), "expansion", small));
     EXPECT_TRUE(fasm_refuses("include 'a.asm'\n", "nesting"));
     EXPECT_TRUE(fasm_refuses("define a a\nrept a { }\n", "nesting"));
     EXPECT_TRUE(fasm_refuses("macro d { macro m \\{ d\nm \\} }\nd\nm\n", "nesting"));
@@ -136,95 +137,6 @@ TEST(FasmCommand, RefusesInputPastALimit) {
     for (const char* opener : {"(", "-", "not ", "1 dup "})
         EXPECT_TRUE(fasm_refuses("db " + repeated(opener, 50'000) + "1\n", "nesting")) << opener;
     EXPECT_TRUE(fasm_refuses("if " + repeated("(", 2000) + "1" + repeated(")", 2000) + "\nend if\n", "nesting"));
-}
-
-// No fasmarm is packaged, so each program has a twin in GNU syntax that follows its manual.
-TEST(Fasmarm, ProgramsGiveTheBytesOfTheirTwins) {
-    Words twins = files_in("tests/dialect/fasm/programs", ".s");
-    ASSERT_GE(twins.size(), 7u);
-    for (const std::string& twin : twins) {
-        Scratch scratch;
-        Target target = twin.find("/aarch64-") == twin.npos ? Target::arm : Target::aarch64;
-        scratch.check(gnu_tool(target, "as") + Words{twin, "-o", "twin.o"});
-        scratch.check({"tenon", "fasm", "--target", "arm", twin.substr(0, twin.size() - 1) + "asm", "ours.bin"});
-        EXPECT_EQ(hex(scratch.read("ours.bin")), hex(section_bytes(scratch.path("twin.o"), ".text"))) << twin;
-    }
-}
-
-TEST(Fasmarm, WordsHaveFourBytes) {
-    EXPECT_EQ(
-        flat_bytes("dw 0x01020304\nload a hword from 0\nload b word from 0\ndh a\ndb b shr 24\nalign 4\ndb 1", for_arm),
-        "04 03 02 01 04 03 01 ff 01");
-    EXPECT_EQ(flat_bytes("dh 1.0,65520.0,131008.0\ndq:", for_arm), "00 3c 00 7c ff 7f");
-    EXPECT_TRUE(fasm_refuses("dh 131072.0\n", "too large", for_arm));
-}
-
-TEST(Fasmarm, ParametersTakeWriteBackAndHashes) {
-    EXPECT_EQ(flat_bytes("macro m base,n { ldmia base!,{r1\\}\nmov r0,#n }\nm r2,#3\n", for_arm),
-              "02 00 b2 e8 03 00 a0 e3");
-}
-
-TEST(Fasmarm, ClassesCanBeSetAndAsked) {
-    EXPECT_EQ(
-        flat_bytes("processor 0xfe\ncoprocessor copro_vfp_v1 +copro_vfp_v2\nprocessor +cpu32_v5 -cpu32_v1\ndh %p,%c\n"
-                   "if processor cpu32_v5 & ~ processor cpu32_v1 & ~ coprocessor copro_vfp_v3\ndb 1\nend if\n"),
-        "fc 01 30 00 01");
-    EXPECT_TRUE(fasm_refuses("processor 0xfe\nclz r0,r1\n", "a.asm:2:"));
-    EXPECT_TRUE(fasm_refuses("processor 0xfe\nmov r0,0x1235\n", "a.asm:2:"));
-    EXPECT_TRUE(fasm_refuses("processor -cpu32_div -cpu32_ve\nthumb\nudiv r0,r0,r1\n", "a.asm:3:"));
-    EXPECT_TRUE(fasm_refuses("coprocessor 0\nvadd.f32 s0,s0,s0\n", "a.asm:2:"));
-    EXPECT_TRUE(fasm_refuses("processor cpu64_v8\ncode64\nfadd s0,s0,s0\n", "a.asm:3:"));
-    EXPECT_TRUE(fasm_refuses("processor cpu32_v7\nprocessor +cpu32_vv8\n", "did you mean"));
-    EXPECT_TRUE(fasm_refuses("code64\nnop\ncode32\n", "one file cannot be for both"));
-}
-
-// Each way to reach the function adds 1, and would crash in the wrong instruction set.
-TEST(Fasmarm, AReferenceToAPublicLabelKnowsItsInstructionSet) {
-    const std::string code = R"(section '.text' executable
-public _start
-_start: mov r0,0
-        bl count
-        adr r1,count
-        blx r1
-        ldr r1,[pointer]
-        blx r1
-        ldr r1,[pointer+4]
-        blx r1
-        mov r7,1
-        svc 0
-pointer dw count,count+1
-thumb
-count:  adds r0,1
-        bx lr
-)";
-    for (const std::string& source : {"public count\n" + code, code + "public count\n"}) {
-        Scratch scratch;
-        scratch.write("a.fasm", "format ELF\n" + source);
-        EXPECT_EQ(scratch.run({"tenon", "run", "--target", "arm", "a.fasm"}).status, 4) << source;
-    }
-}
-
-TEST(Fasmarm, ACallBetweenInstructionSetsSurvivesPrinting) {
-    Scratch scratch;
-    scratch.write("a.fasm", "format ELF\npublic f\nsection '.text' executable\nbl f\nthumb\nf: bx lr\nnop\n");
-    scratch.check({"tenon", "--target", "arm", "-S", "a.fasm"});
-    scratch.check(gnu_tool(Target::arm, "as") + Words{"a.s", "-o", "a.o"});
-    EXPECT_EQ(hex(section_bytes(scratch.path("a.o"), ".text")), "ff ff ff fa 70 47 00 bf");
-}
-
-TEST(Fasmarm, TheExampleBuildsToAFlatBinaryAndRuns) {
-    Scratch scratch;
-    std::string folder = source_path("examples/fasmarm/");
-    std::string libgcc = scratch.check(gnu_tool(Target::arm, "gcc") + Words{"-print-libgcc-file-name"});
-    libgcc.pop_back();
-    for (const char* state : {"-marm", "-mthumb"}) {
-        scratch.check(gnu_tool(Target::arm, "gcc") +
-                      Words{"-O2", "-ffreestanding", "-fno-pie", state, "-c", folder + "table.c"});
-        scratch.check({"tenon", folder + "main.fasm", "table.o", libgcc, "--base", "0x10000", "-o", "image.bin"});
-        scratch.check({"tenon", "fasm", folder + "loader.fasm", "loader"});
-        EXPECT_EQ(scratch.check(runner(Target::arm) + Words{"./loader"}),
-                  "planks, longest first: 2400 1800 1200 450 90\n");
-    }
 }
 
 const std::string object_source = R"(format ELF64
@@ -255,7 +167,16 @@ section '.data' writeable
 TEST(FasmObjects, AreFasms) {
     const std::string short_address = "format ELF64\nextrn x\nmov ecx,[dword x]\nmov eax,[dword x]\n";
     const std::string public_at_first = "format ELF\nif ~ defined late\npublic f\nend if\nf: dd f\nlate = 1\n";
-    for (const std::string& source : {object_source, short_address, public_at_first}) {
+    Words sources = {object_source, short_address, public_at_first};
+    // `load` and `store` over fields that are filled at the end.
+    for (std::string format : {"format ELF", "format ELF64"})
+        for (std::string field : {"call back", "call ahead", "call other+3", "db 0\ndd back+5", "db 0\ndd other+5"})
+            for (std::string access : {"", "store dword 0x11223344 at site+1", "store byte 0x42 at site+2"})
+                sources.push_back(format + "\nextrn other\nback: rb 200\nsite: " + field + "\n" + access +
+                                  "\nload whole dword from site+1\nload part word from site\ndd whole,part\nahead:\n");
+    sources.push_back("format ELF\nextrn other\nvirtual\nblock:: dd other+7\nload a dword from $$\nend virtual\n"
+                      "load b dword from block:$\ndd a,b\n");
+    for (const std::string& source : sources) {
         Scratch scratch;
         scratch.write("a.asm", source);
         scratch.check({"fasm", "a.asm", "reference.o"});

@@ -1,5 +1,5 @@
 // The language, against the real fasm.
-#include "harness/harness.h"
+#include "dialect/fasm/sources.h"
 
 #include <algorithm>
 #include <fstream>
@@ -7,12 +7,6 @@
 
 namespace tenon::test {
 namespace {
-
-std::string with_line_breaks(std::string source) {
-    for (size_t at; (at = source.find(" ¦ ")) != source.npos;)
-        source.replace(at, std::string_view(" ¦ ").size(), "\n");
-    return source + "\n";
-}
 
 Words listed_cases(const std::string& name) {
     std::ifstream file(source_path("tests/dialect/fasm/" + name));
