@@ -469,6 +469,7 @@ private:
     bool places_at_once() const { return options.passes || laid_out_ || section_->origin; }
     bool has_bytes() const { return section_->type != reserves_space; }
     void lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location);
+    const CodeMode* padding_mode() const;
     void lay_padding(const Alignment& alignment, Location location);
     void flush_all_literals();
     void order_subsections();

@@ -99,7 +99,7 @@ void Assembler::align(const Alignment& alignment, Location location) {
     section_->alignment = std::max(section_->alignment, alignment.boundary);
     if (alignment.boundary == 1)
         return;
-    const CodeMode* mode = encoder_->mode;
+    const CodeMode* mode = padding_mode();
     if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(section_->flags & SHF_EXECINSTR)) {
         begin_data();
     } else if (encoder_->align_code(alignment.boundary, location)) {
@@ -112,12 +112,21 @@ void Assembler::align(const Alignment& alignment, Location location) {
     lay_padding(alignment, location);
 }
 
+const CodeMode* Assembler::padding_mode() const {
+    const CodeMode* before = section_->mode;
+    if (before == encoder_->mode || !encoder_->traits.pads_like_code_before || !before || before == &unknown_mode)
+        return encoder_->mode;
+    const std::vector<Item>& items = stream_->items;
+    bool follows_item = !items.empty() && items.back().offset == offset();
+    return follows_item ? encoder_->mode : before;
+}
+
 void Assembler::lay_padding(const Alignment& alignment, Location location) {
     bool in_code = !alignment.fill && (section_->flags & SHF_EXECINSTR) && has_bytes();
     item({.value = static_cast<int64_t>(alignment.boundary),
           .location = location,
           .kind = in_code ? ItemKind::align_code : ItemKind::align,
-          .form = in_code ? encoder_->mode->padding_style : alignment.fill_size,
+          .form = in_code ? padding_mode()->padding_style : alignment.fill_size,
           .bits = uint64_t{alignment.max_skip} << 32 | alignment.fill.value_or(0)});
 }
 

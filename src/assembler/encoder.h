@@ -124,9 +124,15 @@ struct TargetTraits {
     bool marks_fill_as_code = false;
     /// The end of a section of code is padded to its alignment, up to this many bytes.
     uint32_t end_padding = 0;
-    /// A pool keeps its literals in order of use, instead of sorting them by size. Words fill the gaps before longer
-    /// literals, and a subsection's pools stay as aligned as its longest literal so far. The section asks for only 4.
+    /// A pool keeps its literals in order of use, instead of sorting them by size. It is a row of words, which all its
+    /// literals share. A subsection's pools stay as aligned as its longest literal so far. The section asks for only 4.
     bool keeps_literal_order = false;
+    /// Padding right after an instruction is in that instruction's mode, even if another has been chosen since.
+    bool pads_like_code_before = false;
+    /// A double has its more significant word first.
+    bool swaps_words_of_double = false;
+    /// Half precision uses its largest exponent for numbers.
+    bool half_has_no_infinity = false;
     /// Whether `Encoder::on_label` is called.
     bool watches_labels = false;
     /// In code, an alignment that has this fill gets the target's best padding instead. 0 for none.
@@ -251,6 +257,7 @@ public:
     virtual void on_leb_distance(Value /*value*/, Location /*location*/) const {}
     /// The current section is about to change.
     virtual void on_leave_section() const {}
+    virtual void on_enter_section(SectionId /*section*/) const {}
     /// The source has ended, and layout is next.
     virtual void on_end_of_source() {}
     /// Layout is done. Sections of data, such as attributes, can still be added.

@@ -292,6 +292,8 @@ void LineTable::write_step(SectionWriter& out, std::optional<int64_t> lines, Pos
     ByteBuffer& bytes = out.bytes();
     uint64_t distance = from ? as_.offset_of(to) - as_.offset_of(*from) : 0;
     unsigned unit = as_.encoder().traits.minimum_instruction_size;
+    if (!lines) // No instruction fits in what is left over.
+        distance -= distance % unit;
     bool open = from && as_.encoder().leaves_distances_to_linker();
     // A fixed advance has 16 bits, and alignment by the linker can stretch it.
     constexpr uint64_t longest_fixed_advance = 50'000;

@@ -5,32 +5,60 @@
 #include <algorithm>
 
 namespace tenon {
-namespace {
 
-// Each second word moves up behind the first, so that no longer literal comes between them.
-void fill_gaps(std::vector<LiteralPools::Literal>& literals) {
-    auto is_word = [](const LiteralPools::Literal& literal) { return literal.size == 4; };
-    for (auto first = literals.begin(); (first = std::find_if(first, literals.end(), is_word)) != literals.end();
-         first += 2) {
-        auto second = std::find_if(first + 1, literals.end(), is_word);
-        if (second == literals.end())
-            return;
-        std::rotate(first + 1, second, second + 1);
-    }
+uint32_t& LiteralPools::Pool::find(Value value, unsigned size) {
+    return index.claim(hash_mix(value.constant, value.plus + size),
+                       [&](uint32_t at) { return literals[at - 1].value == value && literals[at - 1].size == size; });
 }
 
-} // namespace
+uint32_t LiteralPools::Pool::place(Value value, unsigned size, Location location) {
+    uint32_t& number = find(value, size);
+    if (!number) {
+        literals.push_back({value, location, 0, size});
+        number = literals.size();
+    }
+    return number;
+}
+
+uint32_t LiteralPools::Pool::add_word(Value value, Location location, uint32_t number) {
+    literals.resize(std::max<size_t>(literals.size(), number));
+    literals[number - 1] = {value, location, 0, 4};
+    if (uint32_t& first = find(value, 4); !first)
+        first = number;
+    if (number % 2 == 0 && value.is_constant() && literals[number - 2].value.is_constant())
+        pairs.try_emplace(uint64_t(value.constant) << 32 | uint32_t(literals[number - 2].value.constant), number - 1);
+    return number;
+}
+
+uint32_t LiteralPools::Pool::place_among_words(Value value, unsigned size, Location location) {
+    bool is_pair = size == 8 && value.is_constant();
+    uint32_t known = !is_pair ? find(value, size) : pairs.contains(value.constant) ? pairs[value.constant] : 0;
+    if (known && (size == 8 || !gap || known < gap))
+        return known;
+    if (size == 4)
+        return add_word(value, location, gap ? std::exchange(gap, 0) : literals.size() + 1);
+    if (literals.size() % 2) {
+        literals.push_back({0, location, 0, 4});
+        gap = literals.size();
+    }
+    if (!is_pair) {
+        uint32_t number = place(value, size, location);
+        literals.push_back({0, location, 0, 0}); // It keeps the words' count right.
+        return number;
+    }
+    uint32_t number = add_word(uint32_t(value.constant), location, literals.size() + 1);
+    add_word(uint32_t(value.constant >> 32), location, number + 1);
+    return number;
+}
 
 Value Assembler::literal(Value value, unsigned size, Location location) {
     LiteralPools::Pool& pool = literals_->waiting[stream_id_];
-    uint32_t& number = pool.index.claim(hash_mix(value.constant, value.plus + size), [&](uint32_t at) {
-        return pool.literals[at - 1].value == value && pool.literals[at - 1].size == size;
-    });
-    if (!number) {
-        pool.literals.push_back({value, location, new_symbol(), size});
-        number = pool.literals.size();
-    }
-    return use(pool.literals[number - 1].label);
+    bool keeps_order = encoder_->traits.keeps_literal_order;
+    if (keeps_order && size > 4)
+        literals_->alignments[stream_id_] = size;
+    uint32_t number = keeps_order ? pool.place_among_words(value, size, location) : pool.place(value, size, location);
+    SymbolId& label = pool.literals[number - 1].label;
+    return use(label ? label : label = new_symbol());
 }
 
 void Assembler::flush_literals() {
@@ -41,11 +69,8 @@ void Assembler::flush_literals() {
     std::vector<LiteralPools::Literal>& literals = pool.mapped().literals;
     uint64_t section_alignment = std::max<uint64_t>(section_->alignment, 4);
     if (encoder_->traits.keeps_literal_order) {
-        unsigned& alignment = literals_->alignments[stream_id_];
-        for (const LiteralPools::Literal& literal : literals)
-            alignment = std::max(alignment, literal.size);
-        align({alignment, 0}, literals.front().location);
-        fill_gaps(literals);
+        align({std::max(literals_->alignments[stream_id_], 4u), 0}, literals.front().location);
+        std::erase_if(literals, [](const LiteralPools::Literal& literal) { return !literal.size; });
     } else {
         std::stable_sort(literals.begin(), literals.end(),
                          [](const auto& a, const auto& b) { return a.size < b.size; });
@@ -54,7 +79,8 @@ void Assembler::flush_literals() {
     for (const LiteralPools::Literal& literal : literals) {
         if (std::exchange(aligned_to, literal.size) != literal.size)
             align({literal.size, 0}, literal.location);
-        label(literal.label);
+        if (literal.label)
+            label(literal.label);
         data(literal.value, std::min(literal.size, 8u), literal.location);
         if (literal.size > 8)
             fill(literal.size - 8, 1, literal.value.is_constant() && literal.value.constant < 0 ? 0xff : 0,

@@ -16,9 +16,20 @@ public:
         SymbolId label;
         unsigned size;
     };
+    /// Its functions give numbers of literals, from 1.
     struct Pool {
+        /// 0 if there is no such literal yet.
+        uint32_t& find(Value value, unsigned size);
+        uint32_t place(Value value, unsigned size, Location location);
+        /// The same in a row of words, where a constant of 8 bytes is an aligned pair.
+        uint32_t place_among_words(Value value, unsigned size, Location location);
+        uint32_t add_word(Value value, Location location, uint32_t number);
+
         std::vector<Literal> literals;
         HashIndex index;
+        std::map<uint64_t, uint32_t> pairs;
+        /// A word of padding before a pair, which the next word takes.
+        uint32_t gap = 0;
     };
 
     std::map<StreamId, Pool> waiting;

@@ -121,8 +121,10 @@ void Assembler::join_group(std::string_view group) {
 void Assembler::switch_to(SectionId id, int32_t subsection) {
     notify(&Observer::on_section, id, subsection);
     Mute mute(*this);
-    if (stream_id_ && !source_ended_)
+    if (stream_id_ && !source_ended_) {
         encoder_->on_leave_section();
+        encoder_->on_enter_section(id);
+    }
     std::vector<StreamId>& streams = sections_[id]->streams;
     if (laid_out_)
         return select_stream(streams.front());

@@ -169,13 +169,15 @@ std::optional<std::array<uint8_t, 16>> encode_float(std::string_view text, Float
     Number number = scan_number(text);
     __uint128_t one = __uint128_t{1} << (format.significand_bits - 1);
     __uint128_t infinity = low_mask(format.exponent_bits) * one, result = 0;
+    if (!format.has_infinity && number.kind != Number::Kind::finite)
+        return std::nullopt;
     switch (number.kind) {
     case Number::Kind::infinity: result = infinity; break;
     case Number::Kind::quiet_nan: result = infinity | (one - 1); break;
     case Number::Kind::signalling_nan: result = infinity | (one / 2 - 1); break;
     case Number::Kind::finite:
         result = round_to_format(ratio_of(number), format, rounding);
-        if (result >= infinity)
+        if (result >= infinity + (format.has_infinity ? 0 : one))
             return std::nullopt;
     }
     if (format.explicit_one && result >= one)

@@ -15,6 +15,8 @@ struct FloatFormat {
     uint8_t significand_bits;
     /// Whether the leading one is stored, as it is on the x87.
     bool explicit_one = false;
+    /// Otherwise the largest exponent is for numbers too.
+    bool has_infinity = true;
 };
 
 inline constexpr FloatFormat float8{1, 4, 4}, float16{2, 5, 11}, bfloat16{2, 8, 8}, float32{4, 8, 24},

@@ -97,6 +97,8 @@ void Parser::strings(Scanner& text, int unit) {
 
 std::span<const uint8_t> Parser::read_float(Scanner& text, int kind) {
     FloatFormat format = float_formats[kind];
+    const TargetTraits& traits = as_.encoder().traits;
+    format.has_infinity = kind != half || !traits.half_has_no_infinity;
     Location start = text.location();
     // A prefix such as `0f` or `0d` only says that a float follows.
     if (text.peek() == '0' && is_letter(start[1]))
@@ -121,6 +123,8 @@ std::span<const uint8_t> Parser::read_float(Scanner& text, int kind) {
     std::optional<std::array<uint8_t, 16>> bytes = encode_float(number, format);
     if (!bytes)
         fail(number, "this is too large for a float of {} bytes", format.size);
+    if (kind == twice && traits.swaps_words_of_double)
+        std::rotate(bytes->begin(), bytes->begin() + 4, bytes->begin() + 8);
     return std::span(float_bytes_ = *bytes).first(format.size);
 }
 
