@@ -39,7 +39,7 @@ const Names register_sets = {
     {"low", 0xff}, {"high", 0xff00}, {"low_lr", 0x40ff}, {"low_pc", 0x80ff}, {"below_r12", 0x0fff},
     {"below_sp", 0x1fff}, {"first", 1}, {"first_four", 0xf}, {"wmmx_control", 0xf0f}, {"wmmx_general", 0xf00},
     {"fp_numbers", 0xffb}, {"r9", 0x200}, {"r10", 0x400},
-    {"sp", 0x2000}, {"lr", 0x4000}, {"pc", 0x8000},
+    {"ip", 0x1000}, {"sp", 0x2000}, {"lr", 0x4000}, {"pc", 0x8000},
 };
 const Names class_names = {
     {"single", single_class}, {"double", double_class}, {"quad", quad_class}, {"number", number_class},

@@ -162,7 +162,7 @@ constexpr Unit fpus[] = {
 
 constexpr Unit extensions[] = {
     {"idiv", idiv}, {"mp", mp}, {"sec", security}, {"virt", virtualization, idiv}, {"dsp", dsp}, {"crc", crc},
-    {"pan", pan}, {"ras", ras}, {"sb", sb}, {"os", 0}, {"predres", predres}, {"crypto", crypto, neon8}, {"rdma", rdma, neon8},
+    {"pan", pan}, {"ras", ras}, {"sb", sb}, {"os", 0}, {"predres", predres}, {"pacbti", pacbti}, {"crypto", crypto, neon8}, {"rdma", rdma, neon8},
     {"dotprod", dotprod, neon8}, {"fp16", fp16, neon8}, {"fp16fml", fp16fml, neon8 | fp16}, {"bf16", bf16},
     {"i8mm", i8mm}, {"fp", any_fpu & ~old_units}, {"simd", neon | crypto}, {"fp.dp", dp | vfp2, fpv5}, {"fp.sp", vfpv3xd},
     {"xscale", xscale}, {"iwmmxt", iwmmxt}, {"iwmmxt2", iwmmxt2},
@@ -203,12 +203,14 @@ std::string upper_case(std::string_view text) {
 
 const Architecture& architecture_with(Features features) {
     // Optional extensions do not call for a later architecture.
-    features &= feature::any_core &
-                ~(feature::mp | feature::crc | feature::pan | feature::ras | feature::sb | feature::predres);
+    features &= feature::any_core & ~(feature::mp | feature::crc | feature::pan | feature::ras | feature::sb |
+                                      feature::predres | feature::pacbti);
     for (const Architecture& architecture : sets::architectures)
         if (!(features & ~architecture.features))
             return architecture;
-    return find_architecture(features & feature::cmse ? "armv8-m.main" : "armv8-a");
+    return find_architecture(features & feature::v8_1m  ? "armv8.1-m.main"
+                             : features & feature::cmse ? "armv8-m.main"
+                                                        : "armv8-a");
 }
 
 const Architecture& find_architecture(std::string_view name) {
@@ -251,8 +253,20 @@ void Processor::select_cpu(std::string_view text) {
     throw Error{name, fmt::format("unknown processor `{}`", name), nearest.note()};
 }
 
+void Processor::name_everything() {
+    select(find_architecture("armv9-a"), feature::any_core & ~(feature::m_profile | feature::cmse), {});
+    core_ &= ~feature::any_fpu;
+    name_ = "all";
+}
+
+void Processor::add_fpu(std::string_view name) {
+    const sets::Unit& unit = require_named(sets::fpus, name, "floating-point unit");
+    fpu_ = unit.features;
+    has_fpa_doubles_ = unit.name == "softfpa" || (fpu_ && !(fpu_ & ~feature::old_units));
+}
+
 void Processor::select_fpu(std::string_view name) {
-    fpu_ = require_named(sets::fpus, name, "floating-point unit").features;
+    add_fpu(name);
     // What the architecture itself adds to any unit stays.
     core_ &= ~(sets::neon8 | feature::crypto);
 }

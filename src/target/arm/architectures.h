@@ -27,6 +27,10 @@ public:
     void select_architecture(std::string_view text);
     void select_cpu(std::string_view text);
     void select_fpu(std::string_view name);
+    /// The same, but what came as an extension of the architecture stays.
+    void add_fpu(std::string_view name);
+    /// GNU as takes `all` as the name of the newest architecture with every core instruction.
+    void name_everything();
     /// `crc`, or `nocrc`.
     void select_extension(std::string_view name);
 
@@ -42,6 +46,8 @@ public:
     const Architecture* architecture() const { return architecture_; }
     /// For Tag_CPU_name.
     const std::string& name() const { return name_; }
+    /// Whether a double has its more significant word first.
+    bool has_fpa_doubles() const { return has_fpa_doubles_; }
     bool has_every_fpu() const { return fpu_ == feature::any_fpu; }
 
 private:
@@ -51,6 +57,7 @@ private:
     std::string name_;
     /// `core_` includes a floating-point unit that came as an extension.
     Features core_ = feature::any_core, fpu_ = 0;
+    bool has_fpa_doubles_ = false;
 };
 
 } // namespace tenon::arm

@@ -2,6 +2,7 @@
 
 #include "target/statements.h"
 
+#include <cstring>
 #include <elf.h>
 
 namespace tenon::arm {
@@ -95,7 +96,7 @@ void BuildAttributes::write(Assembler& as, const Processor& processor, Features 
     const Architecture* named = processor.architecture();
     if (named)
         by_tag_.try_emplace(Tag_CPU_name, Attribute{0, processor.name()});
-    else if (as.options.preferences.whole_instruction_set && !(used & (m_profile | cmse)))
+    else if (as.options.preferences.whole_instruction_set && !(used & (m_profile | cmse | v8_1m)))
         used |= a32 | thumb | v6t2 | v7;
     if (named || used & any_core) {
         const Architecture& architecture = named ? *named : architecture_with(used);
@@ -124,6 +125,25 @@ void BuildAttributes::write(Assembler& as, const Processor& processor, Features 
     for (const auto& [tag, attribute] : by_tag_)
         put(tag, attribute);
     add_attributes_section(as, {".ARM.attributes", SHT_ARM_ATTRIBUTES}, "aeabi", body);
+}
+
+void update_architecture_note(Assembler& as, Features features) {
+    using namespace feature;
+    // clang-format off
+    constexpr struct { Features needs; std::string_view name; } names[] = {
+        {iwmmxt2, "iWMMXt2"}, {iwmmxt, "iWMMXt"}, {xscale, "XScale"}, {maverick, "ep9312"}, {v5te, "armv5te"},
+        {v6, "armv5te"}, {v5 | thumb, "armv5t"}, {v5, "armv5"}, {v4t, "armv4t"}, {v4, "armv4"}, {v3m, "armv3M"},
+        {v3, "armv3"}, {swap, "armv2a"}, {v2, "armv2"}, {0, "unknown"},
+    };
+    // clang-format on
+    constexpr size_t owner_at = 12, name_at = 20;
+    SectionId note = as.find_section({".note.gnu.arm.ident"});
+    std::span<const uint8_t> bytes = note ? as.contents(note) : std::span<const uint8_t>();
+    if (bytes.size() <= name_at || std::memcmp(&bytes[owner_at], "arch: ", sizeof "arch: ") != 0)
+        return;
+    std::string_view name = std::ranges::find_if(names, [&](auto row) { return !(row.needs & ~features); })->name;
+    as.patch(note, name_at,
+             {reinterpret_cast<const uint8_t*>(name.data()), std::min(name.size() + 1, bytes.size() - name_at)});
 }
 
 } // namespace tenon::arm

@@ -34,4 +34,8 @@ private:
     std::map<uint64_t, Attribute> by_tag_;
 };
 
+/// Older tools read the architecture from the note `.note.gnu.arm.ident`. If the source has one, this makes it agree
+/// with the flags, as far as it has room.
+void update_architecture_note(Assembler& as, Features features);
+
 } // namespace tenon::arm

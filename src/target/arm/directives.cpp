@@ -1,4 +1,4 @@
-// The encoder's settings, and the flags and directives that change them.
+// The encoder's settings, and the directives that change them.
 #include "support/name_table.h"
 #include "target/arm/encoder.h"
 #include "target/arm/fasmarm.h"
@@ -27,6 +27,7 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(line,
     traits.standard_sections = abi_sections;
     traits.end_padding = 4;
     traits.keeps_literal_order = true;
+    traits.pads_like_code_before = true;
     traits.watches_labels = true;
     traits.starting_size = 2;
     traits.relaxation_reach = 2048 + 8;
@@ -42,58 +43,14 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(line,
         processor_.select_fpu("all");
         attributes_.use_hard_float();
     }
-    for (const std::string& flag : line.options().machine_flags)
-        apply_flag(flag);
+    apply_flags();
     if (!(processor_.features() & feature::a32))
         state |= in_thumb;
     settings_changed();
 }
 
-void ArmEncoder::apply_flag(std::string_view flag) {
-    // These describe the code, and change nothing in an EABI object.
-    constexpr std::string_view without_effect[] = {"-k",
-                                                   "-EL",
-                                                   "-mlittle-endian",
-                                                   "-mapcs-32",
-                                                   "-mapcs-frame",
-                                                   "-mapcs-reentrant",
-                                                   "-matpcs",
-                                                   "-mfloat-abi=hard",
-                                                   "-mfloat-abi=soft",
-                                                   "-mfloat-abi=softfp",
-                                                   "-mno-warn-deprecated",
-                                                   "-mwarn-deprecated",
-                                                   "-mwarn-restrict-it",
-                                                   "-mno-warn-restrict-it",
-                                                   "-mwarn-syms",
-                                                   "-mno-warn-syms",
-                                                   "-mno-fpu"};
-    std::string_view value = flag.substr(flag.find('=') + 1), name = flag.substr(0, flag.size() - value.size());
-    if (name == "-march=")
-        processor_.select_architecture(value);
-    else if (name == "-mcpu=")
-        processor_.select_cpu(value);
-    else if (name == "-mfpu=")
-        processor_.select_fpu(value);
-    else if (flag == "-mthumb")
-        state |= in_thumb;
-    else if (flag == "-mthumb-interwork")
-        interworks_ = true;
-    else if (flag == "--fix-v4bx")
-        fixes_bx_ = true;
-    else if (name == "-meabi=" && (value == "4" || value == "5"))
-        eabi_version_ = value[0] - '0';
-    else if (name == "-mimplicit-it=" && (value == "always" || value == "thumb" || value == "arm" || value == "never"))
-        implicit_it_ = value == "always" || value == "thumb";
-    else if (name == "-mfp16-format=" && (value == "ieee" || value == "alternative"))
-        attributes_.set_half_format(value == "ieee");
-    else if (std::find(std::begin(without_effect), std::end(without_effect), flag) == std::end(without_effect))
-        fail({}, "the ARM target does not support `{}`", flag);
-}
-
 void ArmEncoder::settings_changed() {
-    static constexpr CodeMode modes[] = {
-        {"$a", 4, a32_moves}, {"$a", 4, a32_hints}, {"$t", 2, thumb_moves}, {"$t", 2, thumb_hints}};
+    static constexpr CodeMode modes[] = {{"$a", 4, false}, {"$t", 2, true}};
     Features features = processor_.features() | (fixes_bx_ ? feature::v4t : 0);
     bool is_open = !processor_.architecture();
     if (is_open && line.options().preferences.whole_instruction_set)
@@ -108,7 +65,8 @@ void ArmEncoder::settings_changed() {
     bool may_predate_v5 =
         !(features & (is_open ? feature::a32_nop : feature::v5)) || (claimed && !(claimed->features & feature::v5));
     marks_bx_ = convention() == Convention::gnu && may_predate_v5;
-    mode = &modes[2 * is_thumb() + bool(features & (is_thumb() ? feature::thumb_nop : feature::a32_nop))];
+    mode = &modes[is_thumb()];
+    traits.swaps_words_of_double = processor_.has_fpa_doubles();
 
     bool is_fasm = convention() == Convention::fasm, is_restricted = !(state & in_unified) && !is_fasm;
     circumstances_ = (state & in_unified ? rule::unified : rule::divided) | (is_restricted ? 0 : rule::unrestricted);
@@ -285,9 +243,19 @@ void ArmEncoder::select_syntax(Scanner& operands) const {
 }
 
 void ArmEncoder::select_half_format(Scanner& operands) {
-    if (!operands.accept_name("ieee"))
-        operands.fail_expected("`ieee`, the only format that tenon writes");
-    attributes_.set_half_format(true);
+    bool is_ieee = operands.accept_name("ieee");
+    if (!is_ieee && !operands.accept_name("alternative"))
+        operands.fail_expected("`ieee` or `alternative`");
+    if (!has_half_format_)
+        set_half_format(is_ieee);
+    else if (is_ieee == traits.half_has_no_infinity)
+        as->warn(line.statement(), "an object has one format of half precision, so the earlier choice stays");
+}
+
+void ArmEncoder::set_half_format(bool is_ieee) {
+    has_half_format_ = true;
+    traits.half_has_no_infinity = !is_ieee;
+    attributes_.set_half_format(is_ieee);
 }
 
 void ArmEncoder::mark_descriptor_sequence(Scanner& operands) const {
@@ -314,6 +282,8 @@ void ArmEncoder::on_label(SymbolId label) const {
 void ArmEncoder::on_end_of_source() {
     if (state & it_bits)
         as->report({as->state_changed_at(), "the source ends inside this IT block"});
+    for (const auto& [section, block] : *interrupted_blocks_)
+        as->report({block.location, "the section ends inside this IT block"});
     unwind_->on_end_of_source();
 }
 
@@ -321,6 +291,7 @@ void ArmEncoder::on_layout_done() {
     if (line.options().preferences.whole_instruction_set)
         processor_.reopen_stand_ins();
     attributes_.write(*as, processor_, features_used.all());
+    update_architecture_note(*as, features_of_flags_);
 }
 
 uint32_t ArmEncoder::elf_flags() const { return uint32_t{eabi_version_} << 24; }

@@ -23,6 +23,12 @@ bool ArmEncoder::parse(Scanner& text, Instruction& instruction) const {
             text = start;
             return false;
         }
+        // Old compilers marked a label of data in Thumb code as `name/data:`.
+        if (is_thumb() && !name.empty() && begins_with({start.at, text_padding}, "/data:")) {
+            as->label(as->symbol_copying_name(name), name);
+            text.at = start.at + std::string_view("/data:").size();
+            return !text.done() && parse(text, instruction = {});
+        }
         if (!row)
             fail_unknown(name);
     }
@@ -57,6 +63,9 @@ Register ArmEncoder::find_register(std::string_view name) const {
 }
 
 unsigned ArmEncoder::dwarf_register(Scanner& text) const {
+    constexpr unsigned return_address_code = 143;
+    if (text.accept_name("ra_auth_code"))
+        return return_address_code;
     Operand operand;
     if (!Parser(line, aliases_, text).accept_register(operand, core_class | single_class | double_class))
         text.fail_expected("a register");
@@ -135,7 +144,7 @@ void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bo
         as->warn(instruction.location, match.remark);
     }
     if (match.target)
-        return lay_down_with_target(instruction, match, wider_form(instruction, match, in_block));
+        return lay_down_with_target(instruction, match, in_block);
     if (match.postponed) [[unlikely]]
         return postpone(instruction, match, in_block);
     if (match.outgrew_narrow && !line.options().passes)
@@ -149,7 +158,10 @@ void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bo
     }
 }
 
-void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide) const {
+void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& match, bool in_block) const {
+    if (match.needs & feature::v8_1m) [[unlikely]]
+        return lay_down_with_distances(instruction, match);
+    Match wide = wider_form(instruction, match, in_block);
     uint32_t bits = final_bits(instruction, match, is_thumb());
     const Operand& operand = *match.target;
     Location location = operand.location ? operand.location : instruction.location;
@@ -175,7 +187,7 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
             Mnemonic(instruction.mnemonic) == Mnemonic::adr || Mnemonic(instruction.mnemonic) == Mnemonic::adrl;
         bool is_known = is_adr && target.plus && is_thumb_function(as[target.plus]);
         if (is_adr && (convention() != Convention::gnu ||
-                       (is_thumb() ? is_known || match.form->size == 2 : is_known && interworks_)))
+                       (is_thumb() ? wide.form || (is_known && match.form->size == 4) : is_known && interworks_)))
             flags |= takes_thumb_bit;
     }
 
@@ -190,11 +202,35 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
     else if (type == R_ARM_CALL && is_conditional(instruction))
         type = R_ARM_JUMP24;
 
-    put(bits, match.form->size, is_thumb());
+    if (match.postponed) [[unlikely]]
+        postpone(instruction, match, in_block);
+    else
+        put(bits, match.form->size, is_thumb());
     // The second half of `adrl` adds to the result of the first.
     if (type == address_pair)
         put((bits & ~0xf0000) | (bits & 0xf000) << 4, 4, false);
     line.fixup(type, target, type == address_pair ? 8 : match.form->size, location, flags);
+}
+
+// The loops and announced branches of Armv8.1-M have up to three labels. A number stands for a distance from the PC.
+void ArmEncoder::lay_down_with_distances(const Instruction& instruction, const Match& match) const {
+    Value here = as->here(), first;
+    put(match.bits, 4, true);
+    for (unsigned i = 0; i < instruction.operand_count; ++i) {
+        const Operand& operand = instruction.operands[i];
+        const Slot& slot = slot_table[match.form->slots[i]];
+        if (slot.kind != SlotKind::label && slot.kind != SlotKind::branch)
+            continue;
+        Value target = operand.value.is_constant() && !line.has_origin()
+                           ? line.combine(Operator::add, here, operand.value, operand.location)
+                           : line.combine(Operator::subtract, operand.value, 4, operand.location);
+        first = i ? first : target;
+        if (slot.relocation == branch_width)
+            line.fixup(branch_width, line.combine(Operator::subtract, target, first, operand.location), 4,
+                       operand.location);
+        else
+            line.fixup(slot.relocation, target, 4, operand.location, slot.kind == SlotKind::label ? local_target : 0);
+    }
 }
 
 // The instruction is kept, and its number goes into the fixup's flags and into the bytes that wait for it.
@@ -202,8 +238,11 @@ void ArmEncoder::postpone(const Instruction& instruction, const Match& match, bo
     unsigned size = match.form->size;
     size_t number = postponed_->size();
     postponed_->push_back({instruction, context(in_block)});
+    Instruction& kept = postponed_->back().instruction;
     if (is_thumb())
-        postponed_->back().instruction.flags |= size == 2 ? narrow : wide;
+        kept.flags |= size == 2 ? narrow : wide;
+    if (match.target) // It gets a fixup of its own.
+        kept.operands[match.target - instruction.operands].value = {};
     line.put(number >> 16, size);
     line.fixup(size == 2 ? postponed_narrow : postponed_wide, {}, size, instruction.location, uint16_t(number));
 }

@@ -32,10 +32,13 @@ public:
     void on_layout_done() override;
     uint32_t elf_flags() const override;
 
+    // it_blocks.cpp
+    void on_enter_section(SectionId section) const override;
+
     // relax.cpp
     unsigned relax(Item& item, const Reach& reach, Steadiness& steady) const override;
     void emit_item(const Item& item, const Reach& reach) const override;
-    void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
+    void pad_code(std::span<uint8_t> padding, uint8_t thumb) const override;
 
     // fixups.cpp
     uint16_t data_fixup(unsigned size, Value value, Location location) const override;
@@ -51,8 +54,6 @@ private:
     enum SymbolFlag : uint8_t { thumb_label = 1, thumb_function = 2 };
     /// For `Fixup::flags`.
     enum FixupFlag : uint16_t { local_target = 1, takes_thumb_bit = 2 };
-    /// For `CodeMode::padding_style`.
-    enum Padding : uint8_t { a32_moves, a32_hints, thumb_moves, thumb_hints };
 
     /// An IT block that the encoder opened itself, and may still extend.
     struct AutomaticBlock {
@@ -75,6 +76,11 @@ private:
         uint32_t bits;
         uint16_t relocation;
     };
+    /// An IT block that waits for the source to come back to its section.
+    struct InterruptedBlock {
+        uint32_t bits;
+        Location location;
+    };
     struct Postponed {
         Instruction instruction;
         Context context;
@@ -94,7 +100,8 @@ private:
     uint32_t final_bits(const Instruction& instruction, const Match& match, bool thumb) const;
     void put(uint32_t bits, unsigned size, bool thumb) const;
     void lay_down(const Instruction& instruction, const Match& match, bool in_block) const;
-    void lay_down_with_target(const Instruction& instruction, const Match& match, const Match& wide) const;
+    void lay_down_with_target(const Instruction& instruction, const Match& match, bool in_block) const;
+    void lay_down_with_distances(const Instruction& instruction, const Match& match) const;
     void postpone(const Instruction& instruction, const Match& match, bool in_block) const;
 
     // fasmarm.cpp
@@ -110,8 +117,10 @@ private:
     void encode_with_automatic_blocks(const Instruction& instruction) const;
     static uint16_t extended_block(uint16_t bits, uint32_t code);
 
+    // flags.cpp
+    void apply_flags();
+
     // directives.cpp
-    void apply_flag(std::string_view flag);
     void settings_changed();
     void switch_mode(bool thumb) const;
     bool define_alias(std::string_view name, Scanner& text) const;
@@ -121,6 +130,7 @@ private:
     void select_width(Scanner& operands) const;
     void select_syntax(Scanner& operands) const;
     void select_half_format(Scanner& operands);
+    void set_half_format(bool is_ieee);
     void mark_descriptor_sequence(Scanner& operands) const;
     void drop_alias(Scanner& operands);
     void raw_instructions(Scanner& operands, unsigned size) const;
@@ -139,15 +149,16 @@ private:
     std::optional<int64_t> distance_to(const Fixup& fixup, bool from_word) const;
     void resolve_postponed(const Fixup& fixup) const;
     void resolve_local(const Fixup& fixup) const;
+    void relocate_to_address(const Fixup& fixup) const;
     void resolve_branch(const Fixup& fixup) const;
     void resolve_data(Fixup fixup) const;
     void resolve_part(const Fixup& fixup, uint16_t addend_type) const;
 
-    Features features_ = 0;
+    Features features_ = 0, features_of_flags_ = 0;
     /// fasmarm's, or 0 for any other source.
     uint64_t classes_ = 0;
     uint32_t circumstances_ = 0;
-    bool implicit_it_ = false, marks_bx_ = false, interworks_ = false, fixes_bx_ = false;
+    bool implicit_it_ = false, marks_bx_ = false, interworks_ = false, fixes_bx_ = false, has_half_format_ = false;
     uint8_t eabi_version_ = 5;
     /// Where the last automatic `it` is in the printed text.
     size_t printed_block_ = 0;
@@ -157,6 +168,7 @@ private:
     Arena alias_names_;
     Unrecorded<bool> next_label_is_function_{line};
     Unrecorded<AutomaticBlock> block_{line};
+    Unrecorded<std::map<SectionId, InterruptedBlock>> interrupted_blocks_{line};
     Unrecorded<UnwindTables> unwind_;
     Unrecorded<std::vector<Postponed>> postponed_{line};
 };

@@ -50,6 +50,7 @@ using Features = __uint128_t;
     row(predres,        "the `predres` extension",                  ".arch_extension predres")                         \
     row(v8r,            "Armv8-R",                                  ".arch armv8-r")                                   \
     row(v8_1m,          "Armv8.1-M",                                ".arch armv8.1-m.main")                            \
+    row(pacbti,         "the `pacbti` extension",                   ".arch_extension pacbti")                          \
     /* These four choose between encodings, and hold only where the source names an architecture. */                   \
     row(low_add,        "Armv6T2 (Thumb-2) or Armv6-M",             ".arch armv7-a")                                   \
     row(before_v6,      "an architecture before Armv6",             ".arch armv5te")                                   \

@@ -28,7 +28,7 @@ void ArmEncoder::finish_symbol(const Symbol& symbol, Object::Symbol& written) co
 
 uint16_t ArmEncoder::data_fixup(unsigned size, Value value, Location location) const {
     // In the order of Modifier, from `plt` on.
-    constexpr uint16_t modified[] = {0,
+    constexpr uint16_t modified[] = {R_ARM_ABS32,
                                      R_ARM_GOT_BREL,
                                      R_ARM_GOTOFF32,
                                      R_ARM_GOT_PREL,
@@ -94,6 +94,8 @@ void ArmEncoder::resolve_postponed(const Fixup& fixup) const {
         if (operand.value.is_constant())
             continue;
         const Symbol& symbol = as[operand.value.plus ? operand.value.plus : operand.value.minus];
+        if (!symbol.is_defined() && find_register(symbol.name()))
+            fail(operand.location, "`{}` is a register, and this operand must be a constant", symbol.name());
         if (!symbol.is_defined())
             fail(operand.location, "`{}` is not defined, and this operand must be a constant", symbol.name());
         throw Error{operand.location, "this operand must be a constant, not an address",
@@ -113,6 +115,13 @@ void ArmEncoder::resolve_local(const Fixup& fixup) const {
     const RelocationKind& kind = (*traits.relocations)[fixup.type];
     const Symbol* symbol = fixup.value.plus ? &as[fixup.value.plus] : nullptr;
     std::optional<int64_t> distance = distance_to(fixup, kind.formula.origin == Origin::place_word);
+    if (symbol && !symbol->is_defined() && find_register(symbol->name()))
+        throw Error{
+            fixup.location, fmt::format("`{}` is a register, and this operand must be an address", symbol->name()),
+            fmt::format("write `[{}]` for the memory that it points to, or copy it with `mov`", symbol->name())};
+    if (!distance && !symbol && !fixup.value.minus)
+        throw Error{fixup.location, "this operand must be a label or an address in brackets, not a number",
+                    "load a number with `mov r0, #1` or `ldr r0, =1`"};
     if (!distance || (symbol && symbol->binding == STB_WEAK))
         throw Error{fixup.location,
                     symbol && !symbol->is_defined() ? fmt::format("`{}` is not defined in this file", symbol->name())
@@ -135,6 +144,24 @@ void ArmEncoder::resolve_local(const Fixup& fixup) const {
                 is_pooled ? "put a `.ltorg` nearer, at a place where execution does not run into it" : ""};
 }
 
+// The address goes in a symbol. An addend is too short for most, and a linker would add it to the address of a veneer.
+void ArmEncoder::relocate_to_address(const Fixup& fixup) const {
+    if (fixup.type == R_ARM_THM_JUMP6)
+        fail(fixup.location, "the target must be a label, a little way ahead");
+    int64_t ahead = fixup.type == R_ARM_CALL || fixup.type == R_ARM_JUMP24 ? 8 : 4;
+    int64_t address = wrapping_add(fixup.value.constant, ahead);
+    if (!fits_either(address, 32))
+        fail(fixup.location, "the address {:#x} does not fit in 32 bits", address);
+    Fixup named = fixup;
+    named.value = -ahead;
+    if (address) {
+        named.value.plus = as->symbol_copying_name(fmt::format("*ABS*{:#x}", uint32_t(address)));
+        as[named.value.plus].kind = SymbolKind::constant;
+        as[named.value.plus].value = uint32_t(address);
+    }
+    as->relocate(named, true);
+}
+
 void ArmEncoder::resolve_branch(const Fixup& fixup) const {
     bool thumb = fixup.type != R_ARM_CALL && fixup.type != R_ARM_JUMP24;
     bool is_call = fixup.type == R_ARM_CALL || fixup.type == R_ARM_THM_CALL;
@@ -144,11 +171,13 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) const {
         const Symbol& symbol = as[id];
         bool is_near = as->section_of(symbol) == as->current_section();
         bool is_fixed = as->is_local_here(symbol) || (is_near && fixup.type == R_ARM_THM_JUMP6) ||
-                        (is_near && fixup.type == R_ARM_THM_JUMP11 && symbol.binding != STB_WEAK &&
-                         ELF32_ST_VISIBILITY(symbol.other));
+                        (is_near && fixup.type == R_ARM_THM_JUMP11 && symbol.binding != STB_WEAK);
         if (is_fixed && is_function(symbol)) {
+            // With no architecture named, the code may be for Armv4T, which has no `blx`.
+            bool is_open = !processor_.architecture() && !line.options().preferences.whole_instruction_set;
+            bool may_exchange = exchanges || (is_call && features_ & feature::v5 && !is_open);
             exchanges = is_thumb_function(symbol) != thumb;
-            is_fixed = symbol.type != STT_GNU_IFUNC && (!exchanges || (is_call && features_ & feature::v5));
+            is_fixed = symbol.type != STT_GNU_IFUNC && (!exchanges || may_exchange);
         }
         if (!is_fixed) {
             // The linker expects the addend of a Thumb `blx` to be a multiple of 4.
@@ -161,7 +190,7 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) const {
     }
     std::optional<int64_t> distance = distance_to(fixup, thumb && exchanges);
     if (!distance)
-        return as->resolve(fixup);
+        return fixup.value.is_constant() ? relocate_to_address(fixup) : as->resolve(fixup);
 
     if (fixup.type == R_ARM_THM_JUMP6 && *distance == -2)
         return store<uint16_t>(place, 0xbf00); // `cbz` cannot reach the next instruction, and has no need to.

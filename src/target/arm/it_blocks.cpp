@@ -27,6 +27,14 @@ void ArmEncoder::advance_block() const {
     state = (state & ~it_bits) | (it & 7 ? (it & 0xe0) | (it << 1 & 0x1f) : 0);
 }
 
+// Each section has a block of its own, so code that is out of line can stand inside one.
+void ArmEncoder::on_enter_section(SectionId section) const {
+    if (state & it_bits)
+        (*interrupted_blocks_)[as->current_section()] = {state & it_bits, as->state_changed_at()};
+    auto resumed = interrupted_blocks_->extract(section);
+    state = (state & ~it_bits) | (resumed ? resumed.mapped().bits : 0);
+}
+
 void ArmEncoder::encode_in_block(const Instruction& instruction) const {
     // The block moves on even after an error, so that one mistake gives one message.
     uint32_t it = state & it_bits, code = it >> 4;

@@ -106,7 +106,8 @@ uint32_t class_of(const Operand& operand) {
     if (rules & rule::base_listed && !listed)
         return object("the narrow form writes the base back unless it is in the list: add `!`", true);
     if (rules & (rule::base_not_listed | rule::loads_list) && listed && updated)
-        return object("the base register is written back, so it must not be in the list", thumb);
+        return object("the base register is written back, so it must not be in the list",
+                      thumb && !(rules & rule::divided));
     if (rules & rule::stores_list && listed && updated && list & (base - 1))
         return object("the base register is written back, so in the list it must be the lowest", false);
     if (rules & rule::loads_list && thumb && (list & 0xc000) == 0xc000)
@@ -120,8 +121,10 @@ uint32_t circumstances_of(const Instruction& instruction, const Context& context
     uint32_t all = context.circumstances;
     bool sets = instruction.flags & set_flags;
     all |= sets ? rule::sets : rule::keeps;
-    if (!context.thumb)
+    if (!context.thumb) {
+        all |= instruction.condition ? 0 : rule::other_condition;
         return instruction.flags & (all & rule::fasm ? narrow : narrow | wide) ? all : all | rule::wide;
+    }
     if (sets != context.in_block || (all & rule::divided && !context.in_block))
         all |= rule::natural;
     if (!(instruction.flags & wide))

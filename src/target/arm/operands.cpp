@@ -190,7 +190,11 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
     case '{':
         if (row.classes & (core_list_class | vector_list_class))
             return register_list(operand, line_.options().preferences.convention == Convention::fasm &&
-                                              form_table[row.begin[0]].set == FormSet::vfp);
+                                                  form_table[row.begin[0]].set == FormSet::vfp
+                                              ? ListKind::in_any_order
+                                              : ListKind::usual);
+        if (!(row.classes & coprocessor_class) && Mnemonic(instruction.mnemonic) != Mnemonic::nop)
+            fail(operand.location, "`{}` takes no list in braces", std::string_view(row));
         ++text_.at;
         number(row, operand);
         return text_.expect('}');
@@ -213,6 +217,12 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
             text_ = ahead;
             return;
         }
+    }
+    // A list may be given by its bits.
+    if (row.classes & core_list_class && index == row.register_operands &&
+        line_.options().preferences.convention == Convention::gnu) {
+        operand = {.kind = OperandKind::list, .reg = r0, .value = list_bits(), .location = operand.location};
+        return;
     }
     auto mnemonic = Mnemonic(instruction.mnemonic);
     if (line_.options().preferences.convention != Convention::fasm || index != 1 || text_.peek() == ':' ||
@@ -282,25 +292,41 @@ void Parser::lane(Operand& operand) {
     text_.expect(']');
 }
 
-// Lists can be joined: `{r0}+{r4}`.
-bool Parser::list_goes_on() {
+int64_t Parser::list_bits() {
+    Location start = text_.location();
+    Value bits = text_.done() || text_.peek() == '#' ? Value() : line_.reader().expression(text_);
+    if (!bits.is_constant() || bits.constant < 1 || bits.constant > 0xffff)
+        fail(start, "expected a list of registers in braces, such as `{{r4, lr}}`");
+    return bits.constant;
+}
+
+// Lists can be joined: `{r0}+{r4}` or `{r0}|0xf0`.
+bool Parser::list_goes_on(Operand& list) {
     if (text_.accept(','))
         return true;
     text_.expect('}');
     if (!text_.accept('+') && !text_.accept('|'))
         return false;
+    if (list.reg.bank == core_bank && text_.peek() != '{') {
+        list.value.constant |= list_bits();
+        return false;
+    }
     text_.expect('{');
     return true;
 }
 
-void Parser::register_list(Operand& operand, bool in_any_order) {
-    constexpr uint32_t listable = core_class | single_class | double_class | quad_class;
+void Parser::register_list(Operand& operand, ListKind kind) {
+    bool is_saved = kind == ListKind::saved;
+    uint32_t listable =
+        core_class | single_class | double_class | quad_class | (is_saved ? coprocessor_register_class : 0);
     text_.expect('{');
     operand.kind = OperandKind::list;
     do {
         Location start = text_.location();
         Operand first, last;
-        if (!accept_register(first, listable))
+        if (is_saved && text_.accept_name("ra_auth_code"))
+            first = arm::operand(ip), lists_return_code_ = true;
+        else if (!accept_register(first, listable))
             text_.fail_expected("a register");
         bool is_range = text_.accept('-');
         if (is_range && !accept_register(last, listable))
@@ -315,12 +341,12 @@ void Parser::register_list(Operand& operand, bool in_any_order) {
             operand.amount = lanes.amount;
         } else if (operand.reg != part.reg || operand.flags != lanes.flags || operand.amount != lanes.amount) {
             fail(text_.since(start), "the registers of a list must be of one kind, with the same lane");
-        } else if (part.reg.bank != core_bank && !in_any_order &&
+        } else if (part.reg.bank != core_bank && kind != ListKind::in_any_order &&
                    (part.value.constant & -part.value.constant) <= operand.value.constant) {
             fail(text_.since(start), "the registers of this list must be in rising order");
         }
         operand.value.constant |= part.value.constant;
-    } while (list_goes_on());
+    } while (list_goes_on(operand));
     if (text_.accept('^'))
         operand.flags |= user_bank;
 }

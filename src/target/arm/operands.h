@@ -24,8 +24,14 @@ public:
     /// Takes a register of one of the classes, with its lane, if there is one.
     bool accept_register(Operand& operand, uint32_t classes);
     Register core_register();
+    enum class ListKind : uint8_t {
+        usual,
+        in_any_order,
+        saved, ///< Of `.save`. It may have iWMMXt's registers, and `ra_auth_code` in the place of ip.
+    };
     /// From `{` on.
-    void register_list(Operand& operand, bool in_any_order = false);
+    void register_list(Operand& operand, ListKind kind = ListKind::usual);
+    bool lists_return_code() const { return lists_return_code_; }
     /// The registers of the last list that ended a range.
     uint32_t range_ends() const { return range_ends_; }
     /// An expression, with or without `#`.
@@ -33,7 +39,8 @@ public:
 
 private:
     void suffixes(const MnemonicRow& row, Instruction& instruction);
-    bool list_goes_on();
+    int64_t list_bits();
+    bool list_goes_on(Operand& list);
     bool usual_operand(const MnemonicRow& row, Instruction& instruction);
     void operand(const MnemonicRow& row, Instruction& instruction);
     void number(const MnemonicRow& row, Operand& operand);
@@ -48,6 +55,7 @@ private:
     const Aliases& aliases_;
     Scanner& text_;
     uint32_t range_ends_ = 0;
+    bool lists_return_code_ = false;
 };
 
 } // namespace tenon::arm

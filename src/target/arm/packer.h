@@ -470,11 +470,13 @@ private:
         return put(number);
     }
 
-    // In the mask, "then" is the condition's own last bit.
+    // With no field of its own, it is that of `it`. In the mask, "then" is the condition's own last bit.
     Misfit it_condition() {
         if (operand_.kind != OperandKind::condition || operand_.value.constant < eq || operand_.value.constant > al)
             return refuse("expected a condition");
         uint32_t code = condition_code(operand_.value.constant), mask = match_.bits & 15;
+        if (slot_.runs[0].width)
+            return operand_.value.constant == al ? refuse("this needs a condition other than `al`") : put(code);
         if (operand_.value.constant == al && !std::has_single_bit(mask))
             return refuse("`al` has no opposite, so its block cannot have an `e`");
         match_.bits ^= code << 4 | (code & 1 ? -(mask & -mask) << 1 & 15 : 0);

@@ -9,6 +9,9 @@ namespace {
 // What the preamble turns on, where the source has the whole instruction set. No one architecture has it all.
 constexpr Features beyond_preamble = feature::before_v6 | feature::swap | feature::m_profile | feature::cmse;
 
+// GNU as has these only in place of what the preamble selects.
+constexpr Features borrowed = feature::old_units | feature::v8_1m;
+
 class OperandPrinter {
 public:
     explicit OperandPrinter(PrintContext& context) : context_(context), out_(context.out) {}
@@ -214,11 +217,10 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                                               : ".w",
                       final_bits(instruction, match, is_thumb()));
 
-    // GNU as has an old unit only in place of the preamble's.
-    Features old_unit = form_table[row_of(instruction).begin[0]].needs & feature::old_units;
-    bool borrows_unit = old_unit && is_open && (convention() == Convention::fasm || processor_.has_every_fpu());
-    if (borrows_unit)
-        append(out, "{}; ", first_feature(match.form ? match.needs & feature::old_units : old_unit).directive);
+    Features rare = form_table[row_of(instruction).begin[0]].needs & borrowed;
+    bool borrows_processor = rare && is_open && (convention() == Convention::fasm || processor_.has_every_fpu());
+    if (borrows_processor)
+        append(out, "{}; ", first_feature(match.form ? match.needs & borrowed : rare).directive);
 
     // The divided syntax would want the condition in the middle of these mnemonics.
     std::string_view name = row_of(instruction);
@@ -226,8 +228,7 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                       (name.size() > 3 && (name.starts_with("ld") || name.starts_with("st") || name == "swpb"));
     bool borrows_unified = has_suffix && instruction.condition != unconditional && !is_thumb() && !(state & in_unified);
     out += borrows_unified ? ".syntax unified; " : "";
-    if (old_unit & (feature::fpa | feature::fpa2) || name == "tstp" || name == "teqp" || name == "cmpp" ||
-        name == "cmnp")
+    if (rare & (feature::fpa | feature::fpa2) || name == "tstp" || name == "teqp" || name == "cmpp" || name == "cmnp")
         append(out, "{}{}{}", name.substr(0, 3), condition_name(instruction.condition), name.substr(3));
     else
         append(out, "{}{}{}", name, instruction.flags & set_flags ? "s" : "", condition_name(instruction.condition));
@@ -238,7 +239,9 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
     for (unsigned i = 0; i < instruction.operand_count; ++i) {
         const Operand& operand = instruction.operands[i];
         out += i ? ", " : " ";
-        bool is_label = match.target == &original.operands[i] && !is_prefix(operand.value.modifier);
+        bool is_label = (match.target == &original.operands[i] ||
+                         (match.needs & feature::v8_1m && operand.kind == OperandKind::immediate)) &&
+                        !is_prefix(operand.value.modifier);
         bool is_coprocessor = i == 0 && row_of(instruction).classes & coprocessor_class;
         std::optional<uint64_t> origin = as->origin();
         if (is_label && origin && operand.value.is_constant() && !(operand.flags & is_literal))
@@ -249,7 +252,7 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
             OperandPrinter(printer).operand(operand, is_label || is_coprocessor);
     }
     out += borrows_unified ? "; .syntax divided" : "";
-    if (borrows_unit)
+    if (borrows_processor)
         append(out, "; {}", Processor::stand_ins);
 }
 

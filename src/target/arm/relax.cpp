@@ -105,16 +105,18 @@ void ArmEncoder::emit_item(const Item& item, const Reach& reach) const {
 }
 
 // Zeros up to an instruction's boundary, and then no-ops. As with GNU as, whole multiples of 64 bytes are zeros too.
-void ArmEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) const {
+// The kind of no-op is for the processor that the object's attributes name.
+void ArmEncoder::pad_code(std::span<uint8_t> padding, uint8_t thumb) const {
+    bool has_hints = features_ & (thumb ? feature::thumb_nop : feature::a32_nop);
     std::fill(padding.begin(), padding.end(), 0);
-    size_t size = padding.size() % 64, at = size % (style < thumb_moves ? 4 : 2);
-    if (style == thumb_hints && (size - at) % 4) {
+    size_t size = padding.size() % 64, at = size % (thumb ? 2 : 4);
+    if (thumb && has_hints && (size - at) % 4) {
         store<uint16_t>(&padding[at], 0xbf00);
         at += 2;
     }
-    constexpr uint32_t no_ops[] = {0xe1a00000, 0xe320f000, 0x46c0, swap_halves(0xf3af8000)};
-    for (unsigned step = style == thumb_moves ? 2 : 4; at < size; at += step)
-        store_sized(&padding[at], no_ops[style], step);
+    constexpr uint32_t no_ops[2][2] = {{0xe1a00000, 0xe320f000}, {0x46c0, swap_halves(0xf3af8000)}};
+    for (unsigned step = thumb && !has_hints ? 2 : 4; at < size; at += step)
+        store_sized(&padding[at], no_ops[thumb][has_hints], step);
 }
 
 } // namespace tenon::arm

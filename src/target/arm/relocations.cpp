@@ -15,6 +15,10 @@ constexpr Field thumb_move16{4, {{{0, 8, 16}, {8, 3, 28}, {11, 1, 10}, {12, 4, 0
 constexpr Field thumb_branch8{2, {{{1, 8, 0}}}}, thumb_branch11{2, {{{1, 11, 0}}}};
 constexpr Field thumb_branch19{4, {{{1, 11, 16}, {12, 6, 0}, {18, 1, 29}, {19, 1, 27}, {20, 1, 10}}}};
 constexpr Field thumb_offset5{2, {{{2, 5, 6}}}};
+constexpr Field announced_point{4, {{{1, 4, 7}}}}, announced_width{4, {{{2, 1, 1}}}};
+template <uint8_t upper_bits>
+constexpr Field announced_target{4, {{{1, 1, 27}, {2, 10, 17}, {12, upper_bits, 0}}}};
+constexpr Field loop_forward{4, {{{1, 1, 27}, {2, 10, 17}}}};
 
 uint32_t load_wide(const uint8_t* place) { return swap_halves(load<uint32_t>(place)); }
 uint32_t magnitude(int64_t value) { return value < 0 ? -uint32_t(value) : uint32_t(value); }
@@ -71,6 +75,11 @@ constexpr Field thumb_branch24{
         uint32_t i1 = bits(word, 13, 1) == sign, i2 = bits(word, 11, 1) == sign;
         return sign_extend(sign << 24 | i1 << 23 | i2 << 22 | bits(word, 16, 10) << 12 | bits(word, 0, 11) << 1, 25);
     }};
+
+constexpr Field loop_backward{4, {}, [](uint8_t* place, int64_t value) {
+                                  return replace_bits(place, true, 0xffe,
+                                                      bits(-value, 1, 1) << 11 | bits(-value, 2, 10) << 1);
+                              }};
 
 // These two only reach forward, so the ABI lets the addend -4 wrap around.
 constexpr Field thumb_branch6{2,
@@ -212,6 +221,9 @@ constexpr RelocationKind relocation_rows[] = {
     {TYPE(R_ARM_THM_JUMP11),        relative,                         &thumb_branch11,         signed_bits(12)},
     {TYPE(R_ARM_THM_JUMP8),         relative,                         &thumb_branch8,          signed_bits(9)},
     {TYPE(R_ARM_THM_JUMP6),         relative,                         &thumb_branch6,          unsigned_bits(7)},
+    {TYPE(R_ARM_THM_BF12),          relative,                         &announced_target<1>,    signed_bits(13)},
+    {TYPE(R_ARM_THM_BF16),          relative,                         &announced_target<5>,    signed_bits(17)},
+    {TYPE(R_ARM_THM_BF18),          relative,                         &announced_target<7>,    signed_bits(19)},
 
     {TYPE(R_ARM_MOVW_ABS_NC),       absolute,                         &move16,                 any_value,       1, named},
     {TYPE(R_ARM_MOVT_ABS),          absolute,                         &move_top,               any_value,       1, named},
@@ -304,6 +316,10 @@ constexpr RelocationKind relocation_rows[] = {
     {thumb_half_offset, "offset",   from_word,                        &offset<0, 0xff, 2, true>, within(510),   2, internal},
     {byte_offset,       "offset",   relative,                         &offset<0, 0xff>,        within(255),     1, internal},
     {thumb_byte_offset, "offset",   from_word,                        &offset<0, 0xff, 1, true>, within(255),   1, internal},
+    {branch_point,      "branch",   relative,                         &announced_point,        {2, 30},         2, internal},
+    {branch_width,      "size",     absolute,                         &announced_width,        {2, 4},          2, internal},
+    {loop_end,          "loop",     relative,                         &loop_forward,           {0, 4094},       2, internal},
+    {loop_start,        "loop",     relative,                         &loop_backward,          {-4094, 0},      2, internal},
     {address_pair,      "adrl",     relative,                         &sum_pair,               any_value,       1, internal},
     {data64,            "64-bit data", absolute,                      &field64,                any_value,       1, internal},
     {postponed_narrow,  "operand",  absolute,                         &field16,                any_value,       1, internal},

@@ -19,12 +19,19 @@ enum : uint16_t {
     R_ARM_THM_ALU_ABS_G1_NC = 133,
     R_ARM_THM_ALU_ABS_G2_NC = 134,
     R_ARM_THM_ALU_ABS_G3 = 135,
+    R_ARM_THM_BF16 = 136,
+    R_ARM_THM_BF12 = 137,
+    R_ARM_THM_BF18 = 138,
 
     thumb_word_offset = RelocationTable::first_private_type, ///< Of `vldr`, `ldc` and `ldrd`.
     half_offset,                                             ///< Of `vldr.16`.
     thumb_half_offset,
     byte_offset, ///< Of `wldrb` and `wldrh`.
     thumb_byte_offset,
+    branch_point, ///< The branch that `bf` announces.
+    branch_width, ///< The size of that branch, for `bfcsel`.
+    loop_end,
+    loop_start,
     address_pair, ///< The two instructions of `adrl`.
     data64,
     postponed_narrow, ///< An instruction that is encoded again once its operands are known.

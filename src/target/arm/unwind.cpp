@@ -18,6 +18,7 @@ bool UnwindTables::directive(std::string_view name, Scanner& operands) {
         {".save", &UnwindTables::save},                  {".vsave", &UnwindTables::vector_save},
         {".pad", &UnwindTables::pad},                    {".movsp", &UnwindTables::move_sp},
         {".setfp", &UnwindTables::set_fp},               {".unwind_raw", &UnwindTables::raw},
+        {".pacspval", &UnwindTables::signs_with_sp},
     };
     // clang-format on
     static constexpr NameTable table(rows);
@@ -122,14 +123,20 @@ void UnwindTables::save(Scanner& operands) {
     Scanner start = operands;
     Operand list;
     Parser parser(Recorder(as_), aliases_, operands);
-    parser.register_list(list);
+    parser.register_list(list, Parser::ListKind::saved);
+    if (list.reg.bank == wr_bank || list.reg.bank == wc_bank)
+        return save_wmmx(list);
     if (list.reg.bank == core_bank) {
         // GNU as starts a new opcode after each range. The highest registers were pushed first.
         auto registers = uint32_t(list.value.constant);
-        for (uint32_t ends = parser.range_ends(); registers;) {
+        uint32_t return_code = parser.lists_return_code() ? 1 << ip.number : 0;
+        for (uint32_t ends = parser.range_ends() | return_code | return_code >> 1; registers;) {
             uint32_t top = std::bit_floor(registers), lower_ends = ends & (top - 1);
             uint32_t part = registers & ~uint32_t(low_mask(std::bit_width(lower_ends)));
-            save_core(part);
+            if (part == return_code)
+                add({0xb4}), function_.frame_size += 4;
+            else
+                save_core(part);
             registers &= ~part;
         }
         return;
@@ -145,6 +152,38 @@ void UnwindTables::save(Scanner& operands) {
         add({0xb3, first << 4 | (count - 1)});
     function_.frame_size += 8 * count + 4;
 }
+
+void UnwindTables::save_wmmx(const Operand& list) {
+    auto registers = uint32_t(list.value.constant);
+    if (list.reg.bank == wc_bank) {
+        if (registers & 0xff)
+            fail({}, "of the control registers, only wcgr0 to wcgr3 can be restored");
+        add({0xc7, registers >> 8});
+        function_.frame_size += 4 * std::popcount(registers);
+        return;
+    }
+    function_.frame_size += 8 * std::popcount(registers);
+    // Each is pushed by an instruction of its own, so a run may go on from the `.save` before.
+    WmmxRun& run = function_.wmmx_run;
+    if (run.end == function_.opcodes.size() && !function_.pending &&
+        std::bit_floor(registers) << 1 == (run.registers & -run.registers)) {
+        function_.opcodes.resize(run.start);
+        registers |= run.registers;
+    }
+    while (registers) {
+        uint32_t last = std::bit_width(registers) - 1, first = last + 1 - std::countl_one(registers << (31 - last));
+        flush_pending();
+        run = {registers & ~uint32_t(low_mask(first)), function_.opcodes.size()};
+        if (first == 10)
+            add({0xc0 | (last - first)});
+        else
+            add({0xc6, first << 4 | (last - first)});
+        run.end = function_.opcodes.size();
+        registers &= ~run.registers;
+    }
+}
+
+void UnwindTables::signs_with_sp(Scanner&) { add({0xb5}); }
 
 void UnwindTables::save_core(uint32_t list) {
     // `mov ip, sp` and then a push of ip is a push of the old sp.

@@ -15,6 +15,11 @@ public:
     void on_end_of_source();
 
 private:
+    /// The iWMMXt registers of one opcode, and where that is among the function's.
+    struct WmmxRun {
+        uint32_t registers = 0;
+        size_t start = 0, end = 0;
+    };
     struct Function {
         Location location = nullptr;
         SymbolId start = 0, personality = 0, table = 0;
@@ -30,6 +35,7 @@ private:
         Register frame_register = sp;
         int64_t frame_offset = 0;
         bool uses_frame_register = false, just_moved_sp = false;
+        WmmxRun wmmx_run;
     };
 
     void start(Scanner& operands);
@@ -44,7 +50,9 @@ private:
     void move_sp(Scanner& operands);
     void set_fp(Scanner& operands);
     void raw(Scanner& operands);
+    void signs_with_sp(Scanner& operands);
 
+    void save_wmmx(const Operand& list);
     void save_core(uint32_t list);
     uint32_t read_doubles(Scanner& operands);
     int64_t read_offset(Scanner& operands);

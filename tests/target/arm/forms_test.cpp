@@ -89,7 +89,8 @@ TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {
     if (!GetParam())
         architectures = architectures + Words{"armv1", "armv2", "armv3", "armv4xm"};
     if (GetParam())
-        architectures = architectures + Words{"armv6s-m", "armv7-m", "armv7e-m", "armv8-m.base", "armv8-m.main"};
+        architectures =
+            architectures + Words{"armv6s-m", "armv7-m", "armv7e-m", "armv8-m.base", "armv8-m.main", "armv8.1-m.main"};
     auto compare = [&](const std::string& settings, const Words& lines) {
         Setting setting = {Target::arm, ".syntax unified; " + settings + "; " + mode(), quiet};
         Words taken = comparable(setting, lines, false);
