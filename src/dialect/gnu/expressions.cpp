@@ -163,6 +163,23 @@ Value Expressions::expression(Scanner& text) {
     return starts_infix[uint8_t(text.peek())] ? operations(text, first, 0) : first;
 }
 
+// A macro tests its arguments with `.if \name == other`, where both may be names that nothing defines.
+bool Expressions::are_bare_names(Operator op, Value left, Value right) {
+    auto is_bare = [&](Value value) {
+        return value == Value::of(value.plus) && as[value.plus].kind == SymbolKind::undefined;
+    };
+    return (op == Operator::equal || op == Operator::not_equal) && left.plus && right.plus && *in_condition_ &&
+           is_bare(left) && is_bare(right);
+}
+
+int64_t Expressions::condition(Scanner& text) {
+    struct Inside {
+        bool& flag;
+        ~Inside() { flag = false; }
+    } inside{* in_condition_ = true};
+    return as->read_constant(text);
+}
+
 Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
     for (const Infix* infix; (infix = peek_infix(text, is_intel())) && infix->rank > lowest_rank;) {
         Location place = text.at;
@@ -176,6 +193,8 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
             right = operations(text, right, infix->rank);
         if (infix->inverts_right)
             right = line.combine(Operator::bit_xor, right, -1, place);
+        if (infix->rank == comparison_rank && are_bare_names(infix->op, left, right))
+            left = left == right, right = 1;
         left = line.combine(infix->op, left, right, place);
         if (infix->rank == comparison_rank) // True is all ones.
             left = line.combine(Operator::subtract, 0, left, place);

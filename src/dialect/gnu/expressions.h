@@ -42,6 +42,8 @@ public:
     /// Plain or quoted. Throws if there is none.
     std::string_view symbol_name(Scanner& text) override;
 
+    /// Reads the operand of `.if`.
+    int64_t condition(Scanner& text);
     /// Reads a whole number of up to 128 bits, as `.octa` needs.
     __uint128_t number(Scanner& text);
     /// The symbol for the label `digits:`, which is about to be defined.
@@ -81,6 +83,7 @@ private:
         uint64_t times_read = 0;
     };
 
+    bool are_bare_names(Operator op, Value left, Value right);
     Value operations(Scanner& text, Value left, int lowest_rank);
     LinearValue address_operations(Scanner& text, LinearValue left, int lowest_rank, LinearValue::Words& words);
     LinearValue address_term(Scanner& text, LinearValue::Words& words);
@@ -98,6 +101,7 @@ private:
     Unrecorded<NameMap<NumericLabel>> numeric_labels_{line};
     Keyed<IndirectNames> indirect_{line};
     Unrecorded<TextDefinitions> as_text_{line};
+    Unrecorded<bool> in_condition_{line};
     /// It is 0 between expressions.
     uint32_t depth_ = 0;
 };

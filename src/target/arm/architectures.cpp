@@ -25,7 +25,7 @@ constexpr Features armv7ve = armv7a | idiv | mp | security | virtualization;
 constexpr Features armv8 = (armv7ve | v8 | acquire) & ~swap, armv8_1 = armv8 | crc | pan | rdma,
                    armv8_2 = armv8_1 | ras;
 constexpr Features armv8_3 = armv8_2 | complex, armv8_4 = armv8_3 | dotprod, armv8_5 = armv8_4 | sb | predres;
-constexpr Features armv6m = thumb | v4t | v5 | v6 | system | thumb_hints | barriers | m_profile | low_add;
+constexpr Features armv6m = thumb | v4t | v5 | v6 | system | thumb_hints | barriers | m_profile | low_add | a32_nop;
 constexpr Features armv7 = armv6m | thumb2 | v5te | v7, armv7m = armv7 | divide;
 constexpr Features armv8m_base = armv6m | baseline | divide | acquire | cmse, armv8m = armv8m_base | armv7m;
 

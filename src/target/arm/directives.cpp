@@ -57,7 +57,7 @@ void ArmEncoder::settings_changed() {
         features |= feature::a32_nop | feature::thumb_nop | feature::low_add;
     // GNU as lets any FPU convert half precision, and sources rely on that.
     features |= features & feature::vfp ? feature::half : 0;
-    if (is_thumb() && !(features & feature::v6t2))
+    if (!(features & (is_thumb() ? feature::v6t2 : feature::a32)))
         features &= ~(feature::coprocessors | feature::any_fpu);
     features_ = features & ~(classes_ ? features_outside(classes_) : 0);
     // A linker can replace a marked `bx` for Armv4.

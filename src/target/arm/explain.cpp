@@ -207,8 +207,9 @@ private:
             Features own = attempt.match.needs & ~context_.features;
             missing = count_of(own) < count_of(missing) && !(own & feature::preferences) ? own : missing;
         }
-        if (context_.thumb && missing & feature::any_fpu && !(context_.features & feature::v6t2))
-            missing = feature::v6t2;
+        if (Features carrier = context_.thumb ? feature::v6t2 : feature::a32;
+            missing & (feature::any_fpu | feature::coprocessors) && !(context_.features & carrier))
+            missing = carrier;
         const FeatureName& feature = first_feature(missing);
         if (missing == feature::v8 && !(closest_[0].form->needs & feature::v8))
             return {instruction_.location, fmt::format("before Armv8-A, Thumb's `{}` cannot use sp here", name_)};
