@@ -42,14 +42,16 @@ struct Argument {
     enum Kind : uint8_t { integer, symbol, reg, operand, condition, x86_condition, arm_condition };
 
     Kind kind;
-    /// A register's bank, or a condition.
+    /// A register's bank, or a condition. For an integer, 1 if a branch takes it as an address and not as a distance.
     uint8_t detail = 0;
     uint8_t number = 0;
     const Operand* whole = nullptr;
     Value value = {};
 
-    Argument(std::integral auto constant) : kind(integer), value(static_cast<int64_t>(constant)) {}
-    Argument(Value given) : kind(given.is_constant() ? integer : symbol), value(given) {}
+    Argument(std::integral auto constant)
+        : kind(integer), detail(static_cast<int64_t>(constant) != static_cast<int32_t>(constant)),
+          value(static_cast<int64_t>(constant)) {}
+    Argument(Value given) : kind(given.is_constant() ? integer : symbol), detail(given.is_constant()), value(given) {}
     Argument(Label label) : kind(symbol), value(label) {}
     Argument(Register given) : kind(reg), detail(given.bank), number(given.number) {}
     Argument(const Operand& given) : kind(operand), whole(&given) {}

@@ -18,6 +18,8 @@ struct Preferences {
     bool whole_instruction_set = false;
     /// With the GNU convention, start in Intel syntax without `%` where the target has it.
     bool intel_syntax = false;
+    /// In GNU source, `;` starts a comment instead of the next statement.
+    bool semicolon_starts_comment = false;
     /// Choose short encodings that the source did not name, where that is optional.
     bool compress = true;
     /// Leave distances open for a linker that shortens code.

@@ -2,6 +2,7 @@
 #include "cli/dependencies.h"
 #include "cli/listing.h"
 #include "cli/options.h"
+#include "dialect/advice.h"
 #include "dialect/dialect.h"
 #include "object/elf_writer.h"
 #include "object/machine.h"
@@ -139,10 +140,14 @@ int as_command(Invocation& call) {
     StatementLog log(assembler);
     if (!job.listing_file.empty())
         assembler.add_observer(log);
-    gnu::assemble(assembler, texts, job.source);
-    Object object = assembler.finish();
-    if (call.diagnostics.has_errors())
+    Object object;
+    if (!call.diagnostics.attempt([&] {
+            gnu::assemble(assembler, texts, job.source);
+            object = assembler.finish();
+        })) {
+        add_advice(assembler, Dialect::gnu, encoder_factory);
         return 1;
+    }
 
     check_outputs(std::array{job.output, job.dependency_file, job.listing_file}, sources.paths());
     if (!job.dependency_file.empty())

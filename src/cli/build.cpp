@@ -140,6 +140,10 @@ LinkResult Build::link_to(const std::string& output) {
         if (input.object)
             input.ranges = unit++->listing.ranges;
     link.output = output;
+    link.explain_undefined = [this](std::string_view name, Error& error) {
+        std::ignore =
+            std::ranges::any_of(units_, [&](const SourceUnit& one) { return one.explain_undefined(name, error); });
+    };
     LinkResult result = tenon::link(link, diagnostics_);
     print(result.report);
     return result;

@@ -13,12 +13,11 @@ int encode_command(Invocation& call) {
         return 0;
     SourceUnit unit("<text>", options->dialect.value_or(Dialect::gnu));
     unit.text.emplace();
+    unit.is_snippet = true;
     for (const LinkInput& input : options->link.inputs)
         *unit.text += input.name + "\n";
     AssemblerOptions& assembler = options->assembler;
     assembler.target = call.target.value_or(host_target);
-    assembler.preferences.intel_syntax =
-        options->intel_syntax.value_or(unit.text->find_first_of("%$") == std::string::npos);
     assembler.preferences.linker_relaxation = false;
     assembler.preferences.self_contained = true;
     unit.assemble(*options, false);

@@ -3,6 +3,7 @@
 #include "cli/listing.h"
 #include "cli/nasm_options.h"
 #include "cli/paths.h"
+#include "dialect/advice.h"
 #include "object/elf_writer.h"
 #include "object/flat_image.h"
 #include "target/targets.h"
@@ -88,7 +89,7 @@ private:
         assembler_.file_name(options_.input);
         Object object = assembler_.finish();
         if (diagnostics_.has_errors())
-            return;
+            return add_advice(assembler_, Dialect::nasm, encoder_factory);
         listing_ = Listing(assembler_, log, object);
         if (options_.settings.flat)
             return make_flat(object);

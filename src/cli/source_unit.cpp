@@ -2,8 +2,10 @@
 
 #include "cli/paths.h"
 #include "cli/preprocess.h"
+#include "dialect/advice.h"
 #include "dialect/fasm/fasm.h"
 #include "dialect/nasm/nasm.h"
+#include "dialect/textbook.h"
 #include "emit/printer.h"
 #include "support/heap.h"
 #include "target/targets.h"
@@ -54,7 +56,7 @@ std::string_view SourceUnit::load(const BuildOptions& options) {
 
 void SourceUnit::assemble(const BuildOptions& options, bool standalone) {
     diagnostics = std::make_unique<Diagnostics>();
-    diagnostics->attempt([&] { run_dialect(options, standalone); });
+    diagnostics->attempt([&] { run(options, standalone); });
     files_read = diagnostics->sources.paths();
     if (is_preprocessed())
         files_read.insert(files_read.begin(), path);
@@ -63,20 +65,58 @@ void SourceUnit::assemble(const BuildOptions& options, bool standalone) {
             files_read.push_back(file);
 }
 
-void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
-    std::string_view source = load(options);
-    if (options.source.reads_ahead && source.size() > smallest_source_for_huge_heap)
-        use_huge_heap();
+bool SourceUnit::explain_undefined(std::string_view name, Error& error) const {
+    auto mention = std::find(undefined_names_.begin(), undefined_names_.end(), name);
+    if (mention == undefined_names_.end())
+        return false;
+    error.span = *mention;
+    if (dialect == Dialect::gnu)
+        if (std::string advice = advice_for_undefined(name, source_, object.target, encoder_factory(object.target));
+            !advice.empty())
+            error.note = std::move(advice);
+    return true;
+}
+
+AssemblerOptions SourceUnit::assembler_options(const BuildOptions& options) const {
     AssemblerOptions chosen = options.assembler;
     configure_dialect(dialect, chosen);
+    if (dialect != Dialect::gnu || !(is_snippet || (is_x86(chosen.target) && options.intel_syntax == true)))
+        return chosen;
+    Diagnostics unheard;
+    Assembler sample(chosen, encoder_factory(chosen.target), unheard);
+    auto looks_like_intel = [&] { return has_only_bare_registers(source_, sample.encoder()); };
+    Preferences& reading = chosen.preferences;
+    if (is_snippet)
+        reading.intel_syntax =
+            options.intel_syntax.value_or(source_.find_first_of("%$") == source_.npos || looks_like_intel());
+    else // With `-S`, the option is about the output, so the source must speak for itself.
+        reading.intel_syntax =
+            options.product != Product::text || (!has_syntax_directive(source_) && looks_like_intel());
+    // Source that names its own syntax was written for GNU as, and may have several statements on a line.
+    reading.semicolon_starts_comment = is_snippet || has_syntax_directive(source_)
+                                           ? has_semicolon_comments(source_, sample.encoder())
+                                           : reading.intel_syntax;
+    return chosen;
+}
+
+void SourceUnit::run(const BuildOptions& options, bool standalone) {
+    source_ = load(options);
+    if (options.source.reads_ahead && source_.size() > smallest_source_for_huge_heap)
+        use_huge_heap();
+    AssemblerOptions chosen = assembler_options(options);
     bool is_nasm_image = dialect == Dialect::nasm && standalone && options.link.format != FileFormat::elf &&
-                         is_x86(chosen.target) && has_origin_line(source);
+                         is_x86(chosen.target) && has_origin_line(source_);
     if (is_nasm_image) { // As in `nasm -f bin`, where any `bits` will do.
         chosen.target = Target::x86_64;
         chosen.stack = AssemblerOptions::Stack::unmarked;
         chosen.canonical_order = false;
     }
     Assembler assembler(chosen, encoder_factory(chosen.target), *diagnostics);
+    if (!diagnostics->attempt([&] { run_dialect(assembler, options, standalone, is_nasm_image); }))
+        add_advice(assembler, dialect, encoder_factory);
+}
+
+void SourceUnit::run_dialect(Assembler& assembler, const BuildOptions& options, bool standalone, bool is_nasm_image) {
     Printer printer(assembler, options.intel_syntax.value_or(false));
     StatementLog log(assembler);
     if (options.product == Product::text)
@@ -93,7 +133,7 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     if (dialect == Dialect::fasm) {
         bool flat = standalone && options.link.format != FileFormat::elf;
         product =
-            fasm::assemble_file(assembler, source, options.source, flat ? fasm::Format::binary : fasm::Format::object);
+            fasm::assemble_file(assembler, source_, options.source, flat ? fasm::Format::binary : fasm::Format::object);
         if (diagnostics->has_errors())
             return;
         if (!product->side_files.empty())
@@ -102,11 +142,11 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     } else if (is_nasm_image) {
         nasm::Settings settings = nasm::settings_for(options.source);
         settings.flat = true;
-        placement = nasm::assemble(assembler, source, settings);
+        placement = nasm::assemble(assembler, source_, settings);
     } else if (dialect == Dialect::nasm) {
-        nasm::assemble(assembler, source, options.source);
+        nasm::assemble(assembler, source_, options.source);
     } else { // The preprocessor has had the definitions.
-        gnu::assemble(assembler, source,
+        gnu::assemble(assembler, source_,
                       is_preprocessed() ? SourceOptions{options.source.include_folders, {}, options.source.reads_ahead}
                                         : options.source);
     }
@@ -114,6 +154,10 @@ void SourceUnit::run_dialect(const BuildOptions& options, bool standalone) {
     object.name = path;
     if (diagnostics->has_errors())
         return;
+    undefined_names_.clear();
+    for (const Object::Symbol& symbol : std::span(object.symbols).subspan(object.first_global))
+        if (symbol.section == Object::Symbol::undefined)
+            undefined_names_.push_back(assembler[assembler.find_symbol(symbol.name)].name());
     listing = Listing(assembler, log, object);
     if (is_nasm_image) {
         nasm::FlatImage flat = nasm::flat_image(assembler, object, placement);

@@ -17,10 +17,15 @@ public:
     /// Reads the file and assembles it. With `standalone`, the source may describe a whole file of its own.
     void assemble(const BuildOptions& options, bool standalone);
 
+    /// If this source uses the name: puts the linker's error where it first does, with any advice, and says so.
+    bool explain_undefined(std::string_view name, Error& error) const;
+
     const std::string path;
     const Dialect dialect;
     /// If set, the text to assemble instead of the file's.
     std::optional<std::string> text;
+    /// The text is from the command line, where x86 is Intel's unless it shows otherwise.
+    bool is_snippet = false;
     /// Set this for a source that may hold the end of a program.
     std::optional<ExitStub> exit_stub;
 
@@ -37,7 +42,13 @@ public:
 private:
     bool is_preprocessed() const;
     std::string_view load(const BuildOptions& options);
-    void run_dialect(const BuildOptions& options, bool standalone);
+    AssemblerOptions assembler_options(const BuildOptions& options) const;
+    void run(const BuildOptions& options, bool standalone);
+    void run_dialect(Assembler& assembler, const BuildOptions& options, bool standalone, bool is_nasm_image);
+
+    std::string_view source_;
+    /// The names that it uses and does not define, where they first stand in the source.
+    std::vector<std::string_view> undefined_names_;
 };
 
 } // namespace tenon::cli

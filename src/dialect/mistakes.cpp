@@ -1,5 +1,7 @@
 #include "dialect/mistakes.h"
 
+#include "support/parts.h"
+
 #include <algorithm>
 
 namespace tenon {
@@ -49,8 +51,8 @@ constexpr Habit habits[] = {
 
 template <typename Test>
 bool any_spelling(std::string_view spellings, Test test) {
-    for (size_t start = 0, end; start < spellings.size(); start = end + 1)
-        if (end = std::min(spellings.find(' ', start), spellings.size()); test(spellings.substr(start, end - start)))
+    for (std::string_view spelling : Parts(spellings, ' '))
+        if (test(spelling))
             return true;
     return false;
 }
@@ -130,14 +132,12 @@ std::string likely_cause(Dialect dialect, std::string_view statement, Span place
     return {};
 }
 
-void note_other_dialect(Dialect dialect, std::string_view statement, const Encoder& encoder, Error& error) {
-    if (encoder.is_mnemonic(Scanner(statement).name()))
-        return;
-    if (std::optional<Dialect> other = dialect_of(statement, encoder, statement); other && other != dialect) {
-        const DialectNames& theirs = dialect_names[size_t(*other)];
-        error.note =
-            fmt::format("this looks like {} source; if it is, use `--dialect {}`", theirs.title, theirs.option);
-    }
+std::string other_dialect_advice(Dialect dialect, std::string_view statement, const Encoder& encoder) {
+    std::optional<Dialect> other = dialect_of(statement, encoder, statement);
+    if (!other || other == dialect || encoder.is_mnemonic(Scanner(statement).name()))
+        return {};
+    const DialectNames& theirs = dialect_names[size_t(*other)];
+    return fmt::format("this looks like {} source; if it is, use `--dialect {}`", theirs.title, theirs.option);
 }
 
 void explain_mistake(Dialect dialect, std::string_view statement, const Encoder& encoder, Error& error) {

@@ -10,8 +10,8 @@ inline constexpr std::string_view no_break_space = "\xc2\xa0";
 /// Advice if the text at `place` is spelt as another language would have it, and otherwise empty.
 std::string likely_cause(Dialect dialect, std::string_view statement, Span place);
 
-/// If the statement seems to be in another dialect, says so in the error's note.
-void note_other_dialect(Dialect dialect, std::string_view statement, const Encoder& encoder, Error& error);
+/// Advice if the statement seems to be in another dialect, and otherwise empty.
+std::string other_dialect_advice(Dialect dialect, std::string_view statement, const Encoder& encoder);
 
 /// Gives an error in `statement` its likely cause as a note. If the statement is plainly in another dialect, so is
 /// the rest of the file, and this throws a FatalError that says so.

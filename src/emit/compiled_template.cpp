@@ -176,7 +176,7 @@ const CompiledTemplate& TemplateCache::add(uint64_t key, Target target, std::str
     if (target == Target::arm)
         assembler.target_directive(".syntax", "unified");
     Prober prober(assembler, *compiled, arguments);
-    for (TemplateStatement& split : split_template(compiled->text, assembler.encoder().traits.comment)) {
+    for (TemplateStatement& split : split_template(compiled->text, assembler.encoder())) {
         CompiledStatement& statement = compiled->statements.emplace_back(CompiledStatement{std::move(split)});
         statement.is_patched = statement.kind == TemplateStatement::Kind::instruction && prober.probe(statement);
         statement.instruction.location = trim(statement.line).data();

@@ -1,5 +1,6 @@
 #include "tenon/tenon.h"
 
+#include "dialect/advice.h"
 #include "dialect/dialect.h"
 #include "object/elf_reader.h"
 #include "target/link_targets.h"
@@ -30,6 +31,7 @@ Result<Object> assemble(std::string_view text, const AssembleSettings& settings)
         std::string_view source = diagnostics.sources.add(settings.name, without_byte_order_mark(text, settings.name));
         assemble_dialect(settings.dialect, assembler, source, {settings.include_folders, settings.definitions});
         Object object = assembler.finish();
+        add_advice(assembler, settings.dialect, encoder_factory);
         object.name = settings.name;
         return object;
     });

@@ -284,6 +284,8 @@ Object Emitter::finish() {
     end_function();
     state.stage = State::Stage::finished;
     Object object;
+    if (state.address_zero)
+        state.as.assign(state.address_zero, 0, false);
     state.diagnostics.attempt([&] { object = state.as.finish(); });
     if (state.diagnostics.has_errors()) {
         emit::TemplateCache::declare_all(state.diagnostics.sources);

@@ -98,6 +98,8 @@ struct Emitter::State {
     enum class Lasting : uint8_t { none, begun, done } lasting = Lasting::none;
     NameMap<SymbolId> local_labels;
     SymbolId data_start = 0, glob_start = 0;
+    /// It gets its value only at the end, so that a branch to it is relocated.
+    SymbolId address_zero = 0;
     NameMap<uint32_t> source_files;
 
     // The current function.

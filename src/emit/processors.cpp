@@ -1,9 +1,12 @@
 #include "emit/processors.h"
 
+#include "support/parts.h"
 #include "target/aarch64/encoder.h"
 #include "target/arm/names.h"
 #include "target/x86/registers.h"
 #include "tenon/x86.h"
+
+#include <algorithm>
 
 namespace tenon::emit {
 namespace {
@@ -33,12 +36,33 @@ std::string xtensa_name(Register reg) { return lettered("afbm", reg); }
 
 // clang-format off
 constexpr Processor
-    x86_processor    {Target::x86_64,  16, 16, false, true,  "jmp %", Template<2>("j% %"),       true,  x86_comparisons,    x86::register_name},
-    aarch64_processor{Target::aarch64, 16, 8,  true,  false, "b %",   Template<2>("b.% %"),      true,  arm_comparisons,    aarch64_name},
-    arm_processor    {Target::arm,     4,  4,  true,  false, "b %",   Template<2>("b% %"),       true,  arm_comparisons,    arm::register_name},
-    riscv_processor  {Target::riscv32, 4,  4,  false, false, "j %",   Template<4>("b% %, %, %"), false, riscv_comparisons,  riscv_name},
-    xtensa_processor {Target::xtensa,  4,  4,  false, false, "j %",   Template<4>("b% %, %, %"), false, xtensa_comparisons, xtensa_name};
+    x86_processor    {Target::x86_64,  16, 16, false, true,  "jmp %", Template<2>("j% %"),       true,  x86_comparisons,    x86::register_name,
+                      "j* call* loop* xbegin"},
+    aarch64_processor{Target::aarch64, 16, 8,  true,  false, "b %",   Template<2>("b.% %"),      true,  arm_comparisons,    aarch64_name,
+                      "b? bc? bl cbz cbnz tbz tbnz adr"},
+    arm_processor    {Target::arm,     4,  4,  true,  false, "b %",   Template<2>("b% %"),       true,  arm_comparisons,    arm::register_name,
+                      "b? bl? blx? cbz cbnz adr?"},
+    riscv_processor  {Target::riscv32, 4,  4,  false, false, "j %",   Template<4>("b% %, %, %"), false, riscv_comparisons,  riscv_name,
+                      "beq* bne* blt* bge* bgt* ble* j jal call tail c.j c.jal c.beqz c.bnez"},
+    xtensa_processor {Target::xtensa,  4,  4,  false, false, "j %",   Template<4>("b% %, %, %"), false, xtensa_comparisons, xtensa_name,
+                      "beq* bne* blt* bge* bb* ball bnall bany bnone bt bf j call0 call4 call8 call12 loop*"};
 // clang-format on
+
+bool is_branch(const Processor& processor, std::string_view mnemonic) {
+    mnemonic.remove_prefix(mnemonic.starts_with('_'));
+    mnemonic.remove_suffix(mnemonic.ends_with(".w") || mnemonic.ends_with(".n") ? 2 : 0);
+    for (std::string_view pattern : Parts(processor.branches, ' ')) {
+        std::string_view stem = pattern.substr(0, pattern.find_first_of("*?"));
+        if (!mnemonic.starts_with(stem))
+            continue;
+        std::string_view ending = mnemonic.substr(stem.size());
+        ending.remove_prefix(ending.starts_with('.'));
+        bool is_condition = std::ranges::count(arm_conditions, ending) || std::ranges::count(arm_comparisons, ending);
+        if (ending.empty() || pattern.back() == '*' || (pattern.back() == '?' && is_condition))
+            return true;
+    }
+    return false;
+}
 
 } // namespace
 
@@ -65,6 +89,24 @@ std::string spelling(Target target, const Argument& argument) {
     if (name.empty())
         fail({}, "{} has no such {}", target_name(target), argument.kind == Argument::reg ? "register" : "condition");
     return name;
+}
+
+size_t branch_destination(Target target, std::string_view statement) {
+    std::string_view rest = statement;
+    auto take_word = [&] {
+        std::string word = to_lower(rest.substr(0, rest.find_first_of(" \t")));
+        rest = trim(rest.substr(word.size()));
+        return word;
+    };
+    std::string mnemonic = take_word();
+    while (mnemonic.starts_with('{') || mnemonic == "bnd")
+        mnemonic = take_word();
+    if (!is_branch(processor_of(target), mnemonic))
+        return statement.size();
+    rest = trim(rest.substr(rest.rfind(',') + 1));
+    if (std::string start = to_lower(rest.substr(0, 6)); start == "short " || start.starts_with("near "))
+        take_word();
+    return rest.data() - statement.data() + rest.starts_with('#');
 }
 
 void make_position_independent(Target target, Instruction& instruction) {

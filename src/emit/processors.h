@@ -25,12 +25,18 @@ struct Processor {
     /// By Condition. Where one is empty, the registers must change places.
     const std::string_view* condition_names;
     std::string (*register_name)(Register);
+    /// The mnemonics whose last operand is a place, with blanks between them. At the end of one, `*` stands for
+    /// anything, and `?` for an Arm condition or none.
+    std::string_view branches;
 };
 
 const Processor& processor_of(Target target);
 
 /// What stands in a template's text for a register or a condition. Throws if the target has no such thing.
 std::string spelling(Target target, const Argument& argument);
+
+/// Where the expression for a branch's destination starts in its text. For any other statement, the text's size.
+size_t branch_destination(Target target, std::string_view statement);
 
 /// On x86-64, an address that is only a symbol is reached from the instruction pointer, so that it works anywhere.
 void make_position_independent(Target target, Instruction& instruction);

@@ -23,6 +23,10 @@ SymbolId Emitter::State::named(std::string_view name) {
         return area(data_start, ".data");
     if (name == emit::glob_name)
         return area(glob_start, ".bss");
+    if (name == emit::here_name)
+        return as.label_here();
+    if (name == emit::zero_name)
+        return address_zero ? address_zero : address_zero = as.new_symbol();
     if (name[0] != '.')
         return as.symbol_copying_name(name);
     if (const SymbolId* known = local_labels.find(name))
@@ -163,9 +167,13 @@ void Emitter::emit_with(std::string_view text, std::span<const Argument> argumen
     State& state = *state_;
     state.guarded([&] {
         text = state.diagnostics.sources.add("<template>", text);
-        if (count_holes(text) != arguments.size())
+        std::vector<TemplateStatement> statements = emit::split_template(text, state.as.encoder());
+        // A comment may have a `%` of its own, as long as nothing is to be filled in.
+        bool is_whole = arguments.empty() && std::ranges::none_of(statements, &TemplateStatement::hole_count);
+        if (!is_whole && count_holes(text) != arguments.size())
             fail(text.data(), "this template has {} holes, but {} arguments", count_holes(text), arguments.size());
-        for (const TemplateStatement& statement : emit::split_template(text, state.as.encoder().traits.comment)) {
+        for (TemplateStatement& statement : statements) {
+            statement.first_argument = is_whole ? 0 : statement.first_argument;
             try {
                 state.as.begin_statement(trim(statement.line).data());
                 state.emit_as_text(statement, arguments);

@@ -1,6 +1,7 @@
 #include "emit/template_text.h"
 
 #include "dialect/gnu/lexer.h"
+#include "dialect/textbook.h"
 #include "emit/processors.h"
 
 #include <algorithm>
@@ -32,14 +33,29 @@ std::string mark_holes(std::string_view line) {
     return marked;
 }
 
+// Whether it has only numbers, arguments and operators.
+bool is_arithmetic(std::string_view operand) {
+    for (size_t at = 0, size; at < operand.size(); at += std::max<size_t>(size, 1)) {
+        size = std::find_if_not(operand.begin() + at, operand.end(), is_name_char) - operand.begin() - at;
+        std::string_view word = operand.substr(at, size);
+        if (operand[at] == '[' ||
+            !(word.starts_with("0x") || word.starts_with(argument_prefix) || std::ranges::all_of(word, is_digit)))
+            return false;
+    }
+    return true;
+}
+
 } // namespace
 
 uint32_t TemplateStatement::hole_count() const { return std::count(marked.begin(), marked.end(), hole_mark); }
 
-std::vector<TemplateStatement> split_template(std::string_view text, CommentMarks comment) {
+std::vector<TemplateStatement> split_template(std::string_view text, const Encoder& encoder) {
+    CommentMarks comment = encoder.traits.comment;
     comment.slashes = CommentMarks::Slashes::doubled; // A template stands in C++ source, and has no macros to cut.
     std::vector<TemplateStatement> statements;
     Sources sources;
+    bool is_listing = text.find(';') != text.npos && text.find('\n') != text.npos &&
+                      has_semicolon_comments(sources.arena.copy(text), encoder);
     uint32_t first_argument = 0, number = 1;
     for (size_t start = 0; start < text.size(); ++number) {
         std::string_view line = text.substr(start, text.find('\n', start) - start);
@@ -49,7 +65,8 @@ std::vector<TemplateStatement> split_template(std::string_view text, CommentMark
             statements.push_back({kind, std::string(trim(marked)), argument, line, number});
             argument += statements.back().hole_count();
         };
-        std::string_view marked = sources.arena.copy(mark_holes(line));
+        std::string_view marked =
+            sources.arena.copy(mark_holes(line.substr(0, is_listing ? find_unquoted(line, ";") : line.size())));
         for (gnu::Lexer lexer(marked, comment, sources); lexer.at < lexer.end;) {
             gnu::Lexer::Statement found = lexer.next();
             for (Scanner rest(found.begin, found.end); !rest.done();) {
@@ -73,6 +90,8 @@ std::vector<TemplateStatement> split_template(std::string_view text, CommentMark
 std::string fill_holes(Target target, const TemplateStatement& statement, std::span<const Argument> arguments) {
     std::string text;
     uint32_t next = statement.first_argument;
+    // Where the last argument of each kind ends.
+    size_t after_number = 0, after_address = 0, after_other = 0;
     for (char c : statement.marked) {
         if (c != TemplateStatement::hole_mark) {
             text += c;
@@ -87,7 +106,17 @@ std::string fill_holes(Target target, const TemplateStatement& statement, std::s
             append(text, "{}{}", argument_prefix, next - 1);
         else
             text += spelling(target, argument);
+        (argument.kind != Argument::integer ? after_other
+         : argument.detail                  ? after_address
+                                            : after_number) = text.size();
     }
+    size_t after_integer = std::max(after_number, after_address);
+    size_t place = after_integer > after_other ? branch_destination(target, text) : text.size();
+    // In a branch, AArch64 takes a number for a distance, and the other targets take it for an address.
+    if (bool is_address = after_address > place; after_integer > place && after_other <= place &&
+                                                 is_address == (target == Target::aarch64) &&
+                                                 is_arithmetic(std::string_view(text).substr(place)))
+        text.insert(place, fmt::format(" {}+(", is_address ? zero_name : here_name)) += ')';
     return text;
 }
 

@@ -1,7 +1,6 @@
 // A template as text: cutting it into statements, and reading one with its holes filled.
 #pragma once
 
-#include "assembler/comment_marks.h"
 #include "dialect/gnu/expressions.h"
 #include "tenon/template.h"
 
@@ -9,6 +8,8 @@ namespace tenon::emit {
 
 /// The names that `@data` and `@glob` become.
 inline constexpr std::string_view data_name = ".L.data", glob_name = ".L.glob";
+/// The names to which a branch's number is added: the start of the instruction, and address 0.
+inline constexpr std::string_view here_name = ".L.here", zero_name = ".L.zero";
 
 struct TemplateStatement {
     enum class Kind : uint8_t { label, instruction, directive };
@@ -26,7 +27,7 @@ struct TemplateStatement {
 };
 
 /// The lines are views of `text`.
-std::vector<TemplateStatement> split_template(std::string_view text, CommentMarks comment);
+std::vector<TemplateStatement> split_template(std::string_view text, const Encoder& encoder);
 
 /// The statement with registers and conditions spelt out, and names for its other arguments.
 std::string fill_holes(Target target, const TemplateStatement& statement, std::span<const Argument> arguments);

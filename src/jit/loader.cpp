@@ -6,6 +6,7 @@
 #include <chrono>
 #include <dlfcn.h>
 #include <elf.h>
+#include <map>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,6 +18,8 @@ enum Run { code_run, constant_run, variable_run, run_count };
 // A stub jumps to the address that follows it: `jmp [rip + 2]`, or `ldr x16, . + 8; br x16`.
 constexpr uint64_t stub_code = host_target == Target::x86_64 ? 0xcccc'00000002'25ff : 0xd61f0200'58000050;
 constexpr uint64_t stub_size = 16;
+/// What a branch's relocation adds to its destination.
+constexpr int64_t branch_addend = host_target == Target::x86_64 ? -4 : 0;
 constexpr uint64_t largest_image = uint64_t{1} << 31;
 
 Run run_of(const Object::Section& section) {
@@ -42,7 +45,7 @@ public:
         for (size_t i = 0; i < object_.sections.size(); ++i)
             if (uint64_t address = image_.section_addresses[i])
                 for (const Object::Relocation& relocation : object_.sections[i].relocations)
-                    apply(address + relocation.offset, relocation);
+                    apply(address + relocation.offset, object_.sections[i], relocation);
         char* code = reinterpret_cast<char*>(image_.pages.data());
         __builtin___clear_cache(code, code + stubs_ + stub_size * entry_count_);
         image_.pages.protect(0, ends_[code_run], PROT_READ | PROT_EXEC);
@@ -58,6 +61,21 @@ private:
             throw Error{
                 {}, fmt::format("`{}` is not defined", symbol.name), "give its address through `JitOptions::resolve`"};
         return reinterpret_cast<uint64_t>(address);
+    }
+
+    // Where a call or jump to a plain number goes. On x86 only the opcode tells it from a reference to data.
+    std::optional<uint64_t> fixed_destination(const Object::Section& section,
+                                              const Object::Relocation& relocation) const {
+        if (relocation.symbol)
+            return std::nullopt;
+        uint8_t opcode = relocation.offset ? section.bytes[relocation.offset - 1] : 0;
+        bool is_branch =
+            host_target == Target::x86_64
+                ? relocation.type == R_X86_64_PC32 && (section.flags & SHF_EXECINSTR) &&
+                      (opcode == 0xe8 || opcode == 0xe9 ||
+                       (opcode >> 4 == 8 && relocation.offset > 1 && section.bytes[relocation.offset - 2] == 0x0f))
+                : table_[relocation.type].formula.referent == Referent::plt_entry;
+        return is_branch ? std::optional(relocation.addend - branch_addend) : std::nullopt;
     }
 
     // Finds the host's symbols, the stubs that are needed, and where the code has to be.
@@ -78,6 +96,8 @@ private:
         if ((referent == Referent::got_entry || (referent == Referent::plt_entry && is_hosts)) &&
             !entries_[relocation.symbol])
             entries_[relocation.symbol] = ++entry_count_;
+        if (std::optional<uint64_t> fixed = fixed_destination(section, relocation); fixed && !fixed_entries_[*fixed])
+            fixed_entries_[*fixed] = ++entry_count_;
         bool is_narrow = referent == Referent::symbol && kind->range.high < INT64_MAX;
         if (is_narrow && !near_ && is_hosts != (kind->formula.origin == Origin::zero))
             near_ = is_hosts ? address : uint64_t{1} << 30;
@@ -123,17 +143,24 @@ private:
                 address = image_.section_addresses[symbol.section] + symbol.value;
             else if (symbol.name == "_GLOBAL_OFFSET_TABLE_")
                 address = base_ + stubs_;
-            if (entries_[i]) {
-                store(memory + stub_of(i) - base_, stub_code);
-                store(memory + stub_of(i) - base_ + 8, address);
-            }
+            if (entries_[i])
+                write_stub(entries_[i], address);
         }
+        for (auto [address, entry] : fixed_entries_)
+            write_stub(entry, address);
     }
 
-    uint64_t stub_of(uint32_t symbol) const { return base_ + stubs_ + stub_size * (entries_[symbol] - 1); }
+    uint64_t stub_at(uint32_t entry) const { return base_ + stubs_ + stub_size * (entry - 1); }
+    uint64_t stub_of(uint32_t symbol) const { return stub_at(entries_[symbol]); }
+
+    void write_stub(uint32_t entry, uint64_t address) {
+        uint8_t* stub = image_.pages.data() + (stub_at(entry) - base_);
+        store(stub, stub_code);
+        store(stub + 8, address);
+    }
 
     // The address in a symbol's stub is also its entry in the global offset table.
-    void apply(uint64_t place, const Object::Relocation& relocation) {
+    void apply(uint64_t place, const Object::Section& section, const Object::Relocation& relocation) {
         const RelocationKind& kind = table_[relocation.type];
         const Object::Symbol& symbol = object_.symbols[relocation.symbol];
         uint64_t table = base_ + stubs_;
@@ -160,6 +187,8 @@ private:
         case Referent::size: referent = symbol.size; break;
         default: break;
         }
+        if (std::optional<uint64_t> fixed = fixed_destination(section, relocation); fixed && !put(referent))
+            referent = stub_at(fixed_entries_[*fixed]) - *fixed;
         if (!put(referent) && !(kind.formula.referent == Referent::plt_entry && entries_[relocation.symbol] &&
                                 put(stub_of(relocation.symbol))))
             throw Error{{},
@@ -174,6 +203,8 @@ private:
     Image image_;
     /// For each symbol, the number of its stub from 1.
     std::vector<uint32_t> entries_;
+    /// The same for each plain address that code goes to.
+    std::map<uint64_t, uint32_t> fixed_entries_;
     uint32_t entry_count_ = 0;
     std::optional<uint64_t> near_;
     uint64_t base_ = 0, stubs_ = 0, ends_[run_count] = {};

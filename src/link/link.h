@@ -8,6 +8,7 @@
 #include "tenon/object.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -97,6 +98,9 @@ struct LinkOptions {
     /// else the first global code label, else the first instruction. The system's library folders are searched, names
     /// that no input defines are looked up in libc, and a shared library is used only if it is needed.
     bool no_ceremony = false;
+
+    /// May add to the error for an undefined name what the caller knows of its source.
+    std::function<void(std::string_view name, Error& error)> explain_undefined;
 
     Limits limits;
     /// 0 is one for each processor. The output does not depend on it.

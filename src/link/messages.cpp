@@ -99,7 +99,10 @@ Error describe_undefined(Link& link, const std::vector<const PlacedError*>& uses
         append(users, "{}{}", users.empty() ? "" : ", ", place);
     if (uses.size() > named)
         append(users, " and {} more", uses.size() - named);
-    return undefined_symbol_error(link, *uses[0]->undefined, users);
+    Error error = undefined_symbol_error(link, *uses[0]->undefined, users);
+    if (link.options.explain_undefined)
+        link.options.explain_undefined(uses[0]->undefined->name, error);
+    return error;
 }
 
 } // namespace
@@ -132,7 +135,7 @@ std::string describe_definition(Link& link, const Symbol& symbol) {
     return fmt::format("{} ({}+{:#x})", symbol.file->name, symbol.section->name(), symbol.value);
 }
 
-// The name of a symbol that was assembled in this run still points at its first mention in the source.
+// The name of a symbol from a script still points into its text.
 Error undefined_symbol_error(Link& link, const Symbol& symbol, std::string_view users) {
     return {symbol.name,
             fmt::format("undefined {}symbol `{}`, used by {}", symbol.is_hidden() ? "hidden " : "",

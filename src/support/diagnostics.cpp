@@ -134,6 +134,21 @@ void Diagnostics::rewind(Mark mark) {
     error_count_ = mark.errors;
 }
 
+std::vector<Error*> Diagnostics::first_errors(size_t count) {
+    std::vector<Error*> errors;
+    for (Entry& entry : entries_)
+        if (entry.severity == Severity::error && errors.size() < count)
+            errors.push_back(&entry.error);
+    return errors;
+}
+
+const Sources& Diagnostics::sources_with(Location place) const {
+    for (const std::unique_ptr<Diagnostics>& part : parts_)
+        if (part->sources.position(place))
+            return part->sources;
+    return sources;
+}
+
 void Diagnostics::absorb(std::unique_ptr<Diagnostics> part) {
     output += part->output;
     part_has_errors_ |= part->has_errors();
@@ -146,8 +161,9 @@ std::vector<Diagnostic> Diagnostics::render(bool colour) const {
         for (Diagnostic& message : part->render(colour))
             rendered.push_back(std::move(message));
     auto render_one = [&](Severity severity, const Error& error) {
-        Report report(sources, colour);
-        std::optional<SourcePosition> at = sources.position(error.span.begin);
+        const Sources& texts = sources_with(error.span.begin);
+        Report report(texts, colour);
+        std::optional<SourcePosition> at = texts.position(error.span.begin);
         report.headline(at, severity == Severity::error ? "error" : "warning", error.message);
         if (at) {
             report.excerpt(*at, error.span.size);
@@ -156,7 +172,7 @@ std::vector<Diagnostic> Diagnostics::render(bool colour) const {
         if (at && shown_part(*at).find("\xc2\xa0") != std::string_view::npos)
             report.headline({}, "note", "this line has a no-break space, which does not count as a blank");
         if (!error.note.empty()) {
-            std::optional<SourcePosition> other = sources.position(error.note_span.begin);
+            std::optional<SourcePosition> other = texts.position(error.note_span.begin);
             report.headline(other, "note", error.note);
             if (other)
                 report.excerpt(*other, error.note_span.size);

@@ -39,6 +39,9 @@ public:
     Mark mark() const { return {entries_.size(), error_count_}; }
     void rewind(Mark mark);
 
+    /// For adding notes afterwards.
+    std::vector<Error*> first_errors(size_t count);
+
     /// Takes over the messages of a part of the run that had its own.
     void absorb(std::unique_ptr<Diagnostics> part);
 
@@ -60,6 +63,8 @@ private:
     };
 
     void add(Severity severity, Error error);
+    /// Its own, unless the place is in a part's.
+    const Sources& sources_with(Location place) const;
 
     std::vector<Entry> entries_;
     size_t error_count_ = 0;

@@ -160,5 +160,16 @@ TEST_F(Files, MakeUnderstandsEveryName) {
     }
 }
 
+// Looking through the whole line for each error takes 1,000 times as long.
+TEST_F(Files, ErrorsOnOneLongLineAreQuick) {
+    std::string line;
+    for (int i = 0; i < 1000; ++i)
+        append(line, ".byte {};", 1000 + i);
+    folder.write("long.s", line + std::string(30'000'000, ';') + "\n");
+    Outcome outcome = folder.run({"prlimit", "--cpu=5", tenon_program(), "as", "--no-threads", "long.s"});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_NE(outcome.err.find("1900 does not fit"), std::string::npos);
+}
+
 } // namespace
 } // namespace tenon::test

@@ -124,24 +124,8 @@ Lexer::Statement Lexer::next_with_marks(const char* begin) {
         }
     }
     stop = std::min(stop, end);
-    at = stop + 1;
+    at = (semicolon_starts_comment ? line_end(stop) : stop) + 1;
     return has_comment ? without_comments(begin, stop) : Statement{begin, stop, false};
-}
-
-std::string Lexer::comment_advice(const char* start) const {
-    const char* stop = line_end(start);
-    for (const char* next = start; (next = find_mark(next, stop, comments_.anywhere)) < stop;) {
-        if (next[0] == '/' && next[1] == '/' && comments_.slashes != CommentMarks::Slashes::doubled)
-            return "`//` starts no comment here on this target: write `#` or `/* */`, or name the file .S, so that the "
-                   "C preprocessor takes it out";
-        if (*next == '@' && comments_.anywhere == '@' && *start == '.' && is_letter(next[1]) &&
-            trim({start, next}).ends_with(','))
-            return fmt::format("`@` starts a comment on this target, so write `%{}`", Scanner(next + 1, stop).word());
-        if (*next == ';' || (*next == '/' ? next[1] == '/' || next[1] == '*' : *next == comments_.anywhere))
-            break;
-        next = *next == '"' || *next == '\'' ? after_quote(next) : next + 1;
-    }
-    return {};
 }
 
 // A copy with blanks for the comments. It keeps its indent, so that columns in messages stay true.

@@ -53,15 +53,9 @@ public:
         return {other.begin, other.end, other.plain};
     }
 
-    /// Up to the end of the line.
-    std::string_view line_at(const char* start) const { return {start, line_end(start)}; }
-
-    /// For an error in the statement that starts here: advice if its writer seems to have expected other marks for
-    /// comments, and otherwise empty.
-    std::string comment_advice(const char* start) const;
-
     const char* at;
     const char* end;
+    bool semicolon_starts_comment = false;
 
 private:
     Statement next_with_marks(const char* begin);

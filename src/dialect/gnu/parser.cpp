@@ -2,7 +2,6 @@
 
 #include "assembler/shortcut_check.h"
 #include "dialect/gnu/lookahead.h"
-#include "dialect/mistakes.h"
 
 #include <algorithm>
 #include <elf.h>
@@ -34,7 +33,7 @@ void Parser::run_files(std::span<const std::string_view> texts) {
     size_t size = texts.back().size();
     std::optional<Lookahead> ahead;
     if (options_.reads_ahead && texts.size() == 1 && size >= Lookahead::smallest_source && !as_.is_observed() &&
-        as_.options.shortcuts && processor_count() > 1)
+        as_.options.shortcuts && !as_.options.preferences.semicolon_starts_comment && processor_count() > 1)
         ahead.emplace(as_, texts.back(), options_);
     as_.expect_source(size);
     as_.line_cache().expect_source(ahead ? size / 2 : size);
@@ -87,17 +86,16 @@ void Parser::finish() {
 void Parser::run(std::string_view text, Lookahead* ahead) {
     NestingGuard guard(depth_, as_.options.limits, as_.statement(), "the nesting of macros, repeats and includes");
     Lexer lexer(text, as_.encoder().traits.comment, as_.diagnostics.sources);
+    lexer.semicolon_starts_comment = as_.options.preferences.semicolon_starts_comment;
     Lexer* outer = std::exchange(lexer_, &lexer);
     size_t outer_conditions = std::exchange(outer_conditions_, conditions_.size());
     while (has_more(lexer)) {
         try {
+            // After an error in mid-line, measuring the rest again would make a line of errors quadratic.
+            while (has_more(lexer) && lexer.at != text.data() && lexer.at[-1] != '\n')
+                statement(lexer.next());
             run_lines(lexer, ahead);
         } catch (Error& error) {
-            if (Location start = as_.statement(); start >= text.data() && start < lexer.end) {
-                note_other_dialect(Dialect::gnu, lexer.line_at(start), as_.encoder(), error);
-                if (std::string advice = lexer.comment_advice(start); !advice.empty() && !error.note_span.begin)
-                    error.note = std::move(advice);
-            }
             as_.report(std::move(error));
             if (as_.diagnostics.error_count() >= Diagnostics::max_kept - 1)
                 throw FatalError{{as_.statement(), "there are too many errors to go on"}};
