@@ -137,7 +137,8 @@ private:
         groups_[group->second].second.push_back(entry);
         mnemonics_[entry.mnemonic];
         for (unsigned i = 0; i < entry.operands.size(); ++i) {
-            uint16_t &all = syntax_[entry.mnemonic].at(i), more = syntax_of(entry.operands[i].sample);
+            uint16_t &all = syntax_[entry.mnemonic].at(i),
+                     more = syntax_of(entry.operands[i].sample) | entry.operands[i].syntax;
             all |= all & syntax_keyword_set ? more & ~syntax_keyword_set : more;
         }
     }

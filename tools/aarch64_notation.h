@@ -20,6 +20,8 @@ struct Spelling {
     Field field;
     /// Bits that this spelling sets.
     uint32_t bits = 0;
+    /// What the parser looks for besides the sample's kind of operand.
+    uint16_t syntax = 0;
 };
 
 class Notation {
@@ -260,14 +262,15 @@ private:
 
     std::vector<Spelling> immediate() {
         // In the order of Codec.
-        constexpr std::string_view names[] = {
-            "arithmetic",    "bitmask",      "inverted_bitmask", "wide",        "move_wide",       "move_inverted",
-            "byte_mask",     "sve_unsigned", "sve_signed",       "left_shift",  "insert_position", "insert_width",
-            "extract_width", "float8",       "float_zero",       "half_or_one", "half_or_two",     "zero_or_one"};
+        constexpr std::string_view names[] = {"arithmetic",   "bitmask",       "inverted_bitmask", "move_mask",
+                                              "wide",         "move_wide",     "move_inverted",    "byte_mask",
+                                              "sve_unsigned", "sve_signed",    "left_shift",       "insert_position",
+                                              "insert_width", "extract_width", "float8",           "float_zero",
+                                              "half_or_one",  "half_or_two",   "zero_or_one"};
         Field field{.codec = Codec::number};
-        if (at_digit() || text_.find('[') == 1) {
+        if (bool are_flags = take("nzcv "); at_digit() || text_.find('[') == 1) {
             number(field);
-            return {{imm(0), field}};
+            return {{imm(0), field, 0, are_flags ? syntax_flags : Syntax{}}};
         }
         field.codec = static_cast<Codec>(static_cast<int>(Codec::arithmetic) + choose(names, word()));
         field.detail = static_cast<uint8_t>(variant_.size);

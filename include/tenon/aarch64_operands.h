@@ -77,6 +77,7 @@ enum OperandFlags : uint64_t {
     in_pool = 8,     ///< `=value`
     float_bits = 16, ///< An integer that stands for a floating-point number's bits.
     by_number = 32,  ///< A system register that is not given by name.
+    is_long = 64,    ///< A literal of 128 bits, whose high half is the `value` of the unused operand after it.
 };
 
 /// `Value::modifier`: the relocation operators, such as `:lo12:`.

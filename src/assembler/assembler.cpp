@@ -78,7 +78,7 @@ void Assembler::begin_pass() {
     explicit_relocations_.clear();
     nameless_used_ = 0;
     unsettled_.reset();
-    line_pending_ = false;
+    line_pending_ = has_instructions_ = false;
     statement_ = nullptr;
     line_cache_ = std::make_unique<LineCache>(*this);
     literals_ = std::make_unique<LiteralPools>();

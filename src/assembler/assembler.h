@@ -39,7 +39,9 @@ public:
     /// For the calls that may change its settings.
     Encoder& edit_encoder() { return Recorder(*this).edit(*encoder_); }
     EncoderFactory encoder_factory() const { return factory_; }
-    unsigned address_size() const { return is_64_bit(options.target) ? 8 : 4; }
+    unsigned address_size() const { return is_64_bit(object_target_) ? 8 : 4; }
+    /// For source that chooses the other word size of its processor: the object is then for that target.
+    void set_object_target(Target target) { object_target_ = target; }
     void add_observer(Observer& observer);
     bool is_observed() const { return observed_; }
 
@@ -246,6 +248,10 @@ public:
         if (!plain_code_ || section_->mode != encoder_->mode) [[unlikely]]
             prepare_for_instruction();
     }
+    /// Marks what comes next as padding that can be executed. It takes no row of the line table.
+    void begin_code_padding();
+    /// Whether any section has had an instruction.
+    bool has_instructions() const { return has_instructions_; }
     /// Marks what comes next as data.
     void begin_data() {
         if (!plain_data_) [[unlikely]]
@@ -277,7 +283,8 @@ public:
     Location state_changed_at() const { return state_changed_at_; }
 
     /// The place of `value` in the current subsection's next literal pool. Equal literals share a place.
-    Value literal(Value value, unsigned size, Location location);
+    /// One of 16 bytes has `high_half` after `value`.
+    Value literal(Value value, unsigned size, Location location, uint64_t high_half = 0);
     /// Lays the pool down here. Pools that are left go to the end of their subsections.
     void flush_literals();
 
@@ -413,6 +420,7 @@ private:
     void observed_instruction(const Instruction& instruction);
     void update_fast_paths();
     void select_stream(StreamId id);
+    bool needs_padding_for_instruction() const;
     void prepare_for_instruction();
     void prepare_for_data();
     void change_mode(const CodeMode* mode, Location instruction);
@@ -500,6 +508,8 @@ private:
     bool plain_code_ = false;
     bool observed_ = false;
     bool line_pending_ = false;
+    bool has_instructions_ = false;
+    Target object_target_ = options.target;
     std::unique_ptr<const Encoder> encoder_;
     std::unique_ptr<LineCache> line_cache_;
 

@@ -99,15 +99,12 @@ void Assembler::align(const Alignment& alignment, Location location) {
     section_->alignment = std::max(section_->alignment, alignment.boundary);
     if (alignment.boundary == 1)
         return;
-    const CodeMode* mode = padding_mode();
     if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(section_->flags & SHF_EXECINSTR)) {
         begin_data();
     } else if (encoder_->align_code(alignment.boundary, location)) {
         return;
-    } else if (section_->mode != mode && alignment.boundary >= mode->alignment) {
-        change_mode(mode, nullptr);
-        section_->mode = &unknown_mode;
-        update_fast_paths();
+    } else if (alignment.boundary >= padding_mode()->alignment) {
+        begin_code_padding();
     }
     lay_padding(alignment, location);
 }

@@ -118,7 +118,8 @@ struct TargetTraits {
     /// What follows a symbol to give it a modifier: `@` for `f@plt`, `(` for `f(plt)`, or 0 for nothing.
     char modifier_mark = 0;
 
-    /// An instruction after data that leaves it misaligned gets padding before it. Otherwise that is an error.
+    /// In a section of code, an instruction after data that leaves it misaligned gets padding. Otherwise that is an
+    /// error.
     bool pads_before_instructions = false;
     /// An alignment in code gets the mapping symbol of code even if the source gives it a fill.
     bool marks_fill_as_code = false;

@@ -14,6 +14,9 @@ void Assembler::instruction(Scanner& text) {
         store(storage + at, ByteVector());
     Instruction& parsed = *std::launder(reinterpret_cast<Instruction*>(storage));
     parsed.location = text.location();
+    // The padding comes first, since an operand may name the current place.
+    if (!section_->mode && needs_padding_for_instruction() && encoder_->is_mnemonic(Scanner(text).name())) [[unlikely]]
+        align({encoder_->mode->alignment, 0}, parsed.location);
     if (!encoder_->parse(text, parsed)) [[unlikely]] {
         line_cache_->note_definition({parsed.location, text.end});
         return text.expect_end();
@@ -77,23 +80,45 @@ bool Assembler::target_directive(std::string_view name, std::string_view operand
     }
 }
 
+// After data. Padding that is known to be empty is left out, so that distances across it stay constants.
+bool Assembler::needs_padding_for_instruction() const {
+    bool is_template = !(section_->flags & SHF_EXECINSTR) && options.preferences.convention == Convention::gnu;
+    if (!encoder_->traits.pads_before_instructions || is_template)
+        return false;
+    unsigned boundary = encoder_->mode->alignment;
+    if (stream_->items.empty())
+        return (section_->origin.value_or(0) + offset()) % boundary || (stream_->subsection && offset());
+    const Item& last = stream_->items.back();
+    bool aligns = (last.kind == ItemKind::align || last.kind == ItemKind::align_code) && !(last.bits >> 32);
+    return !aligns || last.value.constant < boundary || (offset() - last.offset) % boundary;
+}
+
 void Assembler::prepare_for_instruction() {
     const CodeMode* mode = encoder_->mode;
     if (section_->mode != mode) {
         if (!has_bytes())
             fail({}, "section `{}` only reserves space, and cannot hold instructions", section_->name);
-        bool follows_data = !section_->mode && (offset() || !stream_->items.empty());
-        if (follows_data && encoder_->traits.pads_before_instructions) {
+        if (!section_->mode && needs_padding_for_instruction()) {
             Mute mute(*this);
             lay_padding({mode->alignment}, statement_);
         }
         section_->alignment = std::max<uint64_t>(section_->alignment, mode->alignment);
-        section_->has_instructions = true;
-        change_mode(mode, statement_ ? statement_ : "");
+        section_->has_instructions = has_instructions_ = true;
+        bool may_be_anywhere = encoder_->traits.pads_before_instructions && !(section_->flags & SHF_EXECINSTR);
+        change_mode(mode, may_be_anywhere ? nullptr : statement_ ? statement_ : "");
     }
     if (!plain_code_)
         lines_->at_instruction();
     line_pending_ = false;
+    update_fast_paths();
+}
+
+void Assembler::begin_code_padding() {
+    const CodeMode* mode = padding_mode();
+    if (section_->mode == mode)
+        return;
+    change_mode(mode, nullptr);
+    section_->mode = &unknown_mode;
     update_fast_paths();
 }
 

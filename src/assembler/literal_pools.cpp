@@ -6,15 +6,17 @@
 
 namespace tenon {
 
-uint32_t& LiteralPools::Pool::find(Value value, unsigned size) {
-    return index.claim(hash_mix(value.constant, value.plus + size),
-                       [&](uint32_t at) { return literals[at - 1].value == value && literals[at - 1].size == size; });
+uint32_t& LiteralPools::Pool::find(Value value, unsigned size, uint64_t high_half) {
+    return index.claim(hash_mix(value.constant, value.plus + size + high_half), [&](uint32_t at) {
+        const Literal& known = literals[at - 1];
+        return known.value == value && known.size == size && known.high_half == high_half;
+    });
 }
 
-uint32_t LiteralPools::Pool::place(Value value, unsigned size, Location location) {
-    uint32_t& number = find(value, size);
+uint32_t LiteralPools::Pool::place(Value value, unsigned size, Location location, uint64_t high_half) {
+    uint32_t& number = find(value, size, high_half);
     if (!number) {
-        literals.push_back({value, location, 0, size});
+        literals.push_back({value, location, 0, size, high_half});
         number = literals.size();
     }
     return number;
@@ -51,12 +53,13 @@ uint32_t LiteralPools::Pool::place_among_words(Value value, unsigned size, Locat
     return number;
 }
 
-Value Assembler::literal(Value value, unsigned size, Location location) {
+Value Assembler::literal(Value value, unsigned size, Location location, uint64_t high_half) {
     LiteralPools::Pool& pool = literals_->waiting[stream_id_];
     bool keeps_order = encoder_->traits.keeps_literal_order;
     if (keeps_order && size > 4)
         literals_->alignments[stream_id_] = size;
-    uint32_t number = keeps_order ? pool.place_among_words(value, size, location) : pool.place(value, size, location);
+    uint32_t number =
+        keeps_order ? pool.place_among_words(value, size, location) : pool.place(value, size, location, high_half);
     SymbolId& label = pool.literals[number - 1].label;
     return use(label ? label : label = new_symbol());
 }
@@ -83,8 +86,7 @@ void Assembler::flush_literals() {
             label(literal.label);
         data(literal.value, std::min(literal.size, 8u), literal.location);
         if (literal.size > 8)
-            fill(literal.size - 8, 1, literal.value.is_constant() && literal.value.constant < 0 ? 0xff : 0,
-                 literal.location);
+            data(static_cast<int64_t>(literal.high_half), 8, literal.location);
     }
     if (encoder_->traits.keeps_literal_order)
         section_->alignment = section_alignment;

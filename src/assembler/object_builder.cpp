@@ -6,7 +6,7 @@
 namespace tenon {
 
 Object ObjectBuilder::build() {
-    object_.target = as_.options.target;
+    object_.target = as_.object_target_;
     object_.flags = as_.encoder_->elf_flags();
     add_sections();
     apply_versions();

@@ -176,7 +176,6 @@ void Assembler::make_alias(SymbolId id, Value label) {
     alias.position = original.position;
     alias.value = wrapping_add(original.value, label.constant);
     alias.target_flags |= original.target_flags;
-    alias.other |= original.other & ~3;
     // NASM's `equ` takes only the address, unless the target needs more, as it does for a Thumb function.
     if (options.preferences.convention == Convention::nasm && !original.target_flags)
         return;

@@ -31,7 +31,7 @@ void UnwindTable::add(const UnwindRule& rule) {
     switch (rule.kind) {
     case RuleKind::endproc: return end(*open);
     case RuleKind::return_column:
-        function.return_column = check_range({}, "the return column", rule.reg, 0, 255);
+        function.return_column = rule.reg;
         break; // As in GNU as, these two start a row, though they add nothing to it.
     case RuleKind::signal_frame: function.signal_frame = true; break;
     case RuleKind::b_key_frame: function.b_key = true; return;
@@ -259,13 +259,14 @@ void UnwindTable::write_common(SectionWriter& out, const Function& function, boo
          has_lsda = function.lsda.encoding != pointer_omitted;
     size_t length = out.begin_length();
     bytes.put(for_exceptions ? 0 : UINT32_MAX, 4);
-    bytes.put(1, 1); // The version.
+    bool has_long_column = function.return_column > UINT8_MAX;
+    bytes.put(has_long_column ? 3 : 1, 1); // The version.
     if (for_exceptions)
         bytes.put(fmt::format("z{}{}R{}", has_personality ? "P" : "", has_lsda ? "L" : "", function.b_key ? "B" : ""));
     bytes.put_string(function.signal_frame ? "S" : "");
     bytes.put_uleb(traits.code_alignment_factor);
     bytes.put_sleb(traits.data_alignment_factor);
-    bytes.put(function.return_column, 1);
+    has_long_column ? bytes.put_uleb(function.return_column) : bytes.put(function.return_column, 1);
     if (for_exceptions) {
         bytes.put_uleb(1 + has_lsda + has_personality + pointer_size(function.personality.encoding));
         bytes.put(function.personality.encoding, has_personality);

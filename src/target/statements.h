@@ -19,6 +19,28 @@ Instruction make_instruction(Mnemonic mnemonic, std::initializer_list<Operand> o
 constexpr Operand register_operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
 constexpr Operand immediate_operand(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
 
+inline bool is_defined_symbol(const Assembler& as, std::string_view name) {
+    return as[as.find_symbol(name)].is_defined();
+}
+
+/// Takes a hexadecimal number that is too long for an expression, and puts it into `bytes` from the lowest. They must
+/// start as zeros. False if something else comes next.
+inline bool take_long_number(Scanner& text, std::span<uint8_t> bytes) {
+    Scanner ahead = text;
+    std::string_view word = ahead.word();
+    if (!equal_ignoring_case(word.substr(0, 2), "0x"))
+        return false;
+    std::string_view digits = word.substr(std::min(word.find_first_not_of('0', 2), word.size()));
+    if (digits.size() <= 16 || std::ranges::any_of(digits, [](char digit) { return digit_value(digit) >= 16; }))
+        return false;
+    if (digits.size() > 2 * bytes.size())
+        fail(word, "this number does not fit in {} bytes", bytes.size());
+    for (size_t i = 0; i < digits.size(); ++i)
+        bytes[i / 2] |= digit_value(digits[digits.size() - 1 - i]) << i % 2 * 4;
+    text = ahead;
+    return true;
+}
+
 /// Reads the name of a function that has a calling convention of its own, and tells the linker so through `st_other`.
 inline void mark_variant_convention(Assembler& as, Scanner& operands, uint8_t bit) {
     std::string_view name = as.reader->symbol_name(operands);

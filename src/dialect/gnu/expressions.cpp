@@ -163,21 +163,24 @@ Value Expressions::expression(Scanner& text) {
     return starts_infix[uint8_t(text.peek())] ? operations(text, first, 0) : first;
 }
 
-// A macro tests its arguments with `.if \name == other`, where both may be names that nothing defines.
-bool Expressions::are_bare_names(Operator op, Value left, Value right) {
-    auto is_bare = [&](Value value) {
-        return value == Value::of(value.plus) && as[value.plus].kind == SymbolKind::undefined;
-    };
-    return (op == Operator::equal || op == Operator::not_equal) && left.plus && right.plus && *in_condition_ &&
-           is_bare(left) && is_bare(right);
+int64_t Expressions::condition(Scanner& text) {
+    struct Reset {
+        bool& flag;
+        ~Reset() { flag = false; }
+    } reset{* in_condition_ = true};
+    return as->read_constant(text);
 }
 
-int64_t Expressions::condition(Scanner& text) {
-    struct Inside {
-        bool& flag;
-        ~Inside() { flag = false; }
-    } inside{* in_condition_ = true};
-    return as->read_constant(text);
+// Macros tell their arguments apart by `.if \kind == long`, where the words are no symbols at all.
+bool Expressions::are_distinct_in_condition(Value left, Value right) {
+    if (!*in_condition_)
+        return false;
+    left = as->reduce(left), right = as->reduce(right);
+    const Symbol &first = as[left.plus], &second = as[right.plus];
+    bool are_simple =
+        !left.minus && !right.minus && first.kind != SymbolKind::expression && second.kind != SymbolKind::expression;
+    bool share_section = as->section_of(first) && as->section_of(first) == as->section_of(second);
+    return are_simple && left.plus != right.plus && !share_section;
 }
 
 Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
@@ -193,9 +196,10 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
             right = operations(text, right, infix->rank);
         if (infix->inverts_right)
             right = line.combine(Operator::bit_xor, right, -1, place);
-        if (infix->rank == comparison_rank && are_bare_names(infix->op, left, right))
-            left = left == right, right = 1;
-        left = line.combine(infix->op, left, right, place);
+        if (tests_equality(infix) && (left.plus || right.plus) && are_distinct_in_condition(left, right))
+            left = infix->op == Operator::not_equal;
+        else
+            left = line.combine(infix->op, left, right, place);
         if (infix->rank == comparison_rank) // True is all ones.
             left = line.combine(Operator::subtract, 0, left, place);
     }

@@ -42,7 +42,7 @@ public:
     /// Plain or quoted. Throws if there is none.
     std::string_view symbol_name(Scanner& text) override;
 
-    /// Reads the operand of `.if`.
+    /// Reads the expression of an `.if`, in which different symbols are unequal even if their values are not known.
     int64_t condition(Scanner& text);
     /// Reads a whole number of up to 128 bits, as `.octa` needs.
     __uint128_t number(Scanner& text);
@@ -83,8 +83,8 @@ private:
         uint64_t times_read = 0;
     };
 
-    bool are_bare_names(Operator op, Value left, Value right);
     Value operations(Scanner& text, Value left, int lowest_rank);
+    bool are_distinct_in_condition(Value left, Value right);
     LinearValue address_operations(Scanner& text, LinearValue left, int lowest_rank, LinearValue::Words& words);
     LinearValue address_term(Scanner& text, LinearValue::Words& words);
     Value compared_register(Register left, Scanner& text);

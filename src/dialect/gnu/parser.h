@@ -76,6 +76,7 @@ public:
     void subsection(Scanner& text, int);
     void previous(Scanner& text, int);
     void pop_section(Scanner& text, int);
+    void run_rest_of_statement(Scanner& text);
     void absolute_section(Scanner& text, int);
     void attach_to_group(Scanner& text, int);
     void link_once(Scanner& text, int);

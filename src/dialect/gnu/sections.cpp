@@ -217,18 +217,29 @@ void Parser::subsection(Scanner& text, int) {
            static_cast<int32_t>(text.done() ? 0 : constant_in(text, "a subsection", INT32_MIN, INT32_MAX))});
 }
 
-void Parser::previous(Scanner&, int) {
+void Parser::previous(Scanner& text, int) {
     if (!previous_.section)
         return as_.warn({}, "there is no previous section");
     go_to(previous_);
+    run_rest_of_statement(text);
 }
 
-void Parser::pop_section(Scanner&, int) {
+void Parser::pop_section(Scanner& text, int) {
     if (section_stack_.empty())
         return as_.warn({}, "there is no `.pushsection` to go back from");
     go_to(section_stack_.back().first);
     previous_ = section_stack_.back().second;
     section_stack_.pop_back();
+    run_rest_of_statement(text);
+}
+
+// GNU as needs no `;` after these two, and macros of Linux leave it out.
+void Parser::run_rest_of_statement(Scanner& text) {
+    if (text.done())
+        return;
+    NestingGuard guard(depth_, as_.options.limits, text.at, "the number of statements without a `;` between them");
+    run_statement(text, false);
+    text.at = text.end;
 }
 
 // Labels here are plain numbers, as for the fields of a structure.

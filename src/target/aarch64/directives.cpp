@@ -17,7 +17,7 @@ constexpr uint32_t padding_nop = 0xd503201f;
 
 // clang-format off
 enum class Directive : uint8_t {
-    arch, arch_extension, cpu, inst, pool, unreq, variant_pcs, doubleword, float16, bfloat16,
+    arch, arch_extension, cpu, even, inst, pool, unreq, variant_pcs, doubleword, float16, bfloat16,
     tlsdesccall, tlsdescadd, tlsdescldr, classes,
 };
 struct DirectiveName {
@@ -30,7 +30,7 @@ constexpr DirectiveName directive_names[] = {
     {".variant_pcs", Directive::variant_pcs}, {".xword", Directive::doubleword}, {".dword", Directive::doubleword},
     {".float16", Directive::float16}, {".bfloat16", Directive::bfloat16}, {".tlsdesccall", Directive::tlsdesccall},
     {".tlsdescadd", Directive::tlsdescadd}, {".tlsdescldr", Directive::tlsdescldr},
-    {fasmarm::classes_directive, Directive::classes},
+    {fasmarm::classes_directive, Directive::classes}, {".even", Directive::even},
 };
 // clang-format on
 constexpr NameTable directive_index(directive_names);
@@ -59,10 +59,10 @@ void lay_down_floats(Assembler& as, Scanner& text, FloatFormat format) {
 
 void lay_down_words(Assembler& as, Scanner& text) {
     read_each(text, [&](Location start) {
+        as.begin_instruction();
         Value word = as.reader->expression(text);
         if (word.is_constant() && !fits_either(word.constant, 32))
             fail(start, "an instruction has 32 bits, and {:#x} does not fit", word.constant);
-        as.begin_instruction();
         as.code().put(word.is_constant() ? word.constant : 0, 4);
         if (!word.is_constant())
             as.fixup(fixup_word, word, 4, start);
@@ -128,6 +128,7 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) const {
     case Directive::arch_extension: set_features(with_extensions(features_, operands.rest(), start)); break;
     case Directive::cpu: set_features(processor_features(operands.rest(), start)); break;
     case Directive::classes: edit(this).select_classes(fasmarm::read_classes(operands)); break;
+    case Directive::even: as->align({2, 0}, start); break;
     case Directive::inst: lay_down_words(*as, operands); break;
     case Directive::pool: as->flush_literals(); break;
     case Directive::unreq: edit(this).remove_alias(operands); break;

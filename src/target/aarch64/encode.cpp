@@ -1,5 +1,6 @@
 // Finds the form for an instruction, and lays its word down.
 #include "target/aarch64/encoder.h"
+#include "target/aarch64/relocations.h"
 #include "tenon/aarch64.h"
 
 namespace tenon::aarch64 {
@@ -41,14 +42,26 @@ void A64Encoder::put_with_hazard(const Instruction& instruction, Hazard hazard, 
 
 void A64Encoder::finish_reference(Packing& packing) const {
     const Operand& operand = *packing.target;
-    Value target =
-        packing.literal_size ? as->literal(operand.value, packing.literal_size, operand.location) : operand.value;
+    Value target = operand.value;
+    if (unsigned size = packing.literal_size)
+        target = as->literal(target, size, operand.location, size > 8 ? high_half_of(operand) : 0);
     target.modifier = 0;
+    if (packing.relocation == R_AARCH64_TLSLD_ADD_DTPREL_HI12 && !(packing.word & shift_by_12)) [[unlikely]]
+        imply_shift(packing);
     if (target.is_constant() && !line.has_origin() && insert_known_target(packing, target, 0)) [[unlikely]] {
         return line.put(packing.word, 4);
     }
     line.put(packing.word, 4);
     line.fixup(packing.relocation, target, 4, operand.location);
+}
+
+// The linker puts bits 12 to 23 of the offset into the field. Only GNU as leaves them unshifted, so only `tenon as`
+// does.
+void A64Encoder::imply_shift(Packing& packing) const {
+    if (line.options().preferences.whole_instruction_set)
+        packing.word |= shift_by_12;
+    else
+        as->warn(packing.target->location, "as in GNU as, `:dtprel_hi12:` does not shift by itself: add `, lsl #12`");
 }
 
 // A constant target is an address where the code has one. Elsewhere it is a distance, or else the linker's business.

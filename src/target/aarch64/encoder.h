@@ -51,6 +51,7 @@ private:
     void postpone_or_refuse(const Instruction& instruction) const;
     void put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word) const;
     void finish_reference(Packing& packing) const;
+    void imply_shift(Packing& packing) const;
     bool insert_known_target(Packing& packing, Value target, uint64_t offset) const;
     void resolve_postponed(const Fixup& fixup) const;
     void check_hazard(const Instruction& instruction, Hazard hazard) const;

@@ -129,6 +129,7 @@ std::string describe_field(const Field& field, const Instruction& instruction, u
     case Codec::arithmetic: return "from -4095 to 4095, or that times 4096 (as with `lsl #12`)";
     case Codec::bitmask:
     case Codec::inverted_bitmask: return fmt::format("a {}-bit mask that repeats one rotated run of ones", width);
+    case Codec::move_mask: return "a mask for `dupm` that no `dup` of smaller elements can make";
     case Codec::wide: return "from 0 to 65535";
     case Codec::move_wide: return fmt::format("a {}-bit value with all halfwords but one 0", width);
     case Codec::move_inverted: return "the inverse of one";

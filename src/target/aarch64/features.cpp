@@ -30,7 +30,7 @@ constexpr NamedFeatures extensions[] = {
     {"cssc", cssc}, {"sve", sve, with_sve}, {"f32mm", f32mm, with_sve}, {"f64mm", f64mm, with_sve},
     {"sve2", sve2, with_sve}, {"sve2-aes", sve2_aes, with_sve2 | aes}, {"sve2-sha3", sve2_sha3, with_sve2 | sha2 | sha3},
     {"sve2-sm4", sve2_sm4, with_sve2 | sm4}, {"sve2-bitperm", sve2_bitperm, with_sve2},
-    {"crypto", crypto, with_simd},
+    {"crypto", crypto, with_simd}, {"rdm", rdma, with_simd},
 };
 
 constexpr Features armv8_0 = default_features,
@@ -126,8 +126,10 @@ std::string architecture_text(Features features) {
         ++base;
     std::string text(base->name);
     for (const feature::NamedFeatures& extension : feature::extensions)
-        if (std::has_single_bit(extension.features) && features & extension.features & ~base->features)
+        if (std::has_single_bit(extension.features) && features & extension.features & ~base->features) {
             append(text, "+{}", extension.name);
+            features &= ~extension.features; // It may have a second name.
+        }
     return text;
 }
 

@@ -6,8 +6,6 @@
 namespace tenon::aarch64 {
 namespace {
 
-constexpr uint32_t shift_by_12 = 1 << 22;
-
 Modifier modifier_of(const Operand& operand) { return static_cast<Modifier>(operand.value.modifier); }
 
 uint32_t scattered(const Field& field, uint64_t number) {
@@ -57,15 +55,15 @@ std::optional<int64_t> following_shift(const Instruction& instruction, unsigned 
 
 // A negative value turns `add` into `sub`, and the other way round.
 bool pack_arithmetic(const Operand& operand, std::optional<int64_t> shift, Packing& packing) {
-    constexpr uint32_t subtracts = 1 << 30;
+    constexpr uint32_t subtracts = 1 << 30, sets_flags = 1 << 29;
     if (shift && *shift != 0 && *shift != 12)
         return false;
     if (shift == 12)
         packing.word |= shift_by_12;
     if (Modifier modifier = modifier_of(operand); modifier != Modifier::none) {
-        if (modifier == Modifier::tprel_hi12 || modifier == Modifier::dtprel_hi12)
+        if (modifier == Modifier::tprel_hi12)
             packing.word |= shift_by_12;
-        return pack_reference(operand, Use::add, packing);
+        return !(packing.word & (subtracts | sets_flags)) && pack_reference(operand, Use::add, packing);
     }
     uint64_t number = operand.value.constant;
     if (operand.value.constant < 0) {
@@ -147,6 +145,11 @@ bool pack_constant(const Field& field, const Instruction& instruction, unsigned 
     case Codec::inverted_bitmask: {
         std::optional<uint64_t> value = narrowed(field.codec == Codec::bitmask ? number : ~number, width);
         return value && pack_optional(bitmask_immediate(*value, width), field, word);
+    }
+    case Codec::move_mask: {
+        std::optional<uint64_t> value = narrowed(number, width);
+        return value && !is_duplicated_byte(*value, width) &&
+               pack_optional(bitmask_immediate(*value, width), field, word);
     }
     case Codec::move_wide:
     case Codec::move_inverted: {

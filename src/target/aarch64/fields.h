@@ -7,6 +7,16 @@
 
 namespace tenon::aarch64 {
 
+/// In `add` and `sub` with a number.
+inline constexpr uint32_t shift_by_12 = 1 << 22;
+
+/// The upper 64 bits of `=value` for a `q` register.
+inline uint64_t high_half_of(const Operand& literal) {
+    if (literal.flags & is_long)
+        return (&literal)[1].value.constant;
+    return literal.value.is_constant() ? literal.value.constant >> 63 : 0;
+}
+
 struct Packing {
     uint32_t word = 0;
     /// For an operand that is a place: the relocation, and with `=value` the size of the literal.

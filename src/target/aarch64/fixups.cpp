@@ -70,6 +70,13 @@ void A64Encoder::resolve_postponed(const Fixup& fixup) const {
         operand.value = modified(static_cast<Modifier>(operand.value.modifier), as->reduce(operand.value));
     if (const Operand* operand = unknown_number(instruction)) {
         const Symbol& symbol = as[operand->value.plus ? operand->value.plus : operand->value.minus];
+        if (Register misplaced = find_register(symbol.name()); !symbol.is_defined() && is_scalar_or_vector(misplaced)) {
+            Operand& meant = instruction.operands[operand - instruction.operands];
+            Location location = meant.location;
+            meant = meant.kind == OperandKind::memory ? mem(meant.reg, misplaced) : reg(misplaced);
+            meant.location = location;
+            throw explain_mismatch(instruction, features);
+        }
         if (symbol.kind == SymbolKind::undefined)
             throw Error{operand->location,
                         fmt::format("`{}` is not defined, and a number is needed here", symbol.name())};

@@ -15,6 +15,8 @@ namespace tenon::aarch64 {
 
 constexpr Shape shape_of(const Operand& operand) { return static_cast<Shape>(operand.shape); }
 constexpr Shift shift_of(const Operand& operand) { return static_cast<Shift>(operand.shift); }
+constexpr bool is_general(Register reg) { return bank_of(reg) == Bank::w || bank_of(reg) == Bank::x; }
+constexpr bool is_scalar_or_vector(Register reg) { return bank_of(reg) >= Bank::b && bank_of(reg) <= Bank::v; }
 
 // clang-format off
 inline constexpr std::string_view bank_letters = "?wxbhsdqvzp";
@@ -162,7 +164,7 @@ enum class Codec : uint8_t {
     reg, tied, lane, list,
     offset, index, exact_index, extended_index, vector_index, updated_base,
     number, shift, extend, absorbed, condition, keyword, label, literal,
-    arithmetic, bitmask, inverted_bitmask, wide, move_wide, move_inverted, byte_mask, sve_unsigned, sve_signed,
+    arithmetic, bitmask, inverted_bitmask, move_mask, wide, move_wide, move_inverted, byte_mask, sve_unsigned, sve_signed,
     left_shift, insert_position, insert_width, extract_width,
     float8, float_zero, half_or_one, half_or_two, zero_or_one,
 };
@@ -235,6 +237,7 @@ enum Syntax : uint16_t {
     syntax_shift = 512,
     syntax_condition = 1024,
     syntax_address = 2048,
+    syntax_flags = 4096, ///< `NzCv`
 };
 
 /// One spelling. The first ones are the mnemonics in order, and the rest are branches with their conditions.

@@ -31,6 +31,15 @@ constexpr std::optional<uint32_t> bitmask_immediate(uint64_t value, unsigned wid
     return (period >> 6) << 12 | (-start & (period - 1)) << 6 | ((-2 * period | (ones - 1)) & 63);
 }
 
+/// Whether SVE's `dup` can fill a vector with this `width`-bit value, through elements of that size or a smaller one.
+constexpr bool is_duplicated_byte(uint64_t value, unsigned width) {
+    int64_t element = sign_extend(value, width);
+    if (fits_signed(element, 8) || (fits_signed(element, 16) && !(element & 0xff)))
+        return true;
+    uint64_t half = value & low_mask(width / 2);
+    return value >> width / 2 == half && is_duplicated_byte(half, width / 2);
+}
+
 /// hw:imm16, for a value with at most one halfword that is not zero.
 constexpr std::optional<uint32_t> wide_immediate(uint64_t value) {
     int halfword = std::countr_zero(value) / 16 % 4;

@@ -4,6 +4,7 @@
 #include "support/name_table.h"
 #include "target/aarch64/encoder.h"
 #include "target/aarch64/modifiers.h"
+#include "target/statements.h"
 
 namespace tenon::aarch64 {
 namespace {
@@ -48,10 +49,12 @@ constexpr std::array<BankLetter, 256> banks_by_letter = [] {
 }
 
 // Half of all operands are a scalar register with a comma or the end right after it. Moves `at` to there.
-[[gnu::always_inline]] inline bool read_plain_register(const char*& at, const char* end, Operand& operand) {
+[[gnu::always_inline]] inline bool read_plain_register(const char*& at, const char* end, const Operand& first,
+                                                       Operand& operand) {
     const char *start = at + (*at == ' '), *next = start;
     Register reg = numbered_register(next);
-    if (!reg || bank_of(reg) >= Bank::v || next > end || (next != end && *next != ','))
+    if (!reg || (bank_of(reg) > Bank::x && (bank_of(reg) >= Bank::v || is_general(first.reg))) || next > end ||
+        (next != end && *next != ','))
         return false;
     operand.kind = OperandKind::reg;
     operand.reg = reg;
@@ -79,16 +82,32 @@ std::optional<unsigned> numbered_system_register(std::string_view name) {
     return name.empty() ? std::optional(result) : std::nullopt;
 }
 
+// `NzCv`, in which a capital is a flag that is set.
+std::optional<unsigned> flags_named(std::string_view name) {
+    if (!equal_ignoring_case(name, "nzcv"))
+        return std::nullopt;
+    unsigned flags = 0;
+    for (char letter : name)
+        flags = 2 * flags + (letter != to_lower(letter));
+    return flags;
+}
+
+bool has_mixed_case(std::string_view name) {
+    return std::ranges::any_of(name, [](char c) { return c != to_lower(c); }) &&
+           std::ranges::any_of(name, [](char c) { return is_letter(c) && c == to_lower(c); });
+}
+
 } // namespace
 
 class OperandParser {
 public:
     OperandParser(const A64Encoder& encoder, Scanner& text) : encoder_(encoder), line_(encoder.line), text_(text) {}
 
-    [[gnu::noinline]] void read(Operand& operand, unsigned syntax) {
+    [[gnu::noinline]] void read(Instruction& instruction, Operand& operand, unsigned syntax) {
         operand.location = text_.location();
         char first = text_.peek();
-        if (syntax & syntax_register && !is_digit(first) && first != '#' && read_register(operand, syntax))
+        if (syntax & syntax_register && !is_digit(first) && first != '#' &&
+            read_register(operand, syntax, is_general(instruction.operands[0].reg)))
             return;
         if (first == '[')
             return read_address(operand, syntax);
@@ -105,6 +124,8 @@ public:
         if (first == '=') {
             ++text_.at;
             operand.flags = in_pool;
+            if (&operand == &instruction.operands[1] && bank_of(instruction.operands[0].reg) == Bank::q)
+                return read_long_literal(operand, instruction.operands[2]);
         }
         operand.value = read_value();
     }
@@ -117,7 +138,11 @@ public:
             if (!is_letter(*text_.at) && *text_.at != '_')
                 return {};
             Scanner ahead = text_;
-            reg = encoder_.find_register(ahead.word());
+            std::string_view name = ahead.word();
+            reg = encoder_.find_register(name);
+            // To GNU as, `Fp` is no register.
+            if (reg && is_mixed_case_symbol(name)) [[unlikely]]
+                return {};
             next = ahead.at;
         }
         // BASIC's variables end in `%` or `$`.
@@ -129,6 +154,26 @@ public:
     }
 
 private:
+    bool is_mixed_case_symbol(std::string_view name) const {
+        return has_mixed_case(name) && special_register_index.find(name) && is_defined_symbol(*encoder_.as, name);
+    }
+
+    void read_long_literal(Operand& literal, Operand& high_half) {
+        if (std::array<uint8_t, 16> bytes = {}; take_long_number(text_, bytes)) {
+            literal.value = load<int64_t>(bytes.data());
+            high_half.value = load<int64_t>(bytes.data() + 8);
+            literal.flags |= is_long;
+            return;
+        }
+        Scanner ahead = text_;
+        while (ahead.accept('(')) {
+        }
+        // Only a sign, or a symbol, makes a number negative beyond its 64 bits.
+        if (is_digit(ahead.peek()) || ahead.peek() == '~')
+            literal.flags |= is_long;
+        literal.value = read_value();
+    }
+
     Value read_value() {
         text_.accept('#');
         if (!text_.accept(':')) [[likely]]
@@ -166,11 +211,18 @@ private:
             operand.shape = static_cast<uint8_t>(Shape::b) + (operand.shape - static_cast<uint8_t>(Shape::b8)) / 2;
     }
 
-    bool read_register(Operand& operand, unsigned syntax) {
+    // Next to general registers, a name such as `s2` is a symbol wherever a number can stand.
+    bool read_register(Operand& operand, unsigned syntax, bool among_general = false) {
         const char* start = text_.location();
         Register reg = take_register();
         if (!reg)
             return false;
+        if (is_scalar_or_vector(reg) && among_general && *text_.at != '.' &&
+            (syntax & (syntax_number | syntax_real)) == syntax_number &&
+            line_.options().preferences.convention == Convention::gnu) [[unlikely]] {
+            text_.at = start;
+            return false;
+        }
         if (bank_of(reg) >= Bank::v) {
             operand.shape = read_shape(reg);
             if (!operand.shape && bank_of(reg) != Bank::v && syntax & syntax_number &&
@@ -277,7 +329,7 @@ private:
     void read_offset(Operand& operand) {
         Operand index;
         Location start = text_.location();
-        if (read_register(index, syntax_number)) {
+        if (read_register(index, syntax_number, true)) {
             if (index.flags || (index.shape && operand.shape && index.shape != operand.shape))
                 fail(start, "an index is a whole register, with elements of the same size as the base's");
             operand.index = index.reg;
@@ -315,6 +367,11 @@ private:
         if (const ConditionName* found = syntax & syntax_condition ? condition_index.find(name) : nullptr) {
             operand.kind = OperandKind::condition;
             operand.value = found->number;
+            return true;
+        }
+        if (std::optional<unsigned> flags = syntax & syntax_flags ? flags_named(name) : std::nullopt) {
+            operand.kind = OperandKind::immediate;
+            operand.value = *flags;
             return true;
         }
         auto set = static_cast<KeywordSet>(syntax & syntax_keyword_set);
@@ -411,9 +468,9 @@ bool A64Encoder::parse(Scanner& text, Instruction& instruction) const {
             fail(at, "too many operands");
         Operand& operand = instruction.operands[count];
         unsigned syntax = found->syntax[count++];
-        if (!(syntax & syntax_register) || !read_plain_register(at, end, operand)) {
+        if (!(syntax & syntax_register) || !read_plain_register(at, end, instruction.operands[0], operand)) {
             text.at = at;
-            OperandParser(*this, text).read(operand, syntax);
+            OperandParser(*this, text).read(instruction, operand, syntax);
             at = text.location();
         }
         if (at >= end || *at != ',') {

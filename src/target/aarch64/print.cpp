@@ -101,6 +101,8 @@ void print_operand(const Operand& operand, const Field* field, PrintContext& con
             return append(out, "#{}.0", operand.value.constant);
         if (codec != Codec::label && !(operand.flags & in_pool))
             return print_immediate(operand.value, context);
+        if (codec == Codec::literal && field->detail > 8 && operand.value.is_constant())
+            return append(out, "={:#x}{:016x}", high_half_of(operand), static_cast<uint64_t>(operand.value.constant));
         out += operand.flags & in_pool ? "=" : "";
         return print_value(operand.value, context);
     case OperandKind::real: return append(out, "#{:#}", std::bit_cast<double>(operand.value.constant));
@@ -116,11 +118,10 @@ void print_operand(const Operand& operand, const Field* field, PrintContext& con
 } // namespace
 
 void print_register(std::string& out, Register reg, Shape shape) {
-    bool is_general = bank_of(reg) == Bank::w || bank_of(reg) == Bank::x;
     char letter = reg.bank < bank_letters.size() ? bank_letters[reg.bank] : '?';
-    if (is_general && reg.number == stack_pointer)
+    if (is_general(reg) && reg.number == stack_pointer)
         out += bank_of(reg) == Bank::w ? "wsp" : "sp";
-    else if (is_general && reg.number == zero_register)
+    else if (is_general(reg) && reg.number == zero_register)
         append(out, "{}zr", letter);
     else
         append(out, "{}{}", letter, reg.number);
@@ -150,7 +151,9 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
         }
     }
 
-    if (name.ends_with(".cond"))
+    if (name == "dfb" && features_ & feature::v8_5 && features_ & feature::v8_r)
+        context.out += "dsb #12"; // The preamble cannot give GNU as both profiles.
+    else if (name.ends_with(".cond"))
         append(context.out, "{}{}", name.substr(0, name.size() - 4), condition_names[instruction.condition & 15].name);
     else
         context.out += name;
@@ -163,6 +166,9 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
         else
             print_operand(operand, form->key == key ? &field_table[form->fields[i]] : nullptr, context);
     }
+    if (instruction.operand_count == 3 &&
+        static_cast<Modifier>(instruction.operands[2].value.modifier) == Modifier::dtprel_hi12)
+        context.out += ", lsl #12";
 }
 
 void A64Encoder::print_directive(std::string_view name, std::string_view operands, PrintContext& context) {

@@ -2,6 +2,7 @@
 #include "support/name_table.h"
 #include "target/riscv/encoder.h"
 #include "target/statements.h"
+#include "target/targets.h"
 #include "target/wording.h"
 
 namespace tenon::riscv {
@@ -74,10 +75,7 @@ void RiscvEncoder::attribute_directive(Scanner& operands) {
     operands.expect(',');
     where = operands.location();
     if (tag == tag_arch) {
-        set_architecture(line.reader().string(operands), where);
-        options_changed();
-        base_features_ = declared_;
-        architecture_location_ = where;
+        set_file_architecture(line.reader().string(operands), where);
     } else if (tag % 2) {
         std::string text = line.reader().string(operands);
         if (text.find('\0') != text.npos)
@@ -87,6 +85,21 @@ void RiscvEncoder::attribute_directive(Scanner& operands) {
         attributes_[tag].number = check_range(where, "an attribute", line.read_constant(operands), 0, UINT32_MAX);
     }
     writes_attributes_ = true;
+}
+
+// One GNU as serves both word sizes, and lets the source choose. The other commands have settled on a target by now.
+void RiscvEncoder::set_file_architecture(std::string_view text, Span where) {
+    if (follows_gnu_as() && as->has_instructions())
+        throw Error{where, "the architecture of the file must be set before its first instruction",
+                    "`.option arch` changes it from here on"};
+    set_architecture(text, where);
+    options_changed();
+    base_features_ = declared_;
+    if (!follows_gnu_as())
+        return check_word_size();
+    Target target = declared_ & rv64 ? Target::riscv64 : Target::riscv32;
+    as->set_object_target(target);
+    traits.relocations = &riscv::relocation_table(target);
 }
 
 void RiscvEncoder::check_abi() {

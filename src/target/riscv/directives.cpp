@@ -50,6 +50,7 @@ RiscvEncoder::RiscvEncoder(Assembler& assembler)
             abi_ = "ilp32";
     } else {
         set_architecture(architecture, {});
+        check_word_size();
     }
     options_changed();
     base_features_ = declared_;
@@ -78,12 +79,15 @@ void RiscvEncoder::read_machine_flag(std::string_view flag, std::string_view& ar
 }
 
 void RiscvEncoder::set_architecture(std::string_view text, Span where) {
-    Architecture architecture(to_lower(text), edition_, where);
-    if (architecture.is_64() != is_64_bit(line.options().target))
-        throw Error{where, fmt::format("the architecture `{}` has another word size than the target", text),
-                    fmt::format("use `--target riscv{}`", architecture.is_64() ? 64 : 32)};
-    options_.architecture = std::move(architecture);
+    options_.architecture = Architecture(to_lower(text), edition_, where);
     options_.open_ended = false;
+    architecture_location_ = where.begin;
+}
+
+void RiscvEncoder::check_word_size() const {
+    if (bool is_64 = options_.architecture.is_64(); is_64 != is_64_bit(line.options().target))
+        throw Error{architecture_location_, "the architecture has another word size than the target",
+                    fmt::format("use `--target riscv{}`", is_64 ? 64 : 32)};
 }
 
 void RiscvEncoder::options_changed() {
@@ -182,6 +186,11 @@ void RiscvEncoder::option_arch(Scanner& operands) {
 }
 
 void RiscvEncoder::on_end_of_source() {
+    // Elsewhere the architecture grows with each instruction that is used, which must not change the ABI.
+    if (follows_gnu_as())
+        base_features_ = (declared_ & ~(rv32 | rv64)) | (as->address_size() == 8 ? rv64 : rv32);
+    else
+        check_word_size();
     check_abi();
     // GNU as aligns only `.text` by itself, and its sources know that.
     for (SectionId id = 1; id < as->section_count(); ++id)

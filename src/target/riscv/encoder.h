@@ -89,6 +89,7 @@ private:
     bool parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const;
     Value parse_value(Scanner& text) const;
     bool names_a_symbol(std::string_view name) const;
+    bool brackets_a_symbol(Scanner text) const;
 
     // encode.cpp
     Match choose(const MnemonicRow& row, const Instruction& instruction) const;
@@ -120,6 +121,7 @@ private:
     // directives.cpp
     void read_machine_flag(std::string_view flag, std::string_view& architecture);
     void set_architecture(std::string_view text, Span where);
+    void check_word_size() const;
     void options_changed();
     void declare(Features needs);
     void option_directive(Scanner& operands);
@@ -129,12 +131,14 @@ private:
     void choose_abi(std::string_view name);
     void choose_privileged_edition(std::string_view name);
     void attribute_directive(Scanner& operands);
+    void set_file_architecture(std::string_view text, Span where);
     void check_abi();
 
     // insn.cpp
     void insn_directive(Scanner& operands) const;
     void raw_insn(Scanner& operands) const;
 
+    bool follows_gnu_as() const { return !line.options().preferences.whole_instruction_set; }
     bool has_origin() const { return line.options().passes && line.has_origin(); }
 
     /// What instructions may use, and the part of it that the architecture names.
@@ -146,8 +150,9 @@ private:
     std::map<std::string, CodeMode> modes_;
 
     Edition edition_ = Edition::v2_2;
-    /// Empty to follow the architecture of the whole file, which `.option` does not change.
+    /// Empty to follow `base_features_`.
     std::string_view abi_;
+    /// The architecture of the whole file.
     Features base_features_ = 0;
     Location architecture_location_ = nullptr;
     /// The bits of e_flags that stay once any part of the source has needed them.

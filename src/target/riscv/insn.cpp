@@ -1,6 +1,7 @@
 // `.insn`, which spells out an instruction that the assembler has no name for.
 #include "support/name_table.h"
 #include "target/riscv/encoder.h"
+#include "target/statements.h"
 
 namespace tenon::riscv {
 namespace {
@@ -29,29 +30,36 @@ constexpr InsnFormat insn_formats[] = {
 constexpr NameTable insn_format_table(insn_formats);
 constexpr NameTable opcode_table(opcodes);
 
-// The low bits of an instruction give its length. 0 is one of the lengths past 64 bits.
+constexpr unsigned longest_instruction = 22;
+
+// The low bits of an instruction give its length. 0 is for the one pattern that is reserved.
 constexpr unsigned encoded_length(uint64_t word) {
-    return (word & 0x3) != 0x3     ? 2
-           : (word & 0x1f) != 0x1f ? 4
-           : (word & 0x3f) == 0x1f ? 6
-           : (word & 0x7f) == 0x3f ? 8
-                                   : 0;
+    return (word & 0x3) != 0x3      ? 2
+           : (word & 0x1f) != 0x1f  ? 4
+           : (word & 0x3f) == 0x1f  ? 6
+           : (word & 0x7f) == 0x3f  ? 8
+           : bits(word, 12, 3) != 7 ? 10 + 2 * bits(word, 12, 3)
+                                    : 0;
 }
 
 } // namespace
 
 void RiscvEncoder::insn_directive(Scanner& operands) const {
     Scanner ahead = operands;
-    const InsnFormat* format = insn_format_table.find(ahead.name());
-    if (!format || ahead.done() || ahead.peek() == ',')
+    std::string_view name = ahead.name();
+    const InsnFormat* format = insn_format_table.find(name);
+    // Each format has three operands or more.
+    if (!format || (is_defined_symbol(*as, name) && std::count(ahead.at, ahead.end, ',') < 2))
         return raw_insn(operands);
     operands = ahead;
 
     Location where = operands.location();
-    const Opcode* named = opcode_table.find(ahead.name());
-    if (named)
+    name = ahead.name();
+    const Opcode* named = opcode_table.find(name);
+    bool is_named = named && named->name == name && ahead.peek() == ',';
+    if (is_named)
         operands = ahead;
-    int64_t opcode = named ? named->bits : line.read_constant(operands);
+    int64_t opcode = is_named ? named->bits : line.read_constant(operands);
     if (format->name[0] == 'c')
         check_range(where, "the opcode of a compressed instruction", opcode, 0, 2);
     else if (!fits_unsigned(opcode, 7) || size_of_word(opcode) != 4)
@@ -79,24 +87,31 @@ void RiscvEncoder::insn_directive(Scanner& operands) const {
 
 // `.insn WORD` or `.insn LENGTH, WORD`.
 void RiscvEncoder::raw_insn(Scanner& operands) const {
+    std::array<uint8_t, longest_instruction> bytes = {};
+    auto read_number = [&] {
+        if (!take_long_number(operands, bytes))
+            store(bytes.data(), line.read_constant(operands));
+        return load<int64_t>(bytes.data());
+    };
     Location first = operands.location(), where = first;
-    int64_t word = line.read_constant(operands);
+    int64_t word = read_number();
     std::optional<int64_t> given_length;
     if (operands.accept(',')) {
         given_length = word;
+        bytes = {};
         where = operands.location();
-        word = line.read_constant(operands);
+        word = read_number();
     }
     operands.expect_end();
     unsigned length = encoded_length(word);
     if (!length)
-        fail(where, "instructions longer than 8 bytes are not supported; lay this one down as data");
+        fail(where, "the low bits of this instruction give it more than {} bytes", longest_instruction);
     if (given_length && *given_length != length)
         fail(first, "the low bits of {:#x} say that it is {} bytes long, not {}", word, length, *given_length);
-    if (!fits_unsigned(word, 8 * length))
-        fail(where, "{:#x} does not fit in the {} bytes that its low bits give it", word, length);
+    if (std::any_of(bytes.begin() + length, bytes.end(), [](uint8_t byte) { return byte != 0; }))
+        fail(where, "this instruction does not fit in the {} bytes that its low bits give it", length);
     as->begin_instruction();
-    line.put(word, length);
+    as->code().put(std::span<const uint8_t>(bytes).first(length));
 }
 
 } // namespace tenon::riscv

@@ -3,6 +3,7 @@
 #include "target/riscv/csrs.h"
 #include "target/riscv/encoder.h"
 #include "target/riscv/names.h"
+#include "target/statements.h"
 
 #include <algorithm>
 
@@ -58,14 +59,6 @@ bool RiscvEncoder::parse(Scanner& text, Instruction& instruction) const {
     instruction.mnemonic = uint16_t(row - mnemonics);
     instruction.location = name.data();
     parse_operands(text, *row, instruction);
-    // GNU as first tries the bracket of `jalr rd, (rs)` as an expression, which leaves an unused symbol in its object.
-    if (const Operand& second = instruction.operands[1]; Mnemonic(instruction.mnemonic) == Mnemonic::jalr &&
-                                                         second.kind == OperandKind::memory &&
-                                                         !line.options().preferences.whole_instruction_set)
-        if (Scanner bracket(second.location, text.end); accept_base(bracket)) {
-            SymbolId stray = as->symbol_copying_name(Scanner(second.location + 1, text.end).name());
-            as[stray].flags |= Symbol::always_written;
-        }
     return true;
 }
 
@@ -99,7 +92,7 @@ inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2
     if (is_letter(first) && parse_name(text, syntax, operand))
         return;
     operand.kind = OperandKind::memory;
-    if (first == '(' && (operand.reg = accept_base(text)))
+    if (first == '(' && !brackets_a_symbol(text) && (operand.reg = accept_base(text)))
         return;
     operand.value = parse_value(text);
     if (text.peek() != '(') {
@@ -117,8 +110,13 @@ inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2
 bool RiscvEncoder::names_a_symbol(std::string_view name) const {
     if (std::none_of(name.begin(), name.end(), [](char c) { return c != to_lower(c); }))
         return false;
-    SymbolId id = as->find_symbol(name);
-    return id && as[id].is_defined();
+    return is_defined_symbol(*as, name);
+}
+
+// Macros put their arguments in brackets, as in `(SP)` or `(s1) + 4`.
+bool RiscvEncoder::brackets_a_symbol(Scanner text) const {
+    text.accept('(');
+    return names_a_symbol(text.name()) || !text.accept(')') || !(text.done() || text.peek() == ',');
 }
 
 // Takes an operand that is just a register or a keyword.
@@ -134,7 +132,8 @@ inline bool RiscvEncoder::parse_name(Scanner& text, const uint8_t (&syntax)[2], 
     if (Register reg = register_named(name)) {
         // A register that is out of place is still read as one, for the message, unless it can be a symbol.
         unsigned could_be_symbol = reg.bank == x_bank ? takes_label : takes_number;
-        if (!(wanted & 1 << (reg.bank - x_bank)) && wanted & could_be_symbol)
+        if (!(wanted & 1 << (reg.bank - x_bank)) &&
+            (wanted & could_be_symbol || (wanted & takes_number && is_defined_symbol(*as, name))))
             return false;
         operand.kind = OperandKind::reg;
         operand.reg = reg;

@@ -125,7 +125,7 @@ void RiscvEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) const {
 
 // Lays down the most padding that could be needed. The linker removes what is not.
 bool RiscvEncoder::align_code(uint64_t alignment, Location location) const {
-    if (!linker_relaxes_ || has_origin())
+    if (!linker_relaxes_ || has_origin() || as->section_at(as->current_section()).type == SHT_NOBITS)
         return false;
     uint64_t step = declared_ & rvc ? 2 : 4;
     if (alignment > step && !options_.relax) {
@@ -139,7 +139,7 @@ bool RiscvEncoder::align_code(uint64_t alignment, Location location) const {
     if (alignment <= step)
         return true;
     size_t size = alignment - step;
-    as->begin_instruction();
+    as->begin_code_padding();
     as->check_room(size, location);
     pad_code({as->code().extend(size), size}, pad_with_nops);
     line.fixup(R_RISCV_ALIGN, int64_t(size), size, location);

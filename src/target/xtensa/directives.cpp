@@ -9,33 +9,6 @@
 namespace tenon::xtensa {
 namespace {
 
-struct Processor {
-    std::string_view name;
-    Option first_missing;
-};
-constexpr Processor processors[] = {
-    {"lx106", Option::windows}, {"esp8266", Option::windows}, {"esp32", Option::set_less}};
-constexpr NameTable processor_table(processors);
-
-// These steer choices that tenon does not make, or ask for what it does anyway.
-constexpr std::string_view idle_flags[] = {"--target-align",
-                                           "--no-target-align",
-                                           "--trampolines",
-                                           "--no-trampolines",
-                                           "--no-auto-litpools",
-                                           "--no-absolute-literals",
-                                           "--abi-call0",
-                                           "--abi-windowed",
-                                           "--density",
-                                           "--no-density",
-                                           "--flix",
-                                           "--no-generate-flix",
-                                           "--no-allow-flix",
-                                           "--separate-prop-tables",
-                                           "--no-separate-prop-tables",
-                                           "--warn-unaligned-targets",
-                                           "-EL"};
-
 constexpr std::string_view region_names[] = {"transform", "longcalls", "literal_prefix",   "target-align",
                                              "schedule",  "density",   "absolute-literals"};
 constexpr NameTable region_table(region_names);
@@ -58,7 +31,8 @@ std::pair<std::string_view, bool> read_region_name(Scanner& operands) {
 std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<XtensaEncoder>(assembler); }
 
 XtensaEncoder::XtensaEncoder(Assembler& assembler)
-    : Encoder(assembler), narrows_(line.options().preferences.compress), literals_(line, assembler) {
+    : Encoder(assembler), flags_(line.options().machine_flags), narrows_(line.options().preferences.compress),
+      literals_(line, assembler) {
     traits = {.relocations = &xtensa::relocation_table(Target::xtensa),
               .comment = {'#', CommentMarks::Slashes::doubled},
               .align_is_exponent = false,
@@ -67,32 +41,8 @@ XtensaEncoder::XtensaEncoder(Assembler& assembler)
               .relaxation_reach = 2052,
               .stack_register = 1};
     mode = &only_mode;
-    state = transforms;
-    for (const std::string& flag : line.options().machine_flags)
-        read_machine_flag(flag);
-}
-
-void XtensaEncoder::read_machine_flag(std::string_view flag) {
-    if (flag.starts_with("--cpu=") || flag.starts_with("-mcpu=")) {
-        const Processor* processor = processor_table.find(flag.substr(6));
-        if (!processor)
-            fail({}, "unknown Xtensa processor `{}`; the choices are `lx106` and `esp32`", flag.substr(6));
-        processor_ = processor->name;
-        first_missing_ = processor->first_missing;
-    } else if (flag == "--transform" || flag == "--no-transform") {
-        state = flag == "--transform" ? state | transforms : state & ~transforms;
-    } else if (flag == "--longcalls" || flag == "--no-longcalls") {
-        state = flag == "--longcalls" ? state | long_calls : state & ~long_calls;
-    } else if (flag == "--link-relax" || flag == "--no-link-relax") {
-        relocates_local_labels_ = flag == "--link-relax";
-    } else if (flag == "--text-section-literals" || flag == "--auto-litpools" ||
-               flag.starts_with("--auto-litpool-limit=")) {
-        literals_->in_text = true;
-    } else if (flag == "--no-text-section-literals") {
-        literals_->in_text = line.options().preferences.self_contained;
-    } else if (std::find(std::begin(idle_flags), std::end(idle_flags), flag) == std::end(idle_flags)) {
-        fail({}, "`{}` is not supported for Xtensa", flag);
-    }
+    state = (flags_.transform ? transforms : State{}) | (flags_.long_calls ? long_calls : State{});
+    literals_->in_text |= flags_.text_section_literals;
 }
 
 bool XtensaEncoder::directive(std::string_view name, Scanner& operands) const {

@@ -8,6 +8,7 @@
 #include "assembler/assembler.h"
 #include "target/xtensa/forms.h"
 #include "target/xtensa/literals.h"
+#include "target/xtensa/machine_flags.h"
 #include "target/xtensa/relocations.h"
 #include "tenon/xtensa.h"
 
@@ -120,9 +121,9 @@ private:
 
     // fixups.cpp
     void resolve_operand(const Fixup& fixup) const;
+    void write_abi_note() const;
 
     // directives.cpp
-    void read_machine_flag(std::string_view flag);
     void begin_region(Scanner& operands) const;
     void end_region(Scanner& operands) const;
 
@@ -133,11 +134,8 @@ private:
     }
     bool has_origin() const { return line.options().passes && line.has_origin(); }
 
-    /// The options from here on are missing from the processor.
-    Option first_missing_ = Option(UINT8_MAX);
-    std::string_view processor_;
+    MachineFlags flags_;
     bool narrows_;
-    bool relocates_local_labels_ = true;
     Unrecorded<LiteralPools> literals_;
     Unrecorded<std::vector<Region>> regions_{line};
     Unrecorded<std::vector<LongJump>> long_jumps_{line};

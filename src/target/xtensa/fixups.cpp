@@ -13,14 +13,15 @@ constexpr uint16_t word_types[] = {R_XTENSA_32,         R_XTENSA_PLT,        R_X
 enum Property : uint32_t { holds_literals = 0x1, holds_instructions = 0x2, stays_as_it_is = 0x100 };
 
 // GNU ld finds a section's properties by this name, in the same group.
-std::string property_section_name(const Section& section) {
+std::string property_section_name(const Section& section, bool is_separate) {
     constexpr std::string_view once = ".gnu.linkonce.";
     if (!section.group.empty()) {
         size_t dot = section.name.rfind('.');
         return ".xt.prop" + std::string(dot && dot != section.name.npos ? section.name.substr(dot) : "");
     }
-    return section.name.starts_with(once) ? std::string(once) + "prop." + std::string(section.name.substr(once.size()))
-                                          : ".xt.prop";
+    if (section.name.starts_with(once))
+        return std::string(once) + "prop." + std::string(section.name.substr(once.size()));
+    return ".xt.prop" + std::string(is_separate ? section.name : "");
 }
 
 } // namespace
@@ -85,7 +86,7 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
     // A linker for the lx106 refuses a relocation in an instruction that it does not know.
     bool optional = place[0] == 0x76 || ((place[0] & 0xf) == 5 && place[0] & 0x30);
     bool relocated = value.plus && describes_code_to_linker() && !optional &&
-                     (relocates_local_labels_ || symbol.binding != STB_LOCAL);
+                     (flags_.relocates_local_labels || symbol.binding != STB_LOCAL);
     if (!relocated || symbol.binding == STB_LOCAL)
         as->apply(fixup, distance);
     if (relocated)
@@ -94,19 +95,36 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
         section().alignment = std::max<uint64_t>(section().alignment, 4);
 }
 
+// GNU ld learns from this which calling convention the program has, and warns of an object with the other.
+void XtensaEncoder::write_abi_note() const {
+    constexpr std::string_view owner = "Xtensa_Info";
+    std::string text = fmt::format("USE_ABSOLUTE_LITERALS=0\nABI={}\n", unsigned(flags_.abi));
+    text.resize(align_up(text.size() + 1, 4));
+    ByteBuffer note;
+    for (size_t word : {owner.size() + 1, text.size(), size_t{1}})
+        note.put(word, 4);
+    note.put_string(owner);
+    note.put(text);
+    as->switch_to(as->section({".xtensa.info", SHT_NOTE}));
+    as->bytes(note.span());
+}
+
 // GNU ld may merge equal literals. It must move nothing in code, whose distances are fixed in the debug information.
 void XtensaEncoder::on_layout_done() {
     if (!describes_code_to_linker())
         return;
+    if (flags_.abi != MachineFlags::Abi::unnamed)
+        write_abi_note();
     for (SectionId id = 1, count = as->section_count(); id < count; ++id) {
         const Section& code = as->section_at(id);
-        if (!(code.flags & SHF_EXECINSTR) || !code.size || code.discarded)
+        size_t size = as->contents(id).size();
+        if (!(code.flags & SHF_EXECINSTR) || !size || code.discarded)
             continue;
-        std::string name = property_section_name(code);
+        std::string name = property_section_name(code, flags_.separate_property_tables);
         as->switch_to(as->section({name, SHT_PROGBITS, code.flags & SHF_GROUP, 0, code.group, code.comdat}));
         as->add_relocation(as->code().size(), R_XTENSA_32, code.symbol, 0);
         as->data(0, 4, nullptr);
-        as->data(int64_t(code.size), 4, nullptr);
+        as->data(int64_t(size), 4, nullptr);
         as->data(literals_->holds_literals(id) ? holds_literals : holds_instructions | stays_as_it_is, 4, nullptr);
     }
 }

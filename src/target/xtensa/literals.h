@@ -23,7 +23,8 @@ public:
     void mark_position();
     /// `.literal`: makes `name` the place of these words.
     void define(SymbolId name, std::span<const Value> words, Location location, bool reachable);
-    /// The place of a literal for the instruction that comes next. Equal literals share a place.
+    /// The place of a literal for the instruction that comes next. Equal literals share a place, except that
+    /// `tenon as` leaves that to the linker, as GNU as does.
     Value find_or_add(Value value, Location location);
     /// The same in two steps, for when it is known only later whether the literal is needed. Not with passes.
     Home home(bool reachable = true);

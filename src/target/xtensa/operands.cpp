@@ -46,6 +46,8 @@ bool XtensaEncoder::parse(Scanner& text, Instruction& instruction) const {
             text.fail_expected("an instruction");
         if (!(form = form_before_dot(name)))
             throw Error{name, fmt::format("unknown instruction `{}`", name), suggest_mnemonic(name)};
+        if (equal_ignoring_case(name, "wsr.interrupt"))
+            throw Error{name, "unknown instruction `wsr.interrupt`", "the write is called `wsr.intset`"};
         instruction.operands[1] = special_operand(*form, name.substr(4));
     }
     instruction.mnemonic = uint16_t(form - forms);
@@ -111,11 +113,12 @@ Operand XtensaEncoder::special_operand(const Form& form, std::string_view name) 
 }
 
 void XtensaEncoder::check_option(Option option, std::string_view name, Span where) const {
-    if (option >= first_missing_) [[unlikely]]
-        throw Error{
-            where,
-            fmt::format("`{}` needs {}, which the {} lacks", name, option_descriptions[size_t(option)], processor_),
-            option < Option::set_less ? "the ESP32 has it: use `--cpu esp32`" : "leave out `--cpu` to allow it"};
+    if (option >= flags_.first_missing) [[unlikely]]
+        throw Error{where,
+                    fmt::format("`{}` needs {}, which the {} lacks", name, option_descriptions[size_t(option)],
+                                flags_.processor),
+                    option < Option::set_less ? "the ESP32 has it: use `--cpu esp32`"
+                                              : "leave out `--cpu` to allow it"};
 }
 
 bool XtensaEncoder::is_mnemonic(std::string_view word) const {

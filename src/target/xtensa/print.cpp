@@ -25,7 +25,7 @@ void XtensaEncoder::print(const Instruction& instruction, PrintContext& context)
         if (i == 1 && names_register(form))
             for (const SpecialRegister& row : special_registers(form.operand(1).role))
                 if (operand.value == Value(row.number) && !(access_of(form) & ~row.access) &&
-                    row.needs < first_missing_)
+                    row.needs < flags_.first_missing)
                     named = &row;
         if (named)
             context.out += named->name;

@@ -95,9 +95,8 @@ bool XtensaEncoder::put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& 
     if (put_narrowest(narrow, wide, numbers))
         return true;
     const auto [to, base, offset, unused] = numbers;
-    if (offset & (form_of(wide).operand(2).step - 1))
-        return false;
-    if (put_if_fits(Mnemonic::addmi, {to, base, offset & ~0xff}))
+    bool is_multiple = !(offset & (form_of(wide).operand(2).step - 1));
+    if (is_multiple && put_if_fits(Mnemonic::addmi, {to, base, offset & ~0xff}))
         return put_narrowest(narrow, wide, {to, to, offset & 0xff});
     return to != base && put_add(numbers, location) && put_narrowest(narrow, wide, {to, to, 0});
 }

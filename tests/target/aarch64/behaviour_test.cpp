@@ -33,6 +33,21 @@ TEST(AArch64Immediates, EveryBitmaskAndNoOther) {
     EXPECT_TRUE(same_lines_as_gnu({Target::aarch64, ".arch armv8-a+sve"}, lines));
 }
 
+TEST(AArch64Immediates, AVectorMoveTakesOnlyTheMasksThatNoDupCanMake) {
+    Words lines;
+    for (auto [shape, width] : {std::pair('h', 16u), {'s', 32u}, {'d', 64u}})
+        for (unsigned period = 2; period <= width; period *= 2)
+            for (unsigned ones = 1; ones < period; ++ones)
+                for (unsigned rotation : {0u, 1u, 7u, 8u, 9u, 15u}) {
+                    uint64_t mask = std::rotl(~uint64_t{0} / low_mask(period) * low_mask(ones), rotation);
+                    lines.push_back(fmt::format("mov z1.{}, #{:#x}", shape, mask & low_mask(width)));
+                }
+    const Setting setting = {Target::aarch64, ".arch armv8-a+sve"};
+    Words taken = taken_by_both(setting, lines);
+    EXPECT_LT(taken.size(), lines.size());
+    EXPECT_TRUE(same_lines_as_gnu(setting, taken));
+}
+
 TEST(AArch64Immediates, EveryFloatAndBitField) {
     Words lines;
     for (int sixteenths = 16; sixteenths < 32; ++sixteenths)
@@ -70,6 +85,41 @@ TEST(AArch64Relocations, EveryOperatorInEveryInstructionThatTakesIt) {
     EXPECT_EQ(refused_by_tenon({Target::aarch64}, refused), std::vector(refused.size(), true));
 }
 
+TEST(AArch64Relocations, TheHighPartOfAModulesOffsetIsShiftedExceptByTenonAs) {
+    Scratch scratch;
+    const std::string source = "add x1, x2, :dtprel_hi12:x\n";
+    scratch.write("in.s", source);
+    scratch.check({"tenon", "--target", "aarch64", "-c", "in.s", "-o", "ours.o"});
+    EXPECT_EQ(hex(section_bytes(scratch.path("ours.o"), ".text")), "41 00 40 91");
+    EXPECT_TRUE(same_as_gnu(Target::aarch64, source, {"-W"}));
+    EXPECT_NE(scratch.run(tenon_as(Target::aarch64) + Words{"in.s"}).err.find("add `, lsl #12`"), std::string::npos);
+    EXPECT_NE(scratch.check({"tenon", "--target", "aarch64", "-S", "in.s", "-o", "-"}).find(":x, lsl #12"),
+              std::string::npos);
+}
+
+TEST(AArch64Printing, KeepsLongLiteralsAndPaddingBeforeTheCurrentPlace) {
+    EXPECT_TRUE(survives_printing(Target::aarch64, "ldr q0, =0x0123456789abcdef00112233\nldr q1, =-0x123456\n"
+                                                   "ldr q2, =0xffffffffffffffff\n.byte 1\nadr x0, .\n"));
+}
+
+// GNU as pads only after data directives, and so leaves these instructions where no processor can run them.
+TEST(AArch64Padding, ComesAfterAnyOddSpace) {
+    Scratch scratch;
+    scratch.write("in.s", ".org 1\nb .\n.byte 1\n.balign 2\n.inst 1f - .\n1:");
+    scratch.check(tenon_as(Target::aarch64) + Words{"in.s", "-o", "ours.o"});
+    EXPECT_EQ(hex(section_bytes(scratch.path("ours.o"), ".text")), "00 00 00 00 00 00 00 14 01 00 00 00 04 00 00 00");
+}
+
+TEST(AArch64Options, EachIsRefusedOrGivesTheObjectOfGnuAs) {
+    const std::string source = "f: ldr x0, =f\nbl outside\n.xword f\n";
+    for (const char* flag : {"-EL", "-mlittle-endian", "-mabi=lp64", "-mverbose-error", "-mno-verbose-error",
+                             "-march=armv9-a", "-mcpu=cortex-a53"})
+        EXPECT_TRUE(same_as_gnu(Target::aarch64, source, {flag})) << flag;
+    Scratch scratch;
+    for (const char* flag : {"-EB", "-mbig-endian", "-mabi=ilp32", "-march=armv7-a", "-mcpu=none", "-mrelax"})
+        EXPECT_EQ(scratch.run(tenon_as(Target::aarch64) + Words{flag}, source).status, 1) << flag;
+}
+
 TEST(AArch64Printing, RegisterAliasesLeaveNoTrace) {
     EXPECT_TRUE(survives_printing(Target::aarch64, "count .req x3\nadd count, count, 1\n.unreq count\n"));
 }
@@ -78,6 +128,10 @@ TEST(AArch64Messages, SayWhatWouldFit) {
     constexpr std::pair<std::string_view, std::string_view> cases[] = {
         {"csell x0, x1, x2, eq", "did you mean `csel`"},
         {"add x0, w1, x2", "operand 2 of `add` must be xN"},
+        {"add x0, x1, d2", "operand 3 of `add` must be a number or label, xN or wN"},
+        {"ldr x0, [x1, d2]", "operand 2 of `ldr` must be"},
+        {"sub x0, x0, :lo12:s", "`:lo12:` cannot be used"},
+        {"ldr q0, =0x100000000000000000000000000000000", "does not fit in 16 bytes"},
         {"add x0, x1", "needs another operand"},
         {"ret x0, x1", "too many operands"},
         {"add x0, x1, #4097", "from -4095 to 4095"},
@@ -145,9 +199,8 @@ TEST(AArch64Typed, BuildersGiveTheWordsOfTheirText) {
     EXPECT_EQ(bench.encode(make_instruction(Mnemonic::ldr, {reg(w0), mem(x1, w2, Shift::sxtw, 2)})), 0xb862d820);
     EXPECT_EQ(bench.encode(make_instruction(Mnemonic::mrs, {reg(x0), keyword(SystemRegister::tpidr_el0)})), 0xd53bd040);
     EXPECT_EQ(bench.encode(make_instruction(Mnemonic::dmb, {keyword(Barrier::ish)})), 0xd5033bbf);
-    EXPECT_EQ(
-        bench.encode(make_instruction(Mnemonic::add, {reg(x0), reg(x0), imm(modified(Modifier::dtprel_hi12, 0))})),
-        0x91400000);
+    EXPECT_EQ(bench.encode(make_instruction(Mnemonic::add, {reg(x0), reg(x0), imm(modified(Modifier::tprel_hi12, 0))})),
+              0x91400000);
     Instruction branch = make_instruction(Mnemonic::b_cond, {imm(8)});
     branch.condition = static_cast<uint8_t>(inverse(Condition::eq));
     EXPECT_EQ(bench.encode(branch), 0x54000041);

@@ -15,7 +15,8 @@ constexpr Target a64 = Target::aarch64;
 
 bool loads_a_literal(const Form& form) { return class_in_key(form.key, 1) == class_literal; }
 
-// GNU as drops whatever it does not understand in the address of such a load.
+// The one kind of line on which the two may disagree. GNU as drops whatever it does not understand in the address of
+// such a load, where tenon refuses it.
 bool is_first_faulting(const std::string& line) { return line.starts_with("ldff1"); }
 
 // The lines for which GNU's verdict is not `refused`.
@@ -94,10 +95,9 @@ TEST(AArch64Random, InstructionsMatchGnuAs) {
     for (const Form& form : all_forms())
         if (!loads_a_literal(form))
             lines.push_back(bench.print(random_instruction(form, random)));
-    expect_random_lines_match_gnu({a64, "", {"-march=all", "-W"}}, lines,
-                                  [](const std::string& line, bool tenon_takes_it) {
-                                      return tenon_takes_it ? line.starts_with("mov z") : is_first_faulting(line);
-                                  });
+    expect_random_lines_match_gnu(
+        {a64, "", {"-march=all", "-W"}}, lines,
+        [](const std::string& line, bool tenon_takes_it) { return !tenon_takes_it && is_first_faulting(line); });
 }
 
 // One instruction for each mnemonic and set of features.
@@ -122,8 +122,13 @@ TEST(AArch64Forms, ArchitecturesAndExtensionsAllowWhatGnuAllows) {
     for (const char* names :
          {"sha3+dotprod", "sm4+i8mm", "fp16fml", "f32mm", "f64mm+bf16", "sve2+i8mm", "sve2-sha3", "sve2-sm4"})
         flags.push_back(fmt::format("-march=armv8.2-a+{}", names));
-    flags = flags + Words{"-march=armv9.1-a+memtag+nosve", "-march=armv8.4-a+fp16", "-mcpu=cortex-a53",
-                          "-mcpu=cortex-a76", "-mcpu=neoverse-n2"};
+    flags = flags + Words{"-march=armv9.1-a+memtag+nosve",
+                          "-march=armv8.4-a+fp16",
+                          "-march=armv8-r",
+                          "-march=armv8-a+rdm",
+                          "-mcpu=cortex-a53",
+                          "-mcpu=cortex-a76",
+                          "-mcpu=neoverse-n2"};
 
     std::vector<Instruction> instructions = one_of_each_need();
     for (const std::string& flag : flags) {

@@ -44,7 +44,7 @@ std::vector<int64_t> numbers_for(const Field& field) {
     case Codec::arithmetic: return {1, 0, 4095, 4096, 4097, 0xfff000, 0x1000000, -1, -4095, -4097, -0xfff000};
     case Codec::bitmask:
     case Codec::inverted_bitmask:
-        return {6, 1, top, top | 1, wrapping_subtract(top, 1), -2, 0x55, 0x3ffc, 0xff00ff, 5, 0, -1};
+    case Codec::move_mask: return {6, 1, top, top | 1, wrapping_subtract(top, 1), -2, 0x55, 0x3ffc, 0xff00ff, 5, 0, -1};
     case Codec::wide: return edges(0, 0xffff, 1);
     case Codec::move_wide: return {1, 0, 0xffff, 0xffff0000, 0x10001, 0xffff00000000, top};
     case Codec::move_inverted: return {-2, -1, -0x10000, -0x10001, -0x10002, wrapping_subtract(top, 1)};
@@ -186,7 +186,8 @@ int64_t random_number(const Field& field, const Operand& previous, test::Random&
     switch (field.codec) {
     case Codec::arithmetic: return random.between(-4095, 4095) << random.pick({0, 0, 12});
     case Codec::bitmask:
-    case Codec::inverted_bitmask: return random_bitmask(width, random);
+    case Codec::inverted_bitmask:
+    case Codec::move_mask: return random_bitmask(width, random);
     case Codec::move_wide: return halfword();
     case Codec::move_inverted: return ~halfword();
     case Codec::byte_mask: return (random.word() & 0x0101010101010101) * 0xff;

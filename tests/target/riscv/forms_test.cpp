@@ -13,6 +13,13 @@ namespace {
 
 using namespace test;
 
+// All that tenon takes and GNU as 2.40 does not. `WhatGnuAsIsTooOldForMatchesLlvm` has the first two, and
+// `QuadsAreReachedBySymbolAsDoublesAre` the others.
+bool is_newer_than_gnu_as(const MnemonicRow& row, const Form& form) {
+    return form.needs & feature("zicond") || row.name == "lga" ||
+           ((row.name == "flq" || row.name == "fsq") && form.expansion != Expansion::none);
+}
+
 struct Machine {
     Target target;
     std::string extensions;
@@ -23,21 +30,18 @@ struct Machine {
     Words flags() const { return {"-march=" + architecture(), is_64_bit(target) ? "-mabi=lp64" : "-mabi=ilp32"}; }
     Setting setting() const { return {target, "", flags()}; }
     bool has(const MnemonicRow& row, const Form& form) const {
-        return !(form.needs & (missing | (is_64_bit(target) ? rv32 : rv64))) && row.name != "lga" &&
-               (form.needs != feature("q") || form.expansion == Expansion::none);
+        return !(form.needs & (missing | (is_64_bit(target) ? rv32 : rv64))) && !is_newer_than_gnu_as(row, form);
     }
 };
 
 void PrintTo(const Machine& machine, std::ostream* out) { *out << machine.architecture(); }
 
 const std::string every_extension = "cvh_zicbom_zicbop_zicboz_zihintpause_zawrs_zfh_zba_zbb_zbc_zbs_zk_zks_svinval";
-// GNU as 2.40 lacks Zicond, `lga`, and `flq` and `fsq` with a symbol.
-constexpr Features not_in_gnu = feature("zicond") | pic;
 constexpr Features not_in_small = ~(rv32 | rv64 | in_x | feature("zicsr"));
 
 const Machine machines[] = {
-    {Target::riscv64, "gq" + every_extension, not_in_gnu | in_x},
-    {Target::riscv32, "g" + every_extension, not_in_gnu | in_x | feature("q")},
+    {Target::riscv64, "gq" + every_extension, pic | in_x},
+    {Target::riscv32, "g" + every_extension, pic | in_x | feature("q")},
     {Target::riscv64, "i_zqinx_zhinx", not_in_small},
     {Target::riscv32, "i_zqinx_zhinx", not_in_small},
 };

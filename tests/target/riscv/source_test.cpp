@@ -2,6 +2,7 @@
 #include "harness/lines.h"
 #include "support/format.h"
 
+#include <elf.h>
 #include <random>
 
 namespace tenon::riscv {
@@ -125,6 +126,60 @@ TEST(RiscvSource, NamesOfRegistersAndKeywordsCanBeSymbols) {
                         "call f1@plt\ntail sp\nj s1\njal ra\nla a0, time\nlui a0, %hi(a0)\nlw a0, (%lo(a0))(a0)\n");
 }
 
+TEST(RiscvSource, ConstantsNamedLikeRegistersAreNumbersInBracketsAndWhereNoRegisterFits) {
+    expect_same_on_both(".option norvc\n.equ SP, 8\n.equ t0, 3\n.equ s1, 4\n"
+                        "li a0, (SP)\nlw a0, (SP)(a1)\ncsrwi mie, t0\nslli a0, a0, t0\ncsrr a0, t0\nli a0, (s1) + 1\n");
+}
+
+// GNU as leaves an undefined symbol `t2` behind.
+TEST(RiscvSource, ABaseRegisterInBracketsIsNoSymbol) {
+    Scratch scratch;
+    scratch.write("bare.s", "jalr s3, (t2)\n");
+    scratch.write("zero.s", "jalr s3, 0(t2)\n");
+    scratch.check(tenon_as(Target::riscv64) + Words{"bare.s", "-o", "ours.o"});
+    scratch.check(gnu_tool(Target::riscv64, "as") + default_flags(Target::riscv64) + Words{"zero.s", "-o", "gnu.o"});
+    EXPECT_EQ(object_difference(scratch.path("gnu.o"), scratch.path("ours.o")), "");
+}
+
+TEST(RiscvSource, ChoosesTheWordSizeAndTheAbiWhereNoOptionDoes) {
+    const std::string body = "f: .cfi_startproc\nli a0, 0xffffffff\ncall f\n.cfi_endproc\n.dc.a f\n";
+    Scratch scratch;
+    for (const std::string& source :
+         {".attribute arch, \"rv32imac\"\n" + body, ".attribute arch, \"rv32e\"\n" + body,
+          ".attribute arch, \"rv64i\"\n.balign 16\n.option arch, +d\n" + body,
+          ".attribute arch, \"rv64i\"\n" + body + ".option arch, +d\n",
+          body + ".option push\n.option arch, rv32ic\nli a0, 0xffffffff\nc.jal f\n.option pop\n",
+          std::string(".option arch, rv32i\nli a0, 0xffffffff\n")}) {
+        scratch.write("in.s", source);
+        scratch.check({"riscv64-linux-gnu-as", "in.s", "-o", "gnu.o"});
+        scratch.check({"tenon", "as", "--target", "riscv64", "in.s", "-o", "ours.o"});
+        EXPECT_EQ(scratch.read("ours.o")[EI_CLASS], scratch.read("gnu.o")[EI_CLASS]) << source;
+        EXPECT_EQ(object_difference(scratch.path("gnu.o"), scratch.path("ours.o")), "") << source;
+    }
+    EXPECT_NE(scratch.run({"tenon", "--target", "riscv64", "-c", "in.s"}).err.find("use `--target riscv32`"),
+              std::string::npos);
+}
+
+TEST(RiscvSource, SmallVectorsHaveTheInstructionsThatGnuAsGivesThem) {
+    Words lines;
+    for (const char* pattern : {"vle{}.v v8, (a0)", "vse{}.v v8, (a0)", "vle{}ff.v v8, (a0)", "vlse{}.v v8, (a0), a1",
+                                "vlseg2e{}.v v8, (a0)", "vssseg2e{}.v v8, (a0), a1", "vl2re{}.v v8, (a0)"})
+        for (int width : {32, 64})
+            lines.push_back(fmt::format(fmt::runtime(pattern), width));
+    EXPECT_EQ(taken_by_both({Target::riscv64, "", {"-march=rv64gc_zve32x"}}, lines).size(), lines.size() / 2);
+}
+
+TEST(RiscvOptions, EachIsRefusedOrGivesTheObjectOfGnuAs) {
+    const std::string source = "f: la a0, f\ncall f\n.balign 8\ncsrr a0, mstatus\n";
+    for (const char* flag : {"-fpic", "-fPIC", "-fno-pic", "-mrelax", "-mno-relax", "-march-attr", "-mno-arch-attr",
+                             "-mcsr-check", "-mno-csr-check", "-mlittle-endian", "-misa-spec=20191213",
+                             "-mpriv-spec=1.10", "-mabi=lp64", "-march=rv64gv"})
+        EXPECT_TRUE(same_as_gnu(Target::riscv64, source, {flag})) << flag;
+    Scratch scratch;
+    for (const char* flag : {"-mbig-endian", "-misa-spec=3", "-mpriv-spec=2", "-mabi=ilp32", "-mcpu=sifive-u74"})
+        EXPECT_EQ(scratch.run(tenon_as(Target::riscv64) + Words{flag}, source).status, 1) << flag;
+}
+
 TEST(RiscvSource, ARepeatedLineSeesThatARegistersNameHasBecomeAConstant) {
     Scratch scratch;
     scratch.write("in.s", "nop\nadd a0, a1, T0\n.equ T0, 3\nadd a0, a1, T0\n");
@@ -156,7 +211,10 @@ TEST(RiscvSource, InsnSpellsOutEachFormat) {
                    ".insn 0x0001",
                    ".insn 4, 0x13",
                    ".insn 6, 0x1f",
-                   ".insn 0x123456789abcde3f"};
+                   ".insn 0x123456789abcde3f",
+                   ".insn 10, 0x7f",
+                   ".insn 0x0123456789abcdef0123107f",
+                   ".insn 22, 0x99887766554433221100ffeeddccbbaa99887766607f"};
     EXPECT_TRUE(same_lines_as_gnu({Target::riscv64}, lines));
 }
 
@@ -192,6 +250,16 @@ TEST(RiscvSource, WhatGnuAsIsTooOldForMatchesLlvm) {
     scratch.check({"llvm-mc-19", "-triple=riscv64", "-mattr=+zicond", "-filetype=obj", "in.s", "-o", "llvm.o"});
     scratch.check({"tenon", "as", "--target", "riscv64", "-march=rv64i_zicond", "in.s", "-o", "ours.o"});
     EXPECT_EQ(code_of(scratch, "ours.o"), code_of(scratch, "llvm.o"));
+}
+
+TEST(RiscvSource, QuadsAreReachedBySymbolAsDoublesAre) {
+    Scratch scratch;
+    scratch.write("short.s", "flq fa0, x, t0\nfsq fa1, x + 16, t1\n");
+    scratch.write("long.s", "1: auipc t0, %pcrel_hi(x)\nflq fa0, %pcrel_lo(1b)(t0)\n"
+                            "1: auipc t1, %pcrel_hi(x + 16)\nfsq fa1, %pcrel_lo(1b)(t1)\n");
+    scratch.check(tenon_as(Target::riscv64) + Words{"-march=rv64gq", "short.s", "-o", "ours.o"});
+    scratch.check(gnu_tool(Target::riscv64, "as") + Words{"-march=rv64gq", "long.s", "-o", "gnu.o"});
+    EXPECT_EQ(object_difference(scratch.path("gnu.o"), scratch.path("ours.o")), "");
 }
 
 // GNU as 2.40 leaves the first `ret` at an odd address, and fills the second gap with zeros, which trap.
@@ -269,7 +337,10 @@ TEST(RiscvErrors, SayWhatIsWrong) {
         {".option pop", "no `.option push`"},
         {".option arch, +zbq", "unknown extension `zbq`"},
         {".option arch, +zfinx", "cannot be combined"},
-        {".attribute arch, \"rv32i\"", "another word size"},
+        {"nop\n.attribute arch, \"rv64i\"", "before its first instruction"},
+        {".insn r op, 0, 0, a0, a1, a2", "`op` is not defined"},
+        {".insn 0x707f", "more than 22 bytes"},
+        {".insn 0x1000000000000000000007f", "does not fit in the 10 bytes"},
         {".attribute 101, \"a\\0b\"", "zero byte"},
         {".variant_cc", "the name of a symbol"},
         {".dtprelword 5", "thread-local symbol"},

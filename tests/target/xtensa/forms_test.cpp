@@ -51,14 +51,14 @@ Lines table_lines(bool (*wanted)(Option)) {
             continue;
         if (names_register(form)) {
             for (const SpecialRegister& row : special_registers(form.operand(1).role)) {
-                if (!wanted(row.needs) || row.name.starts_with("configid"))
+                if (!wanted(row.needs))
                     continue;
                 bool allowed = access_of(form) & row.access;
                 if (allowed)
                     lines.good.push_back(fmt::format("{} a15, {}", form.name, row.name));
-                // GNU as knows `wsr a2, interrupt`, but that only as `wsr.intset a2`.
-                if (form.name != "wsr" || row.name != "interrupt")
-                    (allowed ? lines.good : lines.bad).push_back(fmt::format("{}.{} a0", form.name, row.name));
+                // With a dot, that write is called `wsr.intset`.
+                allowed &= form.name != "wsr" || row.name != "interrupt";
+                (allowed ? lines.good : lines.bad).push_back(fmt::format("{}.{} a0", form.name, row.name));
             }
             continue;
         }

@@ -76,6 +76,14 @@ TEST(XtensaPrograms, PoolsAppearByThemselvesInCodeBeyondTheReachOfOne) {
     EXPECT_EQ(status_of(source, {"--auto-litpools"}, "lx106"), 42);
 }
 
+// GNU ld would take the second of two equal literals out from under the jump around them.
+TEST(XtensaPrograms, TheLinkerLeavesPoolsAmongCodeAlone) {
+    Scratch scratch;
+    std::string source = scratch.write("in.s", ".global _start\n_start: movi a6, 100000\nmovi a3, 100000\n"
+                                               "sub a6, a6, a3\naddi a6, a6, 42\nmovi a2, 118\nsyscall\n");
+    EXPECT_EQ(status_of(source, {"--auto-litpools"}, "lx106"), 42);
+}
+
 // A flat image has nowhere to put literals but among its instructions.
 TEST(XtensaPrograms, FlatImagesRunFromTheirFirstByte) {
     std::string source = "movi a6, 100000\nmovi a3, datum\nl32i a3, a3, 0\nsub a6, a6, a3\nmovi a4, 0\ncall0 last\n";
@@ -97,7 +105,7 @@ TEST(XtensaPrograms, LiteralSectionsAndTheirRelocationsAreThoseOfGnuAs) {
     for (const char* section : {".text.f, \"ax\"", ".iram1, \"ax\"", ".iram.text, \"ax\"", ".gnu.linkonce.t.f, \"ax\"",
                                 ".text.g, \"axG\", @progbits, group, comdat"})
         source += std::string(".section ") + section + "\nmovi a2, 100000\n";
-    source += ".begin literal_prefix .chosen\nmovi a2, 200000\n.end literal_prefix\n";
+    source += ".begin literal_prefix .chosen\nmovi a2, 200000\nmovi a3, 200000\n.end literal_prefix\n";
     Scratch scratch;
     scratch.write("in.s", source);
     scratch.check(gnu_tool(Target::xtensa, "as") + Words{"in.s", "-o", "gnu.o"});
@@ -107,6 +115,41 @@ TEST(XtensaPrograms, LiteralSectionsAndTheirRelocationsAreThoseOfGnuAs) {
     EXPECT_EQ(object_difference(scratch.path("gnu.o"), scratch.path("ours.o")), "");
 }
 
+TEST(XtensaOptions, EachIsRefusedOrGivesTheObjectOfGnuAs) {
+    const std::string source = ".literal_position\n.align 4\nf: call0 outside\n_nop\nadd a2, a3, a4\nj f\n";
+    const Words honoured[] = {{"--no-transform"},
+                              {"--transform"},
+                              {"--longcalls"},
+                              {"--longcalls", "--no-longcalls"},
+                              {"--no-link-relax"},
+                              {"--no-target-align"},
+                              {"--longcalls", "--text-section-literals"},
+                              {"--longcalls", "--auto-litpools"},
+                              {"--longcalls", "--auto-litpool-limit=200"},
+                              {"--longcalls", "--auto-litpools", "--no-auto-litpools"},
+                              {"--longcalls", "--text-section-literals", "--no-text-section-literals"},
+                              {"--no-absolute-literals", "--trampolines", "--flix", "--warn-unaligned-targets"},
+                              {"--no-trampolines", "--no-generate-flix", "--no-allow-flix"}};
+    for (const Words& flags : honoured)
+        EXPECT_TRUE(same_as_gnu(Target::xtensa, source, flags)) << joined(flags, " ");
+    Scratch scratch;
+    for (const char* flag : {"--target-align", "--absolute-literals", "--auto-litpool-limit=5", "-EB", "--cpu=none"})
+        EXPECT_EQ(scratch.run(tenon_as(Target::xtensa) + Words{flag}, source).status, 1) << flag;
+}
+
+TEST(XtensaOptions, NameTheAbiAndThePropertyTablesAsInGnuAs) {
+    Scratch scratch;
+    scratch.write("in.s", ".section .text.f, \"ax\"\nret\n");
+    for (const char* abi : {"--abi-call0", "--abi-windowed"}) {
+        scratch.check(gnu_tool(Target::xtensa, "as") + Words{abi, "--separate-prop-tables", "in.s", "-o", "gnu.o"});
+        scratch.check(tenon_as(Target::xtensa) + Words{abi, "--separate-prop-tables", "in.s", "-o", "ours.o"});
+        EXPECT_EQ(section_bytes(scratch.path("ours.o"), ".xtensa.info"),
+                  section_bytes(scratch.path("gnu.o"), ".xtensa.info"));
+        for (const char* object : {"gnu.o", "ours.o"})
+            EXPECT_FALSE(section_bytes(scratch.path(object), ".xt.prop.text.f").empty()) << object;
+    }
+}
+
 TEST(XtensaErrors, SayWhatIsWrong) {
     const std::pair<const char*, const char*> cases[] = {
         {"mvoi a2, 1", "did you mean `movi`?"},
@@ -114,7 +157,7 @@ TEST(XtensaErrors, SayWhatIsWrong) {
         {"add a2, a3, a16", "expected a register such as `a2`"},
         {"add a2, a3, f1", "operand 3 of `add` must be a register from `a0` to `a15`"},
         {"s32i a2, a3, 1024", "a multiple of 4 between 0 and 1020, not 1024"},
-        {"l32i a2, a3, 2002", "a multiple of 4"},
+        {"l32i a2, a2, 2002", "a multiple of 4"},
         {"l32i a2, a2, 100000", "between 0 and 1020"},
         {"addi a2, a2, 100000", "must differ from the source"},
         {"_movi a2, 5000", "transformations are off"},

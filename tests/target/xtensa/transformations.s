@@ -40,6 +40,9 @@ _start:	l32r a2, pair
 	l16ui a2, a3, 4 * \index
 	expect a2, 100 + \index
 	.endr
+	addi a4, a3, -1
+	l16ui a2, a4, 1
+	expect a2, 100
 	l8ui a3, a3, 1000
 	expect a3, 350 & 0xff
 
