@@ -103,6 +103,7 @@ bool Assembly::are_fixed(const std::vector<Variable*>& variables) const {
 void Assembly::assemble_ahead(const Unit& unit) {
     using StepKind = AheadStep::Kind;
     Variable& cursor = in_.variables.resident('P');
+    claim_cursor();
     std::set<const Variable*>& known = fixed_.emplace();
     known.insert(&cursor);
     for (const Block* block : unit.blocks)
@@ -143,7 +144,8 @@ void Assembly::assemble_ahead(const Unit& unit) {
     fixed_.reset();
     in_.memory.begin_run();
     code_end_ = 0;
-    cursor.assign(Datum::of(Memory::default_start));
+    cursor.assign(Datum::of(automatic_cursor_ = Memory::default_start));
+    cursor_is_chosen = false;
 }
 
 } // namespace tenon::basic

@@ -3,7 +3,7 @@
 namespace tenon::basic {
 namespace {
 
-Type element_type(Datum value) { return value.is_array() ? value.array().type : value.type(); }
+Type element_type(Datum value) { return value.is_array() ? value.array().element() : value.type(); }
 Datum element_of(Datum value, size_t index) { return value.is_array() ? value.array().get(index) : value; }
 
 void check_same_shape(const Array& a, const Array& b) {
@@ -65,7 +65,7 @@ Datum combine(Op op, Datum left, Datum right, Storage& result) {
         tail.copy(result.text.data() + head.copy(result.text.data(), head.size()), tail.size());
         return Datum::of(std::string_view(result.text.data(), size));
     }
-    if (op <= Op::matrix_product && (left.is_array() || right.is_array())) {
+    if (op <= Op::bit_eor && (left.is_array() || right.is_array())) {
         result.array = op == Op::matrix_product ? matrix_product(left, right) : elementwise(op, left, right);
         return Datum::of(result.array.get());
     }

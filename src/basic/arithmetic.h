@@ -39,6 +39,14 @@ enum class Op : uint8_t {
 /// Any operator on any operands. A string or array result lives in `result`.
 Datum combine(Op op, Datum left, Datum right, Storage& result);
 
+/// For `=` and `<>` with a `!` word, which has no sign to tell -1 from &FFFFFFFF.
+[[gnu::always_inline]] inline bool equals_word(int64_t word, Datum other) {
+    int64_t without_sign = uint32_t(word);
+    if (other.is_integer()) [[likely]]
+        return other.integer() == word || other.integer() == without_sign;
+    return other.real() == double(word) || other.real() == double(without_sign);
+}
+
 Datum negate(Datum value, Storage& result);
 Datum raise_to_power(double base, double exponent);
 /// `a() = value`, where the value is an array of the same shape or goes into every element.

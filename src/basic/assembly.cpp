@@ -22,16 +22,6 @@ void note_exits(Area& area, std::string_view instruction) {
     area.may_exit |= starts_with_any(text, {"svc", "swi", "ecall", "syscall", "int"});
 }
 
-std::string listing_line(int64_t address, const Bytes& bytes, size_t word, std::string_view text) {
-    constexpr size_t most = 10;
-    std::string digits;
-    for (size_t i = 0; i < std::min(bytes.size(), most); i += word)
-        append(digits, "{:0{}X}{}", load_sized(&bytes[i], unsigned(word)), 2 * word, word > 1 ? " " : "");
-    return std::string(
-               trim(fmt::format("{:08X} {:<22} {}", address, digits + (bytes.size() > most ? ".." : ""), text))) +
-           '\n';
-}
-
 } // namespace
 
 class Assembly::Run {
@@ -221,6 +211,12 @@ private:
             fault(Fault::assembler_limit, "This runs past L%, which is &{:X}",
                   in_.variables.resident('L').value.integer());
         in_.memory.extend(*area_, end);
+        if (std::optional<int64_t> data = area_->first_stored(at, size);
+            data && !as_.cursor_is_chosen && !(options_ & store_elsewhere))
+            throw BasicError{
+                Fault::assembler_limit,
+                fmt::format("This would overwrite data at &{:X}: the last DIM moved the cursor to that area", *data),
+                "set P% to where the code should go, or put its DIM last"};
         list(item, bytes);
         if (size == 0)
             return;
@@ -229,9 +225,12 @@ private:
             std::copy(old.begin(), old.end(), place);
             area->used = used;
         });
-        std::copy(bytes.begin(), bytes.end(), in_.memory.writable(at, size));
+        in_.memory.lay_down(at, bytes);
         area_->directives.erase(area_->directives.upper_bound(at), area_->directives.upper_bound(end));
-        as_.commit_.emplace_back([&as = as_, area = area_, at, end, displacement = address() - at] {
+        as_.commit_.emplace_back([&as = as_, area = area_, at, end, displacement = address() - at,
+                                  listed = Listed{bytes.size(), listed_word(item, bytes.size()), item.text}] {
+            as.listed_.erase(as.listed_.lower_bound(at), as.listed_.lower_bound(end));
+            as.listed_[at] = listed;
             as.drop_references(at, end);
             as.label_names_.erase(as.label_names_.upper_bound(at), as.label_names_.lower_bound(end));
             area->displacement = displacement;
@@ -246,13 +245,15 @@ private:
         advance(size);
     }
 
+    size_t listed_word(const BlockItem& item, size_t size) {
+        size_t word = item.kind == Kind::instruction ? encoding_->alignment() : std::max<size_t>(item.size, 1);
+        return item.kind == Kind::instruction && word == 2 && size % 4 == 0 && !encoding_->is_thumb() ? 4 : word;
+    }
+
     void list(const BlockItem& item, const Bytes& bytes) {
         if (!(options_ & list_code) || as_.fixed_ || (item.text.empty() && bytes.empty()))
             return;
-        size_t word = item.kind == Kind::instruction ? encoding_->alignment() : std::max<size_t>(item.size, 1);
-        if (item.kind == Kind::instruction && word == 2 && bytes.size() % 4 == 0 && !encoding_->is_thumb())
-            word = 4;
-        std::string line = listing_line(address(), bytes, bytes.size() % word ? 1 : word, item.text);
+        std::string line = listing_line(address(), bytes, listed_word(item, bytes.size()), item.text);
         as_.commit_.emplace_back([&terminal = in_.terminal, line] { terminal.print(line); });
     }
 
@@ -404,6 +405,8 @@ private:
             finish_instruction(item, bytes, std::max(reference.size, passes_ > free_passes ? sizes_[index_] : 0));
         reference.size = sizes_[index_] = bytes.size();
         write(item, bytes, item.kind == Kind::instruction);
+        if (operands.calls_library)
+            as_.commit_.emplace_back([area = area_] { area->has_imports = true; });
         if (!reference.awaited.empty())
             as_.commit_.emplace_back([&as = as_, reference] { as.add_reference(reference); });
     }
@@ -461,7 +464,10 @@ void Assembly::assemble(const Block& block) {
     if (block.error)
         throw *block.error;
     const Site* site = in_.site;
+    const Variable& cursor = in_.variables.resident('P');
+    cursor_is_chosen |= !run_ && cursor.value.integer() != automatic_cursor_;
     Run(*this, block).complete();
+    automatic_cursor_ = cursor.value.integer();
     in_.site = site;
     if (run_)
         return;
@@ -481,6 +487,23 @@ void Assembly::assemble(const Block& block) {
         throw *failure;
 }
 
+void Assembly::claim_cursor() {
+    if (std::exchange(has_cursor_, true) || cursor_is_chosen)
+        return;
+    in_.variables.resident('P').assign(Datum::of(automatic_cursor_));
+    if (automatic_cursor_ != Memory::default_start)
+        in_.memory.guard(automatic_cursor_, true);
+}
+
+void Assembly::follow_dim(int64_t address) {
+    automatic_cursor_ = address;
+    cursor_is_chosen = false;
+    if (!has_cursor_)
+        return;
+    in_.variables.resident('P').assign(Datum::of(address));
+    in_.memory.guard(address, false);
+}
+
 Area& Assembly::current_area() {
     int64_t cursor = in_.variables.resident('P').value.integer();
     // P% may be just past a full area, in a DIM that holds nothing yet, or with OPT 4 anywhere at all.
@@ -489,7 +512,7 @@ Area& Assembly::current_area() {
                   std::max(pointed->used, pointed->used_ahead) == pointed->start))
         return *area_;
     if (!pointed)
-        fault(Fault::address, "P% is in no area, so there is nothing to save");
+        fault(Fault::address, "P% is in no area, and no block has been assembled");
     return *pointed;
 }
 
@@ -516,6 +539,11 @@ std::string Assembly::name_address(int64_t address) const {
 
 void Assembly::reset() {
     ahead_error.reset();
+    if (std::exchange(has_cursor_, false))
+        in_.variables.resident('P').assign(Datum::zero(Type::integer));
+    cursor_is_chosen = false;
+    automatic_cursor_ = Memory::default_start;
+    listed_.clear();
     area_ = nullptr;
     cursor_ = code_end_ = 0;
     label_names_.clear();

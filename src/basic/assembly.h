@@ -26,6 +26,9 @@ struct ForwardReference {
     bool needs_warning = false;
 };
 
+/// The address, the bytes as words of the given size, and the text.
+std::string listing_line(int64_t address, std::span<const uint8_t> bytes, size_t word, std::string_view text);
+
 class Assembly {
 public:
     explicit Assembly(Interpreter& interpreter) : in_(interpreter) {}
@@ -37,8 +40,18 @@ public:
     /// Why that stopped, if it was for a mistake.
     std::optional<BasicError> ahead_error;
 
+    /// There are blocks, so from now on P% is the cursor.
+    void claim_cursor();
+    void follow_dim(int64_t address);
+    /// The program has set P% since the last DIM did.
+    bool cursor_is_chosen = false;
+
+    /// DUMP: the area that holds the address, or else the current one.
+    void list_area(std::optional<int64_t> address);
     /// The area of a routine, if it is ready to run.
     const Area& callable_area(int64_t address);
+    /// Of the area that the last block went into.
+    std::optional<Target> current_target() const { return area_ ? area_->target : std::nullopt; }
     /// BUILD.
     void build(const std::string& path) { save(path, {}, 0, true); }
     /// Such as "&1040008 (loop+4)".
@@ -79,6 +92,16 @@ private:
     /// Every value that the pass has given a label.
     std::vector<int64_t> label_trail_;
 
+    bool has_cursor_ = false;
+    /// Where the last DIM or block left the cursor.
+    int64_t automatic_cursor_ = Memory::default_start;
+
+    struct Listed {
+        size_t size, word;
+        std::string_view text;
+    };
+    /// What blocks have laid down, by where it is stored.
+    std::map<int64_t, Listed> listed_;
     Area* area_ = nullptr;
     /// Where the last item, and the last instruction, ended.
     int64_t cursor_ = 0, code_end_ = 0;

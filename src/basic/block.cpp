@@ -50,7 +50,7 @@ size_t length_before(std::string_view text, std::string_view stops) {
             i = std::min(text.find('"', i + 1), text.size());
         else if (size_t size = c == ':' ? operand_colon(text, i) : 0)
             i += size - 1;
-        else if (c == '\\' || (depth == 0 && stops.find(c) != stops.npos))
+        else if (c == '\\' || c == ';' || (depth == 0 && stops.find(c) != stops.npos))
             return i;
         else if (c == '[' || c == '{' || c == '(')
             ++depth;
@@ -82,7 +82,7 @@ public:
         char closer = *text_.at++ == '[' ? ']' : '}';
         block_.target = closer == ']' ? Target::aarch64 : Target::riscv64;
         while (!text_.accept(closer)) {
-            if (text_.done() || text_.peek() == '\\') {
+            if (text_.done() || text_.peek() == '\\' || text_.peek() == ';') {
                 if (!text_.continue_on_next_line())
                     throw BasicError{
                         Fault::assembly, fmt::format("This block has no closing `{}`", closer), {}, {}, block_};
@@ -111,7 +111,10 @@ private:
 
     void add_label(Site site, Variable& variable) {
         add(ItemKind::label, site).variable = &variable;
-        variable.is_label = variable.is_declared = true;
+        variable.is_label = true;
+        // Outside blocks, a keyword stays one.
+        if (!is_keyword(variable.name))
+            text_.in.variables.declare(variable);
         block_.labels.insert(&variable);
         unit_.first_setters.try_emplace({block_.scope, &variable}, block_.index);
     }
@@ -161,6 +164,7 @@ private:
     // Upper-case mnemonics such as FNEG and FNMADD start with FN too, so without OPT a call needs its brackets.
     static bool is_macro_call(std::string_view source, bool after_opt) {
         Lexer lexer(source);
+        lexer.takes_dots = false;
         if (!lexer.accept_keyword("FN") || !is_word_char(lexer.peek()))
             return false;
         lexer.routine_name();

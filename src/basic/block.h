@@ -23,6 +23,8 @@ struct BlockItem : Site {
         Term term;
         std::vector<Variable*> variables;
         bool is_pure;
+        /// If it names a routine of the C library instead.
+        std::string native = {};
     };
 
     bool is_data() const { return kind >= Kind::integer && kind <= Kind::string; }

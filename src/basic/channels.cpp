@@ -32,8 +32,8 @@ void Channel::close() { check(std::fclose(std::exchange(file_, nullptr)) == 0); 
 bool Channel::reads(const std::string& path) const {
     struct stat ours {
     }, theirs{};
-    return !writable_ && fstat(fileno(file_), &ours) == 0 && stat(path.c_str(), &theirs) == 0 &&
-           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    return !writable_ && fstat(fileno(file_), &ours) == 0 && S_ISREG(ours.st_mode) &&
+           stat(path.c_str(), &theirs) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 // A program that took a failure for the end of the file would go on with half of it.
@@ -121,7 +121,7 @@ void Channel::put_value(Datum value) {
     }
 }
 
-Datum Channel::get_value(std::string& text) {
+Datum Channel::get_value(std::string& text, bool wants_string) {
     switch (uint8_t tag = get()) {
     case integer32: return Datum::of(sign_extend(get_big_endian(4), 32));
     case integer64: return Datum::of(int64_t(get_big_endian(8)));
@@ -134,7 +134,12 @@ Datum Channel::get_value(std::string& text) {
         std::generate(text.rbegin(), text.rend(), [&] { return char(get()); });
         return Datum::of(text);
     }
-    default: fault(Fault::type_mismatch, "Type mismatch: PRINT# did not write what is here in `{}`", path_);
+    default:
+        if (!wants_string)
+            fault(Fault::type_mismatch, "Type mismatch: PRINT# did not write what is here in `{}`", path_);
+        std::ungetc(tag, file_);
+        get_line(text);
+        return Datum::of(text);
     }
 }
 

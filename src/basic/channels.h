@@ -22,7 +22,8 @@ public:
     void put(std::string_view bytes);
     /// PRINT# and INPUT#, in Acorn's format.
     void put_value(Datum value);
-    Datum get_value(std::string& text);
+    /// Where the file has plain text instead, a string takes a line of it.
+    Datum get_value(std::string& text, bool wants_string);
 
     bool at_end();
     int64_t position();

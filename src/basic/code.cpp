@@ -1,5 +1,6 @@
 #include "basic/code.h"
 
+#include "basic/heap.h"
 #include "basic/lexer.h"
 
 #include <algorithm>
@@ -12,10 +13,12 @@ constexpr Datum no_cell = Datum::undefined();
 } // namespace
 
 void fail_undefined(const Variable& variable, Span span) {
-    // POINT(x,y) and PAGE look like an array and a variable.
+    // POINT(x,y) looks like an array.
     std::string_view name = variable.name.substr(0, variable.name.find('('));
-    if (!variable.is_declared && std::none_of(name.begin(), name.end(), [](char c) { return c >= 'a'; }))
+    if (!variable.is_declared && is_upper_case(name))
         refuse_if_unsupported(name);
+    if (variable.element == Type::structure)
+        fault_at(span, Fault::unknown_variable, "No such structure `{}}}`", variable.name);
     if (variable.type == Type::array)
         fault_at(span, Fault::unknown_array, "No such array `{})`", variable.name);
     BasicError error{Fault::unknown_variable, fmt::format("No such variable `{}`", variable.name), {}, span};
@@ -31,33 +34,39 @@ Datum Place::load() const {
             fail_undefined(*variable);
         return variable->value;
     case Kind::element: return array->get(offset);
-    case Kind::byte: return Datum::of(int64_t{*memory->readable(offset, 1)});
-    case Kind::word: return Datum::of(int64_t{tenon::load<int32_t>(memory->readable(offset, 4))});
-    case Kind::real: return Datum::of(tenon::load<double>(memory->readable(offset, 8)));
-    default: return Datum::of(memory->string_at(offset));
+    case Kind::whole: return Datum::of(array.get());
+    case Kind::byte: return Datum::of(int64_t{memory->read<uint8_t>(offset)});
+    case Kind::word: return Datum::of(int64_t{memory->read<int32_t>(offset)});
+    case Kind::quad: return Datum::of(memory->read<int64_t>(offset));
+    case Kind::real: return Datum::of(memory->read<double>(offset));
+    case Kind::text: return Datum::of(memory->heap->text(offset));
+    default: return Datum::of(memory->string_at(offset, kind == Kind::line ? '\r' : '\0'));
     }
 }
 
 void Place::store(Datum value) const {
-    auto put = [&](auto number) { tenon::store(memory->writable(offset, sizeof number), number); };
     switch (kind) {
     case Kind::variable: return variable->assign(value);
     case Kind::element: return array->set(offset, value);
-    case Kind::byte: return put(uint8_t(value.integer()));
-    case Kind::word: return put(uint32_t(value.integer()));
-    case Kind::real: return put(value.real());
-    case Kind::string:
+    case Kind::whole: return assign_whole(*array, value);
+    case Kind::byte: return memory->write(offset, uint8_t(value.integer()));
+    case Kind::word: return memory->write(offset, uint32_t(value.integer()));
+    case Kind::quad: return memory->write(offset, value.integer());
+    case Kind::real: return memory->write(offset, value.real());
+    case Kind::text: return memory->heap->set_text(offset, value.text());
+    default:
         std::string_view text = value.text();
-        uint8_t* to = memory->writable(offset, int64_t(text.size() + 1));
-        std::memmove(to, text.data(), text.size());
-        to[text.size()] = '\r';
+        memory->change(offset, int64_t(text.size() + 1), [&](uint8_t* to) {
+            std::memmove(to, text.data(), text.size());
+            to[text.size()] = kind == Kind::line ? '\r' : '\0';
+        });
     }
 }
 
 bool Place::holds_string() const {
     return kind == Kind::variable  ? variable->type == Type::string
-           : kind == Kind::element ? array->type == Type::string
-                                   : kind == Kind::string;
+           : kind == Kind::element ? array->element() == Type::string
+                                   : kind >= Kind::line;
 }
 
 void Unit::own(void* object, void (*deleter)(void*)) { owned_.emplace_back(object, deleter); }
@@ -79,8 +88,9 @@ Term Unit::constant(Datum value) {
 }
 
 std::optional<size_t> Unit::find_line(int64_t number) const {
-    if (auto labelled = numeric_labels.find(number); labelled != numeric_labels.end())
-        return labelled->second;
+    for (const auto* labels : {&numeric_labels, &labelled_lines})
+        if (auto labelled = labels->find(number); labelled != labels->end())
+            return labelled->second;
     auto line = std::partition_point(lines.begin(), lines.end(), [&](const Line& at) { return at.number < number; });
     if (line == lines.end() || line->number != number || !numeric_labels.empty())
         return std::nullopt;

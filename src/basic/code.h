@@ -13,12 +13,13 @@ struct Block;
 
 /// Somewhere that a value can be stored.
 struct Place {
-    enum class Kind : uint8_t { variable, element, byte, word, real, string };
+    using Kind = Cell;
 
     /// A string is a view, of the place itself.
     Datum load() const;
     void store(Datum value) const;
     bool holds_string() const;
+    static Place at(Memory& memory, Cell cell, int64_t address) { return {cell, nullptr, nullptr, &memory, address}; }
 
     Kind kind = Kind::variable;
     Variable* variable = nullptr;
@@ -61,6 +62,8 @@ struct Parsed : Term {
     /// If it is just a variable.
     Variable* variable = nullptr;
     Assignable* assignable = nullptr;
+    /// It is a `!` word, which `=` compares in 32 bits.
+    bool is_word = false;
 };
 
 /// As it is, this only marks a position. Linking then makes every `next` skip such marks.
@@ -87,6 +90,8 @@ struct Routine {
     bool is_plain = true;
     /// Instead of a body: what is wrong with the DEF.
     std::shared_ptr<BasicError> error = {};
+    /// Of a word that holds this address, once the program has asked for it.
+    int64_t address = 0;
 };
 
 struct DataItem {
@@ -144,11 +149,14 @@ public:
     std::vector<Statement*> line_marks;
     /// Where the text of a line starts with a number, that is the one that GOTO means. Gives the index in `lines`.
     std::map<int64_t, size_t> numeric_labels;
+    /// The same for the values of labels in brackets.
+    std::map<int64_t, size_t> labelled_lines;
     std::vector<DataItem> data;
     std::vector<Block*> blocks;
     /// For a label within one DEF, or with 0 outside all: the first of `blocks` that sets it.
     std::map<std::pair<unsigned, const Variable*>, size_t> first_setters;
     std::vector<AheadStep> ahead;
+    bool reserves_areas = false;
     Arena arena;
     /// The first block that could not be read.
     std::optional<BasicError> block_error;

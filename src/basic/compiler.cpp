@@ -1,56 +1,14 @@
 #include "basic/compiler.h"
 
 #include "basic/block.h"
-#include "basic/functions.h"
-#include "support/name_table.h"
+#include "support/text.h"
 
 #include <algorithm>
 #include <charconv>
 
 namespace tenon::basic {
 
-struct StatementTable {
-    struct Row {
-        std::string_view name;
-        /// Null for a word that only joins the parts of a statement or an expression.
-        void (Compiler::*compile)();
-    };
-
-    using C = Compiler;
-    // clang-format off
-    static constexpr Row rows[] = {
-        {"IF", &C::if_statement},           {"ELSE", &C::else_statement},       {"ENDIF", &C::endif_statement},
-        {"CASE", &C::case_statement},       {"WHEN", &C::when_statement},       {"OTHERWISE", &C::otherwise_statement},
-        {"ENDCASE", &C::endcase_statement}, {"FOR", &C::for_statement},         {"NEXT", &C::next_statement},
-        {"REPEAT", &C::repeat_statement},   {"UNTIL", &C::until_statement},     {"WHILE", &C::while_statement},
-        {"GOTO", &C::goto_statement},       {"GOSUB", &C::gosub_statement},     {"ENDWHILE", &C::endwhile_statement},
-        {"RETURN", &C::return_statement},   {"ON", &C::on_statement},           {"END", &C::end_statement},
-        {"STOP", &C::stop_statement},       {"QUIT", &C::quit_statement},       {"RUN", &C::run_statement},
-        {"CHAIN", &C::chain_statement},
-
-        {"DEF", &C::def_statement},         {"PROC", &C::proc_statement},       {"ENDPROC", &C::endproc_statement},
-        {"LOCAL", &C::local_statement},     {"LIBRARY", &C::library_statement}, {"INSTALL", &C::library_statement},
-        {"CALL", &C::call_statement},       {"ERROR", &C::error_statement},     {"REPORT", &C::report_statement},
-
-        {"LET", &C::assignment},            {"SWAP", &C::swap_statement},       {"DIM", &C::dim_statement},
-        {"CLEAR", &C::clear_statement},     {"TIME", &C::time_statement},       {"DATA", &C::data_statement},
-        {"READ", &C::read_statement},       {"RESTORE", &C::restore_statement}, {"REM", &C::remark},
-        {"LEFT$", &C::left_assignment},     {"MID$", &C::middle_assignment},    {"RIGHT$", &C::right_assignment},
-
-        {"PRINT", &C::print_statement},     {"INPUT", &C::input_statement},     {"BPUT", &C::bput_statement},
-        {"CLOSE", &C::close_statement},     {"PTR", &C::ptr_statement},         {"EXT", &C::ext_statement},
-        {"VDU", &C::vdu_statement},         {"CLS", &C::cls_statement},         {"COLOUR", &C::colour_statement},
-        {"COLOR", &C::colour_statement},    {"MODE", &C::mode_statement},       {"OFF", &C::cursor_off_statement},
-        {"WIDTH", &C::width_statement},     {"WAIT", &C::wait_statement},       {"OSCLI", &C::oscli_statement},
-
-        {"AND"}, {"OR"}, {"EOR"}, {"DIV"}, {"THEN"}, {"OF"}, {"TO"}, {"STEP"}, {"FN"}, {"TAB"}, {"SPC"},
-    };
-    // clang-format on
-};
-
 namespace {
-
-constexpr NameTable statement_table(StatementTable::rows);
 
 int64_t take_label_number(Lexer& text) {
     int64_t number = 0;
@@ -59,8 +17,22 @@ int64_t take_label_number(Lexer& text) {
     return number;
 }
 
-bool ends_with_then(std::string_view text) {
-    Lexer lexer(text);
+/// The text before the `\` that says that the line goes on. Empty if it has none, or if that is a comment in a block.
+std::optional<std::string_view> before_continuation(std::string_view text) {
+    bool in_string = false;
+    for (size_t i = 0; i < text.size(); ++i) {
+        in_string ^= text[i] == '"';
+        if (in_string)
+            continue;
+        if (text[i] == '\\')
+            return text.substr(0, i);
+        if (text[i] == '[' || (text[i] == '{' && (i == 0 || !is_word_char(text[i - 1]))))
+            break;
+    }
+    return std::nullopt;
+}
+
+bool ends_with_then(Lexer lexer) {
     bool then = false;
     for (; !lexer.done() && !lexer.peek_word().is("REM"); lexer.skip_token())
         then = lexer.peek_word().is("THEN");
@@ -68,8 +40,6 @@ bool ends_with_then(std::string_view text) {
 }
 
 } // namespace
-
-bool is_keyword(std::string_view word) { return statement_table.find(word) || find_built_in(word); }
 
 void Compiler::compile() {
     for (size_t i = 0; i <= unit.lines.size(); ++i)
@@ -86,10 +56,16 @@ void Compiler::compile() {
     Site last = unit.lines.empty() ? Site{&no_line, no_line.text} : Site{&line(), line().text};
     size_t first = order_.size();
     place(unit.line_marks.back());
+    start({});
     end_statement();
     close_open(open_ifs_, Fault::missing_endif, "This IF has no ENDIF");
     close_open(open_whiles_, Fault::not_in_while, "This WHILE has no ENDWHILE");
     close_open(open_cases_, Fault::missing_endcase, "This CASE has no ENDCASE");
+    for (const LoopNest& nest : loop_nests_)
+        for (auto [level, mark] : nest.ends) {
+            place(mark);
+            emit_error({Fault::syntax, "The loop that EXIT leaves has no end"});
+        }
     for (size_t i = first; i < order_.size(); ++i)
         static_cast<Site&>(*order_[i]) = last;
     link();
@@ -114,12 +90,16 @@ void Compiler::link() {
         if (!order_[i]->line) // A run starts at a mark, and Escape can come there.
             static_cast<Site&>(*order_[i]) = *order_[i + 1];
     }
+    for (auto [mark, meant] : redirected_)
+        mark->next = meant->next;
 }
 
 void Compiler::compile_line() {
+    join_continued_lines();
     start(line().text);
     place(unit.line_marks[line_index_]);
     take_label_number(*this);
+    line_label();
     while (!done())
         if (!accept(':'))
             compile_statement();
@@ -131,9 +111,46 @@ void Compiler::compile_line() {
     branches_leave_ = true;
 }
 
+void Compiler::join_continued_lines() {
+    std::string joined;
+    std::string_view last = line().text;
+    for (size_t next = line_index_ + 1; next < unit.lines.size(); ++next) {
+        Lexer following(unit.lines[next].text);
+        std::optional<std::string_view> head = following.accept('\\') ? before_continuation(last) : std::nullopt;
+        if (!head)
+            break;
+        joined += *head;
+        last = {following.at, following.end};
+        unit.lines[next].text.remove_prefix(unit.lines[next].text.size());
+    }
+    if (last.data() != line().text.data())
+        unit.lines[line_index_].text = unit.arena.copy(joined.append(last));
+}
+
+void Compiler::line_label() {
+    Location start = location();
+    std::string_view name = accept('(') ? peek_name() : "";
+    if (!name.empty())
+        skip(name);
+    if (name.empty() || !accept(')') || !options_.is_program) {
+        at = start;
+        return;
+    }
+    Variable& label = in.variables[name];
+    in.variables.declare(label);
+    // Where the lines' own numbers mean nothing, this one gets a number that no program uses.
+    label.labelled_line = line().number + (unit.numeric_labels.empty() && line().number ? 0 : max_line_number + 1);
+    unit.labelled_lines[label.labelled_line] = line_index_;
+}
+
 bool Compiler::continue_on_next_line() {
-    if (line_index_ + 1 == unit.lines.size())
-        return false;
+    if (line_index_ + 1 == unit.lines.size()) {
+        std::optional<std::string_view> more = options_.more ? options_.more() : std::nullopt;
+        if (!more)
+            return false;
+        unit.lines.push_back({0, *more, line().file});
+        unit.line_marks.push_back(new_mark());
+    }
     ++line_index_;
     start(line().text);
     place(unit.line_marks[line_index_]);
@@ -145,13 +162,18 @@ void Compiler::compile_statement() {
     size_t first = order_.size();
     Site site{&line(), rest()};
     statement_start_ = at;
-    runs_on_ = false;
+    runs_on_ = awaits_to_ = false;
+    assigned_ = nullptr;
+    routine_ = scope_ ? definition_ : nullptr;
     mentions.clear();
     try {
         dispatch();
-        if (!runs_on_ && !at_statement_end())
+        // As on the BBC, a keyword is enough to start another.
+        if (!runs_on_ && !at_statement_end() && !at_statement_keyword())
             fail_expected(Fault::syntax, "the end of the statement");
     } catch (BasicError& error) {
+        if (!possible_assignments_.empty() && possible_assignments_.back().name.data() == site.text.data())
+            possible_assignments_.back().has_failed = true;
         recover(std::move(error), first, site.text.data());
     }
     if (site.line == &line())
@@ -165,53 +187,13 @@ void Compiler::recover(BasicError error, size_t first, Location start) {
     emit_error(std::move(error));
     std::rotate(order_.begin() + ptrdiff_t(first), order_.end() - 1, order_.end());
     at = start;
-    if (peek_word().is("IF") && ends_with_then(rest())) {
+    if (peek_word().is("IF") && ends_with_then(*this)) {
         at = end;
         return open_block_if(new_mark());
     }
     do
         skip_token();
     while (!at_statement_end());
-}
-
-void Compiler::dispatch() {
-    char first = peek();
-    if (first == '[' || first == '{')
-        return block();
-    if (accept('='))
-        return result_statement();
-    if (accept('*'))
-        return star_command();
-
-    Word word = peek_word();
-    std::string_view name = peek_name();
-    Lexer after({name.data() + name.size(), end});
-    bool assigns = after.accept('=') || after.accept("+=") || after.accept("-=");
-    if (!word.is_keyword) {
-        if (!assigns && after.peek_word().is("INPUT") && equal_ignoring_case(name, "LINE"))
-            return line_statement();
-        if (name.empty() && std::string_view("?!$|").find(first) == std::string_view::npos)
-            fail_expected(Fault::syntax, "a statement");
-        try {
-            return assignment();
-        } catch (BasicError&) {
-            if (!assigns)
-                refuse_if_unsupported(name);
-            throw;
-        }
-    }
-    const StatementTable::Row* row = statement_table.find(word.text);
-    bool is_statement = row && row->compile;
-    // `data1 = 5` and `log2 = 1` are assignments, and `IF1=x` is not.
-    if (word.text.size() < name.size() && is_digit(name[word.text.size()]) && assigns &&
-        !word.is_any({"IF", "UNTIL", "WHILE", "PROC"}))
-        return assignment();
-    if (assigns && name == word.text && !word.is_any({"TIME", "ELSE", "OTHERWISE", "REM", "DATA"}))
-        fault_at(name, Fault::syntax, "`{}` is a keyword, so it cannot be a variable", name);
-    if (!is_statement)
-        fail_expected(Fault::syntax, "a statement");
-    skip(word.text);
-    (this->*row->compile)();
 }
 
 void Compiler::block() {
@@ -233,7 +215,7 @@ void Compiler::block() {
         at = end;
     }
     place(after);
-    if (peek() == '\\')
+    if (peek() == ';')
         at = end;
     if (!scope_)
         unit.ahead.push_back({AheadStep::Kind::block, is_certain(), &block});

@@ -8,12 +8,22 @@ namespace tenon::basic {
 
 class Compiler : public Parser {
 public:
-    /// `is_program` says that line numbers mean this unit's lines.
-    Compiler(Interpreter& interpreter, Unit& owner, bool is_program)
-        : Parser(interpreter, owner, {}), is_program_(is_program) {}
+    struct Options {
+        /// Line numbers mean this unit's lines.
+        bool is_program = false;
+        /// As in Russell's BASICs. In Acorn's, the IF in ELSEIF has an ENDIF of its own.
+        bool else_if_shares_endif = false;
+        /// Gives another line for a block that is still open at the end.
+        std::function<std::optional<std::string_view>()> more = {};
+    };
+
+    Compiler(Interpreter& interpreter, Unit& owner, Options& options)
+        : Parser(interpreter, owner, {}), options_(options), earlier_declarations_(in.variables.declarations) {}
 
     /// Compiles the unit's lines.
     void compile();
+    /// Acts on what only the whole text can show, such as which words are names. True if it must be compiled again.
+    bool reconsider();
 
     const Line& line() const { return unit.lines[line_index_]; }
     /// For a block that goes on. False at the end of the program.
@@ -34,12 +44,25 @@ private:
         Statement* otherwise = nullptr;
         std::vector<Choice>* choices = nullptr;
     };
+    /// A statement such as `UNTILX=5` or `LETTER=5`, which was taken for a keyword but might be an assignment.
+    struct PossibleAssignment {
+        std::string_view name;
+        Word keyword;
+        bool has_failed = false;
+    };
+    /// The loops of one kind, as the text nests them.
+    struct LoopNest {
+        int level = 0;
+        /// By level: where EXIT goes.
+        std::map<int, Statement*> ends;
+    };
     using Destination = std::function<Statement*()>;
 
     // compiler.cpp
     void compile_line();
+    void join_continued_lines();
+    void line_label();
     void compile_statement();
-    void dispatch();
     void recover(BasicError error, size_t first, Location start);
     void close_open(std::vector<Open>& open, Fault number, std::string_view message);
     void link();
@@ -74,6 +97,13 @@ private:
     bool is_certain() const { return !line_is_conditional_ && is_outside_structures(); }
     void note_ahead(AheadStep step, size_t first_mention, size_t earlier_impurities);
 
+    // dispatch.cpp
+    void dispatch();
+    bool at_statement_keyword();
+    bool unreserved_statement();
+    void note_possible_assignment(std::string_view name, Word keyword);
+    bool is_assignment_after_all(const PossibleAssignment& statement);
+
     // control_statements.cpp
     void if_statement();
     void else_statement();
@@ -88,6 +118,10 @@ private:
     void until_statement();
     void while_statement();
     void endwhile_statement();
+    Variable* named_counter();
+    void exit_statement();
+    void close_loop(Frame::Kind kind);
+    LoopNest& nest_of(Frame::Kind kind) { return loop_nests_[int(kind) - int(Frame::Kind::for_loop)]; }
     void goto_statement();
     void gosub_statement();
     void return_statement();
@@ -108,6 +142,10 @@ private:
     void endproc_statement();
     void result_statement();
     void local_statement();
+    void parameter_list(Routine& routine);
+    void sys_statement();
+    void private_statement();
+    void trace_statement();
     void library_statement();
     void call_statement();
     void on_error_statement();
@@ -118,6 +156,7 @@ private:
 
     // data_statements.cpp
     void assignment();
+    static std::optional<Op> accept_update(Lexer& text);
     void array_assignment(const Parsed& array, std::optional<Op> op);
     void update(const Parsed& to, Op op, const Parsed& value);
     enum class Slice : uint8_t { left, middle, right };
@@ -127,7 +166,7 @@ private:
     void right_assignment() { slice_assignment(Slice::right); }
     void swap_statement();
     void dim_statement();
-    void dim_array(Variable& array);
+    void dim_array(std::string_view name);
     void dim_area();
     void clear_statement();
     void time_statement();
@@ -140,12 +179,11 @@ private:
     void print_statement();
     std::function<void()> print_layout();
     void input_statement();
-    void line_statement();
     void input(bool whole_lines);
     void bput_statement();
     void close_statement();
     void file_assignment(void (Channel::*set)(int64_t));
-    void ptr_statement() { file_assignment(&Channel::seek); }
+    void ptr_statement();
     void ext_statement() { file_assignment(&Channel::set_extent); }
     void vdu_statement();
     void cls_statement();
@@ -158,7 +196,12 @@ private:
     void star_command();
     void emit_vdu(std::vector<uint8_t> codes, Term last = {});
 
-    bool is_program_;
+    Options& options_;
+    size_t earlier_declarations_;
+    std::vector<PossibleAssignment> possible_assignments_;
+    bool has_small_keywords_ = false, has_else_if_ = false;
+    /// The keyword that the statement starts with.
+    Word keyword_;
     size_t line_index_ = 0;
     Location statement_start_ = nullptr;
     /// The statement that was just read needs no `:` after it.
@@ -168,6 +211,8 @@ private:
     Statement* line_end_ = nullptr;
     /// Where the IFs on this line go when they fail.
     std::vector<Statement*> waiting_for_else_;
+    /// Marks that are never placed, and those that they stand for.
+    std::vector<std::pair<Statement*, Statement*>> redirected_;
     bool line_is_conditional_ = false;
     /// Whether each ELSE on this line came straight after ENDPROC or `=`, and the size of `order_` after the last of
     /// those.
@@ -175,6 +220,10 @@ private:
     size_t after_leaving_ = 0;
     std::vector<Open> open_ifs_, open_whiles_, open_cases_;
     unsigned open_loops_ = 0;
+    LoopNest loop_nests_[3];
+    /// Of the FOR loops that the text is in.
+    std::vector<Mention> counters_;
+    Location definition_ = nullptr;
     /// The number of the DEF whose body this is, or 0.
     unsigned scope_ = 0;
     unsigned definitions_ = 0;

@@ -39,15 +39,17 @@ private:
     struct Command {
         std::string_view name;
         void (Console::*run)(Parser& text);
+        /// The fewest letters that can stand for it, before a dot.
+        size_t shortest;
     };
 
     // Says whether the line was more than an entry to the program.
     bool carry_out(const std::string& text) {
         static constexpr Command commands[] = {
-            {"AUTO", &Console::automatic},    {"BUILD", &Console::build},    {"DELETE", &Console::erase},
-            {"EDIT", &Console::edit},         {"HELP", &Console::help},      {"LIST", &Console::list},
-            {"LOAD", &Console::load},         {"NEW", &Console::start_anew}, {"OLD", &Console::recover},
-            {"RENUMBER", &Console::renumber}, {"SAVE", &Console::save},
+            {"AUTO", &Console::automatic, 2},    {"BUILD", &Console::build, 2},    {"DELETE", &Console::erase, 3},
+            {"EDIT", &Console::edit, 2},         {"HELP", &Console::help, 2},      {"LIST", &Console::list, 1},
+            {"LOAD", &Console::load, 2},         {"NEW", &Console::start_anew, 3}, {"OLD", &Console::recover, 1},
+            {"RENUMBER", &Console::renumber, 3}, {"SAVE", &Console::save, 2},      {"DUMP", &Console::dump, 2},
         };
         static constexpr NameTable command_table(commands);
 
@@ -61,12 +63,24 @@ private:
         }
         Location start = parser.at;
         parser.at = std::find_if_not(start, parser.end, is_letter);
-        const Command* command = command_table.find(parser.since(start));
+        std::string_view word = parser.since(start);
+        const Command* command = command_table.find(word);
+        bool has_dot = parser.at < parser.end && *parser.at == '.';
+        const Variable* structure = in_.variables.find(std::string(word) + '{');
+        if (has_dot && structure && structure->is_declared) {
+            command = nullptr;
+        } else if (has_dot) {
+            for (const Command& row : commands)
+                if (word.size() >= row.shortest && equal_ignoring_case(word, row.name.substr(0, word.size())))
+                    command = &row;
+            ++parser.at;
+        }
         // `list%=1` and `old=2` are statements.
-        if (command && (parser.done() || std::string_view("=%$_(?!+").find(parser.peek()) == std::string_view::npos))
+        if (command &&
+            (parser.done() || std::string_view("=%$_({#?!+*/").find(parser.peek()) == std::string_view::npos))
             (this->*command->run)(parser);
         else
-            in_.run_command(text);
+            in_.run_command(text, [&] { return read_line_("[ ", {}); });
         return true;
     }
 
@@ -103,14 +117,16 @@ private:
         return {start, step};
     }
 
-    // A name that came from FN would need a running program.
-    static std::string path(Parser& text) {
-        Parsed name = text.expression();
-        if (name.calls)
-            fault(Fault::syntax, "A command's file name cannot call a function");
+    // A value that came from FN would need a running program.
+    static Datum last_value(Parser& text) {
+        Parsed value = text.expression();
+        if (value.calls)
+            fault(Fault::syntax, "A command cannot call a function");
         expect_end(text);
-        return file_name(name());
+        return value();
     }
+
+    static std::string path(Parser& text) { return file_name(last_value(text)); }
 
     void automatic(Parser& text) {
         const auto& lines = in_.program().lines;
@@ -126,6 +142,10 @@ private:
     }
 
     void build(Parser& text) { in_.assembly.build(path(text)); }
+
+    void dump(Parser& text) {
+        in_.assembly.list_area(text.done() ? std::nullopt : std::optional(last_value(text).integer()));
+    }
 
     void erase(Parser& text) {
         if (text.done())
@@ -163,7 +183,7 @@ private:
 
     void renumber(Parser& text) {
         auto [start, step] = start_and_step(text, 10);
-        for (const std::string& problem : in_.edit().renumber(start, step))
+        for (const std::string& problem : in_.renumber(start, step))
             say(problem + '\n');
     }
 

@@ -49,11 +49,11 @@ void ControlStack::restore_stored(const SavedValue& saved) {
 
 void ControlStack::make_local(Variable& variable) {
     push_saved(&variable, variable.value);
-    Datum fresh = variable.type == Type::array ? Datum::undefined() : Datum::zero(variable.type);
     if (variable.type <= Type::real) {
-        variable.value = fresh;
+        variable.value = {uint64_t(variable.type), 0};
         return;
     }
+    Datum fresh = variable.type == Type::array ? Datum::undefined() : Datum::zero(variable.type);
     Storage& storage = push_storage();
     storage.text.clear();
     exchange_storage(variable, fresh, storage);
@@ -71,7 +71,9 @@ void ControlStack::stage(const Variable& parameter, Datum value) {
     }
     if (parameter.type == Type::string)
         value.text();
-    else if (value.is_defined() && value.array().type != parameter.element)
+    else if (parameter.type == Type::byte)
+        value = Datum::of(value.integer() & 0xff);
+    else if (value.is_defined() && value.array().element() != parameter.element)
         fault(Fault::type_mismatch, "Type mismatch: `{})` has another type of element", parameter.name);
     push_saved(&waiting_stored_, value);
     push_storage().keep(value);

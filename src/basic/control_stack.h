@@ -44,7 +44,8 @@ public:
     explicit ControlStack(size_t frames);
 
     Frame& top() { return *top_; }
-    size_t depth() const { return top_ - frames_.get(); }
+    size_t depth() const { return depth_of(*top_); }
+    size_t depth_of(const Frame& frame) const { return &frame - frames_.get(); }
     Frame& push(Frame::Kind kind, Statement* resume) {
         if (top_ == last_frame_) [[unlikely]]
             fail_full();

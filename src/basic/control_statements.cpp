@@ -11,6 +11,18 @@ using Kind = Frame::Kind;
 
 [[gnu::always_inline]] inline bool holds(const Term& condition) { return condition().integer() != 0; }
 
+template <typename Choices, typename Matches>
+[[gnu::always_inline]] inline Statement* choose(const Choices& choices, Statement* otherwise, Matches matches) {
+    for (const auto& choice : choices)
+        for (const Term& candidate : choice.values)
+            if (matches(candidate()))
+                return choice.start->next;
+    return otherwise->next;
+}
+
+// A byte is stepped through its Place, which keeps it in range.
+Variable* plain_counter(Variable* variable) { return variable && variable->type == Type::byte ? nullptr : variable; }
+
 // Steps a loop that counts in an array's element or in memory.
 bool step_in_place(Frame& loop) {
     Datum limit = loop.limit, step = loop.step;
@@ -59,8 +71,12 @@ void Compiler::if_statement() {
     Statement* otherwise = new_mark();
     emit_control([condition, otherwise](Statement& self) { return holds(condition) ? self.next : otherwise->next; });
     bool has_then = accept_keyword("THEN");
-    if (has_then && done())
+    if (has_then && done()) {
+        // In `IF a IF b THEN`, either failure skips the lines that follow.
+        for (Statement* earlier : std::exchange(waiting_for_else_, {}))
+            redirected_.emplace_back(earlier, otherwise);
         return open_block_if(otherwise);
+    }
     waiting_for_else_.push_back(otherwise);
     line_is_conditional_ = true;
     after_then_or_else();
@@ -71,6 +87,16 @@ void Compiler::else_statement() {
     if (starts_line && !open_ifs_.empty() && open_ifs_.back().otherwise) {
         jump_to(open_ifs_.back().end);
         place(std::exchange(open_ifs_.back().otherwise, nullptr));
+        if (Location joined = at; location() == joined && accept_keyword("IF")) {
+            has_else_if_ = true;
+            size_t depth = open_ifs_.size();
+            if_statement();
+            if (options_.else_if_shares_endif && open_ifs_.size() > depth) {
+                open_ifs_[depth - 1].otherwise = open_ifs_.back().otherwise;
+                open_ifs_.pop_back();
+            }
+            return;
+        }
     } else {
         branches_leave_ &= after_leaving_ == order_.size();
         // Every IF before it that fails comes here, as on the BBC.
@@ -97,19 +123,21 @@ void Compiler::case_statement() {
     auto& choices = unit.make<std::vector<Choice>>();
     Statement* otherwise = new_mark();
     open_cases_.push_back({{&line(), rest()}, new_mark(), otherwise, &choices});
-    Term subject = expression();
+    Parsed subject = expression();
     if (!accept_keyword("OF"))
         fail_expected(Fault::missing_of, "OF");
-    emit_control([subject, &choices, otherwise, unused = Storage()](Statement&) mutable {
+    if (subject.is_word)
+        return emit_control([word = Term(subject), &choices, otherwise](Statement&) {
+            return choose(choices, otherwise,
+                          [value = word().integer()](Datum candidate) { return equals_word(value, candidate); });
+        });
+    emit_control([subject = Term(subject), &choices, otherwise, unused = Storage()](Statement&) mutable {
         Datum value = subject();
         std::optional<Held> held;
         if (!value.is_number())
             value = held.emplace(value).get();
-        for (const Choice& choice : choices)
-            for (const Term& candidate : choice.values)
-                if (combine<Op::equal>(value, candidate(), unused).integer())
-                    return choice.start->next;
-        return otherwise->next;
+        return choose(choices, otherwise,
+                      [&](Datum candidate) { return combine<Op::equal>(value, candidate, unused).integer(); });
     });
 }
 
@@ -128,7 +156,8 @@ void Compiler::when_statement() {
         do
             choice.values.push_back(expression());
         while (accept(','));
-        if (!at_statement_end())
+        runs_on_ = !peek_word().text.empty();
+        if (!runs_on_ && !at_statement_end())
             fail_expected(Fault::syntax, "`,` or `:`");
     } catch (BasicError& error) {
         // The CASE meets the mistake while it is choosing.
@@ -163,14 +192,32 @@ void Compiler::for_statement() {
     ++open_loops_;
     Location name = location();
     Parsed counter = target();
+    ++nest_of(Kind::for_loop).level;
+    counters_.push_back({counter.variable, since(name)});
+    counter.variable = plain_counter(counter.variable);
     if (counter.variable && counter.variable->type > Type::real)
         fault_at(name, Fault::type_mismatch, "Type mismatch: a FOR loop counts in a number");
     expect('=');
+    awaits_to_ = true;
     Term first = expression();
+    awaits_to_ = false;
     if (!accept_keyword("TO"))
         fail_expected(Fault::missing_to, "TO");
+    size_t first_limit_mention = mentions.size();
     Term limit = expression();
     Term step = accept_keyword("STEP") ? expression() : unit.constant(Datum::of(int64_t{1}));
+    if (Variable* variable = counters_.back().variable) {
+        note_read(*variable);
+        // One variable does not count two loops at once, nor set its own limit.
+        constexpr size_t loops_compared = 20;
+        for (std::span<const Mention> others :
+             {std::span<const Mention>(counters_).last(std::min(counters_.size(), loops_compared)),
+              std::span<const Mention>(mentions).subspan(first_limit_mention)})
+            for (const Mention& other : others)
+                if (other.variable == variable)
+                    spellings_.uses.push_back({variable, other.text, false, name});
+    }
+    runs_on_ = !peek_word().text.empty();
     emit_control([&stack = in.stack, counter, first, limit, step](Statement& self) {
         Variable* variable = counter.variable;
         variable ? variable->assign(first()) : counter.assignable->locate().store(first());
@@ -190,7 +237,14 @@ void Compiler::for_statement() {
 void Compiler::next_statement() {
     do {
         open_loops_ -= open_loops_ > 0 && !line_is_conditional_;
-        Variable* named = at_statement_end() || peek() == ',' ? nullptr : target().variable;
+        Variable* named = at_statement_end() || peek() == ',' ? nullptr : named_counter();
+        auto own = named ? std::find_if(counters_.rbegin(), counters_.rend(),
+                                        [&](const Mention& open) { return open.variable == named; })
+                         : counters_.rend();
+        named = plain_counter(named);
+        // It also ends the loops inside its own.
+        size_t ended = own == counters_.rend() ? 1 : own - counters_.rbegin() + 1;
+        counters_.resize(counters_.size() - std::min(ended, counters_.size()));
         emit_control([&stack = in.stack, counter = named ? &named->value : nullptr](Statement& self) {
             Frame* loop = stack.surface([counter](const Frame& frame) {
                 return frame.kind == Kind::for_loop && (!counter || frame.counter == counter);
@@ -202,11 +256,14 @@ void Compiler::next_statement() {
             stack.pop();
             return self.next;
         });
+        while (ended--)
+            close_loop(Kind::for_loop);
     } while (accept(','));
 }
 
 void Compiler::repeat_statement() {
     ++open_loops_;
+    ++nest_of(Kind::repeat_loop).level;
     runs_on_ = true;
     emit_control([&stack = in.stack](Statement& self) { return stack.push_loop(Kind::repeat_loop, self.next).resume; });
 }
@@ -222,9 +279,11 @@ void Compiler::until_statement() {
         stack.pop();
         return self.next;
     });
+    close_loop(Kind::repeat_loop);
 }
 
 void Compiler::while_statement() {
+    ++nest_of(Kind::while_loop).level;
     Statement* after = new_mark();
     open_whiles_.push_back({{&line(), rest()}, after});
     runs_on_ = true;
@@ -246,17 +305,54 @@ void Compiler::endwhile_statement() {
         stack.pop();
         return self.next;
     });
+    close_loop(Kind::while_loop);
     if (!open_whiles_.empty()) {
         place(open_whiles_.back().end);
         open_whiles_.pop_back();
     }
 }
 
+Variable* Compiler::named_counter() {
+    size_t use = spellings_.uses.size();
+    Variable* variable = target().variable;
+    if (variable)
+        spellings_.uses[use].sets = false;
+    return variable;
+}
+
+void Compiler::close_loop(Kind kind) {
+    LoopNest& nest = nest_of(kind);
+    if (auto exit = nest.ends.extract(nest.level--))
+        place(exit.mapped());
+}
+
+void Compiler::exit_statement() {
+    Kind kind = accept_keyword("FOR")      ? Kind::for_loop
+                : accept_keyword("REPEAT") ? Kind::repeat_loop
+                                           : Kind::while_loop;
+    if (kind == Kind::while_loop && !accept_keyword("WHILE"))
+        fail_expected(Fault::syntax, "FOR, REPEAT or WHILE");
+    Variable* named = kind == Kind::for_loop && !at_statement_end() ? named_counter() : nullptr;
+    int level = nest_of(kind).level;
+    for (auto open = counters_.rbegin(); named && open != counters_.rend() && open->variable != named; ++open)
+        --level;
+    Statement*& after = nest_of(kind).ends[level];
+    after = after ? after : new_mark();
+    named = plain_counter(named);
+    emit_control([&stack = in.stack, kind, counter = named ? &named->value : nullptr, after = after](Statement&) {
+        if (!stack.surface(
+                [&](const Frame& frame) { return frame.kind == kind && (!counter || frame.counter == counter); }))
+            fault(Fault::bad_exit, "Bad EXIT: there is no such loop to leave");
+        stack.pop();
+        return after->next;
+    });
+}
+
 // ---- Jumps
 
 Compiler::Destination Compiler::destination() {
     Term number = expression();
-    if (number.is_constant() && number.cell->is_integer() && is_program_)
+    if (number.is_constant() && number.cell->is_integer() && options_.is_program)
         if (std::optional<size_t> index = unit.find_line(number.cell->integer()))
             return [mark = unit.line_marks[*index]] { return mark->next; };
     return [&in = in, number] { return in.line_start(number().integer()); };
@@ -320,6 +416,9 @@ void Compiler::on_statement() {
 // ---- Ends
 
 void Compiler::end_statement() {
+    // On RISC OS, this asks for more memory.
+    if (accept('='))
+        return emit([size = Term(expression())] { size(); });
     emit([] { throw EndOfProgram{}; });
 }
 
@@ -327,13 +426,7 @@ void Compiler::stop_statement() { emit_error({Fault::fatal, "Stopped"}); }
 
 void Compiler::quit_statement() {
     Term status = at_statement_end() ? unit.constant(Datum::zero(Type::integer)) : expression();
-    emit([&in = in, status] {
-        int64_t value = status().integer();
-        in.assembly.give_warnings();
-        in.terminal.restore();
-        in.close_files();
-        throw Quit{int(value & 0xff)};
-    });
+    emit([&in = in, status] { in.quit(status().integer()); });
 }
 
 void Compiler::run_statement() {

@@ -30,6 +30,11 @@ bool is_mode_directive(std::string_view word) {
     return std::find(std::begin(names), std::end(names), word) != std::end(names);
 }
 
+bool is_call_or_jump(std::string_view mnemonic) {
+    constexpr std::string_view names[] = {"b", "b.w", "bl", "blx", "call", "j", "jal", "jmp", "tail"};
+    return std::find(std::begin(names), std::end(names), mnemonic) != std::end(names);
+}
+
 bool takes_real_constant(std::string_view mnemonic) {
     return mnemonic == "fmov" || mnemonic == "fdup" || mnemonic == "fcpy" || mnemonic.starts_with("fli.") ||
            (mnemonic.starts_with("vmov") && mnemonic.find(".f") != mnemonic.npos);
@@ -46,18 +51,40 @@ Bytes bytes_of(T value, size_t size = sizeof(T)) {
 
 // ---- Operands
 
+// A call or jump may name a routine in quotes, or without them if the program has no such variable.
+std::string OperandReader::native_name(std::string_view operand) const {
+    if (!assembler || !is_call_or_jump(mnemonic_of(item_.source)))
+        return {};
+    if (Lexer text(operand); text.peek() == '"') {
+        std::string name = text.quoted_string();
+        return text.done() ? name : "";
+    }
+    const Variable* variable = in_.variables.find(operand);
+    bool is_free = std::all_of(operand.begin(), operand.end(), is_word_char) && !is_upper_case(operand) &&
+                   !is_digit(operand[0]) && !(variable && (variable->is_declared || variable->is_label));
+    return is_free && in_.machine_code.library_has(assembler->options.target, std::string(operand))
+               ? std::string(operand)
+               : "";
+}
+
 const BlockItem::Operand& OperandReader::compile(size_t offset, Precedence level) {
     std::optional<Target> target = assembler ? std::optional(assembler->options.target) : std::nullopt;
     for (const BlockItem::Operand& known : item_.operands)
         if (known.begin == offset && known.level == uint8_t(level) && known.target == target)
             return known;
     Parser parser(in_, *item_.unit, item_.source.substr(offset));
+    parser.takes_dots = false;
     parser.is_register = [this](std::string_view name) {
         return assembler && assembler->encoder().find_register(name);
     };
     if (std::string_view name = parser.peek_name(); parser.is_register(name))
         throw BasicError{Fault::assembly, fmt::format("Expected a value, found the register `{}`", name),
                          fmt::format("a variable of this name is written `.{}` here", name), name};
+    if (std::string native = native_name(parser.rest()); !native.empty()) {
+        Term unknown = item_.unit->term([] { return Datum::zero(Type::integer); });
+        return item_.operands.emplace_back(
+            BlockItem::Operand{offset, item_.source.size(), uint8_t(level), target, unknown, {}, true, native});
+    }
     Term term = level == Precedence::factor ? parser.factor() : parser.expression(level);
     BlockItem::Operand operand{
         offset, size_t(parser.at - item_.source.data()), uint8_t(level), target, term, {}, parser.impurities == 0};
@@ -69,7 +96,13 @@ const BlockItem::Operand& OperandReader::compile(size_t offset, Precedence level
 Datum OperandReader::read(size_t& offset, Precedence level) {
     const BlockItem::Operand& operand = compile(offset, level);
     offset = operand.end;
-    return prepare_(operand) ? operand.term() : Datum::zero(Type::integer);
+    if (!prepare_(operand))
+        return Datum::zero(Type::integer);
+    if (operand.native.empty())
+        return operand.term();
+    calls_library = true;
+    bool lands_in_thumb = is_thumb(*assembler) != (mnemonic_of(item_.source) == "blx");
+    return Datum::of(in_.machine_code.stub_for(assembler->options.target, operand.native, lands_in_thumb));
 }
 
 std::vector<Datum> OperandReader::values(size_t least, size_t most) {

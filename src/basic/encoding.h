@@ -11,6 +11,8 @@ namespace tenon::basic {
 
 using Bytes = std::vector<uint8_t>;
 
+inline bool is_thumb(Assembler& assembler) { return assembler.encoder().mode->mapping_symbol == "$t"; }
+
 class OperandReader final : public ExpressionReader {
 public:
     /// `prepare` sees each expression first, and says whether to work it out. If not, it counts as 0.
@@ -38,9 +40,11 @@ public:
     Location scanned = nullptr;
     /// Whether an operand in or before square brackets has named a variable.
     bool address_has_variable = false;
+    bool calls_library = false;
 
 private:
     const BlockItem::Operand& compile(size_t offset, Parser::Level level);
+    std::string native_name(std::string_view operand) const;
     Value scan(Scanner& text, Parser::Level level);
     Register accept_register(Scanner& text) const;
 
@@ -68,7 +72,7 @@ public:
     void parse(OperandReader& operands);
     Bytes no_operations(size_t size);
     unsigned alignment() { return assembler_.encoder().mode->alignment; }
-    bool is_thumb() { return assembler_.encoder().mode->mapping_symbol == "$t"; }
+    bool is_thumb() { return basic::is_thumb(assembler_); }
     /// The assembler's warnings since the last call.
     std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 

@@ -47,6 +47,7 @@ enum class Fault : int {
     unknown_line = 41,
     out_of_data = 42,
     not_in_repeat = 43,
+    bad_exit = 44,
     missing_hash = 45,
     not_in_while = 46,
     missing_endcase = 47,

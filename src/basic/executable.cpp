@@ -1,10 +1,11 @@
 #include "basic/executable.h"
 
-#include "basic/error.h"
+#include "basic/platform.h"
 #include "dialect/dialect.h"
 #include "target/link_targets.h"
 #include "target/targets.h"
 
+#include <algorithm>
 #include <deque>
 #include <elf.h>
 
@@ -45,10 +46,16 @@ std::vector<uint8_t> assemble_text(Target target, const std::string& source) {
     return {};
 }
 
-std::vector<uint8_t> link_segments(Target target, std::span<const Segment> segments, int64_t entry, int64_t page_size) {
-    // An empty object brings the target's flags and attributes.
-    Object object = assemble_object(target, "");
+std::vector<uint8_t> link_segments(Target target, std::vector<Segment> segments, int64_t entry, int64_t page_size,
+                                   const Imports& imports) {
+    std::stable_sort(segments.begin(), segments.end(),
+                     [](const Segment& a, const Segment& b) { return a.address < b.address; });
     LinkOptions options;
+    std::string source = imports.empty() ? "" : ".section imports, \"aw\"\n";
+    for (const auto& [slot, name] : imports)
+        append(source, ".org {}; .dc.a {}\n", slot - imports.begin()->first, name);
+    // Even if it is empty, an object brings the target's flags and attributes.
+    Object object = assemble_object(target, source);
     std::deque<std::string> names;
     for (const Segment& segment : segments) {
         Object::Section& section = object.sections.emplace_back();
@@ -61,7 +68,16 @@ std::vector<uint8_t> link_segments(Target target, std::span<const Segment> segme
     }
     options.inputs = {LinkInput::in_memory(object)};
     options.target = target;
-    options.is_static = true;
+    options.is_static = imports.empty();
+    if (!imports.empty()) {
+        options.inputs.insert(options.inputs.end(),
+                              {LinkInput::library(":libc.so.6"), LinkInput::library(":libm.so.6")});
+        options.section_starts.push_back({"imports", uint64_t(imports.begin()->first)});
+        // The loader finds its tables only if they come first.
+        constexpr int64_t pages_for_tables = 8;
+        options.base = std::max<int64_t>((segments[0].address & -page_size) - pages_for_tables * page_size, 0);
+        options.unresolved_in_libraries = LinkOptions::Report::ignore;
+    }
     options.entry = fmt::format("{:#x}", entry);
     options.max_page_size = options.common_page_size = page_size;
     options.threads = 1;

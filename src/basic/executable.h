@@ -3,6 +3,7 @@
 
 #include "tenon/target.h"
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,7 +21,11 @@ struct Segment {
 /// Assembles GNU source that needs no relocations.
 std::vector<uint8_t> assemble_text(Target target, const std::string& source);
 
-/// The segments are in rising order, and share no page unless they are of one kind.
-std::vector<uint8_t> link_segments(Target target, std::span<const Segment> segments, int64_t entry, int64_t page_size);
+/// The names in the C library whose addresses the loader is to store, by where.
+using Imports = std::map<int64_t, std::string>;
+
+/// The segments share no page unless they are of one kind. With `imports`, the program is a dynamic one.
+std::vector<uint8_t> link_segments(Target target, std::vector<Segment> segments, int64_t entry, int64_t page_size,
+                                   const Imports& imports = {});
 
 } // namespace tenon::basic

@@ -22,7 +22,9 @@ Channel& channel_of(Call call) { return call.in.channels[call[0].integer()]; }
 Datum absolute(Call call) { return call[0].real() < 0 ? negate(call[0], call.result) : call[0]; }
 
 Datum floor_of(Call call) {
-    return call[0].is_integer() ? call[0] : Datum::of(Datum::of(std::floor(call[0].real())).integer());
+    if (call[0].is_integer() || std::abs(call[0].real()) >= 0x1p63)
+        return call[0];
+    return Datum::of(Datum::of(std::floor(call[0].real())).integer());
 }
 
 double not_negative(Datum number) {
@@ -143,7 +145,7 @@ Datum date_and_time(Call call) {
 Datum dimensions(Call call) {
     const std::vector<size_t>& extents = call[0].array().extents;
     if (call.count == 1)
-        return count_of(extents.size());
+        return count_of(extents.empty() ? call[0].array().packing.stride() : extents.size());
     if (uint64_t(call[1].integer()) - 1 >= extents.size())
         fault(Fault::subscript, "This array has no dimension {}", call[1].integer());
     return count_of(extents[call[1].integer() - 1] - 1);
@@ -158,11 +160,11 @@ Datum total_of(const Array& array, Measure measure) {
 }
 
 Datum sum_of(Call call) {
-    if (call[0].array().type != Type::string)
+    if (call[0].array().element() != Type::string)
         return total_of(call[0].array(), [](Datum element) { return element; });
     std::string joined;
-    for (const std::string& element : call[0].array().strings)
-        check_string_size(joined.append(element).size());
+    for (size_t i = 0; i < call[0].array().size(); ++i)
+        check_string_size(joined.append(call[0].array().get(i).text()).size());
     return kept_text(call, std::move(joined));
 }
 
@@ -194,14 +196,24 @@ Datum line_from_file(Call call) {
     return Datum::of(call.result.text);
 }
 
+Datum bytes_from_file(Call call, size_t most, int terminator) {
+    std::string& text = call.result.text;
+    text.clear();
+    for (Channel& channel = channel_of(call); text.size() < most && !channel.at_end(); check_string_size(text.size())) {
+        uint8_t byte = channel.get();
+        if (byte == terminator)
+            break;
+        text += char(byte);
+    }
+    return Datum::of(text);
+}
+
 template <Channels::Access access>
 Datum open_file(Call call) {
     return Datum::of(call.in.channels.open(file_name(call[0]), access));
 }
 
-Datum user_routine(Call call) {
-    return Datum::of(call.in.call_machine_code(call[0].integer(), {call.arguments + 1, call.count - 1}));
-}
+Datum user_routine(Call call) { return call.in.machine_code.call(call[0], {call.arguments + 1, call.count - 1}); }
 
 Datum spawn_job(Call call) {
     call.in.flush_for_child();
@@ -261,6 +273,7 @@ constexpr BuiltIn built_ins[] = {
     {"ERR",     bare,    [](Call c) { return Datum::of(c.in.last_error.number); }, reads},
     {"ERL",     bare,    [](Call c) { return Datum::of(c.in.last_error.line); }, reads},
     {"REPORT$", bare,    [](Call c) { return Datum::of(c.in.last_error.message); }, reads},
+    {"END",     bare,    [](Call) { return Datum::of(Memory::default_start); }},
     {"TIME",    bare,    [](Call c) { return Datum::of(c.in.time()); }, reads},
     {"TIME$",   bare,    date_and_time, reads},
 
@@ -268,6 +281,7 @@ constexpr BuiltIn built_ins[] = {
     {"POS",     bare,    [](Call c) { return count_of(c.in.terminal.column); }, reads},
     {"VPOS",    bare,    [](Call c) { return count_of(c.in.terminal.row); }, reads},
     {"WIDTH",   bare,    [](Call c) { return count_of(c.in.terminal.width); }, reads},
+    {"MODE",    bare,    [](Call c) { return count_of(c.in.terminal.mode); }, reads},
     {"GET",     bare,    [](Call c) { return count_of(wait_for_key(c)); }, reads},
     {"GET$",    bare,    [](Call c) { return key_string(c, wait_for_key(c)); }, reads},
     {"INKEY",   factor,  [](Call c) { return Datum::of(int64_t{timed_key(c)}); }, reads},
@@ -278,6 +292,8 @@ constexpr BuiltIn built_ins[] = {
     {"OPENUP",  factor,  open_file<Channels::Access::update>, reads},
     {"BGET",    channel, [](Call c) { return count_of(channel_of(c).get()); }, reads},
     {"GET$#",   channel, line_from_file, reads},
+    {"GET$#BY", channel, [](Call c) { return bytes_from_file(c, c[1].integer(), -1); }, reads},
+    {"GET$#TO", channel, [](Call c) { return bytes_from_file(c, SIZE_MAX, uint8_t(c[1].integer())); }, reads},
     {"EOF",     channel, [](Call c) { return Datum::truth(channel_of(c).at_end()); }, reads},
     {"PTR",     channel, [](Call c) { return Datum::of(channel_of(c).position()); }, reads},
     {"EXT",     channel, [](Call c) { return Datum::of(channel_of(c).extent()); }, reads},

@@ -1,6 +1,8 @@
 #include "basic/interpreter.h"
 
 #include "basic/compiler.h"
+#include "basic/libraries.h"
+#include "basic/tokens.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -11,6 +13,8 @@ namespace tenon::basic {
 namespace {
 
 constexpr size_t max_cached_evaluations = 1000;
+// Real programs settle in three or four.
+constexpr unsigned max_compilations = 10;
 
 uintptr_t native_stack_position() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
 
@@ -30,7 +34,6 @@ Interpreter::Interpreter(EscapeKey& escape_key, size_t max_frames)
       random_state((hash_mix(steady_time().count(), 0) & low_mask(33)) | 1),
       native_stack_floor_(native_stack_position() - native_stack_budget()) {
     set_time(0);
-    variables.resident('P').assign(Datum::of(Memory::default_start));
 }
 
 int64_t Interpreter::time() const { return wrapping_subtract(steady_time().count() / 10'000'000, time_origin_); }
@@ -48,7 +51,8 @@ void Interpreter::execute(Statement* statement, size_t base) {
         try {
             do {
                 site = statement;
-                key.check();
+                if (key.wants_attention()) [[unlikely]]
+                    attend(*statement);
                 statement = statement->run();
             } while (statement);
             return;
@@ -58,6 +62,31 @@ void Interpreter::execute(Statement* statement, size_t base) {
             statement = trap({Fault::no_room, "No room: memory is full"}, base);
         }
     }
+}
+
+void Interpreter::attend(const Statement& statement) {
+    escape.check();
+    Site last = std::exchange(trace_.last, statement);
+    // A line is shown each time that it is entered, or starts again.
+    bool is_entered = statement.line != last.line || statement.text.data() < last.text.data();
+    if (statement.line->number && statement.line->number < trace_.limit && is_entered)
+        terminal.print(fmt::format("[{}] ", statement.line->number));
+    if (trace_.follows_routines && stack.top().is_call())
+        for (const auto& [key, routine] : routines_)
+            if (routine.body && routine.body->next == &statement)
+                terminal.print(routine.name + ' ');
+}
+
+void Interpreter::set_trace(int64_t limit, bool follows_routines) {
+    trace_ = {limit, follows_routines, *site};
+    escape.set_tracing(limit > 0 || follows_routines);
+}
+
+void Interpreter::quit(int64_t status) {
+    assembly.give_warnings();
+    terminal.restore();
+    close_files();
+    throw Quit{int(status & 0xff)};
 }
 
 Statement* Interpreter::trap(BasicError error, size_t base) {
@@ -126,17 +155,6 @@ void Interpreter::close_files() {
     terminal.spool({});
 }
 
-int64_t Interpreter::call_machine_code(int64_t address, std::span<const Datum> arguments) {
-    Runner::Arguments words{};
-    for (size_t i = 0; i < words.size(); ++i)
-        if (arguments.empty() || i < arguments.size())
-            words[i] = (arguments.empty() ? variables.resident(char('A' + i)).value : arguments[i]).integer();
-    const Area& area = assembly.callable_area(address);
-    flush_for_child();
-    Runner& runner = runners_.try_emplace(*area.target, *area.target, memory, escape).first->second;
-    return runner.call(address, area.is_thumb(address), words, [&](int64_t at) { return assembly.name_address(at); });
-}
-
 // ---- Programs and commands
 
 template <typename Start>
@@ -177,14 +195,17 @@ bool Interpreter::run() {
     return supervise([&] { return start_program(); });
 }
 
-bool Interpreter::run_command(std::string_view text) {
+bool Interpreter::run_command(std::string_view text, const MoreLines& more) {
     return supervise([&] {
         if (!compiled_)
             compile_program();
         Program command{"command", {{0, std::string(text)}}};
-        Unit& unit = compile_text(command);
+        Unit& unit = compile_text(command, more);
         if (unit.block_error)
             throw *unit.block_error;
+        // At the console, a block may be the next thing that is typed.
+        if (!unit.blocks.empty() || unit.reserves_areas || program_.lines.empty() || !compiled_->blocks.empty())
+            assembly.claim_cursor();
         return unit.line_marks[0];
     });
 }
@@ -192,9 +213,20 @@ bool Interpreter::run_command(std::string_view text) {
 Statement* Interpreter::start_program() {
     forget_code();
     compile_program();
-    assembly.check(*compiled_);
-    assembly.assemble_ahead(*compiled_);
+    if (!compiled_->blocks.empty()) {
+        assembly.check(*compiled_);
+        assembly.assemble_ahead(*compiled_);
+    }
     return compiled_->line_marks[0];
+}
+
+std::vector<std::string> Interpreter::renumber(int64_t start, int64_t step) {
+    // Only the names that the program declares tell `REMAINDER=1:GOTO 10` from a remark.
+    if (!compiled_)
+        compile_program();
+    std::vector<std::string> problems = program_.renumber(start, step, variables);
+    forget_code();
+    return problems;
 }
 
 Program& Interpreter::edit() {
@@ -226,12 +258,13 @@ void Interpreter::forget_code() {
     handler = {};
     saved_handlers.clear();
     saved_data.clear();
-    runners_.clear();
+    machine_code.reset();
     memory.reset();
     assembly.reset();
     variables.clear();
     variables.forget_roles();
-    variables.resident('P').assign(Datum::of(Memory::default_start));
+    pointers.reset();
+    trace_.last = {};
     evaluated_.clear();
     libraries_.clear();
     routines_.clear();
@@ -244,20 +277,26 @@ void Interpreter::compile_program() {
     data = {compiled_, 0};
 }
 
-Unit& Interpreter::compile_text(const Program& text) {
+Unit& Interpreter::compile_text(const Program& text, const MoreLines& more) {
     std::map<std::string, Routine> routines_before = routines_;
-    for (;;) {
+    std::vector<std::string> further_lines;
+    Compiler::Options options{compiled_ == nullptr};
+    for (unsigned pass = 1;; ++pass) {
         Unit& unit = units_.emplace_back();
         const Program& copy = unit.make<Program>(text);
         for (const auto& [number, line] : copy.lines)
             unit.lines.push_back({number, line, copy.name});
-        Compiler compiler(*this, unit, compiled_ == nullptr);
+        for (const std::string& line : further_lines)
+            unit.lines.push_back({0, unit.arena.copy(line), copy.name});
+        options.more = [&]() -> std::optional<std::string_view> {
+            std::optional<std::string> line = more && pass == 1 ? more() : std::nullopt;
+            if (!line)
+                return std::nullopt;
+            return unit.arena.copy(further_lines.emplace_back(*line));
+        };
+        Compiler compiler(*this, unit, options);
         compiler.compile();
-        // A word that was read as a keyword and a number may have turned out, further down, to be a name.
-        if (std::none_of(compiler.split_words.begin(), compiler.split_words.end(), [&](std::string_view word) {
-                const Variable* variable = variables.find(word);
-                return variable && variable->is_declared;
-            }))
+        if (pass == max_compilations || !compiler.reconsider())
             return unit;
         for (auto& [key, routine] : routines_)
             if (auto before = routines_before.find(key); before == routines_before.end() || !before->second.body)
@@ -269,14 +308,30 @@ Unit& Interpreter::compile_text(const Program& text) {
 void Interpreter::load_library(const std::string& path) {
     if (libraries_.contains(path))
         return;
-    Unit& unit = compile_text(Program::load(path));
+    Unit& unit = compile_text(library_at(path));
     libraries_.insert(path);
     assembly.check(unit);
+    if (!unit.blocks.empty())
+        assembly.claim_cursor();
 }
 
 Routine& Interpreter::routine(std::string_view keyword, std::string_view name) {
     std::string spelling = std::string(keyword).append(name);
     return routines_.try_emplace(to_lower(spelling), Routine{spelling}).first->second;
+}
+
+const Routine& Interpreter::routine_at(std::string_view keyword, int64_t address) {
+    if (const Routine* named = pointers.routine_at(address)) {
+        if (!named->name.starts_with(keyword))
+            fault(Fault::bad_call, "Bad call: this points to {}", named->name);
+        return *named;
+    }
+    std::string text = expand_tokens(memory.string_at(address, '\r'), TokenSet::russell);
+    std::string name = fmt::format("`{:x}", std::hash<std::string>()(text));
+    Routine& made = routine(keyword, name);
+    if (!made.body && !made.error)
+        compile_text({program_.name, {{0, fmt::format("DEF {}{} {}", keyword, name, text)}}});
+    return made;
 }
 
 size_t Interpreter::line_index(int64_t number) const {

@@ -5,8 +5,9 @@
 #include "basic/channels.h"
 #include "basic/control_stack.h"
 #include "basic/jobs.h"
+#include "basic/machine_code.h"
+#include "basic/pointers.h"
 #include "basic/program.h"
-#include "basic/runner.h"
 #include "basic/terminal.h"
 
 namespace tenon::basic {
@@ -21,11 +22,16 @@ struct Chain {
     std::optional<Program> program;
 };
 
-struct ErrorHandler {
+struct ErrorTrap {
     Statement* start = nullptr;
     /// The frames that ON ERROR LOCAL keeps.
     size_t depth = 0;
     bool is_local = false;
+};
+
+struct ErrorHandler : ErrorTrap {
+    /// What ON ERROR LOCAL took the place of.
+    ErrorTrap outer = {};
 };
 
 struct DataPointer {
@@ -41,8 +47,12 @@ public:
 
     /// RUN.
     bool run();
-    /// Runs a line that has no number.
-    bool run_command(std::string_view text);
+    /// Gives a line, or nothing at the end of the input.
+    using MoreLines = std::function<std::optional<std::string>()>;
+    /// Runs a line that has no number, and the further lines of a block that it leaves open.
+    bool run_command(std::string_view text, const MoreLines& more);
+    /// Gives a message for each number that names no line.
+    std::vector<std::string> renumber(int64_t start, int64_t step);
 
     const Program& program() const { return program_; }
     /// For a change to the program, which also clears the variables.
@@ -62,12 +72,15 @@ public:
     /// `= value`.
     void return_value(Datum value);
     Datum evaluate(std::string_view text, Storage& result);
-    /// CALL and USR. With no arguments, they are `A%` to `H%`.
-    int64_t call_machine_code(int64_t address, std::span<const Datum> arguments);
     /// Lets another process's output follow ours, and lets it read our files.
     void flush_for_child();
 
     Routine& routine(std::string_view keyword, std::string_view name);
+    /// For `FN(pointer)`. If `^` did not give the address, the rest of a DEF is there, as a string.
+    const Routine& routine_at(std::string_view keyword, int64_t address);
+    /// TRACE shows the lines below `limit`, or the routines.
+    void set_trace(int64_t limit, bool follows_routines);
+    [[noreturn]] void quit(int64_t status);
     void load_library(const std::string& path);
     /// Where the program's line is among its lines.
     size_t line_index(int64_t number) const;
@@ -81,10 +94,12 @@ public:
     Variables variables;
     ControlStack stack;
     Memory memory;
+    Pointers pointers{memory};
     EscapeKey& escape;
     Terminal terminal;
     Channels channels;
     Assembly assembly;
+    MachineCode machine_code{*this};
     Jobs jobs;
 
     /// The statement that is running.
@@ -114,7 +129,8 @@ private:
     bool supervise(Start start);
     Statement* start_program();
     void compile_program();
-    Unit& compile_text(const Program& text);
+    Unit& compile_text(const Program& text, const MoreLines& more = {});
+    [[gnu::cold]] void attend(const Statement& statement);
     void forget_code();
     void check_native_stack() const;
 
@@ -127,7 +143,13 @@ private:
     std::map<std::string, Routine> routines_;
     std::set<std::string> libraries_;
     std::map<std::string, std::shared_ptr<Evaluated>, std::less<>> evaluated_;
-    std::map<Target, Runner> runners_;
+
+    struct {
+        int64_t limit = 0;
+        bool follows_routines = false;
+        /// The last statement that ran.
+        Site last = {};
+    } trace_;
 
     Datum result_ = Datum::undefined();
     Storage result_storage_;

@@ -1,9 +1,9 @@
 // The screen, the keyboard and files.
 #include "basic/compiler.h"
 #include "basic/numbers.h"
+#include "basic/star_commands.h"
+#include "basic/structures.h"
 #include "support/text.h"
-
-#include <unistd.h>
 
 namespace tenon::basic {
 namespace {
@@ -40,28 +40,6 @@ void store_typed(const Place& place, const std::string& text) {
         return place.store(Datum::of(text));
     Lexer lexer(text);
     place.store(lexer.peek() == '&' || lexer.peek() == '%' ? lexer.number() : leading_number(text));
-}
-
-// The few commands of Acorn's operating system that mean something here. None of them starts a shell.
-void run_star_command(Interpreter& in, std::string_view text) {
-    Lexer lexer(text);
-    while (lexer.accept('*')) {
-    }
-    if (lexer.done() || lexer.peek() == '|')
-        return;
-    Location start = lexer.at;
-    while (lexer.at < lexer.end && is_letter(*lexer.at))
-        ++lexer.at;
-    std::string command = to_lower(lexer.since(start));
-    std::string argument = file_name(Datum::of(unquoted(trim(lexer.rest()))));
-    if (command == "spool")
-        return in.terminal.spool(argument);
-    if (command == "fx")
-        return;
-    if (command != "cd" && command != "dir" && command != "delete")
-        fault(Fault::bad_command, "Bad command: the * commands are CD, DELETE, DIR, FX and SPOOL");
-    if ((command == "delete" ? unlink : chdir)(argument.c_str()) != 0)
-        fault(Fault::file, "Cannot use `{}`: {}", argument, std::strerror(errno));
 }
 
 } // namespace
@@ -127,12 +105,6 @@ void Compiler::print_statement() {
         emit([&terminal = in.terminal] { terminal.print("\n"); });
 }
 
-void Compiler::line_statement() {
-    skip(peek_name());
-    accept_keyword("INPUT");
-    input(true);
-}
-
 void Compiler::input_statement() {
     if (peek() == '#') {
         Term number = channel();
@@ -144,17 +116,14 @@ void Compiler::input_statement() {
             std::string text;
             for (Assignable* node : nodes) {
                 Place place = node->locate();
-                place.store(channels[channel].get_value(text));
+                place.store(channels[channel].get_value(text, place.holds_string()));
             }
         });
     }
     // LINE is a variable's name if nothing follows it.
-    Lexer ahead(rest());
-    bool whole_lines = equal_ignoring_case(ahead.peek_name(), "LINE");
-    ahead.skip_token();
-    whole_lines &= !ahead.at_statement_end() && ahead.peek() != ',';
-    if (whole_lines)
-        at = ahead.at;
+    Location start = location();
+    bool whole_lines = accept_unreserved("LINE") && !at_statement_end() && peek() != ',' && *at != '(';
+    at = whole_lines ? at : start;
     input(whole_lines);
 }
 
@@ -224,6 +193,17 @@ void Compiler::file_assignment(void (Channel::*set)(int64_t)) {
     });
 }
 
+void Compiler::ptr_statement() {
+    if (!accept('('))
+        return file_assignment(&Channel::seek);
+    StructurePath* structure = as_structure(factor());
+    if (!structure || !structure->is_variable())
+        fault(Fault::type_mismatch, "Type mismatch: PTR= takes a channel or a structure");
+    expect(')');
+    expect('=');
+    emit([structure, address = Term(expression())] { move_structure(structure->variable, address().integer()); });
+}
+
 void Compiler::emit_vdu(std::vector<uint8_t> codes, Term last) {
     emit([&terminal = in.terminal, codes, last] {
         int64_t parameter = last ? last().integer() : 0;
@@ -251,7 +231,18 @@ void Compiler::vdu_statement() {
 }
 
 void Compiler::cls_statement() { emit_vdu({12}); }
-void Compiler::colour_statement() { emit_vdu({17}, expression()); }
+
+void Compiler::colour_statement() {
+    Term colour = expression();
+    if (accept_unreserved("TINT"))
+        expression();
+    if (peek() != ',')
+        return emit_vdu({17}, colour);
+    // The palette is the terminal's, so a change to it is ignored, as with VDU 19.
+    while (accept(','))
+        expression();
+}
+
 void Compiler::mode_statement() { emit_vdu({22}, expression()); }
 void Compiler::cursor_off_statement() { emit_vdu({23, 1, 0, 0, 0, 0, 0, 0, 0, 0}); }
 

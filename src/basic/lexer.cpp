@@ -9,29 +9,10 @@ namespace tenon::basic {
 namespace {
 
 bool continues_name(char c) { return is_word_char(c) || c == '`'; }
-bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
-
-struct Unsupported {
-    std::string_view what;
-    /// Each has a blank on both sides.
-    std::string_view keywords;
-};
-
-constexpr Unsupported unsupported_keywords[] = {
-    {"graphics", " circle clg draw ellipse fill gcol line mouse move origin plot point rectangle tint "},
-    {"sound", " adval beat beats envelope sound stereo tempo voice voices "},
-    {"Acorn's operating system", " himem lomem overlay page sys top trace "},
-};
 
 } // namespace
 
-void refuse_if_unsupported(std::string_view word) {
-    for (const Unsupported& group : unsupported_keywords)
-        if (group.keywords.find(' ' + to_lower(word) + ' ') != std::string_view::npos)
-            fault_at(word, Fault::unsupported, "{} needs {}, which this BASIC does not have", word, group.what);
-}
-
-bool Word::is(std::string_view keyword) const { return is_keyword && equal_ignoring_case(text, keyword); }
+bool Word::is(std::string_view wanted) const { return equal_ignoring_case(keyword, wanted); }
 
 bool Word::is_any(std::initializer_list<std::string_view> keywords) const {
     return std::any_of(keywords.begin(), keywords.end(), [this](std::string_view keyword) { return is(keyword); });
@@ -76,53 +57,24 @@ std::string_view Lexer::peek_name() {
         return text.substr(0, 2);
     if (text.empty() || is_digit(text[0]))
         return text.substr(0, 0);
-    size_t size = std::find_if_not(text.begin(), text.end(), continues_name) - text.begin();
-    if (size > 0 && size < text.size() && (text[size] == '%' || text[size] == '$'))
-        ++size;
-    return text.substr(0, size);
-}
-
-// How much of a word that is not itself a keyword is one.
-size_t Lexer::keyword_prefix(std::string_view name) {
-    for (std::string_view prefix : {"PROC", "FN"}) {
-        if (name.starts_with(prefix))
-            return prefix.size();
-        if (name.starts_with("DEF") && name.substr(3).starts_with(prefix))
-            return 3;
-    }
-    size_t letters = std::find_if_not(name.begin(), name.end(), is_letter) - name.begin();
-    if (letters == name.size() || !is_keyword(name.substr(0, letters)))
-        return 0;
-    Location after = name.data() + name.size();
-    if (letters + 1 == name.size() && !is_word_char(name.back())) {
-        // PRINT$buffer and AND%101, but not count% or DATA$.
-        bool operand_follows = after < end && (name.back() == '$' ? is_letter(*after) : is_digit(*after));
-        return operand_follows && std::all_of(name.begin(), name.end() - 1, is_capital) ? letters : 0;
-    }
-    if (!is_digit(name[letters]) || name.back() == '%' || name.back() == '$')
-        return 0;
-    if (variables_) {
-        const Variable* variable = variables_->find(std::string(name) + (after < end && *after == '(' ? "(" : ""));
-        if (variable && variable->is_declared)
-            return 0;
-    }
-    split_words.push_back({name.data(), name.size() + (after < end && *after == '(')});
-    return letters;
+    // Such as `@lib$`.
+    bool is_system = text.size() > 1 && text[0] == '@' && is_letter(text[1]) && takes_dots;
+    size_t size = std::find_if_not(text.begin() + is_system, text.end(), continues_name) - text.begin();
+    return text.substr(0, size ? size + suffix_size(text.substr(0, size)) : 0);
 }
 
 Word Lexer::peek_word() {
     if (location() == last_word_.text.data())
         return last_word_;
     std::string_view name = peek_name();
-    if (name.empty() || is_keyword(name))
-        return last_word_ = {name, !name.empty()};
-    size_t prefix = keyword_prefix(name);
-    return last_word_ = {prefix ? name.substr(0, prefix) : name, prefix != 0};
+    return last_word_ = name.empty() ? Word{name} : classify(name);
 }
 
 bool Lexer::accept_keyword(std::string_view keyword) {
     Word word = peek_word();
-    if (!word.is(keyword))
+    // Where one of these can come, no name can.
+    bool only_joins = keyword == "THEN" || keyword == "TO" || keyword == "STEP" || keyword == "OF";
+    if (!word.is(keyword) && !(only_joins && equal_ignoring_case(word.text, keyword)))
         return false;
     skip(word.text);
     return true;
@@ -130,11 +82,10 @@ bool Lexer::accept_keyword(std::string_view keyword) {
 
 std::string_view Lexer::routine_name() {
     Location start = location();
-    at = std::find_if_not(at, end, continues_name);
+    at = std::find_if_not(at, end, [](char c) { return continues_name(c) || c == '@'; });
     if (at == start)
         fail_expected(Fault::bad_call, "a name");
-    if (at < end && (*at == '%' || *at == '$'))
-        ++at;
+    at += suffix_size({start, at});
     return {start, at};
 }
 
@@ -159,7 +110,10 @@ Datum Lexer::number() {
     std::string_view text = rest();
     Datum value = take_decimal(text);
     at = text.data();
-    return value;
+    if (!text.starts_with('#'))
+        return value;
+    ++at;
+    return Datum::of(value.real());
 }
 
 std::string Lexer::quoted_string() {
@@ -193,7 +147,7 @@ void Lexer::fail_expected(Fault number, std::string_view what) {
     if (done())
         fault_at(at, number, "Expected {} before the end of the line", what);
     Word word = peek_word();
-    if (word.is_keyword)
+    if (word.is_keyword())
         fault_at(word.text, number, "Expected {}, found the keyword `{}`", what, word.text);
     Location start = at, after = word.text.empty() ? at + 1 : at + word.text.size();
     while (after < end && (*after & 0xc0) == 0x80)

@@ -12,19 +12,24 @@ bool is_keyword(std::string_view word);
 /// reserved, so a variable may have such a name.
 void refuse_if_unsupported(std::string_view word);
 
-struct Word {
-    /// With any `%` or `$`. Empty if what comes next is no word.
-    std::string_view text;
-    bool is_keyword = false;
+bool is_upper_case(std::string_view word);
 
-    bool is(std::string_view keyword) const;
+struct Word {
+    /// With any suffix, such as `%`. Empty if what comes next is no word.
+    std::string_view text;
+    /// Empty for a name. It differs from `text` only if that is an abbreviation.
+    std::string_view keyword = {};
+
+    bool is_keyword() const { return !keyword.empty(); }
+    bool is_abbreviation() const { return text.ends_with('.'); }
+    bool is(std::string_view wanted) const;
     bool is_any(std::initializer_list<std::string_view> keywords) const;
 };
 
 /// Every call skips blanks first.
 class Lexer {
 public:
-    /// A word like `log2` is a keyword and a number, unless it is declared among `variables`.
+    /// A word that is declared among `variables` is a name, even if it starts with a keyword.
     explicit Lexer(std::string_view text, const Variables* variables = nullptr) : variables_(variables) { start(text); }
 
     void start(std::string_view text) {
@@ -47,6 +52,11 @@ public:
     std::string_view peek_name();
     void skip(std::string_view taken) { at = taken.data() + taken.size(); }
     bool accept_keyword(std::string_view keyword);
+    /// For a keyword that is not reserved, at a place where it can be no name.
+    bool accept_unreserved(std::string_view keyword);
+    /// Whether what is run together with this keyword, which comes next, could start an operand.
+    bool operand_is_joined_to(Word keyword);
+    bool member_follows(Location name_end) const;
     /// What follows PROC or FN.
     std::string_view routine_name();
 
@@ -62,11 +72,21 @@ public:
 
     const char* at = nullptr;
     const char* end = nullptr;
-    /// The words that were taken for a keyword and a number.
+    /// Some word might be read in another way if more names were declared.
+    bool has_doubts = false;
+    /// The words that were taken for a keyword, other than a function, and something more.
     std::vector<std::string_view> split_words;
+    /// Among an instruction's operands, a dot belongs to the target.
+    bool takes_dots = true;
 
 private:
-    size_t keyword_prefix(std::string_view name);
+    // words.cpp
+    Word classify(std::string_view name);
+    size_t suffix_size(std::string_view stem) const;
+    bool is_declared(std::string_view name) const;
+    size_t keyword_prefix(std::string_view name) const;
+    size_t name_prefix(std::string_view word, bool needs_operands);
+    bool starts_operand(std::string_view word);
 
     const Variables* variables_;
     Word last_word_;

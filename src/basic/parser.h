@@ -4,6 +4,7 @@
 #include "basic/arithmetic.h"
 #include "basic/interpreter.h"
 #include "basic/lexer.h"
+#include "basic/spellings.h"
 
 namespace tenon::basic {
 
@@ -27,6 +28,7 @@ public:
     Variable& declared_variable();
     /// After `(`: up to and including `)`.
     std::vector<Parsed> argument_list();
+    std::vector<Parsed> subscript_list();
     /// `#` and a factor.
     Term channel();
     Parsed binary(Op op, const Parsed& left, const Parsed& right);
@@ -47,18 +49,54 @@ public:
     size_t impurities = 0;
 
 protected:
+    /// The routine that a call means: a named one, or the one that a pointer in brackets leads to.
+    struct Callee {
+        Routine* named;
+        std::function<const Routine&()> pointed;
+    };
+
     Parsed variable_reference(std::string_view name, bool declares);
+    void mention(Variable& variable, std::string_view name, bool declares);
+    void note_read(Variable& variable) const { variable.last_reader = number_; }
+    bool is_read(const Variable& variable) const { return variable.last_reader == number_; }
+    Callee callee(std::string_view keyword);
+    /// With their brackets, if there are any.
+    std::vector<Parsed> routine_arguments(const Routine* routine);
+    /// An abbreviation such as `M.` includes the bracket.
+    void open_arguments(Word function) { function.is_abbreviation() ? void(accept('(')) : expect('('); }
+
+    /// An argument that is one word, which a RETURN parameter would give a value.
+    struct NamedArgument {
+        const Routine* routine;
+        size_t index;
+        std::string_view name;
+    };
+    std::vector<NamedArgument> named_arguments_;
+    /// As on the BBC, it exists by the time that its new value is worked out, so `n=n+1` can start from 0.
+    const Variable* assigned_ = nullptr;
+    Spellings spellings_;
+    /// The DEF whose body the statement is in.
+    Location routine_ = nullptr;
+    /// Where a FOR's first value starts, TO is not a part of `GET$#`.
+    bool awaits_to_ = false;
 
 private:
     Parsed primary();
-    Parsed keyword_factor(std::string_view keyword);
+    Parsed keyword_factor(Word word);
+    bool is_function_here(Word word);
+    Parsed structure_path(std::string_view name, bool declares);
+    Parsed address_of();
+    Parsed data_pointer();
     Parsed element(Variable& array, std::string_view name);
-    Parsed indirection(char sign, const Parsed& address);
-    Parsed built_in(const BuiltIn& function);
+    Parsed indirection(Cell cell, const Parsed& address);
+    Parsed built_in(const BuiltIn* function, Word word);
     Parsed function_call();
+    Parsed procedure_reference();
     bool register_follows(Location from);
 
+    size_t number_ = ++in.variables.readers;
     unsigned nesting_ = 0, operators_ = 0;
+    Location expression_start_ = nullptr;
 };
 
 /// `array(subscripts)`.

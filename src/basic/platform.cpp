@@ -26,13 +26,13 @@ serve:
     test %rax, %rax; jle quit
     mov 8(%rbx), %rdi; mov 16(%rbx), %rsi; mov 24(%rbx), %rdx; mov 32(%rbx), %rcx; mov 40(%rbx), %r8; mov 48(%rbx), %r9
     pushq 64(%rbx); pushq 56(%rbx)
-    xor %eax, %eax
+    mov $8, %eax
     call *(%rbx)
     xor %edi, %edi
     jmp reply
 quit:
     mov $231, %eax; syscall
-)", "mov $ROUTINE, %eax; call *%rax; mov %eax, %edi; mov $231, %eax; syscall", 9, 13, 131, 168};
+)", "mov $ROUTINE, %eax; call *%rax", "mov %eax, %edi; mov $231, %eax; syscall", 9, 13, 131, 168};
 
 constexpr Platform i386_platform{R"(
 system_call:
@@ -59,7 +59,7 @@ serve:
     jmp reply
 quit:
     mov $252, %eax; int $0x80
-)", "mov $ROUTINE, %eax; call *%eax; mov %eax, %ebx; mov $252, %eax; int $0x80", 192, 174, 186, 76};
+)", "mov $ROUTINE, %eax; call *%eax", "mov %eax, %ebx; mov $252, %eax; int $0x80", 192, 174, 186, 76};
 
 constexpr Platform aarch64_platform{R"(
 system_call:
@@ -87,8 +87,8 @@ quit:
 )",
                                     R"(
     movz x16, #ROUTINE & 0xffff; movk x16, #(ROUTINE >> 16) & 0xffff, lsl #16; movk x16, #(ROUTINE >> 32) & 0xffff, lsl #32
-    blr x16; mov x8, #94; svc #0
-)", 222, 134, 132, 440};
+    blr x16
+)", "mov x8, #94; svc #0", 222, 134, 132, 440};
 
 constexpr Platform arm_platform{R"(
     .arm
@@ -115,7 +115,7 @@ serve:
     b reply
 quit:
     mov r7, #248; svc #0
-)", ".arm; movw ip, #ROUTINE & 0xffff; movt ip, #ROUTINE >> 16; blx ip; mov r7, #248; svc #0", 192, 174, 186, 92};
+)", ".arm; movw ip, #ROUTINE & 0xffff; movt ip, #ROUTINE >> 16; blx ip", "mov r7, #248; svc #0", 192, 174, 186, 92};
 
 // `get` and `put` move a register of either size.
 constexpr std::string_view riscv_runner = R"(
@@ -150,10 +150,10 @@ serve:
 quit:
     li a7, 94; ecall
 )",
-                           riscv_caller = "li t1, ROUTINE; jalr t1; li a7, 94; ecall";
+                           riscv_caller = "li t1, ROUTINE; jalr t1", riscv_exit = "li a7, 94; ecall";
 
-constexpr Platform riscv32_platform{riscv_runner, riscv_caller, 222, 134, 132, 160};
-constexpr Platform riscv64_platform{riscv_runner, riscv_caller, 222, 134, 132, 176};
+constexpr Platform riscv32_platform{riscv_runner, riscv_caller, riscv_exit, 222, 134, 132, 160};
+constexpr Platform riscv64_platform{riscv_runner, riscv_caller, riscv_exit, 222, 134, 132, 176};
 
 // A handler is entered as if by `call4`, so its arguments are in a6 to a8.
 constexpr Platform xtensa_platform{R"(
@@ -198,8 +198,27 @@ quit:
 start:
     l32r a12, .Lroutine
     .if WINDOWED; callx4 a12; .else; callx0 a12; mov a6, a2; .endif
-    movi a2, 119; syscall
-)", 80, 226, 224, 20};
+)", "movi a2, 119; syscall", 80, 226, 224, 20};
+
+const LibraryCode& library_code_of(Target target) {
+    static constexpr LibraryCode x86_64{"jmp *SLOT", ".irp n,0,1,2,3,4,5,6,7; movsd REALS+8*\\n, %xmm\\n; .endr; ret",
+                                        "movsd %xmm0, REALS; ret", "mov %eax, %edi; push %rax"};
+    static constexpr LibraryCode x86_32{"jmp *SLOT", "ret", "fstpl REALS; ret", ".rept 5; push %eax; .endr"};
+    static constexpr LibraryCode aarch64{
+        "movz x16, #SLOT & 0xffff; movk x16, #SLOT >> 16, lsl #16; ldr x16, [x16]; br x16",
+        "mov x9, #REALS; .irp n,0,1,2,3,4,5,6,7; ldr d\\n, [x9, #8*\\n]; .endr; ret",
+        "mov x9, #REALS; str d0, [x9]; ret"};
+    static constexpr LibraryCode arm{"movw ip, #SLOT & 0xffff; movt ip, #SLOT >> 16; ldr pc, [ip]",
+                                     "movw ip, #REALS & 0xffff; movt ip, #REALS >> 16; vldm ip, {d0-d7}; bx lr",
+                                     "movw ip, #REALS & 0xffff; movt ip, #REALS >> 16; vstr d0, [ip]; bx lr"};
+    static constexpr LibraryCode riscv{
+        ".option norvc; li t3, SLOT; .if WORD == 8; ld t3, 0(t3); .else; lw t3, 0(t3); .endif; jr t3",
+        "li t0, REALS; .irp n,0,1,2,3,4,5,6,7; fld fa\\n, 8*\\n(t0); .endr; ret", "li t0, REALS; fsd fa0, 0(t0); ret"};
+    constexpr const LibraryCode* in_target_order[] = {&x86_64, &x86_32, &aarch64, &arm, &riscv, &riscv, nullptr};
+    if (!in_target_order[int(target)])
+        fault(Fault::unsupported, "There is no C library for {}", target_name(target));
+    return *in_target_order[int(target)];
+}
 
 } // namespace
 
@@ -217,8 +236,24 @@ std::string runner_source(Target target) {
                        platform_of(target).runner);
 }
 
-std::string caller_source(Target target, int64_t routine, bool windowed) {
-    return fmt::format("ROUTINE = {}; WINDOWED = {:d}\n{}\n", routine, windowed, platform_of(target).caller);
+std::string caller_source(Target target, int64_t routine, bool windowed, std::optional<int64_t> exit_slot) {
+    const Platform& platform = platform_of(target);
+    std::string ending =
+        exit_slot ? fmt::format("{}\n{}", library_code_of(target).pass_result, stub_source(target, *exit_slot))
+                  : std::string(platform.exit);
+    return fmt::format("ROUTINE = {}; WINDOWED = {:d}\n{}\n{}\n", routine, windowed, platform.caller, ending);
+}
+
+std::string stub_source(Target target, int64_t slot, bool is_thumb) {
+    return fmt::format("SLOT = {}; WORD = {}\n{}\n{}\n", slot, is_64_bit(target) ? 8 : 4,
+                       is_thumb ? ".syntax unified; .thumb" : "", library_code_of(target).stub);
+}
+
+std::string library_source(Target target) {
+    using namespace runner_map;
+    const LibraryCode& code = library_code_of(target);
+    return fmt::format("REALS = {}\n{}.org {}\n{}\n.org {}\n{}\n", reals, stub_source(target, dlsym_slot),
+                       load_reals - look_up, code.load_reals, store_real - look_up, code.store_real);
 }
 
 bool is_windowed(Target target, const uint8_t* code) {

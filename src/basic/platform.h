@@ -7,7 +7,14 @@ namespace tenon::basic {
 
 // The runner's memory. Nothing is mapped below the stack, so an overflow faults.
 namespace runner_map {
-inline constexpr int64_t system_call = runner_start, on_signal = runner_start + 0x100, entry = runner_start + 0x200;
+/// There is room below it for what a loader needs.
+inline constexpr int64_t code = runner_start + 0x80000;
+inline constexpr int64_t system_call = code, on_signal = code + 0x100, entry = code + 0x200;
+/// Only in a runner that has the C library: three more routines, and a word with the address of `dlsym`.
+inline constexpr int64_t look_up = code + 0x300, load_reals = look_up + 0x40, store_real = look_up + 0xc0;
+inline constexpr int64_t dlsym_slot = code + 0x10000;
+/// Shared with the interpreter: the reals of a call, a name to look up, and the addresses that stubs jump through.
+inline constexpr int64_t reals = runner_start + 0xf0000, wanted_name = reals + 0x100, slots = reals + 0x1000;
 /// Shared with the interpreter: arguments of system calls, and above them the stack for signals.
 inline constexpr int64_t shared = runner_start + 0x100000, shared_size = 0x40000;
 inline constexpr int64_t stack_bottom = runner_start + 0x400000, stack_top = stack_bottom + 0x800000;
@@ -27,8 +34,19 @@ struct Reply {
     int64_t signal, information, context;
 };
 
+/// Source for the routines that calls to the C library need.
+struct LibraryCode {
+    /// Jumps through the word at SLOT.
+    std::string_view stub;
+    /// Move the real arguments from REALS to their registers, and the real result back.
+    std::string_view load_reals, store_real;
+    /// Makes a routine's result the argument for a stub that follows.
+    std::string_view pass_result = {};
+};
+
 struct Platform {
-    std::string_view runner, caller;
+    /// `caller` calls ROUTINE, and `exit` ends the process with its result.
+    std::string_view runner, caller, exit;
     /// On 32-bit targets this is mmap2, whose offset counts pages.
     int mmap, sigaction, sigaltstack;
     /// Where a `ucontext_t` has the program counter.
@@ -38,8 +56,11 @@ struct Platform {
 const Platform& platform_of(Target target);
 
 std::string runner_source(Target target);
-/// A program that calls `routine`, and exits with its result.
-std::string caller_source(Target target, int64_t routine, bool windowed);
+/// A program that calls `routine`, and exits with its result: by a system call, or else through a slot.
+std::string caller_source(Target target, int64_t routine, bool windowed, std::optional<int64_t> exit_slot);
+std::string stub_source(Target target, int64_t slot, bool is_thumb = false);
+/// The routines from `look_up` on.
+std::string library_source(Target target);
 /// Whether a routine follows Xtensa's windowed convention rather than call0.
 bool is_windowed(Target target, const uint8_t* code);
 

@@ -81,15 +81,22 @@ bool loads_as(std::string_view text, const std::map<uint32_t, std::string>& line
 /// Finds the line numbers that statements name. It is given the lines in order, to keep out of blocks.
 class ReferenceFinder {
 public:
+    explicit ReferenceFinder(const Variables& declared) : declared_(declared) {}
+
     std::vector<std::string_view> find(std::string_view line) {
         std::vector<std::string_view> found;
-        Lexer lexer(line);
+        Lexer lexer(line, &declared_);
         bool number_may_follow = false;
-        while (!lexer.done() && lexer.peek() != '\\') {
+        while (!lexer.done() && !(block_depth_ > 0 && (lexer.peek() == '\\' || lexer.peek() == ';'))) {
             Word word = lexer.peek_word();
             char next = lexer.peek();
             if (block_depth_ == 0 && word.is_any({"REM", "DATA"}))
                 break;
+            if (word.is_any({"PROC", "FN"}) && block_depth_ == 0) {
+                lexer.skip(lexer.peek_name());
+                number_may_follow = false;
+                continue;
+            }
             if (number_may_follow && is_digit(next)) {
                 Location start = lexer.at;
                 lexer.number();
@@ -108,6 +115,7 @@ public:
     }
 
 private:
+    const Variables& declared_;
     size_t block_depth_ = 0;
 };
 
@@ -233,7 +241,7 @@ void Program::erase(LineRange range) {
         lines.erase(lines.lower_bound(range.first), lines.upper_bound(range.last));
 }
 
-std::vector<std::string> Program::renumber(int64_t start, int64_t step) {
+std::vector<std::string> Program::renumber(int64_t start, int64_t step, const Variables& declared) {
     if (start < 0 || start > max_line_number || step < 1 || step > max_line_number ||
         start + step * (int64_t(lines.size()) - 1) > max_line_number)
         fault(Fault::syntax, "Line numbers must rise, from 0 to at most {}", max_line_number);
@@ -245,7 +253,7 @@ std::vector<std::string> Program::renumber(int64_t start, int64_t step) {
     bool has_labels = std::any_of(lines.begin(), lines.end(), starts_with_number);
     std::vector<std::string> problems;
     std::map<uint32_t, std::string> renumbered;
-    ReferenceFinder finder;
+    ReferenceFinder finder(declared);
     for (const auto& [number, text] : lines) {
         std::string& changed = renumbered[new_numbers[number]];
         Location copied = text.data();

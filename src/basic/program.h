@@ -9,6 +9,8 @@ namespace tenon::basic {
 
 inline constexpr uint32_t max_line_number = 99'999'999;
 
+class Variables;
+
 struct LineRange {
     uint32_t first = 0, last = max_line_number;
 };
@@ -44,7 +46,7 @@ public:
     void enter(std::string_view line);
     void erase(LineRange range);
     /// Also changes the numbers after GOTO and its kind. Gives a message for each that names no line.
-    std::vector<std::string> renumber(int64_t start, int64_t step);
+    std::vector<std::string> renumber(int64_t start, int64_t step, const Variables& declared);
     std::string listing(LineRange range, unsigned number_width) const;
 
     /// For messages.

@@ -97,7 +97,7 @@ void Assembly::fill(ForwardReference& reference) {
                              fmt::format("This needs {} bytes, and {} were kept for it", bytes.size(), reference.size),
                              "set its label in an earlier block, or in the same one"};
         if (!bytes.empty())
-            std::copy(bytes.begin(), bytes.end(), in_.memory.writable(store, int64_t(bytes.size())));
+            in_.memory.lay_down(store, bytes);
     } catch (BasicError& error) {
         error.site = *reference.item;
         throw;

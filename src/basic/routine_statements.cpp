@@ -1,5 +1,6 @@
 // Procedures, functions and error handlers.
 #include "basic/compiler.h"
+#include "basic/libraries.h"
 
 namespace tenon::basic {
 namespace {
@@ -19,12 +20,57 @@ void put_aside(ControlStack& stack, T& current, std::vector<T>& saved) {
     saved.push_back(current);
 }
 
+/// Also of an element, or of a member.
+bool name_ends_with(std::string_view variable, std::string_view suffix) {
+    return variable.ends_with(suffix) || (variable.ends_with(')') && Lexer(variable).peek_name().ends_with(suffix));
+}
+
+/// Each stays good while the next is worked out.
+struct HeldValues {
+    explicit HeldValues(std::span<const Parsed> terms) {
+        for (const Term& term : terms)
+            values.push_back(held.emplace_back(term()).get());
+    }
+
+    std::deque<Held> held;
+    std::vector<Datum> values;
+};
+
+void make_local(ControlStack& stack, const Place& place, Datum value) {
+    stack.on_leave([place, old = Held(place.load())] { place.store(old.get()); });
+    place.store(value);
+}
+
 } // namespace
 
+void Compiler::parameter_list(Routine& routine) {
+    do {
+        bool by_return = accept_keyword("RETURN");
+        Location start = location();
+        Parsed parameter = target();
+        Variable* variable = parameter.variable;
+        if (variable) {
+            spellings_.uses.back().company = definition_;
+        } else if (by_return) {
+            fault_at(since(start), Fault::syntax, "Expected a name, found `{}`", since(start));
+        } else {
+            // An element or a place in memory gets its value through a variable that the program cannot name.
+            bool is_string = *start == '$' || name_ends_with(since(start), "$");
+            variable = &in.variables[fmt::format("-{}{}", routine.parameters.size(), is_string ? "$" : "")];
+            emit([&stack = in.stack, node = parameter.assignable, variable] {
+                make_local(stack, node->locate(), variable->value);
+            });
+        }
+        routine.parameters.push_back({variable, by_return});
+        routine.is_plain &= !by_return && variable->type <= Type::real;
+    } while (accept(','));
+    expect(')');
+}
+
 void Compiler::def_statement() {
-    bool is_function = accept_keyword("FN");
+    bool stands_apart = at == end || is_space(*at), is_function = accept_keyword("FN");
     if (!is_function && !accept_keyword("PROC"))
-        fail_expected(Fault::syntax, "PROC or FN");
+        return stands_apart ? remark() : fail_expected(Fault::syntax, "PROC or FN");
     Routine& known = in.routine(is_function ? "FN" : "PROC", routine_name());
     // A program that runs into a definition skips the line.
     jump_to(line_end());
@@ -32,16 +78,12 @@ void Compiler::def_statement() {
     place(routine.body);
     scope_ = ++definitions_;
     open_loops_ = 0;
+    counters_.clear();
+    definition_ = statement_start_;
     runs_on_ = true;
-    if (accept('(')) {
+    if (accept('(') && !accept(')')) {
         try {
-            do {
-                bool by_return = accept_keyword("RETURN");
-                Variable& variable = declared_variable();
-                routine.parameters.push_back({&variable, by_return});
-                routine.is_plain &= !by_return && variable.type <= Type::real;
-            } while (accept(','));
-            expect(')');
+            parameter_list(routine);
         } catch (BasicError& error) {
             error.site = {&line(), line().text};
             routine.error = std::make_shared<BasicError>(error);
@@ -54,12 +96,15 @@ void Compiler::def_statement() {
 }
 
 std::function<Statement*(Statement*)> Compiler::procedure_call() {
-    const Routine& routine = in.routine("PROC", routine_name());
-    return [&stack = in.stack, &routine,
-            arguments = accept('(') ? argument_list() : std::vector<Parsed>()](Statement* resume) {
+    Callee procedure = callee("PROC");
+    auto call = [&stack = in.stack, arguments = routine_arguments(procedure.named)](const Routine& routine,
+                                                                                    Statement* resume) {
         stack.enter(routine, arguments, Frame::Kind::procedure, resume);
         return routine.body->next;
     };
+    if (procedure.named)
+        return [call, &routine = *procedure.named](Statement* resume) { return call(routine, resume); };
+    return [call, find = procedure.pointed](Statement* resume) { return call(find(), resume); };
 }
 
 void Compiler::proc_statement() {
@@ -99,7 +144,8 @@ void Compiler::local_statement() {
         return emit([&in = in] { put_aside(in.stack, in.data, in.saved_data); });
     std::vector<Parsed> locals;
     for (bool more = !at_statement_end(); more; more = accept(','))
-        locals.push_back(target());
+        if (locals.emplace_back(target()).variable)
+            spellings_.uses.back().company = definition_;
     emit([&stack = in.stack, locals] {
         if (!stack.current_call()) [[unlikely]]
             fault(Fault::not_local, "LOCAL is not in a procedure or function");
@@ -109,10 +155,43 @@ void Compiler::local_statement() {
                 continue;
             }
             Place place = local.assignable->locate();
-            stack.on_leave([place, old = Held(place.load())] { place.store(old.get()); });
-            place.store(Datum::zero(place.holds_string() ? Type::string : Type::integer));
+            make_local(stack, place, Datum::zero(place.holds_string() ? Type::string : Type::integer));
         }
     });
+}
+
+// Like LOCAL, but each variable starts as this statement's last call left it. Calls that nest share it.
+void Compiler::private_statement() {
+    struct Kept {
+        Variable* variable;
+        Held value = {};
+        /// Lives while a call has the variable, however that ends.
+        std::weak_ptr<int> loan = {};
+    };
+    do {
+        Kept& kept = unit.make<Kept>(Kept{&declared_variable()});
+        spellings_.uses.back().company = definition_;
+        emit([&stack = in.stack, &kept] {
+            if (!stack.current_call())
+                fault(Fault::not_local, "PRIVATE is not in a procedure or function");
+            if (!kept.loan.expired())
+                return;
+            stack.make_local(*kept.variable);
+            if (kept.value.get().is_defined())
+                kept.variable->assign(kept.value.get());
+            auto loan = std::make_shared<int>();
+            kept.loan = loan;
+            stack.on_leave([&kept, loan] { kept.value = Held(kept.variable->value); });
+        });
+    } while (accept(','));
+}
+
+void Compiler::trace_statement() {
+    bool follows_routines = accept_keyword("PROC");
+    Term limit = follows_routines || accept_keyword("OFF") ? unit.constant(Datum::zero(Type::integer))
+                 : accept_keyword("ON")                    ? unit.constant(Datum::of(int64_t{max_line_number} + 1))
+                                                           : expression();
+    emit([&in = in, follows_routines, limit] { in.set_trace(limit().integer(), follows_routines); });
 }
 
 void Compiler::library_statement() {
@@ -121,17 +200,46 @@ void Compiler::library_statement() {
 
 void Compiler::call_statement() {
     Term address = expression();
-    std::vector<Term> arguments;
+    std::vector<Parsed> arguments;
     while (accept(','))
         arguments.push_back(expression());
     if (arguments.size() > Runner::Arguments().size())
         fault(Fault::arguments, "CALL passes at most {} arguments", Runner::Arguments().size());
     emit([&in = in, address, arguments] {
-        int64_t start = address().integer();
-        std::vector<Datum> values;
-        for (const Term& argument : arguments)
-            values.push_back(argument().as_number(Type::integer));
-        in.call_machine_code(start, values);
+        Held routine(address());
+        if (routine.get().is_number() && is_sorting_routine(routine.get().integer()))
+            return call_sorting_routine(in, routine.get().integer(), arguments);
+        in.machine_code.call(routine.get(), HeldValues(arguments).values);
+    });
+}
+
+void Compiler::sys_statement() {
+    in.machine_code.expects_library = true;
+    Term routine = expression();
+    std::vector<Parsed> arguments;
+    MachineCode::Hints hints;
+    while (accept(',')) {
+        bool is_left_out = peek() == ',' || at_statement_end() || peek_word().is("TO");
+        Location start = location();
+        arguments.push_back(is_left_out ? Parsed{unit.constant(Datum::zero(Type::integer))} : expression());
+        hints.are_reals.push_back(name_ends_with(since(start), "#"));
+    }
+    Assignable* result = nullptr;
+    if (accept_keyword("TO")) {
+        Location start = location();
+        result = target().assignable;
+        std::string_view name = since(start);
+        hints.result = name_ends_with(name, "#")    ? Cell::real
+                       : name_ends_with(name, "%%") ? Cell::quad
+                       : name_ends_with(name, "$")  ? Cell::c_string
+                                                    : Cell::word;
+    }
+    emit([&in = in, routine, arguments, hints, result] {
+        Held name(routine());
+        Storage text;
+        Datum value = in.machine_code.call_native(name.get(), HeldValues(arguments).values, hints, text);
+        if (result)
+            result->locate().store(value);
     });
 }
 
@@ -145,12 +253,15 @@ void Compiler::on_error_statement() {
     branches_leave_ = false;
     emit_control([&in = in, is_local, rest_of_program = line_end()](Statement& self) {
         // A local handler must not outlive the frames that it keeps, with or without LOCAL ERROR.
-        if (is_local && in.stack.current_call() && in.handler.depth != in.stack.depth())
-            in.stack.on_leave([&in, outer = in.handler, start = self.next] {
-                if (in.handler.start == start)
+        size_t depth = is_local ? in.stack.depth() : 0;
+        if (is_local && in.stack.current_call() && in.handler.depth != depth)
+            in.stack.on_leave([&in, outer = in.handler, depth] {
+                if (in.handler.depth >= depth || in.handler.start == outer.start)
                     in.handler = outer;
             });
-        in.handler = {self.next, is_local ? in.stack.depth() : 0, is_local};
+        bool takes_its_place = in.handler.is_local && in.handler.depth == depth;
+        ErrorTrap outer = !is_local ? ErrorTrap{} : takes_its_place ? in.handler.outer : in.handler;
+        in.handler = {{self.next, depth, is_local}, outer};
         return rest_of_program->next;
     });
 }

@@ -1,7 +1,8 @@
 #include "basic/runner.h"
 
-#include "basic/executable.h"
+#include "support/text.h"
 
+#include <algorithm>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,11 +17,18 @@ std::string signal_name(int signal) {
                         : fmt::format("Signal {}", signal);
 }
 
-std::vector<uint8_t> runner_program(Target target, int64_t page_size) {
+std::vector<uint8_t> runner_program(Target target, int64_t page_size, bool has_library) {
     std::vector<uint8_t> code = assemble_text(target, runner_source(target));
-    Segment segments[] = {{runner_start, true, code},
-                          {runner_map::stack_bottom, false, {}, runner_map::private_end - runner_map::stack_bottom}};
-    return link_segments(target, segments, runner_map::entry, page_size);
+    if (has_library) {
+        std::vector<uint8_t> more = assemble_text(target, library_source(target));
+        code.resize(runner_map::look_up - runner_map::code);
+        code.insert(code.end(), more.begin(), more.end());
+    }
+    return link_segments(target,
+                         {{runner_map::code, true, code},
+                          {runner_map::stack_bottom, false, {}, runner_map::private_end - runner_map::stack_bottom}},
+                         runner_map::entry, page_size,
+                         has_library ? Imports{{runner_map::dlsym_slot, "dlsym"}} : Imports{});
 }
 
 } // namespace
@@ -28,7 +36,7 @@ std::vector<uint8_t> runner_program(Target target, int64_t page_size) {
 void Runner::start() {
     int shared_memory = memory_.share();
     if (program_.empty())
-        program_ = runner_program(target_, memory_.page_size);
+        program_ = runner_program(target_, memory_.page_size, false);
     Descriptor file(memfd_create("tenon-runner", MFD_CLOEXEC));
     int ends[2] = {-1, -1};
     if (write(file, program_.data(), program_.size()) != ssize_t(program_.size()) ||
@@ -50,7 +58,7 @@ void Runner::start() {
     constexpr int64_t with_information = 4, with_restorer = 0x4000000, on_signal_stack = 0x8000000, mask_size = 8;
     constexpr int64_t arguments_size = 0x100;
     const Platform& platform = platform_of(target_);
-    map(runner_map::shared, runner_map::shared + runner_map::shared_size, PROT_READ | PROT_WRITE);
+    map(runner_map::reals, runner_map::shared + runner_map::shared_size, PROT_READ | PROT_WRITE);
     put_words({runner_map::shared + arguments_size, 0, runner_map::shared_size - arguments_size});
     system_call({platform.sigaltstack, runner_map::shared});
     // The handler never returns, but x86-64 insists on being told where to.
@@ -64,6 +72,7 @@ void Runner::start() {
 void Runner::stop() {
     process_.reset();
     socket_.reset();
+    addresses_.clear();
 }
 
 std::optional<Reply> Runner::exchange(const Request& request) {
@@ -107,13 +116,13 @@ int64_t Runner::word_at(int64_t address) const {
     return int64_t(load_sized(memory_.at(address), is_64_bit(target_) ? 8 : 4));
 }
 
-std::string Runner::describe_signal(const Reply& reply, int64_t routine, const NameAddress& name) const {
+std::string Runner::describe_signal(const Reply& reply, int64_t routine) const {
     int signal = int(reply.signal);
     int64_t counter = word_at(wrapping_add(reply.context, platform_of(target_).counter_offset));
     int64_t address = word_at(wrapping_add(reply.information, is_64_bit(target_) ? 16 : 12));
-    std::string message = fmt::format("{} at {}", signal_name(signal), name(counter));
+    std::string message = fmt::format("{} at {}", signal_name(signal), name_(counter));
     if (!memory_.find(counter))
-        append(message, ", after a call to {}", name(routine));
+        append(message, ", after a call to {}", name_(routine));
     if (signal != SIGSEGV && signal != SIGBUS)
         return message;
     if (address == counter)
@@ -122,38 +131,93 @@ std::string Runner::describe_signal(const Reply& reply, int64_t routine, const N
         return fmt::format("{}: stack overflow, at address &{:X}", message, address);
     if (signal == SIGSEGV && memory_.is_code(address))
         return fmt::format("{}: a store to {}, in a page of code; keep variables in a DIM of their own", message,
-                           name(address));
-    return fmt::format("{}: bad address {}", message, name(address));
+                           name_(address));
+    return fmt::format("{}: bad address {}", message, name_(address));
 }
 
-int64_t Runner::call(int64_t address, bool is_thumb, const Arguments& arguments, const NameAddress& name) {
+template <typename Work>
+auto Runner::while_running(Work work) {
     try {
         if (!process_)
             start();
+        return work();
+    } catch (BasicError&) {
+        stop();
+        throw;
+    }
+}
+
+int64_t Runner::run(int64_t routine, const Arguments& arguments, bool is_thumb) {
+    bool has_windows = memory_.find(routine) && is_windowed(target_, memory_.at(routine));
+    std::optional<Reply> reply = exchange({routine + is_thumb, arguments, has_windows});
+    if (reply && !reply->signal)
+        return reply->result;
+    if (reply)
+        fault(Fault::machine_code, "{}", describe_signal(*reply, routine));
+    int status = process_->wait(escape_);
+    if (WIFSIGNALED(status))
+        fault(Fault::machine_code, "{} in the routine at {}", signal_name(WTERMSIG(status)), name_(routine));
+    fault(Fault::machine_code, "The routine at {} made an exit system call, with status {}", name_(routine),
+          WEXITSTATUS(status));
+}
+
+void Runner::load_library() {
+    if (has_library_)
+        return;
+    try {
+        program_ = runner_program(target_, memory_.page_size, true);
+    } catch (BasicError& error) {
+        throw BasicError{Fault::unsupported, fmt::format("The C library for {} is not installed", target_name(target_)),
+                         error.message};
+    }
+    has_library_ = true;
+    stop();
+}
+
+int64_t Runner::look_up(const std::string& name) {
+    load_library();
+    if (auto known = addresses_.find(name); known != addresses_.end())
+        return known->second;
+    if (int64_t(name.size()) >= runner_map::slots - runner_map::wanted_name ||
+        !std::all_of(name.begin(), name.end(), is_word_char))
+        return 0;
+    int64_t address = while_running([&] {
+        std::memcpy(memory_.at(runner_map::wanted_name), name.c_str(), name.size() + 1);
+        return run(runner_map::look_up, {0, runner_map::wanted_name});
+    });
+    // A library that is opened later may have it.
+    return address ? addresses_[name] = address : 0;
+}
+
+Datum Runner::call(const Call& call) {
+    if (call.gives_real || !call.reals.empty())
+        load_library();
+    return while_running([&] {
         // Mapping a page again also makes qemu forget what it translated from it.
         for (PageRun run : memory_.take_changes(target_)) {
             if (run.is_code)
                 __builtin___clear_cache(reinterpret_cast<char*>(memory_.at(run.start)),
                                         reinterpret_cast<char*>(memory_.at(run.end)));
-            if (!map(run.start, run.end, PROT_READ | (run.is_code ? PROT_EXEC : PROT_WRITE)) && address >= run.start &&
-                address < run.end)
-                fault(Fault::machine_code, "The system does not let code run at &{:X}", address);
+            if (!map(run.start, run.end, PROT_READ | (run.is_code ? PROT_EXEC : PROT_WRITE)) &&
+                call.address >= run.start && call.address < run.end)
+                fault(Fault::machine_code, "The system does not let code run at &{:X}", call.address);
         }
-        std::optional<Reply> reply =
-            exchange({address + is_thumb, arguments, is_windowed(target_, memory_.at(address))});
-        if (reply && !reply->signal)
-            return reply->result;
-        if (reply)
-            fault(Fault::machine_code, "{}", describe_signal(*reply, address, name));
-        int status = process_->wait(escape_);
-        if (WIFSIGNALED(status))
-            fault(Fault::machine_code, "{} in the routine at {}", signal_name(WTERMSIG(status)), name(address));
-        fault(Fault::machine_code, "The routine at {} made an exit system call, with status {}", name(address),
-              WEXITSTATUS(status));
-    } catch (BasicError&) {
-        stop();
-        throw;
-    }
+        for (const auto& [slot, name] : imports)
+            store(memory_.at(slot), look_up(name));
+        if (!call.reals.empty()) {
+            std::memcpy(memory_.at(runner_map::reals), call.reals.data(), call.reals.size() * sizeof(double));
+            run(runner_map::load_reals);
+        }
+        Datum result = Datum::of(run(call.address, call.words, call.is_thumb));
+        if (call.gives_real) {
+            run(runner_map::store_real);
+            result = Datum::of(load<double>(memory_.at(runner_map::reals)));
+        }
+        // So that what it printed comes before what BASIC prints next.
+        if (has_library_)
+            run(look_up("fflush"));
+        return result;
+    });
 }
 
 } // namespace tenon::basic

@@ -36,18 +36,27 @@ std::vector<Segment> segments_of(Memory& memory, const Area& area, Extent extent
     return segments;
 }
 
-std::vector<uint8_t> executable_of(Memory& memory, const Area& area, Extent extent) {
+std::vector<uint8_t> executable_of(Memory& memory, MachineCode& machine_code, const Area& area, Extent extent) {
     Target target = *area.target;
     std::vector<Segment> segments = segments_of(memory, area, extent);
     int64_t entry = extent.entry + area.displacement + area.is_thumb(extent.entry);
     // Linux starts a program with nowhere to return to. One that has no way to return needs no caller either.
     std::vector<uint8_t> caller;
-    if (area.may_return || !area.may_exit) {
-        caller = assemble_text(target, caller_source(target, entry, is_windowed(target, memory.at(extent.entry))));
-        entry = int64_t(align_up(extent.end + area.displacement, memory.page_size));
+    if (area.may_return || !area.may_exit || area.has_imports) {
+        // The C library's own exit writes out what it still holds.
+        std::optional<int64_t> exit_slot =
+            area.has_imports ? std::optional(machine_code.slot_for(target, "exit")) : std::nullopt;
+        caller = assemble_text(target,
+                               caller_source(target, entry, is_windowed(target, memory.at(extent.entry)), exit_slot));
+        entry =
+            area.has_imports ? runner_map::code : int64_t(align_up(extent.end + area.displacement, memory.page_size));
         segments.push_back({entry, true, caller});
     }
-    return link_segments(target, segments, entry, memory.page_size);
+    if (!area.has_imports)
+        return link_segments(target, segments, entry, memory.page_size);
+    for (const Segment& stubs : machine_code.stub_segments(target))
+        segments.push_back(stubs);
+    return link_segments(target, segments, entry, memory.page_size, machine_code.imports(target));
 }
 
 } // namespace
@@ -83,6 +92,8 @@ void Assembly::save(const std::string& path, std::optional<int64_t> start, int64
     if (is_executable && extension != ".elf" && area->target != wanted)
         fault(Fault::file, "A {} file is for {}, and this area holds code for {}; .elf suits any target", extension,
               target_name(wanted), target_name(*area->target));
+    if (area->has_imports && !is_executable)
+        fault(Fault::file, "This code calls the C library by name, which only an executable can do");
     require_filled(*area);
 
     ImageChunk chunk{uint64_t(extent.start + area->displacement),
@@ -90,7 +101,7 @@ void Assembly::save(const std::string& path, std::optional<int64_t> start, int64
     numbering_errors(Fault::file, [&] {
         check_output_is_no_input(path, {&in_.program().file.path, 1});
         if (is_executable)
-            write_file(path, executable_of(in_.memory, *area, extent), true);
+            write_file(path, executable_of(in_.memory, in_.machine_code, *area, extent), true);
         else if (extension == ".hex")
             write_file(path, intel_hex({&chunk, 1}));
         else

@@ -146,9 +146,7 @@ void Terminal::carry_out_vdu() {
         restyled_ = true;
         return control(fmt::format("\033[{}m", (bytes[1] & 8 ? 90 : 30) + (bytes[1] & 128 ? 10 : 0) + (bytes[1] & 7)));
     case 22:
-        if (int mode = bytes[1] & 127; mode != 3 && mode != 6 && mode != 7)
-            fault(Fault::unsupported, "MODE {} needs graphics, which this BASIC does not have; 3, 6 and 7 are text",
-                  mode);
+        mode = bytes[1];
         column = row = 0;
         control(plain_style);
         return control(clear_screen);

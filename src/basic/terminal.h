@@ -12,10 +12,26 @@ namespace tenon::basic {
 /// Set from a signal handler when the user presses Ctrl-C.
 class EscapeKey {
 public:
-    void press() { pressed_ = 1; }
+    void press() {
+        pressed_ = 1;
+        wants_attention_ = 1;
+    }
     /// Ends the program even if it traps errors.
-    void press_for_good() { pressed_ = for_good; }
-    void release() { pressed_ = 0; }
+    void press_for_good() {
+        pressed_ = for_good;
+        wants_attention_ = 1;
+    }
+    void release() {
+        wants_attention_ = is_tracing_;
+        pressed_ = 0;
+    }
+    /// The interpreter asks before each statement. TRACE shares the answer, and so costs nothing while it is off.
+    bool wants_attention() const { return wants_attention_; }
+    void set_tracing(bool is_on) {
+        wants_attention_ = is_tracing_ = is_on;
+        if (pressed_)
+            wants_attention_ = 1;
+    }
     /// Raises "Escape", once for each press.
     void check() {
         if (pressed_) [[unlikely]] {
@@ -31,7 +47,8 @@ public:
 
 private:
     static constexpr int for_good = 2;
-    volatile std::sig_atomic_t pressed_ = 0;
+    volatile std::sig_atomic_t pressed_ = 0, wants_attention_ = 0;
+    bool is_tracing_ = false;
 };
 
 class Terminal {
@@ -61,6 +78,8 @@ public:
 
     size_t column = 0;
     size_t row = 0;
+    /// All look the same.
+    uint8_t mode = 7;
     /// WIDTH: a new line starts at this column, unless it is 0.
     size_t width = 0;
 

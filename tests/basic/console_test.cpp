@@ -171,6 +171,37 @@ TEST_F(Console, SavesLoadsAndBuilds) {
     EXPECT_EQ(command("LIST"), "   10 [ MOV X0,#6\n   20   RET ]\n");
 }
 
+TEST_F(Console, TakesABlockOverSeveralLinesAndListsItsArea) {
+    command("DIM code% 99");
+    type("[ .f MOV X0,#7 ; seven");
+    type("RET", "[ ");
+    type("EQUS \"a longer text\" ]:PRINT ;USR f", "[ ");
+    EXPECT_EQ(await("Ready.\n"), "7\n");
+    EXPECT_EQ(command("f!4=1:f?24=65"), "");
+    EXPECT_EQ(command("DUMP"), "01041000                        .f\n"
+                               "01041000 D28000E0               MOV X0,#7\n"
+                               "01041004 00000001               RET\n"
+                               "01041008 61206C6F6E676572       EQUS \"a longer text\"\n"
+                               "01041010 2074657874000000        text...\n"
+                               "01041018 41                     A\n");
+    command("DIM other% 9:$other%=\"x\"");
+    EXPECT_EQ(command("DUMP other%"), "01042000 780D                   x.\n");
+    EXPECT_TRUE(has(command("DUMP 0"), "outside every area"));
+
+    type("[ NOP");
+    await_prompt("[ ");
+    press("\x03");
+    EXPECT_TRUE(has(await("Ready.\n"), "Escape"));
+}
+
+TEST_F(Console, RenumbersAbbreviatedAndCrunchedLines) {
+    type("1 A=1:B=2:REMAINDER=A:IFREMAINDER>BTHEN1ELSEG.2");
+    type("2 DIM s{a}:PROCGOTO1:RESTORE2:REMGOTO 1");
+    command("REN.");
+    EXPECT_EQ(command("L."), "   10 A=1:B=2:REMAINDER=A:IFREMAINDER>BTHEN10ELSEG.20\n"
+                             "   20 DIM s{a}:PROCGOTO1:RESTORE20:REMGOTO 1\n");
+}
+
 TEST_F(Console, Helps) {
     EXPECT_TRUE(has(command("HELP"), "RENUMBER"));
     EXPECT_TRUE(has(command("HELP spawn"), "exit status"));

@@ -84,6 +84,29 @@ TEST_P(Program, Runs) {
 INSTANTIATE_TEST_SUITE_P(Basic, Program, testing::ValuesIn(all_cases()),
                          [](const auto& row) { return row.param.name; });
 
+std::string spooled_by_brandy(const std::string& program) {
+    Scratch scratch;
+    scratch.write("program.bas", program);
+    scratch.check({"env", "SDL_VIDEODRIVER=dummy", "timeout", "120", "brandy", "-quit", "program.bas"});
+    return replaced(scratch.read("spooled.txt"), "\r", "");
+}
+
+class Listing : public testing::TestWithParam<TextCase> {};
+
+TEST_P(Listing, PrintsWhatBrandyPrints) {
+    const std::string& program = GetParam().text;
+    std::string reference =
+        spooled_by_brandy((program[0] == '1' ? "1 *SPOOL spooled.txt\n" : "*SPOOL spooled.txt\n") + program);
+    Outcome outcome = run_basic(program);
+    EXPECT_NE(outcome.out, "");
+    // Brandy ends with its prompt.
+    EXPECT_EQ(outcome.out + '>', reference);
+    EXPECT_EQ(outcome.err, "");
+}
+
+INSTANTIATE_TEST_SUITE_P(Basic, Listing, testing::ValuesIn(text_cases("tests/basic/listings.txt")),
+                         [](const auto& row) { return row.param.name; });
+
 TEST(Basic, BehavesLikeBrandy) {
     std::string program = "1 *SPOOL spooled.txt\n";
     int number = 0;
@@ -96,10 +119,7 @@ TEST(Basic, BehavesLikeBrandy) {
         for (const std::string& text : lines + split(paragraph, "\n"))
             program += std::to_string(line++) + ' ' + text + '\n';
     }
-    Scratch scratch;
-    scratch.write("program.bas", program);
-    scratch.check({"env", "SDL_VIDEODRIVER=dummy", "timeout", "120", "brandy", "-quit", "program.bas"});
-    std::string reference = replaced(scratch.read("spooled.txt"), "\r", "");
+    std::string reference = spooled_by_brandy(program);
     ASSERT_GT(split(reference, "\n").size(), paragraphs.size());
     EXPECT_EQ(run_basic(program).out, reference);
 }

@@ -1,0 +1,29 @@
+// Names ignore case, but on other BBC BASICs they do not, and programs from there use `N%` beside `n%`. Such a program
+// shows itself by bringing two spellings together in a way that makes no sense for one variable.
+#pragma once
+
+#include "basic/value.h"
+
+namespace tenon::basic {
+
+class Spellings {
+public:
+    struct Use {
+        const Variable* variable;
+        std::string_view spelling;
+        /// It gives a value that does not come from the old one.
+        bool sets = false;
+        /// Uses of one variable have no reason to differ in spelling if they share this: it is the start of their
+        /// expression or FOR, the DEF that they are local to, or for DIM the unit.
+        const void* company = nullptr;
+        /// The DEF that it is in.
+        const void* routine = nullptr;
+    };
+
+    /// If the program has shown itself, separates every name whose spellings are each given a value.
+    bool separate(Variables& variables, bool has_small_keywords) const;
+
+    std::vector<Use> uses;
+};
+
+} // namespace tenon::basic
