@@ -550,6 +550,8 @@ private:
     const class Layout* layout_ = nullptr;
     bool source_ended_ = false;
     bool laid_out_ = false;
+    /// Set while a value is worked out that cannot wait for later definitions.
+    bool must_decide_ = false;
 
     uint32_t pass_number_ = 0;
     std::optional<Error> unsettled_;

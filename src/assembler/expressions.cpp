@@ -2,6 +2,7 @@
 #include "assembler/assembler.h"
 
 #include "assembler/layout.h"
+#include "support/raised_flag.h"
 
 #include <algorithm>
 #include <deque>
@@ -64,6 +65,8 @@ void add_term(LinearValue& sum, LinearValue::Term term, int64_t factor, bool mer
 }
 
 constexpr uint32_t deepest_recursion = 32;
+// Each statement may ask about the end of one long chain of definitions. Only those that must know follow it all.
+constexpr uint32_t levels_in_source = 24;
 
 // Marks a symbol for as long as its value is being worked out.
 class Visit {
@@ -158,6 +161,13 @@ std::optional<Value> Assembler::fold_other(Operator op, Value left, Value right,
     if (op >= Operator::equal && op <= Operator::greater_equal)
         if (std::optional<Value> gap = fold_sum(left, right, true, location); gap && gap->is_constant())
             return calculate(op, gap->constant, 0, location);
+    // GNU source compares names that have no value, as in `.if \condition != al`. They equal nothing but themselves.
+    auto is_undefined = [&](Value value) { return value.plus && !value.minus && !symbols_[value.plus].is_defined(); };
+    auto is_address = [&](Value value) { return !value.minus && symbols_[value.plus].kind == SymbolKind::label; };
+    if (must_decide_ && (op == Operator::equal || op == Operator::not_equal) &&
+        (is_undefined(left) || is_undefined(right) || (is_address(left) && right.is_constant()) ||
+         (left.is_constant() && is_address(right))))
+        return op == Operator::not_equal;
     return std::nullopt;
 }
 
@@ -226,14 +236,14 @@ Value Assembler::reduce_further(Value value) {
     else if (plus.kind == SymbolKind::constant && !value.minus && !is_left_to_linker(plus) && !options.passes)
         known = plus.value;
     if (!known)
-        return reduce_afresh(value, UINT32_MAX);
+        return reduce_afresh(value, source_ended_ || options.passes ? UINT32_MAX : levels_in_source);
     value.constant = wrapping_add(value.constant, *known);
     value.plus = value.minus = 0;
     return value;
 }
 
 Value Assembler::reduce_afresh(Value value, uint32_t levels) {
-    stamp_ += !laid_out_;
+    stamp_ += !laid_out_ && !layout_; // Layout starts afresh with each sweep.
     return reduce_within(value, levels);
 }
 
@@ -317,7 +327,11 @@ void Assembler::reduce_operands_first(SymbolId first) {
 }
 
 int64_t Assembler::constant(Value value, Span location) {
-    value = reduce(value);
+    if (!(value = reduce(value)).is_constant()) {
+        RaisedFlag deciding(must_decide_,
+                            options.preferences.convention == Convention::gnu && !options.passes && !source_ended_);
+        value = reduce_afresh(value, UINT32_MAX);
+    }
     if (value.is_constant())
         return value.constant;
     // Name the first symbol that stands in the way.

@@ -104,8 +104,10 @@ void Assembler::relocate(const Fixup& fixup, bool keep_symbol) {
     }
     if (!machine_of(options.target).explicit_addends) {
         bool whole_word = kind.field == &field32 && fits_either(addend, 32);
-        if (kind.field->size && !((whole_word || (addend >= kind.range.low && addend <= kind.range.high)) &&
-                                  kind.write(place_of(fixup), addend)))
+        bool fits = whole_word || (addend >= kind.range.low && addend <= kind.range.high);
+        // The field may have no room for the lowest bits.
+        auto is_kept = [&] { return !(addend & (kind.multiple - 1)) || kind.read(place_of(fixup)) == addend; };
+        if (kind.field->size && !(fits && kind.write(place_of(fixup), addend) && is_kept()))
             fail(fixup.location, "the offset {}", kind.explain_misfit(addend));
         addend = 0;
     } else if (address_size() == 4 && !fits_either(addend, 32)) {

@@ -54,10 +54,8 @@ uint64_t Assembler::item_size(Item& item, const Reach& reach) {
     case ItemKind::uleb:
     case ItemKind::sleb: {
         uint64_t size = !known ? 1 : item.kind == ItemKind::uleb ? uleb_size(reach.target) : sleb_size(reach.target);
-        // With alignment after it, a number can swing between two sizes for ever. It then keeps the larger.
-        constexpr int most_shrinks = 4;
         if (size < item.size && item.state++ >= most_shrinks) {
-            item.state = most_shrinks;
+            item.state = most_shrinks + 1;
             return item.size;
         }
         return size;

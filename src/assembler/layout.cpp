@@ -58,7 +58,7 @@ void Layout::run() {
             select(id);
             changed |= relax();
         }
-        if (!changed)
+        if (!changed && !widen_alignments(entangled))
             break;
         if (round == as_.options.limits.passes)
             fail_to_settle();
@@ -71,6 +71,28 @@ void Layout::run() {
         select(id);
         write();
     }
+}
+
+// A LEB128 number that measures across an alignment may find no size that is right, and is then padded. One more step
+// of that alignment gives it a value that needs its bytes.
+bool Layout::widen_alignments(std::span<const SectionId> sections) {
+    bool any_widened = false;
+    for (SectionId id : sections) {
+        select(id);
+        Item* swinging = nullptr;
+        for (Item& item : items_) {
+            if ((item.kind == ItemKind::uleb || item.kind == ItemKind::sleb) && item.state > most_shrinks)
+                swinging = &item;
+            if (item.kind != ItemKind::align || !swinging)
+                continue;
+            if (Item* number = std::exchange(swinging, nullptr); !item.state) {
+                item.state = 1;
+                number->state = watched_ = 0;
+                any_widened = true;
+            }
+        }
+    }
+    return any_widened;
 }
 
 void Layout::join_subsections(Section& section) {
@@ -100,6 +122,7 @@ void Layout::join_subsections(Section& section) {
 // Reduces the items' values for good. Unless they are entangled, each is now a constant or a plain symbol.
 Layout::Values Layout::fix_values(Section& section) {
     bool are_numbers = true, is_entangled = false;
+    ++as_.stamp_;
     std::vector<Item>& items = as_.streams_[section.streams.front()]->items;
     for (Item& item : items) {
         as_.prefetch(items, &item);
@@ -317,6 +340,7 @@ void Layout::relax_with_default(Item& item, const Reach& reach, int64_t distance
 void Layout::estimate() {
     watch_items();
     estimating_ = true;
+    ++as_.stamp_;
     for (uint32_t i = 0; i < items_.size(); ++i) {
         if (uint8_t size = as_.encoder_->traits.starting_size; size && items_[i].kind == ItemKind::target)
             stretch_ = wrapping_add(stretch_, items_[i].size = size);
@@ -335,6 +359,7 @@ bool Layout::sweep() {
                                : std::max<int64_t>(largest_alignment_, 4) - 1;
     bool any_changed = false;
     ++sweep_number_;
+    ++as_.stamp_;
     for (uint32_t block = 0; block + 1 < blocks_.size(); ++block)
         any_changed |= sweep_block(block, telling_bits);
     stretch_ = 0;
@@ -410,19 +435,17 @@ inline bool Layout::sweep_block(uint32_t number, int64_t telling_bits) {
 bool Layout::relax() {
     if (watched_ != id_)
         watch_items();
-    // Each item can grow a few times, each time in a sweep of its own. Beyond that, sizes are swinging.
-    uint64_t sweeps_left = 4 * items_.size() + as_.options.limits.passes;
     for (uint64_t count = 0;; ++count) {
         if (!sweep())
             return count != 0;
         if (count == as_.options.limits.passes)
             fail_to_settle();
         if (count == full_sweeps_before_work_list)
-            sweep_work_list(sweeps_left);
+            sweep_work_list();
     }
 }
 
-void Layout::sweep_work_list(uint64_t& sweeps_left) {
+void Layout::sweep_work_list() {
     uint32_t count = items_.size();
     std::vector<uint32_t> far_sighted; // Items that a change at any distance can affect.
     std::set<uint32_t> now, next;
@@ -435,10 +458,16 @@ void Layout::sweep_work_list(uint64_t& sweeps_left) {
     auto start_of = [&](uint32_t index) { return items_[index].offset + growth_[index]; };
     uint64_t reach = as_.encoder_->traits.relaxation_reach;
 
+    // Each item can grow a few times, each time in a sweep of its own. Beyond that, sizes are swinging. Where most
+    // items are far-sighted, these sweeps cost as much as full ones, and have the same limit.
+    uint64_t passes = std::min<uint64_t>(as_.options.limits.passes, UINT32_MAX);
+    uint64_t sweeps_left =
+        std::min(4 * uint64_t{count} + passes, passes * count / std::max<size_t>(far_sighted.size(), 1));
     changes_.assign(count + 1, 0);
     while (!next.empty()) {
         if (sweeps_left-- == 0)
             fail_to_settle();
+        ++as_.stamp_;
         now = std::exchange(next, {});
         now.insert(far_sighted.begin(), far_sighted.end());
         for (stretch_ = 0; !now.empty();) {
@@ -466,8 +495,8 @@ void Layout::sweep_work_list(uint64_t& sweeps_left) {
 }
 
 void Layout::fail_to_settle() const {
-    fail(items_[std::min<size_t>(last_changed_, items_.size() - 1)].location,
-         "the size of this never settles, because it depends on itself");
+    throw Error{items_[std::min<size_t>(last_changed_, items_.size() - 1)].location, "the size of this never settles",
+                "it depends on itself, or on a longer chain of other sizes than `--limit passes=N` allows"};
 }
 
 void Layout::write() {

@@ -11,10 +11,13 @@
 
 namespace tenon {
 
-/// The size of an alignment that starts at `address`.
+/// With alignment after it, a LEB128 number can swing between two sizes for ever. It then keeps the larger.
+inline constexpr uint16_t most_shrinks = 4;
+
+/// The size of an alignment that starts at `address`. Its `state` counts the whole steps that layout has added.
 inline uint64_t padding_size(const Item& alignment, uint64_t address) {
     uint64_t padding = -address & (alignment.value.constant - 1), max_skip = alignment.bits >> 32;
-    return max_skip && padding > max_skip ? 0 : padding;
+    return max_skip && padding > max_skip ? 0 : padding + alignment.state * alignment.value.constant;
 }
 
 class Layout {
@@ -72,12 +75,13 @@ private:
     Watch::Kind watch_item(uint32_t index);
     void estimate();
     bool relax();
+    bool widen_alignments(std::span<const SectionId> sections);
     bool sweep();
     bool sweep_block(uint32_t number, int64_t telling_bits);
     uint64_t reach_of_change() const;
     void wake_blocks_before(uint32_t index);
     void wake_blocks_after(uint32_t index);
-    void sweep_work_list(uint64_t& sweeps_left);
+    void sweep_work_list();
     int64_t resize(uint32_t index);
     void relax_with_default(Item& item, const Reach& reach, int64_t distance, Steadiness& steady) const;
     int64_t aligned_stretch(uint32_t index, uint32_t target) const;

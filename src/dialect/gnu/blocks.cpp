@@ -39,8 +39,8 @@ std::optional<Parser::BlockDirective> Parser::next_block_directive() {
 
 bool Parser::holds(Scanner& text, Test test) {
     switch (test) {
-    case nonzero: return expressions_.condition(text) != 0;
-    case zero: return expressions_.condition(text) == 0;
+    case nonzero: return constant(text) != 0;
+    case zero: return constant(text) == 0;
     case positive: return constant(text) > 0;
     case not_negative: return constant(text) >= 0;
     case negative: return constant(text) < 0;

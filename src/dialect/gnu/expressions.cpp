@@ -2,6 +2,7 @@
 
 #include "dialect/gnu/lexer.h"
 #include "support/name_table.h"
+#include "support/raised_flag.h"
 
 #include <charconv>
 
@@ -163,26 +164,6 @@ Value Expressions::expression(Scanner& text) {
     return starts_infix[uint8_t(text.peek())] ? operations(text, first, 0) : first;
 }
 
-int64_t Expressions::condition(Scanner& text) {
-    struct Reset {
-        bool& flag;
-        ~Reset() { flag = false; }
-    } reset{* in_condition_ = true};
-    return as->read_constant(text);
-}
-
-// Macros tell their arguments apart by `.if \kind == long`, where the words are no symbols at all.
-bool Expressions::are_distinct_in_condition(Value left, Value right) {
-    if (!*in_condition_)
-        return false;
-    left = as->reduce(left), right = as->reduce(right);
-    const Symbol &first = as[left.plus], &second = as[right.plus];
-    bool are_simple =
-        !left.minus && !right.minus && first.kind != SymbolKind::expression && second.kind != SymbolKind::expression;
-    bool share_section = as->section_of(first) && as->section_of(first) == as->section_of(second);
-    return are_simple && left.plus != right.plus && !share_section;
-}
-
 Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
     for (const Infix* infix; (infix = peek_infix(text, is_intel())) && infix->rank > lowest_rank;) {
         Location place = text.at;
@@ -196,10 +177,7 @@ Value Expressions::operations(Scanner& text, Value left, int lowest_rank) {
             right = operations(text, right, infix->rank);
         if (infix->inverts_right)
             right = line.combine(Operator::bit_xor, right, -1, place);
-        if (tests_equality(infix) && (left.plus || right.plus) && are_distinct_in_condition(left, right))
-            left = infix->op == Operator::not_equal;
-        else
-            left = line.combine(infix->op, left, right, place);
+        left = line.combine(infix->op, left, right, place);
         if (infix->rank == comparison_rank) // True is all ones.
             left = line.combine(Operator::subtract, 0, left, place);
     }
@@ -296,10 +274,7 @@ Value Expressions::compound_term(Scanner& text) {
 void Expressions::define_as_text(std::string_view name, Scanner& text) {
     SymbolId id = as->symbol(name);
     std::string_view definition = Scanner(text).rest();
-    struct Defining {
-        bool& flag;
-        ~Defining() { flag = false; }
-    } defining{as_text_->is_defining = true};
+    RaisedFlag defining(as_text_->is_defining);
     as->assign(id, expression(text), false, name);
     indirect_.edit().texts[id] = definition;
 }

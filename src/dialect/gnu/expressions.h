@@ -42,8 +42,6 @@ public:
     /// Plain or quoted. Throws if there is none.
     std::string_view symbol_name(Scanner& text) override;
 
-    /// Reads the expression of an `.if`, in which different symbols are unequal even if their values are not known.
-    int64_t condition(Scanner& text);
     /// Reads a whole number of up to 128 bits, as `.octa` needs.
     __uint128_t number(Scanner& text);
     /// The symbol for the label `digits:`, which is about to be defined.
@@ -84,7 +82,6 @@ private:
     };
 
     Value operations(Scanner& text, Value left, int lowest_rank);
-    bool are_distinct_in_condition(Value left, Value right);
     LinearValue address_operations(Scanner& text, LinearValue left, int lowest_rank, LinearValue::Words& words);
     LinearValue address_term(Scanner& text, LinearValue::Words& words);
     Value compared_register(Register left, Scanner& text);
@@ -101,7 +98,6 @@ private:
     Unrecorded<NameMap<NumericLabel>> numeric_labels_{line};
     Keyed<IndirectNames> indirect_{line};
     Unrecorded<TextDefinitions> as_text_{line};
-    Unrecorded<bool> in_condition_{line};
     /// It is 0 between expressions.
     uint32_t depth_ = 0;
 };

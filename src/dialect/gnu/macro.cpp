@@ -61,7 +61,9 @@ std::string ArgumentReader::argument() {
     char first = text.peek();
     if (first == '%' && syntax_.alternate) {
         // Symbols keep views of their names, so the expression is read from text that stays.
-        Scanner lasting(parser_.keep({text.at + 1, static_cast<size_t>(text.end - text.at - 1)}, location_));
+        if (kept_.empty())
+            kept_ = parser_.keep({text.at, text.end}, location_);
+        Scanner lasting(kept_.end() - (text.end - text.at - 1), kept_.end());
         Location start = lasting.at;
         out = std::to_string(parser_.constant(lasting));
         text.at += 1 + (lasting.at - start);

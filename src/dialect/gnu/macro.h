@@ -38,6 +38,8 @@ private:
     void read_bare(std::string& out);
 
     std::string squeezed_;
+    /// A copy of its end that lasts, once one is needed.
+    std::string_view kept_;
     MacroSyntax syntax_;
     Parser& parser_;
     Location location_;

@@ -185,6 +185,13 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) const {
             if (thumb && is_call && !(place[3] & 0x10) && !is_function(symbol) && symbol.kind == SymbolKind::label &&
                 symbol.binding == STB_LOCAL)
                 open.value.constant += (as->offset_of(symbol) + open.value.constant) & 2;
+            // An A32 `blx` keeps the addend's bit for a halfword outside the field.
+            if (!thumb && exchanges) {
+                bool adds_offset = as->binds_locally(symbol) && !is_function(symbol);
+                int half = (open.value.constant + (adds_offset ? as->offset_of(symbol) : 0)) & 2;
+                place[3] |= half >> 1;
+                open.value.constant = wrapping_subtract(open.value.constant, half);
+            }
             return as->relocate(open, is_function(symbol));
         }
     }

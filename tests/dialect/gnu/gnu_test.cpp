@@ -83,6 +83,19 @@ TEST(GnuSizes, ChainsAndListsHaveNoLimit) {
               "2f 75 00 00");
 }
 
+// Each would take minutes if a line's cost grew with the lines before it.
+TEST(GnuSizes, TimeGrowsWithTheSource) {
+    std::string sizes = "x = late\n", places = "x = 0\n", values = ".altmacro\n.irp x";
+    for (int i = 0; i < 30'000; ++i) {
+        sizes += "x = (3 * x + 1) & 7\n.skip x\n";
+        places += "1: jmp 1f\n1: x = (x + 1b - start) & 3\n.skip x\n";
+        values += ", %1000000000 + 1000000000";
+    }
+    Scratch folder;
+    for (const std::string& source : {sizes + "late = 1\n", "start: " + places, values + "\n.endr\n"})
+        folder.check({"prlimit", "--cpu=40", tenon_program(), "as", "--target", "x86_64", folder.write("a.s", source)});
+}
+
 TEST(GnuFiles, IncludesAreFoundAndListed) {
     Scratch folder;
     folder.write("with space/inner.inc", ".byte value\n");
