@@ -1,6 +1,7 @@
 // Random programs of jumps, alignment and differences of labels must settle where GNU as settles.
-#include "harness/harness.h"
-#include "harness/random.h"
+#include "harness/lines.h"
+#include "harness/rivals.h"
+#include "harness/shrinking.h"
 
 #include "support/format.h"
 
@@ -34,7 +35,7 @@ void PrintTo(const Repertoire& given, std::ostream* out) { *out << given.name; }
 class ProgramWriter {
 public:
     ProgramWriter(const Repertoire& given, Random& random) : given_(given), random_(random) {
-        // Without any .debug_info, each assembler would make up a unit of its own.
+        // With a .debug_info, no unit is made up, which on some targets is meant to differ.
         text_ = std::string(given.preamble) + "\n.file 1 \"a.c\"\n.section .debug_info\n.long 0\n";
         for (function_ = 0; function_ < function_count; ++function_)
             write_function();
@@ -164,9 +165,11 @@ private:
 class RandomPrograms : public testing::TestWithParam<Repertoire> {};
 
 TEST_P(RandomPrograms, SettleAsInGnuAs) {
-    Random random;
-    for (int round = 0; round < 6; ++round)
-        ASSERT_TRUE(same_as_gnu(GetParam().target, ProgramWriter(GetParam(), random).text(), GetParam().flags));
+    Rivals rivals(GetParam().target, Dialect::gnu, GetParam().flags);
+    ASSERT_TRUE(no_random_case_fails(
+        6, [](Random& random) { return lines_in(ProgramWriter(GetParam(), random).text()); },
+        [&](const Words& lines) { return rivals.disagreement(lines); }));
+    EXPECT_EQ(rivals.share_compared(), 1);
 }
 
 // clang-format off

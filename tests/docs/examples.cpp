@@ -1,5 +1,6 @@
 #include "docs/examples.h"
 
+#include "harness/lines.h"
 #include "support/format.h"
 #include "support/text.h"
 
@@ -20,14 +21,6 @@ struct Example {
     std::string kind, target = "x86_64", file, text;
 };
 
-Words lines_of(const std::string& text) {
-    Words lines;
-    std::istringstream stream(text);
-    for (std::string line; std::getline(stream, line);)
-        lines.push_back(line);
-    return lines;
-}
-
 Words words_of(const std::string& text) {
     std::istringstream stream(text);
     return {std::istream_iterator<std::string>(stream), {}};
@@ -37,7 +30,7 @@ std::vector<Example> examples_in(const std::string& text) {
     std::vector<Example> examples;
     size_t number = 0, indent = 0;
     bool inside = false;
-    for (const std::string& line : lines_of(text)) {
+    for (const std::string& line : lines_in(text)) {
         ++number;
         if (!trim(line).starts_with("```")) {
             if (inside)
@@ -117,8 +110,8 @@ private:
     static std::string judge(const Example& example, const Outcome& outcome) {
         if (outcome.status || !outcome.err.empty())
             return fmt::format("status {}:\n{}{}", outcome.status, outcome.out, outcome.err);
-        Words printed = lines_of(outcome.out);
-        for (const std::string& line : lines_of(example.text))
+        Words printed = lines_in(outcome.out);
+        for (const std::string& line : lines_in(example.text))
             for (std::string_view mark : {"# prints ", "REM prints "})
                 if (size_t at = line.find(mark); at != line.npos) {
                     auto is_stated = [&](const std::string& one) { return trim(one) == line.substr(at + mark.size()); };
@@ -131,7 +124,7 @@ private:
 
     std::string run_commands(const Example& example) {
         std::string commands;
-        for (const std::string& line : lines_of(example.text))
+        for (const std::string& line : lines_in(example.text))
             if (!line.starts_with("./dev ") && !line.starts_with("sudo "))
                 commands += line + "\n";
         return judge(example, shell(commands));
@@ -139,7 +132,7 @@ private:
 
     std::string replay(const Example& example) {
         std::string transcript;
-        for (const std::string& line : lines_of(example.text))
+        for (const std::string& line : lines_in(example.text))
             if (line.starts_with("$ "))
                 transcript += line + "\n" + shell(line.substr(2)).out;
         return transcript == example.text ? "" : "what happens is:\n" + transcript;

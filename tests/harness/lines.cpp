@@ -68,6 +68,14 @@ std::string joined(const Words& lines, std::string_view after_each) {
     return text;
 }
 
+Words lines_in(const std::string& text) {
+    Words lines;
+    std::istringstream stream(text);
+    for (std::string line; std::getline(stream, line);)
+        lines.push_back(line);
+    return lines;
+}
+
 Words lines_where(const Words& lines, const std::vector<bool>& marks, bool mark) {
     Words chosen;
     for (size_t i = 0; i < lines.size(); ++i)

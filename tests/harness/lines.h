@@ -8,6 +8,7 @@
 namespace tenon::test {
 
 std::string joined(const Words& lines, std::string_view after_each = "\n");
+Words lines_in(const std::string& text);
 Words lines_where(const Words& lines, const std::vector<bool>& marks, bool mark);
 
 /// Lines, and what an assembler needs before it can read them.

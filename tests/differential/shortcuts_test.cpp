@@ -1,6 +1,6 @@
 // The line cache, the second thread and the readers of usual lines must give what the general path gives. The sources
 // here repeat their lines as a compiler does, and keep changing what those lines mean.
-#include "harness/harness.h"
+#include "differential/flavours.h"
 #include "harness/random.h"
 
 #include "dialect/gnu/lookahead.h"
@@ -8,20 +8,6 @@
 
 namespace tenon::test {
 namespace {
-
-using Patterns = std::vector<std::string_view>;
-
-/// In a pattern, {0} and {1} are registers' numbers, {2} is a small number, {3} a label nearby and {4} any symbol.
-struct Flavour {
-    const char* name;
-    Target target;
-    std::string_view preamble;
-    Patterns plain, references;
-    /// Each changes the target's state, and then takes the change back.
-    std::vector<std::pair<std::string_view, std::string_view>> episodes;
-};
-
-void PrintTo(const Flavour& given, std::ostream* out) { *out << given.name; }
 
 class SourceWriter {
 public:
@@ -46,9 +32,7 @@ private:
     std::string near() { return fmt::format(".L{}", first_label_ + random_.below(label_count)); }
     void write(std::string_view pattern) {
         std::string symbol = random_.one_in(2) ? near() : random_.pick({"outside", "other", "moving", "f0", "1b"});
-        append(text_, "\t{}\n",
-               fmt::format(fmt::runtime(pattern), random_.below(8), random_.below(8), random_.between(0, 124, 4),
-                           near(), symbol));
+        append(text_, "\t{}\n", filled(pattern, random_, std::to_string(random_.between(0, 124, 4)), near(), symbol));
     }
 
     void write_function() {
@@ -102,7 +86,8 @@ private:
         append(text_, "\t.long .LC{}\n\t.long .LASF{}\n", functions_, 1 + random_.below(functions_));
         if (views_)
             append(text_, "\t.uleb128 .LVU{}\n", random_.below(views_));
-        if (given_.target != Target::riscv64) // There the linker would change the distance.
+        if (given_.target != Target::riscv64 &&
+            given_.target != Target::riscv32) // There the linker would change the distance.
             append(text_, "\t.uleb128 {}-.L{}\n", near(), first_label_);
     }
 
@@ -153,38 +138,8 @@ TEST_P(Shortcuts, GiveTheSameMessages) {
         EXPECT_EQ(assemble(text, flags).first.err, expected.err);
 }
 
-// clang-format off
-const Patterns arm_plain = {
-    "nop", "mov r{0}, r{1}", "movs r{0}, #{2}", "adds r{0}, r{1}, #{2}", "add ip, r{1}, r{0}, lsl #2", "cmp r10, #-{2}",
-    "ldr r{0}, [r{1}, #{2}]", "str r{0}, [sp]", "ldr lr, [r{1}, #-{2}]", "ldr fp, [r{1}], #4", "vadd.f32 s{0}, s{1}, s0",
-    "ite eq\n\tmoveq r{0}, r{1}\n\taddne r{0}, r{1}, #{2}", "it ne\n\tbne {3}\n\tmov r{0}, r{1}", "sdiv r{0}, r{1}, r8",
-    "it eq\n\tldrbeq r{0}, [r{1}] @ a comment"};
-const Flavour flavours[] = {
-    {"x86_64", Target::x86_64, "",
-     {"nop", "movq %mm{0}, %rax", "movl ${2}, %ecx", "addl {2}(%rsp), %edx", "movq $-{2}, 300(%rsp)", "orb %sil, %al",
-      "vpaddd {2}(%rax,%rbx,4), %ymm{0}, %ymm{1} ", "vpternlogd $1, 1{2}000(%rax,%rbx,4), %zmm{0}, %zmm{1}{{%k1}}"},
-     {"jne {3}", "jmp {4}", "call {4}", "call {4}@PLT", "leaq {4}(%rip), %rax", "movl $1, {4}", "ds jmp {3}"},
-     {{".allow_index_reg", ".disallow_index_reg"}, {".arch push", ".arch pop"}}},
-    {"i386", Target::i386, "",
-     {"nop", "movl ${2}, %ecx", "addl {2}(%esp), %edx", "incl %eax"},
-     {"jne {3}", "jmp {3}", "call {4}", "leal {4}@GOTOFF(%ebx), %eax", "pushl ${4}"},
-     {{".code16", ".code32"}}},
-    {"aarch64", Target::aarch64, "",
-     {"nop", "add x{0}, x{1}, {2}", "ldr w{0}, [x{1}, {2}]", "fadd d{0}, d{1}, d0"},
-     {"b.ne {3}", "bl {4}", "cbz w{0}, {3}", "adrp x{0}, {4}", "add x0, x0, :lo12:{4}",
-      "ldr x{0}, ={4}", "ldr w0, =0x12345678", ".ltorg"},
-     {{"temporary .req x9", ".unreq temporary"}}},
-    {"thumb", Target::arm, ".syntax unified\n.arch armv7ve\n.fpu vfpv3\n.thumb", arm_plain,
-     {"bne {3}", "b {4}", "bl {4}", "bl outside(PLT)", "adr r{0}, {3}", "ldr r{0}, {3}", "movw r{0}, #:lower16:{4}"},
-     {{".arm", ".thumb"}}},
-    {"riscv64", Target::riscv64, "",
-     {"nop", "addi a{0}, a{1}, {2}", "lw a{0}, {2}(sp)", "li a{0}, 0x{2}12345678"},
-     {"bnez a{0}, {3}", "j {3}", "call {4}", "lla a{0}, {4}"},
-     {{".option norvc", ".option rvc"}}},
-};
-// clang-format on
-
-INSTANTIATE_TEST_SUITE_P(, Shortcuts, testing::ValuesIn(flavours), [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(, Shortcuts, testing::ValuesIn(gnu_flavours()),
+                         [](const auto& info) { return info.param.name; });
 
 } // namespace
 } // namespace tenon::test
