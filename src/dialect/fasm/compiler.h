@@ -36,7 +36,7 @@ public:
     /// Takes all the tokens that are left.
     Condition condition(Cursor& tokens);
 
-    /// Whether an operand of `push` surely ends before the next token. There must be a token before that.
+    /// Whether one operand surely ends before the next token, with no comma. There must be a token before that.
     bool starts_operand(const Cursor& tokens) const;
 
     /// The variable that a name stands for here.

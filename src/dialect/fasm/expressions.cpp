@@ -205,7 +205,8 @@ bool Compiler::starts_operand(const Cursor& tokens) const {
 void Compiler::skip_expression(Cursor& tokens) const {
     do
         tokens.take();
-    while (starts_expression(tokens) || binary_operator(tokens).priority || tokens.kind() == ')');
+    while ((starts_expression(tokens) || binary_operator(tokens).priority || tokens.kind() == ')') &&
+           !starts_operand(tokens));
 }
 
 VariableId Compiler::anonymous(uint32_t number, const Token& spelling) {

@@ -71,9 +71,9 @@ double vfp_constant(int64_t byte) {
 
 class Respeller {
 public:
-    Respeller(Instruction& instruction, const Context& context)
-        : instruction_(instruction), context_(context), name_(row_of(instruction)), first_(instruction.operands[0]),
-          last_(instruction.operands[instruction.operand_count - 1]) {}
+    Respeller(Instruction& instruction, const Context& context, bool is_virtual)
+        : instruction_(instruction), context_(context), is_virtual_(is_virtual), name_(row_of(instruction)),
+          first_(instruction.operands[0]), last_(instruction.operands[instruction.operand_count - 1]) {}
 
     void run() {
         if (last_.kind == OperandKind::memory && first_.kind == OperandKind::list)
@@ -82,6 +82,10 @@ public:
             return drop_empty_step(), shorten_transfer();
         if (last_.kind == OperandKind::list)
             return transfer_list();
+        if (name_ == "mvn" && instruction_.operand_count == 2 && last_is_number())
+            return invert_wide_constant();
+        if (fasmarm::is_listed(name_, "vmrs fmrx") && first_.reg == pc)
+            return read_flags();
         if (name_.starts_with('v') || name_.starts_with('f'))
             vector_constant();
         for (const Shorthand& shorthand : shorthands)
@@ -163,13 +167,29 @@ private:
         }
         const Form* form = find_form(instruction_, context_).form;
         bool updates = first_.flags & writes_back;
-        if (!form || !std::has_single_bit(registers) || (lists_base && updates))
+        // One register is no list, but fasmarm's `proc` macros count a list by loading its bits from a virtual block.
+        if (!form || !std::has_single_bit(registers) || (lists_base && updates) || is_virtual_)
             return;
-        // One register is no list.
         bool steps_first = form->bits >> 24 & 1;
         Operand address = memory(first_.reg, !steps_first && !updates ? 0 : form->bits >> 23 & 1 ? 4 : -4);
         address.flags = !updates ? OperandFlag{} : steps_first ? writes_back : post_index;
         instruction_ = twin(loads ? Mnemonic::ldr : Mnemonic::str, {operand(r(std::countr_zero(registers))), address});
+    }
+
+    // `mvn r0,0xffff1234` is `movw r0,0xedcb`.
+    void invert_wide_constant() {
+        if (find_form(instruction_, context_).form || !fits_either(last_.value.constant, 32))
+            return;
+        Instruction other = twin(Mnemonic::mov, {first_, immediate(~last_.value.constant & 0xffffffff)});
+        if (find_form(other, context_).form)
+            instruction_ = other;
+    }
+
+    // Before the unified syntax, r15 stood for the flags.
+    void read_flags() {
+        become(Mnemonic::vmrs, Type::none);
+        Location at = first_.location;
+        (first_ = keyword(Keyword::flags, 0)).location = at;
     }
 
     void vector_constant() {
@@ -208,6 +228,7 @@ private:
 
     Instruction& instruction_;
     const Context context_;
+    const bool is_virtual_;
     const std::string_view name_;
     Operand &first_, &last_;
 };
@@ -239,7 +260,7 @@ void ArmEncoder::parse_fasmarm(Scanner& text, Instruction& instruction) const {
     Parser(line, aliases_, text).instruction(row, instruction);
     if (!instruction.operand_count)
         return;
-    Respeller(instruction, context(state & it_bits)).run();
+    Respeller(instruction, context(state & it_bits), as->section_at(as->current_section()).discarded).run();
     place_numbered_target(instruction);
 }
 
