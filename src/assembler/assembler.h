@@ -343,7 +343,7 @@ public:
     /// A section's bytes so far.
     std::span<const uint8_t> contents(SectionId section) const;
     /// Its fields that are still to be filled.
-    std::span<Fixup> fixups(SectionId section);
+    std::vector<Fixup>& fixups(SectionId section);
     /// Changes bytes that were laid down before.
     void patch(SectionId section, uint64_t offset, std::span<const uint8_t> bytes);
     /// Drops the current section's bytes from `size` on.

@@ -69,7 +69,9 @@ std::span<const uint8_t> Assembler::contents(SectionId section) const {
     return streams_[sections_[section]->streams.front()]->bytes.span();
 }
 
-std::span<Fixup> Assembler::fixups(SectionId section) { return streams_[sections_[section]->streams.front()]->fixups; }
+std::vector<Fixup>& Assembler::fixups(SectionId section) {
+    return streams_[sections_[section]->streams.front()]->fixups;
+}
 
 void Assembler::patch(SectionId section, uint64_t offset, std::span<const uint8_t> bytes) {
     ByteBuffer& buffer = streams_[sections_[section]->streams.front()]->bytes;

@@ -8,6 +8,8 @@ namespace tenon::fasm {
 namespace {
 
 constexpr unsigned longest_instruction = 16;
+/// As a fixup's location, this says that its bytes are final. Erasing each at once would take quadratic time.
+constexpr char filled_mark[] = "";
 
 /// A fixup's bytes as the source sees them.
 class OpenField {
@@ -21,18 +23,23 @@ public:
         Origin origin = kind_.formula.origin;
         if (value.minus)
             addend += fixup.offset;
-        if ((origin == Origin::place || origin == Origin::place_word || value.minus) &&
-            as.section_of(as[value.plus]) == section)
+        is_distance_ = (origin == Origin::place || origin == Origin::place_word || value.minus) &&
+                       as.section_of(as[value.plus]) == section;
+        if (is_distance_)
             addend -= origin == Origin::place_word ? fixup.offset & ~3u : fixup.offset;
-        shown_ = static_cast<int64_t>(addend);
-        kind_.write(bytes_, shown_);
+        kind_.write(bytes_, static_cast<int64_t>(addend));
+        shown_ = kind_.read(bytes_);
     }
 
     unsigned size() const { return kind_.field->size; }
     uint8_t& operator[](size_t index) { return bytes_[index]; }
 
-    /// Moves the fixup's value as far as the bytes have been changed, and gives them with an empty field.
+    /// Gives the bytes for the section. A distance stays as it now is, and a relocation gets the new addend.
     std::span<const uint8_t> close() {
+        if (is_distance_) {
+            fixup_.location = filled_mark;
+            return {bytes_, size()};
+        }
         int64_t change = wrapping_subtract(kind_.read(bytes_), shown_);
         fixup_.value.constant = wrapping_add(fixup_.value.constant, change);
         kind_.write(bytes_, 0);
@@ -42,6 +49,7 @@ public:
 private:
     Fixup& fixup_;
     const RelocationKind& kind_;
+    bool is_distance_ = false;
     int64_t shown_ = 0;
     uint8_t bytes_[8] = {};
 };
@@ -55,7 +63,7 @@ void for_each_open_field(Assembler& as, SectionId section, uint64_t begin, uint6
     for (; at != fixups.end() && at->offset < end + longest_instruction; ++at) {
         OpenField field(as, section, *at);
         uint64_t from = std::max<uint64_t>(begin, at->offset), to = std::min<uint64_t>(end, at->offset + field.size());
-        if (from < to)
+        if (from < to && at->location != filled_mark)
             visit(field, at->offset, from, to);
     }
 }
@@ -76,6 +84,10 @@ void patch_open_fields(Assembler& as, SectionId section, uint64_t offset, std::s
                             std::copy_n(&bytes[from - offset], to - from, &field[from - start]);
                             as.patch(section, start, field.close());
                         });
+}
+
+void drop_filled_fields(Assembler& as, SectionId section) {
+    std::erase_if(as.fixups(section), [](const Fixup& fixup) { return fixup.location == filled_mark; });
 }
 
 } // namespace tenon::fasm

@@ -12,4 +12,7 @@ void show_open_fields(Assembler& as, SectionId section, uint64_t offset, std::sp
 /// Overwrites the section's bytes from `offset` on, and the values of the open fields there.
 void patch_open_fields(Assembler& as, SectionId section, uint64_t offset, std::span<const uint8_t> bytes);
 
+/// At the end of the section: keeps the assembler from filling the fields that a patch has made final.
+void drop_filled_fields(Assembler& as, SectionId section);
+
 } // namespace tenon::fasm

@@ -31,6 +31,7 @@ void Output::open_section(SectionId section, const Number& base) {
 
 void Output::close_section() {
     select();
+    drop_filled_fields(as_, area().section);
     if (area().reserved_from != 0u)
         return make_ready();
     uint64_t size = this->size();

@@ -19,7 +19,7 @@ TEST(Fasmarm, ProgramsGiveTheBytesOfTheirTwins) {
     }
 }
 
-TEST(Fasmarm, FormsGiveTheBytesOfTheirTwins) {
+TEST(Fasmarm, FormsGiveTheBytesOfTheirTwinsAlsoWhenPrinted) {
     std::ifstream file(source_path("tests/dialect/fasm/fasmarm_forms.txt"));
     std::vector<std::pair<std::string, std::string>> programs;
     for (std::string line; std::getline(file, line);) {
@@ -36,7 +36,13 @@ TEST(Fasmarm, FormsGiveTheBytesOfTheirTwins) {
         Target target = source.find("code64") == source.npos ? Target::arm : Target::aarch64;
         scratch.write("twin.s", twin);
         scratch.check(gnu_tool(target, "as") + Words{"twin.s", "-o", "twin.o"});
-        EXPECT_EQ(flat_bytes(source, for_arm), hex(section_bytes(scratch.path("twin.o"), ".text"))) << source;
+        std::string expected = hex(section_bytes(scratch.path("twin.o"), ".text"));
+        EXPECT_EQ(flat_bytes(source, for_arm), expected) << source;
+
+        scratch.write("a.fasm", "format ELF\nsection '.text' executable\n" + source);
+        scratch.check({"tenon", "--target", target == Target::arm ? "arm" : "aarch64", "-S", "a.fasm"});
+        scratch.check(gnu_tool(target, "as") + Words{"a.s", "-o", "printed.o"});
+        EXPECT_EQ(hex(section_bytes(scratch.path("printed.o"), ".text")), expected) << scratch.read("a.s");
     }
 }
 
@@ -100,11 +106,12 @@ TEST(Fasmarm, InAnObjectANumberIsAnOffsetInTheSection) {
 }
 
 TEST(Fasmarm, LoadAndStoreSeeABranchInAnObject) {
-    const std::string code = "back: nop\nsite: bl back\nload a word from site\ndw a\nstore word a+5 at site\n";
+    const std::string code = "back: nop\nsite: bl back\nload a word from site\ndw a\nstore word a+5 at site\n"
+                             "gone: bl back\nstore word 0xe1a00000 at gone\n";
     Scratch scratch;
     scratch.write("a.asm", "format ELF\nsection '.text' executable\n" + code);
     scratch.check({"tenon", "fasm", "--target", "arm", "a.asm", "a.o"});
-    EXPECT_EQ(hex(section_bytes(scratch.path("a.o"), ".text")), "00 f0 20 e3 02 00 00 eb fd ff ff eb");
+    EXPECT_EQ(hex(section_bytes(scratch.path("a.o"), ".text")), "00 f0 20 e3 02 00 00 eb fd ff ff eb 00 00 a0 e1");
 }
 
 TEST(Fasmarm, WordsHaveFourBytes) {
