@@ -210,6 +210,8 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                    (!processor_.architecture() && line.options().preferences.whole_instruction_set);
     if (is_open)
         gnu.features = ~beyond_preamble;
+    if (classes_ && match.target && match.form->size == 4 && is_thumb()) // fasmarm's classes may lack the narrow form.
+        instruction.flags |= find_form(instruction, gnu).form != match.form ? wide : InstructionFlag{};
     if (match.form && !match.target && !match.postponed && find_form(instruction, gnu).form != match.form)
         return append(out, ".inst{} {:#x}",
                       !is_thumb()             ? ""

@@ -106,12 +106,12 @@ TEST(Fasmarm, InAnObjectANumberIsAnOffsetInTheSection) {
 }
 
 TEST(Fasmarm, LoadAndStoreSeeABranchInAnObject) {
-    const std::string code = "back: nop\nsite: bl back\nload a word from site\ndw a\nstore word a+5 at site\n"
+    const std::string code = "back: nop\nsite: bl back\nload a word from site\ndw a\nstore word a-5 at site\n"
                              "gone: bl back\nstore word 0xe1a00000 at gone\n";
     Scratch scratch;
     scratch.write("a.asm", "format ELF\nsection '.text' executable\n" + code);
     scratch.check({"tenon", "fasm", "--target", "arm", "a.asm", "a.o"});
-    EXPECT_EQ(hex(section_bytes(scratch.path("a.o"), ".text")), "00 f0 20 e3 02 00 00 eb fd ff ff eb 00 00 a0 e1");
+    EXPECT_EQ(hex(section_bytes(scratch.path("a.o"), ".text")), "00 f0 20 e3 f8 ff ff eb fd ff ff eb 00 00 a0 e1");
 }
 
 TEST(Fasmarm, WordsHaveFourBytes) {
