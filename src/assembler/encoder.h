@@ -130,6 +130,8 @@ struct TargetTraits {
     bool keeps_literal_order = false;
     /// Padding right after an instruction is in that instruction's mode, even if another has been chosen since.
     bool pads_like_code_before = false;
+    /// A distance to a constant that is defined later is left to the linker under the constant's name.
+    bool names_fixed_targets = false;
     /// A double has its more significant word first.
     bool swaps_words_of_double = false;
     /// Half precision uses its largest exponent for numbers.

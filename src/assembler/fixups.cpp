@@ -125,9 +125,13 @@ void Assembler::add_relocation(uint64_t offset, uint32_t type, SymbolId symbol, 
 inline Value Assembler::reduce_fixup(const Fixup& fixup) {
     Value value = fixup.value;
     // The GOT has entries for names, even for those of constants.
-    if (value.modifier && symbols_[value.plus].kind == SymbolKind::constant &&
-        (*encoder_->traits.relocations)[fixup.type].formula.referent == Referent::got_entry)
-        return value;
+    if (symbols_[value.plus].kind == SymbolKind::constant) [[unlikely]] {
+        Formula formula = (*encoder_->traits.relocations)[fixup.type].formula;
+        if ((value.modifier && formula.referent == Referent::got_entry) ||
+            (encoder_->traits.names_fixed_targets && formula.origin == Origin::place && !value.minus &&
+             !section_->origin))
+            return value;
+    }
     if (value.minus && value.plus != value.minus && keeps_difference(value.plus) &&
         section_of(symbols_[value.minus]) == current_section())
         return value;

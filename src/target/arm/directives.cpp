@@ -28,6 +28,7 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(line,
     traits.end_padding = 4;
     traits.keeps_literal_order = true;
     traits.pads_like_code_before = true;
+    traits.names_fixed_targets = true;
     traits.watches_labels = true;
     traits.starting_size = 2;
     traits.relaxation_reach = 2048 + 8;
@@ -55,6 +56,9 @@ void ArmEncoder::settings_changed() {
     bool is_open = !processor_.architecture();
     if (is_open && line.options().preferences.whole_instruction_set)
         features |= feature::a32_nop | feature::thumb_nop | feature::low_add;
+    // These count as extensions of the core, which has everything while it has no name.
+    if (is_open && features & feature::fp8)
+        features |= feature::fp16 | feature::fp16fml | feature::complex | feature::bf16 | feature::i8mm;
     // GNU as lets any FPU convert half precision, and sources rely on that.
     features |= features & feature::vfp ? feature::half : 0;
     if (!(features & (is_thumb() ? feature::v6t2 : feature::a32)))
@@ -156,6 +160,18 @@ void ArmEncoder::raw_instructions(Scanner& operands, unsigned demanded_size) con
     } while (operands.accept(','));
 }
 
+// A word of an unwind table that is written by hand: one free bit, and a distance.
+void ArmEncoder::relative_word(Scanner& operands) const {
+    Location start = operands.location();
+    int64_t top_bit = check_range(start, "the top bit", line.read_constant(operands), 0, 1);
+    operands.expect(',');
+    start = operands.location();
+    Value target = line.reader().expression(operands);
+    as->begin_data();
+    line.put(top_bit << 31, 4);
+    line.fixup(R_ARM_PREL31, target, 4, start);
+}
+
 void ArmEncoder::thumb_set(Scanner& operands) const {
     std::string_view name = line.reader().symbol_name(operands);
     if (name.empty())
@@ -195,6 +211,7 @@ bool ArmEncoder::directive(std::string_view name, Scanner& operands) const {
         {".inst",           [](Self self, Text text) { self.raw_instructions(text, 0); }},
         {".inst.n",         [](Self self, Text text) { self.raw_instructions(text, 2); }},
         {".inst.w",         [](Self self, Text text) { self.raw_instructions(text, 4); }},
+        {".rel31",          [](Self self, Text text) { self.relative_word(text); }},
         {".unreq",          [](Self self, Text text) { self.edit(&self).drop_alias(text); }},
         {".thumb_set",      [](Self self, Text text) { self.thumb_set(text); }},
         {".tlsdescseq",     [](Self self, Text text) { self.mark_descriptor_sequence(text); }},

@@ -170,8 +170,10 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
         unsigned size = instruction.operands[0].reg.bank == double_bank ? 8 : 4;
         if (operand.kind == OperandKind::real && size == 4)
             target = std::bit_cast<uint32_t>(float(std::bit_cast<double>(target.constant)));
-        if (target.is_constant() && !fits_either(target.constant, 8 * size))
+        if (target.is_constant() && !fits_with_complement(target.constant, 8 * size))
             fail(location, "{:#x} does not fit in 32 bits", target.constant);
+        if (target.is_constant() && !fits_either(target.constant, 8 * size))
+            target = uint32_t(target.constant);
         target = as->literal(target, size, location);
     }
 
@@ -221,6 +223,8 @@ void ArmEncoder::lay_down_with_distances(const Instruction& instruction, const M
         const Slot& slot = slot_table[match.form->slots[i]];
         if (slot.kind != SlotKind::label && slot.kind != SlotKind::branch)
             continue;
+        if (operand.value.is_constant() && operand.value.constant % 2)
+            fail(operand.location, "a distance between instructions must be even");
         Value target = operand.value.is_constant() && !line.has_origin()
                            ? line.combine(Operator::add, here, operand.value, operand.location)
                            : line.combine(Operator::subtract, operand.value, 4, operand.location);

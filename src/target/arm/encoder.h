@@ -43,7 +43,7 @@ public:
     // fixups.cpp
     uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
-    bool keeps_difference(const Symbol& symbol) const override { return is_thumb_function(symbol); }
+    bool keeps_difference(const Symbol& symbol) const override;
     void resolve(const Fixup& fixup) const override;
     void finish_symbol(const Symbol& symbol, Object::Symbol& written) const override;
 
@@ -134,6 +134,7 @@ private:
     void mark_descriptor_sequence(Scanner& operands) const;
     void drop_alias(Scanner& operands);
     void raw_instructions(Scanner& operands, unsigned size) const;
+    void relative_word(Scanner& operands) const;
     void thumb_set(Scanner& operands) const;
 
     // print.cpp

@@ -1,5 +1,6 @@
 // Says why an instruction fits no form. Every form is tried again, and the one that came closest gives the message.
 #include "target/arm/fasmarm.h"
+#include "target/arm/immediates.h"
 #include "target/arm/match.h"
 #include "target/arm/names.h"
 #include "target/wording.h"
@@ -257,7 +258,7 @@ private:
 
     Error unencodable(std::string_view rule) const {
         int64_t value = culprit().value.constant;
-        if (!fits_either(value, 32))
+        if (!fits_with_complement(value, 32))
             return {place(), fmt::format("{:#x} does not fit in 32 bits", value)};
         std::string target =
             register_name(Mnemonic(instruction_.mnemonic) == Mnemonic::mov ? instruction_.operands[0].reg : ip);

@@ -17,6 +17,10 @@ bool ArmEncoder::is_function(const Symbol& symbol) const {
 
 bool ArmEncoder::is_thumb_function(const Symbol& symbol) const { return symbol.target_flags && is_function(symbol); }
 
+bool ArmEncoder::keeps_difference(const Symbol& symbol) const {
+    return symbol.type == STT_GNU_IFUNC || is_thumb_function(symbol);
+}
+
 void ArmEncoder::finish_symbol(const Symbol& symbol, Object::Symbol& written) const {
     if (!is_function(symbol))
         return;
@@ -152,13 +156,12 @@ void ArmEncoder::relocate_to_address(const Fixup& fixup) const {
     int64_t address = wrapping_add(fixup.value.constant, ahead);
     if (!fits_either(address, 32))
         fail(fixup.location, "the address {:#x} does not fit in 32 bits", address);
+    SymbolId id = as->symbol_copying_name(fmt::format("*ABS*{:#x}", uint32_t(address)));
+    as[id].kind = SymbolKind::constant;
+    as[id].value = uint32_t(address);
     Fixup named = fixup;
     named.value = -ahead;
-    if (address) {
-        named.value.plus = as->symbol_copying_name(fmt::format("*ABS*{:#x}", uint32_t(address)));
-        as[named.value.plus].kind = SymbolKind::constant;
-        as[named.value.plus].value = uint32_t(address);
-    }
+    named.value.plus = address ? id : 0;
     as->relocate(named, true);
 }
 

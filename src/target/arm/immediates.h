@@ -8,6 +8,11 @@
 
 namespace tenon::arm {
 
+/// Expressions have 64 bits, in which the complement of a number such as 0xff000000 lies below the signed range.
+constexpr bool fits_with_complement(int64_t value, unsigned bits) {
+    return bits >= 64 || uint64_t(value >> bits) + 1 <= 1;
+}
+
 /// A32 has no room for a 32-bit constant, so it stores eight bits and an even rotation.
 /// The smallest rotation wins, as the architecture requires.
 constexpr std::optional<uint32_t> rotated_immediate(uint32_t value) {

@@ -84,6 +84,9 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
         word.copy(joined + at, size, at + 2);
         row = find_with_s({joined, size - 2}, instruction.flags);
     }
+    // Early Thumb code left the `r` out of the signed loads.
+    if (!row && (equal_ignoring_case(word, "ldsb") || equal_ignoring_case(word, "ldsh")))
+        row = mnemonic_table + size_t(to_lower(word[3]) == 'b' ? Mnemonic::ldrsb : Mnemonic::ldrsh);
     // Early NEON code marked Q registers in the mnemonic too.
     if (!row && size > 4 && to_lower(word[0]) == 'v' && to_lower(word.back()) == 'q') {
         instruction.condition = unconditional;
@@ -111,7 +114,7 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
     text_.expect_end();
 
     // Types may sit on the registers instead.
-    if (has_unusual && row.classes & (single_class | double_class | vector_list_class) &&
+    if (has_unusual && row.classes & (single_class | double_class | quad_class | vector_list_class) &&
         !(instruction.flags & typed(Type(31)))) {
         Type first = Type::none, last = Type::none;
         for (const Operand& operand : std::span(instruction.operands, instruction.operand_count)) {
@@ -256,6 +259,8 @@ bool Parser::accept_register(Operand& operand, uint32_t classes) {
     if (!(classes_of_bank[std::min<uint8_t>(reg.bank, coprocessor_register_bank)] & classes))
         return false;
     Type type = alias ? Type(alias->shape) : Type::none;
+    if (*ahead.at == '(') // Only a symbol can have an operator.
+        return false;
     if (is_name_char(*ahead.at)) {
         // Either a type follows, or this is only the start of a symbol's name.
         if (*ahead.at++ != '.' || reg.bank == core_bank || (type = find_type(ahead.name())) == Type::none)
@@ -378,8 +383,12 @@ Value Parser::value() {
 bool Parser::accept_real(Operand& operand) {
     Scanner ahead = text_;
     ahead.accept('#');
+    // In GNU source, `0f` or `0e` before a digit says that a float follows.
+    bool is_marked = ahead.peek() == '0' && (ahead.at[1] == 'f' || ahead.at[1] == 'e') && is_digit(ahead.at[2]) &&
+                     line_.options().preferences.convention == Convention::gnu;
+    ahead.at += is_marked ? 2 : 0;
     std::string_view rest = ahead.rest(), digits = rest.substr(0, float_length(rest));
-    if (digits.find_first_of(".eE") == digits.npos || digits.find_first_of("xX") != digits.npos ||
+    if ((!is_marked && digits.find_first_of(".eE") == digits.npos) || digits.find_first_of("xX") != digits.npos ||
         is_name_char(*digits.end())) {
         // A dialect may work out a fraction. What is whole may be meant as an integer.
         (ahead = text_).accept('#');

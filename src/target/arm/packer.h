@@ -170,7 +170,7 @@ private:
         put_at(slot_.back_at, operand_.flags & writes_back);
         if (!operand_.value.is_constant())
             return unknown();
-        if (!fits_either(operand_.value.constant, 32))
+        if (!fits_with_complement(operand_.value.constant, 32))
             return Misfit::value;
         auto word = uint32_t(operand_.value.constant);
         word = slot_.modes & negated_mode ? -word : slot_.modes & inverted_mode ? ~word : word;
@@ -449,7 +449,7 @@ private:
         } else if (is_float && slot_.kind == SlotKind::vector_move && value) {
             return refuse("with `.f32`, write the number with a point");
         }
-        if (!fits_either(value, element))
+        if (!fits_with_complement(int64_t(value), element))
             return Misfit::value;
         value = (slot_.modes & inverted_mode ? ~value : value) & low_mask(element);
         std::optional<uint32_t> field = slot_.kind == SlotKind::vector_logic

@@ -79,6 +79,10 @@ TEST(ArmAttributes, DescribeTheProcessorAsGnuAsDoes) {
         {{"-march=armv8.2-a+fp16"}, ""},
         {{"-march=armv7-a+fp"}, ".cpu cortex-m0"},
         {{"-mcpu=cortex-a53", "-mfpu=crypto-neon-fp-armv8"}, ""},
+        {{"-march=armv2"}, ""},
+        {{"-mcpu=iwmmxt2", "-mfpu=fpa"}, ""},
+        {{"-march=all"}, ""},
+        {{"-march=armv7-a+simd", "-mfpu=vfpv2"}, ""},
         {{"-mcpu=arm7tdmi"}, ".eabi_attribute Tag_compatibility, 1, \"gnu\""},
     };
     Scratch folder;
@@ -88,6 +92,47 @@ TEST(ArmAttributes, DescribeTheProcessorAsGnuAsDoes) {
         folder.check(Words{"tenon", "as", "--target", "arm"} + flags + Words{"input.s", "-o", "ours.o"});
         EXPECT_EQ(folder.check({"readelf", "-A", "ours.o"}), folder.check({"readelf", "-A", "gnu.o"})) << source;
     }
+}
+
+TEST(ArmFlags, EachDoesWhatGnuAsDoesOrIsRefused) {
+    const std::string source = "nop; bx lr; .double 0.1; .float16 1, 2\n.type f, %function; .thumb; f: bl g; bx lr\n"
+                               ".arm; .type g, %function; g: adr r0, f; ldr r0, =outside\n";
+    const Words runs[] = {{"-k", "-EL", "-mapcs-26", "-mapcs-float", "-mapcs-frame", "-mapcs-reentrant"},
+                          {"-mapcs-32", "-mapcs-stack-check", "-mfloat-abi=hard", "-mwarn-restrict-it"},
+                          {"-mthumb"},
+                          {"-mthumb-interwork"},
+                          {"-meabi=4"},
+                          {"-mno-fpu"},
+                          {"-mfpu=maverick"},
+                          {"-mfp16-format=alternative"},
+                          {"-march=all"},
+                          {"-march=armv4t", "--fix-v4bx"},
+                          {"-mcpu=arm7tdmi", "-march=armv7-a"}};
+    for (const Words& flags : runs)
+        EXPECT_TRUE(same_as_gnu(Target::arm, source, flags)) << flags[0];
+    Scratch folder;
+    folder.write("input.s", source);
+    for (const char* flag :
+         {"-EB", "-mbig-endian", "--fdpic", "-meabi=gnu", "-mccs", "-mfloat-abi=other", "-mfpu=other"})
+        EXPECT_EQ(folder.run({"tenon", "as", "--target", "arm", flag, "input.s", "-o", "out.o"}).status, 1) << flag;
+}
+
+// GNU as refuses the first two, and writes something else for the others.
+TEST(ArmOperands, AreNeverDropped) {
+    const std::pair<const char*, const char*> twins[] = {
+        {"ldc number, c0, 1f; 1: .set number, 5", ".set number, 5; ldc p5, c0, [pc, #-4]"},
+        {"vldr d0, =wide; .set wide, -2", ".set wide, -2; vldr d0, [pc]; .word 0; .quad wide"},
+        {"vldreq d0, =0; .ltorg", "vldreq d0, [pc]; .word 0; .quad 0"},
+        {"wldrb wr0, 1f; nop; nop; 1:", "wldrb wr0, [pc, #4]; nop; nop"},
+    };
+    Scratch folder;
+    auto image = [&](const std::string& source) {
+        folder.write("input.s", ".balign 8\n" + source + "\n");
+        folder.check({"tenon", "--target", "arm", "input.s", "-o", "out.bin"});
+        return folder.read("out.bin");
+    };
+    for (auto [source, plain] : twins)
+        EXPECT_EQ(image(source), image(plain)) << source;
 }
 
 TEST(ArmAttributes, SurviveBeingPrinted) {
@@ -147,6 +192,16 @@ TEST(ArmMessages, SayWhatIsWrongAndWhatToDo) {
         {"it eq; cbzeq r0, .", "cannot be conditional"},
         {"itt eq; addeq r0, r1", "ends inside this IT block"},
         {"ldr r0, =0x12345678; .space 5000", "the literal pool is out of reach"},
+        {"itt eq; addeq r0, r1; .data", "the section ends inside this IT block"},
+        {"ldr r0, r1", "write `[r1]`"},
+        {"ldr r0, 5", "load a number with"},
+        {"add r0, r0, #r1", "`r1` is a register"},
+        {"push r0", "a list of registers in braces"},
+        {"bl {r9}", "takes no list"},
+        {".cpu cortex-m0; .fpu vfpv2; vadd.f32 s0, s1, s2", "needs Armv6T2"},
+        {".fpu fpa; mvfs f0, #6", "FPA's constants are"},
+        {".fpu fpa; mvfs r0, f1", "must be f0 to f7"},
+        {"wor wr0, wr1, wr2", ".arch_extension iwmmxt"},
         {"ldr r0, outside", "`outside` is not defined"},
         {"mov r0, #outside", "`outside` is not defined"},
         {"here: mov r0, #here", "must be a constant, not an address"},

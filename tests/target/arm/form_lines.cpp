@@ -315,10 +315,6 @@ bool repeats_first(const Spellings& operands) {
                        [&](const std::string& operand) { return operand.find(operands[0]) != operand.npos; });
 }
 
-bool is_of_other_syntax(const MnemonicRow& row, bool thumb) {
-    return std::ranges::all_of(forms_of(row, thumb), [](const Form& form) { return form.rules & rule::divided; });
-}
-
 class LineMaker {
 public:
     using Maker = void (LineMaker::*)(const std::string& name, const Form& form);
@@ -326,7 +322,7 @@ public:
     LineMaker(bool thumb, bool of_old_units, Maker add_lines) : thumb_(thumb) {
         for (const MnemonicRow& row : std::span(mnemonic_table, mnemonic_count))
             for (const Form& form : forms_of(row, thumb))
-                if (bool(form.needs & feature::old_units) == of_old_units && !is_of_other_syntax(row, thumb))
+                if (bool(form.needs & feature::old_units) == of_old_units)
                     (this->*add_lines)(std::string(row), form);
     }
 
