@@ -275,8 +275,9 @@ Register X86Encoder::find_register(std::string_view name) const {
 
 Register X86Encoder::read_register(Scanner& text) const {
     Scanner ahead = text;
+    // Each level of an expression asks again, so looking past all its brackets would be quadratic.
     size_t brackets = 0;
-    while (ahead.accept('('))
+    while (brackets < 16 && ahead.accept('('))
         ++brackets;
     bool marked = ahead.accept('%');
     std::string_view name = ahead.name();
