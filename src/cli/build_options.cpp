@@ -204,6 +204,7 @@ std::optional<BuildOptions> read_build_options(Invocation& call, BuildCommand co
     if (link.kind == LinkKind::relocatable)
         throw Error{{}, "`-Wl,-r` is not supported", "`-c -o FILE` makes one object from several inputs"};
     link.no_ceremony = true;
+    link.is_static |= line.linker.state.only_static; // It holds for libc too, which comes last.
     settle_format(options, call.diagnostics);
     return options;
 }

@@ -4,7 +4,8 @@
 
 namespace tenon::cli {
 
-void ExitStub::watch(Assembler& assembler) {
+void ExitStub::watch(Assembler& assembler, StatementLog& log) {
+    log_ = &log;
     as_ = &assembler;
     on_pass();
     assembler.add_observer(*this);
@@ -70,6 +71,7 @@ void ExitStub::guess() {
 void ExitStub::emit() {
     if (section_ >= as_->section_count())
         return;
+    log_->close();
     if (as_->current_section() != section_)
         as_->switch_to(section_);
     SymbolId exit = through_libc_ ? as_->symbol("exit") : 0;

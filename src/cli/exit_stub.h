@@ -3,7 +3,7 @@
 // with the stub. That is spared where the stub was guessed rightly, at the end of the only input's last instructions.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "emit/statement_log.h"
 
 namespace tenon::cli {
 
@@ -11,7 +11,8 @@ class ExitStub final : public Observer {
 public:
     explicit ExitStub(bool may_guess) : may_guess_(may_guess) {}
 
-    void watch(Assembler& assembler);
+    /// Call it before `log` is added as an observer, so that the stub counts as no statement's bytes.
+    void watch(Assembler& assembler, StatementLog& log);
     /// Puts the stub into the section of this number. False if it is there already, and otherwise the source must be
     /// assembled again.
     bool plan(SectionId section, bool through_libc);
@@ -39,6 +40,7 @@ private:
     void emit();
 
     Assembler* as_ = nullptr;
+    StatementLog* log_ = nullptr;
     uint64_t statement_ = 0;
     std::map<SectionId, CodeEnd> ends_;
     bool may_guess_;

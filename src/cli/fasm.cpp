@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/paths.h"
+#include "dialect/advice.h"
 #include "object/elf_writer.h"
 #include "target/targets.h"
 
@@ -84,11 +85,11 @@ int fasm_command(Invocation& call) {
             diagnostics.output.clear();
             continue;
         }
-        if (diagnostics.has_errors())
+        Object object = diagnostics.has_errors() ? Object() : assembler.finish();
+        if (diagnostics.has_errors()) {
+            add_advice(assembler, Dialect::fasm, encoder_factory);
             return 1;
-        Object object = assembler.finish();
-        if (diagnostics.has_errors())
-            return 1;
+        }
         write_fasm_product(request, product, object, diagnostics.sources);
         finish(call, 0);
     }

@@ -119,14 +119,14 @@ void SourceUnit::run(const BuildOptions& options, bool standalone) {
 void SourceUnit::run_dialect(Assembler& assembler, const BuildOptions& options, bool standalone, bool is_nasm_image) {
     Printer printer(assembler, options.intel_syntax.value_or(false));
     StatementLog log(assembler);
+    if (exit_stub)
+        exit_stub->watch(assembler, log);
     if (options.product == Product::text)
         assembler.add_observer(printer);
     // fasm's `org` only moves `$`, so an image's address is that of its first bytes.
     bool needs_first_address = dialect == Dialect::fasm && standalone && records_addresses(options.link.format);
     if (!options.listing_file.empty() || needs_first_address)
         assembler.add_observer(log);
-    if (exit_stub)
-        exit_stub->watch(assembler);
 
     std::optional<fasm::Product> product;
     nasm::Outcome placement;

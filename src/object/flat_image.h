@@ -44,6 +44,7 @@ struct ImageSettings {
 /// The file for a flat image. Throws if chunks overlap, or lie past the 4 GiB that a format's addresses reach.
 std::vector<uint8_t> image_file(std::span<const ImageChunk> chunks, const ImageSettings& settings);
 
+/// With no start address.
 inline std::vector<uint8_t> intel_hex(std::span<const ImageChunk> chunks) {
     return image_file(chunks, {FileFormat::ihex});
 }

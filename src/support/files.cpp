@@ -123,6 +123,7 @@ void OutputFile::copy_to_temporary() {
 }
 
 void OutputFile::commit() {
+    InputFile::check_mapped_sizes();
     if (std::span<const uint8_t> whole = mapping_; !replaces_)
         write({&whole, 1});
     if (replaces_ && temporary_.empty()) {
@@ -164,6 +165,7 @@ bool file_exists(const std::string& path) {
 void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs) {
     std::map<std::tuple<dev_t, ino_t, std::string_view>, std::string_view> by_folder_and_name;
     std::map<std::pair<dev_t, ino_t>, std::string_view> existing;
+    bool are_several = std::ssize(outputs) - std::ranges::count(outputs, "") > 1;
     struct stat status;
     for (const std::string& output : outputs) {
         if (output.empty() || output == "-")
@@ -171,7 +173,7 @@ void check_outputs(std::span<const std::string> outputs, std::span<const std::st
         bool exists = stat(output.c_str(), &status) == 0;
         if (exists && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)))
             existing[{status.st_dev, status.st_ino}] = output;
-        if ((exists && !S_ISREG(status.st_mode)) || stat(folder_of(output).c_str(), &status) != 0)
+        if (!are_several || (exists && !S_ISREG(status.st_mode)) || stat(folder_of(output).c_str(), &status) != 0)
             continue;
         std::string_view name = std::string_view(output).substr(output.rfind('/') + 1);
         if (auto [other, is_new] = by_folder_and_name.insert({{status.st_dev, status.st_ino, name}, output}); !is_new)

@@ -20,6 +20,8 @@ public:
     /// For a process that carries out one command and exits. From here on a pipe gives the same bytes each time that
     /// it is opened, and large files are mapped: if one of them then shrinks, the process ends with a message.
     static void serve_one_command();
+    /// Throws if a file that was mapped since the last call has another size now.
+    static void check_mapped_sizes();
 
     std::span<const uint8_t> bytes() const { return {data_, size_}; }
     std::string_view text() const { return {reinterpret_cast<const char*>(data_), size_}; }

@@ -22,6 +22,8 @@ namespace {
 constexpr size_t smallest_mapped_file = 32 << 10;
 constexpr size_t longest_stream = size_t{1} << 30;
 
+constexpr std::string_view has_changed = " changed while it was being read";
+
 bool serves_one_command = false;
 
 [[noreturn]] void fail_to_read(const std::string& path) { fail({}, "cannot read {}: {}", path, std::strerror(errno)); }
@@ -74,6 +76,8 @@ const std::vector<uint8_t>& remembered_stream(const std::string& path, const str
 // Touching a mapped page that the file no longer has raises SIGBUS. The list only grows, so the handler can walk it.
 struct MappedInput {
     std::span<const uint8_t> bytes;
+    std::string path;
+    ino_t inode;
     std::string message;
     const MappedInput* earlier;
 };
@@ -89,8 +93,9 @@ void report_lost_page(int, siginfo_t* fault, void*) {
     std::raise(SIGBUS);
 }
 
-void watch_mapping(std::span<const uint8_t> bytes, const std::string& path) {
-    auto* input = new MappedInput{bytes, "tenon: error: " + path + " was cut short while it was being read\n", nullptr};
+void watch_mapping(std::span<const uint8_t> bytes, const std::string& path, ino_t inode) {
+    auto* input =
+        new MappedInput{bytes, path, inode, "tenon: error: " + path + std::string(has_changed) + "\n", nullptr};
     while (!last_mapped_input.compare_exchange_weak(input->earlier, input))
         continue;
     if (input->earlier)
@@ -105,6 +110,16 @@ void watch_mapping(std::span<const uint8_t> bytes, const std::string& path) {
 
 void InputFile::serve_one_command() { serves_one_command = true; }
 
+// Within a file's last page, lost bytes read as zeros and raise no signal.
+void InputFile::check_mapped_sizes() {
+    static std::atomic<const MappedInput*> last_checked;
+    const MappedInput *input = last_mapped_input, *checked = last_checked.exchange(input);
+    for (struct stat status; input != checked; input = input->earlier)
+        if (stat(input->path.c_str(), &status) == 0 && status.st_ino == input->inode &&
+            size_t(status.st_size) != input->bytes.size())
+            fail({}, "{}{}", input->path, has_changed);
+}
+
 InputFile::InputFile(const std::string& path) {
     struct stat status;
     if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0)
@@ -113,6 +128,7 @@ InputFile::InputFile(const std::string& path) {
     size_t expected = is_stream ? 0 : status.st_size;
     if (serves_one_command && expected >= smallest_mapped_file) {
         map(path);
+        watch_mapping(bytes(), path, status.st_ino);
         return;
     }
     const std::vector<uint8_t>& padded =
@@ -130,7 +146,6 @@ void InputFile::map(const std::string& path) {
         fail_to_read(path);
     data_ = static_cast<const uint8_t*>(memory);
     is_mapped_ = true;
-    watch_mapping(bytes(), path);
 }
 
 InputFile::~InputFile() {

@@ -120,14 +120,19 @@ TEST_F(Files, AnErrorFromClosingIsReported) {
     EXPECT_EQ(folder.check({"ls", "-A"}), "a.asm\na.fasm\na.o\na.s\ntrace\n");
 }
 
-// The pipe holds tenon up until the file that it has mapped is empty.
+// The pipe holds tenon up until the file that it has mapped is shorter. A second reading to check the shortcuts would
+// see other bytes.
 TEST_F(Files, AnInputThatShrinksIsAnError) {
-    folder.write("long.s", std::string(100'000, '\n'));
-    Outcome outcome =
-        shell("mkfifo gate; tenon as long.s gate -o out & timeout 60 sh -c 'exec 3> gate; : > long.s'; wait $!");
-    EXPECT_EQ(outcome.status, 1);
-    EXPECT_EQ(outcome.err, "tenon: error: long.s was cut short while it was being read\n");
-    EXPECT_FALSE(folder.has("out"));
+    folder.write("included.s", ".incbin \"long\"\n.include \"gate\"\n");
+    for (const char* command : {"size=0; tenon as long gate", "size=99999; tenon as included.s"}) {
+        folder.write("long", std::string(100'000, '\n'));
+        Outcome outcome = shell(fmt::format("unset TENON_CHECK_SHORTCUTS; rm -f gate; mkfifo gate; {} -o out &\n"
+                                            "timeout 60 sh -c \"exec 3> gate; truncate -s $size long\"; wait $!",
+                                            command));
+        EXPECT_EQ(outcome.status, 1);
+        EXPECT_EQ(outcome.err, "tenon: error: long changed while it was being read\n");
+        EXPECT_FALSE(folder.has("out"));
+    }
 }
 
 TEST_F(Files, MakeUnderstandsEveryName) {

@@ -133,6 +133,10 @@ TEST_F(Firmware, TheListingHasFinalAddressesAndBytes) {
     folder.write("a.asm", "org 0x7c00\nmov si, text\nsection .data\ntext: dw text\n");
     expect_lines({"tenon", "--target", "i386", "a.asm", "-o", "a.img"},
                  {"2 00007c00 be 04 7c  ", "4 00007c04 04 7c  "});
+    // The code that ends the program comes between these lines.
+    folder.write("c.s", "nop\n.byte 7\n");
+    expect_lines({"tenon", "--target", "aarch64", "c.s", "-Wl,-Ttext=0x8000"},
+                 {"1 00008000 1f 20 03 d5    ", "2 0000800c 07    "});
     folder.write("a.fasm", "org 0x100\ndw $\norg 0x500\ndw $\n");
     expect_lines({"tenon", "--target", "i386", "a.fasm", "-o", "a.com"}, {"2 00000100 00 01  ", "4 00000500 00 05  "});
 }
