@@ -220,9 +220,10 @@ void ObjectBuilder::add_symbol(SymbolId id) {
     numbers_[id] = object_.symbols.size();
     Object::Symbol& written = object_.symbols.emplace_back();
     // Tools take a name that starts with `.L` as temporary.
-    bool nameless = !symbol.name_size || ((symbol.flags & Symbol::temporary) && symbol.type != STT_SECTION &&
-                                          (as_.options.canonical_order || is_digit(symbol.name_text[0]) ||
-                                           ((symbol.flags & Symbol::superseded) && symbol.kind == SymbolKind::label)));
+    bool nameless =
+        !symbol.name_size || ((symbol.flags & Symbol::temporary) && symbol.type != STT_SECTION &&
+                              ((as_.options.canonical_order && symbol.is_defined()) || is_digit(symbol.name_text[0]) ||
+                               ((symbol.flags & Symbol::superseded) && symbol.kind == SymbolKind::label)));
     written.name = nameless ? ".L0 " : storage_->names.copy(symbol.name());
     written.binding = symbol.binding;
     written.type = symbol.type;

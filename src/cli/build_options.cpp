@@ -194,7 +194,7 @@ std::optional<BuildOptions> read_build_options(Invocation& call, BuildCommand co
         throw Error{{}, "there is no input", "`tenon --help` lists the commands and options"};
     complete_inputs(line.linker);
 
-    BuildOptions options = std::move<BuildOptions&>(line);
+    BuildOptions options = line;
     LinkOptions& link = options.link = std::move(line.linker.options);
     options.output = link.output;
     options.dependency_file = line.linker.dependency_file;

@@ -185,7 +185,7 @@ std::optional<NasmOptions> read_nasm_options(Invocation& call) {
     if (!read_options({"Usage: tenon nasm [options] FILE\nAssembles like NASM.\n", nasm_options}, line))
         return std::nullopt;
     complete(line);
-    return std::move<NasmOptions&>(line);
+    return line;
 }
 
 } // namespace tenon::cli

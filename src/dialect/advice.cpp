@@ -136,11 +136,12 @@ public:
 
     void advise() const {
         using Rule = std::string (Advisor::*)() const;
-        // These outweigh whatever the target has said, while the others only replace its guess at a spelling.
+        // These outweigh whatever note the error has, while the others only replace a guess.
         constexpr Rule certain[] = {&Advisor::comment_advice, &Advisor::dialect_advice, &Advisor::syntax_advice};
         constexpr Rule likely[] = {&Advisor::spelling_advice, &Advisor::idiom_advice, &Advisor::repair_advice,
                                    &Advisor::target_advice};
-        bool is_guess = error_.note.empty() || (is_unknown() && error_.note.starts_with("did you mean"));
+        bool is_guess = error_.note.empty() || error_.note.starts_with("if another file") ||
+                        (is_unknown() && error_.note.starts_with("did you mean"));
         for (std::span<const Rule> rules : {std::span<const Rule>(certain).first(is_gnu_ ? 3 : 0),
                                             std::span<const Rule>(likely).first(is_guess ? 4 : 0)})
             for (Rule rule : rules)
@@ -288,6 +289,8 @@ private:
              "an address is written `offset(register)`"},
             {family >= Target::riscv32 && letters.ends_with('i'), word + "i " + rest,
              "the instruction for a constant ends in `i`"},
+            {!is_x86(options_.target) && letters.size() == 2 && letters[0] != 'r' && word.starts_with('s'),
+             with_operands(reversed), "in a store too, the register comes first"},
             {family == Target::arm, word + " {" + rest + "}", "a list of registers is in braces"},
             {family == Target::arm && letters == "rr",
              fmt::format("{} {}]", word, replaced(replaced(rest, " ", ""), ",", ", [")),
@@ -346,6 +349,8 @@ void add_advice(Assembler& assembler, Dialect dialect, EncoderFactory (*factory_
 
 std::string advice_for_undefined(std::string_view name, std::string_view source, Target target,
                                  EncoderFactory factory) {
+    if (is_x86(target) && name.starts_with('$'))
+        return "`$` marks a constant in AT&T syntax, but the source is being read as Intel's";
     Diagnostics unheard;
     Assembler assembler({target}, factory, unheard);
     if (!assembler.encoder().find_register(unheard.sources.arena.copy(name)))

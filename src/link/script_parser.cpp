@@ -95,7 +95,10 @@ private:
         NearestName nearest(word);
         for (std::string_view command : top_level_commands)
             nearest.consider(command);
-        throw Error{word, fmt::format("`{}` is not a command of linker scripts", word), nearest.note()};
+        std::string note = nearest.note();
+        if (note.empty() && link_.options.no_ceremony)
+            note = "if this is assembly source, name it .s, .asm or .fasm, or give `--dialect`";
+        throw Error{word, fmt::format("`{}` is not a command of linker scripts", word), note};
     }
 
     std::optional<Command> assignment() {

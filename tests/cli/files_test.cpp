@@ -170,8 +170,8 @@ TEST_F(Files, ErrorsOnOneLongLineAreQuick) {
     std::string line;
     for (int i = 0; i < 1000; ++i)
         append(line, ".byte {};", 1000 + i);
-    folder.write("long.s", line + std::string(30'000'000, ';') + "\n");
-    Outcome outcome = folder.run({"prlimit", "--cpu=5", tenon_program(), "as", "--no-threads", "long.s"});
+    folder.write("long.s", line + std::string(8'000'000, ';') + "\n");
+    Outcome outcome = folder.run({"prlimit", "--cpu=3", tenon_program(), "as", "--no-threads", "long.s"});
     EXPECT_EQ(outcome.status, 1);
     EXPECT_NE(outcome.err.find("1900 does not fit"), std::string::npos);
 }

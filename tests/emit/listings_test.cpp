@@ -121,7 +121,7 @@ greet:  PUSH    RBP             ; Save the frame pointer
     folder.write("emitted.o", std::string(file.begin(), file.end()));
     folder.check({"tenon", "--target", "x86_64", "--syntax", "intel", "-c", folder.write("greet.s", text)});
     EXPECT_EQ(object_difference(folder.path("greet.o"), folder.path("emitted.o")), "");
-    EXPECT_EQ(section_bytes(folder.path("greet.o"), ".rodata"), std::string("a; b", 5));
+    EXPECT_EQ(section_bytes(folder.path("greet.o"), ".rodata"), std::string("a; b") + '\0');
 }
 
 TEST(Listings, ASemicolonBetweenStatementsLosesNone) {
