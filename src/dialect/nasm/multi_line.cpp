@@ -104,14 +104,15 @@ void Preprocessor::define_macro(Line& line) {
     auto next = all.lower_bound(key);
     if ((next != all.end() && clashes(next->second)) || (next != all.begin() && clashes(std::prev(next)->second)))
         warn(Warning::macro_redefined, fmt::format("the macro `{}` is defined again", macro.name->text()));
-    all.insert_or_assign(next, key, &macro);
+    all.insert_or_assign(next, key, overloads->newest = &macro);
 }
 
 void Preprocessor::remove_macro(TokenSpan operands) {
     operands_.assign(operands.begin(), operands.end());
     Signature wanted = read_signature(operands_);
-    if (Overloads* overloads = wanted.name->family->macros)
-        overloads->by_counts.erase(Overloads::key_of(wanted, directive_any_case_));
+    if (Overloads* overloads = wanted.name->family->macros;
+        overloads && overloads->by_counts.erase(Overloads::key_of(wanted, directive_any_case_)))
+        overloads->newest = nullptr;
 }
 
 // Appends to `arguments_`. The last of `most` arguments takes all that is left.
@@ -142,12 +143,16 @@ void Preprocessor::split_arguments(TokenSpan tokens, size_t most) {
 }
 
 Macro* Preprocessor::find_macro(Word* name, size_t count) {
+    const Overloads& overloads = *name->family->macros;
+    auto fits = [&](const Macro* macro) { return macro->answers_to(name) && macro->takes(count); };
+    if (overloads.newest && fits(overloads.newest))
+        return overloads.newest;
     Macro* found = nullptr;
-    for (const auto& [key, macro] : name->family->macros->by_counts) {
+    for (const auto& [key, macro] : overloads.by_counts) {
         if (macro->least > count)
             break;
         spend(cost_of_an_overload);
-        if (macro->answers_to(name) && macro->takes(count) && (!found || macro->serial > found->serial))
+        if (fits(macro) && (!found || macro->serial > found->serial))
             found = macro;
     }
     return found;

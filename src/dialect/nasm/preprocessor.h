@@ -93,6 +93,8 @@ struct Overloads {
     }
 
     std::map<Key, Macro*> by_counts;
+    /// Null if one has been removed since.
+    Macro* newest = nullptr;
 };
 
 /// The text of the macros that every source has.

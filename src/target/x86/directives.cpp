@@ -96,7 +96,8 @@ X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
     settings_.naked_registers = settings_.syntax != Syntax::att;
     for (const std::string& flag : line.options().machine_flags)
         apply_machine_flag(flag);
-    initial_missing_ = settings_.missing;
+    initial_architecture_ = architecture();
+    set_mode(settings_.mode);
     settings_changed();
 }
 
@@ -139,9 +140,9 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
         const Processor* processor = find_processor(rest);
         if (!processor)
             fail_architecture({}, "processor", rest);
-        long_nops_ = processor->tunes_long_nops;
+        long_nops_ = settings_.missing.any() ? long_nops_ : processor->tunes_long_nops;
         settings_.tuned_for_486 = rest == "i486";
-        nops_are_tuned_ = true;
+        is_tuned_ = true;
     } else if (accept_start(rest, "-msse-check=")) {
         settings_.sse_check = check_named(rest, {});
     } else if (accept_start(rest, "-moperand-check=")) {
@@ -173,35 +174,38 @@ void X86Encoder::choose_architecture(std::string_view name, Span location) {
         FeatureSet before = settings_.missing;
         if (!change_extension(settings_.missing, name))
             fail_architecture(location, "extension", name);
-        if (!nops_are_tuned_ && settings_.missing != before)
+        if (settings_.missing != before)
             long_nops_ = !settings_.lacks("nop");
         return;
     }
     const Processor* processor = find_processor(name);
     if (!processor)
         fail_architecture(location, "processor", name);
+    if (name == "iamcu")
+        fail(location, "`iamcu` has a kind of object of its own, which is not supported");
     settings_.missing = ~features_of(*processor);
-    if (!nops_are_tuned_) {
-        long_nops_ = !settings_.lacks("nop");
+    long_nops_ = !settings_.lacks("nop");
+    if (!is_tuned_)
         settings_.tuned_for_486 = name == "i486";
-    }
+}
+
+void X86Encoder::restore_architecture(const Architecture& saved) {
+    settings_.missing = saved.missing;
+    long_nops_ = saved.long_nops;
+    settings_.tuned_for_486 = saved.tuned_for_486;
 }
 
 void X86Encoder::read_architecture(Scanner& operands) {
     std::string_view name = operands.name();
     if (name == "push") {
-        saved_architectures_.push_back({settings_.missing, long_nops_, settings_.tuned_for_486});
+        saved_architectures_.push_back(architecture());
     } else if (name == "pop") {
         if (saved_architectures_.empty())
             fail(name, "`.arch pop` has no `.arch push` before it");
-        settings_.missing = saved_architectures_.back().missing;
-        long_nops_ = saved_architectures_.back().long_nops;
-        settings_.tuned_for_486 = saved_architectures_.back().tuned_for_486;
+        restore_architecture(saved_architectures_.back());
         saved_architectures_.pop_back();
     } else if (name == "default") {
-        settings_.missing = initial_missing_;
-        long_nops_ = nops_are_tuned_ ? long_nops_ : settings_.elf64;
-        settings_.tuned_for_486 &= nops_are_tuned_;
+        restore_architecture(initial_architecture_);
     } else if (name.empty()) {
         operands.fail_expected("a processor, or an extension such as `.avx2`");
     } else {
@@ -213,12 +217,10 @@ void X86Encoder::read_architecture(Scanner& operands) {
         operands.fail_expected("`jumps` or `nojumps`");
 }
 
-void X86Encoder::read_mode(std::string_view name) {
-    Mode wanted = name[5] == '1' ? Mode::bits16 : name[5] == '3' ? Mode::bits32 : Mode::bits64;
+void X86Encoder::set_mode(Mode wanted) {
     if (wanted == Mode::bits64 && settings_.lacks("long_mode"))
         fail({}, "the chosen processor has no 64-bit mode");
     settings_.mode = wanted;
-    settings_.wide_stack = name.ends_with("gcc");
 }
 
 void X86Encoder::read_syntax(Syntax syntax, Scanner& operands) {
@@ -272,7 +274,8 @@ bool X86Encoder::directive(std::string_view name, Scanner& operands) const {
 
 bool X86Encoder::change_settings(std::string_view name, Scanner& operands) {
     if (name == ".code16" || name == ".code16gcc" || name == ".code32" || name == ".code64") {
-        read_mode(name);
+        set_mode(name[5] == '1' ? Mode::bits16 : name[5] == '3' ? Mode::bits32 : Mode::bits64);
+        settings_.wide_stack = name.ends_with("gcc");
     } else if (name == ".intel_syntax" || name == ".att_syntax") {
         read_syntax(name[1] == 'i' ? Syntax::intel : Syntax::att, operands);
     } else if (name == ".intel_mnemonic" || name == ".att_mnemonic") {

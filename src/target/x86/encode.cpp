@@ -1,7 +1,7 @@
 // Encodes any instruction at all. The usual ones take the shorter way in usual.cpp.
 #include "target/statements.h"
 #include "target/targets.h"
-#include "target/x86/select.h"
+#include "target/x86/registers.h"
 #include "target/x86/tables.h"
 #include "target/x86/x86_encoder.h"
 
@@ -19,6 +19,20 @@ bool has_avx_twin(const Form& form) {
 
 } // namespace
 
+Choice X86Encoder::choose(Instruction& instruction) const {
+    try {
+        return choose_form(instruction, settings_);
+    } catch (Error& error) {
+        if (settings_.syntax == Syntax::intel && !settings_.naked_registers)
+            for (const Operand& operand : instruction.operands)
+                if (SymbolId id = operand.value.plus;
+                    id < as->symbol_count() && find_bare_register(as[id].name(), settings_))
+                    error.note =
+                        fmt::format("`{0}` is a symbol here; write `%{0}`, or `.intel_syntax noprefix`", as[id].name());
+        throw;
+    }
+}
+
 void X86Encoder::doubt(Check check, Location location, std::string message) const {
     if (check == Check::error)
         throw Error{location, std::move(message)};
@@ -28,7 +42,7 @@ void X86Encoder::doubt(Check check, Location location, std::string message) cons
 
 void X86Encoder::encode_any(const Instruction& given) const {
     Instruction instruction = given;
-    Choice choice = choose_form(instruction, settings_);
+    Choice choice = choose(instruction);
     const Form& form = *choice.form;
     Holes holes;
     uint8_t* end = write_any(line.tail(), form, instruction, settings_, holes);

@@ -241,7 +241,7 @@ void X86Encoder::resolve(const Fixup& given) const {
     Value& value = fixup.value;
     const RelocationKind& kind = (*traits.relocations)[fixup.type];
     if (!value.plus) {
-        if (value.modifier && !value.minus && is_gnu(settings_.syntax))
+        if (kind.formula.referent == Referent::got_entry && !value.minus && is_gnu(settings_.syntax))
             fail(fixup.location, "`@{}` needs a symbol before it, not a number", modifier_name(value.modifier));
         // A number may be signed or not, which an address may not.
         unsigned width = 8 * kind.field->size;

@@ -120,8 +120,9 @@ std::string_view lacking_for(Register reg, const Settings& settings) {
 
 Register find_bare_register(std::string_view name, const Settings& settings) {
     Register reg = name.size() <= 5 ? register_packed(packed_name(name), settings.syntax) : Register{};
-    bool hidden = (reg.bank == zero_index_bank && !settings.zero_index) ||
-                  (is_gnu(settings.syntax) && !settings.in_64_bit_mode() && needs_64_bit_mode(reg));
+    bool hidden =
+        (reg.bank == zero_index_bank && !settings.zero_index) ||
+        (is_gnu(settings.syntax) && (settings.in_64_bit_mode() ? reg.bank == test_bank : needs_64_bit_mode(reg)));
     return hidden ? Register{} : reg;
 }
 

@@ -1,5 +1,4 @@
 // Jumps that are short where they can be, and the padding in code.
-#include "target/x86/select.h"
 #include "target/x86/x86_encoder.h"
 
 #include <algorithm>

@@ -377,6 +377,8 @@ Choice as_avx(Instruction& instruction, const Form& form, const Settings& settin
         return {};
     instruction.mnemonic = twin->mnemonic;
     instruction.flags |= flag::vex;
+    if (form.rm != Form::absent && instruction.operands[form.rm].kind == OperandKind::memory)
+        instruction.operands[form.rm].shape = form.memory_size;
     if (form.map == 2 && form.opcode >= 0x10 && form.opcode <= 0x15) {
         instruction.operands[2] = reg(xmm0);
         instruction.operand_count = 3;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "target/x86/select.h"
 #include "target/x86/write.h"
 
 namespace tenon::x86 {
@@ -78,6 +79,7 @@ private:
     void commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex) const;
 
     // encode.cpp
+    Choice choose(Instruction& instruction) const;
     void doubt(Check check, Location location, std::string message) const;
     void encode_any(const Instruction& instruction) const;
     void commit(const Form& form, const Holes& holes, uint8_t* end) const;
@@ -99,10 +101,12 @@ private:
     // directives.cpp
     void apply_machine_flag(std::string_view flag);
     void choose_architecture(std::string_view name, Span location);
+    Architecture architecture() const { return {settings_.missing, long_nops_, settings_.tuned_for_486}; }
+    void restore_architecture(const Architecture& saved);
     void read_architecture(Scanner& operands);
     void read_syntax(Syntax syntax, Scanner& operands);
     bool change_settings(std::string_view name, Scanner& operands);
-    void read_mode(std::string_view name);
+    void set_mode(Mode wanted);
     void change_alias(Scanner& operands);
     bool dialect_directive(std::string_view name, Scanner& operands);
     Padding usual_padding() const;
@@ -111,13 +115,13 @@ private:
     Settings settings_;
     UsualSettings usual_;
 
-    bool long_nops_ = false, nops_are_tuned_ = false;
+    bool long_nops_ = false, is_tuned_ = false;
     /// `-mshared`: a jump to a global symbol is left to the linker.
     bool shared_ = false;
     /// Whether `fsub` and `fdiv` are spelt as AT&T has them.
     bool att_mnemonics_ = true;
     NameMap<Register> aliases_;
-    FeatureSet initial_missing_;
+    Architecture initial_architecture_;
     std::vector<Architecture> saved_architectures_;
 };
 

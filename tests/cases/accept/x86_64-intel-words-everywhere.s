@@ -10,3 +10,5 @@
 	mov eax, (gs:[rbx])
 	mov eax, [rbx + offset flat:elsewhere]
 	mov rax, offset elsewhere@SIZE
+# 64-bit mode has no test registers.
+	mov eax, tr1

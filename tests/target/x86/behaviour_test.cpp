@@ -47,6 +47,7 @@ TEST(X86Errors, SayWhatIsWrong) {
         {".intel_syntax noprefix; mov eax, dword [rax]", "`dword` needs `ptr`"},
         {".intel_syntax noprefix; mov eax, [rax-rbx]", "cannot be subtracted"},
         {".intel_syntax noprefix; movl eax, 1", "is AT&T syntax; here it is `mov`"},
+        {".intel_syntax; mov eax, 1", "`.intel_syntax noprefix`"},
         {"stosd", "is Intel syntax; here it is `stosl`"},
         {".intel_syntax noprefix; mov ax, [dx]", "no 16-bit addresses"},
         {".intel_syntax noprefix; lgdt byte ptr [rax]", "leave the size out"},
@@ -80,7 +81,7 @@ TEST(X86Padding, EverySizeMatchesGnuInEveryMode) {
         append(source, ".skip {}, 0xcc; ret; .p2align 8\n.nops {}; .p2align 8\n", 255 - size, size);
     EXPECT_TRUE(same_as_gnu(Target::x86_64, source));
     EXPECT_TRUE(same_as_gnu(Target::i386, ".code16\n" + source));
-    for (const Words& flags : {Words{}, {"-mtune=core2"}, {"-march=pentiumpro"}})
+    for (const Words& flags : {Words{}, {"-mtune=core2"}, {"-march=pentiumpro"}, {"-march=i386", "-mtune=core2"}})
         EXPECT_TRUE(same_as_gnu(Target::i386, source, flags)) << testing::PrintToString(flags);
 }
 
@@ -114,6 +115,7 @@ TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
     constexpr const char* source = ".globl f\nf: jmp f; call g; ret; mov g@GOTPCREL(%rip), %rax\n"
                                    "addps %xmm1, %xmm2; movaps %xmm9, %xmm2; psllw $1, %xmm3; pblendvb %xmm1, %xmm2\n"
                                    "movss %xmm1, %xmm2; movss (%rax), %xmm2; cvttsd2si (%rax), %eax; ldmxcsr (%rax)\n"
+                                   "cvtpd2dq (%rax), %xmm1\n"
                                    "paddb %mm0, %mm1; popcnt %eax, %ebx; cmpltps %xmm1, %xmm2; fsubp\n"
                                    ".p2align 4; ret; .p2align 4, 0x90\n";
     for (const char* flag :
@@ -126,7 +128,8 @@ TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
     EXPECT_TRUE(refuses(Target::x86_64, "addps %xmm0, %xmm0", "SSE", {"-msse-check=error"}));
     EXPECT_TRUE(refuses(Target::x86_64, "inc (%rax)", "operand size", {"-moperand-check=error"}));
     EXPECT_TRUE(same_as_gnu(Target::x86_64, "vgatherdps %xmm1, (%rax,%xmm1), %xmm1", {"-moperand-check=none"}));
-    EXPECT_EQ(Scratch().run({"tenon", "as", "--target", "x86_64", "-malign-branch-boundary=32"}, "nop").status, 1);
+    for (const Words& flags : {Words{"-malign-branch-boundary=32"}, {"-march=i686"}, {"--32", "-march=iamcu"}})
+        EXPECT_EQ(Scratch().run(Words{"tenon", "as", "--target", "x86_64"} + flags, "nop").status, 1) << flags.back();
 }
 
 TEST(X86Addresses, FasmReachesTheTopOfFourGibibytes) {
