@@ -101,7 +101,7 @@ void Assembler::align(const Alignment& alignment, Location location) {
         return;
     if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(section_->flags & SHF_EXECINSTR)) {
         begin_data();
-    } else if (encoder_->align_code(alignment.boundary, location)) {
+    } else if (encoder_->align_code(alignment, location)) {
         return;
     } else if (alignment.boundary >= padding_mode()->alignment) {
         begin_code_padding();

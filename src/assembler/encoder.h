@@ -235,7 +235,7 @@ public:
     /// Fills padding in code. `style` is that of the CodeMode in which it was asked for.
     virtual void pad_code(std::span<uint8_t> padding, uint8_t style) const = 0;
     /// For a target that leaves alignment in code to the linker: does that, and says so.
-    virtual bool align_code(uint64_t /*alignment*/, Location /*location*/) const { return false; }
+    virtual bool align_code(const Alignment& /*alignment*/, Location /*location*/) const { return false; }
 
     // Fixups.
 

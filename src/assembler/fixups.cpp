@@ -102,6 +102,9 @@ void Assembler::relocate(const Fixup& fixup, bool keep_symbol) {
         addend = wrapping_add(addend, offset_of(symbol));
         id = home.symbol;
     }
+    // Addresses wrap around, and a kernel's `start - 0xc0000000` counts on it.
+    if (address_size() == 4 && addend < INT32_MIN && fits_signed(addend, 33))
+        addend = sign_extend(addend, 32);
     if (!machine_of(options.target).explicit_addends) {
         bool whole_word = kind.field == &field32 && fits_either(addend, 32);
         bool fits = whole_word || (addend >= kind.range.low && addend <= kind.range.high);

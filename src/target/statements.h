@@ -19,6 +19,13 @@ Instruction make_instruction(Mnemonic mnemonic, std::initializer_list<Operand> o
 constexpr Operand register_operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
 constexpr Operand immediate_operand(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
 
+/// What a 32-bit register holds of a number. Only a sign may be lost, as it is of `~0x80000000`.
+inline int64_t as_word(int64_t number, Span where) {
+    if (!fits_signed(number, 33)) [[unlikely]]
+        fail(where, "{:#x} does not fit in 32 bits", number);
+    return sign_extend(number, 32);
+}
+
 inline bool is_defined_symbol(const Assembler& as, std::string_view name) {
     return as[as.find_symbol(name)].is_defined();
 }

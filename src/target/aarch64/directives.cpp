@@ -61,9 +61,7 @@ void lay_down_words(Assembler& as, Scanner& text) {
     read_each(text, [&](Location start) {
         as.begin_instruction();
         Value word = as.reader->expression(text);
-        if (word.is_constant() && !fits_either(word.constant, 32))
-            fail(start, "an instruction has 32 bits, and {:#x} does not fit", word.constant);
-        as.code().put(word.is_constant() ? word.constant : 0, 4);
+        as.code().put(word.is_constant() ? as_word(word.constant, start) : 0, 4);
         if (!word.is_constant())
             as.fixup(fixup_word, word, 4, start);
     });

@@ -92,6 +92,7 @@ void RiscvEncoder::check_word_size() const {
 
 void RiscvEncoder::options_changed() {
     const Architecture& architecture = options_.architecture;
+    follows_compressed_code_ |= declared_ & ~architecture.features() & rvc && as->has_instructions();
     declared_ = architecture.features() | (options_.pic ? pic : 0);
     if (declared_ & rvc && line.options().preferences.compress)
         declared_ |= compress;
@@ -192,10 +193,11 @@ void RiscvEncoder::on_end_of_source() {
     else
         check_word_size();
     check_abi();
-    // GNU as aligns only `.text` by itself, and its sources know that.
+    // GNU as aligns only the first `.text` by itself, and its sources know that.
+    bool has_text = false;
     for (SectionId id = 1; id < as->section_count(); ++id)
         if (Section& section = as->section_at(id);
-            section.name == ".text" ||
+            (section.name == ".text" && !std::exchange(has_text, true)) ||
             (section.has_instructions && line.options().preferences.convention != Convention::gnu))
             section.alignment = std::max<uint64_t>(section.alignment, text_alignment_);
     // Nothing runs into the padding at the end of a section, and GNU as leaves it zero where the linker may relax.

@@ -56,9 +56,7 @@ void RiscvEncoder::expand(const Match& match, const Instruction& instruction) co
     case Expansion::not_less: return put_not_less(match.word, instruction);
     case Expansion::load_constant: {
         int64_t number = operands[1].value.constant;
-        if (usable_ & rv32)
-            check_range(operands[1].location, "a constant on RV32", number, INT32_MIN, UINT32_MAX);
-        return put_constant(operands[0].reg, as_register_value(number, usable_));
+        return put_constant(operands[0].reg, usable_ & rv32 ? as_word(number, operands[1].location) : number);
     }
     case Expansion::sign_extend:
     case Expansion::zero_extend: {

@@ -44,7 +44,7 @@ public:
     unsigned relax(Item& item, const Reach& reach, Steadiness& steady) const override;
     void emit_item(const Item& item, const Reach& reach) const override;
     void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
-    bool align_code(uint64_t alignment, Location location) const override;
+    bool align_code(const Alignment& wanted, Location location) const override;
     void on_label(SymbolId label) const override;
 
     // fixups.cpp
@@ -158,6 +158,8 @@ private:
     /// The bits of e_flags that stay once any part of the source has needed them.
     uint32_t sticky_flags_ = 0;
     uint8_t text_alignment_ = 4;
+    /// Whether compression has been turned off after some instruction.
+    bool follows_compressed_code_ = false;
     bool writes_attributes_ = true;
     std::map<uint64_t, Attribute> attributes_;
 

@@ -32,9 +32,9 @@ Match match(const MnemonicRow& row, const Instruction& instruction, MatchContext
 unsigned classes_of(const Operand& operand, const Operand& first);
 bool insert_value(const ValueType& type, const Operand& operand, MatchContext context, Match& match);
 
-/// On RV32, 0xffffffff is another way to write -1.
+/// On RV32, 0xffffffff is another way to write -1, and `~0xffffff00` to write 255.
 constexpr int64_t as_register_value(int64_t number, Features features) {
-    return (features & rv32) && fits_unsigned(number, 32) ? sign_extend(number, 32) : number;
+    return (features & rv32) && fits_signed(number, 33) ? sign_extend(number, 32) : number;
 }
 
 } // namespace tenon::riscv

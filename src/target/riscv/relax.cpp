@@ -124,10 +124,14 @@ void RiscvEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) const {
 }
 
 // Lays down the most padding that could be needed. The linker removes what is not.
-bool RiscvEncoder::align_code(uint64_t alignment, Location location) const {
+bool RiscvEncoder::align_code(const Alignment& wanted, Location location) const {
     if (!linker_relaxes_ || has_origin() || as->section_at(as->current_section()).type == SHT_NOBITS)
         return false;
-    uint64_t step = declared_ & rvc ? 2 : 4;
+    uint64_t alignment = wanted.boundary;
+    // Compressed code from before `.option norvc` may have ended half way through a word.
+    bool may_be_halfway =
+        alignment == 4 && follows_compressed_code_ && as->section_at(as->current_section()).has_instructions;
+    uint64_t step = declared_ & rvc || may_be_halfway ? 2 : 4;
     if (alignment > step && !options_.relax) {
         runs_->pads_here = true;
         end_run(false);

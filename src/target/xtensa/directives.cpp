@@ -1,5 +1,6 @@
 // Machine flags, `.begin` and `.end`, and the directives for literals.
 #include "support/name_table.h"
+#include "target/statements.h"
 #include "target/targets.h"
 #include "target/wording.h"
 #include "target/xtensa/encoder.h"
@@ -56,7 +57,7 @@ bool XtensaEncoder::directive(std::string_view name, Scanner& operands) const {
             Location where = operands.location();
             words.push_back(line.reader().expression(operands));
             if (words.back().is_constant())
-                check_range(where, "a literal", words.back().constant, INT32_MIN, UINT32_MAX);
+                words.back() = as_word(words.back().constant, where);
         } while (operands.accept(','));
         literals_->define(as->symbol_copying_name(label), words, label.data(),
                           section().has_instructions && !(state & unreachable));

@@ -63,9 +63,7 @@ inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& in
                 continue;
             number = line.constant(operand.value, operand.location);
         }
-        // Registers have 32 bits, so 0xffffffff is another way to write -1.
-        check_range(operand.location, "a 32-bit number", number, INT32_MIN, UINT32_MAX);
-        numbers[i] = sign_extend(number, 32);
+        numbers[i] = as_word(number, operand.location);
     }
     return numbers;
 }

@@ -45,7 +45,7 @@ public:
     unsigned relax(Item& item, const Reach& reach, Steadiness& steady) const override;
     void emit_item(const Item& item, const Reach& reach) const override;
     void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
-    bool align_code(uint64_t alignment, Location location) const override;
+    bool align_code(const Alignment& wanted, Location location) const override;
     void on_label(SymbolId label) const override;
     void on_leave_section() const override;
 

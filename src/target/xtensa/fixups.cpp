@@ -1,4 +1,5 @@
 // Turns fixups into bytes and relocations, and tells GNU ld what it may rearrange.
+#include "target/statements.h"
 #include "target/xtensa/encoder.h"
 
 #include <elf.h>
@@ -46,7 +47,7 @@ void XtensaEncoder::resolve(const Fixup& fixup) const {
     if (fixup.type != R_XTENSA_32)
         return as->resolve(fixup);
     if (fixup.value.is_constant())
-        check_range(fixup.location, "a 32-bit word", fixup.value.constant, INT32_MIN, UINT32_MAX);
+        return store(as->place_of(fixup), uint32_t(as_word(fixup.value.constant, fixup.location)));
     std::vector<Object::Relocation>& relocations = section().relocations;
     size_t count = relocations.size();
     as->resolve(fixup);

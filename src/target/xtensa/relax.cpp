@@ -110,8 +110,10 @@ unsigned XtensaEncoder::relax(Item& item, const Reach& reach, Steadiness& /*stea
     case Variable::pool: return literals_->pool_size(item, reach);
     case Variable::padding: break;
     }
+    uint64_t size = align_up(reach.address, item.bits) - reach.address, max_skip = item.value.constant;
+    if (max_skip && size > max_skip)
+        return 0;
     // No instruction is one byte long.
-    uint64_t size = align_up(reach.address, item.bits) - reach.address;
     return size == 1 ? 1 + item.bits : size;
 }
 
@@ -211,10 +213,11 @@ void XtensaEncoder::pad_code(std::span<uint8_t> padding, uint8_t /*style*/) cons
 }
 
 // Zeros are an illegal instruction, so they do only where nothing runs into them.
-bool XtensaEncoder::align_code(uint64_t alignment, Location location) const {
-    if (!(state & transforms) || state & unreachable || !section().mode || alignment == 1)
+bool XtensaEncoder::align_code(const Alignment& wanted, Location location) const {
+    if (!(state & transforms) || state & unreachable || !section().mode)
         return false;
-    line.item({.location = location, .form = uint8_t(Variable::padding), .bits = alignment});
+    line.item(
+        {.value = wanted.max_skip, .location = location, .form = uint8_t(Variable::padding), .bits = wanted.boundary});
     return true;
 }
 

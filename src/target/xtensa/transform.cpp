@@ -26,8 +26,9 @@ bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& n
     case srli: return numbers[2] > 15 && put_if_fits(extui, {numbers[0], numbers[1], numbers[2], 32 - numbers[2]});
     case movi:
     case movi_n:
-        return (operands[1].value.is_constant() && put_narrowest(movi_n, movi, numbers)) ||
-               put_literal_load(numbers[0], operands[1].value, operands[1].location);
+        if (!operands[1].value.is_constant())
+            return put_literal_load(numbers[0], operands[1].value, operands[1].location);
+        return put_narrowest(movi_n, movi, numbers) || put_literal_load(numbers[0], numbers[1], operands[1].location);
     case addi:
     case addi_n: return put_add(numbers, operands[2].location);
     case addmi: return (!narrows_ && put_if_fits(addmi, numbers)) || put_add(numbers, operands[2].location);

@@ -270,6 +270,17 @@ TEST(RiscvSource, AlignmentHoldsAfterDataAndCanBeRunThrough) {
     EXPECT_EQ(code_of(scratch, "ours.o").substr(0, 10), std::string("\x01\0\x82\x80\x13\0\0\0\x82\x80", 10));
 }
 
+// GNU as ignores this request, which would leave the handler where `mtvec` cannot point.
+TEST(RiscvSource, AWordsAlignmentHoldsAfterCompressedCode) {
+    Scratch scratch;
+    for (std::string relaxation : {"relax", "norelax"}) {
+        scratch.write("in.s", ".option " + relaxation + "\nnop\n.option norvc\n.balign 4\nhandler: mret\n");
+        scratch.check(tenon_as(Target::riscv64) + Words{"in.s", "-o", "ours.o"});
+        scratch.check(gnu_tool(Target::riscv64, "ld") + Words{"-e0", "ours.o", "-o", "program"});
+        EXPECT_EQ(hex(code_of(scratch, "program").substr(0, 8)), "01 00 01 00 73 00 20 30") << relaxation;
+    }
+}
+
 TEST(RiscvSource, ConstantsMayBeDefinedAfterTheirUse) {
     Scratch scratch;
     scratch.write("late.s", "addi a0, a0, n\nsw a0, n(sp)\nlui a0, n + 2000\nli a0, n\n.set n, -2000\n");
@@ -350,7 +361,7 @@ TEST(RiscvErrors, SayWhatIsWrong) {
     for (const auto& [source, message] : cases)
         EXPECT_TRUE(refuses(Target::riscv64, source, message, rv64gc));
     EXPECT_TRUE(refuses(Target::riscv32, "ld a0, 0(a1)", "of RV64 only"));
-    EXPECT_TRUE(refuses(Target::riscv32, "li a0, 0x100000000", "a constant on RV32"));
+    EXPECT_TRUE(refuses(Target::riscv32, "li a0, 0x100000000", "does not fit in 32 bits"));
     EXPECT_TRUE(refuses(Target::riscv32, "mv a6, a0", "only the registers x0 to x15", {"-march=rv32e"}));
 }
 

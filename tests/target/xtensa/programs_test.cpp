@@ -161,7 +161,7 @@ TEST(XtensaErrors, SayWhatIsWrong) {
         {"l32i a2, a2, 100000", "between 0 and 1020"},
         {"addi a2, a2, 100000", "must differ from the source"},
         {"_movi a2, 5000", "transformations are off"},
-        {"movi a2, 0x100000000", "a 32-bit number"},
+        {"movi a2, 0x100000000", "does not fit in 32 bits"},
         {"beqi a2, 9, .", "2 to 8, 10, 12"},
         {"extui a2, a3, 20, 16", "past the top"},
         {"rsr a2, ccuont", "did you mean `ccount`?"},
