@@ -36,34 +36,44 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
-# Each target's tables of forms become C++ through a small program of its own.
+# A small program turns each target's tables into C++. It runs once, so it is compiled for a quick build.
 add_custom_target(tenon_forms)
 if(TENON_GENERATED)
   set(generated ${TENON_GENERATED})
 else()
   add_library(tenon_table OBJECT tools/table.cpp)
   file(GLOB generators CONFIGURE_DEPENDS tools/*_forms.cpp)
+  file(GLOB generator_sources CONFIGURE_DEPENDS tools/forms/*.cpp)
+  add_executable(generate_forms ${generator_sources})
+  tenon_unite_by_folder(generate_forms)
+  set(table_folders x86 aarch64 arm riscv xtensa)
 endif()
-foreach(generator IN LISTS generators)
-  string(REGEX REPLACE ".*/(.*)_forms.cpp" "\\1" folder ${generator})
-  file(GLOB_RECURSE tables CONFIGURE_DEPENDS src/target/${folder}/*.txt)
-  add_executable(${folder}_forms ${generator})
-  target_link_libraries(${folder}_forms PRIVATE tenon_table)
-  target_include_directories(${folder}_forms PRIVATE src include)
-  set_target_properties(${folder}_forms PROPERTIES RUNTIME_OUTPUT_DIRECTORY tools)
+foreach(folder IN LISTS table_folders)
+  set(generator generate_forms)
+  set(outputs tables.h tables.inc)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/tools/${folder}_forms.cpp)
+    set(generator ${folder}_forms)
+    set(outputs forms.inc)
+    add_executable(${generator} tools/${folder}_forms.cpp)
+  endif()
+  target_link_libraries(${generator} PRIVATE tenon_table)
+  target_include_directories(${generator} PRIVATE src include)
+  target_compile_options(${generator} PRIVATE -O0)
+  set_target_properties(${generator} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tools)
+  file(GLOB tables CONFIGURE_DEPENDS src/target/${folder}/forms/*.txt)
   file(MAKE_DIRECTORY ${generated}/tenon ${generated}/${folder})
+  list(TRANSFORM outputs PREPEND ${generated}/${folder}/)
   add_custom_command(
     OUTPUT ${generated}/${folder}/stamp
-    BYPRODUCTS ${generated}/${folder}/forms.inc ${generated}/tenon/${folder}_mnemonics.h
-    COMMAND ${folder}_forms ${generated} ${tables}
+    BYPRODUCTS ${outputs} ${generated}/tenon/${folder}_mnemonics.h
+    COMMAND ${generator} ${generated} ${tables}
     COMMAND ${CMAKE_COMMAND} -E touch ${generated}/${folder}/stamp
-    DEPENDS ${folder}_forms ${tables}
+    DEPENDS ${generator} ${tables}
     COMMENT "Generating the ${folder} forms")
   add_custom_target(${folder}_tables DEPENDS ${generated}/${folder}/stamp)
   add_dependencies(tenon_forms ${folder}_tables)
 endforeach()
-# The generators run once, so compiling them quickly matters more than running them quickly.
-set_source_files_properties(tools/table.cpp ${generators} PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(tools/table.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|basic)/[^/]*$")

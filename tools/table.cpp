@@ -83,14 +83,6 @@ void read_table(const std::string& path, std::vector<Row>& rows) {
     }
 }
 
-// A mnemonic as a C++ name: `.` becomes `_`, and a keyword gets a `_` after it.
-std::string identifier(std::string_view mnemonic) {
-    constexpr std::string_view keywords[] = {"and", "or", "xor", "not", "int", "break", "float", "const", "union"};
-    std::string name(mnemonic);
-    std::replace(name.begin(), name.end(), '.', '_');
-    return index_in(keywords, name) < 0 ? name : name + "_";
-}
-
 // An unchanged file keeps its date, so that what includes it is not compiled again.
 void write_if_changed(const std::string& path, const std::string& text) {
     std::ifstream old(path);
@@ -129,6 +121,22 @@ std::vector<std::string> words_of(std::string_view text) {
     std::vector<std::string> words = split(text, ' ');
     std::erase_if(words, [](const std::string& word) { return word.empty() || word == "-"; });
     return words;
+}
+
+std::vector<std::string> words_from(const Row& row, size_t first) {
+    std::string text;
+    for (size_t column = first; column < row.columns.size(); ++column)
+        text += row.columns[column] + " ";
+    return words_of(text);
+}
+
+std::string identifier(std::string_view name) {
+    constexpr std::string_view keywords[] = {"and",   "or",    "xor",   "not",   "int",
+                                             "break", "float", "const", "union", "default"};
+    std::string text(name);
+    std::replace_if(
+        text.begin(), text.end(), [](char c) { return !std::isalnum(c); }, '_');
+    return std::isdigit(text[0]) ? "n" + text : index_in(keywords, text) < 0 ? text : text + "_";
 }
 
 std::map<std::string, std::vector<Row>> group_by_mnemonic(const std::vector<Row>& rows) {

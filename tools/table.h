@@ -35,6 +35,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 /// The words of a column, without any `-` that holds a place.
 std::vector<std::string> words_of(std::string_view text);
 
+/// The same for all the columns from `first` on.
+std::vector<std::string> words_from(const Row& row, size_t first);
+
 /// -1 if the value is not there.
 template <typename Range, typename Value>
 int index_in(const Range& range, const Value& value) {
@@ -65,6 +68,8 @@ template <typename... Numbers>
 std::string listed(Numbers... numbers) {
     return (listed_all(std::array{+numbers}) + ...);
 }
+/// A name as C++ can have it: `.` and `-` become `_`, and so on.
+std::string identifier(std::string_view name);
 std::string braced(const std::string& elements);
 /// A string_view. Its size is given, which spares the compiler from counting.
 std::string quoted(const std::string& name);

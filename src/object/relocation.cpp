@@ -2,22 +2,12 @@
 
 #include "support/format.h"
 
-#include <algorithm>
-
 namespace tenon {
 
 int64_t RelocationKind::read(const uint8_t* place) const {
     if (field->extract)
         return field->extract(place);
-    uint64_t word = load_sized(place, field->size), value = 0;
-    int width = 0;
-    for (BitRun run : field->runs) {
-        if (!run.width)
-            break;
-        value |= bits(word, run.to, run.width) << run.from;
-        width = std::max(width, run.from + run.width);
-    }
-    return width ? sign_extend(value, width) : 0;
+    return field->mask ? sign_extend(gather(field->runs, load_sized(place, field->size)), width_of(field->runs)) : 0;
 }
 
 std::string RelocationKind::explain_misfit(int64_t result) const {

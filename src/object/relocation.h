@@ -2,7 +2,7 @@
 // Each target has one table of these, and the assembler, the linker and the JIT all work from it.
 #pragma once
 
-#include "support/bits.h"
+#include "support/bit_runs.h"
 
 #include <array>
 #include <span>
@@ -44,19 +44,15 @@ struct Formula {
     Origin origin = Origin::zero;
 };
 
-/// Bits `from` to `from + width - 1` of the value go to bit `to` of the little-endian word at the place.
-struct BitRun {
-    uint8_t from = 0, width = 0, to = 0;
-};
-
 /// Where a value sits in the bytes at a place.
 struct Field {
     uint8_t size = 0;
-    std::array<BitRun, 8> runs = {};
+    BitRuns runs = {};
     /// Instead of `runs`, for a field that is not a plain scatter of bits. `insert` says whether the value has an
     /// encoding. `extract` is needed only where addends are kept in the bytes.
     bool (*insert)(uint8_t* place, int64_t value) = nullptr;
     int64_t (*extract)(const uint8_t* place) = nullptr;
+    uint64_t mask = mask_of(runs);
 };
 
 inline constexpr Field no_field{}, field8{1, {{{0, 8, 0}}}}, field16{2, {{{0, 16, 0}}}}, field32{4, {{{0, 32, 0}}}},
@@ -106,13 +102,7 @@ struct RelocationKind {
             store_sized(place, value, field->size);
             return true;
         }
-        uint64_t word = load_sized(place, field->size);
-        for (BitRun run : field->runs) {
-            if (!run.width)
-                break;
-            word = (word & ~(low_mask(run.width) << run.to)) | bits(value, run.from, run.width) << run.to;
-        }
-        store_sized(place, word, field->size);
+        store_sized(place, (load_sized(place, field->size) & ~field->mask) | scatter(field->runs, value), field->size);
         return true;
     }
 

@@ -1,6 +1,6 @@
 #include "target/riscv/architecture.h"
 
-#include "support/name_table.h"
+#include "support/text.h"
 
 #include <algorithm>
 #include <charconv>
@@ -9,41 +9,15 @@
 namespace tenon::riscv {
 namespace {
 
-struct KnownExtension {
-    std::string_view name;
-    /// Separated by blanks.
-    std::string_view implies = {};
-    /// Ten times the version, by Edition. One number stands for all three.
-    uint8_t versions[3] = {10};
-};
-
-// clang-format off
-constexpr KnownExtension known_extensions[] = {
-    {"i", "", {20, 21, 21}},   {"e", "", {19}},            {"m", "zmmul", {20}},     {"a", "", {20, 20, 21}},
-    {"f", "zicsr", {20, 22, 22}}, {"d", "f", {20, 22, 22}}, {"q", "d", {20, 22, 22}}, {"c", "", {20}},
-    {"b", "zba zbb zbs"},      {"v", "zve64d zvl128b"},    {"h", "zicsr"},
-    {"zicsr", "", {20}},       {"zifencei", "", {20}},     {"zihintpause", "", {20}}, {"zicond"},
-    {"zicbom"}, {"zicbop"}, {"zicboz"}, {"zmmul"}, {"zawrs"}, {"ztso", "", {1}},
-    {"zfhmin", "f"},           {"zfh", "zfhmin"},
-    {"zfinx", "zicsr"},        {"zdinx", "zfinx"},         {"zqinx", "zdinx"},
-    {"zhinxmin", "zfinx"},     {"zhinx", "zhinxmin"},
-    {"zba"}, {"zbb"}, {"zbc"}, {"zbs"}, {"zbkb"}, {"zbkc"}, {"zbkx"},
-    {"zknd"}, {"zkne"}, {"zknh"}, {"zkr"}, {"zksed"}, {"zksh"}, {"zkt"},
-    {"zk", "zkn zkr zkt"},     {"zkn", "zbkb zbkc zbkx zkne zknd zknh"},             {"zks", "zbkb zbkc zbkx zksed zksh"},
-    {"zve32x", "zvl32b"},      {"zve32f", "f zve32x"},     {"zve64x", "zve32x zvl64b"},
-    {"zve64f", "zve32f zve64x"}, {"zve64d", "d zve64f"},
-    {"zvl32b"},                {"zvl64b", "zvl32b"},       {"zvl128b", "zvl64b"},    {"zvl256b", "zvl128b"},
-    {"zvl512b", "zvl256b"},    {"zvl1024b", "zvl512b"},    {"zvl2048b", "zvl1024b"}, {"zvl4096b", "zvl2048b"},
-    {"zvl8192b", "zvl4096b"},  {"zvl16384b", "zvl8192b"},  {"zvl32768b", "zvl16384b"}, {"zvl65536b", "zvl32768b"},
-    {"smaia", "ssaia"},        {"smepmp", "zicsr"},        {"smstateen", "ssstateen"}, {"ssaia", "zicsr"},
-    {"sscofpmf", "zicsr"},     {"ssstateen", "zicsr"},     {"sstc", "zicsr"},
-    {"svinval"}, {"svnapot"}, {"svpbmt"},
-};
-// clang-format on
-constexpr NameTable known_table(known_extensions);
-
 // Each change to the architecture spells it out anew.
 constexpr size_t max_extensions = 200;
+
+unsigned version_of(const FeatureDetails& details, Edition edition) {
+    unsigned older = edition == Edition::v2_2        ? details.version_2017
+                     : edition == Edition::v20190608 ? details.version_2019
+                                                     : 0;
+    return older ? older : details.version;
+}
 
 constexpr std::string_view canonical_letters = "eimafdqlcbkjtpvnhzsx";
 
@@ -86,14 +60,14 @@ Architecture::Architecture(std::string_view text, Edition edition, Span where) :
         fail(where, "the architecture `{}` must start with `rv32` or `rv64`", text);
     if (text.size() == 4 || std::string_view("ieg").find(text[4]) == text.npos)
         fail(where, "the architecture `{}` must have the base `i`, `e` or `g`", text);
-    features_ = text[2] == '6' ? rv64 : rv32;
+    features_ = text[2] == '6' ? feature::rv64 : feature::rv32;
     for_each_part(text.substr(4), '_', [&](std::string_view run) {
         for (size_t length; !run.empty(); run.remove_prefix(length)) {
             length = first_extension_length(run);
             if (run[0] != 'g')
                 add(run.substr(0, length), where);
             else
-                for_each_part("i m a f d zicsr zifencei", ' ', [&](std::string_view name) { add(name, where); });
+                insert_missing(groups::g, where), check_conflicts(where);
         }
     });
 }
@@ -110,21 +84,25 @@ void Architecture::add(std::string_view text, Span where) {
     if (after_major != end)
         std::from_chars(after_major + 1, end, extension.minor);
     insert(std::move(extension), start != text.size(), where);
-    if ((features_ & in_x) && (features_ & feature("f")))
+    check_conflicts(where);
+}
+
+void Architecture::check_conflicts(Span where) const {
+    if (features_.has_any(groups::in_x) && features_.has_any(feature::f))
         fail(where, "`zfinx` cannot be combined with `f`, `d`, `q` or `zfh`");
-    if (has("e") && has("i"))
+    if (features_.has_all(feature::e | feature::i))
         fail(where, "the bases `i` and `e` cannot be combined");
 }
 
 void Architecture::insert(Extension extension, bool has_version, Span where) {
-    const KnownExtension* known = known_table.find(extension.name);
     // A vendor's extension is only recorded, for use with `.insn`.
-    if (!known && !(has_version && extension.name.size() > 1 && extension.name[0] == 'x'))
-        throw Error{where, fmt::format("unknown extension `{}`", extension.name), known_table.suggest(extension.name)};
+    bool is_vendors = has_version && extension.name.size() > 1 && extension.name[0] == 'x';
+    const isa::FeatureRow* known = is_vendors ? feature_table.find("extension", extension.name)
+                                              : &feature_table.require("extension", extension.name, where);
     if (!known && extensions_.size() >= max_extensions && !has(extension.name))
         fail(where, "an architecture can have at most {} extensions", max_extensions);
     if (!has_version) {
-        unsigned version = known->versions[known->versions[1] ? size_t(edition_) : 0];
+        unsigned version = version_of(feature_details[feature_table.index_of(*known)], edition_);
         extension.major = version / 10;
         extension.minor = version % 10;
     }
@@ -133,26 +111,27 @@ void Architecture::insert(Extension extension, bool has_version, Span where) {
     });
     // Before version 2.1, the base had these two in it.
     bool old_base = extension.name == "i" && std::pair(extension.major, extension.minor) < std::pair(2u, 1u);
-    features_ |= feature(extension.name);
+    features_ |= known ? known->own : FeatureSet();
     if (place == extensions_.end() || place->name != extension.name)
         extensions_.insert(place, std::move(extension));
     else if (has_version)
         *place = std::move(extension);
-    std::string_view implied = old_base ? "zicsr zifencei" : known ? known->implies : "";
-    for_each_part(implied, ' ', [&](std::string_view name) {
-        if (!has(name))
-            insert({std::string(name)}, false, where);
-    });
+    insert_missing(old_base ? feature::zicsr | feature::zifencei : known ? known->all : FeatureSet(), where);
+}
+
+void Architecture::insert_missing(const FeatureSet& wanted, Span where) {
+    while (!features_.has_all(wanted))
+        insert({std::string(feature_table.first_of(wanted - features_).name)}, false, where);
 }
 
 void Architecture::remove(std::string_view name, Span where) {
     if (name == "i" || name == "e")
         fail(where, "the base `{}` cannot be removed", name);
-    if (!known_table.find(name) && !has(name))
-        throw Error{where, fmt::format("unknown extension `{}`", name), known_table.suggest(name)};
+    if (!has(name))
+        feature_table.require("extension", name, where);
     std::vector<Extension> kept = std::move(extensions_);
     extensions_.clear();
-    features_ &= rv32 | rv64;
+    features_ &= feature::rv32 | feature::rv64;
     for (Extension& extension : kept)
         if (extension.name != name)
             insert(std::move(extension), true, where);
@@ -169,9 +148,10 @@ std::string Architecture::text() const {
     return text;
 }
 
-std::string_view extension_for(Features missing) {
-    std::string_view name = feature_names[std::countr_zero(missing)];
-    return name.starts_with("zve") ? "v" : name == "zmmul" ? "m" : name;
+std::string_view extension_for(const FeatureSet& missing) {
+    const isa::FeatureRow& first = feature_table.first_of(missing);
+    std::string_view usual = feature_details[feature_table.index_of(first)].usual;
+    return usual.empty() ? first.name : usual;
 }
 
 } // namespace tenon::riscv

@@ -22,8 +22,8 @@ public:
     /// Does nothing to an extension that another one implies.
     void remove(std::string_view name, Span where);
 
-    Features features() const { return features_; }
-    bool is_64() const { return features_ & rv64; }
+    FeatureSet features() const { return features_; }
+    bool is_64() const { return features_.has_any(feature::rv64); }
     bool has(std::string_view name) const;
     /// In canonical order and with versions, as the ELF attribute has it.
     std::string text() const;
@@ -35,13 +35,15 @@ private:
     };
 
     void insert(Extension extension, bool has_version, Span where);
+    void insert_missing(const FeatureSet& wanted, Span where);
+    void check_conflicts(Span where) const;
 
     std::vector<Extension> extensions_;
-    Features features_ = 0;
+    FeatureSet features_;
     Edition edition_ = Edition::v2_2;
 };
 
-/// The extension to ask for, to get the one feature in `missing`. It is the usual one, rather than the smallest.
-std::string_view extension_for(Features missing);
+/// The extension to ask for, to get the first feature in `missing`. It is the usual one, rather than the smallest.
+std::string_view extension_for(const FeatureSet& missing);
 
 } // namespace tenon::riscv

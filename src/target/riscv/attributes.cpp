@@ -11,19 +11,19 @@ namespace {
 struct Abi {
     std::string_view name;
     uint32_t flags;
-    Features needs;
+    FeatureSet needs;
 };
 constexpr Abi abis[] = {
-    {"ilp32", EF_RISCV_FLOAT_ABI_SOFT, rv32},
-    {"ilp32e", EF_RISCV_RVE, rv32},
-    {"ilp32f", EF_RISCV_FLOAT_ABI_SINGLE, rv32 | feature("f")},
-    {"ilp32d", EF_RISCV_FLOAT_ABI_DOUBLE, rv32 | feature("d")},
-    {"ilp32q", EF_RISCV_FLOAT_ABI_QUAD, rv32 | feature("q")},
-    {"lp64", EF_RISCV_FLOAT_ABI_SOFT, rv64},
-    {"lp64e", EF_RISCV_RVE, rv64},
-    {"lp64f", EF_RISCV_FLOAT_ABI_SINGLE, rv64 | feature("f")},
-    {"lp64d", EF_RISCV_FLOAT_ABI_DOUBLE, rv64 | feature("d")},
-    {"lp64q", EF_RISCV_FLOAT_ABI_QUAD, rv64 | feature("q")},
+    {"ilp32", EF_RISCV_FLOAT_ABI_SOFT, feature::rv32},
+    {"ilp32e", EF_RISCV_RVE, feature::rv32},
+    {"ilp32f", EF_RISCV_FLOAT_ABI_SINGLE, feature::rv32 | feature::f},
+    {"ilp32d", EF_RISCV_FLOAT_ABI_DOUBLE, feature::rv32 | feature::d},
+    {"ilp32q", EF_RISCV_FLOAT_ABI_QUAD, feature::rv32 | feature::q},
+    {"lp64", EF_RISCV_FLOAT_ABI_SOFT, feature::rv64},
+    {"lp64e", EF_RISCV_RVE, feature::rv64},
+    {"lp64f", EF_RISCV_FLOAT_ABI_SINGLE, feature::rv64 | feature::f},
+    {"lp64d", EF_RISCV_FLOAT_ABI_DOUBLE, feature::rv64 | feature::d},
+    {"lp64q", EF_RISCV_FLOAT_ABI_QUAD, feature::rv64 | feature::q},
 };
 constexpr NameTable abi_choices(abis);
 
@@ -97,15 +97,15 @@ void RiscvEncoder::set_file_architecture(std::string_view text, Span where) {
     base_features_ = declared_;
     if (!follows_gnu_as())
         return check_word_size();
-    Target target = declared_ & rv64 ? Target::riscv64 : Target::riscv32;
+    Target target = declared_.has_any(feature::rv64) ? Target::riscv64 : Target::riscv32;
     as->set_object_target(target);
     traits.relocations = &riscv::relocation_table(target);
 }
 
 void RiscvEncoder::check_abi() {
     if (const Abi* abi = abi_choices.find(abi_)) {
-        Features missing = abi->needs & ~base_features_;
-        if (missing || (base_features_ & embedded && abi->flags != EF_RISCV_RVE))
+        FeatureSet missing = abi->needs - base_features_;
+        if (missing || (base_features_.has_any(feature::e) && abi->flags != EF_RISCV_RVE))
             as->diagnostics.error(
                 {architecture_location_, fmt::format("the ABI `{}` does not suit the architecture", abi_),
                  missing ? fmt::format("it needs `{}`", extension_for(missing)) : "the base `e` needs `-mabi=ilp32e`"});
@@ -115,10 +115,10 @@ void RiscvEncoder::check_abi() {
 uint32_t RiscvEncoder::elf_flags() const {
     if (const Abi* abi = abi_choices.find(abi_))
         return sticky_flags_ | abi->flags;
-    return sticky_flags_ | (base_features_ & embedded       ? EF_RISCV_RVE
-                            : base_features_ & feature("q") ? EF_RISCV_FLOAT_ABI_QUAD
-                            : base_features_ & feature("d") ? EF_RISCV_FLOAT_ABI_DOUBLE
-                                                            : EF_RISCV_FLOAT_ABI_SOFT);
+    return sticky_flags_ | (base_features_.has_any(feature::e)   ? EF_RISCV_RVE
+                            : base_features_.has_any(feature::q) ? EF_RISCV_FLOAT_ABI_QUAD
+                            : base_features_.has_any(feature::d) ? EF_RISCV_FLOAT_ABI_DOUBLE
+                                                                 : EF_RISCV_FLOAT_ABI_SOFT);
 }
 
 void RiscvEncoder::on_layout_done() {

@@ -54,7 +54,7 @@ RiscvEncoder::RiscvEncoder(Assembler& assembler)
     }
     options_changed();
     base_features_ = declared_;
-    text_alignment_ = declared_ & rvc ? 2 : 4;
+    text_alignment_ = declared_.has_any(feature::c) ? 2 : 4;
 }
 
 void RiscvEncoder::read_machine_flag(std::string_view flag, std::string_view& architecture) {
@@ -92,13 +92,15 @@ void RiscvEncoder::check_word_size() const {
 
 void RiscvEncoder::options_changed() {
     const Architecture& architecture = options_.architecture;
-    follows_compressed_code_ |= declared_ & ~architecture.features() & rvc && as->has_instructions();
-    declared_ = architecture.features() | (options_.pic ? pic : 0);
-    if (declared_ & rvc && line.options().preferences.compress)
-        declared_ |= compress;
-    Features conflicting = declared_ & in_x ? ~Features{0} : in_x;
-    usable_ = declared_ | (options_.open_ended ? ~(settings | embedded | rvc | conflicting) : 0);
-    sticky_flags_ |= (declared_ & rvc ? EF_RISCV_RVC : 0) | (architecture.has("ztso") ? EF_RISCV_TSO : 0);
+    follows_compressed_code_ |= (declared_ - architecture.features()).has_any(feature::c) && as->has_instructions();
+    declared_ = architecture.features() | feature::pic.when(options_.pic);
+    if (declared_.has_any(feature::c) && line.options().preferences.compress)
+        declared_ |= feature::compress;
+    FeatureSet conflicting = declared_.has_any(groups::in_x) ? every_feature : groups::in_x;
+    usable_ = declared_ |
+              (every_feature - (groups::settings | feature::e | feature::c | conflicting)).when(options_.open_ended);
+    sticky_flags_ |=
+        (declared_.has_any(feature::c) ? EF_RISCV_RVC : 0) | (declared_.has_any(feature::ztso) ? EF_RISCV_TSO : 0);
 
     // The mapping symbol tells a disassembler which extensions are in force.
     auto& [symbol, known] = *modes_.try_emplace("$x" + architecture.text()).first;
@@ -106,8 +108,8 @@ void RiscvEncoder::options_changed() {
     mode = &known;
 }
 
-void RiscvEncoder::declare(Features needs) {
-    for (Features missing = needs & ~declared_; missing; missing &= missing - 1)
+void RiscvEncoder::declare(const FeatureSet& needs) {
+    for (FeatureSet missing = needs - declared_; missing; missing -= options_.architecture.features())
         options_.architecture.add(extension_for(missing), {});
     options_changed();
     as->begin_instruction();
@@ -189,7 +191,8 @@ void RiscvEncoder::option_arch(Scanner& operands) {
 void RiscvEncoder::on_end_of_source() {
     // Elsewhere the architecture grows with each instruction that is used, which must not change the ABI.
     if (follows_gnu_as())
-        base_features_ = (declared_ & ~(rv32 | rv64)) | (as->address_size() == 8 ? rv64 : rv32);
+        base_features_ =
+            (declared_ - (feature::rv32 | feature::rv64)) | (as->address_size() == 8 ? feature::rv64 : feature::rv32);
     else
         check_word_size();
     check_abi();

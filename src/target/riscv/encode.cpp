@@ -13,38 +13,38 @@ constexpr bool is_store(uint32_t word) { return (word & 0x7b) == 0x23; }
 } // namespace
 
 void RiscvEncoder::encode(const Instruction& instruction) const {
-    if (instruction.mnemonic >= mnemonic_count) [[unlikely]]
+    if (instruction.mnemonic >= Isa::mnemonic_count) [[unlikely]]
         fail(instruction.location, "{} is not a RISC-V mnemonic", instruction.mnemonic);
-    lay_down(choose(mnemonics[instruction.mnemonic], instruction), instruction);
+    lay_down(choose(instruction), instruction);
 }
 
-Match RiscvEncoder::choose(const MnemonicRow& row, const Instruction& instruction) const {
+Match RiscvEncoder::choose(const Instruction& instruction) const {
     // What the architecture names comes first: `sext.b` must not bring in an extension that it can do without.
-    MatchContext context{declared_, has_origin()};
-    Match found = match(row, instruction, context);
+    Context context{{declared_}, has_origin()};
+    Match found = match(instruction, context);
     if (!found.form) [[unlikely]] {
         context.features = usable_;
-        found = match(row, instruction, context);
+        found = match(instruction, context);
         if (!found.form)
-            explain_mismatch(row, instruction, context);
+            explain_mismatch(instruction, context);
     }
     return found;
 }
 
 void RiscvEncoder::lay_down(const Match& match, const Instruction& instruction) const {
-    if (match.form->needs & ~declared_) [[unlikely]]
-        edit(this).declare(match.form->needs);
-    if (match.form->expansion != Expansion::none)
+    if (options_.open_ended && !declared_.has_all(Isa::needs[match.form->needs])) [[unlikely]]
+        edit(this).declare(Isa::needs[match.form->needs]);
+    if (match.form->details.expansion != Expansion::none)
         expand(match, instruction);
-    else if (match.fixup)
-        put_with_fixup(match.word, match.fixup, match.pending->value, match.pending->location);
+    else if (match.relocation)
+        put_with_fixup(match.word, match.relocation, match.pending->value, match.pending->location);
     else
         put(match.word);
 }
 
 void RiscvEncoder::expand(const Match& match, const Instruction& instruction) const {
     const Operand* operands = instruction.operands;
-    switch (match.form->expansion) {
+    switch (match.form->details.expansion) {
     case Expansion::none: break;
     case Expansion::branch: return put_branch(match.word, false, *match.pending);
     case Expansion::jump: return put_branch(match.word, true, *match.pending);
@@ -56,13 +56,14 @@ void RiscvEncoder::expand(const Match& match, const Instruction& instruction) co
     case Expansion::not_less: return put_not_less(match.word, instruction);
     case Expansion::load_constant: {
         int64_t number = operands[1].value.constant;
-        return put_constant(operands[0].reg, usable_ & rv32 ? as_word(number, operands[1].location) : number);
+        return put_constant(operands[0].reg,
+                            usable_.has_any(feature::rv32) ? as_word(number, operands[1].location) : number);
     }
     case Expansion::sign_extend:
     case Expansion::zero_extend: {
-        Operand count = immediate_operand((usable_ & rv64 ? 64 : 32) - int(match.word >> 20));
+        Operand count = immediate_operand((usable_.has_any(feature::rv64) ? 64 : 32) - int(match.word >> 20));
         put(Mnemonic::slli, {operands[0], operands[1], count});
-        return put(match.form->expansion == Expansion::sign_extend ? Mnemonic::srai : Mnemonic::srli,
+        return put(match.form->details.expansion == Expansion::sign_extend ? Mnemonic::srai : Mnemonic::srli,
                    {operands[0], operands[0], count});
     }
     }
@@ -114,7 +115,7 @@ void RiscvEncoder::put_constant(Register destination, int64_t number) const {
     if (high)
         put(Mnemonic::lui, {result, immediate_operand(int64_t(bits(high, 12, 20)))});
     if (low || !high || destination == zero)
-        put(usable_ & rv64 ? Mnemonic::addiw : Mnemonic::addi,
+        put(usable_.has_any(feature::rv64) ? Mnemonic::addiw : Mnemonic::addi,
             {result, high ? result : register_operand(zero), immediate_operand(low)});
 }
 
@@ -144,8 +145,8 @@ void RiscvEncoder::emit_exit(SymbolId exit) {
     constexpr int exit_call = 93;
     if (exit)
         return as->instruction(make_instruction(Mnemonic::call, {immediate_operand(as->use(exit))}));
-    as->instruction(
-        make_instruction(Mnemonic::li, {register_operand(usable_ & embedded ? t0 : a7), immediate_operand(exit_call)}));
+    as->instruction(make_instruction(
+        Mnemonic::li, {register_operand(usable_.has_any(feature::e) ? t0 : a7), immediate_operand(exit_call)}));
     as->instruction(make_instruction(Mnemonic::ecall, {}));
 }
 

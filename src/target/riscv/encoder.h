@@ -7,7 +7,7 @@
 
 #include "assembler/assembler.h"
 #include "target/riscv/architecture.h"
-#include "target/riscv/match.h"
+#include "target/riscv/forms.h"
 #include "target/riscv/relocations.h"
 
 #include <map>
@@ -84,15 +84,15 @@ private:
     enum PaddingStyle : uint8_t { pad_with_nops, pad_with_zeros };
 
     // operands.cpp
-    void parse_operands(Scanner& text, const MnemonicRow& row, Instruction& instruction) const;
-    void parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const;
-    bool parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const;
+    void parse_operands(Scanner& text, const isa::MnemonicRow& row, Instruction& instruction) const;
+    void parse_operand(Scanner& text, const uint32_t (&syntax)[2], Operand& operand) const;
+    bool parse_name(Scanner& text, const uint32_t (&syntax)[2], Operand& operand) const;
     Value parse_value(Scanner& text) const;
     bool names_a_symbol(std::string_view name) const;
     bool brackets_a_symbol(Scanner text) const;
 
     // encode.cpp
-    Match choose(const MnemonicRow& row, const Instruction& instruction) const;
+    Match choose(const Instruction& instruction) const;
     void lay_down(const Match& match, const Instruction& instruction) const;
     void expand(const Match& match, const Instruction& instruction) const;
     void put(uint32_t word) const { line.put(word, size_of_word(word)); }
@@ -123,7 +123,7 @@ private:
     void set_architecture(std::string_view text, Span where);
     void check_word_size() const;
     void options_changed();
-    void declare(Features needs);
+    void declare(const FeatureSet& needs);
     void option_directive(Scanner& operands);
     void option_arch(Scanner& operands);
 
@@ -142,7 +142,7 @@ private:
     bool has_origin() const { return line.options().passes && line.has_origin(); }
 
     /// What instructions may use, and the part of it that the architecture names.
-    Features usable_ = 0, declared_ = 0;
+    FeatureSet usable_, declared_;
     const bool linker_relaxes_;
     Options options_;
     std::vector<Options> pushed_;
@@ -153,7 +153,7 @@ private:
     /// Empty to follow `base_features_`.
     std::string_view abi_;
     /// The architecture of the whole file.
-    Features base_features_ = 0;
+    FeatureSet base_features_;
     Location architecture_location_ = nullptr;
     /// The bits of e_flags that stay once any part of the source has needed them.
     uint32_t sticky_flags_ = 0;

@@ -137,7 +137,7 @@ bool RiscvEncoder::resolve_relative(const Fixup& fixup) const {
         }
     } else if (has_origin()) {
         distance = wrapping_subtract(distance, *as->origin());
-        if (usable_ & rv32)
+        if (usable_.has_any(feature::rv32))
             distance = sign_extend(distance, 32);
     } else {
         return false;

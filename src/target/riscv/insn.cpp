@@ -28,7 +28,6 @@ constexpr InsnFormat insn_formats[] = {
 };
 // clang-format on
 constexpr NameTable insn_format_table(insn_formats);
-constexpr NameTable opcode_table(opcodes);
 
 constexpr unsigned longest_instruction = 22;
 
@@ -55,11 +54,11 @@ void RiscvEncoder::insn_directive(Scanner& operands) const {
 
     Location where = operands.location();
     name = ahead.name();
-    const Opcode* named = opcode_table.find(name);
+    const isa::Keyword* named = keywords::opcode.find(name);
     bool is_named = named && named->name == name && ahead.peek() == ',';
     if (is_named)
         operands = ahead;
-    int64_t opcode = is_named ? named->bits : line.read_constant(operands);
+    int64_t opcode = is_named ? named->number : line.read_constant(operands);
     if (format->name[0] == 'c')
         check_range(where, "the opcode of a compressed instruction", opcode, 0, 2);
     else if (!fits_unsigned(opcode, 7) || size_of_word(opcode) != 4)
@@ -74,12 +73,12 @@ void RiscvEncoder::insn_directive(Scanner& operands) const {
         }
     operands.expect(',');
 
-    const MnemonicRow& row = *find_mnemonic(format->row);
-    Instruction instruction{.location = line.statement()};
+    const isa::MnemonicRow& row = *Isa::find_mnemonic(format->row);
+    Instruction instruction{.mnemonic = uint16_t(&row - Isa::mnemonics), .location = line.statement()};
     parse_operands(operands, row, instruction);
     if (instruction.operand_count == 4 && word >> 27)
         fail(where, "with three source registers, this field must be between 0 and 3");
-    Match found = choose(row, instruction);
+    Match found = choose(instruction);
     found.word |= word;
     as->begin_instruction();
     lay_down(found, instruction);

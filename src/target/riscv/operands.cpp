@@ -50,26 +50,26 @@ unsigned read_vector_type(Scanner& text) {
 
 bool RiscvEncoder::parse(Scanner& text, Instruction& instruction) const {
     std::string_view name = text.name();
-    const MnemonicRow* row = find_mnemonic(name);
-    if (!row || row - mnemonics >= mnemonic_count) [[unlikely]] {
+    const isa::MnemonicRow* row = Isa::find_mnemonic(name);
+    if (!row || row - Isa::mnemonics >= Isa::mnemonic_count) [[unlikely]] {
         if (name.empty())
             text.fail_expected("an instruction");
-        throw Error{name, fmt::format("unknown instruction `{}`", name), suggest_mnemonic(name)};
+        throw Error{name, fmt::format("unknown instruction `{}`", name), Isa::suggest_mnemonic(name)};
     }
-    instruction.mnemonic = uint16_t(row - mnemonics);
+    instruction.mnemonic = uint16_t(row - Isa::mnemonics);
     instruction.location = name.data();
     parse_operands(text, *row, instruction);
     return true;
 }
 
-void RiscvEncoder::parse_operands(Scanner& text, const MnemonicRow& row, Instruction& instruction) const {
+void RiscvEncoder::parse_operands(Scanner& text, const isa::MnemonicRow& row, Instruction& instruction) const {
     if (text.done())
         return;
     unsigned count = 0;
     do {
-        if (count == max_form_operands) [[unlikely]]
+        if (count == Instruction::max_operands) [[unlikely]]
             fail(text.location(), "too many operands");
-        parse_operand(text, row.syntax[count], instruction.operands[count]);
+        parse_operand(text, Isa::hints[row.hints].syntax[count], instruction.operands[count]);
         ++count;
     } while (text.accept(','));
     instruction.operand_count = uint8_t(count);
@@ -77,7 +77,7 @@ void RiscvEncoder::parse_operands(Scanner& text, const MnemonicRow& row, Instruc
         text.fail_expected("`,` or the end of the instruction");
 }
 
-inline void RiscvEncoder::parse_operand(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const {
+inline void RiscvEncoder::parse_operand(Scanner& text, const uint32_t (&syntax)[2], Operand& operand) const {
     char first = text.peek();
     operand.location = text.at;
     if (Register reg = short_register(text.at)) {
@@ -120,7 +120,7 @@ bool RiscvEncoder::brackets_a_symbol(Scanner text) const {
 }
 
 // Takes an operand that is just a register or a keyword.
-inline bool RiscvEncoder::parse_name(Scanner& text, const uint8_t (&syntax)[2], Operand& operand) const {
+inline bool RiscvEncoder::parse_name(Scanner& text, const uint32_t (&syntax)[2], Operand& operand) const {
     Scanner ahead = text;
     std::string_view name = ahead.name();
     bool last = ahead.done();
@@ -187,8 +187,8 @@ inline Value RiscvEncoder::parse_value(Scanner& text) const {
 }
 
 bool RiscvEncoder::is_mnemonic(std::string_view word) const {
-    const MnemonicRow* row = find_mnemonic(word);
-    return row && row - mnemonics < mnemonic_count;
+    const isa::MnemonicRow* row = Isa::find_mnemonic(word);
+    return row && row - Isa::mnemonics < Isa::mnemonic_count;
 }
 
 Register RiscvEncoder::find_register(std::string_view name) const { return register_named(name); }

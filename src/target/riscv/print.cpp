@@ -29,12 +29,13 @@ void print_operand(const Operand& operand, PrintContext& context) {
 } // namespace
 
 void RiscvEncoder::print(const Instruction& instruction, PrintContext& context) {
-    if (instruction.mnemonic >= mnemonic_count)
+    if (instruction.mnemonic >= Isa::mnemonic_count)
         fail(instruction.location, "{} is not a RISC-V mnemonic", instruction.mnemonic);
-    const MnemonicRow& row = mnemonics[instruction.mnemonic];
-    const Match found = choose(row, instruction);
-    for (Features missing = found.form->needs & ~declared_; missing; missing &= missing - 1)
-        append(context.out, ".option arch, +{}; ", extension_for(missing & -missing));
+    const isa::MnemonicRow& row = Isa::mnemonics[instruction.mnemonic];
+    const Match found = choose(instruction);
+    for (FeatureSet missing = Isa::needs[found.form->needs] - declared_; missing;
+         missing -= feature_table.first_of(missing).own)
+        append(context.out, ".option arch, +{}; ", extension_for(missing));
     // GNU as has no way to allow `c.` mnemonics without compressing all the others too.
     bool lone_compressed = !line.options().preferences.compress && size_of_word(found.word) == 2;
     if (lone_compressed)
@@ -53,7 +54,7 @@ std::string RiscvEncoder::print_preamble(bool /*intel_syntax*/) {
     for (const std::string& flag : line.options().machine_flags)
         if (flag.starts_with("-march="))
             text = fmt::format(".option arch, {}\n", flag.substr(flag.find('=') + 1));
-    if (!(declared_ & compress))
+    if (!(declared_.has_any(feature::compress)))
         text += ".option norvc\n";
     if (!options_.relax)
         text += ".option norelax\n";

@@ -1,5 +1,6 @@
 #include "target/riscv/relocations.h"
 
+#include "target/riscv/forms.h"
 #include "target/targets.h"
 
 namespace tenon::riscv {
@@ -43,14 +44,9 @@ int64_t extract_uleb(const uint8_t* place) {
     return int64_t(value);
 }
 
-constexpr Field i_type{4, {{{0, 12, 20}}}};
-constexpr Field s_type{4, {{{0, 5, 7}, {5, 7, 25}}}};
-constexpr Field u_type{4, {{{0, 20, 12}}}};
-constexpr Field b_type{4, {{{1, 4, 8}, {5, 6, 25}, {11, 1, 7}, {12, 1, 31}}}};
-constexpr Field j_type{4, {{{1, 10, 21}, {11, 1, 20}, {12, 8, 12}, {20, 1, 31}}}};
-constexpr Field cb_type{2, {{{1, 2, 3}, {3, 2, 10}, {5, 1, 2}, {6, 2, 5}, {8, 1, 12}}}};
-constexpr Field cj_type{2,
-                        {{{1, 3, 3}, {4, 1, 11}, {5, 1, 2}, {6, 1, 7}, {7, 1, 6}, {8, 2, 9}, {10, 1, 8}, {11, 1, 12}}}};
+constexpr Field i_type{4, field::simm12.runs}, s_type{4, field::store12.runs}, u_type{4, field::upper20.runs};
+constexpr Field b_type{4, field::branch.runs}, j_type{4, field::jump.runs};
+constexpr Field cb_type{2, field::cbranch.runs}, cj_type{2, field::cjump.runs};
 constexpr Field six_bits{1, {{{0, 6, 0}}}};
 constexpr Field upper20{4, {}, insert_upper}, call_pair{8, {}, insert_call}, upper6{2, {}, insert_compressed_upper};
 constexpr Field uleb{1, {}, insert_uleb, extract_uleb};

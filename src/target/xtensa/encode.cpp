@@ -29,30 +29,30 @@ constexpr bool ends_flow(Mnemonic mnemonic) {
 } // namespace
 
 const Form& XtensaEncoder::checked_form(const Instruction& instruction) const {
-    if (instruction.mnemonic >= form_count) [[unlikely]]
+    if (instruction.mnemonic >= Isa::mnemonic_count) [[unlikely]]
         fail(instruction.location, "{} is not an Xtensa mnemonic", instruction.mnemonic);
-    const Form& form = forms[instruction.mnemonic];
-    if (instruction.operand_count != form.operand_count) [[unlikely]]
-        fail(instruction.location, "`{}` takes {} operands, not {}", form.name, form.operand_count,
+    const Form& form = form_of(Mnemonic(instruction.mnemonic));
+    if (instruction.operand_count != form.use_count) [[unlikely]]
+        fail(instruction.location, "`{}` takes {} operands, not {}", name_of(form), form.use_count,
              instruction.operand_count);
-    if (form.needs != Option::none)
-        check_option(form.needs, form.name, instruction.location);
+    if (form.needs)
+        check_needs(form.needs, name_of(form), instruction.location);
     return form;
 }
 
 inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& instruction, bool transform) const {
     Numbers numbers = {};
-    for (unsigned i = 0; i < form.operand_count; ++i) {
+    for (unsigned i = 0; i < form.use_count; ++i) {
         const Operand& operand = instruction.operands[i];
-        Role role = form.operand(i).role;
-        if (role <= Role::m_register) {
-            if (operand.kind != OperandKind::reg || operand.reg.bank != uint8_t(role) || operand.reg.number > 15)
+        Role role = role_of(form, i);
+        if (form.class_at(i) != number_class) {
+            if (Isa::class_of(operand) != form.class_at(i) || operand.reg.number > 15)
                 explain_register(form, i, operand.location);
             numbers[i] = operand.reg.number;
             continue;
         }
         if (operand.kind != OperandKind::immediate) [[unlikely]]
-            fail(operand.location, "operand {} of `{}` must be a {}", i + 1, form.name,
+            fail(operand.location, "operand {} of `{}` must be a {}", i + 1, name_of(form),
                  role == Role::label ? "label" : "number");
         if (role == Role::label)
             continue;
@@ -78,17 +78,17 @@ void XtensaEncoder::encode(const Instruction& instruction) const {
              numbers[2]);
 
     if (!transform || !transformed(instruction, numbers)) {
-        std::optional<uint32_t> word = pack(form, numbers);
-        if (!word) [[unlikely]]
-            explain_misfit(form, instruction, numbers, transform);
-        unsigned last = mnemonic == Mnemonic::j_l || !form.operand_count ? 0 : form.operand_count - 1;
+        auto [word, misfit] = pack(form, numbers);
+        if (misfit) [[unlikely]]
+            explain_misfit(form, *misfit, numbers[*misfit], instruction.operands[*misfit].location, transform);
+        unsigned last = mnemonic == Mnemonic::j_l || !form.use_count ? 0 : form.use_count - 1;
         const Operand& target = instruction.operands[last];
-        if (!form.operand_count || form.operand(last).role != Role::label)
-            put(*word);
+        if (!form.use_count || role_of(form, last) != Role::label)
+            put(word);
         else if (transform)
-            put_transformed_jump(instruction, *word, target);
+            put_transformed_jump(instruction, word, target);
         else
-            put_relative(*word, target.value, target.location);
+            put_relative(word, target.value, target.location);
     }
     state = ends_flow(mnemonic) ? state | unreachable : state & ~unreachable;
 }

@@ -20,8 +20,6 @@ enum class Variable : uint8_t { branch, loop, long_jump, pool, padding };
 /// By Modifier.
 inline constexpr std::string_view suffix_names[] = {"", "plt", "pcrel", "tpoff", "dtpoff", "tlsfunc", "tlsarg"};
 
-inline const Form& form_of(Mnemonic mnemonic) { return forms[size_t(mnemonic)]; }
-
 class XtensaEncoder final : public Encoder {
 public:
     explicit XtensaEncoder(Assembler& assembler);
@@ -89,13 +87,13 @@ private:
     // operands.cpp
     void parse_operand(Scanner& text, const Form& form, unsigned index, Operand& operand) const;
     Operand special_operand(const Form& form, std::string_view name) const;
-    void check_option(Option option, std::string_view name, Span where) const;
+    void check_needs(uint16_t needs, std::string_view name, Span where) const;
 
     // encode.cpp
     const Form& checked_form(const Instruction& instruction) const;
     Numbers numbers_of(const Form& form, const Instruction& instruction, bool transform) const;
     void put(uint32_t word) const { line.put(word, size_of_word(word)); }
-    void put(Mnemonic mnemonic, const Numbers& numbers) const { put(*pack(form_of(mnemonic), numbers)); }
+    void put(Mnemonic mnemonic, const Numbers& numbers) const { put(pack(form_of(mnemonic), numbers).word); }
     void put_relative(uint32_t word, Value target, Location location) const;
 
     // transform.cpp
@@ -145,7 +143,7 @@ private:
 
 // explain.cpp
 [[noreturn, gnu::cold]] void explain_register(const Form& form, unsigned index, Location where);
-[[noreturn, gnu::cold]] void explain_misfit(const Form& form, const Instruction& instruction, const Numbers& numbers,
+[[noreturn, gnu::cold]] void explain_misfit(const Form& form, unsigned index, int64_t number, Location where,
                                             bool transform);
 
 } // namespace tenon::xtensa

@@ -68,19 +68,19 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
         return as->relocate(fixup);
 
     uint8_t* place = as->place_of(fixup);
-    const RelativeField& field = *relative_field(place);
+    const isa::Field& field = *relative_field(place);
     int64_t target = wrapping_add(value.constant, value.plus ? as->offset_of(symbol) : 0);
     int64_t distance = wrapping_subtract(target, fixup.offset + (value.plus ? 0 : *section().origin));
     bool is_load = (place[0] & 0xf) == 1;
-    if (field.counts_words && target & 3)
+    if (counts_words(field) && target & 3)
         throw Error{fixup.location, fmt::format("{} must be at a multiple of 4", is_load ? "a literal" : "a function"),
                     "put `.align 4` before its label"};
-    if (distance < field.reach.low || distance > field.reach.high)
+    if (distance < field.low || distance > field.high)
         throw Error{fixup.location,
                     fmt::format("the target is {} bytes away, and this instruction reaches from {} to {}", distance,
-                                field.reach.low, field.reach.high),
+                                field.low, field.high),
                     is_load                  ? "a literal must come before its `l32r`; `.literal` sees to that"
-                    : field.counts_words     ? "`--longcalls` lets a call reach anywhere"
+                    : counts_words(field)    ? "`--longcalls` lets a call reach anywhere"
                     : (place[0] & 0x3f) == 6 ? "`j.l target, register` reaches anywhere"
                                              : "with transformations on, a far branch goes around a jump"};
 
@@ -92,7 +92,7 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
         as->apply(fixup, distance);
     if (relocated)
         as->relocate(fixup);
-    else if (field.counts_words)
+    else if (counts_words(field))
         section().alignment = std::max<uint64_t>(section().alignment, 4);
 }
 

@@ -1,47 +1,65 @@
+// The generated tables, and the operands that are more than their fields.
 #include "target/xtensa/forms.h"
 
-#include "support/name_table.h"
+#include "target/targets.h"
+#include "target/xtensa/relocations.h"
 
-#include <algorithm>
+#include "xtensa/tables.inc"
 
 namespace tenon::xtensa {
-
-#include "xtensa/forms.inc"
-
 namespace {
-constexpr NameTable form_table(forms);
+
+static_assert(std::size(Tables::forms) == Tables::mnemonic_count + 2, "each mnemonic has one form");
+
+std::span<const int32_t, 16> common_constants(const Slot& slot) {
+    static constexpr int32_t with_sign[] = {-1, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256};
+    static constexpr int32_t without[] = {32768, 65536, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256};
+    return slot.number.low < 0 ? with_sign : without;
 }
 
-const Form* find_form(std::string_view name) { return form_table.find(name); }
-std::string suggest_mnemonic(std::string_view name) { return form_table.suggest(name); }
+} // namespace
 
-std::optional<uint32_t> pack(const OperandType& type, int64_t number) {
-    if (number < type.low || number > type.high || number & (type.step - 1))
-        return std::nullopt;
-    if (type.role == Role::small_step) {
-        if (number == 0)
-            return std::nullopt;
-        number = std::max<int64_t>(number, 0);
-    } else if (type.role == Role::b4const || type.role == Role::b4constu) {
-        const auto& values = type.role == Role::b4const ? b4const_values : b4constu_values;
-        number = std::find(std::begin(values), std::end(values), number) - values;
-        if (number == std::ssize(values))
-            return std::nullopt;
-    }
-    auto stored = uint32_t(type.role == Role::negated ? type.bias - number : number - type.bias);
-    auto placed = [&](BitRun run) { return (stored >> run.from & ((1u << run.width) - 1)) << run.to; };
-    return placed(type.runs[0]) | placed(type.runs[1]);
+isa::Misfit pack_small_step(const Packing& packing) {
+    int64_t step = packing.operand.value.constant;
+    return packing.slot.number.fits(step) ? packing.put(std::max<int64_t>(step, 0)) : isa::Misfit::value;
+}
+void unpack_small_step(const Unpacking& unpacking) {
+    unpacking.operand.value = unpacking.stored() ? int64_t(unpacking.stored()) : -1;
 }
 
-std::optional<uint32_t> pack(const Form& form, const Numbers& numbers) {
-    uint32_t word = form.bits;
-    for (unsigned i = 0; i < form.operand_count; ++i) {
-        std::optional<uint32_t> field = pack(form.operand(i), numbers[i]);
-        if (!field)
-            return std::nullopt;
-        word |= *field;
-    }
-    return word;
+isa::Misfit pack_common(const Packing& packing) {
+    auto constants = common_constants(packing.slot);
+    auto found = std::ranges::find(constants, packing.operand.value.constant);
+    return found == constants.end() ? isa::Misfit::value : packing.put(found - constants.begin());
+}
+void unpack_common(const Unpacking& unpacking) {
+    unpacking.operand.value = common_constants(unpacking.slot)[unpacking.stored()];
+}
+
+isa::Misfit pack_label(const Packing& packing) { return packing.put_pending(packing.slot.relocation); }
+void unpack_label(const Unpacking& unpacking) { unpacking.operand.value = unpacking.relocated(); }
+
+const RelocationTable& Isa::relocations() { return tenon::relocation_table(Target::xtensa); }
+
+Packed pack(const Form& form, const Numbers& numbers) {
+    Operand operands[std::tuple_size_v<Numbers>];
+    for (unsigned i = 0; i < form.use_count; ++i)
+        operands[i] = {.reg = {0, uint8_t(std::min<uint64_t>(numbers[i], UINT8_MAX))}, .value = numbers[i]};
+    Isa::Match match;
+    isa::Progress progress = isa::pack<Isa>(form, operands, {}, match);
+    return {match.word, progress.misfit == isa::Misfit::none ? std::nullopt : std::optional(progress.use)};
+}
+
+const isa::Keywords* named_registers(const Form& form) {
+    Role role = form.use_count == 2 ? role_of(form, 1) : Role::plain;
+    return role == Role::special_register ? &keywords::special
+           : role == Role::user_register  ? &keywords::user
+                                          : nullptr;
+}
+
+bool can_access(const Form& form, const isa::Keyword& named) {
+    char verb = name_of(form)[0];
+    return !(named.traits & (verb == 'r' ? trait::no_read : verb == 'w' ? trait::no_write : trait::no_exchange));
 }
 
 } // namespace tenon::xtensa

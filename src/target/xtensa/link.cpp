@@ -75,7 +75,7 @@ public:
         }
         uint64_t word = site.code(0, 2);
         const uint8_t opcode[] = {uint8_t(word), uint8_t(word >> 8)};
-        const RelativeField* field = relative_field(opcode);
+        const isa::Field* field = relative_field(opcode);
         if (!field)
             return site.refuse(fmt::format("{} is on an instruction with no operand for it", site.describe()));
         site.width = word & 8 ? 2 : 3;
@@ -100,17 +100,17 @@ public:
 
 private:
     // The table's row cannot tell the limits, which depend on the instruction.
-    static void check_reach(Site& site, const RelativeField& field, uint64_t word) {
+    static void check_reach(Site& site, const isa::Field& field, uint64_t word) {
         if (site.calls_nothing() && (is_call(word) || is_jump(word)))
             return site.replace(no_op_word, 3);
         int64_t distance = site.compute();
-        if (distance < field.reach.low || distance > field.reach.high)
+        if (distance < field.low || distance > field.high)
             site.refuse(fmt::format("{} does not fit: the distance {} is out of range ({} to {})", site.describe(),
-                                    distance, field.reach.low, field.reach.high),
+                                    distance, field.low, field.high),
                         is_call(word) ? "assemble with `--longcalls`, or compile with `-mlongcalls`"
                         : (word & 0xf) == load_literal_opcode ? "a literal must lie in the 256 KiB before its `l32r`"
                                                               : "");
-        else if (field.counts_words && (site.place() + distance) % 4)
+        else if (counts_words(field) && (site.place() + distance) % 4)
             site.refuse(fmt::format("{} needs an address that is a multiple of 4, not {:#x}", site.describe(),
                                     uint32_t(site.place() + distance)),
                         "align the label to 4 bytes");

@@ -1,21 +1,12 @@
 #include "target/xtensa/machine_flags.h"
 
 #include "support/error.h"
-#include "support/name_table.h"
 
 #include <algorithm>
 #include <charconv>
 
 namespace tenon::xtensa {
 namespace {
-
-struct Processor {
-    std::string_view name;
-    Option first_missing;
-};
-constexpr Processor processors[] = {
-    {"lx106", Option::windows}, {"esp8266", Option::windows}, {"esp32", Option::set_less}};
-constexpr NameTable processor_table(processors);
 
 /// `--NAME` turns it on, and `--no-NAME` off.
 struct Switch {
@@ -59,11 +50,11 @@ void MachineFlags::read(std::string_view flag) {
         }
     std::string_view value = flag.substr(flag.find('=') + 1);
     if (flag.starts_with("--cpu=") || flag.starts_with("-mcpu=")) {
-        const Processor* found = processor_table.find(value);
+        const isa::FeatureRow* found = feature_table.find("processor", value);
         if (!found)
             fail({}, "unknown Xtensa processor `{}`; the choices are `lx106` and `esp32`", value);
         processor = found->name;
-        first_missing = found->first_missing;
+        features = found->all;
     } else if (flag.starts_with("--auto-litpool-limit=")) {
         // The limit keeps pools within reach, which tenon sees to by counting bytes.
         int64_t limit = 0;

@@ -13,8 +13,7 @@ struct MachineFlags {
     explicit MachineFlags(std::span<const std::string> flags);
 
     std::string_view processor;
-    /// The options from here on are missing from the processor.
-    Option first_missing = Option(UINT8_MAX);
+    isa::FeatureSet features = every_feature;
     /// As the object's note numbers them.
     enum class Abi : uint8_t { windowed, call0, unnamed } abi = Abi::unnamed;
     bool transform = true;

@@ -1,7 +1,6 @@
 // Reads instructions. A mnemonic has one form, which says what each operand is, so a label may be `a2`.
 #include "support/name_table.h"
 #include "target/xtensa/encoder.h"
-#include "target/xtensa/special_registers.h"
 
 namespace tenon::xtensa {
 namespace {
@@ -24,10 +23,15 @@ Register register_named(std::string_view name) {
     return {};
 }
 
+const Form* find_form(std::string_view name) {
+    const isa::MnemonicRow* row = Isa::find_mnemonic(name);
+    return row ? &form_of(*row) : nullptr;
+}
+
 // The form of `rsr` for `rsr.sar`, and the like.
 const Form* form_before_dot(std::string_view name) {
     const Form* form = name.size() > 4 && name[3] == '.' ? find_form(name.substr(0, 3)) : nullptr;
-    return form && names_register(*form) ? form : nullptr;
+    return form && named_registers(*form) ? form : nullptr;
 }
 
 } // namespace
@@ -45,14 +49,14 @@ bool XtensaEncoder::parse(Scanner& text, Instruction& instruction) const {
         if (name.empty())
             text.fail_expected("an instruction");
         if (!(form = form_before_dot(name)))
-            throw Error{name, fmt::format("unknown instruction `{}`", name), suggest_mnemonic(name)};
+            throw Error{name, fmt::format("unknown instruction `{}`", name), Isa::suggest_mnemonic(name)};
         if (equal_ignoring_case(name, "wsr.interrupt"))
             throw Error{name, "unknown instruction `wsr.interrupt`", "the write is called `wsr.intset`"};
         instruction.operands[1] = special_operand(*form, name.substr(4));
     }
-    instruction.mnemonic = uint16_t(form - forms);
-    instruction.operand_count = form->operand_count;
-    unsigned count = form->operand_count - in_mnemonic, read = 0;
+    instruction.mnemonic = form->mnemonic();
+    instruction.operand_count = form->use_count;
+    unsigned count = form->use_count - in_mnemonic, read = 0;
     for (; read < count && !text.done(); ++read) {
         if (read)
             text.expect(',');
@@ -66,24 +70,24 @@ bool XtensaEncoder::parse(Scanner& text, Instruction& instruction) const {
 }
 
 void XtensaEncoder::parse_operand(Scanner& text, const Form& form, unsigned index, Operand& operand) const {
-    Role role = form.operand(index).role;
     operand.location = text.location();
     Scanner ahead = text;
-    if (role <= Role::m_register) {
+    if (char letter = letter_of(form, index)) {
         operand.kind = OperandKind::reg;
         if (!(operand.reg = register_named(ahead.name()))) [[unlikely]]
-            text.fail_expected(fmt::format("a register such as `{}2`", letter_of(role)));
+            text.fail_expected(fmt::format("a register such as `{}2`", letter));
         text = ahead;
+        bool is_group = letter == 'b' && !slot_of(form, index).reg.fits(1);
         // objdump writes a group of boolean registers as `b0:b1:b2:b3`.
-        for (uint8_t next = operand.reg.number + 1; form.operand(index).step > 1 && text.accept(':'); ++next)
+        for (uint8_t next = operand.reg.number + 1; is_group && text.accept(':'); ++next)
             if (std::string_view name = text.name(); register_named(name) != b(next))
                 fail(name, "expected `b{}`", next);
         return;
     }
-    if (role == Role::special_register || role == Role::user_register) {
+    if (const isa::Keywords* names = index ? named_registers(form) : nullptr) {
         std::string_view name = ahead.name();
         if (!name.empty() && is_letter(name[0]) && ahead.done() &&
-            (find_special_register(role, name) || (!as->find_symbol(name) && !line.options().passes))) {
+            (names->find(name) || (!as->find_symbol(name) && !line.options().passes))) {
             operand = special_operand(form, name);
             text = ahead;
             return;
@@ -95,37 +99,38 @@ void XtensaEncoder::parse_operand(Scanner& text, const Form& form, unsigned inde
 }
 
 Operand XtensaEncoder::special_operand(const Form& form, std::string_view name) const {
-    Role role = form.operand(1).role;
-    const SpecialRegister* found = find_special_register(role, name);
+    const isa::Keywords& names = *named_registers(form);
+    const isa::Keyword* found = names.find(name);
     if (!found)
-        throw Error{name,
-                    fmt::format("unknown {} register `{}`", role == Role::user_register ? "user" : "special", name),
-                    suggest_special_register(role, name)};
-    check_option(found->needs, name, name);
-    if (access_of(form) & ~found->access)
+        throw Error{name, fmt::format("unknown {} register `{}`", &names == &keywords::user ? "user" : "special", name),
+                    names.suggest(name)};
+    check_needs(found->needs, name, name);
+    if (!can_access(form, *found))
         fail(name, "`{}` can only be {}", name,
-             found->access == SpecialRegister::read    ? "read"
-             : found->access == SpecialRegister::write ? "written"
-                                                       : "read or written");
+             found->traits & trait::no_write  ? "read"
+             : found->traits & trait::no_read ? "written"
+                                              : "read or written");
     Operand operand = special_register(found->number);
     operand.location = name.data();
     return operand;
 }
 
-void XtensaEncoder::check_option(Option option, std::string_view name, Span where) const {
-    if (option >= flags_.first_missing) [[unlikely]]
-        throw Error{where,
-                    fmt::format("`{}` needs {}, which the {} lacks", name, option_descriptions[size_t(option)],
-                                flags_.processor),
-                    option < Option::set_less ? "the ESP32 has it: use `--cpu esp32`"
-                                              : "leave out `--cpu` to allow it"};
+void XtensaEncoder::check_needs(uint16_t needs, std::string_view name, Span where) const {
+    isa::FeatureSet missing = Isa::needs[needs] - flags_.features;
+    if (!missing) [[likely]]
+        return;
+    Error error = isa::missing_feature(where, fmt::format("`{}`", name), feature_table.first_of(missing),
+                                       processors::esp32.has_all(missing) ? "the ESP32 has it: use `--cpu esp32`"
+                                                                          : "leave out `--cpu` to allow it");
+    append(error.message, ", which the {} lacks", flags_.processor);
+    throw error;
 }
 
 bool XtensaEncoder::is_mnemonic(std::string_view word) const {
     if (word.starts_with('_'))
         word.remove_prefix(1);
     const Form* form = form_before_dot(word);
-    return form ? find_special_register(form->operand(1).role, word.substr(4)) != nullptr : find_form(word) != nullptr;
+    return form ? named_registers(*form)->find(word.substr(4)) != nullptr : find_form(word) != nullptr;
 }
 
 Register XtensaEncoder::find_register(std::string_view name) const { return register_named(name); }

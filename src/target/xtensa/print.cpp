@@ -1,6 +1,5 @@
 // Writes an instruction as GNU syntax.
 #include "target/xtensa/encoder.h"
-#include "target/xtensa/special_registers.h"
 
 namespace tenon::xtensa {
 
@@ -17,15 +16,15 @@ void XtensaEncoder::print_modified(Value value, PrintContext& context) const {
 
 void XtensaEncoder::print(const Instruction& instruction, PrintContext& context) {
     const Form& form = checked_form(instruction);
-    append(context.out, "{}{}", instruction.flags & verbatim ? "_" : "", form.name);
-    for (unsigned i = 0; i < form.operand_count; ++i) {
+    append(context.out, "{}{}", instruction.flags & verbatim ? "_" : "", name_of(form));
+    for (unsigned i = 0; i < form.use_count; ++i) {
         const Operand& operand = instruction.operands[i];
         context.out += i ? ", " : " ";
-        const SpecialRegister* named = nullptr;
-        if (i == 1 && names_register(form))
-            for (const SpecialRegister& row : special_registers(form.operand(1).role))
-                if (operand.value == Value(row.number) && !(access_of(form) & ~row.access) &&
-                    row.needs < flags_.first_missing)
+        const isa::Keyword* named = nullptr;
+        if (const isa::Keywords* names = i ? named_registers(form) : nullptr)
+            for (const isa::Keyword& row : names->rows)
+                if (operand.value == Value(row.number) && can_access(form, row) &&
+                    flags_.features.has_all(Isa::needs[row.needs]))
                     named = &row;
         if (named)
             context.out += named->name;

@@ -30,11 +30,8 @@ constexpr uint32_t opposite(uint32_t word) {
     return word ^ ((word & 0xf) == 7 ? 0x8000 : (word & 0xff) == 0x76 ? 0x1000 : 0x40);
 }
 
-const Range& reach_of(uint32_t word) { return relative_field(reinterpret_cast<const uint8_t*>(&word))->reach; }
-bool reaches(uint32_t word, int64_t distance) {
-    const Range& range = reach_of(word);
-    return distance >= range.low && distance <= range.high;
-}
+const isa::Field& reach_of(uint32_t word) { return *relative_field(reinterpret_cast<const uint8_t*>(&word)); }
+bool reaches(uint32_t word, int64_t distance) { return reach_of(word).fits(distance); }
 
 uint32_t aimed(uint32_t word, int64_t distance) {
     xtensa::relocation_table(Target::xtensa)[R_XTENSA_SLOT0_OP].field->insert(reinterpret_cast<uint8_t*>(&word),
@@ -61,7 +58,7 @@ void XtensaEncoder::put_transformed_jump(const Instruction& instruction, uint32_
         return put_relative(word, target.value, target.location);
 
     Item item{.value = target.value, .location = target.location, .form = uint8_t(Variable::branch), .bits = word};
-    if (form_of(mnemonic).needs == Option::loops) {
+    if (Isa::needs[form_of(mnemonic).needs] == feature::loops) {
         item.form = uint8_t(Variable::loop);
         *loop_end_ = target.value;
         section().alignment = std::max<uint64_t>(section().alignment, 4);
@@ -167,7 +164,7 @@ void XtensaEncoder::emit_loop(const Item& item, const Reach& reach) const {
     int64_t count = bits(item.bits, 8, 4), length = wrapping_subtract(reach.target, reach.address + item.size);
     check_range(item.location, "the length of a loop", length, 0, 32639);
     if (uint32_t kind = item.bits & ~register_s; kind != bits_of(loop)) {
-        put(aimed(*pack(form_of(kind == bits_of(loopnez) ? bnez : bgei), {count, kind == bits_of(loopgtz)}), 6));
+        put(aimed(pack(form_of(kind == bits_of(loopnez) ? bnez : bgei), {count, kind == bits_of(loopgtz)}).word, 6));
         put_relative(bits_of(j), item.value, item.location);
     }
     put(aimed(bits_of(loop) | count << 8, far_loop_size));

@@ -1,35 +1,28 @@
 #include "target/xtensa/relocations.h"
 
 #include "target/targets.h"
+#include "target/xtensa/forms.h"
 
 namespace tenon::xtensa {
 namespace {
 
-// Branches count from their own address plus 4. A call rounds its address down to a word first, and `l32r` rounds it
-// up. Their targets are words, so the biases below give those roundings from the distance alone.
-// clang-format off
-constexpr RelativeField narrow_branch{{4, 67},           false, 4, {{0, 4, 12}, {4, 2, 4}}};
-constexpr RelativeField short_branch {{-124, 131},       false, 4, {{0, 8, 16}}};
-constexpr RelativeField loop_end     {{4, 259},          false, 4, {{0, 8, 16}}};
-constexpr RelativeField zero_branch  {{-2044, 2051},     false, 4, {{0, 12, 12}}};
-constexpr RelativeField jump         {{-131068, 131075}, false, 4, {{0, 18, 6}}};
-constexpr RelativeField call         {{-524287, 524288}, true,  1, {{2, 18, 6}}};
-constexpr RelativeField literal_load {{-262144, -1},     true,  0, {{2, 16, 8}}};
-// clang-format on
+unsigned size_with(const isa::Field& distance) { return &distance == &field::narrow_branch ? 2 : 3; }
 
 bool insert_relative(uint8_t* place, int64_t distance) {
-    const RelativeField* field = relative_field(place);
-    if (!field || distance < field->reach.low || distance > field->reach.high)
+    const isa::Field* field = relative_field(place);
+    if (!field || !field->fits(distance))
         return false;
-    unsigned size = field == &narrow_branch ? 2 : 3;
-    uint64_t word = load_sized(place, size);
-    for (BitRun run : field->runs)
-        word = (word & ~(low_mask(run.width) << run.to)) | bits(distance - field->bias, run.from, run.width) << run.to;
-    store_sized(place, word, size);
+    unsigned size = size_with(*field);
+    store_sized(place, (load_sized(place, size) & ~mask_of(field->runs)) | field->insert(distance), size);
     return true;
 }
 
-constexpr Field relative_operand{3, {}, insert_relative};
+int64_t extract_relative(const uint8_t* place) {
+    const isa::Field* field = relative_field(place);
+    return field ? field->extract(load_sized(place, size_with(*field))) : 0;
+}
+
+constexpr Field relative_operand{3, {}, insert_relative, extract_relative};
 
 constexpr Formula marker{}, absolute{Referent::symbol}, relative{Referent::symbol, Origin::place};
 constexpr Formula at_run_time{Referent::dynamic};
@@ -81,21 +74,21 @@ constexpr RelocationTable table(relocation_rows);
 
 } // namespace
 
-const RelativeField* relative_field(const uint8_t* place) {
+const isa::Field* relative_field(const uint8_t* place) {
     switch (place[0] & 0xf) {
-    case 0x1: return &literal_load;
-    case 0x5: return &call;
-    case 0x7: return &short_branch;
-    case 0xc: return place[0] & 0x80 ? &narrow_branch : nullptr;
+    case 0x1: return &field::literal_load;
+    case 0x5: return &field::call;
+    case 0x7: return &field::short_branch;
+    case 0xc: return place[0] & 0x80 ? &field::narrow_branch : nullptr;
     case 0x6: break;
     default: return nullptr;
     }
     if (place[0] == 0x36) // entry
         return nullptr;
     if (place[0] == 0x76 && place[1] & 0x80)
-        return &loop_end;
+        return &field::loop_end;
     unsigned group = bits(place[0], 4, 2);
-    return group == 0 ? &jump : group == 1 ? &zero_branch : &short_branch;
+    return group == 0 ? &field::jump : group == 1 ? &field::zero_branch : &field::short_branch;
 }
 
 const RelocationTable& relocation_table(Target) { return table; }

@@ -1,6 +1,7 @@
 // Xtensa's relocation types, which <elf.h> lacks, and the PC-relative fields of its instructions.
 #pragma once
 
+#include "isa/field.h"
 #include "object/relocation.h"
 
 namespace tenon::xtensa {
@@ -44,19 +45,11 @@ enum : uint16_t {
     r_data64,
 };
 
-/// How an instruction holds the place that it refers to.
-struct RelativeField {
-    /// Of `target - place`.
-    Range reach;
-    /// Whether the field counts words. The target must then be a multiple of 4, which a distance does not show, so
-    /// whoever knows the address checks that.
-    bool counts_words = false;
-    /// What is taken from the distance before it goes into `runs`.
-    int8_t bias = 4;
-    BitRun runs[2] = {};
-};
+/// Whether the field counts words. The target must then be a multiple of 4, which a distance does not show, so whoever
+/// knows the address checks that.
+constexpr bool counts_words(const isa::Field& field) { return field.runs[0].from == 2; }
 
 /// One type of relocation serves every instruction, so the opcode at `place` picks the field. Null if it has none.
-const RelativeField* relative_field(const uint8_t* place);
+const isa::Field* relative_field(const uint8_t* place);
 
 } // namespace tenon::xtensa

@@ -48,10 +48,10 @@ bool XtensaEncoder::transformed(const Instruction& instruction, const Numbers& n
 }
 
 bool XtensaEncoder::put_if_fits(Mnemonic mnemonic, const Numbers& numbers) const {
-    std::optional<uint32_t> word = pack(form_of(mnemonic), numbers);
-    if (word)
-        put(*word);
-    return word.has_value();
+    Packed packed = pack(form_of(mnemonic), numbers);
+    if (!packed.misfit)
+        put(packed.word);
+    return !packed.misfit;
 }
 
 bool XtensaEncoder::put_narrowest(Mnemonic narrow, Mnemonic wide, const Numbers& numbers) const {
@@ -71,7 +71,7 @@ bool XtensaEncoder::put_zero_test(Mnemonic test, const Instruction& comparison, 
 
 bool XtensaEncoder::put_literal_load(int64_t to, Value value, Location location) const {
     Value place = literals_->find_or_add(value, location);
-    put_relative(*pack(form_of(Mnemonic::l32r), {to}), place, location);
+    put_relative(pack(form_of(Mnemonic::l32r), {to}).word, place, location);
     return true;
 }
 
@@ -96,7 +96,7 @@ bool XtensaEncoder::put_far_load(Mnemonic narrow, Mnemonic wide, const Numbers& 
     if (put_narrowest(narrow, wide, numbers))
         return true;
     const auto [to, base, offset, unused] = numbers;
-    bool is_multiple = !(offset & (form_of(wide).operand(2).step - 1));
+    bool is_multiple = !(offset & (slot_of(form_of(wide), 2).number.step - 1));
     if (is_multiple && put_if_fits(Mnemonic::addmi, {to, base, offset & ~0xff}))
         return put_narrowest(narrow, wide, {to, to, offset & 0xff});
     return to != base && put_add(numbers, location) && put_narrowest(narrow, wide, {to, to, 0});

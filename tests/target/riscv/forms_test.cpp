@@ -1,6 +1,7 @@
 // Walks the table of forms, and disassembled words, and compares each line with GNU as.
 #include "harness/lines.h"
 #include "harness/random.h"
+#include "harness/round_trip.h"
 #include "support/format.h"
 #include "target/riscv/forms.h"
 #include "tenon/riscv.h"
@@ -15,33 +16,34 @@ using namespace test;
 
 // All that tenon takes and GNU as 2.40 does not. `WhatGnuAsIsTooOldForMatchesLlvm` has the first two, and
 // `QuadsAreReachedBySymbolAsDoublesAre` the others.
-bool is_newer_than_gnu_as(const MnemonicRow& row, const Form& form) {
-    return form.needs & feature("zicond") || row.name == "lga" ||
-           ((row.name == "flq" || row.name == "fsq") && form.expansion != Expansion::none);
+bool is_newer_than_gnu_as(const isa::MnemonicRow& row, const Form& form) {
+    return Isa::needs[form.needs].has_any(feature::zicond) || row.name == "lga" ||
+           ((row.name == "flq" || row.name == "fsq") && form.details.expansion != Expansion::none);
 }
 
 struct Machine {
     Target target;
     std::string extensions;
     /// What it lacks, of all that a form can need.
-    Features missing;
+    FeatureSet missing;
 
     std::string architecture() const { return (is_64_bit(target) ? "rv64" : "rv32") + extensions; }
     Words flags() const { return {"-march=" + architecture(), is_64_bit(target) ? "-mabi=lp64" : "-mabi=ilp32"}; }
     Setting setting() const { return {target, "", flags()}; }
-    bool has(const MnemonicRow& row, const Form& form) const {
-        return !(form.needs & (missing | (is_64_bit(target) ? rv32 : rv64))) && !is_newer_than_gnu_as(row, form);
+    bool has(const isa::MnemonicRow& row, const Form& form) const {
+        return !Isa::needs[form.needs].has_any(missing | (is_64_bit(target) ? feature::rv32 : feature::rv64)) &&
+               !is_newer_than_gnu_as(row, form);
     }
 };
 
 void PrintTo(const Machine& machine, std::ostream* out) { *out << machine.architecture(); }
 
 const std::string every_extension = "cvh_zicbom_zicbop_zicboz_zihintpause_zawrs_zfh_zba_zbb_zbc_zbs_zk_zks_svinval";
-constexpr Features not_in_small = ~(rv32 | rv64 | in_x | feature("zicsr"));
+constexpr FeatureSet not_in_small = every_feature - (feature::rv32 | feature::rv64 | groups::in_x | feature::zicsr);
 
 const Machine machines[] = {
-    {Target::riscv64, "gq" + every_extension, pic | in_x},
-    {Target::riscv32, "g" + every_extension, pic | in_x | feature("q")},
+    {Target::riscv64, "gq" + every_extension, feature::pic | groups::in_x},
+    {Target::riscv32, "g" + every_extension, feature::pic | groups::in_x | feature::q},
     {Target::riscv64, "i_zqinx_zhinx", not_in_small},
     {Target::riscv32, "i_zqinx_zhinx", not_in_small},
 };
@@ -51,48 +53,48 @@ struct Samples {
     Words good, doubtful;
 };
 
-Samples register_samples(unsigned classes, unsigned position) {
-    char letter = classes & is_f ? 'f' : classes & is_v ? 'v' : 'x';
+char letter_of(const Form& form, unsigned index) {
+    return form.class_at(index) == f_class ? 'f' : form.class_at(index) == v_class ? 'v' : 'x';
+}
+
+Samples register_samples(const Form& form, unsigned index) {
     Samples samples;
-    for (unsigned number : {10 + position, 0u, 1u, 2u, 7u, 8u, 15u, 16u, 31u}) {
-        unsigned has =
-            (number ? not_zero : is_zero) | (number == 2 ? is_sp : not_sp) | (number / 8 == 1 ? is_compact : 0);
-        bool fits = !(classes & (is_zero | not_zero | is_sp | not_sp | is_compact) & ~has);
-        (fits ? samples.good : samples.doubtful).push_back(fmt::format("{}{}", letter, number));
-    }
+    for (unsigned number : {10 + index, 0u, 1u, 2u, 7u, 8u, 15u, 16u, 31u})
+        (isa::slot_of<Isa>(form, index).reg.fits(number) ? samples.good : samples.doubtful)
+            .push_back(fmt::format("{}{}", letter_of(form, index), number));
     return samples;
 }
 
-Samples value_samples(const ValueType& type, bool is_64) {
-    switch (Keyword(type.keyword)) {
-    case Keyword::rounding: return {{"rtz", "rne", "rdn", "rup", "rmm", "dyn"}, {"1"}};
-    case Keyword::csr: return {{"mstatus", "0", "4095", "pmpaddr63", "hpmcounter31h"}, {"4096", "-1", "pmpaddr64"}};
-    case Keyword::fence: return {{"rw", "i", "o", "r", "w", "iorw"}, {"wr", "3"}};
-    case Keyword::mask: return {{"v0.t"}, {"v1.t", "v0"}};
-    case Keyword::vector_type:
-        return {{"e32, m2, ta, ma", "e8", "e64, mf8", "e16, m8, tu, mu", "0", std::to_string(type.high)},
-                {"m2, e32", "e128", std::to_string(type.high + 1)}};
-    case Keyword::none: break;
-    }
-    switch (type.role) {
-    case ValueRole::tprel_add: return {{"%tprel_add(outside)"}, {"%lo(outside)"}};
-    case ValueRole::label: return {{"outside", "outside+4", "s1"}};
-    case ValueRole::callee: return {{"outside", "f1"}};
-    case ValueRole::upper6: return {{"1", "31", "0xfffe0", "0xfffff"}, {"0", "32", "0xfffdf", "-1"}};
-    case ValueRole::absolute: return {{"0x12345678", "0", "-1", "0x7ffff800"}};
-    case ValueRole::constant: return {{"0x12345678", "0", "-1", "2048", "0x7ffff800", "0xffffffff", "-0x80000000"}};
+Samples value_samples(const Form& form, unsigned index, bool is_64) {
+    const isa::Field& type = isa::slot_of<Isa>(form, index).number;
+    Role role = isa::slot_of<Isa>(form, index).details.role;
+    switch (form.class_at(index)) {
+    case rounding_class: return {{"rtz", "rne", "rdn", "rup", "rmm", "dyn"}, {"1"}};
+    case csr_class: return {{"mstatus", "pmpaddr63", "hpmcounter31h"}, {"pmpaddr64"}};
+    case fence_class: return {{"rw", "i", "o", "r", "w", "iorw"}, {"wr", "3"}};
+    case mask_class: return {{"v0.t"}, {"v1.t", "v0"}};
+    case vector_type_class: return {{"e32, m2, ta, ma", "e8", "e64, mf8", "e16, m8, tu, mu"}, {"m2, e32", "e128"}};
     default: break;
     }
-    int64_t high = type.role == ValueRole::shift && !is_64 ? 31 : type.high;
+    switch (role) {
+    case Role::tprel_add: return {{"%tprel_add(outside)"}, {"%lo(outside)"}};
+    case Role::label: return {{"outside", "outside+4", "s1"}};
+    case Role::callee: return {{"outside", "f1"}};
+    case Role::upper6: return {{"1", "31", "0xfffe0", "0xfffff"}, {"0", "32", "0xfffdf", "-1"}};
+    case Role::absolute: return {{"0x12345678", "0", "-1", "0x7ffff800"}};
+    case Role::constant: return {{"0x12345678", "0", "-1", "2048", "0x7ffff800", "0xffffffff", "-0x80000000"}};
+    default: break;
+    }
+    int64_t high = role == Role::shift && !is_64 ? 31 : type.high;
     Samples samples{
         {std::to_string(high), std::to_string(type.low)},
         {std::to_string(high + type.step), std::to_string(type.low - type.step), "0", std::to_string(high - 1)}};
     for (int64_t bit = type.step; bit < high; bit *= 2)
         samples.good.push_back(std::to_string(bit));
-    if (type.role == ValueRole::low_i || type.role == ValueRole::low_s)
+    if (role == Role::low_i || role == Role::low_s)
         samples.good =
             samples.good + Words{"%lo(outside+24)", "%lo(0x12fff)", "%tprel_lo(outside)", "%pcrel_lo(outside)"};
-    if (type.role == ValueRole::upper)
+    if (role == Role::upper)
         samples.good =
             samples.good + Words{"%hi(outside+0x4800)",      "%hi(0x12800)",           "%pcrel_hi(outside)",
                                  "%tprel_hi(outside)",       "%got_pcrel_hi(outside)", "%tls_ie_pcrel_hi(outside)",
@@ -101,15 +103,14 @@ Samples value_samples(const ValueType& type, bool is_64) {
 }
 
 Samples operand_samples(const Form& form, unsigned index, bool is_64) {
-    unsigned classes = bits(form.classes, class_bits * index, class_bits);
-    if (classes & is_first)
+    if (isa::slot_of<Isa>(form, index).tie == 0)
         return {{"same"}};
-    if (!form.values[index])
-        return register_samples(classes, index);
-    Samples values = value_samples(value_types[form.values[index]], is_64);
-    if (!(classes & is_memory))
+    if (form.class_at(index) < memory_class)
+        return register_samples(form, index);
+    Samples values = value_samples(form, index, is_64);
+    if (form.class_at(index) != memory_class)
         return values;
-    Samples bases = register_samples(classes, index), samples;
+    Samples bases = register_samples(form, index), samples;
     for (auto list : {&Samples::good, &Samples::doubtful}) {
         for (const std::string& value : values.*list)
             (samples.*list).push_back(value + "(" + bases.good[0] + ")");
@@ -128,66 +129,66 @@ std::string line_of(std::string_view mnemonic, const Words& operands) {
 
 // An address cannot be built in x0, which GNU as does not notice.
 bool builds_address_in(const Form& form, unsigned index) {
-    return form.expansion > Expansion::call && form.expansion < Expansion::load_constant &&
-           register_types[form.registers[index]].places & at_rs1;
+    return form.details.expansion > Expansion::call && form.details.expansion < Expansion::load_constant &&
+           isa::slot_of<Isa>(form, index).reg.spread & at_rs1;
 }
 
 /// Each operand of each form is varied in turn.
 Samples table_lines(const Machine& machine) {
     Samples lines;
-    for (const MnemonicRow& row : std::span(mnemonics, mnemonic_count))
-        for (const Form& form : forms_of(row)) {
+    for (const isa::MnemonicRow& row : std::span(Isa::mnemonics, Isa::mnemonic_count))
+        for (const Form& form : isa::forms_of<Isa>(row)) {
             if (!machine.has(row, form))
                 continue;
             std::vector<Samples> samples;
             Words usual;
-            for (unsigned i = 0; i < form.operand_count; ++i) {
+            for (unsigned i = 0; i < form.use_count; ++i) {
                 samples.push_back(operand_samples(form, i, is_64_bit(machine.target)));
                 usual.push_back(samples[i].good[0]);
             }
             lines.good.push_back(line_of(row.name, usual));
-            for (unsigned i = 0; i < form.operand_count; ++i)
+            for (unsigned i = 0; i < form.use_count; ++i)
                 for (auto list : {&Samples::good, &Samples::doubtful})
                     for (const std::string& sample : samples[i].*list) {
-                        bool plain_register = !form.values[i] && size_of_word(form.bits) == 4;
+                        bool plain_register = form.class_at(i) < memory_class && size_of_word(form.bits) == 4;
                         if (plain_register && !sample.ends_with("31") && sample.substr(1) != "0")
                             continue;
                         if (sample == usual[i] || (sample == "x0" && builds_address_in(form, i)))
                             continue;
                         Words operands = usual;
                         operands[i] = sample;
-                        bool may_need_scratch = form.expansion == Expansion::not_less && sample == "v0";
+                        bool may_need_scratch = form.details.expansion == Expansion::not_less && sample == "v0";
                         (may_need_scratch ? lines.doubtful : lines.*list).push_back(line_of(row.name, operands));
                     }
         }
     return lines;
 }
 
-std::string random_register(unsigned classes, bool may_be_zero, Random& random) {
-    uint32_t numbers = classes & is_zero ? 1 : classes & is_sp ? 4 : classes & is_compact ? 0xff00 : ~0u;
-    numbers &= ~((classes & not_zero || !may_be_zero ? 1 : 0) | (classes & not_sp ? 4 : 0));
-    return fmt::format("{}{}", classes & is_f ? 'f' : classes & is_v ? 'v' : 'x', random.bit_of(numbers));
+std::string random_register(const Form& form, unsigned index, Random& random) {
+    const Slot& slot = isa::slot_of<Isa>(form, index);
+    if (slot.tie == 0)
+        return "same";
+    uint64_t numbers = slot.reg.allowed & ~uint64_t{builds_address_in(form, index)};
+    return fmt::format("{}{}", letter_of(form, index), random.bit_of(numbers));
 }
 
-std::string random_value(const ValueType& type, bool is_64, Random& random) {
-    if (type.role == ValueRole::constant || type.role == ValueRole::absolute)
-        return std::to_string(is_64 && type.role == ValueRole::constant ? random.between(INT64_MIN, INT64_MAX)
-                                                                        : random.between(INT32_MIN, INT32_MAX));
-    if (type.role == ValueRole::upper6)
-        return std::to_string(random.between(-32, 31) & 0xfffff);
-    if (type.role == ValueRole::keyword || type.role >= ValueRole::tprel_add || random.one_in(4))
-        return random.pick(value_samples(type, is_64).good);
-    return std::to_string(
-        random.between(type.low, type.role == ValueRole::shift && !is_64 ? 31 : type.high, type.step));
+std::string random_value(const Form& form, unsigned index, bool is_64, Random& random) {
+    const isa::Field& type = isa::slot_of<Isa>(form, index).number;
+    Role role = isa::slot_of<Isa>(form, index).details.role;
+    if (role == Role::constant || role == Role::absolute)
+        return std::to_string(is_64 && role == Role::constant ? random.between(INT64_MIN, INT64_MAX)
+                                                              : random.between(INT32_MIN, INT32_MAX));
+    if (form.class_at(index) > number_class || role >= Role::tprel_add || random.one_in(4))
+        return random.pick(value_samples(form, index, is_64).good);
+    return std::to_string(random.between(type.low, role == Role::shift && !is_64 ? 31 : type.high, type.step));
 }
 
-std::string random_line(const MnemonicRow& row, const Form& form, bool is_64, Random& random) {
+std::string random_line(const isa::MnemonicRow& row, const Form& form, bool is_64, Random& random) {
     Words operands;
-    for (unsigned i = 0; i < form.operand_count; ++i) {
-        unsigned classes = bits(form.classes, class_bits * i, class_bits);
-        std::string reg = classes & is_first ? "same" : random_register(classes, !builds_address_in(form, i), random);
-        std::string value = form.values[i] ? random_value(value_types[form.values[i]], is_64, random) : "";
-        operands.push_back(classes & is_memory ? value + "(" + reg + ")" : form.values[i] ? value : reg);
+    for (unsigned i = 0; i < form.use_count; ++i) {
+        std::string reg = form.class_at(i) <= memory_class ? random_register(form, i, random) : "";
+        std::string value = form.class_at(i) >= memory_class ? random_value(form, i, is_64, random) : "";
+        operands.push_back(form.class_at(i) == memory_class ? value + "(" + reg + ")" : value + reg);
     }
     return line_of(row.name, operands);
 }
@@ -199,6 +200,10 @@ void expect_agreement(const Machine& machine, const Words& lines) {
 class RiscvForms : public testing::TestWithParam<Machine> {};
 INSTANTIATE_TEST_SUITE_P(, RiscvForms, testing::ValuesIn(machines),
                          [](const auto& info) { return info.param.architecture().substr(0, 11); });
+
+TEST(RiscvTable, EachOperandComesBackFromItsBits) {
+    RoundTrip<Isa>::expect_of_all_forms({{every_feature - feature::rv32}});
+}
 
 TEST_P(RiscvForms, EveryFormMatchesGnuAs) {
     Words lines = table_lines(GetParam()).good;
@@ -231,8 +236,8 @@ TEST_P(RiscvRandom, InstructionsMatchGnuAs) {
     Random random;
     Words lines;
     for (int round = 0; round < 3; ++round)
-        for (const MnemonicRow& row : std::span(mnemonics, mnemonic_count))
-            for (const Form& form : forms_of(row))
+        for (const isa::MnemonicRow& row : std::span(Isa::mnemonics, Isa::mnemonic_count))
+            for (const Form& form : isa::forms_of<Isa>(row))
                 if (GetParam().has(row, form))
                     lines.push_back(random_line(row, form, is_64_bit(GetParam().target), random));
     expect_random_lines_match_gnu(GetParam().setting(), lines);
@@ -271,7 +276,7 @@ TEST_P(RiscvSweeps, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
         for (unsigned field : {7, 15, 20, 27})
             if (random.one_in(4))
                 word &= ~(31u << field);
-        uint8_t opcode = random.pick(opcodes).bits;
+        uint8_t opcode = random.pick(keywords::opcode.rows).number;
         append(words, ".insn {:#x}\n", opcode < 3 ? (random.word() & 0xfffc) | opcode : word | opcode);
     }
     for (unsigned number = 0; number < 4096; ++number)

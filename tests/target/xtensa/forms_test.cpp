@@ -1,9 +1,9 @@
 // Walks the table of forms. The lx106's rows are compared with GNU as, and the others with what qemu decodes.
 #include "harness/lines.h"
 #include "harness/random.h"
+#include "harness/round_trip.h"
 #include "support/format.h"
 #include "target/xtensa/forms.h"
-#include "target/xtensa/special_registers.h"
 
 #include <map>
 #include <set>
@@ -17,24 +17,42 @@ using namespace test;
 constexpr Target target = Target::xtensa;
 const Setting untransformed = {target, "", {"--no-transform"}};
 
+/// The numbers that an operand takes, be they those of registers.
+struct OperandType {
+    char letter;
+    bool is_label;
+    int64_t low, high, step;
+};
+
+OperandType type_of(const Form& form, unsigned index) {
+    const Slot& slot = slot_of(form, index);
+    if (uint64_t set = slot.reg.allowed)
+        return {letter_of(form, index), false, std::countr_zero(set), int(std::bit_width(set)) - 1,
+                std::countr_zero(set & (set - 1)) - std::countr_zero(set)};
+    return {0, role_of(form, index) == Role::label, std::min(slot.number.low, slot.number.high), slot.number.high,
+            slot.number.step};
+}
+
+bool needs(const Form& form, const isa::FeatureSet& any) { return Isa::needs[form.needs].has_any(any); }
+
 std::string operand_text(const OperandType& type, int64_t number) {
-    if (type.role <= Role::m_register)
-        return fmt::format("{}{}", letter_of(type.role), number);
-    return type.role == Role::label ? "outside" : std::to_string(number);
+    if (type.letter)
+        return fmt::format("{}{}", type.letter, number);
+    return type.is_label ? "outside" : std::to_string(number);
 }
 
 std::string line_of(const Form& form, const Numbers& numbers) {
-    std::string line(form.name);
-    for (unsigned i = 0; i < form.operand_count; ++i)
-        line += (i ? ", " : " ") + operand_text(form.operand(i), numbers[i]);
+    std::string line(name_of(form));
+    for (unsigned i = 0; i < form.use_count; ++i)
+        line += (i ? ", " : " ") + operand_text(type_of(form, i), numbers[i]);
     return line;
 }
 
 // Distinct numbers, so that two operands that changed places would show.
 Numbers usual_numbers(const Form& form) {
     Numbers numbers = {};
-    for (unsigned i = 0; i < form.operand_count; ++i) {
-        const OperandType& type = form.operand(i);
+    for (unsigned i = 0; i < form.use_count; ++i) {
+        OperandType type = type_of(form, i);
         numbers[i] = std::clamp<int64_t>((3 + i) * type.step, type.low, type.high);
     }
     return numbers;
@@ -44,27 +62,27 @@ struct Lines {
     Words good, bad;
 };
 
-Lines table_lines(bool (*wanted)(Option)) {
+Lines table_lines(bool (*wanted)(uint16_t needs)) {
     Lines lines;
-    for (const Form& form : std::span(forms, form_count)) {
-        if (!wanted(form.needs) || form.name == "j.l")
+    for (const Form& form : Isa::all_forms()) {
+        if (!wanted(form.needs) || name_of(form) == "j.l")
             continue;
-        if (names_register(form)) {
-            for (const SpecialRegister& row : special_registers(form.operand(1).role)) {
+        if (named_registers(form)) {
+            for (const isa::Keyword& row : named_registers(form)->rows) {
                 if (!wanted(row.needs))
                     continue;
-                bool allowed = access_of(form) & row.access;
+                bool allowed = can_access(form, row);
                 if (allowed)
-                    lines.good.push_back(fmt::format("{} a15, {}", form.name, row.name));
+                    lines.good.push_back(fmt::format("{} a15, {}", name_of(form), row.name));
                 // With a dot, that write is called `wsr.intset`.
-                allowed &= form.name != "wsr" || row.name != "interrupt";
-                (allowed ? lines.good : lines.bad).push_back(fmt::format("{}.{} a0", form.name, row.name));
+                allowed &= name_of(form) != "wsr" || row.name != "interrupt";
+                (allowed ? lines.good : lines.bad).push_back(fmt::format("{}.{} a0", name_of(form), row.name));
             }
             continue;
         }
         lines.good.push_back(line_of(form, usual_numbers(form)));
-        for (unsigned i = 0; i < form.operand_count; ++i) {
-            const OperandType& type = form.operand(i);
+        for (unsigned i = 0; i < form.use_count; ++i) {
+            OperandType type = type_of(form, i);
             std::set<int64_t> samples = {type.low,      type.high, type.low - type.step, type.high + type.step,
                                          type.high - 1, 0};
             for (int64_t bit = type.step; bit < type.high; bit *= 2)
@@ -72,37 +90,39 @@ Lines table_lines(bool (*wanted)(Option)) {
             for (int64_t sample : samples) {
                 Numbers numbers = usual_numbers(form);
                 numbers[i] = sample;
-                if (form.name == "extui" && i == 2)
+                if (name_of(form) == "extui" && i == 2)
                     numbers[3] = 1;
-                if (type.role != Role::label)
-                    (pack(type, sample) ? lines.good : lines.bad).push_back(line_of(form, numbers));
+                if (!type.is_label)
+                    (pack(form, numbers).misfit ? lines.bad : lines.good).push_back(line_of(form, numbers));
             }
         }
     }
     return lines;
 }
 
-bool in_lx106(Option option) { return option == Option::none; }
-bool in_any(Option) { return true; }
+bool in_lx106(uint16_t needed) { return !needed; }
+bool in_any(uint16_t) { return true; }
 
 Words random_lines() {
     Random random;
     Words lines;
     for (int round = 0; round < 30; ++round)
-        for (const Form& form : std::span(forms, form_count)) {
-            if (!in_lx106(form.needs) || form.name == "j.l" || names_register(form))
+        for (const Form& form : Isa::all_forms()) {
+            if (!in_lx106(form.needs) || name_of(form) == "j.l" || named_registers(form))
                 continue;
             Numbers numbers = {};
-            for (unsigned i = 0; i < form.operand_count; ++i) {
-                const OperandType& type = form.operand(i);
-                numbers[i] = type.role == Role::b4const    ? random.pick(b4const_values)
-                             : type.role == Role::b4constu ? random.pick(b4constu_values)
-                                                           : random.between(type.low, type.high, type.step);
+            for (unsigned i = 0; i < form.use_count; ++i) {
+                OperandType type = type_of(form, i);
+                numbers[i] = role_of(form, i) == Role::common
+                                 ? isa::unpack<Isa>(form, random.word()).operands[i].value.constant
+                                 : random.between(type.low, type.high, type.step);
             }
             lines.push_back(line_of(form, numbers));
         }
     return lines;
 }
+
+TEST(XtensaTable, EachOperandComesBackFromItsBits) { RoundTrip<Isa>::expect_of_all_forms({every_feature}); }
 
 TEST(XtensaRandom, InstructionsMatchGnuAs) { expect_random_lines_match_gnu(untransformed, random_lines()); }
 
@@ -134,10 +154,10 @@ TEST(XtensaForms, OneStepPastEachEdgeIsRefused) {
 TEST(XtensaForms, EachProcessorTakesItsOwnOptionsOnly) {
     Words lines;
     std::vector<bool> beyond_lx106, beyond_esp32;
-    for (const Form& form : std::span(forms, form_count)) {
+    for (const Form& form : Isa::all_forms()) {
         lines.push_back(line_of(form, usual_numbers(form)));
-        beyond_lx106.push_back(form.needs != Option::none);
-        beyond_esp32.push_back(form.needs >= Option::set_less);
+        beyond_lx106.push_back(form.needs != 0);
+        beyond_esp32.push_back(!processors::esp32.has_all(Isa::needs[form.needs]));
     }
     EXPECT_EQ(refused_by_tenon({target, "", {"--no-transform", "--cpu=lx106"}}, lines), beyond_lx106);
     EXPECT_EQ(refused_by_tenon({target, "", {"--no-transform", "--cpu=esp32"}}, lines), beyond_esp32);
@@ -175,8 +195,8 @@ TEST(XtensaForms, WhatObjdumpPrintsIsAssembledAsByGnuAs) {
     for (std::string line; std::getline(listing, line);) {
         if (!line.starts_with('\t') || line[1] == '.')
             continue;
-        const Form* form = find_form(line.substr(1, line.find('\t', 1) - 1));
-        if (form && form->operand_count && form->operand(form->operand_count - 1).role == Role::label)
+        const isa::MnemonicRow* row = Isa::find_mnemonic(line.substr(1, line.find('\t', 1) - 1));
+        if (row && form_of(*row).use_count && role_of(form_of(*row), form_of(*row).use_count - 1) == Role::label)
             line = line.substr(0, line.find_last_of(" \t") + 1) + "outside";
         // The lx106's tools have `rer` and `wer` without their operands.
         if (line != "\trer" && line != "\twer" && !(line.starts_with("\tslli") && line.ends_with(" 32")))
@@ -211,14 +231,16 @@ TEST(XtensaForms, MatchLlvmWhereItKnowsThem) {
 
 // One of qemu's processors that has the instruction, or nothing if none does.
 std::string processor_for(const Form& form, std::string_view special) {
-    if (form.name == "rfue" || form.name == "rfme" || form.needs == Option::mul_high || special == "cacheattr" ||
-        special == "prefctl" || special == "misc2" || special == "misc3" || special.starts_with("f64"))
+    if (name_of(form) == "rfue" || name_of(form) == "rfme" || needs(form, feature::mul_high) ||
+        special == "cacheattr" || special == "prefctl" || special == "misc2" || special == "misc3" ||
+        special.starts_with("f64"))
         return "";
-    if (form.needs == Option::other_cores)
+    if (needs(form, feature::other_cores))
         return "dsp3400";
-    bool newer = form.needs == Option::floats || form.needs == Option::booleans || form.needs == Option::set_less ||
-                 form.needs == Option::debug_memory || form.needs == Option::external_registers ||
-                 form.name == "s32nb" || special == "br" || special == "memctl" || special == "fcr" || special == "fsr";
+    bool newer = needs(form, feature::floats) || needs(form, feature::booleans) || needs(form, feature::set_less) ||
+                 needs(form, feature::debug_memory) || needs(form, feature::external_registers) ||
+                 name_of(form) == "s32nb" || special == "br" || special == "memctl" ||
+                 special.starts_with("configid") || special == "fcr" || special == "fsr";
     return newer ? "de233_fpu" : "dc233c";
 }
 
@@ -270,15 +292,16 @@ void expect_decoded_by_qemu(const std::string& processor, const Words& lines) {
 
 TEST(XtensaForms, OptionsDecodeAsThemselvesInQemu) {
     std::map<std::string, Words> by_processor;
-    for (const Form& form : std::span(forms, form_count)) {
-        if (names_register(form)) {
-            for (const SpecialRegister& row : special_registers(form.operand(1).role))
-                if (form.name == "wur" || form.name == "rur" || (form.name == "rsr" && row.needs != Option::none))
-                    by_processor[processor_for(form, row.name)].push_back(fmt::format("{}.{} a3", form.name, row.name));
-        } else if (form.needs != Option::none) {
+    for (const Form& form : Isa::all_forms()) {
+        if (named_registers(form)) {
+            for (const isa::Keyword& row : named_registers(form)->rows)
+                if (name_of(form) == "wur" || name_of(form) == "rur" || (name_of(form) == "rsr" && row.needs != 0))
+                    by_processor[processor_for(form, row.name)].push_back(
+                        fmt::format("{}.{} a3", name_of(form), row.name));
+        } else if (form.needs != 0) {
             Numbers highest = {};
-            for (unsigned i = 0; i < form.operand_count; ++i)
-                highest[i] = form.operand(i).role == Role::a_register ? int(3 + i) : form.operand(i).high;
+            for (unsigned i = 0; i < form.use_count; ++i)
+                highest[i] = form.class_at(i) == a_class ? 3 + i : type_of(form, i).high;
             Words& lines = by_processor[processor_for(form, "")];
             lines.push_back(line_of(form, usual_numbers(form)));
             if (highest != usual_numbers(form))

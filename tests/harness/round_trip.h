@@ -1,0 +1,129 @@
+// Walks a target's table of forms, and gets each operand back out of the bits that it was packed into.
+#pragma once
+
+#include "harness/harness.h"
+#include "harness/random.h"
+#include "isa/match.h"
+
+#include <set>
+
+namespace tenon::test {
+
+template <typename Isa>
+class RoundTrip {
+public:
+    /// The context must allow all that any form needs.
+    static void expect_of_all_forms(const typename Isa::Context& context) {
+        Random random;
+        ASSERT_FALSE(Isa::all_forms().empty());
+        for (const typename Isa::Form& form : Isa::all_forms())
+            RoundTrip(form, context, random).run();
+    }
+
+private:
+    using Facts = std::tuple<OperandKind, int, int, int, int, int, int, int, uint64_t, int64_t>;
+
+    RoundTrip(const typename Isa::Form& form, const typename Isa::Context& context, Random& random)
+        : form_(form), context_(context), random_(random) {}
+
+    static Facts facts_of(const Operand& it) {
+        return {it.kind,         it.shape, it.reg.bank, it.reg.number, it.index.bank,
+                it.index.number, it.shift, it.amount,   it.flags,      it.value.constant};
+    }
+    const typename Isa::Slot& slot(unsigned use) const { return isa::slot_of<Isa>(form_, use); }
+    std::string name() const {
+        return fmt::format("`{}` with the bits {:#x} (form {})", Isa::mnemonics[form_.mnemonic()].name, form_.bits,
+                           &form_ - Isa::forms);
+    }
+
+    // Operands come from random bits, and then each field is tried at its edges. Many bits are no instruction.
+    void run() {
+        constexpr unsigned most_tries = 4000, enough = 6;
+        Instruction sample;
+        unsigned fitted = 0;
+        for (unsigned tries = 0; tries < most_tries && (fitted < enough || !unvaried().empty()); ++tries)
+            if (Instruction given = isa::unpack<Isa>(form_, random_word()); comes_back(given))
+                sample = given, ++fitted;
+        ASSERT_GT(fitted, 0u) << "nothing that is unpacked fits " << name();
+        EXPECT_EQ(unvaried(), "") << "these operands always come out the same from " << name();
+        for (unsigned use = 0; use < form_.use_count; ++use)
+            try_edges(sample, use);
+    }
+
+    // A codec may use any bits, or may need the form's own to be there.
+    uint32_t random_word() {
+        uint32_t free = 0;
+        for (unsigned use = 0; use < form_.use_count; ++use)
+            free |= mask_of(slot(use).reg.runs) | mask_of(slot(use).index.runs) | mask_of(slot(use).number.runs) |
+                    (slot(use).codec && random_.one_in(2) ? ~form_.bits : 0);
+        uint32_t noise = random_.word() & (random_.one_in(2) ? random_.word() : ~0u);
+        return ((form_.bits & ~free) | (noise & free)) & low_mask(8 * form_.size);
+    }
+
+    void try_edges(const Instruction& sample, unsigned use) {
+        const typename Isa::Slot& tried = slot(use);
+        for (bool is_high : {false, true}) {
+            Instruction given = sample;
+            Operand& operand = given.operands[form_.uses[use].operand];
+            auto edge = [&](uint64_t set) { return is_high ? std::bit_width(set) - 1 : std::countr_zero(set); };
+            if (mask_of(tried.reg.runs))
+                operand.reg.number = edge(tried.reg.allowed);
+            if (tried.index)
+                operand.index.number = edge(tried.index.allowed);
+            // Where the range has more numbers than the bits, the high ones are those that come out.
+            if (tried.number && !tried.codec)
+                operand.value =
+                    is_high ? tried.number.high : tried.number.extract(tried.number.insert(tried.number.low));
+            comes_back(given);
+        }
+    }
+
+    // False if the operands do not fit. A label goes in through its relocation.
+    bool comes_back(const Instruction& given) {
+        typename Isa::Match match;
+        if (isa::try_form<Isa>(form_, isa::operands_of(given), context_, match).misfit != isa::Misfit::none)
+            return false;
+        const Operand* label = match.relocation ? match.pending : nullptr;
+        const RelocationKind* kind = label ? Isa::relocations().find(match.relocation) : nullptr;
+        auto placed = [&](int64_t distance) -> std::optional<uint32_t> {
+            auto bytes = std::bit_cast<std::array<uint8_t, 8>>(uint64_t{Isa::in_memory(match.word, form_)});
+            return !kind || kind->apply(bytes.data(), distance)
+                       ? std::optional(Isa::in_memory(load<uint32_t>(bytes.data()), form_))
+                       : std::nullopt;
+        };
+        std::optional<uint32_t> word = placed(random_.between(-4096, 4096, 4));
+        if (!word)
+            return false;
+        Instruction found = isa::unpack<Isa>(form_, *word);
+        for (unsigned i = 0; i < given.operand_count; ++i) {
+            if (&given.operands[i] == label)
+                EXPECT_EQ(placed(found.operands[i].value.constant), word) << "the label of " << name();
+            else
+                EXPECT_EQ(facts_of(found.operands[i]), facts_of(given.operands[i]))
+                    << "operand " << i << " of " << name();
+            seen_[i].insert(facts_of(found.operands[i]));
+        }
+        return true;
+    }
+
+    // The operands that have bits of their own, and so far only one value.
+    std::string unvaried() const {
+        std::string positions;
+        for (unsigned use = 0; use < form_.use_count; ++use) {
+            const typename Isa::Slot& one = slot(use);
+            bool has_choice = (mask_of(one.reg.runs) && std::popcount(one.reg.allowed) > 1) ||
+                              (mask_of(one.number.runs) && one.number.low != one.number.high) ||
+                              (one.relocation && !one.number);
+            if (has_choice && seen_[form_.uses[use].operand].size() < 2)
+                positions += std::to_string(form_.uses[use].operand);
+        }
+        return positions;
+    }
+
+    const typename Isa::Form& form_;
+    const typename Isa::Context& context_;
+    Random& random_;
+    std::set<Facts> seen_[Instruction::max_operands];
+};
+
+} // namespace tenon::test

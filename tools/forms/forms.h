@@ -1,0 +1,59 @@
+// The rows that are forms of instructions, for the targets whose instructions are words of a fixed width.
+#pragma once
+
+#include "keywords.h"
+#include "operands.h"
+
+#include <set>
+
+namespace tenon::tools {
+
+class Forms {
+public:
+    Forms(const std::vector<Row>& rows, Features& features, const Keywords& keywords)
+        : features_(features), keywords_(keywords), variants_(rows), types_(rows) {}
+
+    /// `words` are the row's last columns, and its defaults.
+    void add(const Row& row, const std::vector<std::string>& words);
+
+    /// Those that the source can name, in the order of their numbers.
+    std::vector<std::string> mnemonics() const;
+    std::string declarations() const;
+    std::string definitions();
+
+private:
+    /// A form, while its operands are being read.
+    struct Draft {
+        std::vector<OperandType> operands;
+        std::vector<std::string> words;
+    };
+    struct Entry {
+        /// Without the mnemonic.
+        uint64_t key;
+        /// What follows the key in the table.
+        std::string text;
+    };
+    struct Mnemonic {
+        std::vector<Entry> forms;
+        std::set<std::string> syntax[6][2], rules;
+    };
+
+    void add_variant(const Row& row, const Variant& variant);
+    void add_draft(const Row& row, const Variant& variant, Draft draft);
+    void add_entries(const Row& row, Mnemonic& mnemonic, std::vector<OperandType> operands, bool is_short,
+                     const std::string& head, const std::string& details);
+    uint32_t bits_of(const Row& row, const Variant& variant, const std::string& term) const;
+    size_t add_slot(OperandType type);
+    unsigned bucket_bits() const;
+
+    Features& features_;
+    const Keywords& keywords_;
+    Variants variants_;
+    OperandTypes types_;
+    /// A name that starts with a dot is for the target's own use, and comes after the others.
+    std::map<std::pair<bool, std::string>, Mnemonic> mnemonics_;
+    Pool slots_;
+    std::vector<std::string> codecs_ = {""};
+};
+
+} // namespace tenon::tools

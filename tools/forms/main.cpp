@@ -1,0 +1,53 @@
+// Turns a target's tables into C++ while tenon is built. docs/tables.md describes their language.
+//
+// The arguments are the output folder and then the tables, whose folder names the target. `T/tables.h` declares what
+// they become, the target's forms.cpp includes `T/tables.inc`, and `tenon/T_mnemonics.h` is a public header.
+#include "forms.h"
+
+#include <filesystem>
+
+namespace tenon::tools {
+namespace {
+
+// Calls `add` with each row of this kind, and with its words from `column` on, after those of the last `default` row.
+void for_each_row(const std::vector<Row>& rows, size_t column, auto is_wanted, auto add) {
+    const Row* defaults = nullptr;
+    for (const Row& row : rows) {
+        defaults = row[0] == "default" ? &row : defaults && defaults->file == row.file ? defaults : nullptr;
+        if (row[0] == "default" || !is_wanted(row))
+            continue;
+        std::vector<std::string> words = defaults ? words_from(*defaults, 1) : std::vector<std::string>();
+        for (const std::string& word : words_from(row, column))
+            words.push_back(word);
+        add(row, words);
+    }
+}
+
+Outputs generate(const std::vector<Row>& rows) {
+    std::string target = std::filesystem::path(rows.at(0).file).parent_path().parent_path().filename();
+    auto is_keyword = [](const Row& row) { return row[0] == "keyword"; };
+    auto is_form = [&](const Row& row) {
+        return !is_keyword(row) && !Features::takes(row) && !Variants::takes(row) && !OperandTypes::takes(row);
+    };
+    Features features(rows);
+    Keywords keywords;
+    for_each_row(rows, 4, is_keyword, [&](const Row& row, const auto& words) { keywords.add(row, words, features); });
+    Forms forms(rows, features, keywords);
+    for_each_row(rows, 3, is_form, [&](const Row& row, const auto& words) { forms.add(row, words); });
+
+    auto in_namespace = [&](const std::string& text) {
+        return "namespace tenon::" + target + " {\n\n" + text + "\n}\n";
+    };
+    return {{target + "/tables.h", "#pragma once\n\n#include \"isa/match.h\"\n\n" +
+                                       in_namespace("struct FeatureDetails;\n" + features.declarations() +
+                                                    keywords.declarations() + forms.declarations())},
+            {target + "/tables.inc",
+             "#include \"support/name_table.h\"\n\n" +
+                 in_namespace(features.definitions() + keywords.definitions() + forms.definitions())},
+            {"tenon/" + target + "_mnemonics.h", mnemonics_header(target, forms.mnemonics())}};
+}
+
+} // namespace
+} // namespace tenon::tools
+
+int main(int argc, char** argv) { return tenon::tools::run_generator(argc, argv, tenon::tools::generate); }

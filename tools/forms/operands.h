@@ -1,0 +1,59 @@
+// The rows `class`, `let` and `field`, which say what the operands of forms mean.
+#pragma once
+
+#include "details.h"
+#include "isa/field.h"
+#include "variants.h"
+
+namespace tenon::tools {
+
+/// One way to write an operand. It becomes an `isa::Slot`.
+struct OperandType {
+    std::vector<std::string> classes;
+    isa::RegisterField reg, index;
+    isa::Field number;
+    /// The operand that the register is tied to. -1 is none, and -2 the one before.
+    int tie = -1;
+    unsigned tie_offset = 0;
+    Details details;
+    /// What it adds to its form's row.
+    std::vector<std::string> form_words;
+    /// Whether `only=` and `not=` are now about the index.
+    bool index_is_last = false;
+
+    /// A word of a form's bits, such as `rd=1`, goes through this.
+    uint32_t insert(int64_t value) const { return number ? number.insert(value) : reg.insert(value); }
+};
+
+class OperandTypes {
+public:
+    explicit OperandTypes(const std::vector<Row>& rows);
+
+    static bool takes(const Row& row) { return row[0] == "class" || row[0] == "let" || row[0] == "field"; }
+    /// All the alternatives that the text stands for.
+    std::vector<OperandType> read(const Row& row, const std::string& text, const Variant& variant) const;
+    /// From 1.
+    unsigned class_number(const Row& row, const std::string& name) const;
+
+    /// The enum of classes, and a constant for each `field`.
+    std::string declarations(const Variant& variant) const;
+    std::string examples() const;
+
+private:
+    struct Definition {
+        std::string name;
+        std::vector<std::string> alternatives;
+    };
+
+    void apply(const Row& row, std::vector<OperandType>& types, const std::string& text, const Variant& variant,
+               unsigned depth) const;
+    std::vector<std::string> meanings_of(const std::string& text) const;
+
+    std::vector<Definition> definitions_;
+    std::vector<const Row*> classes_, fields_;
+};
+
+std::string text_of(const isa::Field& field);
+std::string text_of(const isa::RegisterField& field);
+
+} // namespace tenon::tools
