@@ -383,6 +383,9 @@ void Compiler::return_statement() {
 void Compiler::on_statement() {
     if (accept_keyword("ERROR"))
         return on_error_statement();
+    // There is no window to be closed.
+    if (accept_keyword("CLOSE"))
+        return remark();
     if (at_statement_end())
         return emit_vdu({23, 1, 1, 0, 0, 0, 0, 0, 0, 0});
     Term selector = expression();

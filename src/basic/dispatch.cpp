@@ -174,7 +174,7 @@ bool Compiler::reconsider() {
         return true;
     if (has_else_if_ && !open_ifs_.empty() && !std::exchange(options_.else_if_shares_endif, true))
         return true;
-    return options_.is_program && spellings_.separate(in.variables, has_small_keywords_);
+    return options_.is_program && !has_small_keywords_ && spellings_.separate(variables);
 }
 
 } // namespace tenon::basic

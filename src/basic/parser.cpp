@@ -275,7 +275,7 @@ Parsed Parser::primary() {
         return keyword_factor(word);
     // A keyword that has no place here is a name, unless it is all of a word in capitals.
     std::string_view name = word.is_keyword() ? peek_name() : word.text;
-    if (name.empty() || (word.is_keyword() && is_keyword(name) && is_upper_case(name)))
+    if (name.empty() || (word.is_keyword() && is_keyword(name) && (is_upper_case(name) || word.is("THEN"))))
         fail_expected(Fault::syntax, "an expression");
     skip(name);
     if (name.starts_with('@') && name != "@%")

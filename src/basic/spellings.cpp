@@ -1,48 +1,50 @@
 #include "basic/spellings.h"
 
-#include <algorithm>
 #include <map>
 
 namespace tenon::basic {
 
-bool Spellings::separate(Variables& variables, bool has_small_keywords) const {
+bool Spellings::separate(Variables& variables) const {
+    struct Spelling {
+        bool is_set = false, is_used = false;
+    };
     struct Name {
-        /// Whether each is set.
-        std::map<std::string_view, bool> spellings;
-        std::map<const void*, std::string_view> by_company;
+        std::map<std::string_view, Spelling> spellings;
         bool has_clash = false;
-        /// A routine has one spelling as a local, and uses another too.
-        bool reaches_past_local = false;
+        std::map<const void*, std::string_view> by_company;
     };
     std::map<const Variable*, Name> names;
     for (const Use& use : uses)
         if (!use.variable->name.starts_with(use.spelling))
             names[use.variable];
     for (const Use& use : uses) {
-        auto name = names.find(use.variable);
-        if (name == names.end())
+        auto found = names.find(use.variable);
+        if (found == names.end())
             continue;
-        name->second.spellings[use.spelling] |= use.sets;
-        if (auto local = name->second.by_company.find(use.routine); local != name->second.by_company.end())
-            name->second.reaches_past_local |= local->second != use.spelling;
+        Name& name = found->second;
+        Spelling& spelling = name.spellings[use.spelling];
+        (use.sets ? spelling.is_set : spelling.is_used) = true;
         if (use.company)
-            name->second.has_clash |=
-                name->second.by_company.emplace(use.company, use.spelling).first->second != use.spelling;
+            name.by_company.emplace(use.company, use.spelling);
+        for (const void* company : {use.company, use.routine})
+            if (auto first = name.by_company.find(company); first != name.by_company.end())
+                name.has_clash |= first->second != use.spelling;
     }
     std::erase_if(names, [](const auto& name) { return name.second.spellings.size() < 2; });
-    size_t unset = std::erase_if(names, [](const auto& name) {
-        const auto& spellings = name.second.spellings;
-        return !std::all_of(spellings.begin(), spellings.end(), [](const auto& each) { return each.second; });
-    });
-    // That could be a slip of the shift key, unless the program makes no other.
-    bool minds_case = unset == 0 && !has_small_keywords;
-    if (std::none_of(names.begin(), names.end(), [&](const auto& name) {
-            return name.second.has_clash || (name.second.reaches_past_local && minds_case);
-        }))
-        return false;
-    for (const auto& name : names)
-        variables.separate_spellings(*name.first);
-    return true;
+    bool has_clash = false;
+    for (auto& [variable, name] : names) {
+        for (const auto& [text, spelling] : name.spellings) {
+            // This writer counts on case being ignored.
+            if (!spelling.is_set)
+                return false;
+            name.has_clash &= spelling.is_used;
+        }
+        has_clash |= name.has_clash;
+    }
+    if (has_clash)
+        for (const auto& name : names)
+            variables.separate_spellings(*name.first);
+    return has_clash;
 }
 
 } // namespace tenon::basic

@@ -16,12 +16,12 @@ public:
         /// Uses of one variable have no reason to differ in spelling if they share this: it is the start of their
         /// expression or FOR, the DEF that they are local to, or for DIM the unit.
         const void* company = nullptr;
-        /// The DEF that it is in.
+        /// The DEF that it is in, whose locals it keeps company with.
         const void* routine = nullptr;
     };
 
-    /// If the program has shown itself, separates every name whose spellings are each given a value.
-    bool separate(Variables& variables, bool has_small_keywords) const;
+    /// If the program has shown itself, makes each spelling a variable of its own.
+    bool separate(Variables& variables) const;
 
     std::vector<Use> uses;
 };

@@ -55,6 +55,11 @@ void type_file(Interpreter& in, Lexer& text) {
     numbering_errors(Fault::file_not_found, [&] { in.terminal.print(InputFile(take_file_name(text)).text()); });
 }
 
+void hexadecimal_size(Interpreter&, Lexer& text) {
+    if (trim(text.rest()) != "64")
+        fault(Fault::unsupported, "Hexadecimal constants always have 64 bits here");
+}
+
 void quit(Interpreter& in, Lexer&) { in.quit(0); }
 
 struct StarCommand {
@@ -69,8 +74,9 @@ constexpr StarCommand star_commands[] = {
     {"DELETE", with_file<unlink>},     {"DEL", with_file<unlink>},       {"ERASE", with_file<unlink>},
     {"MKDIR", with_file<make_folder>}, {"CDIR", with_file<make_folder>}, {"RMDIR", with_file<rmdir>},
     {"RENAME", rename_file},           {"TYPE", type_file},              {"QUIT", quit}, {"BYE", quit},
+    {"HEX", hexadecimal_size},
     {"SPOOL", [](Interpreter& in, Lexer& text) { in.terminal.spool(take_file_name(text)); }},
-    {"FX"}, {"TV"}, {"KEY"}, {"OPT"}, {"ESC"}, {"FONT"}, {"REFRESH"}, {"FLOAT"}, {"HEX"}, {"LOWERCASE"},
+    {"FX"}, {"TV"}, {"KEY"}, {"OPT"}, {"ESC"}, {"FONT"}, {"REFRESH"}, {"FLOAT"}, {"LOWERCASE"},
 };
 // clang-format on
 
