@@ -45,10 +45,9 @@ TEST_F(UsersFiles, SaveOfNothingIsRefused) {
 }
 
 TEST_F(UsersFiles, LoadAndSaveChangeNothing) {
-    for (std::string text : {"#!/usr/bin/env -S tenon basic\nPRINT 1\n\n  GOTO 2\n", "#!/bin/basic\n10 END\n",
-                             "\xef\xbb\xbf"
-                             "10 REM caf\xc3\xa9\r\n20\r\n30 END\r\n",
-                             "10 REM\r20 END\r", "REM a\nREM b\n1 REM c\n"}) {
+    for (std::string text :
+         {"#!/usr/bin/env -S tenon basic\nPRINT 1\n\n  GOTO 2\n", "#!/bin/basic\n10 END\n",
+          "\357\273\27710 REM caf\xc3\xa9\r\n20\r\n30 END\r\n", "10 REM\r20 END\r", "REM a\nREM b\n1 REM c\n"}) {
         fs::permissions(write("a.bas", text), fs::perms(0750));
         EXPECT_EQ(type("LOAD \"a.bas\"\nSAVE\n").err, "");
         EXPECT_EQ(read("a.bas"), text);
