@@ -223,9 +223,12 @@ Pages::Pages(size_t size, std::optional<uint64_t> near) {
     for (uint64_t i = 0, seed = __builtin_bswap64(std::chrono::steady_clock::now().time_since_epoch().count());
          near && i < attempts && memory == MAP_FAILED; ++i) {
         seed = seed * 6364136223846793005 + 1442695040888963407;
-        if (uint64_t address = (*near - reach + (seed >> 33) % (2 * reach - std::min(size, reach))) & -granule;
-            address >= granule)
-            memory = map(address, MAP_FIXED_NOREPLACE);
+        uint64_t address = (*near - reach + (seed >> 33) % (2 * reach - std::min(size, reach))) & -granule;
+        if (address < granule || address > *near + reach) // Below a host that lies low, it has wrapped.
+            continue;
+        memory = map(address, MAP_FIXED_NOREPLACE);
+        if (memory != MAP_FAILED && uintptr_t(memory) != address) // qemu takes the address as a hint.
+            munmap(std::exchange(memory, MAP_FAILED), size);
     }
     if (memory == MAP_FAILED && (memory = map(0, 0)) == MAP_FAILED)
         fail({}, "cannot get {} bytes of memory: {}", size, std::strerror(errno));
