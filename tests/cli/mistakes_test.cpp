@@ -19,10 +19,11 @@ TEST(Mistakes, GetAMessageThatNamesTheCause) {
         size_t bar = given.remark.find(" | ");
         ASSERT_NE(bar, std::string::npos) << given.name;
         folder.write(given.name, given.text);
-        std::string message =
-            first_message(folder.run({"tenon", "--target", given.remark.substr(0, bar), given.name, "-o", "out"}).err);
+        Outcome outcome = folder.run({"tenon", "--target", given.remark.substr(0, bar), given.name, "-o", "out"});
+        std::string message = first_message(outcome.err);
+        EXPECT_EQ(outcome.status, says(message, ": error: ") ? 1 : 0) << given.name;
         EXPECT_TRUE(message.starts_with(given.name + ":")) << message;
-        EXPECT_NE(message.find(given.remark.substr(bar + 3)), message.npos) << given.remark << "\n" << message;
+        EXPECT_TRUE(says(message, given.remark.substr(bar + 3))) << given.name;
     }
 }
 

@@ -1,7 +1,8 @@
 // The line cache, the second thread and the readers of usual lines must give what the general path gives. The sources
 // here repeat their lines as a compiler does, and keep changing what those lines mean.
 #include "differential/flavours.h"
-#include "harness/random.h"
+#include "harness/lines.h"
+#include "harness/shrinking.h"
 
 #include "dialect/gnu/lookahead.h"
 #include "support/format.h"
@@ -116,26 +117,34 @@ protected:
         return {outcome, outcome.status == 0 ? folder_.read("a.o") : ""};
     }
 
-    /// A listing has to see every statement, which turns off the cache, the thread and the readers of whole lines.
-    const Words general_ = {"-al=a.lst"};
+    /// `status` is that of the whole source. Once lines are taken out of it, any will do.
+    void expect_same_on_each_path(int status, std::string (*respell)(std::string_view)) {
+        std::optional<int> first_status;
+        auto make = [&](Random& random) { return lines_in(SourceWriter(GetParam(), random, status != 0).text()); };
+        EXPECT_TRUE(no_random_case_fails(1, make, [&](const Words& lines) -> std::string {
+            std::string text = joined(lines);
+            text.pop_back();
+            // A listing has to see every statement, which turns off the cache, the thread and the readers of whole
+            // lines.
+            auto [general, expected] = assemble(respell(text), {"-al=a.lst"});
+            first_status = first_status.value_or(general.status);
+            for (const Words& flags : {Words{}, Words{"--no-threads"}})
+                if (auto [outcome, object] = assemble(text, flags);
+                    object != expected || outcome.status != general.status || (status && outcome.err != general.err))
+                    return fmt::format("the result differs with {} flags:\n{}", flags.size(),
+                                       outcome.err.substr(0, 2000));
+            return {};
+        }));
+        EXPECT_EQ(first_status, status);
+    }
+
     Scratch folder_;
-    Random random_;
 };
 
-TEST_P(Shortcuts, GiveTheSameObjectWithAndWithoutThreads) {
-    std::string text = SourceWriter(GetParam(), random_, false).text();
-    auto [outcome, expected] = assemble(with_odd_spacing(text), general_);
-    ASSERT_EQ(outcome.status, 0) << outcome.err.substr(0, 2000);
-    for (const Words& flags : {Words{}, Words{"--no-threads"}})
-        EXPECT_TRUE(assemble(text, flags).second == expected) << flags.size() << " flags";
-}
+TEST_P(Shortcuts, GiveTheSameObjectWithAndWithoutThreads) { expect_same_on_each_path(0, with_odd_spacing); }
 
 TEST_P(Shortcuts, GiveTheSameMessages) {
-    std::string text = SourceWriter(GetParam(), random_, true).text();
-    Outcome expected = assemble(text, general_).first;
-    ASSERT_EQ(expected.status, 1);
-    for (const Words& flags : {Words{}, Words{"--no-threads"}})
-        EXPECT_EQ(assemble(text, flags).first.err, expected.err);
+    expect_same_on_each_path(1, [](std::string_view text) { return std::string(text); });
 }
 
 INSTANTIATE_TEST_SUITE_P(, Shortcuts, testing::ValuesIn(gnu_flavours()),

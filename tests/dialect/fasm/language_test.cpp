@@ -1,5 +1,7 @@
 // The language, against the real fasm.
 #include "dialect/fasm/sources.h"
+#include "harness/rivals.h"
+#include "harness/shrinking.h"
 
 #include <algorithm>
 #include <fstream>
@@ -96,26 +98,20 @@ TEST(FasmLanguage, PackagedObjectsAreFasms) {
 
 // With alignment between them, jumps can settle in more than one way, and only fasm's guesses reach fasm's way.
 TEST(FasmLanguage, JumpsSettleWhereFasmSettlesThem) {
-    Scratch scratch;
-    std::mt19937 random(1);
-    int compared = 0;
-    for (int round = 0; round < 40; ++round) {
+    auto make = [](Random& random) {
         constexpr unsigned labels = 150;
-        std::string source = "use32\n";
+        Words parts;
         for (unsigned label = 0; label < labels; ++label) {
-            std::string other = "l" + std::to_string((label + labels + random() % 13 - 4) % labels);
-            const std::string lines[] = {"jz " + other, "jmp " + other, "push " + other + "-$", "align 4",
-                                         "mov eax,[ebx+" + other + "-$]"};
-            source += "l" + std::to_string(label) + ": rb " + std::to_string(random() % 40) + "\n" +
-                      lines[random() % std::size(lines)] + "\n";
+            std::string other = "l" + std::to_string((label + labels + random.below(13) - 4) % labels);
+            parts.push_back("l" + std::to_string(label) + ": rb " + std::to_string(random.below(40)));
+            parts.push_back(random.pick<std::string>(
+                {"jz " + other, "jmp " + other, "push " + other + "-$", "align 4", "mov eax,[ebx+" + other + "-$]"}));
         }
-        scratch.write("jumps.asm", source);
-        if (scratch.run({"fasm", "jumps.asm", "reference"}).status == 0) {
-            ASSERT_TRUE(same_file_as_fasm(scratch, "jumps.asm")) << "round " << round;
-            ++compared;
-        }
-    }
-    EXPECT_GT(compared, 20);
+        return parts;
+    };
+    Rivals rivals(Target::x86_64, Dialect::fasm, {}, "use32");
+    ASSERT_TRUE(no_random_case_fails(40, make, [&](const Words& parts) { return rivals.disagreement(parts); }));
+    EXPECT_GT(rivals.share_compared(), 0.5); // The others never settle.
 }
 
 TEST(FasmLanguage, SegmentsLieWhereFasmPutsThem) {

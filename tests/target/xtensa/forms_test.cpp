@@ -279,7 +279,7 @@ void expect_decoded_by_qemu(const std::string& processor, const Words& lines) {
         // Compares word by word, and numbers by value.
         std::istringstream ours(lines[i]), theirs(decoded[i]);
         for (std::string word, other; ours >> word;) {
-            theirs >> other;
+            ASSERT_TRUE(theirs >> other) << lines[i] << " is decoded as" << decoded[i];
             if (word == "outside")
                 word = std::to_string(first_slot + (i + 1) * slot_size);
             if (word[0] == '-' || std::isdigit(word[0]))
@@ -309,6 +309,7 @@ TEST(XtensaForms, OptionsDecodeAsThemselvesInQemu) {
         }
     }
     by_processor.erase("");
+    ASSERT_FALSE(by_processor.empty());
     for (const auto& [processor, lines] : by_processor)
         expect_decoded_by_qemu(processor, lines);
 }
