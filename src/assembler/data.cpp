@@ -49,6 +49,8 @@ void Assembler::bytes(std::span<const uint8_t> bytes) {
 void Assembler::leb(Value value, bool is_signed, Location location) {
     notify(&Observer::on_leb, value, is_signed);
     begin_data();
+    if (!has_bytes() && value == Value())
+        return lay_fill(1, 1, 0, location);
     if (!has_bytes())
         fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
     if (value.minus)

@@ -189,6 +189,8 @@ void Assembler::common(SymbolId id, uint64_t size, uint64_t alignment, Span loca
     if (symbols_[id].kind == SymbolKind::common && !(symbols_[id].flags & Symbol::stale)) {
         if (int64_t first = size_of(id).value_or(0).constant; uint64_t(first) != size)
             warn(location, fmt::format("`{}` already has the size {}, which it keeps", symbols_[id].name(), first));
+        if (options.preferences.convention == Convention::gnu)
+            symbols_[id].value = static_cast<int64_t>(alignment);
         return;
     }
     define(id, {.value = static_cast<int64_t>(alignment), .kind = SymbolKind::common}, location);

@@ -139,7 +139,16 @@ void Parser::stray_end(Scanner&, int) { fail({}, "there is no macro or repeat fo
 void Parser::macro(Scanner& text, int) {
     auto macro = std::make_shared<Macro>();
     macro->body = collect_body(Block::macro, Block::macro_end);
-    macro->name = text.name();
+    // In `name: .macro parameters`, the label names the macro, and stays as the number 0.
+    const char* after_label = last_label_.empty() ? nullptr : last_label_.end();
+    while (after_label && (*after_label == ':' || is_space(*after_label)))
+        ++after_label;
+    macro->name = after_label == as_.statement() ? last_label_ : text.name();
+    if (after_label == as_.statement()) {
+        Symbol& label = as_[as_.symbol(last_label_)];
+        label.kind = SymbolKind::constant;
+        label.value = 0;
+    }
     if (macro->name.empty())
         text.fail_expected("the macro's name");
     text.accept(',');

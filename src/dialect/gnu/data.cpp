@@ -199,7 +199,7 @@ void RecordedDirectives::align(Scanner& text, int how_and_fill_size) {
     if (traits.nop_fill && alignment.fill == traits.nop_fill && alignment.fill_size == 1 &&
         as->section_at(as->current_section()).flags & SHF_EXECINSTR)
         alignment.fill.reset();
-    if (text.accept(','))
+    if (text.accept(',') && !text.done())
         alignment.max_skip = constant_in(text, "the most bytes to skip", 0, UINT32_MAX);
     line.align(alignment, start);
 }

@@ -160,7 +160,7 @@ void Parser::define_label(std::string_view name) {
     if (!is_digit(name[0])) [[likely]] {
         if (name.size() == 1 && name[0] == '.')
             fail(name, "`.` cannot be a label");
-        as_.label_in_source(as_.symbol_in_source(name), name);
+        as_.label_in_source(as_.symbol_in_source(name), last_label_ = name);
     } else if (std::all_of(name.begin(), name.end(), is_digit)) {
         as_.label(expressions_.numeric_label(name));
     } else {

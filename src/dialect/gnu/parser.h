@@ -248,6 +248,7 @@ private:
     std::vector<std::pair<SymbolId, SymbolId>> weak_references_;
     SourceLine line_;
     bool marks_labels_ = false;
+    std::string_view last_label_;
     std::map<std::string, StabTable> stabs_;
     /// From `.file`. The stabs start with it.
     std::string file_name_;

@@ -68,8 +68,8 @@ void Parser::set(Scanner& text, int assignment) {
 void Parser::binding(Scanner& text, int binding) {
     do {
         SymbolId id = read_symbol(text);
-        // `.globl` does not undo `.weak`.
-        if (binding != STB_GLOBAL || as_[id].binding == STB_LOCAL)
+        // Nothing undoes `.weak`, and `.globl` does not undo a unique binding.
+        if (as_[id].binding != STB_WEAK && (binding != STB_GLOBAL || as_[id].binding == STB_LOCAL))
             as_.set_binding(id, binding);
     } while (text.accept(',') && !text.done());
 }

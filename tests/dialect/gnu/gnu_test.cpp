@@ -61,6 +61,12 @@ std::string data_of(const std::string& source) {
     return hex(section_bytes(folder.path("a.o"), ".data"));
 }
 
+TEST(GnuMacros, CanBeNamedByALabel) {
+    EXPECT_TRUE(
+        same_as_gnu(Target::x86_64,
+                    "nop\npair: .macro a, b\n.byte \\a, \\b\n.endm\nplace:\n.macro other\n.endm\npair 1, 2\nother\n"));
+}
+
 // Here GNU as 2.40 goes against its own manual.
 TEST(GnuValues, AreRightWhereTheReferenceIsNot) {
     EXPECT_EQ(data_of(".byte e\nk = 1\n.eqv e, k\n.byte e\nk = 2\n.byte e"), "01 01 02");
