@@ -166,6 +166,8 @@ void ArmEncoder::relocate_to_address(const Fixup& fixup) const {
 }
 
 void ArmEncoder::resolve_branch(const Fixup& fixup) const {
+    if (fixup.value.minus)
+        fail(fixup.location, "the target of a branch must be one address, and no relocation can subtract another");
     bool thumb = fixup.type != R_ARM_CALL && fixup.type != R_ARM_JUMP24;
     bool is_call = fixup.type == R_ARM_CALL || fixup.type == R_ARM_THM_CALL;
     uint8_t* place = as->place_of(fixup);
