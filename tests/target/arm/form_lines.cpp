@@ -406,6 +406,8 @@ void LineMaker::add_extremes(const std::string& name, const Form& form) {
 }
 
 void LineMaker::add_random(const std::string& name, const Form& form) {
+    if (form.rules & rule::fasm)
+        return;
     // Most forms are of NEON, and most instructions are not.
     for (int count = form.set == FormSet::neon || form.needs & feature::old_units ? 1 : 4; count > 0; --count) {
         Spellings operands;
