@@ -209,8 +209,15 @@ void X86Encoder::print(const Instruction& given, PrintContext& context) {
     gnu.bnd_by_default = gnu.sse_as_avx = false;
     gnu.relaxable_got = true;
     gnu.missing.reset();
-    if (pin(text, code, 0, gnu, *this))
-        return append_instruction(text, context);
+    if (pin(text, code, 0, gnu, *this)) {
+        // NASM's `cpu` is not printed, but GNU as must know it to keep the 386's long jumps out.
+        bool is_old_jump = code.form->flags & Form::relaxes && settings_.lacks("i386") && !is_gnu(settings_.syntax) &&
+                           settings_.mode == Mode::bits16;
+        context.out += is_old_jump ? ".arch push; .arch i286; " : "";
+        append_instruction(text, context);
+        context.out += is_old_jump ? "; .arch pop" : "";
+        return;
+    }
 
     // As statements of their own, prefixes go in any order, and before anything.
     Instruction prefixes{.mnemonic = unsigned(Mnemonic::prefixes)};

@@ -111,6 +111,16 @@ TEST(X86Modes, Code16gccPushesAllOfAnAddress) {
     EXPECT_EQ(section_bytes(folder.path("a.o"), ".text"), std::string("\x66\x68\0\0\0\0", 6));
 }
 
+// GNU as looks through the quotes, and finds a number or an operator.
+TEST(X86Intel, AQuotedWordIsASymbol) {
+    Scratch folder;
+    folder.write("att.s", "mov byte(%rip), %al; call offset; .long eax, not\n");
+    folder.write("intel.s", R"(.intel_syntax noprefix; mov al, [rip+"byte"]; call "offset"; .long "eax", "not")");
+    folder.check(gnu_tool(Target::x86_64, "as") + Words{"att.s", "-o", "att.o"});
+    folder.check({"tenon", "as", "--target", "x86_64", "intel.s", "-o", "intel.o"});
+    EXPECT_EQ(object_difference(folder.path("att.o"), folder.path("intel.o")), "");
+}
+
 TEST(X86Flags, ChangeWhatTheyChangeInGnu) {
     constexpr const char* source = ".globl f\nf: jmp f; call g; ret; mov g@GOTPCREL(%rip), %rax\n"
                                    "addps %xmm1, %xmm2; movaps %xmm9, %xmm2; psllw $1, %xmm3; pblendvb %xmm1, %xmm2\n"

@@ -185,6 +185,10 @@ TEST(X86Forms, MatchFasm) {
                               "vpshl", "vpsha"});
 }
 
+TEST(X86Printing, JumpsForThe8086Survive) {
+    expect_round_trip(Target::i386, "old.asm", "bits 16\ncpu 8086\njz done\ntimes 200 nop\ndone: ret\n", 0);
+}
+
 TEST(X86Printing, NasmsEncodingsSurvive) {
     Variant variant{Syntax::nasm, Mode::bits64};
     Lines lines = walk_table(variant.syntax, variant.mode).valid;
