@@ -162,6 +162,12 @@ private:
         return magnitude % slot_.scale ? Misfit::value : put(magnitude / slot_.scale);
     }
 
+    // Only a constant that goes to a register is a pattern of bits. Any other number must be in its range.
+    bool is_complemented_mask() const {
+        bool is_word = slot_.kind == SlotKind::rotated || slot_.kind == SlotKind::modified || slot_.high == 0xffff;
+        return is_word && fits_with_complement(operand_.value.constant, 32);
+    }
+
     Misfit constant() {
         if (operand_.kind == OperandKind::reg)
             return operand_.reg.bank == coprocessor_bank ? put(operand_.reg.number) : refuse("expected a number");
@@ -170,7 +176,7 @@ private:
         put_at(slot_.back_at, operand_.flags & writes_back);
         if (!operand_.value.is_constant())
             return unknown();
-        if (!fits_with_complement(operand_.value.constant, 32))
+        if (!fits_either(operand_.value.constant, 32) && !is_complemented_mask())
             return Misfit::value;
         auto word = uint32_t(operand_.value.constant);
         word = slot_.modes & negated_mode ? -word : slot_.modes & inverted_mode ? ~word : word;

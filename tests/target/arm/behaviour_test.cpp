@@ -198,6 +198,7 @@ TEST(ArmMessages, SayWhatIsWrongAndWhatToDo) {
         {"add r0, r0, #r1", "`r1` is a register"},
         {"push r0", "a list of registers in braces"},
         {"here: bl outside - here", "must be one address"},
+        {"lsl r0, r0, #-0xffffffff", "the value must be"},
         {"bl {r9}", "takes no list"},
         {".cpu cortex-m0; .fpu vfpv2; vadd.f32 s0, s1, s2", "needs Armv6T2"},
         {".fpu fpa; mvfs f0, #6", "FPA's constants are"},
