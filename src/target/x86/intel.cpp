@@ -49,6 +49,8 @@ Size size_of_bytes(unsigned bytes) {
 /// What the words around one operand have said.
 struct Said {
     bool memory = false, offset = false, no_split = false;
+    /// After a segment, `offset` no longer makes the operand an immediate.
+    bool segment = false;
     enum { either, relative, absolute } addressing = either;
     /// A size inside the brackets.
     Size displacement = unsized;
@@ -117,7 +119,7 @@ private:
             if (Register reg = register_named(name, marked)) {
                 if (reg.bank == segment_bank && ahead.accept(':')) {
                     operand.flags = (operand.flags & ~operand_flag::segment) | (reg.number + 1);
-                    said_.memory = true;
+                    said_.memory = said_.segment = true;
                     text_ = ahead;
                     continue;
                 }
@@ -160,8 +162,8 @@ private:
             else if (!operand.shape)
                 operand.shape = keyword.size;
             break;
-        case Word::flat: return ahead.accept(':') && (said_.memory |= !said_.offset, true);
-        case Word::offset: said_.offset = true; break;
+        case Word::flat: return ahead.accept(':') && (said_.memory |= !said_.offset, said_.segment = true);
+        case Word::offset: said_.offset |= !said_.segment; break;
         case Word::strict: operand.flags |= operand_flag::strict; break;
         case Word::short_: operand.flags |= gnu() ? 0 : operand_flag::short_jump; break;
         case Word::near:
@@ -263,7 +265,7 @@ private:
     // As in `4 + offset table`, or `(dword ptr fs:[rax])`.
     void take_inner_words(Operand& operand, const LinearValue& term) {
         const LinearValue::Words& words = term.words;
-        said_.offset |= words.offset;
+        said_.offset |= words.offset && !said_.segment;
         said_.memory |= bool(words.segment) || (term.term_count && words.brackets);
         if (words.segment && words.segment.bank != segment_bank)
             fail(operand.location, "`{}` is not a segment register", register_name(words.segment));

@@ -9,6 +9,8 @@
 	mov eax, [rbx + fs:4]
 	mov eax, (gs:[rbx])
 	mov eax, [rbx + offset flat:elsewhere]
+	mov eax, fs:[offset elsewhere]
+	mov eax, flat:[4 + offset elsewhere]
 	mov rax, offset elsewhere@SIZE
 # 64-bit mode has no test registers.
 	mov eax, tr1
