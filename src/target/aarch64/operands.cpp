@@ -206,8 +206,9 @@ private:
         operand.flags |= has_lane;
         operand.value = read_value();
         text_.expect(']');
-        // `v0.4s[1]` is an old way to write `v0.s[1]`.
-        if (Shape shape = shape_of(operand); shape >= Shape::b8 && shape <= Shape::d2)
+        // Outside a list, `v0.4s[1]` is an old way to write `v0.s[1]`.
+        if (Shape shape = shape_of(operand);
+            operand.kind != OperandKind::list && shape >= Shape::b8 && shape <= Shape::d2)
             operand.shape = static_cast<uint8_t>(Shape::b) + (operand.shape - static_cast<uint8_t>(Shape::b8)) / 2;
     }
 
