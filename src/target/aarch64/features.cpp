@@ -42,12 +42,13 @@ constexpr Features armv8_0 = default_features,
                    armv8_6 = armv8_5 | v8_6 | bf16 | i8mm,
                    armv8_7 = armv8_6 | v8_7 | ls64,
                    armv8_8 = armv8_7 | v8_8 | mops | hbc,
+                   armv8_r = (armv8_4 & ~lor) | v8_r,
                    armv9_0 = armv8_5 | with_sve2;
 
 constexpr NamedFeatures architectures[] = {
     {"armv8-a", armv8_0}, {"armv8.1-a", armv8_1}, {"armv8.2-a", armv8_2}, {"armv8.3-a", armv8_3},
     {"armv8.4-a", armv8_4}, {"armv8.5-a", armv8_5}, {"armv8.6-a", armv8_6}, {"armv8.7-a", armv8_7},
-    {"armv8.8-a", armv8_8}, {"armv8-r", armv8_4 | v8_r}, {"armv9-a", armv9_0}, {"armv9.1-a", armv9_0 | armv8_6},
+    {"armv8.8-a", armv8_8}, {"armv8-r", armv8_r}, {"armv9-a", armv9_0}, {"armv9.1-a", armv9_0 | armv8_6},
     {"armv9.2-a", armv9_0 | armv8_7}, {"armv9.3-a", armv9_0 | armv8_8}, {"all", everything},
 };
 
@@ -61,7 +62,7 @@ constexpr NamedFeatures processors[] = {
     {"cortex-a76", like_a55}, {"cortex-a76ae", like_a55 | ssbs}, {"cortex-a77", like_a55 | ssbs},
     {"cortex-a65", like_a55 | ssbs}, {"cortex-a65ae", like_a55 | ssbs}, {"cortex-a78", like_a78},
     {"cortex-a78ae", like_a78}, {"cortex-a78c", like_a78 | flagm | pauth}, {"cortex-x1", like_a78},
-    {"cortex-a510", like_a510}, {"cortex-a710", like_a510}, {"cortex-x2", like_a510}, {"cortex-r82", armv8_4 | v8_r},
+    {"cortex-a510", like_a510}, {"cortex-a710", like_a510}, {"cortex-x2", like_a510}, {"cortex-r82", armv8_r},
     {"ares", like_a55 | profile}, {"neoverse-n1", like_a55 | profile}, {"neoverse-e1", like_a55 | ssbs},
     {"neoverse-n2", like_a510 | rng}, {"neoverse-v1", armv8_4 | with_sve | profile | ssbs | rng | bf16 | i8mm},
     {"exynos-m1", like_a53 | crypto}, {"falkor", like_a53 | crypto | rdma}, {"qdf24xx", like_a53 | crypto | rdma},
