@@ -2,7 +2,7 @@
 
 #include "basic/platform.h"
 #include "dialect/dialect.h"
-#include "target/link_targets.h"
+#include "link/link.h"
 #include "target/targets.h"
 
 #include <algorithm>

@@ -1,7 +1,9 @@
-// What differs between the targets' Linux: the runner's code, and the numbers that it needs.
+// The runner's memory and messages, and the source for it on each target.
 #pragma once
 
 #include "basic/memory.h"
+#include "object/machine.h"
+#include "target/runner.h"
 
 namespace tenon::basic {
 
@@ -33,27 +35,6 @@ struct Reply {
     /// 0, or else the arguments of the signal's handler.
     int64_t signal, information, context;
 };
-
-/// Source for the routines that calls to the C library need.
-struct LibraryCode {
-    /// Jumps through the word at SLOT.
-    std::string_view stub;
-    /// Move the real arguments from REALS to their registers, and the real result back.
-    std::string_view load_reals, store_real;
-    /// Makes a routine's result the argument for a stub that follows.
-    std::string_view pass_result = {};
-};
-
-struct Platform {
-    /// `caller` calls ROUTINE, and `exit` ends the process with its result.
-    std::string_view runner, caller, exit;
-    /// On 32-bit targets this is mmap2, whose offset counts pages.
-    int mmap, sigaction, sigaltstack;
-    /// Where a `ucontext_t` has the program counter.
-    int counter_offset;
-};
-
-const Platform& platform_of(Target target);
 
 std::string runner_source(Target target);
 /// A program that calls `routine`, and exits with its result: by a system call, or else through a slot.

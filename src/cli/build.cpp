@@ -3,11 +3,11 @@
 
 #include "cli/dependencies.h"
 #include "cli/paths.h"
+#include "link/link.h"
 #include "link/workers.h"
 #include "object/archive.h"
 #include "object/elf_reader.h"
 #include "object/flat_image.h"
-#include "target/link_targets.h"
 
 #include <algorithm>
 #include <elf.h>

@@ -2,7 +2,7 @@
 #include "cli/ld.h"
 
 #include "cli/dependencies.h"
-#include "target/link_targets.h"
+#include "link/link.h"
 
 #include <algorithm>
 #include <cstdlib>

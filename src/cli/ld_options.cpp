@@ -1,5 +1,7 @@
 // GNU ld's options, as a table. A long option takes one dash or two, and its value after `=` or as the next word.
 #include "cli/ld.h"
+#include "object/machine.h"
+#include "support/parts.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -25,7 +27,7 @@ template <typename T>
 using Choice = std::pair<std::string_view, T>;
 
 template <typename T>
-T choose(std::string_view what, std::string_view word, std::initializer_list<Choice<T>> choices) {
+T choose(std::string_view what, std::string_view word, const std::vector<Choice<T>>& choices) {
     std::string names;
     for (const auto& [name, value] : choices) {
         if (name == word)
@@ -82,16 +84,11 @@ void add_words(std::vector<std::string>& list, std::string_view text) {
 
 void set_emulation(LdJob& job, std::string_view name) {
     bool is_riscv = name.starts_with("elf32lriscv_") || name.starts_with("elf64lriscv_");
-    job.options.target = choose<Target>("emulation", is_riscv ? name.substr(0, name.find('_')) : name,
-                                        {{"elf_x86_64", Target::x86_64},
-                                         {"elf_i386", Target::i386},
-                                         {"aarch64linux", Target::aarch64},
-                                         {"aarch64elf", Target::aarch64},
-                                         {"armelf_linux_eabi", Target::arm},
-                                         {"armelf", Target::arm},
-                                         {"elf32lriscv", Target::riscv32},
-                                         {"elf64lriscv", Target::riscv64},
-                                         {"elf32xtensa", Target::xtensa}});
+    std::vector<Choice<Target>> emulations;
+    for (Target target : all_targets)
+        for (std::string_view emulation : Parts(machine_of(target).emulations, ' '))
+            emulations.emplace_back(emulation, target);
+    job.options.target = choose<Target>("emulation", is_riscv ? name.substr(0, name.find('_')) : name, emulations);
     if (name.starts_with("armelf") && job.options.target2.empty())
         job.options.target2 = name == "armelf" ? "rel" : "got-rel";
 }

@@ -42,6 +42,14 @@ Match match_option(const Grammar& grammar, std::string_view word) {
     return named.row ? named : joined.row || is_ambiguous ? joined : shortened;
 }
 
+// As in `-cg`: a letter that takes no value, and then another option.
+bool starts_with_switch(const Grammar& grammar, const std::string& word) {
+    const Option* first = word[1] == '-' ? nullptr : match_option(grammar, word.substr(0, 2)).row;
+    std::string rest = "-" + word.substr(2);
+    return first && first->value.empty() && word.size() > 2 && word[2] != '-' &&
+           (match_option(grammar, rest).spelling.size() == 2 || starts_with_switch(grammar, rest));
+}
+
 std::string help_text(const Grammar& grammar) {
     constexpr size_t width = 28;
     constexpr std::pair<Effect::Kind, std::string_view> parts[] = {
@@ -122,6 +130,8 @@ bool read_options(const Grammar& grammar, CommandLine& line) {
             line.add_operand(std::move(word));
         else if (Match match = match_option(grammar, word); match.row)
             apply_option(match, word, line);
+        else if (starts_with_switch(grammar, word))
+            line.words.insert(line.words.begin(), {word.substr(0, 2), "-" + word.substr(2)});
         else if (!line.add_unknown(word))
             refuse_unknown(grammar, word);
     }

@@ -1,17 +1,11 @@
 #include "cli/preprocess.h"
 
 #include "object/machine.h"
+#include "support/parts.h"
 #include "support/process.h"
 
 namespace tenon::cli {
 namespace {
-
-// In the order of Target: what a cross compiler would define to name it.
-constexpr std::string_view target_macros[][2] = {
-    {"__x86_64__", "__LP64__"},   {"__i386__", "__ILP32__"},      {"__aarch64__", "__LP64__"},
-    {"__arm__", "__ARM_EABI__"},  {"__riscv", "__riscv_xlen=32"}, {"__riscv", "__riscv_xlen=64"},
-    {"__xtensa__", "__XTENSA__"},
-};
 
 // The target's own preprocessor knows its macros and headers. Without one, the host's is told the basics.
 std::vector<std::string> preprocessor_for(Target target) {
@@ -21,7 +15,7 @@ std::vector<std::string> preprocessor_for(Target target) {
     if (file_exists("/usr/bin/" + triple + "-cpp"))
         return {triple + "-cpp"};
     std::vector<std::string> command = {"cpp", "-undef", "-D__ELF__", "-isystem", "/usr/" + triple + "/include"};
-    for (std::string_view macro : target_macros[static_cast<size_t>(target)])
+    for (std::string_view macro : Parts(machine_of(target).macros, ' '))
         command.push_back("-D" + std::string(macro));
     return command;
 }

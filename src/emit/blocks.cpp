@@ -144,7 +144,7 @@ private:
     }
 
     void branch(const Block& block, Condition condition, Label target) {
-        const emit::Processor& processor = state_.processor;
+        const Idioms& processor = state_.processor;
         if (processor.has_flags)
             emit(processor.branch, {condition, target});
         else if (processor.condition_names[static_cast<size_t>(condition)].empty())

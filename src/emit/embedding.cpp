@@ -2,8 +2,8 @@
 
 #include "dialect/advice.h"
 #include "dialect/dialect.h"
+#include "link/link.h"
 #include "object/elf_reader.h"
-#include "target/link_targets.h"
 #include "target/targets.h"
 
 namespace tenon {

@@ -36,7 +36,7 @@ auto in_data_section(Assembler& as, std::string_view name, uint32_t alignment, W
 } // namespace
 
 Emitter::State::State(Target target, const EmitterOptions& options)
-    : processor(emit::processor_of(target)),
+    : processor(machine_of(target).idioms),
       as(options_for_emitter(target, options), encoder_factory(target), diagnostics), reader(*this) {
     as.reader = &reader;
     as.expect_source(16 << 10);

@@ -81,7 +81,7 @@ struct Emitter::State {
     void take_back(const Undo& undo);
 
     Instruction next;
-    const emit::Processor& processor;
+    const Idioms& processor;
     enum class Stage : uint8_t { open, finished, spoilt } stage = Stage::open;
     Diagnostics diagnostics;
     Assembler as;

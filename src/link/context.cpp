@@ -16,8 +16,8 @@ private:
 
 } // namespace
 
-Link::Link(const LinkOptions& options, Diagnostics& diagnostics, LinkTargets targets)
-    : options(options), diagnostics(diagnostics), targets(targets), inputs(std::make_unique<Inputs>(*this)) {
+Link::Link(const LinkOptions& options, Diagnostics& diagnostics)
+    : options(options), diagnostics(diagnostics), inputs(std::make_unique<Inputs>(*this)) {
     own.name = "the linker";
     own.order = UINT32_MAX;
     tables.slots.resize(1);

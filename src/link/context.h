@@ -82,7 +82,7 @@ using Properties = std::map<uint32_t, uint64_t>;
 class Inputs;
 
 struct Link {
-    Link(const LinkOptions& options, Diagnostics& diagnostics, LinkTargets targets);
+    Link(const LinkOptions& options, Diagnostics& diagnostics);
     ~Link();
 
     LinkOptions options;
@@ -91,7 +91,6 @@ struct Link {
     Workers workers;
     Arena text;
 
-    LinkTargets targets;
     std::unique_ptr<LinkTarget> target;
     std::vector<RelocationPlan> plans;
     unsigned word_size = 8;

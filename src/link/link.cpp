@@ -41,7 +41,8 @@ void choose_target(Link& link) {
     link.result.target = *(link.options.target = link.options.target.value_or(link.options.default_target));
     link.word_size = is_64_bit(link.machine()) ? 8 : 4;
     link.explicit_addends = machine_of(link.machine()).explicit_addends;
-    link.target = link.targets.make(link);
+    link.target = machine_of(link.machine()).make_link_target(link);
+    link.target->traits.relocations = &machine_of(link.machine()).relocations(link.machine());
     for (const RelocationKind& kind : link.traits().relocations->rows()) {
         if (kind.flags & RelocationKind::assembler_only)
             continue;
@@ -226,25 +227,28 @@ void run_passes(Link& link) {
 }
 
 } // namespace
+} // namespace tenon::linker
 
-LinkResult run_link(const LinkOptions& options, Diagnostics& diagnostics, LinkTargets targets) {
-    auto link = std::make_unique<Link>(options, diagnostics, targets);
-    run_passes(*link);
+namespace tenon {
+
+LinkResult link(const LinkOptions& options, Diagnostics& diagnostics) {
+    auto link = std::make_unique<linker::Link>(options, diagnostics);
+    linker::run_passes(*link);
     LinkResult result = std::move(link->result);
     if (options.skip_teardown)
         std::ignore = link.release();
     return result;
 }
 
-bool would_use_libc(const LinkOptions& options, LinkTargets targets) {
+bool links_with_libc(const LinkOptions& options) {
     Diagnostics ignored;
-    Link link(options, ignored, targets);
+    linker::Link link(options, ignored);
     bool answer = false;
     ignored.attempt([&] {
-        read_inputs(link);
+        linker::read_inputs(link);
         answer = needs_libc(link);
     });
     return answer;
 }
 
-} // namespace tenon::linker
+} // namespace tenon

@@ -1,4 +1,4 @@
-// What to link, and how. `link` itself is declared in target/link_targets.h, which knows the processors.
+// What to link, and how.
 #pragma once
 
 #include "object/elf_writer.h"
@@ -225,5 +225,12 @@ struct LinkResult {
     /// Text that the options asked for, for standard output. It is there after a failure too.
     std::string report;
 };
+
+/// Links, and records what goes wrong in `diagnostics`. After an error nothing is written. It does not throw Errors.
+LinkResult link(const LinkOptions& options, Diagnostics& diagnostics);
+
+/// Whether a link with `no_ceremony` would bring in libc: the program starts at `main`, or it needs a name that only a
+/// shared library or libc can supply. Such a program must end by calling `exit`. False if the inputs cannot be read.
+bool links_with_libc(const LinkOptions& options);
 
 } // namespace tenon

@@ -112,12 +112,4 @@ protected:
     Link& link;
 };
 
-using LinkTargetFactory = std::unique_ptr<LinkTarget> (*)(Link& link);
-
-/// How the linker finds its targets, which it does not name itself.
-struct LinkTargets {
-    LinkTargetFactory make;
-    std::string_view (*interpreter)(Target target, uint32_t flags);
-};
-
 } // namespace tenon::linker

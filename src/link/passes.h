@@ -7,9 +7,6 @@ namespace tenon::linker {
 
 class Evaluator;
 
-LinkResult run_link(const LinkOptions& options, Diagnostics& diagnostics, LinkTargets targets);
-bool would_use_libc(const LinkOptions& options, LinkTargets targets);
-
 // startup.cpp: the rules of `no_ceremony`, and the entry point.
 bool needs_libc(Link& link);
 /// `absent` are the libraries that objects name but that were not found.

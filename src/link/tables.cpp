@@ -1,6 +1,7 @@
 // The sections that the linker makes. Those that depend only on the options are filled here, and the rest later.
 #include "link/elf_records.h"
 #include "link/passes.h"
+#include "object/machine.h"
 
 #include <algorithm>
 
@@ -14,7 +15,7 @@ void fill_interpreter(Link& link) {
     if (!link.is_dynamic || options.is_static || (link.is_shared() && !options.interpreter))
         return;
     std::string path =
-        options.interpreter.value_or(std::string(link.targets.interpreter(link.machine(), link.elf_flags)));
+        options.interpreter.value_or(std::string(machine_of(link.machine()).interpreter(link.elf_flags)));
     if (!path.empty())
         Link::fill(*link.tables.interpreter, {reinterpret_cast<const uint8_t*>(path.c_str()), path.size() + 1});
 }

@@ -1,19 +1,20 @@
-// The one place that lists the targets.
+// What each target's folder gives to the rest of tenon.
 #pragma once
 
 #include "assembler/encoder.h"
-#include "tenon/target.h"
+#include "object/machine.h"
 
 namespace tenon {
 
-EncoderFactory encoder_factory(Target target);
-const RelocationTable& relocation_table(Target target);
+inline EncoderFactory encoder_factory(Target target) { return machine_of(target).make_encoder; }
+inline const RelocationTable& relocation_table(Target target) { return machine_of(target).relocations(target); }
 
-// Each folder defines these two. The target is in the assembler's options, or is the argument.
+// Its info.cpp puts these together. Where a folder has two targets, they tell them apart by themselves.
 #define TENON_DECLARE_TARGET(folder)                                                                                   \
     namespace folder {                                                                                                 \
     std::unique_ptr<Encoder> make_encoder(Assembler& assembler);                                                       \
     const RelocationTable& relocation_table(Target target);                                                            \
+    std::unique_ptr<linker::LinkTarget> make_link_target(linker::Link& link);                                          \
     }
 TENON_DECLARE_TARGET(x86)
 TENON_DECLARE_TARGET(aarch64)
@@ -21,5 +22,7 @@ TENON_DECLARE_TARGET(arm)
 TENON_DECLARE_TARGET(riscv)
 TENON_DECLARE_TARGET(xtensa)
 #undef TENON_DECLARE_TARGET
+
+extern const TargetInfo x86_64_info, i386_info, aarch64_info, arm_info, riscv32_info, riscv64_info, xtensa_info;
 
 } // namespace tenon

@@ -3,9 +3,9 @@
 #include "dialect/fasm/fasm.h"
 #include "dialect/nasm/nasm.h"
 #include "fuzz/fuzz.h"
+#include "link/link.h"
 #include "object/elf_writer.h"
 #include "support/text.h"
-#include "target/link_targets.h"
 #include "tenon/emitter.h"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 #include "link/properties.h"
 #include "target/aarch64/link_errata.h"
 #include "target/aarch64/relocations.h"
-#include "target/link_targets.h"
+#include "target/targets.h"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include "link/mapping_symbols.h"
 #include "link/veneers.h"
 #include "target/arm/relocations.h"
-#include "target/link_targets.h"
+#include "target/targets.h"
 
 namespace tenon::arm {
 namespace {

@@ -1,8 +1,8 @@
 // Linking for RISC-V: the PLT, and the relocations that come in pairs. link_relax.cpp shortens the code.
 #include "target/riscv/link.h"
 
-#include "target/link_targets.h"
 #include "target/riscv/relocations.h"
+#include "target/targets.h"
 
 namespace tenon::riscv {
 namespace {

@@ -1,6 +1,6 @@
 // Linking for x86_64 and i386. Compilers emit fixed sequences for thread-local variables and loads from the GOT, so
 // that the linker can swap in a shorter way of the same length once it knows where the symbol is.
-#include "target/link_targets.h"
+#include "target/targets.h"
 #include "target/x86/link_plt.h"
 
 namespace tenon::x86 {
@@ -320,7 +320,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<linker::LinkTarget> make_link_target_64(Link& link) { return std::make_unique<LinkTarget64>(link); }
-std::unique_ptr<linker::LinkTarget> make_link_target_32(Link& link) { return std::make_unique<LinkTarget32>(link); }
+std::unique_ptr<linker::LinkTarget> make_link_target(Link& link) {
+    if (is_64_bit(link.machine()))
+        return std::make_unique<LinkTarget64>(link);
+    return std::make_unique<LinkTarget32>(link);
+}
 
 } // namespace tenon::x86

@@ -1,7 +1,7 @@
 // Linking for Xtensa. Code gets its constants and addresses with `l32r`, which reaches only backwards. So literals go
 // before their code, and where the loader must change them, they and the GOT are a writable segment before all code.
 #include "link/site.h"
-#include "target/link_targets.h"
+#include "target/targets.h"
 #include "target/xtensa/relocations.h"
 
 #include <unordered_set>

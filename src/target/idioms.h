@@ -1,0 +1,48 @@
+// How a target aligns, jumps and names things, for the emitter, which writes those instructions itself.
+#pragma once
+
+#include "tenon/target.h"
+#include "tenon/template.h"
+
+#include <array>
+#include <span>
+#include <string>
+
+namespace tenon {
+
+struct Idioms {
+    /// The first of the targets with the same mnemonics.
+    Target family;
+    uint8_t function_alignment;
+    uint8_t loop_alignment;
+    /// Whether a function's literals are laid down after it by `.ltorg`.
+    bool has_pools;
+    /// Whether a conditional branch reaches as far as a jump, and so into another section.
+    bool branches_reach_far;
+    /// Takes a label.
+    Template<1> jump;
+    /// Takes a condition and a label, or where there are no flags a condition, two registers and a label.
+    TemplateText branch;
+    bool has_flags;
+    /// By Condition. Where one is empty, the registers must change places.
+    std::array<std::string_view, 10> condition_names;
+    /// The target's own kind of condition, if it has one, and the names of those by number.
+    Argument::Kind own_condition = Argument::condition;
+    std::span<const std::string_view> own_condition_names;
+    std::string (*register_name)(Register);
+    /// The mnemonics whose last operand is a place, with blanks between them. At the end of one, `*` stands for
+    /// anything, and `?` for an Arm condition or none.
+    std::string_view branches;
+};
+
+inline constexpr std::array<std::string_view, 10> arm_comparisons = {"eq", "ne", "lt", "ge", "gt",
+                                                                     "le", "lo", "hs", "hi", "ls"};
+inline constexpr std::string_view arm_conditions[] = {"",   "eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc",
+                                                      "hi", "ls", "ge", "lt", "gt", "le", "al", "nv"};
+
+/// The bank's letter and the number, or nothing for a bank that has none.
+inline std::string lettered_register(std::string_view banks, Register reg) {
+    return reg.bank && reg.bank <= banks.size() ? banks[reg.bank - 1] + std::to_string(reg.number) : "";
+}
+
+} // namespace tenon
