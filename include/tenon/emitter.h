@@ -58,9 +58,6 @@ struct EmitterOptions {
     bool record_statements = false;
 };
 
-enum class Binding : uint8_t { local, global, weak };
-enum class Visibility : uint8_t { normal, internal, hidden, non_preemptible };
-
 struct FunctionOptions {
     Binding binding = Binding::global;
     Visibility visibility = Visibility::normal;

@@ -1,5 +1,5 @@
 // A relocatable object in memory. It is what the assembler makes, and what files, the linker and the JIT start from.
-// Types, flags and relocation numbers are ELF's, as in <elf.h>.
+// It belongs to no file format. Relocation types are numbered as the target's ABI numbers them.
 #pragma once
 
 #include "tenon/target.h"
@@ -13,8 +13,65 @@
 
 namespace tenon {
 
+/// What a section holds. A target or a file may have kinds that are not named here, and they are passed on unchanged.
+enum class SectionKind : uint32_t {
+    none = 0,
+    bytes = 1,
+    names = 3, ///< Strings that another section refers to by offset.
+    note = 7,
+    zeros = 8, ///< Takes room in memory, and none in a file.
+    init_array = 14,
+    fini_array = 15,
+    preinit_array = 16,
+    libraries = 0x6fff4c04,  ///< The names of the libraries that the object needs.
+    attributes = 0x6ffffff5, ///< What the object was built for.
+    first_of_target = 0x70000000,
+};
+
+/// Whether it is a list of functions to call at a program's start or end.
+constexpr bool lists_functions(SectionKind kind) {
+    return kind >= SectionKind::init_array && kind <= SectionKind::preinit_array;
+}
+
+/// The bits of a section's `flags`.
+struct SectionFlag {
+    static constexpr uint64_t writable = 1 << 0;
+    static constexpr uint64_t allocated = 1 << 1; ///< It is in memory when the program runs.
+    static constexpr uint64_t code = 1 << 2;
+    static constexpr uint64_t mergeable = 1 << 4; ///< The linker may keep one of each set of equal entries.
+    static constexpr uint64_t strings = 1 << 5;   ///< Each entry ends with a zero.
+    static constexpr uint64_t follows_link = 1 << 7;
+    static constexpr uint64_t grouped = 1 << 9;
+    static constexpr uint64_t per_thread = 1 << 10;
+    static constexpr uint64_t retained = 1 << 21; ///< The linker keeps it even if nothing refers to it.
+    static constexpr uint64_t bound_to_memory = 1 << 24;
+    static constexpr uint64_t excluded = uint64_t{1} << 31; ///< The linker leaves it out of a program.
+    /// The bits to which a system or a target may give a meaning.
+    static constexpr uint64_t of_system = 0x0ff00000, of_target = 0xf0000000;
+};
+
+enum class Binding : uint8_t {
+    local,
+    global,
+    weak,
+    unique = 10, ///< One definition serves a whole process, whichever libraries it loads.
+};
+
+enum class Visibility : uint8_t { normal, internal, hidden, non_preemptible };
+
+enum class SymbolType : uint8_t {
+    none,
+    data,
+    function,
+    section,
+    file,
+    common,
+    per_thread,
+    indirect_function = 10, ///< A function that is called at load time, and gives the address to use.
+};
+
 struct Object {
-    /// Laid out like Elf64_Rela, so that a mapped file's table is used in place.
+    /// Laid out so that the table in a mapped 64-bit file is used in place.
     /// On i386 and ARM the addend is in the section's bytes, and `addend` is 0.
     struct Relocation {
         uint64_t offset = 0;
@@ -25,19 +82,19 @@ struct Object {
 
     struct Section {
         std::string_view name;
-        uint32_t type = 0;
-        /// With SHF_LINK_ORDER, the section that this one follows.
+        SectionKind type = SectionKind::none;
+        /// With `follows_link`, the section that this one follows.
         uint32_t link = 0;
         uint64_t flags = 0;
         uint64_t alignment = 1;
         uint64_t entry_size = 0;
-        /// Equal to `bytes.size()`, except for SHT_NOBITS, which has no bytes.
+        /// Equal to `bytes.size()`, except for `zeros`, which has no bytes.
         uint64_t size = 0;
         std::span<const uint8_t> bytes;
         std::span<const Relocation> relocations;
         /// 0 until it is loaded.
         uint64_t address = 0;
-        /// With SHF_GNU_MBIND, the kind of memory that it is for.
+        /// With `bound_to_memory`, the kind of memory that it is for.
         uint32_t info = 0;
     };
 
@@ -50,9 +107,11 @@ struct Object {
         uint64_t size = 0;
         /// An index into `sections`, or one of the constants above.
         uint32_t section = undefined;
-        uint8_t binding = 0;
-        uint8_t type = 0;
-        uint8_t other = 0;
+        Binding binding = Binding::local;
+        SymbolType type = SymbolType::none;
+        Visibility visibility = Visibility::normal;
+        /// The target's own, such as the mark of an unusual calling convention.
+        uint8_t marks = 0;
     };
 
     struct Group {
@@ -64,9 +123,9 @@ struct Object {
     /// For messages: the file that this came from.
     std::string name;
     Target target = host_target;
-    /// ELF's e_flags.
+    /// The target's own: the variant of its ABI.
     uint32_t flags = 0;
-    /// Entry 0 of `sections` and of `symbols` is empty, so that 0 means none. Entries of type SHT_NULL are ignored.
+    /// Entry 0 of `sections` and of `symbols` is empty, so that 0 means none. Entries of kind `none` are ignored.
     std::vector<Section> sections;
     /// Local symbols come first.
     std::vector<Symbol> symbols;

@@ -9,8 +9,6 @@
 #include "assembler/shortcut_check.h"
 #include "assembler/unwind_table.h"
 
-#include <elf.h>
-
 namespace tenon {
 
 Assembler::Assembler(AssemblerOptions chosen, EncoderFactory factory, Diagnostics& messages)
@@ -101,9 +99,9 @@ void Assembler::end_source() {
 void Assembler::mark_stack() {
     if (options.stack == AssemblerOptions::Stack::unmarked)
         return;
-    Section& note = section_at(section({".note.GNU-stack", SHT_PROGBITS}));
+    Section& note = section_at(section({".note.GNU-stack", SectionKind::bytes}));
     if (options.stack == AssemblerOptions::Stack::executable)
-        note.flags |= SHF_EXECINSTR;
+        note.flags |= SectionFlag::code;
 }
 
 Object Assembler::finish() {

@@ -107,7 +107,7 @@ public:
     void unwind(const UnwindRule& rule);
     void source_file(const SourceFile& file);
     void source_line(const SourceLine& line);
-    /// Adds an STT_FILE symbol.
+    /// Adds a symbol that names a source file.
     void file_name(std::string_view name);
 
     /// Lets a group of statements be taken back if one of them fails. They must stay in one section, and only their
@@ -189,7 +189,7 @@ public:
     /// is undefined if there was such a value. Earlier uses keep that value.
     SymbolId undefine(SymbolId id);
     void common(SymbolId id, uint64_t size, uint64_t alignment, Span location = {});
-    void set_binding(SymbolId id, uint8_t binding);
+    void set_binding(SymbolId id, Binding binding);
     void set_size(SymbolId id, Value size, Location location);
     /// The size as it was given, if it was.
     std::optional<Value> size_of(SymbolId id) const;
@@ -203,7 +203,7 @@ public:
         Symbol& symbol = symbols_[id];
         if (options.passes) [[unlikely]]
             return use_in_pass(id);
-        if (symbol.kind == SymbolKind::constant && symbol.type != indirect_function)
+        if (symbol.kind == SymbolKind::constant && symbol.type != SymbolType::indirect_function)
             return symbol.value;
         symbol.flags |= Symbol::used;
         return Value::of(id);
@@ -305,8 +305,8 @@ public:
     /// Whether the symbol is a label that no other definition can replace at link time.
     bool binds_locally(const Symbol& symbol) const {
         // NASM and fasm reach even their global labels directly.
-        bool local = symbol.binding == local_binding || options.preferences.convention != Convention::gnu;
-        return local && symbol.kind == SymbolKind::label && symbol.type != indirect_function;
+        bool local = symbol.binding == Binding::local || options.preferences.convention != Convention::gnu;
+        return local && symbol.kind == SymbolKind::label && symbol.type != SymbolType::indirect_function;
     }
     /// The same, and in the current section.
     bool is_local_here(const Symbol& symbol) const {
@@ -367,8 +367,6 @@ private:
     friend class Recorder;
     friend class ShortcutCheck;
 
-    // ELF's numbers, without the macros of <elf.h>.
-    static constexpr uint8_t local_binding = 0, weak_binding = 2, indirect_function = 10, reserves_space = 8;
     /// As many as a Value can name.
     static constexpr size_t most_symbols = (1 << 28) - 1;
 
@@ -449,11 +447,12 @@ private:
     std::optional<Value> fold_sum(Value left, Value right, bool subtract, Location location, bool reducing = false);
     bool keeps_difference(SymbolId plus) const {
         const Symbol& symbol = symbols_[plus];
-        return (symbol.target_flags || symbol.type == indirect_function) && encoder_->keeps_difference(symbol);
+        return (symbol.target_flags || symbol.type == SymbolType::indirect_function) &&
+               encoder_->keeps_difference(symbol);
     }
     /// Whether a constant's name may yet come to mean something else.
     static bool is_left_to_linker(const Symbol& constant) {
-        return constant.binding == weak_binding || constant.type == indirect_function;
+        return constant.binding == Binding::weak || constant.type == SymbolType::indirect_function;
     }
     Value reduce_further(Value value);
     Value reduce_afresh(Value value, uint32_t levels);
@@ -475,7 +474,7 @@ private:
     }
     void make_room_for_symbols();
     bool places_at_once() const { return options.passes || laid_out_ || section_->origin; }
-    bool has_bytes() const { return section_->type != reserves_space; }
+    bool has_bytes() const { return section_->type != SectionKind::zeros; }
     void lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location);
     const CodeMode* padding_mode() const;
     void lay_padding(const Alignment& alignment, Location location);

@@ -3,7 +3,6 @@
 #include "assembler/line_table.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 
@@ -34,11 +33,11 @@ public:
         gives_sizes_ =
             unit.version >= 4 && std::ranges::none_of(unit.sections, [&](SectionId id) { return as_.may_shrink(id); });
         for (SymbolId id = 1; id < as_.symbol_count(); ++id)
-            if (as_[id].type == STT_FUNC && as_[id].kind == SymbolKind::label)
+            if (as_[id].type == SymbolType::function && as_[id].kind == SymbolKind::label)
                 if (Value size = as_.reduce(as_.size_of(id).value_or(0)); size.is_constant() && size.constant > 0)
                     functions_.push_back({id, static_cast<uint64_t>(size.constant)});
         size_t exported = std::ranges::count_if(
-            functions_, [&](const Function& one) { return as_[one.symbol].binding != STB_LOCAL; });
+            functions_, [&](const Function& one) { return as_[one.symbol].binding != Binding::local; });
         if (exported)
             external_form_ = exported == functions_.size() && unit.version >= 4 ? form_flag_present : form_flag;
     }
@@ -71,7 +70,7 @@ private:
     }
 
     Value write_abbreviations() {
-        SectionWriter out(as_, {".debug_abbrev", SHT_PROGBITS});
+        SectionWriter out(as_, {".debug_abbrev", SectionKind::bytes});
         Value start = out.here();
         auto put = [&](std::initializer_list<uint8_t> bytes) { out.bytes().put(std::span(bytes)); };
         uint8_t offset = unit_.version >= 4 ? form_sec_offset : form_data4, end = gives_sizes_ ? form_udata : form_addr;
@@ -98,7 +97,7 @@ private:
     Value write_ranges() {
         bool lists = unit_.version >= 5;
         unsigned word = as_.address_size();
-        SectionWriter out(as_, {lists ? ".debug_rnglists" : ".debug_ranges", SHT_PROGBITS});
+        SectionWriter out(as_, {lists ? ".debug_rnglists" : ".debug_ranges", SectionKind::bytes});
         size_t length = lists ? out.begin_length() : 0;
         if (lists)
             out.bytes().put(unit_.version | word << 16, 8); // With no segments and no table of offsets.
@@ -120,7 +119,7 @@ private:
     }
 
     Value write_unit(Value abbreviations, Value ranges) {
-        SectionWriter out(as_, {".debug_info", SHT_PROGBITS});
+        SectionWriter out(as_, {".debug_info", SectionKind::bytes});
         ByteBuffer& bytes = out.bytes();
         Value start = out.here();
         size_t length = out.begin_length();
@@ -165,7 +164,7 @@ private:
         SectionId section = as_.section_of(symbol);
         out.bytes().put(function_abbreviation, 1);
         out.string_in(".debug_str", symbol.name());
-        out.bytes().put(symbol.binding != STB_LOCAL, external_form_ == form_flag);
+        out.bytes().put(symbol.binding != Binding::local, external_form_ == form_flag);
         if (has_type())
             out.bytes().put_uleb(type);
         // The address of a Thumb function's symbol is odd, and an addend does not follow code that shrinks.
@@ -184,7 +183,7 @@ private:
     }
 
     void write_address_index(Value info) {
-        SectionWriter out(as_, {".debug_aranges", SHT_PROGBITS});
+        SectionWriter out(as_, {".debug_aranges", SectionKind::bytes});
         unsigned word = as_.address_size();
         as_.align({2 * word, 0}, nullptr);
         size_t length = out.begin_length();

@@ -2,7 +2,6 @@
 #include "assembler/assembler.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 
@@ -101,7 +100,7 @@ void Assembler::align(const Alignment& alignment, Location location) {
     section_->alignment = std::max(section_->alignment, alignment.boundary);
     if (alignment.boundary == 1)
         return;
-    if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(section_->flags & SHF_EXECINSTR)) {
+    if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(section_->flags & SectionFlag::code)) {
         begin_data();
     } else if (encoder_->align_code(alignment, location)) {
         return;
@@ -121,7 +120,7 @@ const CodeMode* Assembler::padding_mode() const {
 }
 
 void Assembler::lay_padding(const Alignment& alignment, Location location) {
-    bool in_code = !alignment.fill && (section_->flags & SHF_EXECINSTR) && has_bytes();
+    bool in_code = !alignment.fill && (section_->flags & SectionFlag::code) && has_bytes();
     item({.value = static_cast<int64_t>(alignment.boundary),
           .location = location,
           .kind = in_code ? ItemKind::align_code : ItemKind::align,

@@ -3,8 +3,6 @@
 
 #include "assembler/assembler.h"
 
-#include <elf.h>
-
 namespace tenon::dwarf {
 
 enum FrameOp : uint8_t {
@@ -90,7 +88,7 @@ public:
     Value here() { return Value::of(as.section_at(id).symbol, static_cast<int64_t>(bytes().size())); }
     /// Adds a string to a section of them, and its offset to this one.
     void string_in(std::string_view section, std::string_view text) {
-        as.switch_to(as.section({section, SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1}));
+        as.switch_to(as.section({section, SectionKind::bytes, SectionFlag::mergeable | SectionFlag::strings, 1}));
         // Named by a label, since linkers that shorten code take no addend on a section there.
         SymbolId start = as.label_at(as.position());
         bytes().put_string(text);

@@ -4,7 +4,6 @@
 #include "object/machine.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 namespace {
@@ -78,7 +77,7 @@ void Assembler::resolve(const Fixup& original) {
     if (must)
         fail(fixup.location, "this must be {}: the field cannot be left to the linker",
              origin == Origin::zero ? "a constant" : "a place in this section");
-    bool from_merged = original.value.minus && (sections_[section_of(symbol)]->flags & SHF_MERGE);
+    bool from_merged = original.value.minus && (sections_[section_of(symbol)]->flags & SectionFlag::mergeable);
     relocate(fixup, from_merged);
 }
 
@@ -91,13 +90,13 @@ void Assembler::relocate(const Fixup& fixup, bool keep_symbol) {
         (symbol.kind == SymbolKind::undefined && (symbol.flags & Symbol::must_be_defined)))
         constant(fixup.value, fixup.location);
     if (id && is_thread_local(kind) && options.preferences.convention != Convention::nasm)
-        symbol.type = symbol.type == STT_SECTION ? STT_SECTION : STT_TLS;
+        symbol.type = symbol.type == SymbolType::section ? SymbolType::section : SymbolType::per_thread;
     const Section& home = *sections_[section_of(symbol)];
     if (symbol.kind == SymbolKind::label && home.discarded)
         fail(fixup.location, "`{}` is in a section that is not part of the output", symbol.name());
     // The linker finds a piece of a merged section by the offset, so the addend must not be mixed into it.
     bool needs_symbol = keep_symbol || (kind.flags & RelocationKind::keeps_symbol) || !is_direct(kind) ||
-                        (home.flags & SHF_TLS) || ((home.flags & SHF_MERGE) && addend);
+                        (home.flags & SectionFlag::per_thread) || ((home.flags & SectionFlag::mergeable) && addend);
     if (!needs_symbol && binds_locally(symbol)) {
         addend = wrapping_add(addend, offset_of(symbol));
         id = home.symbol;
@@ -141,7 +140,7 @@ inline Value Assembler::reduce_fixup(const Fixup& fixup) {
     if (value.minus && encoder_->leaves_distances_to_linker()) {
         Value to = reduce(Value::of(value.plus)), from = reduce(Value::of(value.minus));
         if (!to.minus && !from.minus && to.plus &&
-            (sections_[section_of(symbols_[from.plus])]->flags & SHF_EXECINSTR)) {
+            (sections_[section_of(symbols_[from.plus])]->flags & SectionFlag::code)) {
             value.constant = wrapping_add(value.constant, wrapping_subtract(to.constant, from.constant));
             value.plus = to.plus;
             value.minus = from.plus;

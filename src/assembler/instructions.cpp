@@ -82,7 +82,7 @@ bool Assembler::target_directive(std::string_view name, std::string_view operand
 
 // After data. Padding that is known to be empty is left out, so that distances across it stay constants.
 bool Assembler::needs_padding_for_instruction() const {
-    bool is_template = !(section_->flags & SHF_EXECINSTR) && options.preferences.convention == Convention::gnu;
+    bool is_template = !(section_->flags & SectionFlag::code) && options.preferences.convention == Convention::gnu;
     if (!encoder_->traits.pads_before_instructions || is_template)
         return false;
     unsigned boundary = encoder_->mode->alignment;
@@ -104,7 +104,7 @@ void Assembler::prepare_for_instruction() {
         }
         section_->alignment = std::max<uint64_t>(section_->alignment, mode->alignment);
         section_->has_instructions = has_instructions_ = true;
-        bool may_be_anywhere = encoder_->traits.pads_before_instructions && !(section_->flags & SHF_EXECINSTR);
+        bool may_be_anywhere = encoder_->traits.pads_before_instructions && !(section_->flags & SectionFlag::code);
         change_mode(mode, may_be_anywhere ? nullptr : statement_ ? statement_ : "");
     }
     if (!plain_code_)

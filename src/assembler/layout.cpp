@@ -3,7 +3,6 @@
 #include "assembler/line_table.h"
 
 #include <algorithm>
-#include <elf.h>
 #include <set>
 
 namespace tenon {
@@ -29,7 +28,7 @@ void Layout::run() {
     for (bool code : {true, false}) {
         for (SectionId id : waiting) {
             Section& section = as_.section_at(id);
-            if (bool(section.flags & SHF_EXECINSTR) != code)
+            if (bool(section.flags & SectionFlag::code) != code)
                 continue;
             Values values = fix_values(section);
             section.settled = values != Values::entangled;

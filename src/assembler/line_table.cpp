@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <elf.h>
 #include <unistd.h>
 
 namespace tenon {
@@ -176,7 +175,7 @@ std::string LineTable::working_folder() const {
 void LineTable::write() {
     std::erase_if(sequences_, [&](const Sequence& sequence) {
         const Section& section = as_.section_at(sequence.section);
-        return sequence.rows.empty() || !(section.flags & SHF_EXECINSTR) || section.discarded;
+        return sequence.rows.empty() || !(section.flags & SectionFlag::code) || section.discarded;
     });
     bool has_info = has_contents(as_, ".debug_info"), has_lines = has_contents(as_, ".debug_line");
     if (sequences_.empty() ? !has_info || has_lines : has_lines && describes_source_)
@@ -187,7 +186,7 @@ void LineTable::write() {
     if (files_[0].name.empty() && files_.size() > 1)
         files_[0] = files_[1];
 
-    SectionWriter out(as_, {".debug_line", SHT_PROGBITS});
+    SectionWriter out(as_, {".debug_line", SectionKind::bytes});
     CompileUnit unit{version_ ? version_ : describes_source_ ? 2u : 3u, {}, {}, out.here(), {}};
     size_t length = out.begin_length();
     write_header(out);

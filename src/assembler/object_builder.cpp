@@ -1,7 +1,6 @@
 #include "assembler/object_builder.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 
@@ -14,14 +13,15 @@ Object ObjectBuilder::build() {
 
     object_.symbols.resize(1);
     for (std::string_view name : as_.file_names_)
-        object_.symbols.push_back({storage_->names.copy(name), 0, 0, Object::Symbol::absolute, STB_LOCAL, STT_FILE});
+        object_.symbols.push_back(
+            {storage_->names.copy(name), 0, 0, Object::Symbol::absolute, Binding::local, SymbolType::file});
     numbers_.resize(as_.symbol_count());
     std::vector<SymbolId> locals, globals;
     for (SymbolId id = 1; id < numbers_.size(); ++id) {
         if (!is_written(as_[id]))
             continue;
         choose_binding(as_[id]);
-        (as_[id].binding == STB_LOCAL ? locals : globals).push_back(id);
+        (as_[id].binding == Binding::local ? locals : globals).push_back(id);
     }
     if (as_.options.canonical_order) {
         sort_canonically(locals);
@@ -64,7 +64,7 @@ void ObjectBuilder::sort_canonically(std::vector<SymbolId>& ids) {
     auto rank = [&](SymbolId id) {
         const Symbol& symbol = as_[id];
         bool is_label = symbol.kind == SymbolKind::label, is_named = !(symbol.flags & Symbol::temporary);
-        return std::tuple(symbol.type != STT_SECTION, !is_label, as_.section_of(symbol),
+        return std::tuple(symbol.type != SymbolType::section, !is_label, as_.section_of(symbol),
                           is_label ? as_.offset_of(symbol) : 0, is_named ? symbol.name() : std::string_view());
     };
     std::stable_sort(ids.begin(), ids.end(), [&](SymbolId a, SymbolId b) { return rank(a) < rank(b); });
@@ -73,7 +73,7 @@ void ObjectBuilder::sort_canonically(std::vector<SymbolId>& ids) {
 // The first three are `.text`, `.data` and `.bss`.
 void ObjectBuilder::drop_unused_sections() {
     for (SectionId id = 1; id <= 3; ++id)
-        if (!object_.sections[id].size && !(object_.sections[id].flags & SHF_GROUP) &&
+        if (!object_.sections[id].size && !(object_.sections[id].flags & SectionFlag::grouped) &&
             std::none_of(object_.symbols.begin(), object_.symbols.end(),
                          [&](const Object::Symbol& symbol) { return symbol.section == id; }) &&
             std::none_of(object_.sections.begin(), object_.sections.end(),
@@ -99,8 +99,7 @@ void ObjectBuilder::add_sections() {
                    section.entry_size,
                    section.size};
         written.info = section.info;
-        bool holds_addresses = section.type >= SHT_INIT_ARRAY && section.type <= SHT_PREINIT_ARRAY;
-        if (holds_addresses)
+        if (lists_functions(section.type))
             written.entry_size = as_.address_size();
         written.bytes = storage_->bytes.emplace_back(std::move(stream.bytes)).span();
         written.relocations = storage_->relocations.emplace_back(std::move(section.relocations));
@@ -116,7 +115,7 @@ void ObjectBuilder::add_groups() {
     for (SectionId id = 1; id < as_.section_count(); ++id) {
         const Section& section = as_.section_at(id);
         std::string_view group = section.group;
-        if (group.empty() || object_.sections[id].type == SHT_NULL)
+        if (group.empty() || object_.sections[id].type == SectionKind::none)
             continue;
         size_t& number = groups[group];
         if (!number) {
@@ -124,7 +123,7 @@ void ObjectBuilder::add_groups() {
             if (!signature && group == section.name)
                 signature = section.symbol;
             if (!signature)
-                as_.set_binding(signature = as_.symbol(group), STB_LOCAL);
+                as_.set_binding(signature = as_.symbol(group), Binding::local);
             as_[signature].flags |= Symbol::always_written;
             object_.groups.push_back({signature});
             number = object_.groups.size();
@@ -179,9 +178,9 @@ void ObjectBuilder::apply_versions(SymbolId id, const Versions& versions) {
         as_[bearer].flags = (original.flags & ~Symbol::temporary) | (is_needed ? 0 : Symbol::temporary);
     }
     if (versions.original == Unversioned::local && defined)
-        as_[id].binding = STB_LOCAL;
+        as_[id].binding = Binding::local;
     if (versions.original == Unversioned::hidden && defined)
-        as_[id].other = (original.other & ~3) | STV_HIDDEN;
+        as_[id].visibility = Visibility::hidden;
 }
 
 bool ObjectBuilder::is_written(const Symbol& symbol) {
@@ -192,14 +191,14 @@ bool ObjectBuilder::is_written(const Symbol& symbol) {
     switch (symbol.kind) {
     case SymbolKind::undefined:
         if (as_.options.preferences.convention != Convention::gnu)
-            return symbol.binding == STB_GLOBAL;
+            return symbol.binding == Binding::global;
         return (symbol.flags & Symbol::used) ||
-               (symbol.binding != STB_WEAK && !(symbol.flags & Symbol::weak_reference));
-    case SymbolKind::label: return object_.sections[as_.section_of(symbol)].type != SHT_NULL;
+               (symbol.binding != Binding::weak && !(symbol.flags & Symbol::weak_reference));
+    case SymbolKind::label: return object_.sections[as_.section_of(symbol)].type != SectionKind::none;
     case SymbolKind::expression: {
         // Another name for an undefined symbol has no value of its own.
         Value value = as_.reduce(Value::of(&symbol - as_.symbols_.data()));
-        if (symbol.binding != STB_LOCAL && (value.minus || as_[value.plus].is_defined()))
+        if (symbol.binding != Binding::local && (value.minus || as_[value.plus].is_defined()))
             as_.report({as_.node_of(symbol).location,
                         fmt::format("the value of `{}` cannot be written to an object", symbol.name())});
         return false;
@@ -211,8 +210,8 @@ bool ObjectBuilder::is_written(const Symbol& symbol) {
 void ObjectBuilder::choose_binding(Symbol& symbol) {
     bool is_signature_only = (symbol.flags & Symbol::binding_given) && (symbol.flags & Symbol::always_written) &&
                              !(symbol.flags & Symbol::in_relocation);
-    if (symbol.kind == SymbolKind::undefined && symbol.binding == STB_LOCAL && !is_signature_only)
-        symbol.binding = symbol.flags & Symbol::weak_reference ? STB_WEAK : STB_GLOBAL;
+    if (symbol.kind == SymbolKind::undefined && symbol.binding == Binding::local && !is_signature_only)
+        symbol.binding = symbol.flags & Symbol::weak_reference ? Binding::weak : Binding::global;
 }
 
 void ObjectBuilder::add_symbol(SymbolId id) {
@@ -221,19 +220,20 @@ void ObjectBuilder::add_symbol(SymbolId id) {
     Object::Symbol& written = object_.symbols.emplace_back();
     // Tools take a name that starts with `.L` as temporary.
     bool nameless =
-        !symbol.name_size || ((symbol.flags & Symbol::temporary) && symbol.type != STT_SECTION &&
+        !symbol.name_size || ((symbol.flags & Symbol::temporary) && symbol.type != SymbolType::section &&
                               ((as_.options.canonical_order && symbol.is_defined()) || is_digit(symbol.name_text[0]) ||
                                ((symbol.flags & Symbol::superseded) && symbol.kind == SymbolKind::label)));
     written.name = nameless ? ".L0 " : storage_->names.copy(symbol.name());
     written.binding = symbol.binding;
     written.type = symbol.type;
-    written.other = symbol.other;
+    written.visibility = symbol.visibility;
+    written.marks = symbol.marks;
     written.value = symbol.kind == SymbolKind::undefined ? 0 : symbol.value;
     if (symbol.kind == SymbolKind::label) {
         written.section = as_.section_of(symbol);
         written.value = as_.offset_of(symbol);
-        if ((as_.section_at(written.section).flags & SHF_TLS) && symbol.type != STT_SECTION)
-            written.type = STT_TLS;
+        if ((as_.section_at(written.section).flags & SectionFlag::per_thread) && symbol.type != SymbolType::section)
+            written.type = SymbolType::per_thread;
     } else if (symbol.kind == SymbolKind::constant) {
         written.section = Object::Symbol::absolute;
     } else if (symbol.kind == SymbolKind::common) {
@@ -255,7 +255,7 @@ void ObjectBuilder::add_mapping_symbols() {
     std::vector<Mark> marks;
     bool has_marks = !as_.encoder_->mode->mapping_symbol.empty();
     for (SectionId id = 1; id < as_.section_count(); ++id)
-        if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SHF_EXECINSTR)))
+        if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SectionFlag::code)))
             marks.push_back({id, 0, data_mark});
     for (const Assembler::ModeChange& change : as_.mode_changes_) {
         SectionId id = as_.streams_[change.position.stream]->section;
@@ -266,7 +266,7 @@ void ObjectBuilder::add_mapping_symbols() {
                         fmt::format("this instruction is at offset {:#x}, which is not a multiple of {}", offset,
                                     change.mode->alignment),
                         "align the code after the data that comes before it"});
-        if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SHF_EXECINSTR)))
+        if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SectionFlag::code)))
             marks.push_back({id, excess ? offset - excess + change.mode->alignment : offset,
                              change.mode ? change.mode->mapping_symbol : data_mark});
     }

@@ -66,21 +66,21 @@ struct Stream {
 
 struct SectionSpec {
     std::string_view name;
-    uint32_t type = 0;  ///< SHT_*
-    uint64_t flags = 0; ///< SHF_*
+    SectionKind type = SectionKind::none;
+    uint64_t flags = 0; ///< Of SectionFlag.
     uint64_t entry_size = 0;
     /// The signature of its group, or empty.
     std::string_view group = {};
     bool comdat = false;
-    /// With SHF_LINK_ORDER, a symbol in the section that this one follows.
+    /// With SectionFlag::follows_link, a symbol in the section that this one follows.
     SymbolId linked_to = 0;
-    /// Tells apart sections that are otherwise the same, as `info` and SHF_GNU_RETAIN also do.
+    /// Tells apart sections that are otherwise the same, as `info` and SectionFlag::retained also do.
     uint64_t unique = 0;
-    /// With SHF_GNU_MBIND, the kind of memory.
+    /// With SectionFlag::bound_to_memory, the kind of memory.
     uint32_t info = 0;
 };
 
-/// The type and flags that ELF gives a section of this name.
+/// The type and flags that convention gives a section of this name.
 SectionSpec standard_section(std::string_view name, std::span<const SectionSpec> of_target = {});
 
 /// How a processor's instructions are marked and aligned in one of its modes.

@@ -4,46 +4,46 @@
 #include "assembler/line_table.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 namespace {
 
 struct StandardSection {
     std::string_view name;
-    uint32_t type;
+    SectionKind type;
     uint64_t flags;
     /// Which longer names are like it: none, `name.anything`, or all.
     enum Family : uint8_t { alone, dotted, any } family = dotted;
 };
 
-constexpr uint64_t code_flags = SHF_ALLOC | SHF_EXECINSTR, data_flags = SHF_ALLOC | SHF_WRITE;
+constexpr uint64_t code_flags = SectionFlag::allocated | SectionFlag::code,
+                   data_flags = SectionFlag::allocated | SectionFlag::writable;
 
 constexpr StandardSection standard_sections[] = {
-    {".text", SHT_PROGBITS, code_flags},
-    {".data", SHT_PROGBITS, data_flags},
-    {".rodata", SHT_PROGBITS, SHF_ALLOC},
-    {".bss", SHT_NOBITS, data_flags},
-    {".tdata", SHT_PROGBITS, data_flags | SHF_TLS},
-    {".tbss", SHT_NOBITS, data_flags | SHF_TLS},
-    {".init_array", SHT_INIT_ARRAY, data_flags},
-    {".fini_array", SHT_FINI_ARRAY, data_flags},
-    {".preinit_array", SHT_PREINIT_ARRAY, data_flags},
-    {".noinit", SHT_NOBITS, data_flags},
-    {".persistent.bss", SHT_NOBITS, data_flags, StandardSection::alone},
-    {".persistent", SHT_PROGBITS, data_flags},
-    {".gnu.linkonce.b", SHT_NOBITS, data_flags},
-    {".gnu.linkonce.n", SHT_NOBITS, data_flags},
-    {".gnu.linkonce.p", SHT_PROGBITS, data_flags},
-    {".gnu.lto_", SHT_PROGBITS, SHF_EXCLUDE, StandardSection::any},
-    {".init", SHT_PROGBITS, code_flags, StandardSection::alone},
-    {".fini", SHT_PROGBITS, code_flags, StandardSection::alone},
-    {".plt", SHT_PROGBITS, code_flags, StandardSection::alone},
-    {".got", SHT_PROGBITS, data_flags, StandardSection::alone},
-    {".data1", SHT_PROGBITS, data_flags, StandardSection::alone},
-    {".rodata1", SHT_PROGBITS, SHF_ALLOC, StandardSection::alone},
-    {".note.GNU-stack", SHT_PROGBITS, 0, StandardSection::alone},
-    {".note", SHT_NOTE, 0, StandardSection::any},
+    {".text", SectionKind::bytes, code_flags},
+    {".data", SectionKind::bytes, data_flags},
+    {".rodata", SectionKind::bytes, SectionFlag::allocated},
+    {".bss", SectionKind::zeros, data_flags},
+    {".tdata", SectionKind::bytes, data_flags | SectionFlag::per_thread},
+    {".tbss", SectionKind::zeros, data_flags | SectionFlag::per_thread},
+    {".init_array", SectionKind::init_array, data_flags},
+    {".fini_array", SectionKind::fini_array, data_flags},
+    {".preinit_array", SectionKind::preinit_array, data_flags},
+    {".noinit", SectionKind::zeros, data_flags},
+    {".persistent.bss", SectionKind::zeros, data_flags, StandardSection::alone},
+    {".persistent", SectionKind::bytes, data_flags},
+    {".gnu.linkonce.b", SectionKind::zeros, data_flags},
+    {".gnu.linkonce.n", SectionKind::zeros, data_flags},
+    {".gnu.linkonce.p", SectionKind::bytes, data_flags},
+    {".gnu.lto_", SectionKind::bytes, SectionFlag::excluded, StandardSection::any},
+    {".init", SectionKind::bytes, code_flags, StandardSection::alone},
+    {".fini", SectionKind::bytes, code_flags, StandardSection::alone},
+    {".plt", SectionKind::bytes, code_flags, StandardSection::alone},
+    {".got", SectionKind::bytes, data_flags, StandardSection::alone},
+    {".data1", SectionKind::bytes, data_flags, StandardSection::alone},
+    {".rodata1", SectionKind::bytes, SectionFlag::allocated, StandardSection::alone},
+    {".note.GNU-stack", SectionKind::bytes, 0, StandardSection::alone},
+    {".note", SectionKind::note, 0, StandardSection::any},
 };
 
 uint32_t identity_hash(const SectionSpec& spec) {
@@ -52,7 +52,7 @@ uint32_t identity_hash(const SectionSpec& spec) {
 
 bool same_identity(const SectionSpec& a, const SectionSpec& b) {
     return a.name == b.name && a.group == b.group && a.unique == b.unique && a.linked_to == b.linked_to &&
-           a.info == b.info && !((a.flags ^ b.flags) & SHF_GNU_RETAIN);
+           a.info == b.info && !((a.flags ^ b.flags) & SectionFlag::retained);
 }
 
 } // namespace
@@ -69,7 +69,7 @@ SectionSpec standard_section(std::string_view name, std::span<const SectionSpec>
         if (matches(standard.name, standard.family))
             return {name, standard.type, standard.flags};
     constexpr uint64_t stab_size = 12;
-    return {name, SHT_PROGBITS, 0, name.starts_with(".stab") && !name.ends_with("str") ? stab_size : 0};
+    return {name, SectionKind::bytes, 0, name.starts_with(".stab") && !name.ends_with("str") ? stab_size : 0};
 }
 
 SectionId Assembler::find_section(const SectionSpec& spec) const {
@@ -86,7 +86,7 @@ SectionId Assembler::section(const SectionSpec& spec) {
 
     Section fresh{spec};
     if (!spec.group.empty())
-        fresh.flags |= SHF_GROUP;
+        fresh.flags |= SectionFlag::grouped;
     if (id) {
         Section& old = *sections_[id];
         fresh.name = old.name;
@@ -103,7 +103,7 @@ SectionId Assembler::section(const SectionSpec& spec) {
     fresh.symbol = add_symbol(fresh.name, Symbol::temporary | Symbol::of_section);
     Symbol& start = symbols_[fresh.symbol];
     start.kind = SymbolKind::label;
-    start.type = STT_SECTION;
+    start.type = SymbolType::section;
     start.position = {fresh.streams.front()};
     streams_.emplace_back(std::make_unique<Stream>())->section = id;
     sections_.push_back(std::make_unique<Section>(std::move(fresh)));
@@ -112,7 +112,7 @@ SectionId Assembler::section(const SectionSpec& spec) {
 
 void Assembler::join_group(std::string_view group) {
     section_->group = names_.copy(group);
-    section_->flags |= SHF_GROUP;
+    section_->flags |= SectionFlag::grouped;
     SectionId& id = section_index_.claim(identity_hash(*section_),
                                          [&](SectionId at) { return same_identity(*sections_[at], *section_); });
     id = id ? id : current_section();
@@ -168,9 +168,9 @@ void Assembler::pad_section_ends() {
     for (SectionId id = 1; id < sections_.size(); ++id) {
         Section& section = *sections_[id];
         uint64_t boundary = 1;
-        if (section.flags & SHF_EXECINSTR)
+        if (section.flags & SectionFlag::code)
             boundary = std::min<uint64_t>(section.alignment, encoder_->traits.end_padding);
-        if ((section.flags & SHF_MERGE) && section.entry_size)
+        if ((section.flags & SectionFlag::mergeable) && section.entry_size)
             boundary = std::max(boundary, section.entry_size & -section.entry_size);
         if (boundary > 1 && !section.stale && !section.origin) {
             select_stream(section.streams.back());

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <elf.h>
 
 namespace tenon {
 namespace {
 
 std::string describe_symbol(const Object::Symbol& symbol) {
-    return fmt::format("`{}` (section {}, value {:#x}, size {}, binding {}, type {}, other {})", symbol.name,
-                       symbol.section, symbol.value, symbol.size, symbol.binding, symbol.type, symbol.other);
+    return fmt::format("`{}` (section {}, value {:#x}, size {}, binding {}, type {}, visibility {}, marks {})",
+                       symbol.name, symbol.section, symbol.value, symbol.size, int(symbol.binding), int(symbol.type),
+                       int(symbol.visibility), symbol.marks);
 }
 
 } // namespace
@@ -75,7 +75,7 @@ ShortcutCheck::Description ShortcutCheck::describe(const Object& object, const D
                                        describe_symbol(object.symbols[entry.symbol]), entry.addend));
     }
     for (const Object::Symbol& symbol : object.symbols)
-        if (symbol.type != STT_FILE) // A command may add one after the source.
+        if (symbol.type != SymbolType::file) // A command may add one after the source.
             rows.push_back(describe_symbol(symbol));
     return rows;
 }

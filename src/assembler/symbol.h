@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tenon/instruction.h"
+#include "tenon/object.h"
 
 #include <string_view>
 
@@ -41,7 +42,7 @@ struct Symbol {
         weak_reference = 1 << 10, ///< Named by `.weakref`: weak unless it is also used directly.
         large = 1 << 11,          ///< A common symbol of the large code model.
         visiting = 1 << 12,       ///< Its expression is being evaluated.
-        of_section = 1 << 13,     ///< The start of a section, written as STT_SECTION.
+        of_section = 1 << 13,     ///< The start of a section, written as SymbolType::section.
         transparent = 1 << 14,    ///< Another name that never becomes a label of its own, as `.weakref` makes one.
     };
 
@@ -53,9 +54,11 @@ struct Symbol {
     uint32_t size = 0;
     uint16_t flags = 0;
     SymbolKind kind = SymbolKind::undefined;
-    uint8_t binding = 0; ///< STB_*
-    uint8_t type = 0;    ///< STT_*
-    uint8_t other = 0;   ///< STV_*, and the target's bits.
+    Binding binding = Binding::local;
+    SymbolType type = SymbolType::none;
+    Visibility visibility = Visibility::normal;
+    /// As in Object::Symbol.
+    uint8_t marks = 0;
     /// The target's own. An alias takes them over.
     uint8_t target_flags = 0;
 

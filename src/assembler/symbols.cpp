@@ -2,7 +2,6 @@
 #include "assembler/assembler.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 namespace {
@@ -102,7 +101,8 @@ void Assembler::label_again(SymbolId id, std::string_view name) {
                                           symbol.value == wrapping_add(*section_->origin, offset())
                                     : symbol.kind == SymbolKind::label && symbol.position == position() &&
                                           uint64_t(symbol.value) == offset() - symbol.position.offset;
-    if (symbol.kind == SymbolKind::common && (section_->flags & SHF_WRITE)) { // As in C, it gets its contents now.
+    if (symbol.kind == SymbolKind::common &&
+        (section_->flags & SectionFlag::writable)) { // As in C, it gets its contents now.
         symbol.kind = SymbolKind::undefined;
         symbol.size = 0;
     }
@@ -136,7 +136,7 @@ SymbolId Assembler::undefine(SymbolId id) {
     next.value = next.size = 0;
     if ((old.flags & (Symbol::used | Symbol::weak_reference)) || observed_) {
         old.flags = (old.flags | Symbol::temporary | Symbol::superseded) & ~Symbol::binding_given;
-        old.binding = STB_LOCAL;
+        old.binding = Binding::local;
         SymbolId& slot = symbol_index_.claim(old.name(), symbols_);
         id = slot = add_symbol({}, 0);
     }
@@ -179,7 +179,8 @@ void Assembler::make_alias(SymbolId id, Value label) {
     // NASM's `equ` takes only the address, unless the target needs more, as it does for a Thumb function.
     if (options.preferences.convention == Convention::nasm && !original.target_flags)
         return;
-    if (original.type != STT_SECTION && (alias.type == STT_NOTYPE || original.type == STT_GNU_IFUNC))
+    if (original.type != SymbolType::section &&
+        (alias.type == SymbolType::none || original.type == SymbolType::indirect_function))
         alias.type = original.type;
     if (!alias.size)
         alias.size = original.size;
@@ -196,18 +197,18 @@ void Assembler::common(SymbolId id, uint64_t size, uint64_t alignment, Span loca
     define(id, {.value = static_cast<int64_t>(alignment), .kind = SymbolKind::common}, location);
     set_size(id, static_cast<int64_t>(size), location.begin);
     Symbol& symbol = symbols_[id];
-    if (symbol.binding == STB_WEAK)
+    if (symbol.binding == Binding::weak)
         fail(location, "`{}` cannot be both weak and common", symbol.name());
-    symbol.binding = STB_GLOBAL;
+    symbol.binding = Binding::global;
     symbol.flags |= Symbol::binding_given;
-    if (symbol.type == STT_NOTYPE && options.preferences.convention == Convention::gnu)
-        symbol.type = STT_OBJECT;
+    if (symbol.type == SymbolType::none && options.preferences.convention == Convention::gnu)
+        symbol.type = SymbolType::data;
 }
 
-void Assembler::set_binding(SymbolId id, uint8_t binding) {
+void Assembler::set_binding(SymbolId id, Binding binding) {
     symbols_[id].binding = binding;
     symbols_[id].flags |= Symbol::binding_given;
-    if (binding != STB_LOCAL)
+    if (binding != Binding::local)
         symbols_[id].flags &= ~Symbol::temporary;
 }
 

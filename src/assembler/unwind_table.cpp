@@ -1,7 +1,6 @@
 #include "assembler/unwind_table.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 
@@ -211,8 +210,8 @@ bool UnwindTable::can_share(const Function& function, const Function& other, boo
 }
 
 void UnwindTable::write_section(bool for_exceptions) {
-    SectionWriter out(as_, for_exceptions ? SectionSpec{".eh_frame", SHT_PROGBITS, SHF_ALLOC}
-                                          : SectionSpec{".debug_frame", SHT_PROGBITS});
+    SectionWriter out(as_, for_exceptions ? SectionSpec{".eh_frame", SectionKind::bytes, SectionFlag::allocated}
+                                          : SectionSpec{".debug_frame", SectionKind::bytes});
     unsigned word = as_.address_size();
     as_.align({word, 0}, nullptr);
     out.bytes().reserve(rules_.size() + 2 * insertions_.size() + 32 * functions_.size());

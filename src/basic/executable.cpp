@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <elf.h>
 
 namespace tenon::basic {
 namespace {
@@ -60,8 +59,8 @@ std::vector<uint8_t> link_segments(Target target, std::vector<Segment> segments,
     for (const Segment& segment : segments) {
         Object::Section& section = object.sections.emplace_back();
         section.name = names.emplace_back(fmt::format("{}_{:x}", segment.is_code ? "code" : "data", segment.address));
-        section.type = segment.zeros ? SHT_NOBITS : SHT_PROGBITS;
-        section.flags = SHF_ALLOC | (segment.is_code ? SHF_EXECINSTR : SHF_WRITE);
+        section.type = segment.zeros ? SectionKind::zeros : SectionKind::bytes;
+        section.flags = SectionFlag::allocated | (segment.is_code ? SectionFlag::code : SectionFlag::writable);
         section.bytes = segment.bytes;
         section.size = segment.bytes.size() + segment.zeros;
         options.section_starts.push_back({names.back(), uint64_t(segment.address)});

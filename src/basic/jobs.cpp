@@ -1,7 +1,7 @@
 #include "basic/jobs.h"
 
 #include "basic/platform.h"
-#include "object/elf_reader.h"
+#include "object/elf/reader.h"
 #include "support/files.h"
 #include "support/process.h"
 

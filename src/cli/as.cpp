@@ -4,7 +4,7 @@
 #include "cli/options.h"
 #include "dialect/advice.h"
 #include "dialect/dialect.h"
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 #include "object/machine.h"
 #include "support/heap.h"
 #include "target/targets.h"

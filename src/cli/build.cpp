@@ -6,11 +6,10 @@
 #include "link/link.h"
 #include "link/workers.h"
 #include "object/archive.h"
-#include "object/elf_reader.h"
+#include "object/elf/reader.h"
 #include "object/flat_image.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::cli {
 namespace {
@@ -24,7 +23,7 @@ bool is_for_linker(const std::string& path) {
 SectionId code_section_of(const Object& object, std::string_view name) {
     for (const Object::Symbol& symbol : std::span(object.symbols).subspan(name.empty() ? object.first_global : 1))
         if ((name.empty() || symbol.name == name) && symbol.section < object.sections.size() &&
-            (object.sections[symbol.section].flags & SHF_EXECINSTR))
+            (object.sections[symbol.section].flags & SectionFlag::code))
             return symbol.section;
     return 0;
 }
@@ -99,7 +98,7 @@ void Build::add_exit_stub() {
                 return add(unit, section);
     for (SourceUnit& unit : units_)
         for (SectionId section = 1; section < unit.object.sections.size(); ++section)
-            if ((unit.object.sections[section].flags & SHF_EXECINSTR) && unit.object.sections[section].size)
+            if ((unit.object.sections[section].flags & SectionFlag::code) && unit.object.sections[section].size)
                 return add(unit, section);
 }
 

@@ -3,8 +3,6 @@
 
 #include "target/targets.h"
 
-#include <elf.h>
-
 namespace tenon::cli {
 
 int encode_command(Invocation& call) {
@@ -27,7 +25,7 @@ int encode_command(Invocation& call) {
 
     std::string text;
     for (const Object::Section& section : unit.object.sections) {
-        if (!(section.flags & SHF_ALLOC))
+        if (!(section.flags & SectionFlag::allocated))
             continue;
         for (const uint8_t& byte : section.bytes)
             append(text, "{:02x}{}", byte, &byte == &section.bytes.back() ? '\n' : ' ');

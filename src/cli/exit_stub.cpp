@@ -1,7 +1,5 @@
 #include "cli/exit_stub.h"
 
-#include <elf.h>
-
 namespace tenon::cli {
 
 void ExitStub::watch(Assembler& assembler, StatementLog& log) {
@@ -60,10 +58,10 @@ void ExitStub::on_end_of_source() {
 void ExitStub::guess() {
     stub_before_ = 0;
     const Section& section = as_->section_at(last_code_);
-    if (!(section.flags & SHF_EXECINSTR) || section.origin || ends_[last_code_].stub_before != at_end)
+    if (!(section.flags & SectionFlag::code) || section.origin || ends_[last_code_].stub_before != at_end)
         return;
     const Symbol& main = (*as_)[as_->find_symbol("main")];
-    through_libc_ = main.kind == SymbolKind::label && main.binding != STB_LOCAL && !as_->find_symbol("_start");
+    through_libc_ = main.kind == SymbolKind::label && main.binding != Binding::local && !as_->find_symbol("_start");
     section_ = last_code_;
     stub_before_ = at_end;
 }
@@ -76,7 +74,7 @@ void ExitStub::emit() {
         as_->switch_to(section_);
     SymbolId exit = through_libc_ ? as_->symbol("exit") : 0;
     if (exit && !(*as_)[exit].is_defined())
-        as_->set_binding(exit, STB_GLOBAL);
+        as_->set_binding(exit, Binding::global);
     as_->edit_encoder().emit_exit(exit);
 }
 

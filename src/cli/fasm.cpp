@@ -4,7 +4,7 @@
 #include "cli/options.h"
 #include "cli/paths.h"
 #include "dialect/advice.h"
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 #include "target/targets.h"
 
 namespace tenon::cli {

@@ -1,5 +1,6 @@
 // GNU ld's options, as a table. A long option takes one dash or two, and its value after `=` or as the next word.
 #include "cli/ld.h"
+#include "object/elf/format.h"
 #include "object/machine.h"
 #include "support/parts.h"
 #include "support/text.h"

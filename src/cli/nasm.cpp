@@ -4,12 +4,11 @@
 #include "cli/nasm_options.h"
 #include "cli/paths.h"
 #include "dialect/advice.h"
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 #include "object/flat_image.h"
 #include "target/targets.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::cli {
 namespace {

@@ -2,7 +2,7 @@
 // status need no passing on.
 #include "cli/build.h"
 
-#include "object/elf_reader.h"
+#include "object/elf/reader.h"
 #include "target/emulator.h"
 
 #include <algorithm>

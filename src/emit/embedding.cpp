@@ -3,7 +3,7 @@
 #include "dialect/advice.h"
 #include "dialect/dialect.h"
 #include "link/link.h"
-#include "object/elf_reader.h"
+#include "object/elf/reader.h"
 #include "target/targets.h"
 
 namespace tenon {

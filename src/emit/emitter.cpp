@@ -3,8 +3,6 @@
 
 #include "target/targets.h"
 
-#include <elf.h>
-
 namespace tenon {
 namespace {
 
@@ -115,10 +113,10 @@ void Emitter::align(uint32_t boundary) {
     state_->guarded([&] { state_->as.align({boundary}, nullptr); });
 }
 
-void Emitter::State::describe(SymbolId id, uint8_t type, Binding binding, Visibility visibility) {
+void Emitter::State::describe(SymbolId id, SymbolType type, Binding binding, Visibility visibility) {
     as[id].type = type;
-    as[id].other = static_cast<uint8_t>(visibility);
-    as.set_binding(id, static_cast<uint8_t>(binding));
+    as[id].visibility = visibility;
+    as.set_binding(id, binding);
 }
 
 SymbolId Emitter::State::start_symbol(std::string_view name, const FunctionOptions& options) {
@@ -129,11 +127,11 @@ SymbolId Emitter::State::start_symbol(std::string_view name, const FunctionOptio
     if (!std::has_single_bit(alignment))
         fail({}, "the alignment {} is not a power of two", alignment);
     end_function();
-    as.switch_to(as.section({options.section, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR}));
+    as.switch_to(as.section({options.section, SectionKind::bytes, SectionFlag::allocated | SectionFlag::code}));
     if (as.options.target == Target::xtensa)
         as.target_directive(".literal_position");
     as.align({alignment}, nullptr);
-    describe(id, STT_FUNC, options.binding, options.visibility);
+    describe(id, SymbolType::function, options.binding, options.visibility);
     as.label(function = id);
     unwinds = options.unwind;
     if (unwinds) {
@@ -274,7 +272,7 @@ void Emitter::variable(std::string_view name, Value address, uint64_t size, Bind
     state_->guarded([&] {
         state_->check(address);
         state_->as.assign(id, address, false);
-        state_->describe(id, STT_OBJECT, binding, visibility);
+        state_->describe(id, SymbolType::data, binding, visibility);
         state_->as.set_size(id, static_cast<int64_t>(size), nullptr);
     });
 }

@@ -59,7 +59,7 @@ struct Emitter::State {
     // emitter.cpp
     SymbolId start_symbol(std::string_view name, const FunctionOptions& options);
     void end_function();
-    void describe(SymbolId id, uint8_t type, Binding binding, Visibility visibility);
+    void describe(SymbolId id, SymbolType type, Binding binding, Visibility visibility);
     SymbolId area(SymbolId& start, std::string_view section);
     void check(Value value) const;
 

@@ -5,26 +5,25 @@
 
 #include <algorithm>
 #include <charconv>
-#include <elf.h>
 
 namespace tenon {
 namespace {
 
-std::string section_type_name(uint32_t type) {
+std::string section_type_name(SectionKind type) {
     for (auto [name, known] : gnu::section_type_names)
-        if (type == known && type < SHT_LOPROC)
+        if (type == known && type < SectionKind::first_of_target)
             return std::string(name);
-    return fmt::format("{:#x}", type);
+    return fmt::format("{:#x}", uint32_t(type));
 }
 
-std::string_view symbol_type_name(uint8_t type, uint8_t binding) {
-    if (binding == STB_GNU_UNIQUE)
+std::string_view symbol_type_name(SymbolType type, Binding binding) {
+    if (binding == Binding::unique)
         return "gnu_unique_object";
-    return type == STT_FUNC        ? "function"
-           : type == STT_OBJECT    ? "object"
-           : type == STT_TLS       ? "tls_object"
-           : type == STT_GNU_IFUNC ? "gnu_indirect_function"
-                                   : "";
+    return type == SymbolType::function            ? "function"
+           : type == SymbolType::data              ? "object"
+           : type == SymbolType::per_thread        ? "tls_object"
+           : type == SymbolType::indirect_function ? "gnu_indirect_function"
+                                                   : "";
 }
 
 bool is_plain_name(std::string_view name) {
@@ -62,14 +61,14 @@ std::string Printer::name_of(SymbolId id) const {
 
 // NASM and fasm reach their own global labels directly, which GNU as does only for local ones.
 bool Printer::needs_local_alias(const Symbol& symbol) const {
-    return as_.binds_locally(symbol) && symbol.binding != STB_LOCAL && !(symbol.flags & Symbol::in_relocation);
+    return as_.binds_locally(symbol) && symbol.binding != Binding::local && !(symbol.flags & Symbol::in_relocation);
 }
 
 // Its type decides whether a call changes the instruction set, so its alias needs it too.
 bool Printer::is_arm_function(const Symbol& symbol) const {
     Object::Symbol written{.type = symbol.type};
     as_.encoder().finish_symbol(symbol, written);
-    return as_.options.target == Target::arm && written.type == STT_FUNC;
+    return as_.options.target == Target::arm && written.type == SymbolType::function;
 }
 
 void Printer::append_attributes(SymbolId id, std::string& text) {
@@ -77,14 +76,15 @@ void Printer::append_attributes(SymbolId id, std::string& text) {
     if (symbol.flags & Symbol::temporary)
         return;
     described_[id] = true;
-    Object::Symbol written{.binding = symbol.binding, .type = symbol.type, .other = symbol.other};
+    Object::Symbol written{.binding = symbol.binding, .type = symbol.type, .visibility = symbol.visibility};
     as_.encoder().finish_symbol(symbol, written);
     std::string name = name_of(id);
     bool is_common = symbol.kind == SymbolKind::common;
-    if (written.binding != STB_LOCAL && !is_common)
-        append(text, "\t.{} {}\n", written.binding == STB_WEAK ? "weak" : "globl", name);
-    if (constexpr std::string_view visibilities[] = {"", "internal", "hidden", "protected"}; written.other & 3)
-        append(text, "\t.{} {}\n", visibilities[written.other & 3], name);
+    if (written.binding != Binding::local && !is_common)
+        append(text, "\t.{} {}\n", written.binding == Binding::weak ? "weak" : "globl", name);
+    if (constexpr std::string_view visibilities[] = {"", "internal", "hidden", "protected"};
+        written.visibility != Visibility::normal)
+        append(text, "\t.{} {}\n", visibilities[size_t(written.visibility)], name);
     if (is_common)
         append(text, "\t.{} {}, {}, {}\n", symbol.flags & Symbol::large ? "largecomm" : "comm", name,
                as_.size_of(id).value_or(0).constant, symbol.value);
@@ -118,16 +118,16 @@ void Printer::append_section(SectionId id, std::string& text) {
             append(letters, "{:#x}", unnamed);
         append(text, "\t.section {}, \"{}\", %{}", plain_or_quoted(section.name), letters,
                section_type_name(section.type));
-        if (section.flags & SHF_MERGE)
+        if (section.flags & SectionFlag::mergeable)
             append(text, ", {}", section.entry_size);
-        if (const Symbol& followed = as_[section.linked_to]; section.flags & SHF_LINK_ORDER)
+        if (const Symbol& followed = as_[section.linked_to]; section.flags & SectionFlag::follows_link)
             append(text, ", {}",
                    !section.linked_to                    ? "0"
                    : followed.flags & Symbol::of_section ? plain_or_quoted(followed.name())
                                                          : name_of(section.linked_to));
         if (!group.empty())
             append(text, ", {}{}", plain_or_quoted(group), section.comdat ? ", comdat" : "");
-        if (section.flags & bound_to_memory)
+        if (section.flags & SectionFlag::bound_to_memory)
             append(text, ", {}", section.info);
         if (section.unique)
             append(text, ", unique, {}", section.unique - 1);
@@ -198,7 +198,7 @@ std::string Printer::text(const Object& object) {
     std::string text = preamble_;
     described_.assign(as_.symbol_count(), false);
     for (SymbolId id = 1; id < as_.symbol_count(); ++id)
-        if (!as_[id].is_defined() && (as_[id].binding != STB_LOCAL || as_[id].kind == SymbolKind::common))
+        if (!as_[id].is_defined() && (as_[id].binding != Binding::local || as_[id].kind == SymbolKind::common))
             append_attributes(id, text);
         else if (!as_[id].is_defined() && (as_[id].flags & Symbol::weak_reference))
             append(text, "\t.weak {}\n", name_of(id));
@@ -216,7 +216,7 @@ std::string Printer::text(const Object& object) {
         if (!described_[id] && as_[id].kind == SymbolKind::label && !(as_[id].flags & Symbol::stale))
             append_attributes(id, text);
         // A weak name that nothing mentions is dropped, and the source's mention may have been worked out.
-        bool is_weak = as_[id].binding == STB_WEAK && as_[id].kind == SymbolKind::undefined;
+        bool is_weak = as_[id].binding == Binding::weak && as_[id].kind == SymbolKind::undefined;
         if (is_weak && (as_[id].flags & (Symbol::used | Symbol::in_relocation)) == Symbol::used)
             append(text, "\t.set {}{}, {}\n", temporary_prefix_, id, name_of(id));
         std::optional<Value> size = as_.size_of(id);

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <chrono>
 #include <dlfcn.h>
-#include <elf.h>
 #include <map>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,7 +22,9 @@ constexpr int64_t branch_addend = host_target == Target::x86_64 ? -4 : 0;
 constexpr uint64_t largest_image = uint64_t{1} << 31;
 
 Run run_of(const Object::Section& section) {
-    return section.flags & SHF_EXECINSTR ? code_run : section.flags & SHF_WRITE ? variable_run : constant_run;
+    return section.flags & SectionFlag::code       ? code_run
+           : section.flags & SectionFlag::writable ? variable_run
+                                                   : constant_run;
 }
 
 class Loader {
@@ -39,7 +40,7 @@ public:
             fail({}, "code for {} cannot be loaded into this process", target_name(object_.target));
         for (const Object::Section& section : object_.sections)
             for (const Object::Relocation& relocation :
-                 section.flags& SHF_ALLOC ? section.relocations : section.relocations.first(0))
+                 section.flags& SectionFlag::allocated ? section.relocations : section.relocations.first(0))
                 plan(section, relocation);
         lay_out();
         for (size_t i = 0; i < object_.sections.size(); ++i)
@@ -57,7 +58,7 @@ private:
     uint64_t host_address(const Object::Symbol& symbol) const {
         const void* address =
             options_.resolve ? options_.resolve(symbol.name) : dlsym(RTLD_DEFAULT, std::string(symbol.name).c_str());
-        if (!address && symbol.binding != STB_WEAK)
+        if (!address && symbol.binding != Binding::weak)
             throw Error{
                 {}, fmt::format("`{}` is not defined", symbol.name), "give its address through `JitOptions::resolve`"};
         return reinterpret_cast<uint64_t>(address);
@@ -68,13 +69,15 @@ private:
                                               const Object::Relocation& relocation) const {
         if (relocation.symbol)
             return std::nullopt;
+        const RelocationKind& kind = table_[relocation.type];
         uint8_t opcode = relocation.offset ? section.bytes[relocation.offset - 1] : 0;
         bool is_branch =
             host_target == Target::x86_64
-                ? relocation.type == R_X86_64_PC32 && (section.flags & SHF_EXECINSTR) &&
+                ? kind.formula.referent == Referent::symbol && kind.formula.origin == Origin::place &&
+                      kind.field->size == 4 && (section.flags & SectionFlag::code) &&
                       (opcode == 0xe8 || opcode == 0xe9 ||
                        (opcode >> 4 == 8 && relocation.offset > 1 && section.bytes[relocation.offset - 2] == 0x0f))
-                : table_[relocation.type].formula.referent == Referent::plt_entry;
+                : kind.formula.referent == Referent::plt_entry;
         return is_branch ? std::optional(relocation.addend - branch_addend) : std::nullopt;
     }
 
@@ -86,7 +89,7 @@ private:
             fail({}, "section `{}` has a faulty relocation", section.name);
         const Object::Symbol& symbol = object_.symbols[relocation.symbol];
         Referent referent = kind->formula.referent;
-        if (referent > Referent::size || symbol.type == STT_GNU_IFUNC)
+        if (referent > Referent::size || symbol.type == SymbolType::indirect_function)
             fail({}, "`{}` needs {} or an indirect function, which loaded code cannot have", symbol.name, kind->name);
         uint64_t& address = image_.symbol_addresses[relocation.symbol];
         bool is_hosts =
@@ -115,7 +118,7 @@ private:
         for (int run = code_run; run < run_count; ++run) {
             for (size_t i = 0; i < offsets.size(); ++i)
                 if (const Object::Section& section = object_.sections[i];
-                    (section.flags & SHF_ALLOC) && run_of(section) == run)
+                    (section.flags & SectionFlag::allocated) && run_of(section) == run)
                     offsets[i] = take(section.size + 4 * (section.name == ".eh_frame"),
                                       section.alignment); // It ends with a zero.
             if (run == code_run)
@@ -130,7 +133,7 @@ private:
         uint8_t* memory = image_.pages.data();
         base_ = reinterpret_cast<uint64_t>(memory);
         for (size_t i = 0; i < offsets.size(); ++i)
-            if (const Object::Section& section = object_.sections[i]; section.flags & SHF_ALLOC) {
+            if (const Object::Section& section = object_.sections[i]; section.flags & SectionFlag::allocated) {
                 image_.section_addresses[i] = base_ + offsets[i];
                 std::copy(section.bytes.begin(), section.bytes.end(), memory + offsets[i]);
             }

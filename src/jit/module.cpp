@@ -4,8 +4,6 @@
 #include "support/diagnostics.h"
 #include "support/text.h"
 
-#include <elf.h>
-
 // The C++ runtime's list of unwind tables that belong to no loaded file.
 extern "C" void __register_frame(void* table);
 extern "C" void __deregister_frame(void* table);
@@ -39,7 +37,7 @@ JitModule::JitModule(const Object& object, const JitOptions& options) : state_(s
     // Global symbols come last, and so win over local ones of the same name.
     for (size_t i = 1; i < object.symbols.size(); ++i)
         if (const Object::Symbol& symbol = object.symbols[i];
-            symbol.section && symbol.type != STT_SECTION && symbol.type != STT_FILE)
+            symbol.section && symbol.type != SymbolType::section && symbol.type != SymbolType::file)
             state_->addresses[state_->names.copy(symbol.name)] = image.symbol_addresses[i];
     for (size_t i = 1; i < object.sections.size() && !state_->unwind_table; ++i)
         if (object.sections[i].name == ".eh_frame" && object.sections[i].size && image.section_addresses[i])

@@ -1,10 +1,9 @@
 #include "jit/observers.h"
 
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 #include "support/error.h"
 
 #include <cerrno>
-#include <elf.h>
 #include <fcntl.h>
 #include <mutex>
 #include <unistd.h>
@@ -64,7 +63,7 @@ GdbRegistration::~GdbRegistration() {
 void announce_to_perf(const Object& object, const Image& image) {
     std::string lines, path = fmt::format("/tmp/perf-{}.map", getpid());
     for (size_t i = 0; i < object.symbols.size(); ++i)
-        if (const Object::Symbol& symbol = object.symbols[i]; symbol.type == STT_FUNC && symbol.section)
+        if (const Object::Symbol& symbol = object.symbols[i]; symbol.type == SymbolType::function && symbol.section)
             append(lines, "{:x} {:x} {}\n", image.symbol_addresses[i], symbol.size,
                    symbol.name.substr(0, symbol.name.find('\n')));
     int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);

@@ -14,9 +14,9 @@ constexpr unsigned most_script_passes = 64, most_target_passes = 200;
 bool suits(const MemoryRegion& region, const OutputSection& section) {
     auto has = [&](char attribute) -> bool {
         switch (attribute) {
-        case 'r': return !(section.flags & SHF_WRITE);
-        case 'w': return section.flags & SHF_WRITE;
-        case 'x': return section.flags & SHF_EXECINSTR;
+        case 'r': return !(section.flags & SectionFlag::writable);
+        case 'w': return section.flags & SectionFlag::writable;
+        case 'x': return section.flags & SectionFlag::code;
         case 'a': return true;
         default: return section.has_bytes();
         }
@@ -146,10 +146,10 @@ private:
         section.alignment = std::max(section.alignment, own_alignment);
         if (section.input_alignment_given)
             section.alignment = std::max(section.alignment, alignment_of(section.input_alignment_given));
-        section.type = script.number(section.type_given, section.type);
-        bool is_thread_zeros = section.flags & SHF_TLS && !section.has_bytes();
+        section.type = SectionKind(script.number(section.type_given, uint32_t(section.type)));
+        bool is_thread_zeros = section.flags & SectionFlag::per_thread && !section.has_bytes();
         uint64_t start = section.region ? section.region->next : section.is_allocated() ? script.dot : 0;
-        if (is_thread_zeros && script.previous && script.previous->flags & SHF_TLS)
+        if (is_thread_zeros && script.previous && script.previous->flags & SectionFlag::per_thread)
             start = script.previous->address + script.previous->size;
         section.address =
             given ? align_up(*given, own_alignment) : align_up(start, section.inert ? 1 : section.alignment);

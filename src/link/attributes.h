@@ -20,7 +20,7 @@ struct Attributes {
 };
 
 struct AttributeScheme {
-    uint32_t section_type;
+    SectionKind section_type;
     std::string_view section_name, vendor;
     bool (*has_text)(uint64_t tag);
     bool (*has_number)(uint64_t tag);

@@ -22,7 +22,7 @@ Link::Link(const LinkOptions& options, Diagnostics& diagnostics)
     own.order = UINT32_MAX;
     tables.slots.resize(1);
     for (InputSection* section : {&header, &nowhere}) {
-        section->header = &own_headers.emplace_back(Object::Section{.flags = SHF_ALLOC});
+        section->header = &own_headers.emplace_back(Object::Section{.flags = SectionFlag::allocated});
         section->file = &own;
         section->live = section->marked = true;
     }
@@ -50,7 +50,7 @@ uint64_t Link::call_address_with_slots(const Symbol& symbol, int64_t addend) con
     return symbol.address(addend);
 }
 
-InputSection& Link::make_section(std::string_view name, uint32_t type, uint64_t flags, uint64_t alignment) {
+InputSection& Link::make_section(std::string_view name, SectionKind type, uint64_t flags, uint64_t alignment) {
     InputSection& section = own_sections.emplace_back();
     section.header = &own_headers.emplace_back(Object::Section{name, type, 0, flags, alignment});
     section.file = &own;
@@ -68,13 +68,13 @@ void Link::fill(InputSection& section, std::span<const uint8_t> bytes) {
     section.size = bytes.size();
 }
 
-Symbol& Link::make_local(std::string_view name, InputSection& section, uint64_t offset, uint8_t type) {
+Symbol& Link::make_local(std::string_view name, InputSection& section, uint64_t offset, SymbolType type) {
     return own_locals.emplace_back(Symbol{.name = name,
                                           .file = &own,
                                           .section = &section,
                                           .value = offset,
                                           .kind = Symbol::Kind::defined,
-                                          .binding = STB_LOCAL,
+                                          .binding = Binding::local,
                                           .type = type});
 }
 

@@ -171,11 +171,12 @@ struct Link {
     }
 
     using Writer = std::function<void(uint8_t* out)>;
-    InputSection& make_section(std::string_view name, uint32_t type, uint64_t flags, uint64_t alignment);
+    InputSection& make_section(std::string_view name, SectionKind type, uint64_t flags, uint64_t alignment);
     /// Gives one of the linker's sections its size, and the way to write it later.
     static void fill(InputSection& section, uint64_t size, Writer writer);
     static void fill(InputSection& section, std::span<const uint8_t> bytes);
-    Symbol& make_local(std::string_view name, InputSection& section, uint64_t offset, uint8_t type = STT_NOTYPE);
+    Symbol& make_local(std::string_view name, InputSection& section, uint64_t offset,
+                       SymbolType type = SymbolType::none);
 
     /// Safe on any thread.
     void report(PlacedError error);

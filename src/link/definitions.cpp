@@ -38,23 +38,23 @@ bool is_open_to_definition(const Symbol* symbol) {
            (symbol->used || (symbol->in_shared_library && symbol->is_undefined()));
 }
 
-void define_as_own(Link& link, Symbol& symbol, InputSection* section, uint8_t visibility) {
+void define_as_own(Link& link, Symbol& symbol, InputSection* section, Visibility visibility) {
     symbol.kind = Symbol::Kind::defined;
     symbol.file = &link.own;
     symbol.section = section;
     symbol.value = symbol.size = 0;
-    symbol.binding = STB_GLOBAL;
-    symbol.type = STT_NOTYPE;
+    symbol.binding = Binding::global;
+    symbol.type = SymbolType::none;
     symbol.used = true;
-    if (!symbol.is_hidden() && visibility != STV_DEFAULT)
-        symbol.other = visibility;
+    if (!symbol.is_hidden() && visibility != Visibility::normal)
+        symbol.visibility = visibility, symbol.marks = 0;
 }
 
 Symbol* provide_hidden(Link& link, std::string_view name, InputSection* section) {
     Symbol* symbol = link.symbols.find(name);
     if (!is_open_to_definition(symbol) || !symbol->used)
         return nullptr;
-    define_as_own(link, *symbol, section, STV_HIDDEN);
+    define_as_own(link, *symbol, section, Visibility::hidden);
     return symbol;
 }
 
@@ -145,9 +145,10 @@ void allocate_commons(Link& link) {
     if (link.options.sort_common)
         std::stable_sort(commons.begin(), commons.end(), [](Symbol* a, Symbol* b) { return a->value > b->value; });
     for (Symbol* symbol : commons) {
-        bool is_tls = symbol->type == STT_TLS;
-        InputSection& section = link.make_section(is_tls ? ".tcommon" : "COMMON", SHT_NOBITS,
-                                                  SHF_ALLOC | SHF_WRITE | (is_tls ? SHF_TLS : 0), symbol->value);
+        bool is_tls = symbol->type == SymbolType::per_thread;
+        InputSection& section = link.make_section(
+            is_tls ? ".tcommon" : "COMMON", SectionKind::zeros,
+            SectionFlag::allocated | SectionFlag::writable | (is_tls ? SectionFlag::per_thread : 0), symbol->value);
         section.file = static_cast<ObjectFile*>(symbol->file);
         section.size = symbol->size;
         section.marked = false;
@@ -170,7 +171,7 @@ void define_linker_symbols(Link& link) {
         if (Symbol* symbol = provide_hidden(link, row.name, &link.header))
             link.boundaries.push_back({symbol, row.section, row.at_end});
     if (Symbol* symbol = provide_hidden(link, tls_base_symbol, &link.header)) {
-        symbol->type = STT_TLS;
+        symbol->type = SymbolType::per_thread;
         link.tls_base = symbol;
     }
 
@@ -181,7 +182,7 @@ void define_linker_symbols(Link& link) {
         for (bool at_end : {false, true}) {
             Symbol* symbol = link.symbols.find(fmt::format("__{}_{}", at_end ? "stop" : "start", output->name));
             if (is_open_to_definition(symbol)) {
-                define_as_own(link, *symbol, &link.header, STV_PROTECTED);
+                define_as_own(link, *symbol, &link.header, Visibility::non_preemptible);
                 link.boundaries.push_back({symbol, output->name, at_end});
                 decide_export(link, *symbol);
             }
@@ -204,7 +205,7 @@ void define_script_symbols(Link& link) {
             link.roots.push_back(&link.own_locals.emplace_back(symbol));
             link.own_locals.back().name = {};
         }
-        define_as_own(link, symbol, nullptr, command->hidden ? STV_HIDDEN : STV_DEFAULT);
+        define_as_own(link, symbol, nullptr, command->hidden ? Visibility::hidden : Visibility::normal);
         symbol.file = nullptr;
     }
     // Twice, for the symbols that are defined in terms of later ones.

@@ -279,7 +279,7 @@ private:
     void list_flags() {
         const TargetTraits& traits = link_.traits();
         if (std::any_of(tables_.for_plt.begin(), tables_.for_plt.end(),
-                        [&](const DynamicRelocation& slot) { return slot.symbol->other & traits.variant_call_bit; }))
+                        [&](const DynamicRelocation& slot) { return slot.symbol->marks & traits.variant_call_bit; }))
             add(traits.variant_call_tag, 0);
         if (traits.plt_form_tag && tables_.plt->size)
             add(traits.plt_form_tag, 0);

@@ -3,7 +3,7 @@
 #include "link/elf_records.h"
 #include "link/output.h"
 #include "link/passes.h"
-#include "object/compression.h"
+#include "object/elf/compression.h"
 #include "object/machine.h"
 
 #include <algorithm>
@@ -65,7 +65,7 @@ public:
 private:
     // The loaded ones come first.
     void number_sections() {
-        OutputSection& names = add_trailing_section(link_, ".shstrtab", SHT_STRTAB, 1);
+        OutputSection& names = add_trailing_section(link_, ".shstrtab", SectionKind::names, 1);
         names.size = 1;
         for (bool loaded : {true, false}) {
             for (OutputSection* section : link_.outputs) {
@@ -130,7 +130,7 @@ private:
 
     static uint32_t linked_index(const OutputSection& section) {
         const InputSection* linked = section.linked_to;
-        for (size_t i = 0; section.flags & SHF_LINK_ORDER && !linked && i < section.members.size(); ++i)
+        for (size_t i = 0; section.flags & SectionFlag::follows_link && !linked && i < section.members.size(); ++i)
             if (const InputSection& member = *section.members[i]; member.header->link)
                 linked = &member.file->sections[member.header->link];
         return linked && linked->output ? linked->output->nearest_index : 0;
@@ -142,8 +142,8 @@ private:
         uint32_t name = 1;
         for (const OutputSection* section : sections_) {
             out = store_record(link_, out,
-                               Elf64_Shdr{name, section->type, section->flags, section->address, section->file_offset,
-                                          section->size, linked_index(*section),
+                               Elf64_Shdr{name, uint32_t(section->type), section->flags, section->address,
+                                          section->file_offset, section->size, linked_index(*section),
                                           section->applies_to ? section->applies_to->nearest_index : section->info,
                                           section->alignment, section->entry_size});
             name += section->name.size() + 1;
@@ -187,7 +187,7 @@ private:
 
 } // namespace
 
-OutputSection& add_trailing_section(Link& link, std::string_view name, uint32_t type, uint64_t alignment) {
+OutputSection& add_trailing_section(Link& link, std::string_view name, SectionKind type, uint64_t alignment) {
     OutputSection& section = link.script.add_section(name);
     section.type = type;
     section.alignment = alignment;

@@ -13,9 +13,8 @@ uint8_t* stored(uint8_t* out, const Record& record) {
 
 Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
     Elf64_Sym entry = {};
-    uint8_t binding = symbol.is_defined() ? symbol.binding : symbol.used_strongly ? STB_GLOBAL : STB_WEAK;
-    uint8_t type = symbol.type;
-    entry.st_other = symbol.other;
+    Binding binding = symbol.is_defined() ? symbol.binding : symbol.used_strongly ? Binding::global : Binding::weak;
+    SymbolType type = symbol.type;
     const InputSection* section = symbol.section;
     if (section) {
         entry.st_value = symbol.address();
@@ -23,7 +22,7 @@ Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
                             ? section->address_at(symbol.value + symbol.size) - entry.st_value
                             : symbol.size;
         entry.st_shndx = section->output ? section->output->nearest_index : 1;
-        if (type == STT_TLS)
+        if (type == SymbolType::per_thread)
             entry.st_value -= link.tls_start;
     } else if (symbol.is_defined()) {
         entry.st_value = symbol.value;
@@ -36,11 +35,11 @@ Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
         // function.
         entry.st_shndx = symbol.is_defined() ? entry.st_shndx : SHN_UNDEF;
         entry.st_size = 0;
-        type = STT_FUNC;
+        type = SymbolType::function;
     } else if (section && symbol.kind == Symbol::Kind::shared) {
         binding = static_cast<const SharedFile*>(symbol.file)->library.symbols[symbol.number].binding;
     }
-    entry.st_info = ELF64_ST_INFO(binding, type);
+    elf::describe(entry, binding, type, symbol.visibility, symbol.marks);
     return entry;
 }
 

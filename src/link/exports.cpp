@@ -116,16 +116,16 @@ void decide_export(const Link& link, Symbol& symbol) {
     const LinkOptions& options = link.options;
     if (!symbol.is_defined()) {
         bool stays_zero = !options.dynamic_undefined_weak && symbol.is_undefined() && !symbol.used_strongly;
-        symbol.preemptible = symbol.visibility() == STV_DEFAULT && has_loader(link) && !stays_zero;
+        symbol.preemptible = symbol.visibility == Visibility::normal && has_loader(link) && !stays_zero;
         return;
     }
     symbol.exported = link.is_dynamic && !symbol.is_hidden() && symbol.version != VER_NDX_LOCAL &&
                       (link.is_shared() || options.export_dynamic || symbol.in_shared_library);
     bool is_bound_here = options.symbolic == LinkOptions::Symbolic::all || !link.script.dynamic_list.empty() ||
-                         (options.symbolic == LinkOptions::Symbolic::functions && symbol.type != STT_OBJECT &&
-                          symbol.type != STT_TLS && symbol.section && symbol.section->is_code());
-    symbol.preemptible = symbol.exported && link.is_shared() && symbol.visibility() == STV_DEFAULT &&
-                         (!is_bound_here || symbol.binding == STB_GNU_UNIQUE);
+                         (options.symbolic == LinkOptions::Symbolic::functions && symbol.type != SymbolType::data &&
+                          symbol.type != SymbolType::per_thread && symbol.section && symbol.section->is_code());
+    symbol.preemptible = symbol.exported && link.is_shared() && symbol.visibility == Visibility::normal &&
+                         (!is_bound_here || symbol.binding == Binding::unique);
 }
 
 void decide_exports(Link& link) {
@@ -160,7 +160,8 @@ void decide_exports(Link& link) {
         bool is_listed = has_list && symbol.is_defined() && listed.find(symbol.name);
         symbol.in_shared_library |= is_listed;
         decide_export(link, symbol);
-        symbol.preemptible |= is_listed && symbol.exported && link.is_shared() && symbol.visibility() == STV_DEFAULT;
+        symbol.preemptible |=
+            is_listed && symbol.exported && link.is_shared() && symbol.visibility == Visibility::normal;
     });
 }
 
@@ -180,7 +181,7 @@ void check_library_references(Link& link) {
             continue;
         for (size_t i = 0; i < file->symbols.size(); ++i) {
             const SharedObject::Symbol& given = file->library.symbols[i];
-            if (given.defined || given.binding == STB_WEAK || !given.version.empty())
+            if (given.defined || given.binding == Binding::weak || !given.version.empty())
                 continue;
             const Symbol& symbol = *file->symbols[i];
             if (symbol.is_undefined() && symbol.file != &link.own)

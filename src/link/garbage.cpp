@@ -24,15 +24,15 @@ InputSection* section_named_by(const InputSection& user, const Object::Relocatio
 
 bool is_root(const Link& link, const InputSection& section) {
     std::string_view name = section.name();
-    if (section.has(SHF_GNU_RETAIN) || (section.pattern && link.patterns[section.pattern]->rule->keep))
+    if (section.has(SectionFlag::retained) || (section.pattern && link.patterns[section.pattern]->rule->keep))
         return !name.starts_with(".debug");
-    if (!section.has(SHF_ALLOC) || section.header->link)
+    if (!section.has(SectionFlag::allocated) || section.header->link)
         return false;
     switch (section.header->type) {
-    case SHT_INIT_ARRAY:
-    case SHT_FINI_ARRAY:
-    case SHT_PREINIT_ARRAY: return true;
-    case SHT_NOTE: return !section.has(SHF_GROUP);
+    case SectionKind::init_array:
+    case SectionKind::fini_array:
+    case SectionKind::preinit_array: return true;
+    case SectionKind::note: return !section.has(SectionFlag::grouped);
     default: break;
     }
     if (name.starts_with('.') || !std::all_of(name.begin(), name.end(), is_word_char))
@@ -119,7 +119,7 @@ private:
     }
 
     void follow(const InputSection& section, std::vector<InputSection*>& found) const {
-        if (!section.has(SHF_ALLOC) && !is_root(link_, section))
+        if (!section.has(SectionFlag::allocated) && !is_root(link_, section))
             return;
         for (const Object::Relocation& relocation : section.relocations())
             mark(section_named_by(section, relocation), found);
@@ -130,7 +130,7 @@ private:
     }
 
     void sweep(InputSection& section) const {
-        if (!section.live || section.marked || (!section.has(SHF_ALLOC) && !section.header->link))
+        if (!section.live || section.marked || (!section.has(SectionFlag::allocated) && !section.header->link))
             return;
         section.live = false;
         if (link_.options.print_gc_sections && section.size)

@@ -55,7 +55,7 @@ private:
 
     static bool is_variable(const Symbol& symbol) {
         const SharedObject::Symbol& given = static_cast<const SharedFile*>(symbol.file)->library.symbols[symbol.number];
-        return symbol.type != STT_FUNC && !(symbol.type == STT_NOTYPE && given.in_code);
+        return symbol.type != SymbolType::function && !(symbol.type == SymbolType::none && given.in_code);
     }
 
     uint32_t add_word(Word::Kind kind, const Symbol* symbol, Base base, int64_t number = 0) {
@@ -144,7 +144,7 @@ private:
             return;
         auto& file = static_cast<SharedFile&>(*symbol.file);
         const SharedObject::Symbol& given = file.library.symbols[symbol.number];
-        if (!link_.options.copy_relocations || !types_.copy || ELF64_ST_VISIBILITY(given.other) == STV_PROTECTED ||
+        if (!link_.options.copy_relocations || !types_.copy || given.visibility == Visibility::non_preemptible ||
             given.size > UINT32_MAX)
             return link_.diagnostics.error(
                 {{},
@@ -155,7 +155,7 @@ private:
         uint64_t offset = align_up(home.size, given.alignment), size = given.size;
         for (Symbol* alias : file.symbols) {
             if (!alias || alias->file != &file || file.library.symbols[alias->number].value != given.value ||
-                alias->type == STT_TLS)
+                alias->type == SymbolType::per_thread)
                 continue;
             alias->section = &home;
             alias->value = offset;

@@ -7,7 +7,6 @@
 namespace tenon::linker {
 namespace {
 
-constexpr uint32_t dependent_libraries_type = 0x6fff4c04;
 // Each merged piece is aligned like its section, so past this merging would only add padding.
 constexpr uint64_t widest_merged_alignment = 64;
 
@@ -31,23 +30,23 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
     std::string_view name = header.name;
     bool is_final = !link.is_relocatable();
     // These notes describe one object. The output gets its own.
-    if (header.type == SHT_NOTE && name == NOTE_GNU_PROPERTY_SECTION_NAME) {
+    if (header.type == SectionKind::note && name == NOTE_GNU_PROPERTY_SECTION_NAME) {
         file.property_notes.push_back(header.bytes);
         return false;
     }
-    if (header.flags & SHF_ALLOC)
-        return header.type != SHT_NOTE || name != ".note.gnu.build-id";
+    if (header.flags & SectionFlag::allocated)
+        return header.type != SectionKind::note || name != ".note.gnu.build-id";
     if (name.starts_with(".debug") || name.starts_with(".stab"))
-        return link.options.strip == LinkOptions::Strip::nothing && !(is_final && header.flags & SHF_EXCLUDE);
+        return link.options.strip == LinkOptions::Strip::nothing && !(is_final && header.flags & SectionFlag::excluded);
     if (name == ".note.GNU-stack") {
-        file.wants_executable_stack |= (header.flags & SHF_EXECINSTR) != 0;
-    } else if (header.type == dependent_libraries_type) {
+        file.wants_executable_stack |= (header.flags & SectionFlag::code) != 0;
+    } else if (header.type == SectionKind::libraries) {
         read_names(file.libraries, header.bytes);
     } else if (name == ".deplibs.names") {
         read_names(file.promised_names, header.bytes);
-    } else if (header.flags & SHF_EXCLUDE) {
+    } else if (header.flags & SectionFlag::excluded) {
         // Bytecode cannot be joined, and the other such sections list symbols by numbers that change.
-        return !is_final && header.type == SHT_PROGBITS && !name.starts_with(".gnu.");
+        return !is_final && header.type == SectionKind::bytes && !name.starts_with(".gnu.");
     } else if (!name.starts_with(".gnu.warning")) {
         return true;
     }
@@ -55,9 +54,11 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
 }
 
 InputSection::Role role_of(const Object::Section& header) {
-    if (header.flags & SHF_MERGE && !(header.flags & (SHF_WRITE | SHF_EXECINSTR | SHF_TLS | SHF_LINK_ORDER)) &&
+    if (header.flags & SectionFlag::mergeable &&
+        !(header.flags &
+          (SectionFlag::writable | SectionFlag::code | SectionFlag::per_thread | SectionFlag::follows_link)) &&
         header.entry_size && header.size && header.size % header.entry_size == 0 && header.size <= INT32_MAX &&
-        header.alignment <= widest_merged_alignment && header.type != SHT_NOBITS && header.relocations.empty())
+        header.alignment <= widest_merged_alignment && header.type != SectionKind::zeros && header.relocations.empty())
         return InputSection::Role::mergeable;
     return header.name == ".eh_frame" ? InputSection::Role::unwind_frames : InputSection::Role::plain;
 }
@@ -69,7 +70,7 @@ void prepare_sections(const Link& link, ObjectFile& file) {
         Object::Section& header = file.object.sections[i];
         section.header = &header;
         section.file = &file;
-        if (header.type == SHT_NULL)
+        if (header.type == SectionKind::none)
             continue;
         header.alignment += header.alignment == 0;
         section.size = header.size;
@@ -84,13 +85,13 @@ void prepare_locals(ObjectFile& file) {
     file.locals.reserve(file.object.first_global);
     for (uint32_t i = 0; i < file.object.first_global; ++i) {
         const Object::Symbol& given = file.object.symbols[i];
-        file.uses_gnu_symbols |= given.type == STT_GNU_IFUNC;
+        file.uses_gnu_symbols |= given.type == SymbolType::indirect_function;
         bool in_section = given.section && given.section < file.sections.size();
         bool defined = in_section || i == 0 || given.section == Object::Symbol::absolute;
         file.symbols[i] = &file.locals.emplace_back(
             Symbol{given.name, &file, in_section ? &file.sections[given.section] : nullptr, given.value, given.size, i,
-                   0, VER_NDX_LOCAL, defined ? Symbol::Kind::defined : Symbol::Kind::undefined, STB_LOCAL, given.type,
-                   given.other, 0, true, true});
+                   0, VER_NDX_LOCAL, defined ? Symbol::Kind::defined : Symbol::Kind::undefined, Binding::local,
+                   given.visibility, given.type, given.marks, 0, true, true});
     }
 }
 
@@ -116,7 +117,7 @@ void prepare_globals(const Link& link, ObjectFile& file) {
             wrap_reference(link, file, symbol);
         else if (symbol.section == Object::Symbol::common && symbol.name == "__gnu_lto_slim")
             refuse_bytecode(file.name);
-        file.uses_gnu_symbols |= symbol.type == STT_GNU_IFUNC || symbol.binding == STB_GNU_UNIQUE;
+        file.uses_gnu_symbols |= symbol.type == SymbolType::indirect_function || symbol.binding == Binding::unique;
         file.has_versions |= symbol.name.find('@') != symbol.name.npos;
         file.hashes.push_back(hash_name(symbol.name));
     }
@@ -161,11 +162,13 @@ Object object_of_data(Link& link, std::span<const uint8_t> bytes, const std::str
     std::replace_if(stem.begin(), stem.end(), std::not_fn(is_word_char), '_');
     Object object;
     object.name = path;
-    object.sections = {{}, {".data", SHT_PROGBITS, 0, SHF_ALLOC | SHF_WRITE, 1, 0, bytes.size(), bytes}};
+    object.sections = {
+        {},
+        {".data", SectionKind::bytes, 0, SectionFlag::allocated | SectionFlag::writable, 1, 0, bytes.size(), bytes}};
     object.symbols = {{},
-                      {link.text.copy(stem + "_start"), 0, 0, 1, STB_GLOBAL},
-                      {link.text.copy(stem + "_end"), bytes.size(), 0, 1, STB_GLOBAL},
-                      {link.text.copy(stem + "_size"), bytes.size(), 0, Object::Symbol::absolute, STB_GLOBAL}};
+                      {link.text.copy(stem + "_start"), 0, 0, 1, Binding::global},
+                      {link.text.copy(stem + "_end"), bytes.size(), 0, 1, Binding::global},
+                      {link.text.copy(stem + "_size"), bytes.size(), 0, Object::Symbol::absolute, Binding::global}};
     return object;
 }
 

@@ -210,7 +210,7 @@ void Inputs::add_trusted_library(std::string_view soname, const std::vector<Symb
     file.is_shared = file.needed = file.is_trusted = true;
     for (const Symbol* symbol : functions) {
         file.library.symbols.push_back(
-            {.name = symbol->name, .binding = STB_GLOBAL, .type = STT_FUNC, .defined = true});
+            {.name = symbol->name, .binding = Binding::global, .type = SymbolType::function, .defined = true});
         file.hashes.push_back(hash_name(symbol->name));
     }
     resolver.add(file);

@@ -75,7 +75,8 @@ void add_kept_relocations(Link& link, const OutputSection& symbol_table, std::sp
             if (!table) {
                 bool rela = link.explicit_addends;
                 std::string_view name = link.text.copy(fmt::format("{}{}", rela ? ".rela" : ".rel", output->name));
-                table = &add_trailing_section(link, name, rela ? SHT_RELA : SHT_REL, link.word_size);
+                table = &add_trailing_section(link, name, rela ? SectionKind{SHT_RELA} : SectionKind{SHT_REL},
+                                              link.word_size);
                 table->flags = SHF_INFO_LINK;
                 table->entry_size = relocation_entry_size(link);
                 table->linked_to = &symbol_table.anchor;

@@ -172,7 +172,7 @@ void dissolve_groups(Link& link) {
     for (ObjectFile* file : link.objects) {
         file->object.groups.clear();
         for (Object::Section& header : file->object.sections)
-            header.flags &= ~uint64_t{SHF_GROUP};
+            header.flags &= ~uint64_t{SectionFlag::grouped};
     }
 }
 

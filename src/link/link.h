@@ -1,7 +1,7 @@
 // What to link, and how.
 #pragma once
 
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 #include "object/flat_image.h"
 #include "support/diagnostics.h"
 #include "support/limits.h"

@@ -44,7 +44,8 @@ struct TargetTraits {
     std::string_view code_marker;
     /// Bit 0 of a function's value names its instruction set, and is ORed into an address after the addend is added.
     bool functions_have_mode_bit = false;
-    /// A bit of `st_other` that marks a function which lazy binding would harm, and the dynamic tag that announces one.
+    /// A bit of a symbol's `marks` that marks a function which lazy binding would harm, and the dynamic tag that
+    /// announces one.
     uint8_t variant_call_bit = 0;
     uint32_t variant_call_tag = 0;
 
@@ -63,7 +64,8 @@ struct TargetTraits {
     bool got_before_code = false;
 
     /// A type of section that gets a segment of its own.
-    uint32_t special_section_type = 0, special_segment_type = 0;
+    SectionKind special_section_type = SectionKind::none;
+    uint32_t special_segment_type = 0;
 
     /// A `main` that puts the stack back as the process got it, and jumps on through one relocation.
     struct {

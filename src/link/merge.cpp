@@ -24,7 +24,7 @@ public:
         std::span<const uint8_t> bytes = section.bytes();
         text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
         uint64_t unit = section.header->entry_size;
-        bool is_strings = section.has(SHF_STRINGS);
+        bool is_strings = section.has(SectionFlag::strings);
         pieces.reserve(text.size() / (is_strings ? 32 : unit) + 2);
         first_in_block.reserve((text.size() >> block_bits) + 1);
         for (size_t at = 0, end; at < text.size(); at = end) {
@@ -143,7 +143,7 @@ void form_groups(Link& link, InputRule& rule, std::deque<MergeGroup>& groups, st
         auto place = std::find_if(places.begin(), places.end(), [&](const auto& candidate) {
             const Object::Section& like = *candidate.second->like;
             return like.entry_size == header.entry_size && like.alignment == header.alignment &&
-                   !((like.flags ^ header.flags) & (SHF_STRINGS | SHF_ALLOC));
+                   !((like.flags ^ header.flags) & (SectionFlag::strings | SectionFlag::allocated));
         });
         if (place == places.end())
             place = places.insert(place, {others.size(), &groups.emplace_back(MergeGroup{&header})});

@@ -18,10 +18,12 @@ const Object::Symbol* enclosing_symbol(const InputSection& section, uint64_t off
     const Object::Symbol* best = nullptr;
     for (const Object::Symbol& symbol : file.object.symbols) {
         uint64_t start =
-            symbol.type == STT_FUNC && section.has(SHF_EXECINSTR) && symbol.value == offset + 1 ? offset : symbol.value;
+            symbol.type == SymbolType::function && section.has(SectionFlag::code) && symbol.value == offset + 1
+                ? offset
+                : symbol.value;
         if (symbol.section >= file.sections.size() || &file.sections[symbol.section] != &section || start > offset ||
             symbol.name.empty() || symbol.name.starts_with('$') || symbol.name.starts_with(".L") ||
-            symbol.type == STT_SECTION)
+            symbol.type == SymbolType::section)
             continue;
         if (symbol.size ? offset - start < symbol.size : !best || (!best->size && best->value < start))
             best = &symbol;
@@ -41,7 +43,7 @@ std::string hint_from_objects(const Link& link, const Symbol& missing) {
     for (const ObjectFile* file : link.objects) {
         for (size_t i = 1; i < file->object.symbols.size(); ++i) {
             const Object::Symbol& given = file->object.symbols[i];
-            if (given.name != missing.name || !given.section || given.type == STT_FILE)
+            if (given.name != missing.name || !given.section || given.type == SymbolType::file)
                 continue;
             if (i < file->object.first_global)
                 return fmt::format("{} defines it, but not as a global symbol", file->name);
@@ -116,7 +118,8 @@ std::string demangled(std::string_view name) {
 }
 
 std::string display_name(const Link& link, const Symbol& symbol) {
-    return readable_name(link, symbol.type == STT_SECTION && symbol.section ? symbol.section->name() : symbol.name);
+    return readable_name(link,
+                         symbol.type == SymbolType::section && symbol.section ? symbol.section->name() : symbol.name);
 }
 
 std::string describe_place(Link& link, const InputSection& section, uint64_t offset) {

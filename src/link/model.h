@@ -1,11 +1,11 @@
 // The things that are linked: files, their sections and their symbols.
 #pragma once
 
-#include "object/elf_reader.h"
+#include "object/elf/format.h"
+#include "object/elf/reader.h"
 #include "support/name_map.h"
 
 #include <atomic>
-#include <elf.h>
 #include <memory>
 
 namespace tenon::linker {
@@ -47,7 +47,7 @@ struct InputSection {
 
     std::string_view name() const { return header->name; }
     bool has(uint64_t flag) const { return header->flags & flag; }
-    bool is_code() const { return has(SHF_EXECINSTR) && has(SHF_ALLOC); }
+    bool is_code() const { return has(SectionFlag::code) && has(SectionFlag::allocated); }
     std::span<const uint8_t> bytes() const { return header->bytes; }
     std::span<const Object::Relocation> relocations() const { return header->relocations; }
     uint64_t address_at(uint64_t offset) const {
@@ -95,9 +95,10 @@ struct Symbol {
     /// An entry of `.gnu.version`.
     uint16_t version = VER_NDX_GLOBAL;
     Kind kind = Kind::undefined;
-    uint8_t binding = STB_GLOBAL;
-    uint8_t type = STT_NOTYPE;
-    uint8_t other = STV_DEFAULT;
+    Binding binding : 4 = Binding::global;
+    Visibility visibility : 4 = Visibility::normal;
+    SymbolType type = SymbolType::none;
+    uint8_t marks = 0;
     uint8_t needs = 0;
 
     /// An object, the script or the command line mentions it; and does so with no `weak`.
@@ -117,13 +118,12 @@ struct Symbol {
     uint64_t address(int64_t addend) const {
         if (!section || !section->contents)
             return (section ? section->address : 0) + value + addend;
-        return type == STT_SECTION ? section->address_at(value + addend) : section->address_at(value) + addend;
+        return type == SymbolType::section ? section->address_at(value + addend) : section->address_at(value) + addend;
     }
     bool is_defined() const { return kind >= Kind::common; }
     bool is_undefined() const { return kind == Kind::undefined; }
     bool is_discarded() const { return section && !section->live; }
-    uint8_t visibility() const { return ELF64_ST_VISIBILITY(other); }
-    bool is_hidden() const { return visibility() == STV_HIDDEN || visibility() == STV_INTERNAL; }
+    bool is_hidden() const { return visibility == Visibility::hidden || visibility == Visibility::internal; }
 
     /// Safe on any thread. Most calls find the bit set, and so leave the cache line alone.
     void need(uint8_t what) {

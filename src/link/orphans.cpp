@@ -15,13 +15,15 @@ constexpr std::string_view family_heads[] = {
 Family family_of(const OutputSection& output) {
     if (!output.is_allocated())
         return Family::not_loaded;
-    if (output.flags & SHF_TLS)
+    if (output.flags & SectionFlag::per_thread)
         return output.has_bytes() ? Family::tls_data : Family::tls_zeros;
     if (!output.has_bytes())
         return Family::zeros;
-    if (output.flags & SHF_WRITE)
+    if (output.flags & SectionFlag::writable)
         return Family::data;
-    return output.flags & SHF_EXECINSTR ? Family::code : output.type == SHT_NOTE ? Family::note : Family::constants;
+    return output.flags & SectionFlag::code   ? Family::code
+           : output.type == SectionKind::note ? Family::note
+                                              : Family::constants;
 }
 
 class OrphanPlacer {
@@ -34,7 +36,8 @@ public:
     }
 
     void add(InputSection& section) {
-        bool stays_apart = link_.is_relocatable() && section.has(SHF_GROUP | SHF_LINK_ORDER | SHF_GNU_RETAIN);
+        bool stays_apart = link_.is_relocatable() &&
+                           section.has(SectionFlag::grouped | SectionFlag::follows_link | SectionFlag::retained);
         std::string_view name = section.name() == "COMMON" ? ".bss" : section.name();
         Home apart;
         Home& home = stays_apart ? apart : homes_[name];

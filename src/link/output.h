@@ -29,7 +29,7 @@ void deliver(Link& link, std::vector<uint8_t> bytes);
 // elf_output.cpp
 void write_elf(Link& link);
 /// Makes an output section that is not loaded, at the end.
-OutputSection& add_trailing_section(Link& link, std::string_view name, uint32_t type, uint64_t alignment);
+OutputSection& add_trailing_section(Link& link, std::string_view name, SectionKind type, uint64_t alignment);
 void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer writer);
 
 /// Makes `.symtab` and `.strtab`, in parts that are written in parallel.

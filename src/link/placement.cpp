@@ -46,7 +46,7 @@ public:
 
     void match(InputSection& section) const {
         // The members of a group must stay apart in an object.
-        if (!section.live || (link_.is_relocatable() && section.has(SHF_GROUP)))
+        if (!section.live || (link_.is_relocatable() && section.has(SectionFlag::grouped)))
             return;
         uint64_t head = first_eight_bytes(section.name());
         for (const Candidate& candidate : buckets_[bucket_of(head)]) {
@@ -78,7 +78,7 @@ bool meets_constraint(const Link& link, const OutputSection& output) {
         for (const SectionPattern& pattern : rule.patterns)
             for (const ObjectFile* file : link.objects)
                 for (const InputSection& section : file->sections)
-                    writable |= section.live && section.has(SHF_WRITE) && takes(link, pattern, section);
+                    writable |= section.live && section.has(SectionFlag::writable) && takes(link, pattern, section);
     });
     return writable == (output.constraint == OutputSection::Constraint::only_if_writable);
 }
@@ -148,11 +148,11 @@ void reverse_words(const Link& link, InputSection& section) {
         relocation.offset = old.size() - link.word_size - relocation.offset;
     section.header->bytes = section.file->keep(std::move(bytes));
     section.header->relocations = section.file->keep(std::move(relocations));
-    section.header->type = section.name().starts_with(".ctors") ? SHT_INIT_ARRAY : SHT_FINI_ARRAY;
+    section.header->type = section.name().starts_with(".ctors") ? SectionKind::init_array : SectionKind::fini_array;
 }
 
 void make_data_section(Link& link, Command& command, OutputSection& output) {
-    InputSection& section = link.make_section("data from the script", SHT_PROGBITS, 0, 1);
+    InputSection& section = link.make_section("data from the script", SectionKind::bytes, 0, 1);
     section.output = &output;
     command.data = &section;
     if (command.value)
@@ -166,16 +166,18 @@ void make_data_section(Link& link, Command& command, OutputSection& output) {
 // What the inputs of one output section have in common.
 struct Blend {
     bool any = false;
-    uint32_t type = SHT_NOBITS;
-    uint64_t flags = 0, shared_flags = SHF_MERGE | SHF_STRINGS | SHF_LINK_ORDER, entry_size = 0;
+    SectionKind type = SectionKind::zeros;
+    uint64_t flags = 0, shared_flags = SectionFlag::mergeable | SectionFlag::strings | SectionFlag::follows_link,
+             entry_size = 0;
 
     void add(const Object::Section& header) {
-        if (header.type != SHT_NOBITS)
-            type = type == SHT_NOBITS || type == header.type ? header.type : SHT_PROGBITS;
-        flags |= header.flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR | SHF_TLS);
+        if (header.type != SectionKind::zeros)
+            type = type == SectionKind::zeros || type == header.type ? header.type : SectionKind::bytes;
+        flags |= header.flags &
+                 (SectionFlag::allocated | SectionFlag::writable | SectionFlag::code | SectionFlag::per_thread);
         shared_flags &= header.flags;
         if (any && entry_size != header.entry_size)
-            shared_flags &= SHF_LINK_ORDER;
+            shared_flags &= SectionFlag::follows_link;
         entry_size = !any || entry_size == header.entry_size ? header.entry_size : 0;
         any = true;
     }
@@ -275,16 +277,16 @@ void describe_output(OutputSection& output) {
     }
     const Blend& blend = filled.any ? filled : empty;
     output.inert = !filled.any && !has_data && !has_effect;
-    output.type = has_data && blend.type == SHT_NOBITS ? SHT_PROGBITS : blend.type;
-    output.flags =
-        blend.any ? blend.flags | (has_data ? 0 : blend.shared_flags) : SHF_ALLOC | (has_data ? 0 : SHF_WRITE);
+    output.type = has_data && blend.type == SectionKind::zeros ? SectionKind::bytes : blend.type;
+    output.flags = blend.any ? blend.flags | (has_data ? 0 : blend.shared_flags)
+                             : SectionFlag::allocated | (has_data ? 0 : SectionFlag::writable);
     output.entry_size = has_data ? 0 : blend.entry_size;
     if (output.kind == OutputSection::Kind::no_load)
-        output.type = SHT_NOBITS;
+        output.type = SectionKind::zeros;
     else if (output.kind == OutputSection::Kind::not_allocated)
-        output.flags &= ~uint64_t{SHF_ALLOC};
+        output.flags &= ~uint64_t{SectionFlag::allocated};
     else if (output.kind == OutputSection::Kind::read_only)
-        output.flags &= ~uint64_t{SHF_WRITE};
+        output.flags &= ~uint64_t{SectionFlag::writable};
 }
 
 void describe_outputs(Link& link) {
@@ -299,10 +301,10 @@ void describe_outputs(Link& link) {
         output->anchor.file = &link.own;
         if (OutputSection*& known = link.outputs_by_name[output->name]; !known || (known->inert && !output->inert))
             known = output;
-        if (link.options.paging == LinkOptions::Paging::packed_writable && output->flags & SHF_EXECINSTR)
-            output->flags |= SHF_WRITE;
+        if (link.options.paging == LinkOptions::Paging::packed_writable && output->flags & SectionFlag::code)
+            output->flags |= SectionFlag::writable;
         // Each thread's block is aligned as a whole.
-        if (output->flags & SHF_TLS && !output->inert && !link.is_relocatable()) {
+        if (output->flags & SectionFlag::per_thread && !output->inert && !link.is_relocatable()) {
             first_tls = first_tls ? first_tls : output;
             first_tls->alignment = std::max(first_tls->alignment, output->alignment);
         }
@@ -318,7 +320,7 @@ bool sort_by_link_order(Link& link) {
     };
     bool changed = false;
     for (InputRule& rule : link.script.rules) {
-        if (rule.output->flags & SHF_LINK_ORDER &&
+        if (rule.output->flags & SectionFlag::follows_link &&
             !std::is_sorted(rule.sections.begin(), rule.sections.end(), comes_first)) {
             std::stable_sort(rule.sections.begin(), rule.sections.end(), comes_first);
             changed = true;

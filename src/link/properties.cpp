@@ -157,7 +157,8 @@ void merge_properties(Link& link) {
     if (link.options.x86_levels && is_for(link, Architecture::x86))
         link.properties[GNU_PROPERTY_X86_ISA_1_NEEDED] |= link.options.x86_levels;
     if (std::vector<uint8_t> note = property_note(link); !note.empty()) {
-        link.property_note = &link.make_section(NOTE_GNU_PROPERTY_SECTION_NAME, SHT_NOTE, SHF_ALLOC, link.word_size);
+        link.property_note = &link.make_section(NOTE_GNU_PROPERTY_SECTION_NAME, SectionKind::note,
+                                                SectionFlag::allocated, link.word_size);
         Link::fill(*link.property_note, note);
     }
 }

@@ -32,7 +32,7 @@ public:
                 continue;
             output->nearest_index = object_.sections.size();
             object_.sections.emplace_back();
-            object_.symbols.push_back({.section = output->nearest_index, .type = STT_SECTION});
+            object_.symbols.push_back({.section = output->nearest_index, .type = SymbolType::section});
         }
         add_symbols();
         link_.workers.for_each(link_.outputs, [&](const OutputSection* output) {
@@ -48,28 +48,28 @@ public:
 private:
     static uint32_t index_of(const InputSection& section) { return section.output ? section.output->nearest_index : 0; }
 
-    void add_symbol(Symbol& symbol, uint8_t binding) {
+    void add_symbol(Symbol& symbol, Binding binding) {
         symbol.slots = object_.symbols.size();
         bool is_placed = symbol.section && symbol.section->live && index_of(*symbol.section);
         uint32_t section = symbol.kind == Symbol::Kind::common             ? Object::Symbol::common
                            : is_placed                                     ? index_of(*symbol.section)
                            : symbol.is_defined() && !symbol.is_discarded() ? Object::Symbol::absolute
                                                                            : Object::Symbol::undefined;
-        object_.symbols.push_back(
-            {symbol.name, section ? symbol.address() : 0, symbol.size, section, binding, symbol.type, symbol.other});
+        object_.symbols.push_back({symbol.name, section ? symbol.address() : 0, symbol.size, section, binding,
+                                   symbol.type, symbol.visibility, symbol.marks});
     }
 
     void add_symbols() {
         for (ObjectFile* file : link_.objects)
             for (Symbol& symbol : std::span(file->locals).subspan(1))
-                if (symbol.type != STT_SECTION && !symbol.is_discarded())
-                    add_symbol(symbol, STB_LOCAL);
+                if (symbol.type != SymbolType::section && !symbol.is_discarded())
+                    add_symbol(symbol, Binding::local);
         object_.first_global = object_.symbols.size();
         for (Symbol* symbol : link_.symbols.all())
             if (symbol->used)
                 add_symbol(*symbol, symbol->is_defined()    ? symbol->binding
-                                    : symbol->used_strongly ? STB_GLOBAL
-                                                            : STB_WEAK);
+                                    : symbol->used_strongly ? Binding::global
+                                                            : Binding::weak);
     }
 
     // A section's own symbol gives way to that of the joined section, and the addend makes up for it.
@@ -78,11 +78,11 @@ private:
         const Symbol& symbol = *site.symbol;
         Object::Relocation relocation{section.address + site.offset, site.type(), symbol.slots,
                                       section.relocations()[index].addend};
-        if (symbol.binding != STB_LOCAL || !symbol.section)
+        if (symbol.binding != Binding::local || !symbol.section)
             return relocation;
         if (symbol.is_discarded())
             return {relocation.offset};
-        if (symbol.type != STT_SECTION)
+        if (symbol.type != SymbolType::section)
             return relocation;
         relocation.symbol = index_of(*symbol.section);
         int64_t addend = symbol.address(site.addend);
@@ -100,9 +100,11 @@ private:
         section = {output.name, output.type, 0, output.flags, output.alignment, output.entry_size, output.size};
         auto storage = std::make_shared<std::pair<std::vector<uint8_t>, std::vector<Object::Relocation>>>();
         std::vector<uint8_t>& bytes = storage->first;
-        bytes.resize(output.has_bytes() ? output.size : 0, output.flags & SHF_EXECINSTR ? link_.traits().code_fill : 0);
+        bytes.resize(output.has_bytes() ? output.size : 0,
+                     output.flags & SectionFlag::code ? link_.traits().code_fill : 0);
         for (const InputSection* member : output.members) {
-            section.flags |= member->header->flags & (SHF_GROUP | SHF_MASKOS | SHF_MASKPROC);
+            section.flags |=
+                member->header->flags & (SectionFlag::grouped | SectionFlag::of_system | SectionFlag::of_target);
             if (member->header->link)
                 section.link = index_of(member->file->sections[member->header->link]);
             if (!output.has_bytes())
@@ -121,8 +123,8 @@ private:
 
     void add_group(const ObjectFile& file, const Object::Group& group) {
         const Symbol& signature = *file.symbols[group.signature];
-        Object::Group joined{signature.type == STT_SECTION && signature.section ? index_of(*signature.section)
-                                                                                : signature.slots,
+        Object::Group joined{signature.type == SymbolType::section && signature.section ? index_of(*signature.section)
+                                                                                        : signature.slots,
                              group.comdat};
         for (uint32_t member : group.sections)
             if (file.sections[member].live)

@@ -14,7 +14,7 @@ bool has_room(const Site& site, int64_t distance, uint64_t size) {
 
 // A mode bit that both the function and the addend have counts once.
 int64_t addend_for_sum(const Site& site) {
-    bool is_doubled = site.addend & site.symbol->value & 1 && site.symbol->type == STT_FUNC &&
+    bool is_doubled = site.addend & site.symbol->value & 1 && site.symbol->type == SymbolType::function &&
                       site.link.traits().functions_have_mode_bit;
     return site.addend - is_doubled;
 }
@@ -94,7 +94,7 @@ void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
         unsigned width = relocation.type < plans.size() ? plans[relocation.type].address_size : 0;
         if (width && relocation.symbol < symbols.size() && relocation.offset < size &&
             size - relocation.offset >= width && !symbols[relocation.symbol]->is_discarded() &&
-            symbols[relocation.symbol]->type != STT_FUNC) [[likely]] {
+            symbols[relocation.symbol]->type != SymbolType::function) [[likely]] {
             uint8_t* place = out + relocation.offset;
             uint64_t value =
                 symbols[relocation.symbol]->address(explicit_addends ? relocation.addend : load<int32_t>(place));

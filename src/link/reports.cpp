@@ -20,7 +20,7 @@ class MapWriter {
 public:
     explicit MapWriter(Link& link) : link_(link), digits_(2 * link.word_size) {
         auto list = [&](const Symbol& symbol) {
-            if (symbol.section && symbol.file && !symbol.name.empty() && symbol.type != STT_SECTION &&
+            if (symbol.section && symbol.file && !symbol.name.empty() && symbol.type != SymbolType::section &&
                 !symbol.name.starts_with(".L") && !symbol.name.starts_with('$'))
                 symbols_[symbol.section].push_back(&symbol);
         };

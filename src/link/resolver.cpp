@@ -20,7 +20,7 @@ Strength strength_of(const Symbol& symbol) {
     case Symbol::Kind::common: return Strength::common;
     case Symbol::Kind::defined: break;
     }
-    return symbol.binding == STB_GLOBAL ? Strength::strong : Strength::weak;
+    return symbol.binding == Binding::global ? Strength::strong : Strength::weak;
 }
 
 void make_undefined(Symbol& symbol, File* user) {
@@ -29,9 +29,9 @@ void make_undefined(Symbol& symbol, File* user) {
     symbol.size = 0;
 }
 
-void restrict_visibility(Symbol& symbol, uint8_t visibility) {
-    if (symbol.visibility() == STV_DEFAULT || visibility < symbol.visibility())
-        symbol.other = (symbol.other & ~3) | visibility;
+void restrict_visibility(Symbol& symbol, Visibility visibility) {
+    if (symbol.visibility == Visibility::normal || visibility < symbol.visibility)
+        symbol.visibility = visibility;
 }
 
 void define_in_object(Symbol& symbol, ObjectFile& file, uint32_t number, Symbol::Kind kind) {
@@ -42,9 +42,9 @@ void define_in_object(Symbol& symbol, ObjectFile& file, uint32_t number, Symbol:
     symbol.section = given.section < file.sections.size() ? &file.sections[given.section] : nullptr;
     symbol.value = given.value;
     symbol.size = given.size;
-    symbol.binding = given.binding == STB_LOCAL ? STB_GLOBAL : given.binding;
-    symbol.type = given.type == STT_COMMON || given.type == STT_SECTION ? STT_OBJECT : given.type;
-    symbol.other = (given.other & ~3) | symbol.visibility();
+    symbol.binding = given.binding == Binding::local ? Binding::global : given.binding;
+    symbol.type = given.type == SymbolType::common || given.type == SymbolType::section ? SymbolType::data : given.type;
+    symbol.marks = given.marks;
 }
 
 void define_in_library(Symbol& symbol, SharedFile& file, uint32_t number) {
@@ -53,8 +53,9 @@ void define_in_library(Symbol& symbol, SharedFile& file, uint32_t number) {
     symbol.number = number;
     symbol.kind = Symbol::Kind::shared;
     symbol.size = given.size;
-    symbol.type = given.type == STT_GNU_IFUNC ? STT_FUNC : given.type;
-    symbol.other = given.other & ~3;
+    symbol.type = given.type == SymbolType::indirect_function ? SymbolType::function : given.type;
+    symbol.visibility = Visibility::normal;
+    symbol.marks = given.marks;
     file.symbols[number] = &symbol;
 }
 
@@ -64,8 +65,8 @@ bool has_value_for_common(const ObjectFile& file, const Symbol& symbol) {
     std::span<const Object::Symbol> globals = std::span(file.object.symbols).subspan(file.object.first_global);
     return symbol.kind == Symbol::Kind::common &&
            std::any_of(globals.begin(), globals.end(), [&](const Object::Symbol& given) {
-               return given.name == symbol.name && given.binding == STB_GLOBAL && given.type != STT_FUNC &&
-                      given.section && given.section < file.sections.size();
+               return given.name == symbol.name && given.binding == Binding::global &&
+                      given.type != SymbolType::function && given.section && given.section < file.sections.size();
            });
 }
 
@@ -105,7 +106,7 @@ void Resolver::drop_group(ObjectFile& file, const Object::Group& group, std::str
         InputSection& section = file.sections[index];
         section.live = false;
         // A table of macros refers to those of its headers, which are shared through groups.
-        const KeptGroup* kept = section.has(SHF_ALLOC) ? nullptr : debug_groups_.find(signature);
+        const KeptGroup* kept = section.has(SectionFlag::allocated) ? nullptr : debug_groups_.find(signature);
         for (size_t i = 0; kept && i < kept->group->sections.size(); ++i)
             if (InputSection& twin = kept->file->sections[kept->group->sections[i]];
                 twin.name() == section.name() && twin.size == section.size)
@@ -124,11 +125,12 @@ void Resolver::keep_first_groups(ObjectFile& file) {
             continue;
         Symbol* signature = file.symbols[group.signature];
         if (group.signature < file.object.first_global)
-            signature = &link_.symbols.intern(
-                signature->type == STT_SECTION && signature->section ? signature->section->name() : signature->name);
+            signature = &link_.symbols.intern(signature->type == SymbolType::section && signature->section
+                                                  ? signature->section->name()
+                                                  : signature->name);
         if (!is_first(*signature))
             drop_group(file, group, signature->name);
-        else if (!file.sections[group.sections[0]].has(SHF_ALLOC))
+        else if (!file.sections[group.sections[0]].has(SectionFlag::allocated))
             debug_groups_[signature->name] = {&file, &group};
     }
     if (!file.has_link_once)
@@ -137,7 +139,7 @@ void Resolver::keep_first_groups(ObjectFile& file) {
     constexpr std::string_view code_prefix = ".gnu.linkonce.t.";
     for (InputSection& section : file.sections) {
         std::string_view name = section.name();
-        if (section.live && name.starts_with(".gnu.linkonce.") && !section.has(SHF_GROUP))
+        if (section.live && name.starts_with(".gnu.linkonce.") && !section.has(SectionFlag::grouped))
             section.live =
                 is_first(link_.symbols.intern(name.substr(name.starts_with(code_prefix) * code_prefix.size())));
     }
@@ -186,8 +188,8 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
     const Object::Symbol& given = file.object.symbols[number];
     Symbol& symbol = *file.symbols[number];
     symbol.used = true;
-    if (uint8_t visibility = ELF64_ST_VISIBILITY(given.other)) {
-        restrict_visibility(symbol, visibility);
+    if (given.visibility != Visibility::normal) {
+        restrict_visibility(symbol, given.visibility);
         if (symbol.kind == Symbol::Kind::shared) {
             make_undefined(symbol, &file);
             symbol.wanted = false;
@@ -200,15 +202,15 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
     if (undefined || (given.section < file.sections.size() && !file.sections[given.section].live)) {
         if (symbol.is_undefined() && !symbol.file) {
             symbol.file = &file;
-            symbol.type = given.type == STT_TLS ? STT_TLS : STT_NOTYPE;
+            symbol.type = given.type == SymbolType::per_thread ? SymbolType::per_thread : SymbolType::none;
         }
-        if (given.binding != STB_WEAK || !undefined) {
+        if (given.binding != Binding::weak || !undefined) {
             symbol.used_strongly = true;
             want(symbol, file.hashes[number - file.object.first_global]);
         }
     } else if (given.section == Object::Symbol::common || given.section == Object::Symbol::large_common) {
         add_common(symbol, file, number);
-    } else if (Strength offered = given.binding == STB_GLOBAL ? Strength::strong : Strength::weak;
+    } else if (Strength offered = given.binding == Binding::global ? Strength::strong : Strength::weak;
                offered < strength_of(symbol)) {
         define_in_object(symbol, file, number, Symbol::Kind::defined);
     } else if (offered == Strength::strong) {
@@ -247,9 +249,9 @@ void Resolver::add(SharedFile& file) {
         symbol.in_shared_library = true;
         if (!link_.options.traced_symbols.empty())
             trace(file, given.name, given.defined);
-        if (given.defined && symbol.is_undefined() && symbol.visibility() == STV_DEFAULT)
+        if (given.defined && symbol.is_undefined() && symbol.visibility == Visibility::normal)
             define_in_library(symbol, file, i);
-        else if (!given.defined && given.binding != STB_WEAK && given.version.empty())
+        else if (!given.defined && given.binding != Binding::weak && given.version.empty())
             want(symbol, file.hashes[i]);
     }
 }
@@ -343,7 +345,7 @@ void Resolver::bind_versioned_references() {
             size_t at = file->object.symbols[i].section ? name.find("@@") : name.npos;
             if (Symbol* symbol = at == name.npos ? nullptr : unbound(name.substr(0, at), name.substr(at + 2))) {
                 define_in_object(*symbol, *file, i, Symbol::Kind::defined);
-                restrict_visibility(*symbol, STV_HIDDEN);
+                restrict_visibility(*symbol, Visibility::hidden);
             }
         }
     }
@@ -367,7 +369,7 @@ void Resolver::find_needed_libraries() {
         const SharedFile& user = *needed[next];
         for (size_t i = 0; i < user.symbols.size(); ++i) {
             const SharedObject::Symbol& given = user.library.symbols[i];
-            if (given.defined || given.binding == STB_WEAK || user.symbols[i]->kind != Symbol::Kind::shared)
+            if (given.defined || given.binding == Binding::weak || user.symbols[i]->kind != Symbol::Kind::shared)
                 continue;
             auto* owner = static_cast<SharedFile*>(user.symbols[i]->file);
             const std::vector<std::string_view>& named = user.library.needed;

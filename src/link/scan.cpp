@@ -28,7 +28,7 @@ bool survives_moving(const Site& site) {
             std::all_of(field.runs.begin(), field.runs.end(), [](BitRun run) { return run.from + run.width <= 12; }));
 }
 
-bool is_writable(const Site& site) { return site.section.output->flags & SHF_WRITE; }
+bool is_writable(const Site& site) { return site.section.output->flags & SectionFlag::writable; }
 
 void refuse_as_fixed(Site& site) {
     bool is_shared = site.link.is_shared();
@@ -120,18 +120,19 @@ bool is_about_threads(Referent referent) {
                                                                                                     : Report::error);
         if (how == Report::error && link.options.unresolved_are_warnings)
             how = Report::warning;
-        if (symbol.visibility() != STV_DEFAULT || symbol.binding == STB_LOCAL ||
+        if (symbol.visibility != Visibility::normal || symbol.binding == Binding::local ||
             symbol.name.find('@') != std::string_view::npos)
             how = Report::error;
         const Object::Symbol& given = site.section.file->object.symbols[site.section.relocations()[site.index].symbol];
-        if (how == Report::ignore || (given.binding == STB_WEAK && given.section == Object::Symbol::undefined))
+        if (how == Report::ignore || (given.binding == Binding::weak && given.section == Object::Symbol::undefined))
             return true;
         link.report({&site.section, site.offset, {}, {}, &symbol, how == Report::warning});
         return how == Report::warning;
     }
-    if (symbol.type == STT_GNU_IFUNC && !symbol.preemptible)
+    if (symbol.type == SymbolType::indirect_function && !symbol.preemptible)
         symbol.need(Symbol::stub);
-    bool is_thread_local = symbol.type == STT_TLS || (symbol.section && symbol.section->has(SHF_TLS));
+    bool is_thread_local =
+        symbol.type == SymbolType::per_thread || (symbol.section && symbol.section->has(SectionFlag::per_thread));
     Referent referent = site.formula.referent;
     if (is_thread_local != is_about_threads(referent) && referent != Referent::tls_ld_entry &&
         referent != Referent::size && referent != Referent::paired_high && symbol.file) {
@@ -173,8 +174,8 @@ void scan_entry_address(Site& site) {
 inline void scan_site(Site& site) {
     Symbol& symbol = *site.symbol;
     Referent referent = site.formula.referent;
-    if (symbol.is_undefined() || symbol.is_discarded() || symbol.type >= STT_TLS || is_about_threads(referent))
-        [[unlikely]]
+    if (symbol.is_undefined() || symbol.is_discarded() || symbol.type >= SymbolType::per_thread ||
+        is_about_threads(referent)) [[unlikely]]
         if (!check_unusual_symbol(site))
             return;
     if (site.formula.origin >= Origin::got || referent == Referent::got)

@@ -129,7 +129,7 @@ struct OutputSection {
     std::string_view region_name, load_region_name;
     std::vector<std::string_view> segment_names;
 
-    uint32_t type = SHT_PROGBITS;
+    SectionKind type = SectionKind::bytes;
     uint64_t flags = 0, alignment = 1, entry_size = 0;
     /// It holds nothing and moves nothing, so layout passes over it.
     bool inert = false;
@@ -149,11 +149,11 @@ struct OutputSection {
     /// A symbol that the script defines here belongs to this, with its whole address as the value.
     InputSection anchor;
 
-    bool is_allocated() const { return flags & SHF_ALLOC; }
-    bool has_bytes() const { return type != SHT_NOBITS; }
+    bool is_allocated() const { return flags & SectionFlag::allocated; }
+    bool has_bytes() const { return type != SectionKind::zeros; }
     bool is_discard() const { return name == "/DISCARD/"; }
     /// `.tbss` takes no room in the image: each thread gets its own.
-    uint64_t memory_size() const { return flags & SHF_TLS && !has_bytes() ? 0 : size; }
+    uint64_t memory_size() const { return flags & SectionFlag::per_thread && !has_bytes() ? 0 : size; }
 };
 
 /// An entry of PHDRS.

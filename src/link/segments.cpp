@@ -8,7 +8,7 @@ namespace tenon::linker {
 namespace {
 
 uint32_t permissions_of(const OutputSection& section) {
-    return PF_R | (section.flags & SHF_WRITE ? PF_W : 0) | (section.flags & SHF_EXECINSTR ? PF_X : 0);
+    return PF_R | (section.flags & SectionFlag::writable ? PF_W : 0) | (section.flags & SectionFlag::code ? PF_X : 0);
 }
 
 uint64_t end_in_memory(const OutputSection& section) { return section.address + section.memory_size(); }
@@ -21,7 +21,7 @@ std::vector<OutputSection*> loaded_sections(const Link& link) {
 }
 
 void set_header_address(Link& link, uint64_t address, const OutputSection* next) {
-    link.headers.flags = SHF_ALLOC;
+    link.headers.flags = SectionFlag::allocated;
     link.headers.size = link.header_size;
     link.header.address = link.headers.address = address & -link.max_page_size();
     link.headers.load_address = link.headers.address + (next ? next->load_address - next->address : 0);
@@ -105,19 +105,20 @@ void add_automatic_segments(Link& link) {
     link.segments.insert(link.segments.end(), loads.begin(), loads.end());
     add(PT_DYNAMIC, holding(link.tables.dynamic));
     for (size_t i = 0; i < sections.size(); ++i) {
-        if (sections[i]->type != SHT_NOTE)
+        if (sections[i]->type != SectionKind::note)
             continue;
-        if (i == 0 || sections[i - 1]->type != SHT_NOTE || sections[i - 1]->alignment != sections[i]->alignment ||
+        if (i == 0 || sections[i - 1]->type != SectionKind::note ||
+            sections[i - 1]->alignment != sections[i]->alignment ||
             end_in_memory(*sections[i - 1]) != sections[i]->address)
             link.segments.push_back({PT_NOTE});
         link.segments.back().sections.push_back(sections[i]);
     }
-    add(PT_TLS, [](const OutputSection* section) { return section->flags & SHF_TLS; });
+    add(PT_TLS, [](const OutputSection* section) { return section->flags & SectionFlag::per_thread; });
     add(PT_GNU_PROPERTY, [](const OutputSection* section) {
-        return section->type == SHT_NOTE && section->name == NOTE_GNU_PROPERTY_SECTION_NAME;
+        return section->type == SectionKind::note && section->name == NOTE_GNU_PROPERTY_SECTION_NAME;
     });
     add(PT_GNU_EH_FRAME, holding(link.tables.frame_index));
-    if (uint32_t type = link.traits().special_section_type)
+    if (SectionKind type = link.traits().special_section_type; type != SectionKind::none)
         add(link.traits().special_segment_type, [&](const OutputSection* section) { return section->type == type; });
     link.segments.push_back(
         {PT_GNU_STACK, PF_R | PF_W | uint32_t(link.options.executable_stack.value_or(false) ? PF_X : 0)});
@@ -196,7 +197,7 @@ void measure(const Link& link, Segment& segment) {
 void locate_thread_data(Link& link) {
     Segment data{PT_TLS};
     for (OutputSection* section : link.outputs)
-        if (section->flags & SHF_TLS && section->size)
+        if (section->flags & SectionFlag::per_thread && section->size)
             data.sections.push_back(section);
     measure(link, data);
     bool below = link.traits().tls_below_pointer;

@@ -41,7 +41,7 @@ Symbol* first_global_code_label(const Link& link) {
         Symbol* first = nullptr;
         for (Symbol* symbol : std::span(file->symbols).subspan(file->object.first_global))
             if (symbol->file == file && symbol->section && holds_instructions(link, *symbol->section) &&
-                symbol->type != STT_OBJECT &&
+                symbol->type != SymbolType::data &&
                 (!first || std::pair(symbol->section, symbol->value) < std::pair(first->section, first->value)))
                 first = symbol;
         if (first)
@@ -112,15 +112,15 @@ Symbol* stand_in_for_main(Link& link) {
     Object object{"the entry adapter", link.machine(), link.objects[0]->object.flags};
     object.sections = {{},
                        {".text",
-                        SHT_PROGBITS,
+                        SectionKind::bytes,
                         0,
-                        SHF_ALLOC | SHF_EXECINSTR,
+                        SectionFlag::allocated | SectionFlag::code,
                         4,
                         0,
                         adapter.code.size(),
                         adapter.code,
                         {&adapter.jump, 1}}};
-    object.symbols = {{}, {}, {"__tenon_main", 0, adapter.code.size(), 1, STB_LOCAL, STT_FUNC}};
+    object.symbols = {{}, {}, {"__tenon_main", 0, adapter.code.size(), 1, Binding::local, SymbolType::function}};
     object.first_global = 3;
     ObjectFile& file = link.inputs->add_object(std::move(object));
     file.symbols[1] = link.entry;
@@ -137,7 +137,7 @@ void add_startup_files(Link& link) {
     for (size_t i = start.first_global; i < start.symbols.size(); ++i) {
         if (start.symbols[i].name == "main") {
             main_number = i;
-            start.symbols[i].binding = STB_WEAK;
+            start.symbols[i].binding = Binding::weak;
         } else if (start.symbols[i].name == "_start" && find_label(link, "_start")) {
             start.symbols[i].name = "__libc_entry";
         }

@@ -20,7 +20,7 @@ struct SymbolPart {
 };
 
 bool is_listed_local(const Link& link, const Symbol& symbol) {
-    if (symbol.name.empty() || symbol.type == STT_SECTION || symbol.is_discarded() || symbol.is_undefined())
+    if (symbol.name.empty() || symbol.type == SymbolType::section || symbol.is_discarded() || symbol.is_undefined())
         return false;
     if (link.options.emit_relocations) // A relocation may name any of them.
         return true;
@@ -70,7 +70,8 @@ void add_section_symbols(Link& link, SymbolPart& part) {
     for (OutputSection* output : link.outputs)
         if (output->size || std::any_of(output->members.begin(), output->members.end(),
                                         [&](const InputSection* member) { return member->file != &link.own; }))
-            part.add(link.make_local({}, output->anchor, output->address, output->size ? STT_SECTION : STT_NOTYPE));
+            part.add(link.make_local({}, output->anchor, output->address,
+                                     output->size ? SymbolType::section : SymbolType::none));
 }
 
 } // namespace
@@ -100,8 +101,8 @@ void add_symbol_table(Link& link) {
     if (link.options.emit_relocations)
         add_section_symbols(link, (*parts)[file_parts]);
 
-    OutputSection& table = add_trailing_section(link, ".symtab", SHT_SYMTAB, link.word_size);
-    OutputSection& names = add_trailing_section(link, ".strtab", SHT_STRTAB, 1);
+    OutputSection& table = add_trailing_section(link, ".symtab", SectionKind{SHT_SYMTAB}, link.word_size);
+    OutputSection& names = add_trailing_section(link, ".strtab", SectionKind::names, 1);
     table.size = table.entry_size = symbol_entry_size(link);
     table.linked_to = &names.anchor;
     names.size = 1;

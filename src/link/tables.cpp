@@ -8,7 +8,7 @@
 namespace tenon::linker {
 namespace {
 
-constexpr uint32_t relr_section_type = 19;
+constexpr SectionKind relr_section_type{19};
 
 void fill_interpreter(Link& link) {
     const LinkOptions& options = link.options;
@@ -32,13 +32,14 @@ void add_package_note(Link& link) {
     if (text.empty() || link.is_flat())
         return;
     text.resize(align_up(text.size() + 1, 4));
-    Link::fill(link.make_section(".note.package", SHT_NOTE, SHF_ALLOC, 4),
+    Link::fill(link.make_section(".note.package", SectionKind::note, SectionFlag::allocated, 4),
                make_note(ELF_NOTE_FDO, NT_FDO_PACKAGING_METADATA, text));
 }
 
 void add_own_name(Link& link) {
     constexpr char text[] = "Linker: tenon " TENON_VERSION;
-    InputSection& comment = link.make_section(".comment", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1);
+    InputSection& comment =
+        link.make_section(".comment", SectionKind::bytes, SectionFlag::mergeable | SectionFlag::strings, 1);
     comment.header->entry_size = 1;
     comment.role = InputSection::Role::mergeable;
     Link::fill(comment, {reinterpret_cast<const uint8_t*>(text), sizeof text});
@@ -47,40 +48,41 @@ void add_own_name(Link& link) {
 } // namespace
 
 void make_tables(Link& link) {
-    constexpr uint64_t constant = SHF_ALLOC, data = SHF_ALLOC | SHF_WRITE, code = SHF_ALLOC | SHF_EXECINSTR;
+    constexpr uint64_t constant = SectionFlag::allocated, data = SectionFlag::allocated | SectionFlag::writable,
+                       code = SectionFlag::allocated | SectionFlag::code;
     struct Row {
         InputSection* Tables::*table;
         std::string_view name;
-        uint32_t type;
+        SectionKind type;
         uint64_t flags, alignment, entry_size = 0;
     };
     bool rela = link.explicit_addends;
-    uint32_t relocations = rela ? SHT_RELA : SHT_REL;
+    SectionKind relocations = rela ? SectionKind{SHT_RELA} : SectionKind{SHT_REL};
     uint64_t word = link.word_size;
     // clang-format off
     const Row rows[] = {
-        {&Tables::interpreter,         ".interp",                         SHT_PROGBITS,      constant, 1},
-        {&Tables::build_id,            ".note.gnu.build-id",              SHT_NOTE,          constant, 4},
-        {&Tables::sysv_hash,           ".hash",                           SHT_HASH,          constant, 4, 4},
-        {&Tables::gnu_hash,            ".gnu.hash",                       SHT_GNU_HASH,      constant, word},
-        {&Tables::dynamic_symbols,     ".dynsym",                         SHT_DYNSYM,        constant, word, symbol_entry_size(link)},
-        {&Tables::dynamic_names,       ".dynstr",                         SHT_STRTAB,        constant, 1},
-        {&Tables::symbol_versions,     ".gnu.version",                    SHT_GNU_versym,    constant, 2, 2},
-        {&Tables::defined_versions,    ".gnu.version_d",                  SHT_GNU_verdef,    constant, word},
-        {&Tables::needed_versions,     ".gnu.version_r",                  SHT_GNU_verneed,   constant, word},
-        {&Tables::dynamic_relocations, rela ? ".rela.dyn" : ".rel.dyn",   relocations,       constant, word},
-        {&Tables::plt_relocations,     rela ? ".rela.plt" : ".rel.plt",   relocations,       constant, word},
-        {&Tables::ifunc_relocations,   rela ? ".rela.iplt" : ".rel.iplt", relocations,       constant, word},
-        {&Tables::packed_relocations,  ".relr.dyn",                       relr_section_type, constant, word, word},
-        {&Tables::frame_index,         ".eh_frame_hdr",                   SHT_PROGBITS,      constant, 4},
-        {&Tables::plt,                 ".plt",                            SHT_PROGBITS,      code,     16},
-        {&Tables::second_plt,          ".plt.sec",                        SHT_PROGBITS,      code,     16},
-        {&Tables::stubs,               ".iplt",                           SHT_PROGBITS,      code,     16},
-        {&Tables::read_only_copies,    ".data.rel.ro",                    SHT_PROGBITS,      data,     1},
-        {&Tables::dynamic,             ".dynamic",                        SHT_DYNAMIC,       data,     word, 2 * word},
-        {&Tables::got,                 ".got",                            SHT_PROGBITS,      data,     word, word},
-        {&Tables::got_plt,             ".got.plt",                        SHT_PROGBITS,      data,     word, word},
-        {&Tables::copies,              ".dynbss",                         SHT_NOBITS,        data,     1},
+        {&Tables::interpreter,         ".interp",                         SectionKind::bytes,           constant, 1},
+        {&Tables::build_id,            ".note.gnu.build-id",              SectionKind::note,            constant, 4},
+        {&Tables::sysv_hash,           ".hash",                           SectionKind{SHT_HASH},        constant, 4, 4},
+        {&Tables::gnu_hash,            ".gnu.hash",                       SectionKind{SHT_GNU_HASH},    constant, word},
+        {&Tables::dynamic_symbols,     ".dynsym",                         SectionKind{SHT_DYNSYM},      constant, word, symbol_entry_size(link)},
+        {&Tables::dynamic_names,       ".dynstr",                         SectionKind::names,           constant, 1},
+        {&Tables::symbol_versions,     ".gnu.version",                    SectionKind{SHT_GNU_versym},  constant, 2, 2},
+        {&Tables::defined_versions,    ".gnu.version_d",                  SectionKind{SHT_GNU_verdef},  constant, word},
+        {&Tables::needed_versions,     ".gnu.version_r",                  SectionKind{SHT_GNU_verneed}, constant, word},
+        {&Tables::dynamic_relocations, rela ? ".rela.dyn" : ".rel.dyn",   relocations,                  constant, word},
+        {&Tables::plt_relocations,     rela ? ".rela.plt" : ".rel.plt",   relocations,                  constant, word},
+        {&Tables::ifunc_relocations,   rela ? ".rela.iplt" : ".rel.iplt", relocations,                  constant, word},
+        {&Tables::packed_relocations,  ".relr.dyn",                       relr_section_type,            constant, word, word},
+        {&Tables::frame_index,         ".eh_frame_hdr",                   SectionKind::bytes,           constant, 4},
+        {&Tables::plt,                 ".plt",                            SectionKind::bytes,           code,     16},
+        {&Tables::second_plt,          ".plt.sec",                        SectionKind::bytes,           code,     16},
+        {&Tables::stubs,               ".iplt",                           SectionKind::bytes,           code,     16},
+        {&Tables::read_only_copies,    ".data.rel.ro",                    SectionKind::bytes,           data,     1},
+        {&Tables::dynamic,             ".dynamic",                        SectionKind{SHT_DYNAMIC},     data,     word, 2 * word},
+        {&Tables::got,                 ".got",                            SectionKind::bytes,           data,     word, word},
+        {&Tables::got_plt,             ".got.plt",                        SectionKind::bytes,           data,     word, word},
+        {&Tables::copies,              ".dynbss",                         SectionKind::zeros,           data,     1},
     };
     // clang-format on
     for (const Row& row : rows) {

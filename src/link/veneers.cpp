@@ -32,7 +32,8 @@ InputSection* Veneers::add_code(const InputSection& caller, uint64_t offset, int
     uint64_t address = addition.neighbour->address + (addition.before ? 0 : addition.neighbour->size);
     if (!is_within(link_, place, address, reach - 64))
         return nullptr;
-    addition.section = &link_.make_section(".text.veneer", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, alignment);
+    addition.section =
+        &link_.make_section(".text.veneer", SectionKind::bytes, SectionFlag::allocated | SectionFlag::code, alignment);
     addition.section->output = caller.output;
     addition.section->address = address;
     additions_.push_back(addition);
@@ -49,7 +50,7 @@ bool Veneers::commit() {
         output.alignment = std::max(output.alignment, addition.section->header->alignment);
     }
     for (InputRule& rule : link_.script.rules) {
-        if (!(rule.output->flags & SHF_EXECINSTR))
+        if (!(rule.output->flags & SectionFlag::code))
             continue;
         for (InputSection* section : std::exchange(rule.sections, {})) {
             auto found = beside.find(section);
@@ -80,7 +81,7 @@ uint32_t Veneers::find_or_add(const Site& site, const VeneerRequest& request) {
     if (!site.symbol->name.empty())
         link_
             .make_local(link_.text.copy(fmt::format("__{}_veneer", site.symbol->name)), *section,
-                        request.form->markers[0].name == "$t", STT_FUNC)
+                        request.form->markers[0].name == "$t", SymbolType::function)
             .size = request.form->size;
     veneers_.push_back({section, request.form});
     return known.emplace_back(veneers_.size());
@@ -95,7 +96,7 @@ bool Veneers::update(const std::function<std::optional<VeneerRequest>(const Site
     std::vector<std::vector<Pending>> pending(link_.objects.size());
     link_.workers.for_each(link_.objects, [&](ObjectFile* file) {
         for (InputSection& section : file->sections) {
-            if (!section.live || !(section.output->flags & SHF_EXECINSTR) || !section.output->is_allocated())
+            if (!section.live || !(section.output->flags & SectionFlag::code) || !section.output->is_allocated())
                 continue;
             for (size_t i = 0; i < section.relocations().size(); ++i) {
                 Site site(link_, section, i);

@@ -8,9 +8,6 @@
 
 namespace tenon {
 
-/// SHF_GNU_MBIND, which <elf.h> lacks.
-inline constexpr uint64_t bound_to_memory = 0x01000000;
-
 class Assembler;
 class Encoder;
 class RelocationTable;

@@ -48,13 +48,13 @@ inline bool take_long_number(Scanner& text, std::span<uint8_t> bytes) {
     return true;
 }
 
-/// Reads the name of a function that has a calling convention of its own, and tells the linker so through `st_other`.
+/// Reads the name of a function that has a calling convention of its own, and tells the linker so.
 inline void mark_variant_convention(Assembler& as, Scanner& operands, uint8_t bit) {
     std::string_view name = as.reader->symbol_name(operands);
     if (name.empty())
         operands.fail_expected("the name of a symbol");
     Symbol& function = as[as.symbol_copying_name(name)];
-    function.other |= bit;
+    function.marks |= bit;
     function.flags |= Symbol::always_written;
 }
 

@@ -4,7 +4,7 @@
 #include "dialect/nasm/nasm.h"
 #include "fuzz/fuzz.h"
 #include "link/link.h"
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 #include "support/text.h"
 #include "tenon/emitter.h"
 

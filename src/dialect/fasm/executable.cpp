@@ -1,8 +1,7 @@
 #include "dialect/fasm/executable.h"
 
+#include "object/elf/format.h"
 #include "object/machine.h"
-
-#include <elf.h>
 
 namespace tenon::fasm {
 namespace {

@@ -1,9 +1,8 @@
 // `format`, `segment`, and the start and end of the output.
 #include "dialect/fasm/interpreter.h"
 
+#include "object/elf/format.h"
 #include "support/name_table.h"
-
-#include <elf.h>
 
 namespace tenon::fasm {
 namespace {
@@ -22,7 +21,7 @@ constexpr SegmentWord segment_words[] = {
 };
 constexpr NameTable segment_table(segment_words);
 
-constexpr uint64_t flat_flags = SHF_WRITE | SHF_EXECINSTR;
+constexpr uint64_t flat_flags = SectionFlag::writable | SectionFlag::code;
 
 uint64_t default_base(Target target) {
     return target == Target::i386 ? 0x8048000 : target == Target::arm ? 0x8000 : 0x400000;

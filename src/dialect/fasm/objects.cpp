@@ -1,23 +1,23 @@
 // The directives of ELF objects: `section`, `public` and `extrn`.
 #include "dialect/fasm/interpreter.h"
 
-#include <elf.h>
-
 namespace tenon::fasm {
+
+constexpr size_t most_sections = 0xff00;
 
 void Interpreter::section(Cursor& tokens) {
     std::string name = unquoted(tokens.expect(Token::string, "the section's name in quotes"));
     require_format(Format::object, "`section`");
     if (output_->is_virtual())
         fail(pass_.statement->text(), "a section cannot start in a virtual block");
-    if (pass_.sections == SHN_LORESERVE)
+    if (pass_.sections == most_sections)
         throw FatalError{{pass_.statement->text(), "a fasm object cannot have so many sections"}};
     uint64_t flags = 0, alignment = as_.address_size();
     while (!tokens.done()) {
         if (tokens.accept_word("executable")) {
-            flags |= SHF_EXECINSTR;
+            flags |= SectionFlag::code;
         } else if (tokens.accept_word("writeable") || tokens.accept_word("writable")) {
-            flags |= SHF_WRITE;
+            flags |= SectionFlag::writable;
         } else if (tokens.accept(Keyword::align)) {
             Wide boundary = read_plain(tokens, 4);
             if (boundary > 0 && std::has_single_bit(static_cast<uint64_t>(boundary)))
@@ -34,7 +34,7 @@ void Interpreter::section(Cursor& tokens) {
 
 // Each `section` starts a new one, even if the name has come before.
 void Interpreter::open_section(std::string_view name, uint64_t flags, uint64_t alignment) {
-    SectionSpec spec{name, SHT_PROGBITS, SHF_ALLOC | flags};
+    SectionSpec spec{name, SectionKind::bytes, SectionFlag::allocated | flags};
     ++pass_.sections;
     if (as_.find_section(spec))
         spec.unique = pass_.sections;
@@ -62,7 +62,7 @@ void Interpreter::make_public(Cursor& tokens) {
                           ? as_.symbol_copying_name(unquoted(tokens.expect(Token::string, "a name in quotes")))
                           : as_.symbol(variables_.name_of(id));
     if (add_public_name(pass_.publics.emplace_back(Linkage{id, symbol, name.at})) && names_.family == Family::arm) {
-        as_.set_binding(symbol, STB_GLOBAL); // That makes it a function, which bears on the size of instructions.
+        as_.set_binding(symbol, Binding::global); // That makes it a function, which bears on the size of instructions.
         variables_.unsettle(variables_.name_of(id), name.at);
     }
 }
@@ -86,7 +86,7 @@ void Interpreter::end_object() {
     // A `public` in a conditional block may have gone.
     for (VariableId id = 0; id < predicted.size(); ++id) {
         if (predicted[id] && predicted[id] != public_name(id)) {
-            as_[predicted[id]].binding = STB_LOCAL;
+            as_[predicted[id]].binding = Binding::local;
             as_[predicted[id]].flags &= ~Symbol::binding_given;
             variables_.unsettle(variables_.name_of(id), nullptr);
         }
@@ -136,7 +136,7 @@ void Interpreter::make_external(Cursor& tokens) {
 void Interpreter::declare_symbols() {
     for (const std::vector<Linkage>* linkages : {&pass_.externals, &pass_.publics}) {
         for (const Linkage& linkage : *linkages) {
-            as_.set_binding(linkage.symbol, STB_GLOBAL);
+            as_.set_binding(linkage.symbol, Binding::global);
             if (uint8_t size = variables_[linkage.variable].size)
                 as_.set_size(linkage.symbol, size, linkage.at);
         }
@@ -144,7 +144,9 @@ void Interpreter::declare_symbols() {
     // ARM's linker acts on the type, so there only code is a function. The target sees to that.
     for (const Linkage& linkage : pass_.publics) {
         bool is_data = variables_[linkage.variable].size;
-        as_[linkage.symbol].type = is_data ? STT_OBJECT : names_.family == Family::x86 ? STT_FUNC : STT_NOTYPE;
+        as_[linkage.symbol].type = is_data                        ? SymbolType::data
+                                   : names_.family == Family::x86 ? SymbolType::function
+                                                                  : SymbolType::none;
     }
 }
 

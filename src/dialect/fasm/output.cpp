@@ -3,7 +3,6 @@
 #include "dialect/fasm/open_fields.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::fasm {
 
@@ -36,7 +35,7 @@ void Output::close_section() {
         return make_ready();
     uint64_t size = this->size();
     as_.truncate(0);
-    as_.section_at(area().section).type = SHT_NOBITS;
+    as_.section_at(area().section).type = SectionKind::zeros;
     as_.switch_to(area().section);
     as_.fill(static_cast<int64_t>(size), 1, 0, nullptr);
 }
@@ -136,7 +135,8 @@ std::vector<Output::SideFile> Output::side_files() {
 
 void Output::select() {
     if (!area().section && !scratch_) {
-        scratch_ = as_.section({.name = "virtual", .type = SHT_PROGBITS, .flags = SHF_ALLOC, .unique = ~uint32_t{0}});
+        scratch_ = as_.section(
+            {.name = "virtual", .type = SectionKind::bytes, .flags = SectionFlag::allocated, .unique = ~uint32_t{0}});
         as_.section_at(scratch_).discarded = true;
     }
     if (SectionId section = area().section ? area().section : scratch_; section != as_.current_section())

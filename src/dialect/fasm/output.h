@@ -28,7 +28,7 @@ public:
 
     /// Goes on in an empty section, whose first address is `base`.
     void open_section(SectionId section, const Number& base);
-    /// Ends a section of an object. One that only reserves space becomes SHT_NOBITS.
+    /// Ends a section of an object. One that only reserves space becomes SectionKind::zeros.
     void close_section();
     /// Ends a file or a segment without the reserved space at its end.
     void drop_reserved();

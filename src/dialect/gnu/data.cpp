@@ -7,8 +7,6 @@
 
 #include <algorithm>
 
-#include <elf.h>
-
 namespace tenon::gnu {
 namespace {
 
@@ -197,7 +195,7 @@ void RecordedDirectives::align(Scanner& text, int how_and_fill_size) {
     if (text.accept(',') && has_operand(text))
         alignment.fill = constant(text) & low_mask(8 * alignment.fill_size);
     if (traits.nop_fill && alignment.fill == traits.nop_fill && alignment.fill_size == 1 &&
-        as->section_at(as->current_section()).flags & SHF_EXECINSTR)
+        as->section_at(as->current_section()).flags & SectionFlag::code)
         alignment.fill.reset();
     if (text.accept(',') && !text.done())
         alignment.max_skip = constant_in(text, "the most bytes to skip", 0, UINT32_MAX);

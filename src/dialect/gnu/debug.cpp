@@ -1,8 +1,6 @@
 // Directives that describe the code to debuggers and unwinders.
 #include "dialect/gnu/parser.h"
 
-#include <elf.h>
-
 namespace tenon::gnu {
 
 void Parser::file(Scanner& text, int) {

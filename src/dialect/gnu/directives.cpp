@@ -3,8 +3,6 @@
 
 #include "support/name_table.h"
 
-#include <elf.h>
-
 namespace tenon::gnu {
 namespace {
 
@@ -51,9 +49,10 @@ constexpr Directive directives[] = {
     {".linkonce", &P::link_once},
 
     {".set", &P::set, P::again}, {".equ", &P::set, P::again}, {".equiv", &P::set, P::once}, {".eqv", &P::set, P::as_text},
-    {".globl", &P::binding, STB_GLOBAL}, {".global", &P::binding, STB_GLOBAL}, {".xdef", &P::binding, STB_GLOBAL},
-    {".weak", &P::binding, STB_WEAK},    {".local", &P::binding, STB_LOCAL},
-    {".hidden", &P::visibility, STV_HIDDEN}, {".protected", &P::visibility, STV_PROTECTED}, {".internal", &P::visibility, STV_INTERNAL},
+    {".globl", &P::binding, int(Binding::global)}, {".global", &P::binding, int(Binding::global)},
+    {".xdef", &P::binding, int(Binding::global)},  {".weak", &P::binding, int(Binding::weak)},
+    {".local", &P::binding, int(Binding::local)},  {".protected", &P::visibility, int(Visibility::non_preemptible)},
+    {".hidden", &P::visibility, int(Visibility::hidden)}, {".internal", &P::visibility, int(Visibility::internal)},
     {".type", &P::type}, {".size", &P::size}, {".symver", &P::symver}, {".weakref", &P::weakref},
     {".comm", &P::common, P::plain_common},        {".common", &P::common, P::plain_common}, {".lcomm", &P::common, P::local_common},
     {".tls_common", &P::common, P::thread_common}, {".largecomm", &P::common, P::large_common},

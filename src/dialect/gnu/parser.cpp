@@ -4,7 +4,6 @@
 #include "dialect/gnu/lookahead.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::gnu {
 
@@ -166,7 +165,7 @@ void Parser::define_label(std::string_view name) {
     } else {
         fail(name, "a label that starts with a digit must be all digits");
     }
-    if (marks_labels_ && (as_.section_at(as_.current_section()).flags & SHF_EXECINSTR)) {
+    if (marks_labels_ && (as_.section_at(as_.current_section()).flags & SectionFlag::code)) {
         SourceLine line = line_;
         line.flags |= SourceLine::basic_block | SourceLine::has_view | SourceLine::at_label;
         as_.source_line(line);

@@ -1,25 +1,32 @@
 // How `.section` spells flags and types, for reading and for printing.
 #pragma once
 
-#include "object/machine.h"
+#include "tenon/object.h"
 
 #include <cstdint>
-#include <elf.h>
 #include <string_view>
 
 namespace tenon::gnu {
 
 inline constexpr std::pair<char, uint64_t> section_flag_letters[] = {
-    {'a', SHF_ALLOC},   {'w', SHF_WRITE},      {'x', SHF_EXECINSTR},   {'M', SHF_MERGE},
-    {'S', SHF_STRINGS}, {'G', SHF_GROUP},      {'T', SHF_TLS},         {'o', SHF_LINK_ORDER},
-    {'e', SHF_EXCLUDE}, {'R', SHF_GNU_RETAIN}, {'d', bound_to_memory},
+    {'a', SectionFlag::allocated},  {'w', SectionFlag::writable},        {'x', SectionFlag::code},
+    {'M', SectionFlag::mergeable},  {'S', SectionFlag::strings},         {'G', SectionFlag::grouped},
+    {'T', SectionFlag::per_thread}, {'o', SectionFlag::follows_link},    {'e', SectionFlag::excluded},
+    {'R', SectionFlag::retained},   {'d', SectionFlag::bound_to_memory},
 };
 
+inline constexpr SectionKind unwind_section{uint32_t(SectionKind::first_of_target) + 1};
+
 /// Each of the processors' types has a name that only its own GNU as knows.
-inline constexpr std::pair<std::string_view, uint32_t> section_type_names[] = {
-    {"progbits", SHT_PROGBITS},     {"nobits", SHT_NOBITS},         {"note", SHT_NOTE},
-    {"init_array", SHT_INIT_ARRAY}, {"fini_array", SHT_FINI_ARRAY}, {"preinit_array", SHT_PREINIT_ARRAY},
-    {"unwind", SHT_LOPROC + 1},     {"exidx", SHT_LOPROC + 1},
+inline constexpr std::pair<std::string_view, SectionKind> section_type_names[] = {
+    {"progbits", SectionKind::bytes},
+    {"nobits", SectionKind::zeros},
+    {"note", SectionKind::note},
+    {"init_array", SectionKind::init_array},
+    {"fini_array", SectionKind::fini_array},
+    {"preinit_array", SectionKind::preinit_array},
+    {"unwind", unwind_section},
+    {"exidx", unwind_section},
 };
 
 } // namespace tenon::gnu

@@ -3,17 +3,16 @@
 #include "dialect/gnu/section_spellings.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::gnu {
 namespace {
 
 // Sun's spelling: `#alloc`.
-constexpr std::pair<std::string_view, uint64_t> flag_names[] = {{"alloc", SHF_ALLOC},
-                                                                {"write", SHF_WRITE},
-                                                                {"execinstr", SHF_EXECINSTR},
-                                                                {"tls", SHF_TLS},
-                                                                {"exclude", SHF_EXCLUDE}};
+constexpr std::pair<std::string_view, uint64_t> flag_names[] = {{"alloc", SectionFlag::allocated},
+                                                                {"write", SectionFlag::writable},
+                                                                {"execinstr", SectionFlag::code},
+                                                                {"tls", SectionFlag::per_thread},
+                                                                {"exclude", SectionFlag::excluded}};
 
 // Letters may follow at once, as in "a128x".
 uint64_t read_flag_number(Scanner& text) {
@@ -34,14 +33,14 @@ std::string_view read_section_name(Scanner& text, Expressions& expressions) {
     return text.since(start);
 }
 
-uint32_t read_section_type(Scanner& text, Expressions& expressions) {
+SectionKind read_section_type(Scanner& text, Expressions& expressions) {
     bool quoted = *text.at++ == '"';
     Scanner digits = text;
     std::string_view name = text.word();
     if (quoted)
         text.expect('"');
     if (is_digit(digits.peek()))
-        return static_cast<uint32_t>(expressions.number(digits));
+        return static_cast<SectionKind>(expressions.number(digits));
     NearestName nearest(name);
     for (auto [known, type] : section_type_names) {
         if (name == known)
@@ -67,7 +66,7 @@ void Parser::define_section_names() {
         if (!name || symbol.kind != SymbolKind::undefined || (symbol.flags & Symbol::binding_given))
             continue;
         symbol.kind = SymbolKind::label;
-        symbol.type = STT_SECTION;
+        symbol.type = SymbolType::section;
         symbol.position = as_[section.symbol].position;
         symbol.flags |= Symbol::temporary | Symbol::of_section;
     }
@@ -124,10 +123,10 @@ SectionSpec Parser::read_section_attributes(Scanner& text, std::string_view name
         more = text.accept(',');
     };
     // An operand may be empty, as it is where the `@` of `@progbits` has started a comment.
-    if (spec.flags & SHF_MERGE)
+    if (spec.flags & SectionFlag::mergeable)
         operand("`,` and the size of an entry",
                 [&] { spec.entry_size = text.done() ? 0 : constant_in(text, "the size of an entry", 0, INT32_MAX); });
-    if ((spec.flags & SHF_LINK_ORDER) && more)
+    if ((spec.flags & SectionFlag::follows_link) && more)
         operand("`,` and the symbol that the section follows", [&] {
             if (text.done() || text.accept('0'))
                 return;
@@ -135,7 +134,7 @@ SectionSpec Parser::read_section_attributes(Scanner& text, std::string_view name
             SectionId section = as_.find_symbol(followed) ? 0 : as_.find_section({followed});
             spec.linked_to = section ? as_.section_at(section).symbol : as_.symbol(followed);
         });
-    if (spec.flags & SHF_GROUP) {
+    if (spec.flags & SectionFlag::grouped) {
         operand("`,` and the name of the group", [&] { spec.group = read_section_name(text, expressions_); });
         spec.comdat = name.starts_with(".gnu.linkonce");
         if (more && text.accept_name("comdat")) {
@@ -147,9 +146,9 @@ SectionSpec Parser::read_section_attributes(Scanner& text, std::string_view name
         const Section& current = as_.section_at(as_.current_section());
         spec.group = current.group;
         spec.comdat = current.comdat;
-        spec.flags |= current.flags & SHF_GROUP;
+        spec.flags |= current.flags & SectionFlag::grouped;
     }
-    if ((spec.flags & bound_to_memory) && more && is_digit(text.peek())) {
+    if ((spec.flags & SectionFlag::bound_to_memory) && more && is_digit(text.peek())) {
         spec.info = constant_in(text, "the kind of memory", 0, INT32_MAX);
         more = text.accept(',');
     }
@@ -176,10 +175,11 @@ void Parser::section(Scanner& text, int push) {
 
     // What the name implies is added, unless the flags contradict it.
     SectionSpec standard = standard_section(name, as_.encoder().traits.standard_sections);
-    constexpr uint64_t neutral = SHF_MERGE | SHF_STRINGS | SHF_LINK_ORDER | SHF_MASKOS | SHF_MASKPROC;
+    constexpr uint64_t neutral = SectionFlag::mergeable | SectionFlag::strings | SectionFlag::follows_link |
+                                 SectionFlag::of_system | SectionFlag::of_target;
     if (!(given.flags & ~standard.flags & ~neutral))
         spec.flags |= standard.flags;
-    if (!given.type || (standard.type >= SHT_INIT_ARRAY && standard.type <= SHT_PREINIT_ARRAY))
+    if (given.type == SectionKind::none || lists_functions(standard.type))
         spec.type = standard.type;
     if (!given.entry_size)
         spec.entry_size = standard.entry_size;
@@ -190,8 +190,9 @@ void Parser::section(Scanner& text, int push) {
     go_to({id, subsection});
     Section& first = as_.section_at(id);
     // The processor's and system's own flags may come late, as they do for `.text` in gcc's execute-only code.
-    first.flags |= given.flags & (SHF_MASKPROC | SHF_MASKOS);
-    if ((given.flags && ((spec.flags ^ first.flags) & ~SHF_GROUP)) || (given.type && spec.type != first.type) ||
+    first.flags |= given.flags & (SectionFlag::of_target | SectionFlag::of_system);
+    if ((given.flags && ((spec.flags ^ first.flags) & ~SectionFlag::grouped)) ||
+        (given.type != SectionKind::none && spec.type != first.type) ||
         (given.entry_size && given.entry_size != first.entry_size)) {
         std::string message = fmt::format("section `{}` was first given another type, flags or entry size", name);
         if (!standard.flags)
@@ -245,7 +246,7 @@ void Parser::run_rest_of_statement(Scanner& text) {
 // Labels here are plain numbers, as for the fields of a structure.
 void Parser::absolute_section(Scanner& text, int) {
     int64_t address = text.done() ? 0 : constant(text);
-    SectionId id = as_.section({"*ABS*", SHT_NOBITS});
+    SectionId id = as_.section({"*ABS*", SectionKind::zeros});
     as_.section_at(id).discarded = true;
     go_to({id});
     as_.set_origin(address);
@@ -269,7 +270,7 @@ void Parser::link_once(Scanner& text, int) {
 }
 
 void Parser::ident(Scanner& text, int) {
-    SectionSpec comment{".comment", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1};
+    SectionSpec comment{".comment", SectionKind::bytes, SectionFlag::mergeable | SectionFlag::strings, 1};
     std::string words(as_.find_section(comment) ? 0 : 1, '\0');
     do {
         read_string(text, words);
@@ -280,8 +281,9 @@ void Parser::ident(Scanner& text, int) {
 
 void Parser::version(Scanner& text, int) {
     std::string name = expressions_.string(text) + '\0';
-    in_section({".note", SHT_NOTE}, 0, [&] {
-        for (int64_t word : {std::ssize(name), int64_t{0}, int64_t{NT_VERSION}})
+    in_section({".note", SectionKind::note}, 0, [&] {
+        constexpr int64_t version_note = 1;
+        for (int64_t word : {std::ssize(name), int64_t{0}, version_note})
             as_.data(word, 4, as_.statement());
         as_.bytes(name);
         as_.align({4}, as_.statement());
@@ -314,7 +316,7 @@ void Parser::write_gnu_attributes() {
     if (list.size() == 0)
         return;
     constexpr int64_t file_tag = 1, file_header_size = 5, vendor_header_size = 8;
-    in_section({".gnu.attributes", SHT_GNU_ATTRIBUTES}, 0, [&] {
+    in_section({".gnu.attributes", SectionKind::attributes}, 0, [&] {
         as_.bytes("A");
         as_.data(vendor_header_size + file_header_size + std::ssize(list.span()), 4, nullptr);
         as_.bytes(std::string("gnu") + '\0');

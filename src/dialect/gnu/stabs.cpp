@@ -1,8 +1,6 @@
 // The debug information that came before DWARF.
 #include "dialect/gnu/parser.h"
 
-#include <elf.h>
-
 namespace tenon::gnu {
 
 // An entry is the offset of a string, a type, a spare byte, a description and a value.
@@ -32,7 +30,7 @@ void Parser::stab(Scanner& text, int letter) {
         if (offset) {
             std::string stored = std::string(!table.string_bytes, '\0').append(string) + '\0';
             table.string_bytes += stored.size();
-            in_section({section + "str", SHT_STRTAB}, 0, [&] { as_.bytes(stored); });
+            in_section({section + "str", SectionKind::names}, 0, [&] { as_.bytes(stored); });
         }
         in_section(standard_section(section), 0, [&] {
             as_.section_at(as_.current_section()).alignment = 4;

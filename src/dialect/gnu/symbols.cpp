@@ -2,31 +2,30 @@
 #include "dialect/gnu/parser.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::gnu {
 namespace {
 
-constexpr std::pair<std::string_view, uint8_t> symbol_types[] = {
-    {"function", STT_FUNC},
-    {"object", STT_OBJECT},
-    {"gnu_unique_object", STT_OBJECT},
-    {"notype", STT_NOTYPE},
-    {"tls_object", STT_TLS},
-    {"common", STT_OBJECT},
-    {"gnu_indirect_function", STT_GNU_IFUNC},
-    {"STT_FUNC", STT_FUNC},
-    {"STT_OBJECT", STT_OBJECT},
-    {"STT_NOTYPE", STT_NOTYPE},
-    {"STT_TLS", STT_TLS},
-    {"STT_COMMON", STT_OBJECT},
-    {"STT_GNU_IFUNC", STT_GNU_IFUNC},
-    {"0", STT_NOTYPE},
-    {"1", STT_OBJECT},
-    {"2", STT_FUNC},
-    {"5", STT_OBJECT},
-    {"6", STT_TLS},
-    {"10", STT_GNU_IFUNC},
+constexpr std::pair<std::string_view, SymbolType> symbol_types[] = {
+    {"function", SymbolType::function},
+    {"object", SymbolType::data},
+    {"gnu_unique_object", SymbolType::data},
+    {"notype", SymbolType::none},
+    {"tls_object", SymbolType::per_thread},
+    {"common", SymbolType::data},
+    {"gnu_indirect_function", SymbolType::indirect_function},
+    {"STT_FUNC", SymbolType::function},
+    {"STT_OBJECT", SymbolType::data},
+    {"STT_NOTYPE", SymbolType::none},
+    {"STT_TLS", SymbolType::per_thread},
+    {"STT_COMMON", SymbolType::data},
+    {"STT_GNU_IFUNC", SymbolType::indirect_function},
+    {"0", SymbolType::none},
+    {"1", SymbolType::data},
+    {"2", SymbolType::function},
+    {"5", SymbolType::data},
+    {"6", SymbolType::per_thread},
+    {"10", SymbolType::indirect_function},
 };
 
 } // namespace
@@ -65,19 +64,19 @@ void Parser::set(Scanner& text, int assignment) {
     assign(name, text, static_cast<Assignment>(assignment));
 }
 
-void Parser::binding(Scanner& text, int binding) {
+void Parser::binding(Scanner& text, int which) {
+    auto binding = static_cast<Binding>(which);
     do {
         SymbolId id = read_symbol(text);
         // Nothing undoes `.weak`, and `.globl` does not undo a unique binding.
-        if (as_[id].binding != STB_WEAK && (binding != STB_GLOBAL || as_[id].binding == STB_LOCAL))
+        if (as_[id].binding != Binding::weak && (binding != Binding::global || as_[id].binding == Binding::local))
             as_.set_binding(id, binding);
     } while (text.accept(',') && !text.done());
 }
 
 void Parser::visibility(Scanner& text, int visibility) {
     do {
-        Symbol& symbol = as_[read_symbol(text)];
-        symbol.other = (symbol.other & ~3) | visibility;
+        as_[read_symbol(text)].visibility = static_cast<Visibility>(visibility);
     } while (text.accept(',') && !text.done());
 }
 
@@ -101,11 +100,12 @@ void Parser::type(Scanner& text, int) {
         throw Error{name, fmt::format("there is no symbol type `{}`", name), nearest.note()};
     }
     // The special kinds of function and object are not undone by the plain ones.
-    uint8_t& type = as_[id].type;
-    if (!(type == STT_GNU_IFUNC && known->second == STT_FUNC) && !(type == STT_TLS && known->second == STT_OBJECT))
+    SymbolType& type = as_[id].type;
+    if (!(type == SymbolType::indirect_function && known->second == SymbolType::function) &&
+        !(type == SymbolType::per_thread && known->second == SymbolType::data))
         type = known->second;
     if (name == "gnu_unique_object")
-        as_.set_binding(id, STB_GNU_UNIQUE);
+        as_.set_binding(id, Binding::unique);
 }
 
 void Parser::size(Scanner& text, int) {
@@ -126,14 +126,14 @@ void Parser::common(Scanner& text, int kind) {
     SymbolId id = as_.undefine(as_.symbol(name));
     if (kind == local_common && !alignment)
         alignment = std::bit_floor(std::min<uint64_t>(size, 8));
-    if (kind == local_common || (as_[id].binding == STB_LOCAL && (as_[id].flags & Symbol::binding_given))) {
+    if (kind == local_common || (as_[id].binding == Binding::local && (as_[id].flags & Symbol::binding_given))) {
         if (alignment && !std::has_single_bit(alignment))
             fail(alignment_start, "the alignment {} is not a power of two", alignment);
         return reserve_local(name, size, std::max<uint64_t>(alignment, 1), large);
     }
     as_.common(id, size, alignment ? alignment : std::bit_ceil(std::min<uint64_t>(size, 16)), name);
     if (kind == thread_common)
-        as_[id].type = STT_TLS;
+        as_[id].type = SymbolType::per_thread;
     if (large)
         as_[id].flags |= Symbol::large;
 }
@@ -148,7 +148,7 @@ void Parser::reserve_local(std::string_view name, uint64_t size, uint64_t alignm
         as_.label(id, name);
         as_.fill(static_cast<int64_t>(size), 1, 0, name.data());
     });
-    as_[id].type = STT_OBJECT;
+    as_[id].type = SymbolType::data;
     as_.set_size(id, static_cast<int64_t>(size), name.data());
 }
 

@@ -2,7 +2,6 @@
 #include "dialect/nasm/translator.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::nasm {
 namespace {
@@ -61,7 +60,7 @@ uint64_t Translator::padding_to(uint64_t boundary) {
 // The section's own alignment is left to `sectalign`, which the source may have turned off.
 void Translator::pad(uint64_t boundary, bool with_zeros) {
     Section& section = as_.section_at(as_.current_section());
-    if (reader_.in_absolute || section.type == SHT_NOBITS)
+    if (reader_.in_absolute || section.type == SectionKind::zeros)
         return reserve_bytes(1, padding_to(boundary), false);
     if ((x86_ && !with_zeros) || !std::has_single_bit(boundary) || boundary > section.alignment)
         return as_.fill(padding_to(boundary), 1, x86_ && !with_zeros ? 0x90 : 0, as_.statement());
@@ -82,7 +81,7 @@ void Translator::smart_align(Scanner& text) {
     uint64_t boundary = read_boundary(text), size = padding_to(boundary);
     text.expect(',');
     std::string_view end = text.rest();
-    if (!x86_ || reader_.in_absolute || as_.section_at(as_.current_section()).type == SHT_NOBITS)
+    if (!x86_ || reader_.in_absolute || as_.section_at(as_.current_section()).type == SectionKind::zeros)
         return pad(boundary, false);
     if (state_.jump_threshold >= 0 && size > uint64_t(state_.jump_threshold)) {
         std::string_view jump = as_.diagnostics.sources.arena.copy(fmt::format("jmp {}", end));

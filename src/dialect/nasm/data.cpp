@@ -2,8 +2,6 @@
 // down.
 #include "dialect/nasm/translator.h"
 
-#include <elf.h>
-
 namespace tenon::nasm {
 namespace {
 
@@ -152,7 +150,7 @@ void Translator::reserve_bytes(uint64_t size, uint64_t count, bool warns) {
         return;
     }
     const Section& section = as_.section_at(as_.current_section());
-    if (warns && bytes && section.type != SHT_NOBITS && state_.warnings.is_enabled(Warning::zeroing))
+    if (warns && bytes && section.type != SectionKind::zeros && state_.warnings.is_enabled(Warning::zeroing))
         reader_.warn(Warning::zeroing, {},
                      fmt::format("space reserved in section `{}` is filled with zeros", section.name));
     as_.fill(bytes, 1, 0, as_.statement());

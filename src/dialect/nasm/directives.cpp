@@ -3,31 +3,27 @@
 
 #include "support/name_table.h"
 
-#include <elf.h>
-
 namespace tenon::nasm {
 namespace {
 
-// The type of the section in which LLVM's tools list the libraries that an object needs.
-constexpr uint32_t dependent_libraries_type = 0x6fff4c04;
-
 struct SymbolAttribute {
     std::string_view name;
-    enum { type, visibility, weakness } kind;
-    uint8_t value;
+    std::optional<SymbolType> type;
+    std::optional<Visibility> visibility;
+    std::optional<bool> weak;
 };
 
 constexpr SymbolAttribute symbol_attributes[] = {
-    {"function", SymbolAttribute::type, STT_FUNC},
-    {"data", SymbolAttribute::type, STT_OBJECT},
-    {"object", SymbolAttribute::type, STT_OBJECT},
-    {"notype", SymbolAttribute::type, STT_NOTYPE},
-    {"default", SymbolAttribute::visibility, STV_DEFAULT},
-    {"internal", SymbolAttribute::visibility, STV_INTERNAL},
-    {"hidden", SymbolAttribute::visibility, STV_HIDDEN},
-    {"protected", SymbolAttribute::visibility, STV_PROTECTED},
-    {"weak", SymbolAttribute::weakness, true},
-    {"strong", SymbolAttribute::weakness, false},
+    {"function", SymbolType::function},
+    {"data", SymbolType::data},
+    {"object", SymbolType::data},
+    {"notype", SymbolType::none},
+    {"default", {}, Visibility::normal},
+    {"internal", {}, Visibility::internal},
+    {"hidden", {}, Visibility::hidden},
+    {"protected", {}, Visibility::non_preemptible},
+    {"weak", {}, {}, true},
+    {"strong", {}, {}, false},
 };
 constexpr NameTable symbol_attribute_table(symbol_attributes);
 
@@ -53,10 +49,9 @@ void Translator::declare_with_attributes(Scanner& text, Linkage linkage) {
     if (text.accept(':')) {
         for (Scanner after = text;
              const SymbolAttribute* attribute = symbol_attribute_table.find(take_identifier(after)); text = after) {
-            if (attribute->kind == SymbolAttribute::weakness)
-                declaration.weak = attribute->value;
-            else
-                (attribute->kind == SymbolAttribute::type ? as_[id].type : as_[id].other) = attribute->value;
+            as_[id].type = attribute->type.value_or(as_[id].type);
+            as_[id].visibility = attribute->visibility.value_or(as_[id].visibility);
+            declaration.weak = attribute->weak.value_or(declaration.weak);
         }
         declaration.size = text.rest();
     }
@@ -86,10 +81,11 @@ void Translator::declare_external(Scanner& text) {
         fail(text.since(start), "{}",
              settings_.flat ? "a flat binary cannot use a library" : "this is no name of a library");
     SectionId before = as_.current_section();
-    as_.switch_to(as_.section({".deplibs", dependent_libraries_type, SHF_MERGE | SHF_STRINGS, 1}));
+    as_.switch_to(as_.section({".deplibs", SectionKind::libraries, SectionFlag::mergeable | SectionFlag::strings, 1}));
     as_.bytes({library.c_str(), library.size() + 1});
     // The linker takes these names on trust where the library is not installed.
-    as_.switch_to(as_.section({".deplibs.names", SHT_PROGBITS, SHF_MERGE | SHF_STRINGS | SHF_EXCLUDE, 1}));
+    as_.switch_to(as_.section({".deplibs.names", SectionKind::bytes,
+                               SectionFlag::mergeable | SectionFlag::strings | SectionFlag::excluded, 1}));
     auto line_of = [&](Location place) {
         SourcePosition at = as_.diagnostics.sources.outermost_position(place).value_or(SourcePosition());
         return std::pair(at.file, at.line);

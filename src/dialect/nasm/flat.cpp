@@ -4,7 +4,6 @@
 #include "object/flat_image.h"
 
 #include <algorithm>
-#include <elf.h>
 #include <list>
 
 namespace tenon::nasm {
@@ -33,7 +32,7 @@ public:
         for (const Placement& placement : outcome.placements) {
             const Object::Section& contents = object.sections[placement.section];
             FlatSection& section = sections_.emplace_back(
-                FlatSection{placement, contents.name, contents.size, contents.type != SHT_NOBITS});
+                FlatSection{placement, contents.name, contents.size, contents.type != SectionKind::zeros});
             by_name_[section.name] = by_id_[placement.section] = &section;
         }
     }
@@ -233,7 +232,8 @@ private:
             return text;
         append(text, "\n{:>16}  Name\n", "Value");
         for (const Object::Symbol& symbol : object_.symbols)
-            if (symbol.section != Object::Symbol::undefined && symbol.type != STT_SECTION && symbol.type != STT_FILE)
+            if (symbol.section != Object::Symbol::undefined && symbol.type != SymbolType::section &&
+                symbol.type != SymbolType::file)
                 append(text, "{:16X}  {}\n", address_of(symbol), symbol.name);
         return text;
     }

@@ -4,66 +4,66 @@
 #include "support/name_table.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::nasm {
 namespace {
 
 struct KnownSection {
     std::string_view name;
-    uint32_t type;
+    SectionKind type;
     uint64_t flags;
     /// 0 is that of a pointer.
     uint64_t alignment;
 };
 
-constexpr uint64_t writable = SHF_ALLOC | SHF_WRITE;
+constexpr uint64_t executable = SectionFlag::allocated | SectionFlag::code;
+constexpr uint64_t writable = SectionFlag::allocated | SectionFlag::writable;
 
 // clang-format off
 constexpr KnownSection known_sections[] = {
-    {".text",          SHT_PROGBITS,      SHF_ALLOC | SHF_EXECINSTR, 16},
-    {".rodata",        SHT_PROGBITS,      SHF_ALLOC,                 4},
-    {".lrodata",       SHT_PROGBITS,      SHF_ALLOC,                 4},
-    {".data",          SHT_PROGBITS,      writable,                  4},
-    {".ldata",         SHT_PROGBITS,      writable,                  4},
-    {".bss",           SHT_NOBITS,        writable,                  4},
-    {".lbss",          SHT_NOBITS,        writable,                  4},
-    {".tdata",         SHT_PROGBITS,      writable | SHF_TLS,        4},
-    {".tbss",          SHT_NOBITS,        writable | SHF_TLS,        4},
-    {".comment",       SHT_PROGBITS,      0,                         1},
-    {".preinit_array", SHT_PREINIT_ARRAY, SHF_ALLOC,                 0},
-    {".init_array",    SHT_INIT_ARRAY,    SHF_ALLOC,                 0},
-    {".fini_array",    SHT_FINI_ARRAY,    SHF_ALLOC,                 0},
-    {".note",          SHT_NOTE,          0,                         4},
+    {".text",          SectionKind::bytes,         executable,                         16},
+    {".rodata",        SectionKind::bytes,         SectionFlag::allocated,             4},
+    {".lrodata",       SectionKind::bytes,         SectionFlag::allocated,             4},
+    {".data",          SectionKind::bytes,         writable,                           4},
+    {".ldata",         SectionKind::bytes,         writable,                           4},
+    {".bss",           SectionKind::zeros,         writable,                           4},
+    {".lbss",          SectionKind::zeros,         writable,                           4},
+    {".tdata",         SectionKind::bytes,         writable | SectionFlag::per_thread, 4},
+    {".tbss",          SectionKind::zeros,         writable | SectionFlag::per_thread, 4},
+    {".comment",       SectionKind::bytes,         0,                                  1},
+    {".preinit_array", SectionKind::preinit_array, SectionFlag::allocated,             0},
+    {".init_array",    SectionKind::init_array,    SectionFlag::allocated,             0},
+    {".fini_array",    SectionKind::fini_array,    SectionFlag::allocated,             0},
+    {".note",          SectionKind::note,          0,                                  4},
 };
-constexpr KnownSection other_section = {"", SHT_PROGBITS, SHF_ALLOC, 1};
+constexpr KnownSection other_section = {"", SectionKind::bytes, SectionFlag::allocated, 1};
 // clang-format on
 
 struct SectionAttribute {
     std::string_view name;
-    uint32_t type;
+    SectionKind type;
     uint64_t set = 0, clear = 0;
 };
 
 constexpr SectionAttribute section_attributes[] = {
-    {"progbits", SHT_PROGBITS},
-    {"nobits", SHT_NOBITS},
-    {"note", SHT_NOTE},
-    {"preinit_array", SHT_PREINIT_ARRAY},
-    {"init_array", SHT_INIT_ARRAY},
-    {"fini_array", SHT_FINI_ARRAY},
-    {"alloc", 0, SHF_ALLOC},
-    {"noalloc", 0, 0, SHF_ALLOC},
-    {"exec", 0, SHF_EXECINSTR},
-    {"noexec", 0, 0, SHF_EXECINSTR},
-    {"write", 0, SHF_WRITE},
-    {"nowrite", 0, 0, SHF_WRITE},
-    {"tls", 0, SHF_TLS},
-    {"notls", 0, 0, SHF_TLS},
-    {"merge", 0, SHF_MERGE},
-    {"nomerge", 0, 0, SHF_MERGE},
-    {"strings", 0, SHF_STRINGS},
-    {"nostrings", 0, 0, SHF_STRINGS},
+    {"progbits", SectionKind::bytes},
+    {"nobits", SectionKind::zeros},
+    {"note", SectionKind::note},
+    {"preinit_array", SectionKind::preinit_array},
+    {"init_array", SectionKind::init_array},
+    {"fini_array", SectionKind::fini_array},
+    {"alloc", {}, SectionFlag::allocated},
+    {"noalloc", {}, 0, SectionFlag::allocated},
+    {"exec", {}, SectionFlag::code},
+    {"noexec", {}, 0, SectionFlag::code},
+    {"write", {}, SectionFlag::writable},
+    {"nowrite", {}, 0, SectionFlag::writable},
+    {"tls", {}, SectionFlag::per_thread},
+    {"notls", {}, 0, SectionFlag::per_thread},
+    {"merge", {}, SectionFlag::mergeable},
+    {"nomerge", {}, 0, SectionFlag::mergeable},
+    {"strings", {}, SectionFlag::strings},
+    {"nostrings", {}, 0, SectionFlag::strings},
 };
 constexpr NameTable section_attribute_table(section_attributes);
 
@@ -126,7 +126,7 @@ void Translator::read_elf_attributes(Scanner& text, SectionId id) {
             wanted.entry_size =
                 size * (text.accept('*') ? check_range(word, "the count", reader_.number(text), 1, INT32_MAX) : 1);
         } else if (const SectionAttribute* attribute = section_attribute_table.find(word)) {
-            wanted.type = attribute->type ? attribute->type : wanted.type;
+            wanted.type = attribute->type != SectionKind::none ? attribute->type : wanted.type;
             wanted.flags = (wanted.flags | attribute->set) & ~attribute->clear;
         } else {
             text.at = word.data();
@@ -135,7 +135,8 @@ void Translator::read_elf_attributes(Scanner& text, SectionId id) {
                          fmt::format("ELF sections have no attribute `{}`, so it is ignored", word));
         }
     }
-    if (wanted.flags & SHF_MERGE && !wanted.entry_size && !(wanted.entry_size = bool(wanted.flags & SHF_STRINGS)))
+    if (wanted.flags & SectionFlag::mergeable && !wanted.entry_size &&
+        !(wanted.entry_size = bool(wanted.flags & SectionFlag::strings)))
         fail(start, "a `merge` section needs `strings`, or the size of its elements, such as `dword`");
     alignment = alignment ? alignment : element_alignment;
 
@@ -169,7 +170,7 @@ void Translator::read_flat_attributes(Scanner& text, SectionId id) {
         std::string name = to_lower(word) + (text.accept('=') ? "=" : "");
         placement.declared_at = word.data();
         if (name == "progbits" || name == "nobits") {
-            uint32_t type = name == "nobits" ? SHT_NOBITS : SHT_PROGBITS;
+            SectionKind type = name == "nobits" ? SectionKind::zeros : SectionKind::bytes;
             if (type != section.type && (!as_.contents(id).empty() || (id == as_.current_section() && as_.offset())))
                 fail(word, "section `{}` is already in use, and cannot become `{}`", section.name, name);
             section.type = type;

@@ -1,7 +1,5 @@
 #include "dialect/nasm/symbols.h"
 
-#include <elf.h>
-
 namespace tenon::nasm {
 
 void Symbols::begin_pass() {
@@ -26,7 +24,7 @@ Declaration& Symbols::declaration(SymbolId id) {
 
 void Symbols::bind(SymbolId id) {
     if (id < declarations_.size() && declarations_[id].linkage >= Linkage::global)
-        as_.set_binding(id, declarations_[id].weak ? STB_WEAK : STB_GLOBAL);
+        as_.set_binding(id, declarations_[id].weak ? Binding::weak : Binding::global);
 }
 
 std::optional<Value> Symbols::use(SymbolId id, std::string_view written, bool critical) {
@@ -37,7 +35,7 @@ std::optional<Value> Symbols::use(SymbolId id, std::string_view written, bool cr
 
     std::string_view name = symbol.name();
     if (flat_ && name.starts_with("section.") && (name.ends_with(".start") || name.ends_with(".vstart"))) {
-        as_.set_binding(id, STB_GLOBAL); // The layout of the image gives it a value.
+        as_.set_binding(id, Binding::global); // The layout of the image gives it a value.
         return value;
     }
     if (id < declarations_.size() && declarations_[id].linkage >= Linkage::external && !flat_) {

@@ -1,9 +1,10 @@
 #include "target/arm/attributes.h"
 
+#include "target/arm/relocations.h"
+
 #include "target/statements.h"
 
 #include <cstring>
-#include <elf.h>
 
 namespace tenon::arm {
 namespace {
@@ -124,7 +125,7 @@ void BuildAttributes::write(Assembler& as, const Processor& processor, Features 
             put(tag, node.mapped());
     for (const auto& [tag, attribute] : by_tag_)
         put(tag, attribute);
-    add_attributes_section(as, {".ARM.attributes", SHT_ARM_ATTRIBUTES}, "aeabi", body);
+    add_attributes_section(as, {".ARM.attributes", attributes_section}, "aeabi", body);
 }
 
 void update_architecture_note(Assembler& as, Features features) {

@@ -9,10 +9,11 @@
 namespace tenon::arm {
 namespace {
 
-constexpr uint64_t execute_only = 0x20000000; // SHF_ARM_PURECODE
+constexpr uint64_t execute_only = 0x20000000;
 
-constexpr SectionSpec abi_sections[] = {{".ARM.exidx", SHT_ARM_EXIDX, SHF_ALLOC | SHF_LINK_ORDER},
-                                        {".ARM.attributes", SHT_ARM_ATTRIBUTES}};
+constexpr SectionSpec abi_sections[] = {
+    {".ARM.exidx", unwind_index_section, SectionFlag::allocated | SectionFlag::follows_link},
+    {".ARM.attributes", attributes_section}};
 
 } // namespace
 
@@ -290,7 +291,7 @@ void ArmEncoder::on_label(SymbolId label) const {
     Symbol& symbol = as[label];
     symbol.target_flags |= thumb_label;
     if (*next_label_is_function_ && !(symbol.flags & Symbol::temporary) &&
-        as->section_at(as->current_section()).flags & SHF_EXECINSTR) {
+        as->section_at(as->current_section()).flags & SectionFlag::code) {
         symbol.target_flags |= thumb_function;
         *next_label_is_function_ = false;
     }

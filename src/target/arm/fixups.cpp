@@ -8,24 +8,25 @@
 namespace tenon::arm {
 
 bool ArmEncoder::is_function(const Symbol& symbol) const {
-    if (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC || symbol.target_flags & thumb_function)
+    if (symbol.type == SymbolType::function || symbol.type == SymbolType::indirect_function ||
+        symbol.target_flags & thumb_function)
         return true;
-    return line.options().preferences.global_code_is_function && symbol.type == STT_NOTYPE &&
-           symbol.binding != STB_LOCAL && symbol.kind == SymbolKind::label &&
-           as->section_at(as->section_of(symbol)).flags & SHF_EXECINSTR;
+    return line.options().preferences.global_code_is_function && symbol.type == SymbolType::none &&
+           symbol.binding != Binding::local && symbol.kind == SymbolKind::label &&
+           as->section_at(as->section_of(symbol)).flags & SectionFlag::code;
 }
 
 bool ArmEncoder::is_thumb_function(const Symbol& symbol) const { return symbol.target_flags && is_function(symbol); }
 
 bool ArmEncoder::keeps_difference(const Symbol& symbol) const {
-    return symbol.type == STT_GNU_IFUNC || is_thumb_function(symbol);
+    return symbol.type == SymbolType::indirect_function || is_thumb_function(symbol);
 }
 
 void ArmEncoder::finish_symbol(const Symbol& symbol, Object::Symbol& written) const {
     if (!is_function(symbol))
         return;
-    if (written.type != STT_GNU_IFUNC)
-        written.type = STT_FUNC;
+    if (written.type != SymbolType::indirect_function)
+        written.type = SymbolType::function;
     if (symbol.target_flags && written.section != Object::Symbol::undefined)
         written.value |= 1;
 }
@@ -126,7 +127,7 @@ void ArmEncoder::resolve_local(const Fixup& fixup) const {
     if (!distance && !symbol && !fixup.value.minus)
         throw Error{fixup.location, "this operand must be a label or an address in brackets, not a number",
                     "load a number with `mov r0, #1` or `ldr r0, =1`"};
-    if (!distance || (symbol && symbol->binding == STB_WEAK))
+    if (!distance || (symbol && symbol->binding == Binding::weak))
         throw Error{fixup.location,
                     symbol && !symbol->is_defined() ? fmt::format("`{}` is not defined in this file", symbol->name())
                                                     : "the target must be a label in this section that is not weak",
@@ -176,19 +177,19 @@ void ArmEncoder::resolve_branch(const Fixup& fixup) const {
         const Symbol& symbol = as[id];
         bool is_near = as->section_of(symbol) == as->current_section();
         bool is_fixed = as->is_local_here(symbol) || (is_near && fixup.type == R_ARM_THM_JUMP6) ||
-                        (is_near && fixup.type == R_ARM_THM_JUMP11 && symbol.binding != STB_WEAK);
+                        (is_near && fixup.type == R_ARM_THM_JUMP11 && symbol.binding != Binding::weak);
         if (is_fixed && is_function(symbol)) {
             // With no architecture named, the code may be for Armv4T, which has no `blx`.
             bool is_open = !processor_.architecture() && !line.options().preferences.whole_instruction_set;
             bool may_exchange = exchanges || (is_call && features_ & feature::v5 && !is_open);
             exchanges = is_thumb_function(symbol) != thumb;
-            is_fixed = symbol.type != STT_GNU_IFUNC && (!exchanges || may_exchange);
+            is_fixed = symbol.type != SymbolType::indirect_function && (!exchanges || may_exchange);
         }
         if (!is_fixed) {
             // The linker expects the addend of a Thumb `blx` to be a multiple of 4.
             Fixup open = fixup;
             if (thumb && is_call && !(place[3] & 0x10) && !is_function(symbol) && symbol.kind == SymbolKind::label &&
-                symbol.binding == STB_LOCAL)
+                symbol.binding == Binding::local)
                 open.value.constant += (as->offset_of(symbol) + open.value.constant) & 2;
             // An A32 `blx` keeps the addend's bit for a halfword outside the field.
             if (!thumb && exchanges) {
@@ -269,7 +270,7 @@ void ArmEncoder::resolve(const Fixup& fixup) const {
     if (type == R_ARM_V4BX || type == R_ARM_NONE || within(R_ARM_TLS_CALL, R_ARM_THM_TLS_CALL) ||
         type == R_ARM_THM_TLS_DESCSEQ16) {
         if (type != R_ARM_V4BX && type != R_ARM_NONE && fixup.value.plus)
-            as[fixup.value.plus].type = STT_TLS;
+            as[fixup.value.plus].type = SymbolType::per_thread;
         if (type == R_ARM_THM_TLS_CALL)
             as->place_of(fixup)[3] |= 0x28; // A distance of 0.
         return as->add_relocation(fixup.offset, type, fixup.value.plus, 0);

@@ -107,7 +107,7 @@ public:
   .ARM.exidx : {
     PROVIDE_HIDDEN(__exidx_start = .); *(.ARM.exidx* .gnu.linkonce.armexidx.*) PROVIDE_HIDDEN(__exidx_end = .);
   })",
-                  .special_section_type = SHT_ARM_EXIDX,
+                  .special_section_type = unwind_index_section,
                   .special_segment_type = PT_ARM_EXIDX,
                   .entry_adapter = {adapter, {8, R_ARM_JUMP24, 1}}};
     }
@@ -167,7 +167,7 @@ private:
     std::optional<bool> is_thumb(const Symbol& symbol, int64_t offset) const {
         if (link.is_called_through_table(symbol))
             return false;
-        if (symbol.type == STT_FUNC && (symbol.section || !features_.is_thumb_only))
+        if (symbol.type == SymbolType::function && (symbol.section || !features_.is_thumb_only))
             return symbol.address() & 1;
         char letter = symbol.section ? marks_.at(*symbol.section, symbol.value + offset) : 0;
         if (letter == 'a' || letter == 't')

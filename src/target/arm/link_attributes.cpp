@@ -1,5 +1,6 @@
 #include "link/attributes.h"
 #include "target/arm/link.h"
+#include "target/arm/relocations.h"
 
 #include <algorithm>
 
@@ -30,7 +31,7 @@ enum FloatArguments : uint8_t { in_core_registers, in_vfp_registers, either = 3 
 } // namespace eabi
 
 constexpr linker::AttributeScheme eabi_scheme{
-    SHT_ARM_ATTRIBUTES, ".ARM.attributes", "aeabi",
+    attributes_section, ".ARM.attributes", "aeabi",
     [](uint64_t tag) {
         return tag == eabi::raw_name || tag == eabi::cpu_name || tag == eabi::compatibility || (tag > 32 && tag % 2);
     },

@@ -2,6 +2,7 @@
 // needs one that says "cannot unwind", and an entry that repeats the one before can go.
 #include "link/site.h"
 #include "target/arm/link.h"
+#include "target/arm/relocations.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -30,7 +31,8 @@ bool only_repeats(const InputSection& index, std::optional<uint32_t> before) {
 }
 
 InputSection* make_stop_entry(Link& link, linker::OutputSection& output, const InputSection& code, bool at_end) {
-    InputSection& entry = link.make_section(".ARM.exidx", SHT_ARM_EXIDX, SHF_ALLOC | SHF_LINK_ORDER, 4);
+    InputSection& entry =
+        link.make_section(".ARM.exidx", unwind_index_section, SectionFlag::allocated | SectionFlag::follows_link, 4);
     entry.output = &output;
     Link::fill(entry, index_entry_size, [&link, &entry, &code, at_end](uint8_t* out) {
         linker::put_words(out, {0, cannot_unwind});
@@ -60,7 +62,7 @@ bool complete_unwind_index(Link& link) {
         if (!rule.output->is_allocated() || (home && home->output != rule.output))
             continue;
         std::erase_if(rule.sections, [&](InputSection* section) {
-            if (section->header->type != SHT_ARM_EXIDX || !section->header->link)
+            if (section->header->type != unwind_index_section || !section->header->link)
                 return false;
             if (section->size % index_entry_size)
                 fail_corrupt(*section, "the last entry is incomplete");

@@ -44,15 +44,15 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) c
         return steady = Steadiness::always(), 4;
 
     const auto* symbol = reach.symbol;
-    bool may_fit = symbol ? reach.in_section && symbol->binding != STB_WEAK : as->origin().has_value();
+    bool may_fit = symbol ? reach.in_section && symbol->binding != Binding::weak : as->origin().has_value();
     bool is_load = item.form == R_ARM_THM_PC8, is_blurred = reach.ahead && reach.crosses_alignment;
     if (is_load) {
         // With passes nothing is frozen, so a load that misaligns its own target would change its mind for ever.
         constexpr unsigned patience = 32;
         may_fit = may_fit && !(symbol && is_thumb_function(*symbol)) && as->pass_number() < patience;
-    } else if (symbol &&
-               (symbol->binding != STB_LOCAL || symbol->type != STT_NOTYPE || symbol->target_flags > thumb_label)) {
-        bool is_preemptible = !as->is_local_here(*symbol) && ELF32_ST_VISIBILITY(symbol->other) == STV_DEFAULT;
+    } else if (symbol && (symbol->binding != Binding::local || symbol->type != SymbolType::none ||
+                          symbol->target_flags > thumb_label)) {
+        bool is_preemptible = !as->is_local_here(*symbol) && symbol->visibility == Visibility::normal;
         may_fit = may_fit && !is_preemptible && is_function(*symbol) == is_thumb_function(*symbol);
     }
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include "object/relocation.h"
+#include "tenon/object.h"
 
 #include <elf.h>
 
 namespace tenon::arm {
+
+inline constexpr SectionKind unwind_index_section{SHT_ARM_EXIDX}, attributes_section{SHT_ARM_ATTRIBUTES};
 
 /// Types that <elf.h> lacks or knows by an older name, and those that only the assembler uses.
 enum : uint16_t {

@@ -271,10 +271,11 @@ SectionId UnwindTables::enter_table(bool is_index) {
         name = fmt::format(".gnu.linkonce.arm{}.{}", name.substr(5), code.name.substr(once.size()));
     else if (code.name != ".text")
         name += code.name;
-    SectionSpec spec{name, SHT_PROGBITS, SHF_ALLOC | (code.flags & SHF_GROUP), 0, code.group, code.comdat};
+    SectionSpec spec{name, SectionKind::bytes, SectionFlag::allocated | (code.flags & SectionFlag::grouped),
+                     0,    code.group,         code.comdat};
     spec.unique = code.unique;
     if (is_index)
-        spec.type = SHT_ARM_EXIDX, spec.flags |= SHF_LINK_ORDER, spec.linked_to = code.symbol;
+        spec.type = unwind_index_section, spec.flags |= SectionFlag::follows_link, spec.linked_to = code.symbol;
     SectionId section = as_.section(spec);
     as_.switch_to(section);
     as_.align({4, 0}, as_.statement());

@@ -132,7 +132,7 @@ void RiscvEncoder::on_layout_done() {
         list.put_uleb(tag);
         tag % 2 ? list.put_string(attribute.text) : list.put_uleb(attribute.number);
     }
-    add_attributes_section(*as, {".riscv.attributes", SHT_RISCV_ATTRIBUTES}, "riscv", list);
+    add_attributes_section(*as, {".riscv.attributes", SectionKind{SHT_RISCV_ATTRIBUTES}}, "riscv", list);
 }
 
 } // namespace tenon::riscv

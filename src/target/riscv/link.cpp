@@ -21,7 +21,7 @@ bool starts_pair(uint32_t type) {
 // The low half of a PC-relative pair names the label of the upper half, which names the symbol.
 std::optional<Site> upper_half_of(const Site& low) {
     const linker::InputSection* section = low.symbol->section;
-    uint64_t offset = low.symbol->value + (low.symbol->type == STT_SECTION ? low.addend : 0);
+    uint64_t offset = low.symbol->value + (low.symbol->type == SymbolType::section ? low.addend : 0);
     if (!section || !section->live)
         return std::nullopt;
     std::span<const Object::Relocation> all = section->relocations();
@@ -147,7 +147,7 @@ private:
         if (!high)
             return site.refuse(
                 fmt::format("{} does not name an instruction with `%pcrel_hi` or the like", site.describe()));
-        site.addend = site.symbol->type == STT_SECTION ? 0 : site.addend;
+        site.addend = site.symbol->type == SymbolType::section ? 0 : site.addend;
         if (high->type() == r_tlsdesc_hi20 && high->has_known_tls_offset())
             return use_known_offset(site, *high);
         if (relaxer_.rewrite_low_half(site, *high))

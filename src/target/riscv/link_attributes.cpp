@@ -7,10 +7,10 @@
 namespace tenon::riscv {
 namespace {
 
-constexpr uint32_t attributes_section_type = 0x70000003, embedded_flag = 0x8;
+constexpr uint32_t embedded_flag = 0x8;
 constexpr uint64_t stack_alignment_tag = 4, architecture_tag = 5;
 
-constexpr linker::AttributeScheme link_scheme{attributes_section_type, ".riscv.attributes", "riscv",
+constexpr linker::AttributeScheme link_scheme{SectionKind{SHT_RISCV_ATTRIBUTES}, ".riscv.attributes", "riscv",
                                               [](uint64_t tag) { return tag % 2 == 1; },
                                               [](uint64_t tag) { return tag % 2 == 0; }};
 

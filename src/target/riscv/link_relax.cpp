@@ -76,7 +76,8 @@ void LinkRelaxer::prepare() {
     std::vector<std::vector<InputSection*>> found(link_.objects.size());
     link_.workers.for_each(link_.objects, [&](linker::ObjectFile* file) {
         for (InputSection& section : file->sections) {
-            if (!section.live || section.role != InputSection::Role::plain || !section.has(SHF_ALLOC | SHF_EXECINSTR))
+            if (!section.live || section.role != InputSection::Role::plain ||
+                !section.has(SectionFlag::allocated | SectionFlag::code))
                 continue;
             sort_relocations(section);
             bool may_shrink = false;

@@ -52,7 +52,7 @@ void RiscvEncoder::put_branch(uint32_t word, bool is_jump, const Operand& target
 
 void RiscvEncoder::on_label(SymbolId label) const {
     const Section& section = as->section_at(as->current_section());
-    if (!(section.flags & SHF_EXECINSTR))
+    if (!(section.flags & SectionFlag::code))
         return;
     Symbol& symbol = as[label];
     symbol.target_flags = 1 + runs_->shortenings % 255;
@@ -82,7 +82,7 @@ Value RiscvEncoder::settled(Value value) const {
 // that a target ahead has moved. Where code shrinks, that only takes more sweeps to the same end, unless there is
 // padding.
 unsigned RiscvEncoder::relax(Item& item, const Reach& reach, Steadiness& /*steady*/) const {
-    bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != STB_WEAK : has_origin();
+    bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != Binding::weak : has_origin();
     if (reach.unknown)
         return branch_size(item, linker_relaxes_ && !has_origin() ? wrapping_subtract(0, reach.address) : 0);
     if (!placed)
@@ -125,7 +125,7 @@ void RiscvEncoder::pad_code(std::span<uint8_t> padding, uint8_t style) const {
 
 // Lays down the most padding that could be needed. The linker removes what is not.
 bool RiscvEncoder::align_code(const Alignment& wanted, Location location) const {
-    if (!linker_relaxes_ || has_origin() || as->section_at(as->current_section()).type == SHT_NOBITS)
+    if (!linker_relaxes_ || has_origin() || as->section_at(as->current_section()).type == SectionKind::zeros)
         return false;
     uint64_t alignment = wanted.boundary;
     // Compressed code from before `.option norvc` may have ended half way through a word.

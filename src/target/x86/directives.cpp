@@ -5,21 +5,20 @@
 #include "target/x86/x86_encoder.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::x86 {
 namespace {
 
 constexpr CodeMode code_modes[] = {{"", 1, lea16_padding}, {"", 1, lea32_padding}, {"", 1, long_nop_padding}};
 
-constexpr uint64_t large_section = 0x10000000; // SHF_X86_64_LARGE
+constexpr uint64_t large_section = 0x10000000;
 constexpr SectionSpec large_sections[] = {
-    {".lbss", SHT_NOBITS, SHF_ALLOC | SHF_WRITE | large_section},
-    {".ldata", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE | large_section},
-    {".lrodata", SHT_PROGBITS, SHF_ALLOC | large_section},
-    {".gnu.linkonce.lb", SHT_NOBITS, SHF_ALLOC | SHF_WRITE | large_section},
-    {".gnu.linkonce.lr", SHT_PROGBITS, SHF_ALLOC | large_section},
-    {".gnu.linkonce.lt", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR | large_section},
+    {".lbss", SectionKind::zeros, SectionFlag::allocated | SectionFlag::writable | large_section},
+    {".ldata", SectionKind::bytes, SectionFlag::allocated | SectionFlag::writable | large_section},
+    {".lrodata", SectionKind::bytes, SectionFlag::allocated | large_section},
+    {".gnu.linkonce.lb", SectionKind::zeros, SectionFlag::allocated | SectionFlag::writable | large_section},
+    {".gnu.linkonce.lr", SectionKind::bytes, SectionFlag::allocated | large_section},
+    {".gnu.linkonce.lt", SectionKind::bytes, SectionFlag::allocated | SectionFlag::code | large_section},
 };
 
 /// Flags that ask for what happens anyway, or that change only which warnings there are.

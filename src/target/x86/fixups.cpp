@@ -1,7 +1,6 @@
 // Which relocation a field gets, and the cases in which that is known only after layout.
+#include "target/x86/relocations.h"
 #include "target/x86/x86_encoder.h"
-
-#include <elf.h>
 
 namespace tenon::x86 {
 namespace {
@@ -196,7 +195,7 @@ void X86Encoder::add_signed_longs(Scanner& operands) const {
 }
 
 // The address of an indirect function is that of its PLT entry, which only the linker knows.
-bool X86Encoder::keeps_difference(const Symbol& symbol) const { return symbol.type == STT_GNU_IFUNC; }
+bool X86Encoder::keeps_difference(const Symbol& symbol) const { return symbol.type == SymbolType::indirect_function; }
 
 uint16_t X86Encoder::relative_twin(uint16_t type) const {
     if (settings_.elf64 && type == R_X86_64_32S)
@@ -227,7 +226,7 @@ void X86Encoder::resolve_table_address(Fixup fixup) const {
 // False unless the symbol's size is one that no linker can change.
 bool X86Encoder::resolve_size(const Fixup& fixup) const {
     const Symbol& symbol = as[fixup.value.plus];
-    if (!symbol.is_defined() || symbol.binding != STB_LOCAL)
+    if (!symbol.is_defined() || symbol.binding != Binding::local)
         return false;
     Value size = as->reduce(as->size_of(fixup.value.plus).value_or(0));
     if (symbol.flags & Symbol::of_section)
@@ -261,18 +260,19 @@ void X86Encoder::resolve(const Fixup& given) const {
     if (value.modifier == wrt_gotpc && kind.formula.referent == Referent::got)
         value.constant = wrapping_add(value.constant, fixup.offset);
     // An offset from the GOT to a local label is given by way of its section, but by GNU as only in an address.
-    if ((value.modifier == at_gotoff && fixup.flags & in_address && symbol.binding == STB_LOCAL) ||
+    if ((value.modifier == at_gotoff && fixup.flags & in_address && symbol.binding == Binding::local) ||
         value.modifier == wrt_gotoff) {
         const Section& home = as->section_at(as->section_of(symbol));
-        if (symbol.kind == SymbolKind::label && symbol.type != STT_GNU_IFUNC && !(home.flags & (SHF_MERGE | SHF_TLS))) {
+        if (symbol.kind == SymbolKind::label && symbol.type != SymbolType::indirect_function &&
+            !(home.flags & (SectionFlag::mergeable | SectionFlag::per_thread))) {
             value.constant = wrapping_add(value.constant, as->offset_of(symbol));
             value.plus = home.symbol;
         }
     }
     if (value.modifier == wrt_sym || value.modifier == wrt_plt)
         return as->relocate(fixup, true);
-    if (fixup.type == R_X86_64_PLT32 && symbol.is_defined() && symbol.binding == STB_LOCAL &&
-        (symbol.type != STT_GNU_IFUNC || !value.modifier))
+    if (fixup.type == R_X86_64_PLT32 && symbol.is_defined() && symbol.binding == Binding::local &&
+        (symbol.type != SymbolType::indirect_function || !value.modifier))
         fixup.type = R_X86_64_PC32;
     as->resolve(fixup);
 }

@@ -2,12 +2,12 @@
 // instruction as GNU syntax has it, and tries suffixes and pseudo-prefixes until encoding that gives those bytes.
 #include "target/x86/operands.h"
 #include "target/x86/registers.h"
+#include "target/x86/relocations.h"
 #include "target/x86/select.h"
 #include "target/x86/text.h"
 #include "target/x86/x86_encoder.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::x86 {
 namespace {

@@ -1,8 +1,8 @@
 // Jumps that are short where they can be, and the padding in code.
+#include "target/x86/relocations.h"
 #include "target/x86/x86_encoder.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon::x86 {
 namespace {
@@ -127,9 +127,10 @@ bool X86Encoder::resolves_here(const Item& jump, const Reach& reach) const {
     const auto* symbol = reach.symbol;
     if (!is_gnu(settings_.syntax) || !symbol)
         return !modifier;
-    if (symbol->type == STT_GNU_IFUNC || symbol->binding == STB_WEAK || (modifier && modifier != at_plt))
+    if (symbol->type == SymbolType::indirect_function || symbol->binding == Binding::weak ||
+        (modifier && modifier != at_plt))
         return false;
-    return symbol->binding == STB_LOCAL || ELF64_ST_VISIBILITY(symbol->other) != STV_DEFAULT || !(modifier || shared_);
+    return symbol->binding == Binding::local || symbol->visibility != Visibility::normal || !(modifier || shared_);
 }
 
 unsigned X86Encoder::relax(Item& jump, const Reach& reach, Steadiness& steady) const {

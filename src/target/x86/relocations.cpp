@@ -1,8 +1,7 @@
 // The ELF relocation types of x86_64 and i386.
+#include "target/x86/relocations.h"
 #include "target/targets.h"
 #include "target/x86/modifiers.h"
-
-#include <elf.h>
 
 namespace tenon::x86 {
 namespace {

@@ -2,8 +2,6 @@
 #include "target/statements.h"
 #include "target/xtensa/encoder.h"
 
-#include <elf.h>
-
 namespace tenon::xtensa {
 namespace {
 
@@ -63,7 +61,7 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
     if (value.minus)
         fail(fixup.location, "expected a label, not a difference of labels");
     bool known =
-        value.plus ? as->section_of(symbol) == as->current_section() && symbol.binding != STB_WEAK : has_origin();
+        value.plus ? as->section_of(symbol) == as->current_section() && symbol.binding != Binding::weak : has_origin();
     if (!known)
         return as->relocate(fixup);
 
@@ -87,8 +85,8 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
     // A linker for the lx106 refuses a relocation in an instruction that it does not know.
     bool optional = place[0] == 0x76 || ((place[0] & 0xf) == 5 && place[0] & 0x30);
     bool relocated = value.plus && describes_code_to_linker() && !optional &&
-                     (flags_.relocates_local_labels || symbol.binding != STB_LOCAL);
-    if (!relocated || symbol.binding == STB_LOCAL)
+                     (flags_.relocates_local_labels || symbol.binding != Binding::local);
+    if (!relocated || symbol.binding == Binding::local)
         as->apply(fixup, distance);
     if (relocated)
         as->relocate(fixup);
@@ -106,7 +104,7 @@ void XtensaEncoder::write_abi_note() const {
         note.put(word, 4);
     note.put_string(owner);
     note.put(text);
-    as->switch_to(as->section({".xtensa.info", SHT_NOTE}));
+    as->switch_to(as->section({".xtensa.info", SectionKind::note}));
     as->bytes(note.span());
 }
 
@@ -119,10 +117,11 @@ void XtensaEncoder::on_layout_done() {
     for (SectionId id = 1, count = as->section_count(); id < count; ++id) {
         const Section& code = as->section_at(id);
         size_t size = as->contents(id).size();
-        if (!(code.flags & SHF_EXECINSTR) || !size || code.discarded)
+        if (!(code.flags & SectionFlag::code) || !size || code.discarded)
             continue;
         std::string name = property_section_name(code, flags_.separate_property_tables);
-        as->switch_to(as->section({name, SHT_PROGBITS, code.flags & SHF_GROUP, 0, code.group, code.comdat}));
+        as->switch_to(
+            as->section({name, SectionKind::bytes, code.flags & SectionFlag::grouped, 0, code.group, code.comdat}));
         as->add_relocation(as->code().size(), R_XTENSA_32, code.symbol, 0);
         as->data(0, 4, nullptr);
         as->data(int64_t(size), 4, nullptr);

@@ -49,7 +49,8 @@ public:
                     section.live = !std::exchange(has_info, true);
                 if (section.live && link.is_position_independent() && !link.script.replaces_default &&
                     is_literal_pool(section))
-                    section.header->flags = (section.header->flags & ~uint64_t{SHF_EXECINSTR}) | SHF_WRITE;
+                    section.header->flags =
+                        (section.header->flags & ~uint64_t{SectionFlag::code}) | SectionFlag::writable;
             }
         }
     }
@@ -60,7 +61,7 @@ public:
         std::unordered_set<const InputSection*> placed;
         for (linker::OutputSection* output : link.outputs)
             for (linker::Command& command : output->commands)
-                if (command.rule && output->flags & SHF_EXECINSTR)
+                if (command.rule && output->flags & SectionFlag::code)
                     put_literals_first(*command.rule, placed);
         if (link.is_flat() && !link.script.replaces_default)
             jump_over_first_literals(*(*link.outputs_by_name.find(".text"))->commands[0].rule);
@@ -140,7 +141,8 @@ private:
             has_literals |= (*code)->size != 0;
         if (!has_literals || code == rule.sections.end())
             return;
-        InputSection& jump = link.make_section(".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, 4);
+        InputSection& jump =
+            link.make_section(".text", SectionKind::bytes, SectionFlag::allocated | SectionFlag::code, 4);
         jump.output = rule.output;
         Link::fill(jump, 4, [&link = link, &jump, goal = *code](uint8_t* out) {
             store(out, jump_word);

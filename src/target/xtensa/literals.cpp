@@ -2,8 +2,6 @@
 
 #include "target/xtensa/encoder.h"
 
-#include <elf.h>
-
 namespace tenon::xtensa {
 namespace {
 
@@ -38,8 +36,9 @@ SectionId LiteralPools::literal_section() {
     if (!id) {
         SectionSpec code = prefix.empty() ? SectionSpec(as_.section_at(as_.current_section())) : SectionSpec{prefix};
         std::string name = literal_section_name(code);
-        id = as_.section(
-            {name, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR | (code.flags & SHF_GROUP), 0, code.group, code.comdat});
+        id = as_.section({name, SectionKind::bytes,
+                          SectionFlag::allocated | SectionFlag::code | (code.flags & SectionFlag::grouped), 0,
+                          code.group, code.comdat});
         is_literal_section_.resize(as_.section_count());
         is_literal_section_[id] = true;
     }

@@ -2,8 +2,6 @@
 #include "target/targets.h"
 #include "target/xtensa/encoder.h"
 
-#include <elf.h>
-
 namespace tenon::xtensa {
 namespace {
 
@@ -89,7 +87,7 @@ void XtensaEncoder::settle_long_jumps() const {
     for (LongJump& jump : *long_jumps_) {
         Value target = as->reduce(jump.target);
         const Symbol& symbol = as[target.plus];
-        bool near = symbol.kind == SymbolKind::label && symbol.binding != STB_WEAK && !target.minus &&
+        bool near = symbol.kind == SymbolKind::label && symbol.binding != Binding::weak && !target.minus &&
                     !target.modifier && fits_signed(target.constant, 32) &&
                     symbol.position.stream == jump.position.stream &&
                     reaches(jump.direct, 2 * (int64_t{symbol.position.offset} - jump.position.offset + target.constant +
@@ -117,7 +115,7 @@ unsigned XtensaEncoder::relax(Item& item, const Reach& reach, Steadiness& /*stea
 // Sizes only grow, which is what makes layout settle.
 unsigned XtensaEncoder::branch_size(Item& item, const Reach& reach) const {
     auto word = uint32_t(item.bits);
-    bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != STB_WEAK : has_origin();
+    bool placed = reach.symbol ? reach.in_section && reach.symbol->binding != Binding::weak : has_origin();
     if (!reach.unknown && !(reach.estimating && placed)) {
         int64_t distance = wrapping_subtract(reach.target, reach.address);
         if (!placed || !reaches(word, distance))

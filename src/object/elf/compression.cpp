@@ -1,4 +1,4 @@
-#include "object/compression.h"
+#include "object/elf/compression.h"
 
 #include <elf.h>
 #include <zlib.h>

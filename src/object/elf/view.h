@@ -1,11 +1,11 @@
 // Checked access to the tables of an ELF file, for the readers.
 #pragma once
 
+#include "object/elf/format.h"
 #include "object/machine.h"
 #include "support/bits.h"
 #include "support/error.h"
 
-#include <elf.h>
 #include <span>
 #include <type_traits>
 

@@ -1,7 +1,7 @@
 // ELF's compressed sections.
 #pragma once
 
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 
 namespace tenon {
 

@@ -1,7 +1,7 @@
-#include "object/elf_reader.h"
+#include "object/elf/reader.h"
 
-#include "object/compression.h"
-#include "object/elf_view.h"
+#include "object/elf/compression.h"
+#include "object/elf/view.h"
 #include "support/arena.h"
 
 namespace tenon {
@@ -62,7 +62,7 @@ private:
 
     void read_section(Object::Section& section, const Section& header, std::string_view name) {
         section.name = name;
-        section.type = header.sh_type;
+        section.type = SectionKind{header.sh_type};
         section.flags = header.sh_flags;
         section.alignment = header.sh_addralign;
         section.entry_size = header.sh_entsize;
@@ -156,10 +156,10 @@ private:
         object_.symbols.emplace_back();
         for (size_t i = 1; i < count; ++i) {
             auto entry = load<Entry>(table.data() + i * sizeof(Entry));
-            object_.symbols.push_back({entry.st_name ? file_.string(names, entry.st_name) : std::string_view(),
-                                       entry.st_value, entry.st_size, section_of_symbol(entry.st_shndx, i),
-                                       uint8_t(ELF64_ST_BIND(entry.st_info)), uint8_t(ELF64_ST_TYPE(entry.st_info)),
-                                       entry.st_other});
+            Object::Symbol symbol{entry.st_name ? file_.string(names, entry.st_name) : std::string_view(),
+                                  entry.st_value, entry.st_size, section_of_symbol(entry.st_shndx, i)};
+            elf::read_description(entry, symbol);
+            object_.symbols.push_back(symbol);
         }
     }
 
@@ -175,7 +175,7 @@ private:
             uint32_t member = load<uint32_t>(words.data() + at);
             if (member >= object_.sections.size())
                 file_.corrupt("a group holds a section that it does not have");
-            if (object_.sections[member].type != SHT_NULL)
+            if (object_.sections[member].type != SectionKind::none)
                 group.sections.push_back(member);
         }
     }

@@ -1,14 +1,14 @@
 // The file is the header, the groups, each section's bytes and relocations, the symbol and string tables, and the
 // section headers. Groups come first because ELF wants them before their members.
-#include "object/elf_writer.h"
+#include "object/elf/writer.h"
 
-#include "object/compression.h"
+#include "object/elf/compression.h"
+#include "object/elf/format.h"
 #include "object/machine.h"
 #include "support/error.h"
 #include "support/files.h"
 
 #include <algorithm>
-#include <elf.h>
 
 namespace tenon {
 namespace {
@@ -55,7 +55,7 @@ public:
         for (const Object::Group& group : object_.groups)
             write_group(group);
         for (size_t i = 1; i < object_.sections.size(); ++i)
-            if (object_.sections[i].type != SHT_NULL)
+            if (object_.sections[i].type != SectionKind::none)
                 write_section(i);
         write_symbols();
         uint32_t names = name(".shstrtab");
@@ -79,7 +79,7 @@ private:
         numbers_.resize(object_.sections.size());
         uint32_t next = 1 + object_.groups.size();
         for (size_t i = 1; i < object_.sections.size(); ++i)
-            if (object_.sections[i].type != SHT_NULL)
+            if (object_.sections[i].type != SectionKind::none)
                 numbers_[i] = std::exchange(next, next + 1 + !object_.sections[i].relocations.empty());
         symbol_table_ = next;
     }
@@ -145,9 +145,10 @@ private:
         uint32_t relocations_name = section_names_.size();
         if (!section.relocations.empty())
             section_names_.put(addends ? ".rela" : ".rel");
-        Heading heading{name(section.name), section.type,      section.flags,      numbers_[section.link],
-                        section.info,       section.alignment, section.entry_size, section.size - section.bytes.size(),
-                        section.address};
+        Heading heading{
+            name(section.name), uint32_t(section.type), section.flags,      numbers_[section.link],
+            section.info,       section.alignment,      section.entry_size, section.size - section.bytes.size(),
+            section.address};
         std::span<const uint8_t> packed = compressed(section);
         if (!packed.empty()) {
             heading.flags |= SHF_COMPRESSED;
@@ -195,19 +196,18 @@ private:
                 section = group_of[index];
             bool large = !special && section >= SHN_LORESERVE;
             typename Elf::Symbol entry = {};
-            if (!symbol.name.empty() && symbol.type != STT_SECTION) {
+            if (!symbol.name.empty() && symbol.type != SymbolType::section) {
                 entry.st_name = names.size();
                 names.put_string(symbol.name);
             }
-            entry.st_info = ELF64_ST_INFO(symbol.binding, symbol.type);
-            entry.st_other = symbol.other;
+            elf::describe(entry, symbol.binding, symbol.type, symbol.visibility, symbol.marks);
             entry.st_shndx = large ? SHN_XINDEX : section;
             entry.st_value = symbol.value;
             entry.st_size = symbol.size;
             store(symbols.extend(sizeof entry), entry);
             if (extended)
                 large_indexes.put(large ? section : 0, 4);
-            uses_gnu_extensions_ |= symbol.type == STT_GNU_IFUNC || symbol.binding == STB_GNU_UNIQUE;
+            uses_gnu_extensions_ |= symbol.type == SymbolType::indirect_function || symbol.binding == Binding::unique;
         }
         add_section({name(".symtab"), SHT_SYMTAB, 0, symbol_table_ + 1, object_.first_global, word_size,
                      sizeof(typename Elf::Symbol)},
@@ -219,7 +219,7 @@ private:
 
     typename Elf::Header header() {
         for (const Object::Section& section : object_.sections)
-            uses_gnu_extensions_ |= (section.flags & (SHF_GNU_RETAIN | bound_to_memory)) != 0;
+            uses_gnu_extensions_ |= (section.flags & (SectionFlag::retained | SectionFlag::bound_to_memory)) != 0;
         typename Elf::Header header = {};
         std::memcpy(header.e_ident, ELFMAG, SELFMAG);
         header.e_ident[EI_CLASS] = word_size == 8 ? ELFCLASS64 : ELFCLASS32;

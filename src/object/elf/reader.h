@@ -20,7 +20,7 @@ struct ElfIdentity {
 std::optional<ElfIdentity> identify_elf(std::span<const uint8_t> bytes);
 
 /// A relocatable object, with the file's own section and symbol numbers. It points into `bytes`, which must outlive it.
-/// Symbol, string, relocation and group tables become entries of type SHT_NULL. Compressed sections are expanded.
+/// Symbol, string, relocation and group tables become entries of kind `none`. Compressed sections are expanded.
 /// The relocations' offsets and symbols are not checked here, since most are never looked at.
 Object read_elf_object(std::span<const uint8_t> bytes, std::string name);
 
@@ -33,9 +33,10 @@ struct SharedObject {
         uint64_t value = 0;
         uint64_t size = 0;
         uint32_t alignment = 1;
-        uint8_t binding = 0;
-        uint8_t type = 0;
-        uint8_t other = 0;
+        Binding binding = Binding::local;
+        SymbolType type = SymbolType::none;
+        Visibility visibility = Visibility::normal;
+        uint8_t marks = 0;
         bool defined = false;
         /// Only a reference that names the version finds it.
         bool hidden_version = false;

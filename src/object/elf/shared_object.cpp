@@ -1,6 +1,6 @@
 // The readers of files that are already linked.
-#include "object/elf_reader.h"
-#include "object/elf_view.h"
+#include "object/elf/reader.h"
+#include "object/elf/view.h"
 
 #include <algorithm>
 
@@ -110,12 +110,10 @@ private:
                 symbol.version = versions_[index];
             symbol.value = entry.st_value;
             symbol.size = entry.st_size;
-            symbol.binding = ELF64_ST_BIND(entry.st_info);
-            symbol.type = ELF64_ST_TYPE(entry.st_info);
-            symbol.other = entry.st_other;
+            elf::read_description(entry, symbol);
             symbol.defined = defined;
             symbol.hidden_version = version & hidden_version_bit;
-            if (defined && entry.st_shndx < SHN_LORESERVE && symbol.type != STT_FUNC) {
+            if (defined && entry.st_shndx < SHN_LORESERVE && symbol.type != SymbolType::function) {
                 Section section = file_.section(entry.st_shndx);
                 symbol.alignment = 1u << std::countr_zero(entry.st_value | section.sh_addralign | 1 << 16);
                 symbol.read_only = !(section.sh_flags & SHF_WRITE) || entry.st_value - relro_.p_vaddr < relro_.p_memsz;
