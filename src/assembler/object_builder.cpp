@@ -167,7 +167,7 @@ void ObjectBuilder::apply_versions(SymbolId id, const Versions& versions) {
         SymbolId bearer = id;
         if (!(loses_name || adapts) || std::exchange(is_renamed, true)) {
             bearer = as_.find_symbol(name); // The source may name it in quotes.
-            if (!bearer || as_[bearer].kind != SymbolKind::undefined)
+            if (!bearer || as_[bearer].kind != SymbolKind::undefined || original.kind == SymbolKind::expression)
                 bearer = as_.add_symbol({}, Symbol::temporary);
             unversioned_.emplace_back(bearer, std::exchange(as_[bearer], original));
         }

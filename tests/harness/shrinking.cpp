@@ -25,7 +25,7 @@ rc::Seq<Words> shorter_cases(const Words& parts) {
 testing::AssertionResult no_random_case_fails(int rounds, const CaseMaker& make, const FaultFinder& find_fault) {
     rc::Gen<Words> cases = [&](rc::Random seed, int /*size*/) {
         Random random(seed.next());
-        return rc::shrinkable::shrinkRecur(make(random), shorter_cases);
+        return rc::shrinkable::shrinkRecur(make(random), &shorter_cases);
     };
     // A long source may never get short, so the search has an end.
     int tries_left = 600;

@@ -162,6 +162,7 @@ private:
         Scanner operands;
     };
     struct StabTable {
+        SectionId section = 0;
         uint32_t count = 0, string_bytes = 0;
     };
     enum class Leaving : uint8_t { no, macro, source };

@@ -33,7 +33,8 @@ void Parser::stab(Scanner& text, int letter) {
             in_section({section + "str", SectionKind::names}, 0, [&] { as_.bytes(stored); });
         }
         in_section(standard_section(section), 0, [&] {
-            as_.section_at(as_.current_section()).alignment = 4;
+            table.section = as_.current_section();
+            as_.section_at(table.section).alignment = 4;
             as_.data(offset, 4, here);
             as_.data(fields, 4, here);
             as_.data(last, 4, here);
@@ -49,11 +50,13 @@ void Parser::stab(Scanner& text, int letter) {
 
 // A table's first entry counts the others, and the bytes of their strings.
 void Parser::finish_stabs() {
-    for (const auto& [section, table] : stabs_) {
+    for (const auto& entry : stabs_) {
+        const StabTable& table = entry.second;
         ByteBuffer counts;
         counts.put(table.count - 1, 2);
         counts.put(table.string_bytes, 4);
-        as_.diagnostics.attempt([&, id = as_.find_section({section})] { as_.patch(id, 6, counts.span()); });
+        if (table.count)
+            as_.diagnostics.attempt([&] { as_.patch(table.section, 6, counts.span()); });
     }
 }
 
