@@ -25,7 +25,7 @@ const FeatureRow& FeatureTable::require(std::string_view kind, std::string_view 
 
 FeatureSet FeatureTable::without(FeatureSet set, const FeatureSet& removed) const {
     for (const FeatureRow& row : features())
-        set -= row.own.when(row.all.has_any(removed));
+        set -= row.own.when((row.all - row.optional).has_any(removed));
     return set;
 }
 

@@ -61,6 +61,8 @@ struct FeatureRow {
     FeatureSet own, all;
     /// For messages: what to call it, and how to get it. Either may be empty.
     std::string_view description, advice;
+    /// Those of `all` that come with it, but that it can do without.
+    FeatureSet optional;
 };
 
 class FeatureTable {

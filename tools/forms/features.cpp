@@ -39,14 +39,16 @@ void Features::resolve(Entry& entry) {
         entry.row->fail("`" + entry.name + "` implies itself");
     if (std::exchange(entry.state, Entry::visiting) == Entry::fresh) {
         bool is_bundle = entry.own.none();
-        entry.all = entry.own;
+        entry.all = entry.required = entry.own;
         for (const std::string& word : words_of((*entry.row)[entry.column])) {
             if (entry.details.take(word))
                 continue;
-            bool removes = word[0] == '-';
-            Entry& other = named(*entry.row, word.substr(removes), entry);
+            bool removes = word[0] == '-', brings = word[0] == '+';
+            Entry& other = named(*entry.row, word.substr(removes || brings), entry);
             resolve(other);
             entry.all = removes ? entry.all & ~other.own : entry.all | other.all;
+            if (!brings)
+                entry.required |= other.required;
             if (is_bundle)
                 entry.own = removes ? entry.own & ~other.own : entry.own | other.own;
         }
@@ -81,7 +83,7 @@ std::string Features::definitions() const {
     for (const Entry& entry : entries_) {
         rows += braced(quoted(entry.kind) + quoted(entry.name) + text_of(entry.own) + "," + text_of(entry.all) + "," +
                        quoted(std::string((*entry.row)[entry.column + 1])) +
-                       quoted(std::string((*entry.row)[entry.column + 2]))) +
+                       quoted(std::string((*entry.row)[entry.column + 2])) + text_of(entry.all & ~entry.required)) +
                 "\n";
         details += entry.details.text("FeatureDetails") + ",\n";
     }

@@ -29,6 +29,8 @@ private:
         /// The column that names what it implies. The description and the advice follow.
         size_t column;
         Set own, all;
+        /// `all`, less what only comes with it.
+        Set required;
         Details details;
         enum { fresh, visiting, done } state = fresh;
     };

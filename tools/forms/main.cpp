@@ -3,6 +3,7 @@
 // The arguments are the output folder and then the tables, whose folder names the target. `T/tables.h` declares what
 // they become, the target's forms.cpp includes `T/tables.inc`, and `tenon/T_mnemonics.h` is a public header.
 #include "forms.h"
+#include "x86_tables.h"
 
 #include <filesystem>
 
@@ -23,6 +24,19 @@ void for_each_row(const std::vector<Row>& rows, size_t column, auto is_wanted, a
     }
 }
 
+Outputs files_of(const std::string& target, const Features& features, const std::string& declarations,
+                 const std::string& definitions, const std::string& mnemonics) {
+    auto in_namespace = [&](const std::string& text) {
+        return "namespace tenon::" + target + " {\n\n" + text + "\n}\n";
+    };
+    return {
+        {target + "/tables.h", "#pragma once\n\n#include \"isa/match.h\"\n\n" +
+                                   in_namespace("struct FeatureDetails;\n" + features.declarations() + declarations)},
+        {target + "/tables.inc",
+         "#include \"support/name_table.h\"\n\n" + in_namespace(features.definitions() + definitions)},
+        {"tenon/" + target + "_mnemonics.h", mnemonics}};
+}
+
 Outputs generate(const std::vector<Row>& rows) {
     std::string target = std::filesystem::path(rows.at(0).file).parent_path().parent_path().filename();
     auto is_keyword = [](const Row& row) { return row[0] == "keyword"; };
@@ -30,21 +44,16 @@ Outputs generate(const std::vector<Row>& rows) {
         return !is_keyword(row) && !Features::takes(row) && !Variants::takes(row) && !OperandTypes::takes(row);
     };
     Features features(rows);
+    if (target == "x86") {
+        x86::Tables tables = x86::tables_from(rows, features);
+        return files_of(target, features, "", tables.definitions, tables.mnemonics);
+    }
     Keywords keywords;
     for_each_row(rows, 4, is_keyword, [&](const Row& row, const auto& words) { keywords.add(row, words, features); });
     Forms forms(rows, features, keywords);
     for_each_row(rows, 3, is_form, [&](const Row& row, const auto& words) { forms.add(row, words); });
-
-    auto in_namespace = [&](const std::string& text) {
-        return "namespace tenon::" + target + " {\n\n" + text + "\n}\n";
-    };
-    return {{target + "/tables.h", "#pragma once\n\n#include \"isa/match.h\"\n\n" +
-                                       in_namespace("struct FeatureDetails;\n" + features.declarations() +
-                                                    keywords.declarations() + forms.declarations())},
-            {target + "/tables.inc",
-             "#include \"support/name_table.h\"\n\n" +
-                 in_namespace(features.definitions() + keywords.definitions() + forms.definitions())},
-            {"tenon/" + target + "_mnemonics.h", mnemonics_header(target, forms.mnemonics())}};
+    return files_of(target, features, keywords.declarations() + forms.declarations(),
+                    keywords.definitions() + forms.definitions(), mnemonics_header(target, forms.mnemonics()));
 }
 
 } // namespace

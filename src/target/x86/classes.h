@@ -50,6 +50,4 @@ constexpr bool is_vector(Register reg) { return reg.bank >= xmm_bank && reg.bank
 
 Class class_of(const Operand& operand, Mode mode);
 
-constexpr uint64_t classes_from(Class first, Class last) { return low_mask(last + 1) & ~low_mask(first); }
-
 } // namespace tenon::x86

@@ -1,8 +1,9 @@
 // The directives and flags that change the encoder's settings.
 #include "target/targets.h"
+#include "target/x86/encoder.h"
+#include "target/x86/forms.h"
 #include "target/x86/processors.h"
 #include "target/x86/registers.h"
-#include "target/x86/x86_encoder.h"
 
 #include <algorithm>
 
@@ -58,10 +59,6 @@ Check check_named(std::string_view name, Span location) {
     return Check(found - names);
 }
 
-[[noreturn]] void fail_architecture(Span span, std::string_view what, std::string_view name) {
-    throw Error{span, fmt::format("unknown {} `{}`", what, name), suggest_architecture(name)};
-}
-
 } // namespace
 
 X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
@@ -112,7 +109,7 @@ void X86Encoder::settings_changed() {
             : settings_.naked_registers || settings_.aliases ? Words::registers
                                                              : Words::symbols;
     bool wide = settings_.in_64_bit_mode();
-    bool careful = settings_.mode == Mode::bits16 || settings_.missing.any() || settings_.optimization < 2 ||
+    bool careful = settings_.mode == Mode::bits16 || settings_.missing || settings_.optimization < 2 ||
                    settings_.bnd_by_default || settings_.sse_as_avx || settings_.tuned_for_486 ||
                    settings_.sse_check != Check::none || !line.options().shortcuts;
     usual_.classes = &register_classes[wide];
@@ -136,10 +133,8 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
                 choose_architecture((first ? "" : ".") + std::string(name), {});
         }
     } else if (accept_start(rest, "-mtune=")) {
-        const Processor* processor = find_processor(rest);
-        if (!processor)
-            fail_architecture({}, "processor", rest);
-        long_nops_ = settings_.missing.any() ? long_nops_ : processor->tunes_long_nops;
+        const isa::FeatureRow& processor = processor_named(rest, {});
+        long_nops_ = settings_.missing ? long_nops_ : details_of(processor).tunes_long_nops;
         settings_.tuned_for_486 = rest == "i486";
         is_tuned_ = true;
     } else if (accept_start(rest, "-msse-check=")) {
@@ -170,20 +165,16 @@ void X86Encoder::apply_machine_flag(std::string_view flag) {
 // A name with a dot before it is an extension.
 void X86Encoder::choose_architecture(std::string_view name, Span location) {
     if (accept_start(name, ".")) {
-        FeatureSet before = settings_.missing;
-        if (!change_extension(settings_.missing, name))
-            fail_architecture(location, "extension", name);
+        isa::FeatureSet before = settings_.missing;
+        change_extension(settings_.missing, name, location);
         if (settings_.missing != before)
-            long_nops_ = !settings_.lacks("nop");
+            long_nops_ = !settings_.lacks(feature::nop);
         return;
     }
-    const Processor* processor = find_processor(name);
-    if (!processor)
-        fail_architecture(location, "processor", name);
     if (name == "iamcu")
         fail(location, "`iamcu` has a kind of object of its own, which is not supported");
-    settings_.missing = ~features_of(*processor);
-    long_nops_ = !settings_.lacks("nop");
+    settings_.missing = every_feature - processor_named(name, location).all;
+    long_nops_ = !settings_.lacks(feature::nop);
     if (!is_tuned_)
         settings_.tuned_for_486 = name == "i486";
 }
@@ -217,7 +208,7 @@ void X86Encoder::read_architecture(Scanner& operands) {
 }
 
 void X86Encoder::set_mode(Mode wanted) {
-    if (wanted == Mode::bits64 && settings_.lacks("long_mode"))
+    if (wanted == Mode::bits64 && settings_.lacks(feature::long_mode))
         fail({}, "the chosen processor has no 64-bit mode");
     settings_.mode = wanted;
 }
@@ -243,9 +234,7 @@ bool X86Encoder::dialect_directive(std::string_view name, Scanner& operands) {
         settings_.optimization = std::min(digit_value(operands.peek()), 2u);
         operands.rest();
     } else if (name == "cpu") {
-        std::string_view level = operands.rest();
-        if (!set_nasm_level(settings_.missing, to_lower(level)))
-            fail(level, "unknown processor `{}`", level);
+        settings_.missing = missing_at_level(operands.rest());
     } else if (name == "default") {
         do {
             if (bool relative = operands.accept_name("rel"); relative || operands.accept_name("abs"))

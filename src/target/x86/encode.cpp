@@ -1,9 +1,9 @@
 // Encodes any instruction at all. The usual ones take the shorter way in usual.cpp.
 #include "target/statements.h"
 #include "target/targets.h"
+#include "target/x86/encoder.h"
+#include "target/x86/forms.h"
 #include "target/x86/registers.h"
-#include "target/x86/tables.h"
-#include "target/x86/x86_encoder.h"
 
 namespace tenon::x86 {
 namespace {
@@ -14,7 +14,7 @@ bool has_avx_twin(const Form& form) {
     for (unsigned i = 0; i < form.operand_count; ++i)
         classes |= type_of(form, i).classes;
     return form.encoding == Encoding::legacy && classes >> is_xmm & 1 && !(classes >> is_mm & 1) &&
-           form.features[0] != KnownFeature("sse4a").index;
+           !needs_of(form).has_any(feature::sse4a);
 }
 
 } // namespace

@@ -2,9 +2,9 @@
 #include "support/error.h"
 #include "target/wording.h"
 #include "target/x86/classes.h"
+#include "target/x86/forms.h"
 #include "target/x86/registers.h"
 #include "target/x86/select.h"
-#include "target/x86/tables.h"
 
 #include <algorithm>
 #include <vector>
@@ -100,11 +100,11 @@ void check_register(Register reg, Location location, const Settings& settings) {
 
 } // namespace
 
-void fail_lacking(Span location, std::string_view what, std::string_view feature, const Settings& settings) {
-    Error error{location, fmt::format("{} needs {}, which the chosen processor lacks", what, feature)};
+void fail_lacking(Span location, std::string_view what, const isa::FeatureSet& lacking, const Settings& settings) {
+    std::string_view name = feature_table.first_of(lacking).name;
+    Error error{location, fmt::format("{} needs {}, which the chosen processor lacks", what, name)};
     if (is_gnu(settings.syntax))
-        error.note =
-            fmt::format("allow it with `.arch {}{}`", feature[0] == 'i' && is_digit(feature[1]) ? "" : ".", feature);
+        error.note = fmt::format("allow it with `.arch {}{}`", feature_table.find("processor", name) ? "" : ".", name);
     throw error;
 }
 

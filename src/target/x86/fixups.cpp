@@ -1,6 +1,6 @@
 // Which relocation a field gets, and the cases in which that is known only after layout.
+#include "target/x86/encoder.h"
 #include "target/x86/relocations.h"
-#include "target/x86/x86_encoder.h"
 
 namespace tenon::x86 {
 namespace {

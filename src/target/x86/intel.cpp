@@ -101,7 +101,7 @@ private:
         Register reg = register_in_text(name, syntax_);
         bool plain = !reg || marked ||
                      (settings_.naked_registers && settings_.in_64_bit_mode() && reg.bank != zero_index_bank &&
-                      reg.bank != test_bank && settings_.missing.none());
+                      reg.bank != test_bank && !settings_.missing);
         return !gnu() || (plain && !settings_.aliases) || (reg && marked) ? reg
                                                                           : find_unmarked_register(name, settings_);
     }

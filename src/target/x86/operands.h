@@ -2,8 +2,8 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "target/x86/forms.h"
 #include "target/x86/settings.h"
-#include "target/x86/tables.h"
 
 namespace tenon::x86 {
 

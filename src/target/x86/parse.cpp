@@ -1,8 +1,8 @@
 // Reads prefixes and the mnemonic, and settles the mnemonics whose meaning depends on their operands.
+#include "target/x86/encoder.h"
 #include "target/x86/operands.h"
 #include "target/x86/prefixes.h"
 #include "target/x86/registers.h"
-#include "target/x86/x86_encoder.h"
 
 #include <algorithm>
 

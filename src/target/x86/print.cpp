@@ -1,11 +1,11 @@
 // Finds GNU text with the same bytes as an instruction that may have come from any dialect. It restates the
 // instruction as GNU syntax has it, and tries suffixes and pseudo-prefixes until encoding that gives those bytes.
+#include "target/x86/encoder.h"
 #include "target/x86/operands.h"
 #include "target/x86/registers.h"
 #include "target/x86/relocations.h"
 #include "target/x86/select.h"
 #include "target/x86/text.h"
-#include "target/x86/x86_encoder.h"
 
 #include <algorithm>
 
@@ -208,11 +208,11 @@ void X86Encoder::print(const Instruction& given, PrintContext& context) {
     gnu.optimization = 2;
     gnu.bnd_by_default = gnu.sse_as_avx = false;
     gnu.relaxable_got = true;
-    gnu.missing.reset();
+    gnu.missing = {};
     if (pin(text, code, 0, gnu, *this)) {
         // NASM's `cpu` is not printed, but GNU as must know it to keep the 386's long jumps out.
-        bool is_old_jump = code.form->flags & Form::relaxes && settings_.lacks("i386") && !is_gnu(settings_.syntax) &&
-                           settings_.mode == Mode::bits16;
+        bool is_old_jump = code.form->flags & Form::relaxes && settings_.lacks(feature::i386) &&
+                           !is_gnu(settings_.syntax) && settings_.mode == Mode::bits16;
         context.out += is_old_jump ? ".arch push; .arch i286; " : "";
         append_instruction(text, context);
         context.out += is_old_jump ? "; .arch pop" : "";

@@ -1,31 +1,18 @@
-// The processors that `.arch`, `-march`, `-mtune` and NASM's `cpu` can name.
+// The processors and extensions that `.arch`, `-march`, `-mtune` and NASM's `cpu` can name. They are rows of
+// forms/features.txt.
 #pragma once
 
 #include "target/x86/settings.h"
 
 namespace tenon::x86 {
 
-struct Processor {
-    std::string_view name;
-    /// The processor that it adds to, or empty.
-    std::string_view parent;
-    std::string_view extensions;
-    /// Whether code that is tuned for it is padded with `0f 1f`.
-    bool tunes_long_nops = true;
-};
-
-/// Null if there is none.
-const Processor* find_processor(std::string_view name);
-FeatureSet features_of(const Processor& processor);
+/// Throws if there is none.
+const isa::FeatureRow& processor_named(std::string_view name, Span location);
 
 /// Adds an extension such as `avx2` with all that it builds on, or for `noavx2` removes it with all that builds on it.
-/// False if there is no such extension.
-bool change_extension(FeatureSet& missing, std::string_view name);
+void change_extension(isa::FeatureSet& missing, std::string_view name, Span location);
 
-/// What NASM's `cpu` level leaves out. False if there is no such level.
-bool set_nasm_level(FeatureSet& missing, std::string_view level);
-
-/// "did you mean", among processors and extensions, or empty.
-std::string suggest_architecture(std::string_view name);
+/// What NASM's `cpu` level leaves out.
+isa::FeatureSet missing_at_level(std::string_view level);
 
 } // namespace tenon::x86

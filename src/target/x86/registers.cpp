@@ -97,24 +97,24 @@ bool needs_64_bit_mode(Register reg) {
            reg == Register{zero_index_bank, 0};
 }
 
-std::string_view lacking_for(Register reg, const Settings& settings) {
+isa::FeatureSet lacking_for(Register reg, const Settings& settings) {
     struct Need {
         Bank bank;
-        KnownFeature feature;
+        isa::FeatureSet feature;
         uint8_t from = 0;
     };
-    static constexpr Need needs[] = {{gpr32, "i386"},        {segment_bank, "i386", fs.number},
-                                     {control_bank, "i386"}, {debug_bank, "i386"},
-                                     {test_bank, "i386"},    {x87_bank, "8087"},
-                                     {mmx_bank, "mmx"},      {xmm_bank, "sse"},
-                                     {ymm_bank, "avx"},      {zmm_bank, "avx512f"},
-                                     {mask_bank, "avx512f"}, {bound_bank, "mpx"},
-                                     {tile_bank, "amx_tile"}};
-    if (!is_gnu(settings.syntax) || (reg.bank == xmm_bank && !settings.lacks("avx")))
+    static constexpr Need needs[] = {{gpr32, feature::i386},        {segment_bank, feature::i386, fs.number},
+                                     {control_bank, feature::i386}, {debug_bank, feature::i386},
+                                     {test_bank, feature::i386},    {x87_bank, feature::n8087},
+                                     {mmx_bank, feature::mmx},      {xmm_bank, feature::sse},
+                                     {ymm_bank, feature::avx},      {zmm_bank, feature::avx512f},
+                                     {mask_bank, feature::avx512f}, {bound_bank, feature::mpx},
+                                     {tile_bank, feature::amx_tile}};
+    if (!is_gnu(settings.syntax) || (reg.bank == xmm_bank && !settings.lacks(feature::avx)))
         return {};
     for (const Need& need : needs)
         if (need.bank == reg.bank && reg.number >= need.from && settings.lacks(need.feature))
-            return features[need.feature.index].name;
+            return need.feature;
     return {};
 }
 
@@ -130,7 +130,7 @@ Register find_unmarked_register(std::string_view name, const Settings& settings)
     if (const Register* alias = settings.aliases ? settings.aliases->find(name) : nullptr; alias && *alias)
         return *alias;
     Register reg = settings.naked_registers ? find_bare_register(name, settings) : Register{};
-    return lacking_for(reg, settings).empty() ? reg : Register{};
+    return settings.missing && lacking_for(reg, settings) ? Register{} : reg;
 }
 
 std::string register_name(Register wanted) {

@@ -41,8 +41,8 @@ inline Register register_in_text(std::string_view word, Syntax syntax) {
 }
 
 bool needs_64_bit_mode(Register reg);
-/// The extension without which GNU syntax has no such register, if the chosen processor lacks it. Otherwise empty.
-std::string_view lacking_for(Register reg, const Settings& settings);
+/// The extension without which GNU syntax has no such register, if the chosen processor lacks it. Otherwise none.
+isa::FeatureSet lacking_for(Register reg, const Settings& settings);
 /// No register if the mode and the settings have none of this name.
 Register find_bare_register(std::string_view name, const Settings& settings);
 /// The same for a name with no `%` before it, which may make it a symbol.

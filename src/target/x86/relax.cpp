@@ -1,6 +1,6 @@
 // Jumps that are short where they can be, and the padding in code.
+#include "target/x86/encoder.h"
 #include "target/x86/relocations.h"
-#include "target/x86/x86_encoder.h"
 
 #include <algorithm>
 
@@ -104,9 +104,9 @@ void X86Encoder::add_jump(const Form& form, const Instruction& instruction) cons
              (instruction.flags & flag::bnd && settings_.syntax == Syntax::fasm) ||
              !settings_.shortens_jump(conditional))
         jump.state |= is_long;
-    if (word_offset && conditional && settings_.lacks("i386")) [[unlikely]] {
+    if (word_offset && conditional && settings_.lacks(feature::i386)) [[unlikely]] {
         if (target.flags & operand_flag::near_jump || target.shape > byte)
-            fail_lacking(target.location, "a near conditional jump", "i386", settings_);
+            fail_lacking(target.location, "a near conditional jump", feature::i386, settings_);
         jump.state |= goes_round | (settings_.keeps_jumps_short ? is_reluctant : 0);
     }
     if (!target.value.plus && line.has_origin())

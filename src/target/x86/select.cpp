@@ -2,9 +2,9 @@
 
 #include "support/error.h"
 #include "target/x86/classes.h"
+#include "target/x86/forms.h"
 #include "target/x86/modifiers.h"
 #include "target/x86/registers.h"
-#include "target/x86/tables.h"
 
 namespace tenon::x86 {
 namespace {
@@ -59,7 +59,7 @@ public:
             return {};
         keep_decorated();
         keep_encoding();
-        if (settings_.missing.any())
+        if (settings_.missing)
             keep_available();
         bool guessed = settle_size();
         if (!set_)
@@ -193,26 +193,24 @@ private:
                     instruction_.location, "has no VEX encoding");
     }
 
-    // 0 if the form needs nothing that is missing.
-    unsigned missing_feature(const Form& form) const {
-        constexpr unsigned i386 = find_feature("i386"), vl = find_feature("avx512vl");
-        for (unsigned feature :
-             {unsigned{form.features[0]}, unsigned{form.features[1]}, form.flags & Form::needs_vl ? vl : 0,
-              form.operand_size == 4 && settings_.mode == Mode::bits16 ? i386 : 0})
-            if (settings_.missing[feature])
-                return feature;
-        return 0;
+    // Of what the form needs and the processor lacks, that which a message should name.
+    isa::FeatureSet lacking_in(const Form& form) const {
+        for (isa::FeatureSet needed : {needs_of(form), feature::avx512vl.when(form.flags & Form::needs_vl),
+                                       feature::i386.when(form.operand_size == 4 && settings_.mode == Mode::bits16)})
+            if (settings_.lacks(needed))
+                return needed & settings_.missing;
+        return {};
     }
 
     void keep_available() {
-        std::string_view needed = features[missing_feature(first())].name;
-        keep([&](const Form& form) { return !missing_feature(form); });
+        isa::FeatureSet needed = lacking_in(first());
+        keep([&](const Form& form) { return !lacking_in(form); });
         if (!set_)
             fail_lacking(instruction_.location, fmt::format("`{}` with these operands", name_of(instruction_)), needed,
                          settings_);
         for (const Operand& operand : operands_)
             for (Register reg : {operand.reg, operand.index, segment_of(operand)})
-                if (needed = lacking_for(reg, settings_); !needed.empty())
+                if (needed = lacking_for(reg, settings_); needed)
                     fail_lacking(operand.location, fmt::format("`{}`", register_name(reg)), needed, settings_);
     }
 

@@ -18,8 +18,8 @@ Choice choose_form(Instruction& instruction, const Settings& settings);
 
 /// Says why no form takes the instruction's operands.
 [[noreturn, gnu::cold]] void fail_to_match(const Instruction& instruction, const Settings& settings);
-/// Says that `what` needs an extension that the chosen processor lacks.
-[[noreturn, gnu::cold]] void fail_lacking(Span location, std::string_view what, std::string_view feature,
+/// Says that `what` needs the first of these extensions, which the chosen processor lacks.
+[[noreturn, gnu::cold]] void fail_lacking(Span location, std::string_view what, const isa::FeatureSet& lacking,
                                           const Settings& settings);
 
 } // namespace tenon::x86

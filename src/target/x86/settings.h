@@ -2,20 +2,11 @@
 #pragma once
 
 #include "support/name_map.h"
-#include "target/x86/form.h"
+#include "target/x86/layout.h"
 #include "tenon/instruction.h"
-
-#include <bitset>
+#include "x86/tables.h"
 
 namespace tenon::x86 {
-
-using FeatureSet = std::bitset<std::size(features)>;
-
-/// A feature's name, looked up by the compiler.
-struct KnownFeature {
-    consteval KnownFeature(const char* name) : index(&features[find_feature(name)] - features) {}
-    unsigned index;
-};
 
 /// What `.sse_check` and `.operand_check` make of a doubtful instruction.
 enum class Check : uint8_t { none, warning, error };
@@ -48,11 +39,11 @@ struct Settings {
     /// The names that `.set` has given to registers. Null until there is one.
     const NameMap<Register>* aliases = nullptr;
     /// The extensions that `.arch` has taken away.
-    FeatureSet missing;
+    isa::FeatureSet missing;
 
     unsigned mode_bytes() const { return 2 << unsigned(mode); }
     bool in_64_bit_mode() const { return mode == Mode::bits64; }
-    bool lacks(KnownFeature feature) const { return missing[feature.index]; }
+    bool lacks(const isa::FeatureSet& features) const { return missing.has_any(features); }
     bool shortens_jump(bool conditional) const { return optimization == 2 || (optimization == 0 && conditional); }
     unsigned dialect_filter() const { return by_dialect + 3 * unsigned(syntax) + unsigned(mode); }
 };

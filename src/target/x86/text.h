@@ -2,7 +2,7 @@
 #pragma once
 
 #include "assembler/encoder.h"
-#include "target/x86/form.h"
+#include "target/x86/layout.h"
 
 namespace tenon::x86 {
 

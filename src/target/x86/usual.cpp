@@ -1,7 +1,7 @@
 // Most instructions have no prefix, mask or unusual address. They are encoded here, by code that is compiled once for
 // each pattern of operand kinds. Whatever it is not sure of, errors included, it leaves to `encode_any`.
-#include "target/x86/tables.h"
-#include "target/x86/x86_encoder.h"
+#include "target/x86/encoder.h"
+#include "target/x86/forms.h"
 
 namespace tenon::x86 {
 namespace {

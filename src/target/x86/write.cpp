@@ -1,9 +1,9 @@
 #include "target/x86/write.h"
 
 #include "target/x86/address.h"
+#include "target/x86/forms.h"
 #include "target/x86/modifiers.h"
 #include "target/x86/registers.h"
-#include "target/x86/tables.h"
 
 namespace tenon::x86 {
 namespace {
@@ -70,7 +70,7 @@ private:
             return take_memory(operand, role);
         if (operand.kind != OperandKind::reg)
             return;
-        if (operand.reg == cs && is(Mnemonic::pop) && !settings_.lacks("i186"))
+        if (operand.reg == cs && is(Mnemonic::pop) && !settings_.lacks(feature::i186))
             fail(operand.location, "only the 8086 can pop `cs`, so this needs `cpu 8086`");
         // Outside 64-bit mode, `lock` stands in for the REX prefix of the upper control registers.
         if (operand.reg.bank == control_bank && operand.reg.number >= 8 && !settings_.in_64_bit_mode())
@@ -89,7 +89,7 @@ private:
         unsigned size = address_size_of(memory, flags_, settings_);
         if (role == Role::offset && settings_.syntax == Syntax::fasm && has_32_bit_offset_in_fasm(memory.value, size))
             size = 4;
-        if (form_.features[0] == KnownFeature("mpx").index)
+        if (needs_of(form_).has_any(feature::mpx))
             size = bounds_address_size(memory, size);
         if (gnu() && flags_ & (size == 2 ? flag::disp32 : flag::disp16) && role == Role::rm)
             fail(memory.location, "a {}-bit address cannot have a displacement of that size", 8 * size);

@@ -3,12 +3,16 @@
 #include "harness/random.h"
 #include "support/format.h"
 #include "target/x86/classes.h"
-#include "target/x86/tables.h"
+#include "target/x86/forms.h"
 
 #include <algorithm>
 
 namespace tenon::x86::test {
 namespace {
+
+std::string_view first_need(const Form& form) {
+    return feature_table.first_of(form.needs ? needs_of(form) : feature::i8086).name;
+}
 
 using std::string;
 using tenon::test::Random;
@@ -84,7 +88,7 @@ private:
     }
 
     string mnemonic() const {
-        bool prefers_evex = features[form_.features[0]].name.starts_with("avx_") && is_gnu(syntax_);
+        bool prefers_evex = first_need(form_).starts_with("avx_") && is_gnu(syntax_);
         string prefix = prefers_evex ? "{vex} " : form_.encoding == Encoding::evex && is_gnu(syntax_) ? "{evex} " : "";
         if (random_ && !random_->one_in(4))
             prefix = random_->one_in(6) ? random_prefix() : "";
@@ -253,7 +257,7 @@ private:
     string memory(const OperandType& type) {
         indexed_ = type.classes & classes_from(is_xmm_indexed, is_zmm_indexed);
         unsigned bytes = form_.address_size ? form_.address_size : 2 << unsigned(mode_);
-        if (bytes == 2 && (indexed_ || features[form_.features[0]].name == "mpx"))
+        if (bytes == 2 && (indexed_ || first_need(form_) == "mpx"))
             bytes = 4;
         auto [segment, base, index, scale, displacement] =
             random_ && type.role == Role::rm ? random_address(type, bytes) : sample_address(type, bytes);
@@ -359,7 +363,7 @@ void walk_form(Walk& walk, const SpeltForm& spelt, Syntax syntax, Mode mode) {
 Walk walk_table(Syntax syntax, Mode mode, std::string_view without) {
     Walk walk;
     for (const SpeltForm& spelt : spelt_forms(syntax, mode))
-        if (string needs = " " + string(features[spelt.form.features[0]].name) + " ";
+        if (string needs = " " + string(first_need(spelt.form)) + " ";
             (" " + string(without)).find(needs) == string::npos)
             walk_form(walk, spelt, syntax, mode);
     return walk;

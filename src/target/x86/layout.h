@@ -1,11 +1,12 @@
-// The shape of the tables that tools/x86_forms.cpp makes from forms/*.txt.
+// The shape of the tables that tools/forms makes from forms/*.txt.
 //
 // A mnemonic has up to 64 forms, in order of preference. Every operand falls in exactly one Class. For each operand
 // position, a column says which of the mnemonic's forms take each class, as a set of bits. So choosing a form is one
 // AND per operand, whatever the number of forms, and the lowest bit that is left wins.
 #pragma once
 
-#include <cstdint>
+#include "support/bits.h"
+
 #include <string_view>
 
 namespace tenon::x86 {
@@ -137,7 +138,8 @@ struct Form {
     uint8_t displacement_shift;
     /// The Suffix that names it exactly.
     uint8_t suffix;
-    uint8_t features[2];
+    /// An index into `needed_features`.
+    uint8_t needs;
     uint8_t operand_count;
     uint8_t types[max_operands];
 };
@@ -171,57 +173,14 @@ struct Spelling {
     uint8_t flags;
 };
 
+/// A bit for each of these classes.
+constexpr uint64_t classes_from(Class first, Class last) { return low_mask(last + 1) & ~low_mask(first); }
+
 inline constexpr unsigned spelling_slot_count = 1 << 14;
 
 inline constexpr std::string_view suffix_names[] = {"",  "b", "w",  "l",  "q",  "s",  "t",  "x",
                                                     "y", "z", "bw", "bl", "bq", "wl", "wq", "lq"};
 /// In the order of Size.
 inline constexpr uint8_t size_bytes[] = {0, 1, 2, 4, 6, 8, 10, 16, 32, 64};
-
-/// The extensions, as `.arch` names them, each with those that it builds on.
-struct Feature {
-    std::string_view name, implies = {};
-    /// Those that come with it, but that it can do without.
-    std::string_view brings = {};
-};
-
-// clang-format off
-inline constexpr Feature features[] = {
-    {"i8086"}, {"i186"}, {"i286", "i186"}, {"i386", "i286"}, {"i486", "i386"}, {"i586", "i486"}, {"i686", "i586"},
-    {"8087"}, {"287", "8087"}, {"387", "287"}, {"687", "387"}, {"cmov"}, {"fxsr"}, {"mmx"}, {"mmxext"}, {"long_mode"},
-    {"sse", "", "mmxext fxsr"}, {"sse2", "sse"}, {"sse3", "sse2"}, {"sse4a", "sse3"}, {"ssse3", "sse3"},
-    {"sse4.1", "ssse3"}, {"sse4.2", "sse4.1", "popcnt"}, {"avx", "xsave", "sse4.2"}, {"avx2", "avx"},
-    {"avx512f", "avx2"}, {"avx512cd", "avx512f"}, {"avx512er", "avx512f"}, {"avx512pf", "avx512f"},
-    {"avx512dq", "avx512f"}, {"avx512bw", "avx512f"}, {"avx512vl", "avx512f"}, {"avx512ifma", "avx512f"},
-    {"avx512vbmi", "avx512bw"}, {"avx512_4fmaps", "avx512f"}, {"avx512_4vnniw", "avx512f"},
-    {"avx512_vpopcntdq", "avx512f"}, {"avx512_vbmi2", "avx512bw"}, {"avx512_vnni", "avx512f"},
-    {"avx512_bitalg", "avx512bw"}, {"avx512_bf16", "avx512bw"}, {"avx512_vp2intersect", "avx512f"},
-    {"avx512_fp16", "avx512bw"}, {"avx_vnni", "avx2"}, {"avx_ifma", "avx2"}, {"avx_vnni_int8", "avx2"},
-    {"avx_ne_convert", "avx2"}, {"f16c", "avx"}, {"fma", "avx"}, {"fma4", "avx", "sse4a"}, {"xop", "fma4"},
-    {"lwp", "xsave"}, {"tbm"}, {"bmi"}, {"bmi2"}, {"aes", "sse2"}, {"pclmul", "sse2"}, {"sha", "sse2"},
-    {"gfni", "sse2"}, {"vaes", "", "avx2"}, {"vpclmulqdq", "", "avx2"}, {"kl", "sse2"}, {"widekl", "kl"},
-    {"amx_tile", "", "xsave"}, {"amx_int8", "amx_tile"}, {"amx_bf16", "amx_tile"}, {"amx_fp16", "amx_tile"},
-    {"3dnow", "mmx", "prfchw"}, {"3dnowa", "3dnow", "mmxext"}, {"vmx"}, {"vmfunc", "vmx"}, {"smx"}, {"ept", "vmx"},
-    {"svme"}, {"sev_es", "svme"}, {"snp", "sev_es"}, {"rmpquery", "snp"}, {"invlpgb"}, {"tlbsync"}, {"tdx"},
-    {"xsave", "", "fxsr"}, {"xsaveopt", "xsave"}, {"xsavec", "xsave"}, {"xsaves", "xsavec"}, {"mpx", "xsave"},
-    {"ospke", "xsave"}, {"fsgsbase"}, {"rdrnd"}, {"rdseed"}, {"movbe"}, {"cx16"}, {"lzcnt"}, {"popcnt"}, {"hle"},
-    {"rtm"}, {"tsxldtrk", "rtm"}, {"invpcid"}, {"clflush"}, {"clflushopt"}, {"clwb"}, {"clzero"}, {"cldemote"}, {"nop"},
-    {"syscall"}, {"rdtscp"}, {"padlock"}, {"adx"}, {"prfchw"}, {"prefetchwt1"}, {"prefetchi"}, {"smap"}, {"se1"},
-    {"mwaitx"}, {"rdpid"}, {"ptwrite"}, {"ibt"}, {"shstk"}, {"wbnoinvd"}, {"pconfig"}, {"waitpkg"}, {"movdiri"},
-    {"movdir64b"}, {"enqcmd"}, {"serialize"}, {"rdpru"}, {"mcommit"}, {"uintr"}, {"hreset"}, {"cmpccxadd"}, {"wrmsrns"},
-    {"msrlist"}, {"rao_int"},
-};
-// clang-format on
-
-/// An index into `features`, or -1.
-constexpr int find_feature(std::string_view name) {
-    int index = 0;
-    for (const Feature& feature : features) {
-        if (feature.name == name)
-            return index;
-        ++index;
-    }
-    return -1;
-}
 
 } // namespace tenon::x86

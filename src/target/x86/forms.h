@@ -2,12 +2,20 @@
 #pragma once
 
 #include "support/name_table.h"
-#include "target/x86/form.h"
+#include "target/x86/layout.h"
 #include "tenon/x86.h"
+#include "x86/tables.h"
 
 #include <span>
 
 namespace tenon::x86 {
+
+struct FeatureDetails {
+    /// Whether code that is tuned for the processor is padded with `0f 1f`.
+    bool tunes_long_nops = true;
+    /// A level of NASM's that leaves nothing out.
+    bool has_everything = false;
+};
 
 extern const OperandType operand_types[];
 extern const Form forms[];
@@ -33,6 +41,10 @@ inline std::span<const Spelling> spellings_of(unsigned mnemonic) {
 
 inline std::string_view text_of(const Spelling& spelling) { return {spelling_text + spelling.text, spelling.size}; }
 inline const OperandType& type_of(const Form& form, unsigned operand) { return operand_types[form.types[operand]]; }
+inline const isa::FeatureSet& needs_of(const Form& form) { return needed_features[form.needs]; }
+inline const FeatureDetails& details_of(const isa::FeatureRow& row) {
+    return feature_details[feature_table.index_of(row)];
+}
 /// Whether the form can have an mm, xmm, ymm or zmm register.
 bool has_vector_operand(const Form& form);
 inline bool belongs_to(const Spelling& spelling, Syntax syntax) { return spelling.syntaxes >> unsigned(syntax) & 1; }

@@ -1,10 +1,8 @@
-#include "target/x86/tables.h"
+#include "target/x86/forms.h"
 
-#include "target/x86/classes.h"
+#include "x86/tables.inc"
 
 namespace tenon::x86 {
-
-#include "x86/forms.inc"
 
 const Spelling* spelling_for(unsigned mnemonic, unsigned condition, unsigned suffix, Syntax syntax) {
     for (const Spelling& spelling : spellings_of(mnemonic))

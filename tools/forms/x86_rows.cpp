@@ -1,37 +1,27 @@
-// Reads one x86 row. src/target/x86/forms/README.md describes the notation.
-#pragma once
-
-#include "support/bits.h"
-#include "table.h"
-#include "target/x86/form.h"
+#include "x86_rows.h"
 
 namespace tenon::x86 {
+namespace {
 
-using namespace tools;
-using std::string;
-using std::to_string;
-using Words = std::vector<string>;
+constexpr uint64_t only(Class one) { return classes_from(one, one); }
 
-constexpr uint64_t span(Class first, Class last) { return low_mask(last + 1) & ~low_mask(first); }
-constexpr uint64_t only(Class one) { return span(one, one); }
-
-inline constexpr uint64_t any_memory = span(is_memory, is_m512), addresses = span(is_memory, is_zmm_indexed);
-inline constexpr uint64_t signed8 = span(is_one, is_negative7),
-                          either8 = span(is_one, is_positive8) | only(is_symbolic);
-inline constexpr uint64_t signed32 = span(is_one, is_negative31) | only(is_symbolic),
-                          any_number = span(is_one, is_symbolic);
-inline constexpr uint64_t unsigned32 = only(is_one) | only(is_positive7) | only(is_positive8) |
-                                       span(is_wrapped16, is_positive16) | only(is_positive31) |
-                                       span(is_wrapped32, is_positive32);
-inline constexpr uint8_t any = OperandType::any, all_syntaxes = 15, gnu_syntaxes = 3, nasm_syntax = 4;
+constexpr uint64_t any_memory = classes_from(is_memory, is_m512);
+constexpr uint64_t signed8 = classes_from(is_one, is_negative7),
+                   either8 = classes_from(is_one, is_positive8) | only(is_symbolic);
+constexpr uint64_t signed32 = classes_from(is_one, is_negative31) | only(is_symbolic),
+                   any_number = classes_from(is_one, is_symbolic);
+constexpr uint64_t unsigned32 = only(is_one) | only(is_positive7) | only(is_positive8) |
+                                classes_from(is_wrapped16, is_positive16) | only(is_positive31) |
+                                classes_from(is_wrapped32, is_positive32);
+constexpr uint8_t any = OperandType::any;
 
 // clang-format off
-inline const std::map<string, OperandType> named_types = {
-    {"r8",  {span(is_al, is_r8), Role::reg, any}},    {"r16", {span(is_ax, is_r16), Role::reg, any}},
-    {"r32", {span(is_eax, is_r32), Role::reg, any}},  {"r64", {span(is_rax, is_r64), Role::reg, any}},
+const std::map<string, OperandType> named_types = {
+    {"r8",  {classes_from(is_al, is_r8), Role::reg, any}},    {"r16", {classes_from(is_ax, is_r16), Role::reg, any}},
+    {"r32", {classes_from(is_eax, is_r32), Role::reg, any}},  {"r64", {classes_from(is_rax, is_r64), Role::reg, any}},
     {"not_eax", {only(is_r32), Role::reg, any}},      {"sreg", {only(is_segment), Role::reg, any}},
     {"cr",  {only(is_control), Role::reg, any}},      {"dr",  {only(is_debug), Role::reg, any}},
-    {"tr",  {only(is_test), Role::reg, any}},         {"sti", {span(is_st0, is_st), Role::reg, any}},
+    {"tr",  {only(is_test), Role::reg, any}},         {"sti", {classes_from(is_st0, is_st), Role::reg, any}},
     {"mm",  {only(is_mm), Role::reg, any}},           {"xmm", {only(is_xmm), Role::reg, any}},
     {"ymm", {only(is_ymm), Role::reg, any}},          {"zmm", {only(is_zmm), Role::reg, any}},
     {"k",   {only(is_mask), Role::reg, any}},         {"bnd", {only(is_bound), Role::reg, any}},
@@ -52,10 +42,10 @@ inline const std::map<string, OperandType> named_types = {
 
     {"place", {any_memory, Role::rm, any}},        {"said64", {only(is_m64), Role::rm, any}},
 
-    {"i4",  {span(is_one, is_positive7), Role::in_immediate, any}},
+    {"i4",  {classes_from(is_one, is_positive7), Role::in_immediate, any}},
     {"s8",  {signed8, Role::immediate, any, 1}},
     {"i8",  {either8, Role::immediate, any, 1}},
-    {"i16", {span(is_one, is_negative16) | only(is_symbolic), Role::immediate, any, 2}},
+    {"i16", {classes_from(is_one, is_negative16) | only(is_symbolic), Role::immediate, any, 2}},
     {"i32", {any_number & ~only(is_wide), Role::immediate, any, 4}},
     {"u32", {unsigned32, Role::immediate, any, 4}},
     {"i64", {any_number, Role::immediate, any, 8}},
@@ -64,26 +54,18 @@ inline const std::map<string, OperandType> named_types = {
     {"rel16", {any_number, Role::relative, any, 2}},  {"rel32", {any_number, Role::relative, any, 4}},
 };
 
-inline const std::map<string, Role> memory_roles = {
+const std::map<string, Role> memory_roles = {
     {"m", Role::rm}, {"moffs", Role::offset}, {"si", Role::string_source}, {"bx", Role::string_source},
     {"es_di", Role::string_destination},
 };
 
-inline const std::map<string, uint32_t> flag_notes = {
+const std::map<string, uint32_t> flag_notes = {
     {"lock", Form::lockable}, {"rep", Form::repeatable}, {"bnd", Form::branches}, {"relaxes", Form::relaxes},
     {"default", Form::default_size}, {"stack", Form::default_size | Form::uses_stack}, {"sized", Form::ambiguous},
     {"optimization", Form::optimization}, {"sib", Form::needs_sib}, {"distinct", Form::distinct_registers},
     {"unnamed", Form::no_opcode},
 };
 // clang-format on
-
-inline bool has(const Words& words, std::string_view word) { return index_in(words, word) >= 0; }
-
-inline uint8_t syntaxes_in(const Words& notes) {
-    uint8_t chosen = has(notes, "gnu") * gnu_syntaxes | has(notes, "att") | has(notes, "intel") << 1 |
-                     has(notes, "nasm") << 2 | has(notes, "fasm") << 3;
-    return chosen ? chosen : all_syntaxes;
-}
 
 /// One of the encodings that a row stands for.
 struct Variant {
@@ -94,21 +76,13 @@ struct Variant {
     unsigned length = 0;
 };
 
-/// A Form, with what goes into the columns rather than into the Form itself.
-struct Entry {
-    Form form = {};
-    std::vector<OperandType> operands;
-    uint8_t syntaxes = all_syntaxes, modes = 7;
-    uint16_t suffixes = 0;
-};
-
-inline std::vector<Variant> variants_in(const Words& notes) {
+std::vector<Variant> variants_in(const Words& notes, const Features& features) {
     std::vector<Variant> variants;
     for (const string& note : notes) {
         size_t colon = note.find(':');
         string kind = colon == note.npos ? "" : note.substr(0, colon), needs = note.substr(colon + 1);
         string first = needs.substr(0, needs.find_first_of("+/"));
-        if (colon == 0 || find_feature(first) < 0)
+        if (colon == 0 || features.find(first).none())
             continue;
         auto starts = [&](const Words& stems) {
             return std::any_of(stems.begin(), stems.end(), [&](const string& s) { return first.starts_with(s); });
@@ -133,7 +107,7 @@ public:
     EntryBuilder(const Row& row, const Variant& variant, bool scales, bool shared)
         : row_(row), variant_(variant), notes_(words_of(row[3])), scales_(scales), shared_(shared) {}
 
-    Entry build() {
+    Entry build(Features& features) {
         form_.encoding = variant_.encoding;
         form_.length = has(notes_, "l1") ? 1 : variant_.length;
         read_opcode();
@@ -141,6 +115,7 @@ public:
             read_operand(text);
         assign_roles();
         read_notes();
+        read_needs(features);
         if (evex())
             read_evex_notes();
         return entry_;
@@ -294,8 +269,8 @@ private:
         form_.operand_count = entry_.operands.size();
         for (uint8_t i = 0; i < form_.operand_count; ++i) {
             const OperandType& type = entry_.operands[i];
-            bool usual =
-                type.fixed == any && !(type.classes & (span(is_xmm_indexed, is_zmm_indexed) | only(is_control)));
+            bool usual = type.fixed == any &&
+                         !(type.classes & (classes_from(is_xmm_indexed, is_zmm_indexed) | only(is_control)));
             if (type.role == Role::reg || marks_[i] == "rm")
                 form_.reg = i;
             if (type.role == Role::rm || type.role == Role::in_opcode)
@@ -310,7 +285,7 @@ private:
                 form_.flags |= Form::relative_target;
             if (!usual)
                 form_.flags |= Form::irregular;
-            if (type.classes & span(is_xmm_indexed, is_zmm_indexed))
+            if (type.classes & classes_from(is_xmm_indexed, is_zmm_indexed))
                 form_.flags |= Form::distinct_registers | Form::exact_size;
         }
     }
@@ -340,12 +315,22 @@ private:
         bool wide = has(notes_, "only64") || form_.operand_size == 8 ||
                     (form_.w && (form_.encoding == Encoding::legacy || has(notes_, ":q")));
         for (const OperandType& type : entry_.operands)
-            wide |= (type.classes & span(is_rax, is_r64)) && !(type.classes & span(is_al, is_r32));
+            wide |= (type.classes & classes_from(is_rax, is_r64)) && !(type.classes & classes_from(is_al, is_r32));
         entry_.modes = (wide ? 4 : 7) & (has(notes_, "no64") ? 3 : 7);
         entry_.syntaxes = syntaxes_in(notes_);
-        Words needs = split(variant_.length ? variant_.wide_needs : variant_.needs, '+');
-        for (size_t i = 0; i < needs.size(); ++i)
-            form_.features[i] = find_feature(needs[i]);
+    }
+
+    void read_needs(Features& features) {
+        Features::Set needs;
+        for (const string& name : split(variant_.length ? variant_.wide_needs : variant_.needs, '+')) {
+            if (features.find(name).none())
+                row_.fail("there is no feature `" + name + "`");
+            needs |= features.find(name);
+        }
+        size_t index = features.index_of_needs(needs);
+        if (index > UINT8_MAX)
+            row_.fail("`Form::needs` has no room for another set of features");
+        form_.needs = index;
     }
 
     void add_suffix(const string& name) {
@@ -379,5 +364,33 @@ private:
     Entry entry_;
     Form& form_ = entry_.form;
 };
+
+} // namespace
+
+uint8_t syntaxes_in(const Words& notes) {
+    uint8_t chosen = has(notes, "gnu") * gnu_syntaxes | has(notes, "att") | has(notes, "intel") << 1 |
+                     has(notes, "nasm") << 2 | has(notes, "fasm") << 3;
+    return chosen ? chosen : all_syntaxes;
+}
+
+std::vector<Entry> entries_of(const Row& row, Features& features) {
+    Words notes = words_of(row[3]);
+    std::vector<Variant> variants = variants_in(notes, features);
+    bool scales = false, legacy = false, vector = false;
+    for (const string& text : split(row[1], ','))
+        scales |= has({"v", "h", "vm", "mv"}, text) || text.substr(1, 3) == "sib";
+    for (const Variant& variant : variants)
+        (variant.encoding == Encoding::legacy ? legacy : vector) = true;
+    std::vector<Entry> entries;
+    for (Variant variant : variants) {
+        bool is_legacy = variant.encoding == Encoding::legacy;
+        unsigned longest = !scales || is_legacy ? 0 : variant.encoding == Encoding::evex ? 2 : 1;
+        for (variant.length = has(notes, "512") ? 2 : has(notes, "256+"); variant.length <= longest; ++variant.length) {
+            entries.push_back(EntryBuilder(row, variant, scales, vector).build(features));
+            entries.back().mnemonic = (legacy && !is_legacy ? "v" : "") + string(row[0]);
+        }
+    }
+    return entries;
+}
 
 } // namespace tenon::x86

@@ -1,6 +1,7 @@
-// Turns src/target/x86/forms/*.txt into the tables that src/target/x86/form.h describes.
+#include "x86_tables.h"
+
 #include "support/name_table.h"
-#include "x86_notation.h"
+#include "x86_rows.h"
 
 namespace tenon::x86 {
 namespace {
@@ -55,10 +56,10 @@ bool passes(const Entry& entry, unsigned filter) {
 
 class Generator {
 public:
-    Outputs run(const std::vector<Row>& rows) {
+    Tables run(const std::vector<Row>& rows, Features& features) {
         for (const Row& row : rows)
-            if (!row[1].starts_with("="))
-                add_row(row);
+            if (!Features::takes(row) && !row[1].starts_with("="))
+                add_row(row, features);
         // Of two spellings that clash, a mnemonic's own name comes first, and a name made with a suffix last.
         for (bool conditional : {false, true})
             for (size_t id = 0; id < groups_.size(); ++id)
@@ -69,7 +70,7 @@ public:
                 add_alias(row);
         for (size_t id = 0; id < groups_.size(); ++id)
             spell_with_suffixes(id);
-        return {{"x86/forms.inc", tables()}, {"tenon/x86_mnemonics.h", header()}};
+        return {tables(), header()};
     }
 
 private:
@@ -78,23 +79,13 @@ private:
         unsigned condition, suffix, syntaxes;
     };
 
-    void add_row(const Row& row) {
+    void add_row(const Row& row, Features& features) {
         Words notes = words_of(row[3]);
-        std::vector<Variant> variants = variants_in(notes);
-        bool scales = false, legacy = false, vector = false;
-        for (const string& text : split(row[1], ','))
-            scales |= has({"v", "h", "vm", "mv"}, text) || text.substr(1, 3) == "sib";
-        for (const Variant& variant : variants)
-            (variant.encoding == Encoding::legacy ? legacy : vector) = true;
-        for (Variant variant : variants) {
-            bool is_legacy = variant.encoding == Encoding::legacy;
-            unsigned longest = !scales || is_legacy ? 0 : variant.encoding == Encoding::evex ? 2 : 1;
-            Group& group = group_named((legacy && !is_legacy ? "v" : "") + string(row[0]));
+        for (const Entry& entry : entries_of(row, features)) {
+            Group& group = group_named(entry.mnemonic);
             group.flags |= has(notes, "intel_order") * Spelling::intel_order |
                            row[1].starts_with("rel") * Spelling::jumps | has(notes, "far") * Spelling::jumps;
-            for (variant.length = has(notes, "512") ? 2 : has(notes, "256+"); variant.length <= longest;
-                 ++variant.length)
-                group.entries.push_back(EntryBuilder(row, variant, scales, vector).build());
+            group.entries.push_back(entry);
             if (group.entries.size() > 64)
                 row.fail("a mnemonic has at most 64 forms");
         }
@@ -174,7 +165,7 @@ private:
         unsigned escapes = f.encoding == Encoding::legacy ? std::min<unsigned>(f.map, 2) : 0;
         uint64_t opcode = ((f.map == 3 ? 0x3a0f : 0x380f) & low_mask(8 * escapes)) | f.opcode << 8 * escapes;
         return braced(listed(f.flags, opcode, escapes + 1) + "Encoding" + braced(listed(int(f.encoding))) + fields +
-                      braced(listed_all(f.features)) + listed(f.operand_count) + braced(types)) +
+                      listed(f.needs, f.operand_count) + braced(types)) +
                "\n";
     }
 
@@ -259,8 +250,7 @@ private:
 };
 
 } // namespace
-} // namespace tenon::x86
 
-int main(int argc, char** argv) {
-    return tenon::tools::run_generator(argc, argv, [](const auto& rows) { return tenon::x86::Generator().run(rows); });
-}
+Tables tables_from(const std::vector<Row>& rows, Features& features) { return Generator().run(rows, features); }
+
+} // namespace tenon::x86

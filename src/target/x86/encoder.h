@@ -69,7 +69,7 @@ private:
 
     /// What `.arch push` saves.
     struct Architecture {
-        FeatureSet missing;
+        isa::FeatureSet missing;
         bool long_nops, tuned_for_486;
     };
 
