@@ -250,6 +250,8 @@ void ObjectBuilder::add_mapping_symbols() {
         SectionId section;
         uint64_t offset;
         std::string_view name;
+        /// Of several at one offset, the last in the section counts, whenever it was written.
+        int32_t subsection = INT32_MIN;
     };
     constexpr std::string_view data_mark = "$d";
     std::vector<Mark> marks;
@@ -268,10 +270,11 @@ void ObjectBuilder::add_mapping_symbols() {
                         "align the code after the data that comes before it"});
         if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SectionFlag::code)))
             marks.push_back({id, excess ? offset - excess + change.mode->alignment : offset,
-                             change.mode ? change.mode->mapping_symbol : data_mark});
+                             change.mode ? change.mode->mapping_symbol : data_mark,
+                             as_.streams_[change.position.stream]->subsection});
     }
     std::stable_sort(marks.begin(), marks.end(), [](const Mark& a, const Mark& b) {
-        return std::pair(a.section, a.offset) < std::pair(b.section, b.offset);
+        return std::tie(a.section, a.offset, a.subsection) < std::tie(b.section, b.offset, b.subsection);
     });
     const Mark* last = nullptr;
     for (const Mark& mark : marks) {

@@ -137,7 +137,7 @@ std::string mutated(const std::string& line, const std::string& other, Random& r
     }
     std::string result = pieces[0];
     for (const std::string& piece : std::span(pieces).subspan(1))
-        append(result, "{}{}", &piece == &pieces[1] ? "" : ",", piece);
+        append(result, "{} {}", &piece == &pieces[1] ? "" : ",", trim(piece));
     return result;
 }
 
