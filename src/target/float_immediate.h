@@ -15,4 +15,10 @@ constexpr std::optional<uint32_t> float_immediate(double value) {
     return bits(pattern, 63, 1) << 7 | bits(pattern, 48, 7);
 }
 
+/// The constant again.
+constexpr double float_immediate_value(uint32_t stored) {
+    uint64_t high_exponent = stored & 0x40 ? 0x7f : 0x80;
+    return std::bit_cast<double>(bits(stored, 7, 1) << 63 | high_exponent << 55 | bits(stored, 0, 7) << 48);
+}
+
 } // namespace tenon

@@ -12,12 +12,15 @@ namespace tenon::test {
 template <typename Isa>
 class RoundTrip {
 public:
-    /// The context must allow all that any form needs.
-    static void expect_of_all_forms(const typename Isa::Context& context) {
+    using Examples = std::function<std::vector<Instruction>(const typename Isa::Form&)>;
+
+    /// The context must allow all that any form needs. `examples` are for forms that few random bits fit. They must
+    /// vary each operand that can vary.
+    static void expect_of_all_forms(const typename Isa::Context& context, const Examples& examples = {}) {
         Random random;
         ASSERT_FALSE(Isa::all_forms().empty());
         for (const typename Isa::Form& form : Isa::all_forms())
-            RoundTrip(form, context, random).run();
+            RoundTrip(form, context, random).run(examples ? examples(form) : std::vector<Instruction>());
     }
 
 private:
@@ -37,10 +40,13 @@ private:
     }
 
     // Operands come from random bits, and then each field is tried at its edges. Many bits are no instruction.
-    void run() {
+    void run(const std::vector<Instruction>& examples) {
         constexpr unsigned most_tries = 4000, enough = 6;
         Instruction sample;
         unsigned fitted = 0;
+        for (const Instruction& example : examples)
+            if (std::optional<Instruction> given = unpacked_example(example); given && comes_back(*given))
+                sample = *given, ++fitted;
         for (unsigned tries = 0; tries < most_tries && (fitted < enough || !unvaried().empty()); ++tries)
             if (Instruction given = isa::unpack<Isa>(form_, random_word()); comes_back(given))
                 sample = given, ++fitted;
@@ -48,6 +54,15 @@ private:
         EXPECT_EQ(unvaried(), "") << "these operands always come out the same from " << name();
         for (unsigned use = 0; use < form_.use_count; ++use)
             try_edges(sample, use);
+    }
+
+    std::optional<Instruction> unpacked_example(const Instruction& example) {
+        typename Isa::Match match;
+        if (isa::try_form<Isa>(form_, isa::operands_of(example), context_, match).misfit != isa::Misfit::none)
+            return std::nullopt;
+        for (unsigned i = 0; i < example.operand_count; ++i)
+            offered_[i].insert(facts_of(example.operands[i]));
+        return isa::unpack<Isa>(form_, match.word);
     }
 
     // A codec may use any bits, or may need the form's own to be there.
@@ -114,8 +129,8 @@ private:
             bool has_choice = (mask_of(one.reg.runs) && std::popcount(one.reg.allowed) > 1) ||
                               (mask_of(one.number.runs) && one.number.low != one.number.high) ||
                               (one.relocation && !one.number);
-            if (has_choice && seen_[form_.uses[use].operand].size() < 2)
-                positions += std::to_string(form_.uses[use].operand);
+            if (unsigned at = form_.uses[use].operand; has_choice && seen_[at].size() < 2 && offered_[at].size() != 1)
+                positions += std::to_string(at);
         }
         return positions;
     }
@@ -123,7 +138,7 @@ private:
     const typename Isa::Form& form_;
     const typename Isa::Context& context_;
     Random& random_;
-    std::set<Facts> seen_[Instruction::max_operands];
+    std::set<Facts> seen_[Instruction::max_operands], offered_[Instruction::max_operands];
 };
 
 } // namespace tenon::test

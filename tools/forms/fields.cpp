@@ -53,10 +53,12 @@ uint64_t register_set(std::string_view text) {
     return set;
 }
 
-// `16`, `1..32`, `u[21:10]*8`, `s[31:20]+1` or `64-u[15:10]`.
+// `16`, `2*8`, `1..32`, `u[21:10]*8`, `s[31:20]+1` or `64-u[15:10]`.
 bool read_number(const Row& row, std::string_view text, isa::Field& field) {
     int first = 0, step = 1;
     bool has_first = take(text, first);
+    if (int factor = 1; has_first && take(text, "*") && take(text, factor))
+        first *= factor;
     if (has_first && text.empty())
         return field = {.low = first, .high = first}, true;
     if (has_first && take(text, ".."))

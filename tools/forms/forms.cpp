@@ -19,15 +19,14 @@ std::string union_of(const std::set<std::string>& symbols) {
 }
 
 // A register that goes where an earlier one went must be that register.
-void settle_ties(std::vector<OperandType>& operands) {
-    for (int i = 0; i < std::ssize(operands); ++i) {
-        OperandType& operand = operands[i];
-        operand.tie = operand.tie == -2 ? i - 1 : operand.tie;
-        uint64_t mask = mask_of(operand.reg.runs);
-        for (int earlier = 0; earlier < i && operand.tie < 0 && mask; ++earlier)
-            if (mask_of(operands[earlier].reg.runs) == mask)
-                operand.tie = earlier, operand.reg = {};
-    }
+int tie_of(const std::vector<const OperandType*>& operands, int at) {
+    if (int tie = operands[at]->tie; tie != -1)
+        return tie == -2 ? at - 1 : tie;
+    uint64_t mask = mask_of(operands[at]->reg.runs);
+    for (int earlier = 0; earlier < at && mask; ++earlier)
+        if (mask_of(operands[earlier]->reg.runs) == mask)
+            return earlier;
+    return -1;
 }
 
 } // namespace
@@ -44,20 +43,19 @@ void Forms::add_variant(const Row& row, const Variant& variant) {
         size_t mark = text.find_last_not_of("0123456789abcdef");
         bool is_optional = mark != text.npos && text[mark] == '?';
         std::vector<Draft> longer;
-        for (OperandType type : types_.read(row, is_optional ? text.substr(0, mark) : text, variant)) {
-            std::string absent = type.details.remove("absent");
+        for (const OperandType& type : types_.read(row, is_optional ? text.substr(0, mark) : text, variant)) {
             for (Draft draft : drafts) {
                 if (is_optional && longer.size() < drafts.size()) {
                     Draft shorter = draft;
-                    shorter.words.push_back("bits=" + (mark + 1 < text.size() ? text.substr(mark + 1) : absent));
+                    shorter.words.push_back("bits=" + (mark + 1 < text.size() ? text.substr(mark + 1) : type.absent));
                     add_draft(row, variant, shorter);
                 }
                 draft.words.insert(draft.words.end(), type.form_words.begin(), type.form_words.end());
-                draft.operands.push_back(type);
-                longer.push_back(draft);
+                draft.operands.push_back(&type);
+                longer.push_back(std::move(draft));
             }
         }
-        drafts = longer;
+        drafts = std::move(longer);
     }
     for (const Draft& draft : drafts)
         add_draft(row, variant, draft);
@@ -72,7 +70,7 @@ uint32_t Forms::bits_of(const Row& row, const Variant& variant, const std::strin
     return named ? *named : hexadecimal(row, term);
 }
 
-void Forms::add_draft(const Row& row, const Variant& variant, Draft draft) {
+void Forms::add_draft(const Row& row, const Variant& variant, const Draft& draft) {
     std::string name = variant.expanded(row, row.columns[0]);
     Mnemonic& mnemonic = mnemonics_[{name.starts_with('.'), name}];
     std::vector<std::string> terms = words_of(variant.expanded(row, std::string(row[2])));
@@ -102,7 +100,6 @@ void Forms::add_draft(const Row& row, const Variant& variant, Draft draft) {
         }
     mnemonic.rules.insert(rules.begin(), rules.end());
 
-    settle_ties(draft.operands);
     std::string head = union_of(rules) + listed(bits, features_.index_of_needs(needs), size);
     add_entries(row, mnemonic, draft.operands, false, head, details.text("FormDetails"));
     if (has_short)
@@ -110,13 +107,13 @@ void Forms::add_draft(const Row& row, const Variant& variant, Draft draft) {
 }
 
 // One entry for each combination of classes. In a short form, the first operand stands for the second too.
-void Forms::add_entries(const Row& row, Mnemonic& mnemonic, std::vector<OperandType> operands, bool is_short,
-                        const std::string& head, const std::string& details) {
+void Forms::add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<const OperandType*>& operands,
+                        bool is_short, const std::string& head, const std::string& details) {
     auto position_of = [&](int slot) { return slot - (is_short && slot > 0); };
     std::vector<uint64_t> keys = {0};
     std::string uses;
     for (int i = 0; i < std::ssize(operands); ++i) {
-        OperandType& operand = operands[i];
+        const OperandType& operand = *operands[i];
         unsigned position = position_of(i);
         std::vector<uint64_t> longer;
         for (uint64_t key : keys)
@@ -127,22 +124,28 @@ void Forms::add_entries(const Row& row, Mnemonic& mnemonic, std::vector<OperandT
         if (operand.classes.empty())
             row.fail("operand " + std::to_string(i + 1) + " has no class");
         keys = longer;
-        if (std::string syntax = operand.details.remove("syntax"); !syntax.empty())
-            mnemonic.syntax[position][i + 1 == std::ssize(operands)].insert(syntax);
-        operand.tie = position_of(operand.tie);
-        uses += braced(listed(add_slot(operand), position));
+        if (!operand.syntax.empty())
+            mnemonic.syntax[position][i + 1 == std::ssize(operands)].insert(operand.syntax);
+        int tie = position_of(tie_of(operands, i));
+        auto [slot, is_new] = slot_indexes_.try_emplace({&operand, tie});
+        if (is_new)
+            slot->second = add_slot(operand, tie);
+        uses += braced(listed(slot->second, position));
     }
     for (uint64_t key : keys)
         mnemonic.forms.push_back({key, head + listed(operands.size()) + braced(uses) + details});
 }
 
-size_t Forms::add_slot(OperandType type) {
+size_t Forms::add_slot(const OperandType& given, int tie) {
+    OperandType type = given;
+    if (type.tie == -1 && tie >= 0)
+        type.reg = {};
     std::string codec = type.details.remove("codec"), relocation = type.details.remove("relocation");
     if (index_in(codecs_, codec) < 0)
         codecs_.push_back(codec);
-    bool is_plain = type.reg && type.reg.mask && !type.index && !type.number && type.tie < 0 && codec.empty();
+    bool is_plain = type.reg && type.reg.mask && !type.index && !type.number && tie < 0 && codec.empty();
     return slots_.add(braced(braced(text_of(type.reg)) +
-                             listed(is_plain, index_in(codecs_, codec), uint8_t(type.tie), type.tie_offset) +
+                             listed(is_plain, index_in(codecs_, codec), uint8_t(tie), type.tie_offset) +
                              (relocation.empty() ? "0" : relocation) + "," + braced(text_of(type.number)) +
                              braced(text_of(type.index)) + type.details.text("SlotDetails")));
 }

@@ -24,7 +24,7 @@ public:
 private:
     /// A form, while its operands are being read.
     struct Draft {
-        std::vector<OperandType> operands;
+        std::vector<const OperandType*> operands;
         std::vector<std::string> words;
     };
     struct Entry {
@@ -39,11 +39,11 @@ private:
     };
 
     void add_variant(const Row& row, const Variant& variant);
-    void add_draft(const Row& row, const Variant& variant, Draft draft);
-    void add_entries(const Row& row, Mnemonic& mnemonic, std::vector<OperandType> operands, bool is_short,
+    void add_draft(const Row& row, const Variant& variant, const Draft& draft);
+    void add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<const OperandType*>& operands, bool is_short,
                      const std::string& head, const std::string& details);
     uint32_t bits_of(const Row& row, const Variant& variant, const std::string& term) const;
-    size_t add_slot(OperandType type);
+    size_t add_slot(const OperandType& given, int tie);
     unsigned bucket_bits() const;
 
     Features& features_;
@@ -53,6 +53,7 @@ private:
     /// A name that starts with a dot is for the target's own use, and comes after the others.
     std::map<std::pair<bool, std::string>, Mnemonic> mnemonics_;
     Pool slots_;
+    std::map<std::pair<const OperandType*, int>, size_t> slot_indexes_;
     std::vector<std::string> codecs_ = {""};
 };
 

@@ -31,6 +31,13 @@ std::string lower_case(std::string name) {
     return name;
 }
 
+std::string camel_case(const std::string& name) {
+    std::string text;
+    for (const std::string& word : split(name, '_'))
+        text += char(std::toupper(word[0])) + word.substr(1);
+    return text;
+}
+
 } // namespace
 
 void Keywords::add(const Row& row, const std::vector<std::string>& words, Features& features) {
@@ -55,6 +62,21 @@ std::optional<uint32_t> Keywords::number_of(const std::string& name) const {
         if (int index = index_named(entries, name); index >= 0)
             return entries[index].number;
     return std::nullopt;
+}
+
+std::string Keywords::public_enums(const std::vector<Row>& rows) const {
+    std::string text;
+    for (const Row& row : rows)
+        for (const std::string& set : row[0] == "public" ? words_from(row, 1) : std::vector<std::string>()) {
+            if (!sets_.contains(set))
+                row.fail("there is no set of keywords `" + set + "`");
+            text += "\nenum class " + camel_case(set) + " : uint16_t {\n";
+            for (const Entry& entry : sets_.at(set))
+                text += "    " + identifier(entry.name) + " = " + std::to_string(entry.number) + ",\n";
+            text += "};\nconstexpr Operand keyword(" + camel_case(set) + " name) { return keyword(KeywordSet::" + set +
+                    ", static_cast<unsigned>(name)); }\n";
+        }
+    return text;
 }
 
 std::string Keywords::declarations() const {

@@ -1,4 +1,4 @@
-// The rows `keyword`, which give names to numbers.
+// The rows `keyword`, which give names to numbers, and `public`.
 #pragma once
 
 #include "features.h"
@@ -14,6 +14,8 @@ public:
     /// Of any set.
     std::optional<uint32_t> number_of(const std::string& name) const;
 
+    /// For the public header: an enum for each set that a `public` row names, and its overload of `keyword`.
+    std::string public_enums(const std::vector<Row>& rows) const;
     std::string declarations() const;
     std::string definitions() const;
 

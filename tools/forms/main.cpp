@@ -37,11 +37,22 @@ Outputs files_of(const std::string& target, const Features& features, const std:
         {"tenon/" + target + "_mnemonics.h", mnemonics}};
 }
 
+std::string public_header(const std::string& target, const std::vector<std::string>& mnemonics,
+                          const std::string& enums) {
+    if (enums.empty())
+        return mnemonics_header(target, mnemonics);
+    return mnemonics_header(target, mnemonics,
+                            "inline constexpr unsigned mnemonic_count = " + std::to_string(mnemonics.size()) + ";\n" +
+                                enums,
+                            "\"tenon/" + target + "_operands.h\"");
+}
+
 Outputs generate(const std::vector<Row>& rows) {
     std::string target = std::filesystem::path(rows.at(0).file).parent_path().parent_path().filename();
     auto is_keyword = [](const Row& row) { return row[0] == "keyword"; };
     auto is_form = [&](const Row& row) {
-        return !is_keyword(row) && !Features::takes(row) && !Variants::takes(row) && !OperandTypes::takes(row);
+        return !is_keyword(row) && row[0] != "public" && !Features::takes(row) && !Variants::takes(row) &&
+               !OperandTypes::takes(row);
     };
     Features features(rows);
     if (target == "x86") {
@@ -53,7 +64,8 @@ Outputs generate(const std::vector<Row>& rows) {
     Forms forms(rows, features, keywords);
     for_each_row(rows, 3, is_form, [&](const Row& row, const auto& words) { forms.add(row, words); });
     return files_of(target, features, keywords.declarations() + forms.declarations(),
-                    keywords.definitions() + forms.definitions(), mnemonics_header(target, forms.mnemonics()));
+                    keywords.definitions() + forms.definitions(),
+                    public_header(target, forms.mnemonics(), keywords.public_enums(rows)));
 }
 
 } // namespace

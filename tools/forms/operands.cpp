@@ -34,28 +34,30 @@ OperandTypes::OperandTypes(const std::vector<Row>& rows) {
             continue;
         if (row[0] == "class") {
             classes_.push_back(&row);
+            class_numbers_.emplace(row[1], classes_.size());
             continue;
         }
         if (row[0] == "field")
             fields_.push_back(&row);
-        if (index_named(definitions_, row[1]) < 0)
-            definitions_.push_back({row.columns.at(1)});
+        const std::string& name = row.columns.at(1);
+        if (name.find('*') != name.npos && !definitions_.contains(name))
+            patterns_.push_back(name);
         std::string body;
         for (const std::string& word : words_from(row, 2))
             body += word + " ";
-        definitions_[index_named(definitions_, row[1])].alternatives.push_back(body);
+        definitions_[name].push_back(body);
     }
 }
 
 // A name comes before any pattern, and patterns are tried in the order of their rows.
 std::vector<std::string> OperandTypes::meanings_of(const std::string& text) const {
-    if (int index = index_named(definitions_, text); index >= 0)
-        return definitions_[index].alternatives;
-    for (const Definition& definition : definitions_) {
-        std::vector<std::string> captures;
-        if (!matches(definition.name, text, captures))
+    if (auto named = definitions_.find(text); named != definitions_.end())
+        return named->second;
+    std::vector<std::string> captures;
+    for (const std::string& pattern : patterns_) {
+        if (!matches(pattern, text, captures))
             continue;
-        std::vector<std::string> meanings = definition.alternatives;
+        std::vector<std::string> meanings = definitions_.at(pattern);
         for (std::string& meaning : meanings)
             for (size_t i = 0; i < captures.size(); ++i)
                 for (size_t at = 0; (at = meaning.find("$" + std::to_string(i + 1))) != meaning.npos;)
@@ -72,7 +74,7 @@ void OperandTypes::apply(const Row& row, std::vector<OperandType>& types, const 
         row.fail("`" + text + "` is defined in terms of itself");
     std::vector<std::string> words = words_of(text);
     bool is_word = words.size() == 1;
-    bool is_named = index_named(definitions_, text) >= 0;
+    bool is_named = definitions_.contains(text);
     if (is_word && !is_named &&
         std::ranges::all_of(types, [&](OperandType& type) { return apply_setting(row, type, text); }))
         return;
@@ -97,19 +99,26 @@ void OperandTypes::apply(const Row& row, std::vector<OperandType>& types, const 
     }
 }
 
-std::vector<OperandType> OperandTypes::read(const Row& row, const std::string& text, const Variant& variant) const {
-    std::vector<OperandType> types(1);
+const std::vector<OperandType>& OperandTypes::read(const Row& row, const std::string& text,
+                                                   const Variant& variant) const {
+    std::vector<OperandType>& types = known_[{text, variant.macros}];
+    if (!types.empty())
+        return types;
+    types.resize(1);
     apply(row, types, text, variant, 0);
-    for (OperandType& type : types)
+    for (OperandType& type : types) {
         complete(type);
+        type.absent = type.details.remove("absent");
+        type.syntax = type.details.remove("syntax");
+    }
     return types;
 }
 
 unsigned OperandTypes::class_number(const Row& row, const std::string& name) const {
-    for (size_t i = 0; i < classes_.size(); ++i)
-        if ((*classes_[i])[1] == name)
-            return i + 1;
-    row.fail("there is no class `" + name + "`");
+    auto found = class_numbers_.find(name);
+    if (found == class_numbers_.end())
+        row.fail("there is no class `" + name + "`");
+    return found->second;
 }
 
 std::string OperandTypes::declarations(const Variant& variant) const {

@@ -16,6 +16,8 @@ struct OperandType {
     int tie = -1;
     unsigned tie_offset = 0;
     Details details;
+    /// The details of these names, which are the form's business.
+    std::string absent, syntax;
     /// What it adds to its form's row.
     std::vector<std::string> form_words;
     /// Whether `only=` and `not=` are now about the index.
@@ -30,8 +32,8 @@ public:
     explicit OperandTypes(const std::vector<Row>& rows);
 
     static bool takes(const Row& row) { return row[0] == "class" || row[0] == "let" || row[0] == "field"; }
-    /// All the alternatives that the text stands for.
-    std::vector<OperandType> read(const Row& row, const std::string& text, const Variant& variant) const;
+    /// All the alternatives that the text stands for. They keep their addresses.
+    const std::vector<OperandType>& read(const Row& row, const std::string& text, const Variant& variant) const;
     /// From 1.
     unsigned class_number(const Row& row, const std::string& name) const;
 
@@ -40,17 +42,17 @@ public:
     std::string examples() const;
 
 private:
-    struct Definition {
-        std::string name;
-        std::vector<std::string> alternatives;
-    };
-
     void apply(const Row& row, std::vector<OperandType>& types, const std::string& text, const Variant& variant,
                unsigned depth) const;
     std::vector<std::string> meanings_of(const std::string& text) const;
 
-    std::vector<Definition> definitions_;
+    /// By name, the text of each alternative.
+    std::map<std::string, std::vector<std::string>> definitions_;
+    /// The names that have a `*`, in the order of their rows.
+    std::vector<std::string> patterns_;
     std::vector<const Row*> classes_, fields_;
+    std::map<std::string, unsigned> class_numbers_;
+    mutable std::map<std::pair<std::string, std::vector<const Macros*>>, std::vector<OperandType>> known_;
 };
 
 std::string text_of(const isa::Field& field);

@@ -8,10 +8,11 @@ std::string Variant::expanded(const Row& row, std::string text) const {
         bool is_bracketed = text[at + 1] == '(';
         size_t start = at + 1 + is_bracketed,
                end = std::min(text.find_first_not_of(name_characters, start), text.size());
-        auto found = macros.find(text.substr(start, end - start));
-        if (found == macros.end())
+        std::string name = text.substr(start, end - start);
+        auto found = std::find_if(macros.rbegin(), macros.rend(), [&](const Macros* one) { return one->count(name); });
+        if (found == macros.rend())
             row.fail("`" + text.substr(at, end - at) + "` has no value in one of this row's variants");
-        text.replace(at, end + is_bracketed - at, found->second);
+        text.replace(at, end + is_bracketed - at, (*found)->at(name));
     }
     return text;
 }
@@ -24,7 +25,7 @@ Variants::Variants(const std::vector<Row>& rows) {
         } else if (row[0] == "columns") {
             names = words_from(row, 1);
         } else if (row[0].starts_with('$') && row.columns.size() <= 2) {
-            plain_.macros[row.columns[0].substr(1)] = row[1];
+            plain_[row.columns[0].substr(1)] = row[1];
         } else if (row[0].starts_with('$')) {
             for (size_t i = 1; i < row.columns.size(); ++i)
                 if (!row[i].empty())
@@ -36,7 +37,7 @@ Variants::Variants(const std::vector<Row>& rows) {
 }
 
 std::vector<Variant> Variants::of(const std::vector<std::string>& words) const {
-    std::vector<Variant> all = {plain_};
+    std::vector<Variant> all = {{{&plain_}, {}}};
     for (const std::string& word : words)
         apply(all, word, "");
     return all;
@@ -54,10 +55,11 @@ void Variants::apply(std::vector<Variant>& all, const std::string& word, const s
             choices.push_back({one});
     for (Variant& variant : all) {
         if (auto column = columns_.find(word); column != columns_.end() && word != inside)
-            for (const auto& [name, text] : column->second)
-                variant.macros[name] = text;
+            variant.macros.push_back(&column->second);
         if (word[0] == '$' && equals != word.npos)
-            variant.macros[word.substr(1, equals - 1)] = word.substr(equals + 1);
+            variant.macros.push_back(
+                &assignments_.emplace(word, Macros{{word.substr(1, equals - 1), word.substr(equals + 1)}})
+                     .first->second);
         else if (choices.empty())
             variant.words.push_back(word);
     }

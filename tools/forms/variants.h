@@ -5,9 +5,12 @@
 
 namespace tenon::tools {
 
+using Macros = std::map<std::string, std::string>;
+
 /// One of the things that a row stands for.
 struct Variant {
-    std::map<std::string, std::string> macros;
+    /// Later ones win.
+    std::vector<const Macros*> macros;
     /// The row's other words, and those that its variants bring.
     std::vector<std::string> words;
 
@@ -26,11 +29,13 @@ public:
 private:
     void apply(std::vector<Variant>& all, const std::string& word, const std::string& inside) const;
 
-    Variant plain_;
+    Macros plain_;
     /// By name, the words of each alternative.
     std::map<std::string, std::vector<std::vector<std::string>>> alternatives_;
     /// The macros that a table with `columns` gives to each of those variants.
-    std::map<std::string, std::map<std::string, std::string>> columns_;
+    std::map<std::string, Macros> columns_;
+    /// The same for each word `$name=text`.
+    mutable std::map<std::string, Macros> assignments_;
 };
 
 } // namespace tenon::tools

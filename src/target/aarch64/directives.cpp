@@ -89,31 +89,31 @@ A64Encoder::A64Encoder(Assembler& assembler) : Encoder(assembler) {
               .minimum_instruction_size = 4};
     mode = &a64_mode;
     if (line.options().preferences.whole_instruction_set)
-        features_ = feature::everything;
+        context_.features = every_feature;
     // `-mcpu` wins over `-march`, in either order.
     for (bool names_processor : {false, true})
         for (const std::string& flag : line.options().machine_flags)
             if (flag.starts_with("-mcpu=") == names_processor)
                 apply_flag(flag);
-    initial_features_ = features_;
+    initial_features_ = context_.features;
 }
 
 void A64Encoder::apply_flag(std::string_view flag) {
     constexpr std::string_view without_effect[] = {"-EL", "-mlittle-endian", "-mabi=lp64", "-mverbose-error",
                                                    "-mno-verbose-error"};
     if (flag.starts_with("-march="))
-        features_ = architecture_features(flag.substr(flag.find('=') + 1), {});
+        context_.features = architecture_features(flag.substr(flag.find('=') + 1), {});
     else if (flag.starts_with("-mcpu="))
-        features_ = processor_features(flag.substr(flag.find('=') + 1), {});
+        context_.features = processor_features(flag.substr(flag.find('=') + 1), {});
     else if (flag == "-EB" || flag == "-mbig-endian" || flag == "-mabi=ilp32")
         fail({}, "`{}` is not supported: AArch64 output is little-endian LP64", flag);
     else if (std::find(std::begin(without_effect), std::end(without_effect), flag) == std::end(without_effect))
         fail({}, "unknown option `{}` for AArch64", flag);
 }
 
-void A64Encoder::set_features(Features features) const {
-    if (features != features_)
-        edit(this).features_ = features;
+void A64Encoder::set_features(const FeatureSet& features) const {
+    if (features != context_.features)
+        edit(this).context_.features = features;
 }
 
 bool A64Encoder::directive(std::string_view name, Scanner& operands) const {
@@ -123,7 +123,7 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) const {
     Location start = operands.location();
     switch (found->directive) {
     case Directive::arch: set_features(architecture_features(operands.rest(), start)); break;
-    case Directive::arch_extension: set_features(with_extensions(features_, operands.rest(), start)); break;
+    case Directive::arch_extension: set_features(with_extensions(context_.features, operands.rest(), start)); break;
     case Directive::cpu: set_features(processor_features(operands.rest(), start)); break;
     case Directive::classes: edit(this).select_classes(fasmarm::read_classes(operands)); break;
     case Directive::even: as->align({2, 0}, start); break;

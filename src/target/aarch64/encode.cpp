@@ -13,60 +13,49 @@ bool takes_condition(const Instruction& instruction) {
 
 } // namespace
 
-void A64Encoder::encode_any(const Instruction& instruction) const {
+void A64Encoder::encode(const Instruction& instruction) const {
     if (instruction.operand_count > Instruction::max_operands)
         fail(instruction.location, "too many operands");
     if (instruction.flags || (instruction.condition && !takes_condition(instruction)))
         fail(instruction.location, "only `b.cond` and `bc.cond` take a condition, and no instruction takes a suffix");
-    uint64_t key = key_of(instruction);
-    encode_from(instruction, first_form(key), key);
-}
-
-void A64Encoder::encode_from(const Instruction& instruction, const Form* form, uint64_t key) const {
-    Packing packing;
-    form = find_form(form, key, instruction, features_, packing);
-    if (!form) [[unlikely]]
+    Match match = isa::match<Isa>(instruction, context_);
+    if (!match.form) [[unlikely]]
         return postpone_or_refuse(instruction);
-    packing.word |= instruction.condition;
-    if (form->hazard != Hazard::none)
-        return put_with_hazard(instruction, form->hazard, packing.word);
-    if (packing.relocation)
-        return finish_reference(packing);
-    line.put(packing.word, 4);
+    match.word |= instruction.condition;
+    if (Hazard hazard = match.form->details.hazard; hazard != Hazard::none)
+        check_hazard(instruction, hazard);
+    if (match.pending)
+        return finish_reference(match);
+    line.put(match.word, 4);
 }
 
-void A64Encoder::put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word) const {
-    check_hazard(instruction, hazard);
-    line.put(word, 4);
-}
-
-void A64Encoder::finish_reference(Packing& packing) const {
-    const Operand& operand = *packing.target;
+void A64Encoder::finish_reference(Match& match) const {
+    const Operand& operand = *match.pending;
     Value target = operand.value;
-    if (unsigned size = packing.literal_size)
+    if (unsigned size = literal_size(*match.form))
         target = as->literal(target, size, operand.location, size > 8 ? high_half_of(operand) : 0);
     target.modifier = 0;
-    if (packing.relocation == R_AARCH64_TLSLD_ADD_DTPREL_HI12 && !(packing.word & shift_by_12)) [[unlikely]]
-        imply_shift(packing);
-    if (target.is_constant() && !line.has_origin() && insert_known_target(packing, target, 0)) [[unlikely]] {
-        return line.put(packing.word, 4);
+    if (match.relocation == R_AARCH64_TLSLD_ADD_DTPREL_HI12 && !(match.word & shift_by_12)) [[unlikely]]
+        imply_shift(match);
+    if (target.is_constant() && !line.has_origin() && insert_known_target(match, target, 0)) [[unlikely]] {
+        return line.put(match.word, 4);
     }
-    line.put(packing.word, 4);
-    line.fixup(packing.relocation, target, 4, operand.location);
+    line.put(match.word, 4);
+    line.fixup(match.relocation, target, 4, operand.location);
 }
 
 // The linker puts bits 12 to 23 of the offset into the field. Only GNU as leaves them unshifted, so only `tenon as`
 // does.
-void A64Encoder::imply_shift(Packing& packing) const {
+void A64Encoder::imply_shift(Match& match) const {
     if (line.options().preferences.whole_instruction_set)
-        packing.word |= shift_by_12;
+        match.word |= shift_by_12;
     else
-        as->warn(packing.target->location, "as in GNU as, `:dtprel_hi12:` does not shift by itself: add `, lsl #12`");
+        as->warn(match.pending->location, "as in GNU as, `:dtprel_hi12:` does not shift by itself: add `, lsl #12`");
 }
 
 // A constant target is an address where the code has one. Elsewhere it is a distance, or else the linker's business.
-bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t offset) const {
-    const RelocationKind& kind = (*traits.relocations)[packing.relocation];
+bool A64Encoder::insert_known_target(Match& match, Value target, uint64_t offset) const {
+    const RelocationKind& kind = (*traits.relocations)[match.relocation];
     if (kind.flags & (as->origin() ? RelocationKind::keeps_symbol : RelocationKind::left_to_linker))
         return false;
     uint64_t place = as->origin() ? *as->origin() + offset : 0, address = target.constant;
@@ -75,8 +64,8 @@ bool A64Encoder::insert_known_target(Packing& packing, Value target, uint64_t of
     else if (kind.formula.origin == Origin::place)
         address -= place;
     auto result = static_cast<int64_t>(address);
-    if (!kind.apply(reinterpret_cast<uint8_t*>(&packing.word), result))
-        fail(packing.target->location, "{} {}", kind.formula.origin == Origin::zero ? "the value" : "the distance",
+    if (!kind.apply(reinterpret_cast<uint8_t*>(&match.word), result))
+        fail(match.pending->location, "{} {}", kind.formula.origin == Origin::zero ? "the value" : "the distance",
              kind.explain_misfit(result));
     return true;
 }
@@ -109,9 +98,8 @@ void A64Encoder::check_hazard(const Instruction& instruction, Hazard hazard) con
     case Hazard::reads:
     case Hazard::writes: {
         unsigned position = hazard == Hazard::reads;
-        const Keyword* name = find_keyword(KeywordSet::system_register, operands[position].value.constant);
-        if (name && !(operands[position].flags & by_number) &&
-            name->traits & (position ? Keyword::write_only : Keyword::read_only))
+        const isa::Keyword* name = keyword_of(operands[position]);
+        if (name && name->traits & (position ? trait::write_only : trait::read_only))
             warn(position, position ? "this register cannot be read" : "this register cannot be written");
     }
     }

@@ -3,9 +3,16 @@
 #include "assembler/assembler.h"
 #include "assembler/fasmarm_classes.h"
 #include "target/aarch64/features.h"
-#include "target/aarch64/fields.h"
 
 namespace tenon::aarch64 {
+
+/// A mnemonic as it is written: `b.eq` and `beq` are `b.cond` with a condition.
+struct Spelling {
+    /// Null for none.
+    const isa::MnemonicRow* row = nullptr;
+    uint8_t condition = 0;
+};
+Spelling find_spelling(std::string_view name);
 
 class A64Encoder final : public Encoder {
 public:
@@ -13,11 +20,11 @@ public:
 
     // operands.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;
-    bool is_mnemonic(std::string_view word) const override { return find_mnemonic(word); }
+    bool is_mnemonic(std::string_view word) const override { return find_spelling(word).row; }
     Register find_register(std::string_view name) const override;
     unsigned dwarf_register(Scanner& text) const override;
 
-    // encode_common.cpp
+    // encode.cpp
     void encode(const Instruction& instruction) const override;
 
     // fixups.cpp
@@ -41,18 +48,13 @@ private:
     /// An instruction that waits for layout to give its operands their values.
     struct Postponed {
         Instruction instruction;
-        Features features;
+        FeatureSet features;
     };
 
-    template <unsigned... position>
-    void encode_common(const Instruction& instruction) const;
-    void encode_any(const Instruction& instruction) const;
-    void encode_from(const Instruction& instruction, const Form* form, uint64_t key) const;
     void postpone_or_refuse(const Instruction& instruction) const;
-    void put_with_hazard(const Instruction& instruction, Hazard hazard, uint32_t word) const;
-    void finish_reference(Packing& packing) const;
-    void imply_shift(Packing& packing) const;
-    bool insert_known_target(Packing& packing, Value target, uint64_t offset) const;
+    void finish_reference(Match& match) const;
+    void imply_shift(Match& match) const;
+    bool insert_known_target(Match& match, Value target, uint64_t offset) const;
     void resolve_postponed(const Fixup& fixup) const;
     void check_hazard(const Instruction& instruction, Hazard hazard) const;
 
@@ -61,23 +63,19 @@ private:
     void respell_fasmarm(Instruction& instruction) const;
 
     void apply_flag(std::string_view flag);
-    void set_features(Features features) const;
+    void set_features(const FeatureSet& features) const;
     void define_alias(std::string_view name, Scanner& text);
     void remove_alias(Scanner& text);
     void set_alias(std::string_view name, Register reg);
 
-    const bool takes_general_path_ = !line.options().shortcuts;
-    Features features_ = default_features;
-    Features initial_features_ = default_features;
+    isa::Context context_ = {default_features};
+    FeatureSet initial_features_ = default_features;
     /// 0 unless the source is fasmarm's.
     fasmarm::Classes classes_ = 0;
     NameMap<Register> aliases_;
     Arena alias_names_;
     Unrecorded<std::vector<Postponed>> postponed_{line};
 };
-
-/// The error for an instruction that no form fits.
-Error explain_mismatch(const Instruction& instruction, Features features);
 
 /// Appends a register as GNU syntax has it.
 void print_register(std::string& out, Register reg, Shape shape = Shape::none);

@@ -19,16 +19,16 @@ std::string describe_class(unsigned operand_class) {
     constexpr std::pair<std::string_view, std::string_view> shaped[] = {
         {"vN", ""}, {"zN", ""}, {"pN", ""}, {"vN", "[i]"}, {"zN", "[i]"}, {"{vN", "}"}, {"{zN", "}"}, {"{vN", "}[i]"}};
     // clang-format on
-    static_assert(std::size(unshaped) == class_shaped - class_immediate);
-    if (operand_class < class_immediate)
+    static_assert(std::size(unshaped) == v_none_class - number_class);
+    if (operand_class < number_class)
         return fmt::format("{}N", bank_letters[operand_class]);
-    if (operand_class < class_shaped)
-        return std::string(unshaped[operand_class - class_immediate]);
-    auto [before, after] = shaped[(operand_class - class_shaped) / shape_count];
-    return fmt::format("{}{}{}", before, shape_names[(operand_class - class_shaped) % shape_count], after);
+    if (operand_class < v_none_class)
+        return std::string(unshaped[operand_class - number_class]);
+    auto [before, after] = shaped[(operand_class - v_none_class) / shape_count];
+    return fmt::format("{}{}{}", before, shape_names[(operand_class - v_none_class) % shape_count], after);
 }
 
-std::string describe_range(const Field& field) {
+std::string describe_range(const isa::Field& field) {
     if (field.low == field.high)
         return fmt::format("{}", field.low);
     if (field.step > 1 && (field.high - field.low) / field.step < 4) {
@@ -59,115 +59,120 @@ std::string describe_registers(uint64_t allowed, Bank bank) {
     return choices.text();
 }
 
-std::string describe_index(const Field& field, const Operand& operand) {
-    if (!is_allowed(field, operand.index.number))
-        return "an address whose index is " + describe_registers(field.allowed, bank_of(operand.index));
-    std::string amount = field.detail ? fmt::format(" #{}", field.detail) : "";
-    switch (field.codec) {
-    case Codec::index:
+std::string describe_index(const Slot& slot, const Operand& operand) {
+    if (!slot.index.fits(operand.index.number))
+        return "an address whose index is " + describe_registers(slot.index.allowed, bank_of(operand.index));
+    unsigned scale = slot.details.amount;
+    std::string amount = scale ? fmt::format(" #{}", scale) : "";
+    switch (slot.details.role) {
+    case Role::index:
         return fmt::format("an address with {}, by 0{}",
                            bank_of(operand.index) == Bank::w ? "`uxtw` or `sxtw`" : "`lsl` or `sxtx`",
-                           field.detail ? fmt::format(" or {}", field.detail) : "");
-    case Codec::exact_index:
-        return field.detail ? fmt::format("an address with `lsl{}`", amount) : "an address with no shift";
-    case Codec::extended_index: return fmt::format("an address with `uxtw{0}` or `sxtw{0}`", amount);
-    default: return fmt::format("an address with `{}` by 0 to 3", shift_names[field.detail]);
+                           scale ? fmt::format(" or {}", scale) : "");
+    case Role::exact_index: return scale ? fmt::format("an address with `lsl{}`", amount) : "an address with no shift";
+    case Role::extended_index: return fmt::format("an address with `uxtw{0}` or `sxtw{0}`", amount);
+    default: return fmt::format("an address with `{}` by 0 to 3", shift_names[size_t(slot.details.first)]);
     }
 }
 
-std::string describe_shift(const Field& field) {
+std::string describe_shift(const Slot& slot) {
     Alternatives kinds;
-    for (unsigned kind = 0; kind < std::size(shift_names); ++kind)
-        if (is_allowed(field, kind))
-            kinds.add(fmt::format("`{}`", shift_names[kind]));
-    return fmt::format("{} with an amount that is {}", kinds.text(), describe_range(field));
+    for (auto kind = size_t(slot.details.first); kind <= size_t(slot.details.last); ++kind)
+        kinds.add(fmt::format("`{}`", shift_names[kind]));
+    return fmt::format("{} with an amount that is {}", kinds.text(), describe_range(slot.number));
 }
 
-std::string describe_keywords(const Field& field) {
-    if (field.allowed & (Keyword::with_register | Keyword::alone))
-        return field.allowed & Keyword::alone ? "an operation that takes no register"
-                                              : "an operation that takes a register";
-    if (static_cast<KeywordSet>(field.detail) == KeywordSet::system_register)
+std::string describe_keywords(const SlotDetails& details) {
+    if (details.traits & (trait::with_register | trait::alone))
+        return details.traits & trait::alone ? "an operation that takes no register"
+                                             : "an operation that takes a register";
+    if (details.set == KeywordSet::system_register)
         return "a system register";
     Alternatives names;
-    for (const Keyword& keyword : keywords_of(static_cast<KeywordSet>(field.detail)))
-        if ((keyword.traits & field.allowed) == field.allowed)
+    for (const isa::Keyword& keyword : keywords_of(details.set).rows)
+        if (details.allows(keyword))
             names.add(std::string(keyword.name));
     return names.text();
 }
 
+bool is_base(Register reg) {
+    return reg.number < zero_register || reg.number == (bank_of(reg) == Bank::z ? 31 : stack_pointer);
+}
+
 // What `operand` would have to be, to fit.
-std::string describe_field(const Field& field, const Instruction& instruction, unsigned position) {
+std::string describe_slot(const Slot& slot, const Instruction& instruction, unsigned position) {
     const Operand& operand = instruction.operands[position];
-    unsigned width = 8 << (field.detail & 3);
-    if (uint32_t ignored = 0; operand.kind == OperandKind::memory && !pack_base(operand.reg, ignored))
+    const SlotDetails& details = slot.details;
+    unsigned width = details.width();
+    if (operand.kind == OperandKind::memory && !is_base(operand.reg))
         return "an address whose base is one of x0 to x30 or sp";
-    switch (field.codec) {
-    case Codec::list:
-        if (operand.amount != field.detail)
-            return fmt::format("a list of {}", field.detail);
+    if (slot.tie != Slot::untied)
+        return fmt::format("the {} operand {}", slot.tie_offset ? "register after that of" : "same register as",
+                           slot.tie + 1);
+    switch (details.role) {
+    case Role::list:
+        if (operand.amount != details.amount)
+            return fmt::format("a list of {}", details.amount);
         [[fallthrough]];
-    case Codec::lane:
-        if (is_allowed(field, operand.reg.number))
-            return "an element with an index that is " + describe_range(field);
+    case Role::lane:
+        if (slot.reg.fits(operand.reg.number))
+            return "an element with an index that is " + describe_range(slot.number);
         [[fallthrough]];
-    case Codec::reg: return describe_registers(field.allowed, bank_of(operand.reg));
-    case Codec::updated_base: return "[xN]!, with one of x0 to x30";
-    case Codec::tied:
-        return fmt::format("the {} operand {}", field.bias ? "register after that of" : "same register as",
-                           field.detail + 1);
-    case Codec::offset:
-        return field.high ? "an address whose offset is " + describe_range(field) : "an address with no offset";
-    case Codec::index:
-    case Codec::exact_index:
-    case Codec::extended_index:
-    case Codec::vector_index: return describe_index(field, operand);
-    case Codec::shift: return describe_shift(field);
-    case Codec::extend: return "an extension such as `uxtw` with an amount from 0 to 4 (which is `lsl` next to sp)";
-    case Codec::condition: return "a condition other than `al` and `nv`";
-    case Codec::keyword: return describe_keywords(field);
-    case Codec::arithmetic: return "from -4095 to 4095, or that times 4096 (as with `lsl #12`)";
-    case Codec::bitmask:
-    case Codec::inverted_bitmask: return fmt::format("a {}-bit mask that repeats one rotated run of ones", width);
-    case Codec::move_mask: return "a mask for `dupm` that no `dup` of smaller elements can make";
-    case Codec::wide: return "from 0 to 65535";
-    case Codec::move_wide: return fmt::format("a {}-bit value with all halfwords but one 0", width);
-    case Codec::move_inverted: return "the inverse of one";
-    case Codec::byte_mask: return "a 64-bit value whose bytes are each 0 or 0xff";
-    case Codec::sve_unsigned:
-        return field.detail ? "from 0 to 255, or that times 256 (as with `lsl #8`)" : "from 0 to 255";
-    case Codec::sve_signed:
-        return field.detail ? "from -128 to 127, or that times 256 (as with `lsl #8`)" : "from -128 to 255";
-    case Codec::left_shift:
-    case Codec::insert_position: return fmt::format("from 0 to {}", width - 1);
-    case Codec::insert_width:
-    case Codec::extract_width:
+    case Role::reg: return describe_registers(slot.reg.allowed, bank_of(operand.reg));
+    case Role::updated_base: return "[xN]!, with one of x0 to x30";
+    case Role::offset:
+        return slot.number.high ? "an address whose offset is " + describe_range(slot.number)
+                                : "an address with no offset";
+    case Role::index:
+    case Role::exact_index:
+    case Role::extended_index:
+    case Role::vector_index: return describe_index(slot, operand);
+    case Role::shift: return describe_shift(slot);
+    case Role::extend: return "an extension such as `uxtw` with an amount from 0 to 4 (which is `lsl` next to sp)";
+    case Role::condition: return "a condition other than `al` and `nv`";
+    case Role::keyword: return describe_keywords(details);
+    case Role::arithmetic: return "from -4095 to 4095, or that times 4096 (as with `lsl #12`)";
+    case Role::bitmask:
+    case Role::inverted_bitmask: return fmt::format("a {}-bit mask that repeats one rotated run of ones", width);
+    case Role::move_mask: return "a mask for `dupm` that no `dup` of smaller elements can make";
+    case Role::wide: return "from 0 to 65535";
+    case Role::move_wide: return fmt::format("a {}-bit value with all halfwords but one 0", width);
+    case Role::move_inverted: return "the inverse of one";
+    case Role::byte_mask: return "a 64-bit value whose bytes are each 0 or 0xff";
+    case Role::sve_unsigned:
+        return details.size ? "from 0 to 255, or that times 256 (as with `lsl #8`)" : "from 0 to 255";
+    case Role::sve_signed:
+        return details.size ? "from -128 to 127, or that times 256 (as with `lsl #8`)" : "from -128 to 255";
+    case Role::left_shift:
+    case Role::insert_position: return fmt::format("from 0 to {}", width - 1);
+    case Role::insert_width:
+    case Role::extract_width:
         return fmt::format("from 1 to {}", width - instruction.operands[position - 1].value.constant);
-    case Codec::float8: return "16 to 31 sixteenths, times a power of two from 1/8 to 16, with either sign";
-    case Codec::float_zero: return "0.0";
-    case Codec::half_or_one: return "0.5 or 1.0";
-    case Codec::half_or_two: return "0.5 or 2.0";
-    case Codec::zero_or_one: return "0.0 or 1.0";
-    default: return describe_range(field);
+    case Role::float8: return "16 to 31 sixteenths, times a power of two from 1/8 to 16, with either sign";
+    case Role::float_zero: return "0.0";
+    case Role::half_or_one: return "0.5 or 1.0";
+    case Role::half_or_two: return "0.5 or 2.0";
+    case Role::zero_or_one: return "0.0 or 1.0";
+    default: return describe_range(slot.number);
     }
 }
 
-std::string advice(Codec codec, const Operand& operand) {
+std::string advice(Role role, const Operand& operand) {
     if (operand.kind == OperandKind::memory)
-        return codec == Codec::offset && operand.value.constant
+        return role == Role::offset && operand.value.constant
                    ? "add the offset to the base first, or put it in an index register"
                    : "";
-    if (codec == Codec::float8)
+    if (role == Role::float8)
         return "load other values from memory, and zero with `movi` or from `xzr`";
-    if (codec == Codec::move_wide)
+    if (role == Role::move_wide)
         return fmt::format("build it with `mov` and `movk`, or load it with `ldr` and `={:#x}`",
                            operand.value.constant);
-    if (codec == Codec::arithmetic || codec == Codec::bitmask || codec == Codec::inverted_bitmask)
+    if (role == Role::arithmetic || role == Role::bitmask || role == Role::inverted_bitmask)
         return "put the value in a register first";
     return "";
 }
 
-std::string_view mnemonic_of(const Instruction& instruction) { return all_mnemonic_names()[instruction.mnemonic].name; }
+std::string_view mnemonic_of(const Instruction& instruction) { return Isa::mnemonics[instruction.mnemonic].name; }
 
 Location place_of_operand(const Instruction& instruction, unsigned position) {
     bool exists = position < instruction.operand_count && instruction.operands[position].location;
@@ -179,18 +184,17 @@ Error wrong_operand(const Instruction& instruction, unsigned position, const Alt
             fmt::format("operand {} of `{}` must be {}", position + 1, mnemonic_of(instruction), expected.text())};
 }
 
-Error explain_classes(const Instruction& instruction, uint64_t key) {
+Error explain_classes(const Instruction& instruction) {
+    uint64_t key = isa::key_of<Isa>(instruction);
     unsigned furthest = 0;
     Alternatives expected;
-    for (const Form& form : all_forms()) {
-        if (static_cast<uint16_t>(form.key) != instruction.mnemonic)
-            continue;
+    for (const Form& form : isa::forms_of<Isa>(Isa::mnemonics[instruction.mnemonic])) {
         unsigned position = (std::countr_zero(form.key ^ key) - 16) / 8;
         if (position > furthest)
             expected.clear();
         furthest = std::max(furthest, position);
-        if (position == furthest && class_in_key(form.key, position))
-            expected.add(describe_class(class_in_key(form.key, position)));
+        if (position == furthest && form.class_at(position))
+            expected.add(describe_class(form.class_at(position)));
     }
     if (expected.empty())
         return {place_of_operand(instruction, furthest),
@@ -201,35 +205,43 @@ Error explain_classes(const Instruction& instruction, uint64_t key) {
     return wrong_operand(instruction, furthest, expected);
 }
 
+Error explain_features(const Instruction& instruction, const Form& form, const FeatureSet& features) {
+    FeatureSet needs = Isa::needs[form.needs];
+    for (const Operand& operand : isa::operands_of(instruction))
+        if (const isa::Keyword* keyword = keyword_of(operand))
+            needs |= Isa::needs[keyword->needs];
+    return isa::missing_feature(
+        instruction.location,
+        fmt::format("`{}`{}", mnemonic_of(instruction), instruction.operand_count ? " with these operands" : ""),
+        feature_table.last_of(needs - features), "enable it with `.arch_extension {0}`, or add `+{0}` to `-march`");
+}
+
 } // namespace
 
-Error explain_mismatch(const Instruction& instruction, Features features) {
+Error explain_mismatch(const Instruction& instruction, const FeatureSet& features) {
     if (instruction.mnemonic >= mnemonic_count)
         return {instruction.location, "unknown instruction"};
-    uint64_t key = key_of(instruction);
-    if (first_form(key)->key != key)
-        return explain_classes(instruction, key);
+    const Form* first = first_form_of(instruction);
+    if (!first)
+        return explain_classes(instruction);
 
     unsigned furthest = 0;
     Alternatives expected;
     std::string note;
-    for (const Form* form = first_form(key); form->key == key; ++form) {
-        Packing packing;
-        unsigned position = pack_fields(*form, instruction, packing);
-        if (position == instruction.operand_count) {
-            std::string_view operands = form->needs & ~features && position == 0 ? "" : " with these operands";
-            return missing_feature(instruction.location, fmt::format("`{}`{}", mnemonic_of(instruction), operands),
-                                   packing.needs & ~features);
-        }
+    for (const Form* form = first; form->key == first->key; ++form) {
+        Match match;
+        unsigned position = fitting_operands(*form, instruction, match);
+        if (position == instruction.operand_count)
+            return explain_features(instruction, *form, features);
         if (position < furthest)
             continue;
-        const Field& field = field_table[form->fields[position]];
+        const Slot& slot = slot_at(*form, position);
         if (position > furthest)
             expected.clear();
         if (expected.empty())
-            note = advice(field.codec, instruction.operands[position]);
+            note = advice(slot.details.role, instruction.operands[position]);
         furthest = position;
-        expected.add(describe_field(field, instruction, position));
+        expected.add(describe_slot(slot, instruction, position));
     }
     if (auto modifier = static_cast<Modifier>(instruction.operands[furthest].value.modifier);
         modifier != Modifier::none)

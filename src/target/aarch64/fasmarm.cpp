@@ -55,12 +55,12 @@ void narrow_registers(Instruction& instruction, std::string_view name) {
 void A64Encoder::select_classes(fasmarm::Classes classes) {
     // Source that names no 64-bit class has them all, and the later extensions.
     bool names_any = classes & fasmarm::cpu64_all;
-    features_ = names_any ? architecture_features("armv8-a+crc+crypto", {}) : initial_features_;
+    context_.features = names_any ? architecture_features("armv8-a+crc+crypto", {}) : initial_features_;
     classes_ = names_any ? classes : classes | fasmarm::cpu64_all;
 }
 
 void A64Encoder::respell_fasmarm(Instruction& instruction) const {
-    std::string_view name = all_mnemonic_names()[instruction.mnemonic].name;
+    std::string_view name = Isa::mnemonics[instruction.mnemonic].name;
     if (fasmarm::Classes wanted = classes_of_instruction(instruction, name); !(wanted & classes_))
         throw fasmarm::missing_class(instruction.location, name, wanted);
     if (!instruction.operand_count)

@@ -7,11 +7,9 @@ namespace {
 
 // Whether some form takes this operand as a place, which a relocation can supply.
 bool is_place(const Instruction& instruction, unsigned position) {
-    uint64_t key = key_of(instruction);
-    const Form* form = first_form(key);
-    Codec codec = field_table[form->fields[position]].codec;
-    return instruction.operands[position].value.modifier ||
-           (form->key == key && (codec == Codec::label || codec == Codec::literal));
+    const Form* form = first_form_of(instruction);
+    Role role = form ? slot_at(*form, position).details.role : Role::number;
+    return instruction.operands[position].value.modifier || role == Role::label || role == Role::literal;
 }
 
 // The first operand that must be a number, and is not one yet.
@@ -43,16 +41,15 @@ uint16_t A64Encoder::relative_twin(uint16_t type) const {
 
 // No form fits as the operands stand. The word of a postponed instruction holds its index until then.
 void A64Encoder::postpone_or_refuse(const Instruction& instruction) const {
-    uint64_t key = key_of(instruction);
-    if (first_form(key)->key == key && unknown_number(instruction)) {
-        postponed_->push_back({instruction, features_});
+    if (first_form_of(instruction) && unknown_number(instruction)) {
+        postponed_->push_back({instruction, context_.features});
         line.put(postponed_->size() - 1, 4);
         return line.fixup(fixup_operand, unknown_number(instruction)->value, 4, instruction.location);
     }
     // A later pass may have values that fit, and must find the labels where they will then be.
     if (line.options().passes)
         line.put(0, 4);
-    throw explain_mismatch(instruction, features_);
+    throw explain_mismatch(instruction, context_.features);
 }
 
 void A64Encoder::resolve(const Fixup& fixup) const {
@@ -83,17 +80,15 @@ void A64Encoder::resolve_postponed(const Fixup& fixup) const {
         throw Error{operand->location, "a number is needed here, and this is an address",
                     "load it with `adr`, with `adrp` and `:lo12:`, or with `ldr x0, =address`"};
     }
-    Packing packing;
-    uint64_t key = key_of(instruction);
-    const Form* form = find_form(first_form(key), key, instruction, features, packing);
-    if (!form)
+    Match match = isa::match<Isa>(instruction, {features});
+    if (!match.form)
         throw explain_mismatch(instruction, features);
-    check_hazard(instruction, form->hazard);
-    Value target = packing.target ? modified(Modifier::none, packing.target->value) : Value();
-    bool is_done = !packing.target || (target.is_constant() && insert_known_target(packing, target, fixup.offset));
-    store(as->place_of(fixup), packing.word);
+    check_hazard(instruction, match.form->details.hazard);
+    Value target = match.pending ? modified(Modifier::none, match.pending->value) : Value();
+    bool is_done = !match.pending || (target.is_constant() && insert_known_target(match, target, fixup.offset));
+    store(as->place_of(fixup), match.word);
     if (!is_done)
-        as->resolve({target, packing.target->location, fixup.offset, packing.relocation});
+        as->resolve({target, match.pending->location, fixup.offset, match.relocation});
 }
 
 } // namespace tenon::aarch64

@@ -31,6 +31,15 @@ constexpr std::optional<uint32_t> bitmask_immediate(uint64_t value, unsigned wid
     return (period >> 6) << 12 | (-start & (period - 1)) << 6 | ((-2 * period | (ones - 1)) & 63);
 }
 
+/// The value again. 0, which is no mask, for bits that are reserved.
+constexpr uint64_t bitmask_value(uint32_t stored, unsigned width) {
+    unsigned period = std::bit_floor((stored >> 12) << 6 | (~stored & 63)), ones = (stored & (period - 1)) + 1;
+    if (period > width || ones >= period)
+        return 0;
+    uint64_t runs = ~uint64_t{0} / low_mask(period) * low_mask(ones);
+    return std::rotr(runs, static_cast<int>(bits(stored, 6, 6))) & low_mask(width);
+}
+
 /// Whether SVE's `dup` can fill a vector with this `width`-bit value, through elements of that size or a smaller one.
 constexpr bool is_duplicated_byte(uint64_t value, unsigned width) {
     int64_t element = sign_extend(value, width);
@@ -47,6 +56,7 @@ constexpr std::optional<uint32_t> wide_immediate(uint64_t value) {
         return std::nullopt;
     return static_cast<uint32_t>(halfword << 16 | value >> 16 * halfword);
 }
+constexpr uint64_t wide_value(uint32_t stored) { return uint64_t{stored & 0xffff} << 16 * (stored >> 16); }
 
 /// One bit for each byte, where every byte is 0 or 0xff.
 constexpr std::optional<uint32_t> byte_mask_immediate(uint64_t value) {
@@ -54,6 +64,12 @@ constexpr std::optional<uint32_t> byte_mask_immediate(uint64_t value) {
     if (low_bits * 0xff != value)
         return std::nullopt;
     return static_cast<uint32_t>(low_bits * 0x0102040810204080 >> 56);
+}
+constexpr uint64_t byte_mask_value(uint32_t stored) {
+    uint64_t value = 0;
+    for (unsigned byte = 0; byte < 8; ++byte)
+        value |= bits(stored, byte, 1) * 0xff << 8 * byte;
+    return value;
 }
 
 } // namespace tenon::aarch64

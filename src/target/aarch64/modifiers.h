@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/error.h"
-#include "target/aarch64/form.h"
+#include "target/aarch64/forms.h"
 
 namespace tenon::aarch64 {
 

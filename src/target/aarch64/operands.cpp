@@ -5,6 +5,7 @@
 #include "target/aarch64/encoder.h"
 #include "target/aarch64/modifiers.h"
 #include "target/statements.h"
+#include "tenon/aarch64.h"
 
 namespace tenon::aarch64 {
 namespace {
@@ -97,7 +98,38 @@ bool has_mixed_case(std::string_view name) {
            std::ranges::any_of(name, [](char c) { return is_letter(c) && c == to_lower(c); });
 }
 
+bool follows_b_without_dot(const ConditionName& condition) {
+    return condition.name.size() == 2 && condition.name != "ul" && condition.number < static_cast<int>(Condition::al);
+}
+
+Spelling find_conditional_branch(std::string_view name) {
+    size_t dot = name.find('.');
+    size_t stem = dot == name.npos ? 1 : dot;
+    if (name.empty() || stem == 0 || !equal_ignoring_case(name.substr(0, stem), std::string_view("bc").substr(0, stem)))
+        return {};
+    const ConditionName* condition = condition_index.find(name.substr(stem + (dot != name.npos)));
+    if (!condition || (dot == name.npos && !follows_b_without_dot(*condition)))
+        return {};
+    return {&Isa::mnemonics[static_cast<size_t>(stem == 1 ? Mnemonic::b_cond : Mnemonic::bc_cond)], condition->number};
+}
+
+std::string suggest_spelling(std::string_view name) {
+    NearestName nearest(name);
+    for (const isa::MnemonicRow& row : std::span(Isa::mnemonics, Isa::mnemonic_count))
+        nearest.consider(row.name);
+    for (const ConditionName& condition : condition_names)
+        for (std::string_view stem : {"b.", "bc.", "b"})
+            if (stem != "b" || follows_b_without_dot(condition))
+                nearest.consider(fmt::format("{}{}", stem, condition.name));
+    return nearest.note();
+}
+
 } // namespace
+
+Spelling find_spelling(std::string_view name) {
+    const isa::MnemonicRow* row = Isa::find_mnemonic(name);
+    return row ? Spelling{row} : find_conditional_branch(name);
+}
 
 class OperandParser {
 public:
@@ -379,25 +411,21 @@ private:
         if (set != KeywordSet::none && read_keyword(operand, set, name))
             return true;
         if (set != KeywordSet::none && !(syntax & syntax_number) && !encoder_.find_register(name)) {
-            NearestName nearest(name);
-            for (const Keyword& keyword : keywords_of(set))
-                nearest.consider(keyword.name);
             const char* what = set == KeywordSet::system_register ? "system register" : "operand";
-            throw Error{name, fmt::format("unknown {} `{}`", what, name), nearest.note()};
+            throw Error{name, fmt::format("unknown {} `{}`", what, name), keywords_of(set).suggest(name)};
         }
         text_ = start;
         return false;
     }
 
     bool read_keyword(Operand& operand, KeywordSet set, std::string_view name) {
-        const Keyword* found = nullptr;
         // `msr pan, #1` sets a field of PSTATE, and `msr pan, x0` writes a register.
-        if (Scanner ahead = text_; set == KeywordSet::system_register && ahead.accept(','))
-            found = OperandParser(encoder_, ahead).take_register() ? nullptr : find_keyword(KeywordSet::pstate, name);
-        if (!found)
-            found = find_keyword(set, name);
-        if (!found && set == KeywordSet::barrier)
-            found = find_keyword(KeywordSet::barrier_nxs, name);
+        if (Scanner ahead = text_; set == KeywordSet::system_register && ahead.accept(',') &&
+                                   !OperandParser(encoder_, ahead).take_register() && keywords::pstate.find(name))
+            set = KeywordSet::pstate;
+        if (set == KeywordSet::barrier && keywords::barrier_nxs.find(name))
+            set = KeywordSet::barrier_nxs;
+        const isa::Keyword* found = keywords_of(set).find(name);
         std::optional<unsigned> number;
         if (found)
             number = found->number;
@@ -406,7 +434,7 @@ private:
         if (!number)
             return false;
         operand.kind = OperandKind::keyword;
-        operand.shape = static_cast<uint8_t>(found ? found->set : set);
+        operand.shape = static_cast<uint8_t>(set);
         operand.flags = found ? 0 : +by_number;
         operand.value = *number;
         return true;
@@ -449,26 +477,27 @@ bool A64Encoder::parse(Scanner& text, Instruction& instruction) const {
         edit(this).define_alias(name, text);
         return false;
     }
-    const MnemonicName* found = find_mnemonic(name);
+    auto [found, condition] = find_spelling(name);
     if (!found) [[unlikely]] {
         if (name.empty())
             text.fail_expected("an instruction");
-        throw Error{name, fmt::format("unknown instruction `{}`", name), suggest_mnemonic(name)};
+        throw Error{name, fmt::format("unknown instruction `{}`", name), suggest_spelling(name)};
     }
-    instruction.mnemonic = found->mnemonic;
-    instruction.condition = found->condition;
+    instruction.mnemonic = static_cast<uint16_t>(found - Isa::mnemonics);
+    instruction.condition = condition;
     instruction.location = name.data();
     if (text.done()) {
         if (classes_) [[unlikely]]
             respell_fasmarm(instruction);
         return true;
     }
+    const isa::Hints& hints = Isa::hints[found->hints];
     unsigned count = 0;
     for (const char *at = text.at, *end = text.end;; ++at) {
         if (count == Instruction::max_operands) [[unlikely]]
             fail(at, "too many operands");
         Operand& operand = instruction.operands[count];
-        unsigned syntax = found->syntax[count++];
+        unsigned syntax = hints.syntax_at(count++);
         if (!(syntax & syntax_register) || !read_plain_register(at, end, instruction.operands[0], operand)) {
             text.at = at;
             OperandParser(*this, text).read(instruction, operand, syntax);

@@ -73,22 +73,20 @@ void print_vector(const Operand& operand, PrintContext& context) {
 }
 
 void print_keyword(const Operand& operand, std::string& out) {
-    auto set = static_cast<KeywordSet>(operand.shape);
     uint64_t number = operand.value.constant;
-    bool has_name = set <= KeywordSet::control && !(operand.flags & by_number);
-    if (const Keyword* keyword = has_name ? find_keyword(set, operand.value.constant) : nullptr)
+    if (const isa::Keyword* keyword = keyword_of(operand))
         out += keyword->name;
     else
         append(out, "s{}_{}_c{}_c{}_{}", number >> 14, bits(number, 11, 3), bits(number, 7, 4), bits(number, 3, 4),
                number & 7);
 }
 
-void print_operand(const Operand& operand, const Field* field, PrintContext& context) {
+void print_operand(const Operand& operand, const Slot* slot, PrintContext& context) {
     std::string& out = context.out;
-    Codec codec = field ? field->codec : Codec::number;
+    Role role = slot ? slot->details.role : Role::number;
     switch (operand.kind) {
     case OperandKind::memory:
-        if (codec != Codec::updated_base)
+        if (role != Role::updated_base)
             return print_address(operand, context);
         out += '[';
         print_register(out, operand.reg);
@@ -97,11 +95,11 @@ void print_operand(const Operand& operand, const Field* field, PrintContext& con
     case OperandKind::immediate:
         if (operand.flags & float_bits && operand.value.is_constant())
             return append(out, "#{:#x}", static_cast<uint64_t>(operand.value.constant));
-        if (codec >= Codec::float8 && operand.value.is_constant())
+        if (role >= Role::float8 && operand.value.is_constant())
             return append(out, "#{}.0", operand.value.constant);
-        if (codec != Codec::label && !(operand.flags & in_pool))
+        if (role != Role::label && !(operand.flags & in_pool))
             return print_immediate(operand.value, context);
-        if (codec == Codec::literal && field->detail > 8 && operand.value.is_constant())
+        if (role == Role::literal && slot->details.amount > 8 && operand.value.is_constant())
             return append(out, "={:#x}{:016x}", high_half_of(operand), static_cast<uint64_t>(operand.value.constant));
         out += operand.flags & in_pool ? "=" : "";
         return print_value(operand.value, context);
@@ -131,27 +129,25 @@ void print_register(std::string& out, Register reg, Shape shape) {
 void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
     if (instruction.mnemonic >= mnemonic_count || instruction.operand_count > Instruction::max_operands)
         return;
-    uint64_t key = key_of(instruction);
-    const Form* form = first_form(key);
-    std::string_view name = all_mnemonic_names()[instruction.mnemonic].name;
+    const Form* form = first_form_of(instruction);
+    std::string_view name = Isa::mnemonics[instruction.mnemonic].name;
 
     // GNU syntax has no way to say that the code's address is fixed, so what follows from that is worked out here.
-    Packing packing;
-    bool at_address = form->key == key && as->origin() &&
-                      pack_fields(*form, instruction, packing) == instruction.operand_count && packing.target &&
-                      !packing.literal_size && !packing.target->value.plus;
-    bool is_distance =
-        at_address && !packing.target->value.modifier && packing.relocation != R_AARCH64_ADR_PREL_PG_HI21;
+    Match match;
+    bool at_address = form && as->origin() &&
+                      fitting_operands(*form, instruction, match) == instruction.operand_count && match.pending &&
+                      !literal_size(*form) && !match.pending->value.plus;
+    bool is_distance = at_address && !match.pending->value.modifier && match.relocation != R_AARCH64_ADR_PREL_PG_HI21;
     if (at_address && !is_distance) {
         try {
-            if (insert_known_target(packing, packing.target->value, as->offset()))
-                return append(context.out, ".inst {:#010x}", packing.word);
+            if (insert_known_target(match, match.pending->value, as->offset()))
+                return append(context.out, ".inst {:#010x}", match.word);
         } catch (const Error&) {
             return; // `encode` reports it.
         }
     }
 
-    if (name == "dfb" && features_ & feature::v8_5 && features_ & feature::v8_r)
+    if (name == "dfb" && context_.features.has_all(feature::v8_5 | feature::v8_r))
         context.out += "dsb #12"; // The preamble cannot give GNU as both profiles.
     else if (name.ends_with(".cond"))
         append(context.out, "{}{}", name.substr(0, name.size() - 4), condition_names[instruction.condition & 15].name);
@@ -160,11 +156,11 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
     for (unsigned i = 0; i < instruction.operand_count; ++i) {
         const Operand& operand = instruction.operands[i];
         context.out += i ? ", " : " ";
-        if (is_distance && &operand == packing.target)
+        if (is_distance && &operand == match.pending)
             append(context.out, ".{:+}",
                    wrapping_subtract(operand.value.constant, static_cast<int64_t>(*as->origin() + as->offset())));
         else
-            print_operand(operand, form->key == key ? &field_table[form->fields[i]] : nullptr, context);
+            print_operand(operand, form ? &slot_at(*form, i) : nullptr, context);
     }
     if (instruction.operand_count == 3 &&
         static_cast<Modifier>(instruction.operands[2].value.modifier) == Modifier::dtprel_hi12)

@@ -1,6 +1,7 @@
 // The relocations of "ELF for the Arm 64-bit Architecture", for the LP64 model.
 #include "target/aarch64/relocations.h"
 
+#include "aarch64/tables.h"
 #include "target/targets.h"
 
 namespace tenon::aarch64 {
@@ -8,7 +9,6 @@ namespace {
 namespace elf {
 
 using enum Referent;
-using tenon::Field; // Not the field of a form.
 
 constexpr Formula absolute{symbol}, relative{symbol, Origin::place}, call{plt_entry, Origin::place},
     from_got{symbol, Origin::got}, from_got_page{got_entry, Origin::got_page};
@@ -27,8 +27,8 @@ bool insert_signed_group(uint8_t* place, int64_t value) {
     return true;
 }
 
-constexpr Field imm26 = run_at(2, 26, 0), imm19 = run_at(2, 19, 5), imm14 = run_at(2, 14, 5);
-constexpr Field adr21{4, {{{0, 2, 29}, {2, 19, 5}}}}, adrp21{4, {{{12, 2, 29}, {14, 19, 5}}}};
+constexpr Field imm26{4, field::jump.runs}, imm19{4, field::branch.runs}, imm14{4, field::test_branch.runs};
+constexpr Field adr21{4, field::address.runs}, adrp21{4, {{{12, 2, 29}, {14, 19, 5}}}};
 constexpr Field hi12 = run_at(12, 12, 10), lo15 = run_at(3, 12, 10);
 constexpr Field lo12[] = {run_at(0, 12, 10), run_at(1, 11, 10), run_at(2, 10, 10), run_at(3, 9, 10), run_at(4, 8, 10)};
 constexpr Field group[] = {run_at(0, 16, 5), run_at(16, 16, 5), run_at(32, 16, 5), run_at(48, 16, 5)};

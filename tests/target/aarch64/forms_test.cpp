@@ -1,6 +1,6 @@
 // Walks the whole table of forms beside GNU as.
 #include "harness/lines.h"
-#include "target/aarch64/features.h"
+#include "harness/round_trip.h"
 #include "target/aarch64/walk.h"
 
 #include <map>
@@ -13,7 +13,7 @@ using namespace test;
 
 constexpr Target a64 = Target::aarch64;
 
-bool loads_a_literal(const Form& form) { return class_in_key(form.key, 1) == class_literal; }
+bool loads_a_literal(const Form& form) { return form.class_at(1) == literal_class; }
 
 // The one kind of line on which the two may disagree. GNU as drops whatever it does not understand in the address of
 // such a load, where tenon refuses it.
@@ -45,7 +45,7 @@ Walk walk_table() {
     Workbench bench;
     Walk walk;
     std::set<std::string> seen;
-    for (const Form& form : all_forms()) {
+    for (const Form& form : Isa::all_forms()) {
         if (loads_a_literal(form))
             continue;
         EXPECT_TRUE(bench.encode(typical_instruction(form))) << bench.print(typical_instruction(form));
@@ -71,13 +71,24 @@ void expect_words(const Walk& walk, const Words& assembler) {
     EXPECT_TRUE(wrong.empty()) << assembler[0] << "\n" << wrong;
 }
 
+TEST(AArch64Forms, EachOperandComesBackFromItsBits) {
+    // Random bits seldom name a keyword.
+    RoundTrip<Isa>::expect_of_all_forms({every_feature}, [](const Form& form) {
+        bool has_keyword = form.class_at(0) == keyword_class || form.class_at(1) == keyword_class;
+        return has_keyword ? edge_instructions(form) : std::vector<Instruction>();
+    });
+}
+
 TEST(AArch64Forms, EveryEdgeMatchesGnuAndSurvivesPrinting) {
     Walk walk = walk_table();
-    ASSERT_GT(walk.accepted.size(), all_forms().size());
-    ASSERT_GT(walk.refused.size(), all_forms().size());
+    ASSERT_GT(walk.accepted.size(), Isa::all_forms().size());
+    ASSERT_GT(walk.refused.size(), Isa::all_forms().size());
     expect_words(walk, gnu_tool(a64, "as") + Words{"-march=all"});
     expect_words(walk, tenon_as(a64) + Words{"-march=all"});
 
+    // llvm-mc checks what follows a `movprfx`, and allows `hlt` after any.
+    for (std::string& line : walk.accepted)
+        line += line.starts_with("movprfx") ? "; hlt #0" : "";
     Words disputed = llvm_disagrees({a64, "", {"-march=all"}}, walk.accepted, {"-triple=aarch64", "-mattr=+all"});
     // For this alias GNU as chooses a move, and llvm-mc a bit field.
     std::erase_if(disputed, [](const std::string& line) { return line.starts_with("uxtw"); });
@@ -92,7 +103,7 @@ TEST(AArch64Random, InstructionsMatchGnuAs) {
     Workbench bench;
     Random random;
     Words lines;
-    for (const Form& form : all_forms())
+    for (const Form& form : Isa::all_forms())
         if (!loads_a_literal(form))
             lines.push_back(bench.print(random_instruction(form, random)));
     expect_random_lines_match_gnu(
@@ -102,9 +113,9 @@ TEST(AArch64Random, InstructionsMatchGnuAs) {
 
 // One instruction for each mnemonic and set of features.
 std::vector<Instruction> one_of_each_need() {
-    std::set<std::pair<uint16_t, Features>> seen;
+    std::set<std::pair<uint16_t, uint16_t>> seen;
     std::vector<Instruction> instructions;
-    for (const Form& form : all_forms())
+    for (const Form& form : Isa::all_forms())
         if (!loads_a_literal(form) && seen.emplace(form.key, form.needs).second)
             instructions.push_back(typical_instruction(form));
     return instructions;
@@ -155,7 +166,7 @@ TEST(AArch64Forms, ThePrintedPreambleEnablesEverythingForGnuToo) {
 TEST(AArch64Forms, SystemRegistersHaveGnusNumbersAndDirections) {
     // GNU as knows a name only in an architecture that has it, and no architecture has all.
     std::map<std::string, Words> lines_by_flag;
-    for (const Keyword& row : keywords_of(KeywordSet::system_register)) {
+    for (const isa::Keyword& row : keywords::system_register.rows) {
         Words& lines = lines_by_flag[row.name.ends_with("_el3") ? "-march=armv9.3-a+memtag+sme" : "-march=all"];
         if (row.name != "dbgdtrtx_el0") // These two are one register.
             lines.push_back(fmt::format("mrs x1, {}", row.name));

@@ -3,7 +3,7 @@
 
 #include "assembler/assembler.h"
 #include "harness/random.h"
-#include "target/aarch64/form.h"
+#include "target/aarch64/forms.h"
 
 #include <optional>
 #include <string>
