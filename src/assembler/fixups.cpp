@@ -65,12 +65,10 @@ void Assembler::resolve(const Fixup& original) {
         uint64_t place = fixup.offset + (at_fixed_address ? *section_->origin : 0);
         bool here = value.plus && (must ? section_of(symbol) == current_section() : is_local_here(symbol));
         uint64_t target = value.constant + (here ? offset_of(symbol) : 0);
-        if (origin == Origin::zero && !value.plus)
-            return apply(fixup, value.constant);
-        if ((origin == Origin::place || origin == Origin::place_word) && (here || at_fixed_address))
-            return apply(fixup, static_cast<int64_t>(target - (origin == Origin::place ? place : place & ~3)));
-        if (origin == Origin::place_page && at_fixed_address)
-            return apply(fixup, static_cast<int64_t>((target & ~0xfff) - (place & ~0xfff)));
+        bool is_distance = origin == Origin::place || origin == Origin::place_word;
+        if ((origin == Origin::zero && !value.plus) || (is_distance && here) ||
+            (origin < Origin::got && at_fixed_address))
+            return apply(fixup, from_origin(origin, target, place));
     }
     if (must && value.plus && !symbol.is_defined())
         fail(fixup.location, "`{}` is not defined, and this field cannot be left to the linker", symbol.name());

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <elf.h>
 #include <random>
 
 namespace tenon::cli {

@@ -168,19 +168,10 @@ private:
         const Object::Symbol& symbol = object_.symbols[relocation.symbol];
         uint64_t table = base_ + stubs_;
         auto result_for = [&](uint64_t referent) {
-            referent += relocation.addend;
-            switch (kind.formula.origin) {
-            case Origin::zero: return referent;
-            case Origin::place: return referent - place;
-            case Origin::place_word: return referent - (place & ~3);
-            case Origin::place_page: return (referent & ~0xfff) - (place & ~0xfff);
-            case Origin::got: return referent - table;
-            case Origin::got_page: return referent - (table & ~0xfff);
-            }
-            return referent;
+            return from_origin(kind.formula.origin, referent + relocation.addend, place, table);
         };
         auto put = [&](uint64_t referent) {
-            return kind.apply(image_.pages.data() + (place - base_), static_cast<int64_t>(result_for(referent)));
+            return kind.apply(image_.pages.data() + (place - base_), result_for(referent));
         };
         uint64_t referent = image_.symbol_addresses[relocation.symbol];
         switch (kind.formula.referent) {
@@ -196,7 +187,7 @@ private:
                                 put(stub_of(relocation.symbol))))
             throw Error{{},
                         fmt::format("{} cannot reach `{}`: {}", kind.name, symbol.name,
-                                    kind.explain_misfit(static_cast<int64_t>(result_for(referent)))),
+                                    kind.explain_misfit(result_for(referent))),
                         "load its address from the global offset table, or as a 64-bit constant"};
     }
 

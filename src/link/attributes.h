@@ -1,33 +1,20 @@
-// Build attributes: what an object says about the processor and the conventions that it was made for.
+// A target merges the objects' build attributes by its own rules. These take them out, and put the result in.
 #pragma once
 
 #include "link/context.h"
-
-#include <map>
+#include "object/attributes.h"
 
 namespace tenon::linker {
 
-struct Attribute {
-    uint64_t number = 0;
-    std::string text = {};
-};
-
-struct Attributes {
+struct FileAttributes {
     const ObjectFile* file = nullptr;
-    std::map<uint64_t, Attribute> by_tag = {};
+    Attributes by_tag = {};
 
     uint64_t number(uint64_t tag) const { return by_tag.contains(tag) ? by_tag.at(tag).number : 0; }
 };
 
-struct AttributeScheme {
-    SectionKind section_type;
-    std::string_view section_name, vendor;
-    bool (*has_text)(uint64_t tag);
-    bool (*has_number)(uint64_t tag);
-};
-
 /// The attributes of each object that has any. Their sections are dropped.
-std::vector<Attributes> take_attributes(Link& link, const AttributeScheme& scheme);
+std::vector<FileAttributes> take_attributes(Link& link, const AttributeScheme& scheme);
 /// Adds the one section that the output has instead.
 void put_attributes(Link& link, const AttributeScheme& scheme, const Attributes& merged);
 

@@ -4,6 +4,7 @@
 #include "link/link_target.h"
 #include "link/script.h"
 #include "link/workers.h"
+#include "object/elf/records.h"
 
 #include <functional>
 #include <map>
@@ -151,6 +152,7 @@ struct Link {
 
     const TargetTraits& traits() const { return target->traits; }
     Target machine() const { return *options.target; }
+    elf::Records records() const { return {word_size, explicit_addends}; }
     bool is_shared() const { return options.kind == LinkKind::shared; }
     bool is_relocatable() const { return options.kind == LinkKind::relocatable; }
     bool is_position_independent() const { return is_shared() || options.kind == LinkKind::pie; }

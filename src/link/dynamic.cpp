@@ -1,5 +1,5 @@
 // What the loader reads to bind symbols: `.dynsym` with its names, hash tables and versions, and `.dynamic`.
-#include "link/elf_records.h"
+#include "link/output.h"
 #include "link/passes.h"
 
 #include <algorithm>
@@ -251,14 +251,14 @@ private:
         list_array(".init_array", DT_INIT_ARRAY, DT_INIT_ARRAYSZ);
         list_array(".fini_array", DT_FINI_ARRAY, DT_FINI_ARRAYSZ);
         tables_.dynamic_names->size = names_.size();
-        tables_.dynamic_symbols->size = (symbols_.size() + 1) * symbol_entry_size(link_);
+        tables_.dynamic_symbols->size = (symbols_.size() + 1) * link_.records().symbol_size();
         if (tables_.sysv_hash->live)
             add_table(DT_HASH, tables_.sysv_hash);
         if (tables_.gnu_hash->live)
             add_table(DT_GNU_HASH, tables_.gnu_hash);
         add_lookup_table(DT_STRTAB, tables_.dynamic_names, DT_STRSZ);
         add_lookup_table(DT_SYMTAB, tables_.dynamic_symbols);
-        add(DT_SYMENT, symbol_entry_size(link_));
+        add(DT_SYMENT, link_.records().symbol_size());
         if (add_table(rela ? DT_RELA : DT_REL, tables_.dynamic_relocations, rela ? DT_RELASZ : DT_RELSZ))
             add(rela ? DT_RELAENT : DT_RELENT, tables_.dynamic_relocations->header->entry_size);
         if (tables_.relative_count)
@@ -302,11 +302,11 @@ private:
         Link& link = link_;
         Link::fill(*tables_.dynamic_symbols, tables_.dynamic_symbols->size,
                    [&link, symbols = std::move(symbols_)](uint8_t* out) {
-                       out = store_record(link, out, Elf64_Sym{});
+                       out = link.records().store(out, Elf64_Sym{});
                        for (const DynamicSymbol& listed : symbols) {
                            Elf64_Sym entry = symbol_entry(link, *listed.symbol);
                            entry.st_name = listed.name_offset;
-                           out = store_record(link, out, entry);
+                           out = link.records().store(out, entry);
                        }
                    });
         uint64_t size = 2 * entries_.size() * link.word_size;

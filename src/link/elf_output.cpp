@@ -1,10 +1,8 @@
 // Writes an executable or a library. Each thread hashes its run for the build ID while the bytes are still in its
 // cache.
-#include "link/elf_records.h"
 #include "link/output.h"
 #include "link/passes.h"
 #include "object/elf/compression.h"
-#include "object/machine.h"
 
 #include <algorithm>
 
@@ -95,7 +93,7 @@ private:
             }
         }
         headers_offset_ = align_up(end, link_.word_size);
-        size_ = headers_offset_ + (sections_.size() + 1) * section_header_size(link_);
+        size_ = headers_offset_ + (sections_.size() + 1) * link_.records().section_header_size();
         if (link_.word_size == 4 && size_ > UINT32_MAX)
             fail({}, "the output is too large for a 32-bit ELF file");
         if (link_.segments.size() >= PN_XNUM)
@@ -103,28 +101,21 @@ private:
     }
 
     std::vector<uint8_t> file_headers() const {
-        bool is_64 = link_.word_size == 8;
-        Elf64_Ehdr header = {
-            {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, uint8_t(is_64 ? ELFCLASS64 : ELFCLASS32), ELFDATA2LSB, EV_CURRENT}};
+        elf::FileHeader header{link_.machine(), uint16_t(link_.is_position_independent() ? ET_DYN : ET_EXEC)};
         if (std::any_of(link_.objects.begin(), link_.objects.end(),
                         [](const ObjectFile* file) { return file->uses_gnu_symbols; }))
-            header.e_ident[EI_OSABI] = ELFOSABI_GNU;
-        header.e_type = link_.is_position_independent() ? ET_DYN : ET_EXEC;
-        header.e_machine = machine_of(link_.machine()).elf_machine;
-        header.e_version = EV_CURRENT;
-        header.e_entry = link_.result.entry;
-        header.e_phoff = header.e_ehsize = is_64 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-        header.e_shoff = headers_offset_;
-        header.e_flags = link_.elf_flags;
-        header.e_phentsize = is_64 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-        header.e_phnum = link_.segments.size();
-        header.e_shentsize = section_header_size(link_);
-        header.e_shnum = sections_.size() + 1;
-        header.e_shstrndx = sections_.size();
+            header.abi = ELFOSABI_GNU;
+        header.flags = link_.elf_flags;
+        header.entry = link_.result.entry;
+        header.segment_count = link_.segments.size();
+        header.section_headers_offset = headers_offset_;
+        header.section_count = sections_.size() + 1;
+        header.names_section = sections_.size();
         std::vector<uint8_t> bytes(link_.header_size);
-        uint8_t* out = store_record(link_, bytes.data(), header);
-        for (const Segment& segment : link_.segments)
-            out = store_record(link_, out, segment);
+        uint8_t* out = link_.records().store(bytes.data(), header);
+        for (const Segment& s : link_.segments)
+            out = link_.records().store(out, Elf64_Phdr{s.type, s.flags, s.file_offset, s.address, s.load_address,
+                                                        s.file_size, s.memory_size, s.alignment});
         return bytes;
     }
 
@@ -138,14 +129,14 @@ private:
 
     std::vector<uint8_t> section_headers() const {
         std::vector<uint8_t> bytes(size_ - headers_offset_);
-        uint8_t* out = bytes.data() + section_header_size(link_);
+        uint8_t* out = bytes.data() + link_.records().section_header_size();
         uint32_t name = 1;
         for (const OutputSection* section : sections_) {
-            out = store_record(link_, out,
-                               Elf64_Shdr{name, uint32_t(section->type), section->flags, section->address,
-                                          section->file_offset, section->size, linked_index(*section),
-                                          section->applies_to ? section->applies_to->nearest_index : section->info,
-                                          section->alignment, section->entry_size});
+            out = link_.records().store(
+                out, Elf64_Shdr{name, uint32_t(section->type), section->flags, section->address, section->file_offset,
+                                section->size, linked_index(*section),
+                                section->applies_to ? section->applies_to->nearest_index : section->info,
+                                section->alignment, section->entry_size});
             name += section->name.size() + 1;
         }
         return bytes;

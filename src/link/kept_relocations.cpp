@@ -1,7 +1,6 @@
 // `--emit-relocs`: lists the objects' relocations in the output, as they were applied, for tools that move its code or
 // data.
 #include "link/eh_frame.h"
-#include "link/elf_records.h"
 #include "link/output.h"
 #include "link/site.h"
 
@@ -31,7 +30,7 @@ public:
                 Site site(link_, section, first, scratch.data(), section.address_at(offset) - section.address - offset);
                 if (site.adapted && !is_skipped)
                     link_.target->adapt(site);
-                out = store_record(link_, out, is_skipped ? Object::Relocation{site.place()} : as_applied(site));
+                out = link_.records().store(out, is_skipped ? Object::Relocation{site.place()} : as_applied(site));
                 is_skipped = site.skips_next;
             }
         });
@@ -78,7 +77,7 @@ void add_kept_relocations(Link& link, const OutputSection& symbol_table, std::sp
                 table = &add_trailing_section(link, name, rela ? SectionKind{SHT_RELA} : SectionKind{SHT_REL},
                                               link.word_size);
                 table->flags = SHF_INFO_LINK;
-                table->entry_size = relocation_entry_size(link);
+                table->entry_size = link.records().relocation_size();
                 table->linked_to = &symbol_table.anchor;
                 table->applies_to = output;
             }

@@ -1,5 +1,4 @@
 // The tables of relocations that the loader applies.
-#include "link/elf_records.h"
 #include "link/passes.h"
 
 #include <algorithm>
@@ -10,15 +9,14 @@ namespace {
 using Base = DynamicRelocation::Base;
 
 void fill_relocation_table(Link& link, InputSection& table, const std::vector<DynamicRelocation>& relocations) {
-    table.header->entry_size = relocation_entry_size(link);
-    Link::fill(table, relocations.size() * relocation_entry_size(link), [&link, &relocations](uint8_t* out) {
+    table.header->entry_size = link.records().relocation_size();
+    Link::fill(table, relocations.size() * link.records().relocation_size(), [&link, &relocations](uint8_t* out) {
         for (const DynamicRelocation& relocation : relocations) {
             uint32_t symbol = relocation.base == Base::by_name ? link.slots(*relocation.symbol).dynamic_symbol : 0;
             bool is_in_place = relocation.base == Base::address && link.traits().relative_adds_in_place;
-            out = store_record(link, out,
-                               Object::Relocation{relocation.section->address_at(relocation.offset), relocation.type,
-                                                  symbol,
-                                                  is_in_place ? 0 : int64_t(addend_for_loader(link, relocation))});
+            out = link.records().store(
+                out, Object::Relocation{relocation.section->address_at(relocation.offset), relocation.type, symbol,
+                                        is_in_place ? 0 : int64_t(addend_for_loader(link, relocation))});
         }
     });
 }

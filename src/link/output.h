@@ -32,6 +32,8 @@ void write_elf(Link& link);
 OutputSection& add_trailing_section(Link& link, std::string_view name, SectionKind type, uint64_t alignment);
 void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer writer);
 
+/// The symbol as a symbol table shows it, but for its name.
+Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol);
 /// Makes `.symtab` and `.strtab`, in parts that are written in parallel.
 void add_symbol_table(Link& link);
 /// `symbols` are those of the table, from its second entry. The linker's nameless ones stand for their output sections.

@@ -1,8 +1,7 @@
 #include "link/properties.h"
 
-#include "link/byte_reader.h"
-#include "link/elf_records.h"
 #include "object/machine.h"
+#include "support/byte_reader.h"
 
 #include <algorithm>
 
@@ -138,7 +137,7 @@ std::vector<uint8_t> property_note(const Link& link) {
         list.put(size, 4);
         list.put(value, align_up(size, link.word_size));
     }
-    return list.size() ? make_note(ELF_NOTE_GNU, NT_GNU_PROPERTY_TYPE_0, list.span()) : std::vector<uint8_t>();
+    return list.size() ? elf::make_note(ELF_NOTE_GNU, NT_GNU_PROPERTY_TYPE_0, list.span()) : std::vector<uint8_t>();
 }
 
 } // namespace

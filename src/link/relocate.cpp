@@ -111,16 +111,9 @@ void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
 } // namespace
 
 int64_t Site::compute() const {
-    uint64_t value = referent_of(*this);
-    switch (formula.origin) {
-    case Origin::zero: break;
-    case Origin::place: value -= place(); break;
-    case Origin::place_word: value -= place() & ~uint64_t{3}; break;
-    case Origin::place_page: value = page_of(value) - page_of(place()); break;
-    case Origin::got: value -= link.got_address(); break;
-    case Origin::got_page: value -= page_of(link.got_address()); break;
-    }
-    return link.word_size == 4 ? int32_t(value) : int64_t(value);
+    uint64_t got = formula.origin >= Origin::got ? link.got_address() : 0;
+    int64_t value = from_origin(formula.origin, referent_of(*this), place(), got);
+    return link.word_size == 4 ? int32_t(value) : value;
 }
 
 void Site::patch(int64_t distance, std::initializer_list<uint8_t> bytes) const {

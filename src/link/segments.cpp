@@ -222,8 +222,7 @@ void make_segments(Link& link, Evaluator& script) {
         measure(link, segment);
     locate_thread_data(link);
     // The room only grows, since less of it could in turn call for more segments.
-    uint64_t needed = link.word_size == 8 ? sizeof(Elf64_Ehdr) + link.segments.size() * sizeof(Elf64_Phdr)
-                                          : sizeof(Elf32_Ehdr) + link.segments.size() * sizeof(Elf32_Phdr);
+    uint64_t needed = link.records().headers_size(link.segments.size());
     link.header_size = link.is_flat() ? 0 : std::max(link.header_size, needed);
 }
 
@@ -256,11 +255,10 @@ uint64_t assign_file_offsets(Link& link) {
     }
     for (Segment& segment : link.segments) {
         if (segment.type == PT_PHDR) {
-            segment.file_offset = link.word_size == 8 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+            segment.file_offset = link.records().file_header_size();
             segment.address = link.headers.address + segment.file_offset;
             segment.load_address = link.headers.load_address + segment.file_offset;
-            segment.file_size = segment.memory_size =
-                link.segments.size() * (link.word_size == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
+            segment.file_size = segment.memory_size = link.segments.size() * link.records().segment_header_size();
             segment.alignment = link.word_size;
         } else if (segment.type != PT_LOAD && !segment.sections.empty()) {
             segment.file_offset = segment.sections[0]->file_offset;

@@ -87,8 +87,6 @@ void write_section(Link& link, const InputSection& section, uint8_t* out);
 /// Whether a word that holds the address of a preemptible symbol is filled in at load time.
 bool is_left_to_loader(const Site& site);
 
-constexpr uint64_t page_of(uint64_t address) { return address & ~uint64_t{0xfff}; }
-
 /// Puts a value into code that the linker makes. Throws if it does not fit.
 void insert(const Link& link, uint32_t type, uint8_t* place, int64_t value);
 void put_words(uint8_t* out, std::initializer_list<uint32_t> words);

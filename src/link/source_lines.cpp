@@ -1,6 +1,6 @@
 // Finds the source line of a place in an object, from DWARF's line table (versions 2 to 5).
-#include "link/byte_reader.h"
 #include "link/messages.h"
+#include "support/byte_reader.h"
 
 namespace tenon::linker {
 namespace {

@@ -1,5 +1,4 @@
 // `.symtab` and `.strtab`, for debuggers and other tools.
-#include "link/elf_records.h"
 #include "link/output.h"
 
 #include <algorithm>
@@ -54,7 +53,7 @@ void write_symbols(const Link& link, const SymbolPart& part, uint32_t name, uint
         name += symbol->name.size() + 1;
         if (becomes_local(*symbol))
             entry.st_info = ELF64_ST_INFO(STB_LOCAL, ELF64_ST_TYPE(entry.st_info));
-        out = store_record(link, out, entry);
+        out = link.records().store(out, entry);
     }
 }
 
@@ -75,6 +74,38 @@ void add_section_symbols(Link& link, SymbolPart& part) {
 }
 
 } // namespace
+
+Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
+    Elf64_Sym entry = {};
+    Binding binding = symbol.is_defined() ? symbol.binding : symbol.used_strongly ? Binding::global : Binding::weak;
+    SymbolType type = symbol.type;
+    const InputSection* section = symbol.section;
+    if (section) {
+        entry.st_value = symbol.address();
+        entry.st_size = section->contents && section->role == InputSection::Role::plain
+                            ? section->address_at(symbol.value + symbol.size) - entry.st_value
+                            : symbol.size;
+        entry.st_shndx = section->output ? section->output->nearest_index : 1;
+        if (type == SymbolType::per_thread)
+            entry.st_value -= link.tls_start;
+    } else if (symbol.is_defined()) {
+        entry.st_value = symbol.value;
+        entry.st_size = symbol.size;
+        entry.st_shndx = SHN_ABS;
+    }
+    if (section && (section == link.tables.plt || section == link.tables.second_plt || section == link.tables.stubs) &&
+        symbol.slots) {
+        // A library's function stays undefined, though the program has given it an address. An ifunc's stub is a
+        // function.
+        entry.st_shndx = symbol.is_defined() ? entry.st_shndx : SHN_UNDEF;
+        entry.st_size = 0;
+        type = SymbolType::function;
+    } else if (section && symbol.kind == Symbol::Kind::shared) {
+        binding = static_cast<const SharedFile*>(symbol.file)->library.symbols[symbol.number].binding;
+    }
+    elf::describe(entry, binding, type, symbol.visibility, symbol.marks);
+    return entry;
+}
 
 void add_symbol_table(Link& link) {
     // The objects' locals, the linker's, the globals that become local, and the globals.
@@ -103,7 +134,7 @@ void add_symbol_table(Link& link) {
 
     OutputSection& table = add_trailing_section(link, ".symtab", SectionKind{SHT_SYMTAB}, link.word_size);
     OutputSection& names = add_trailing_section(link, ".strtab", SectionKind::names, 1);
-    table.size = table.entry_size = symbol_entry_size(link);
+    table.size = table.entry_size = link.records().symbol_size();
     table.linked_to = &names.anchor;
     names.size = 1;
     for (size_t i = 0; i < parts->size(); ++i) {

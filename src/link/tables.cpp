@@ -1,5 +1,4 @@
 // The sections that the linker makes. Those that depend only on the options are filled here, and the rest later.
-#include "link/elf_records.h"
 #include "link/passes.h"
 #include "object/machine.h"
 
@@ -24,7 +23,7 @@ void fill_build_id(Link& link) {
     std::vector<uint8_t> id = link.options.build_id;
     id.resize(std::max<size_t>(id.size(), link.options.build_id_size));
     if (!id.empty() && !link.is_flat())
-        Link::fill(*link.tables.build_id, make_note(ELF_NOTE_GNU, NT_GNU_BUILD_ID, id));
+        Link::fill(*link.tables.build_id, elf::make_note(ELF_NOTE_GNU, NT_GNU_BUILD_ID, id));
 }
 
 void add_package_note(Link& link) {
@@ -33,7 +32,7 @@ void add_package_note(Link& link) {
         return;
     text.resize(align_up(text.size() + 1, 4));
     Link::fill(link.make_section(".note.package", SectionKind::note, SectionFlag::allocated, 4),
-               make_note(ELF_NOTE_FDO, NT_FDO_PACKAGING_METADATA, text));
+               elf::make_note(ELF_NOTE_FDO, NT_FDO_PACKAGING_METADATA, text));
 }
 
 void add_own_name(Link& link) {
@@ -65,7 +64,7 @@ void make_tables(Link& link) {
         {&Tables::build_id,            ".note.gnu.build-id",              SectionKind::note,            constant, 4},
         {&Tables::sysv_hash,           ".hash",                           SectionKind{SHT_HASH},        constant, 4, 4},
         {&Tables::gnu_hash,            ".gnu.hash",                       SectionKind{SHT_GNU_HASH},    constant, word},
-        {&Tables::dynamic_symbols,     ".dynsym",                         SectionKind{SHT_DYNSYM},      constant, word, symbol_entry_size(link)},
+        {&Tables::dynamic_symbols,     ".dynsym",                         SectionKind{SHT_DYNSYM},      constant, word, link.records().symbol_size()},
         {&Tables::dynamic_names,       ".dynstr",                         SectionKind::names,           constant, 1},
         {&Tables::symbol_versions,     ".gnu.version",                    SectionKind{SHT_GNU_versym},  constant, 2, 2},
         {&Tables::defined_versions,    ".gnu.version_d",                  SectionKind{SHT_GNU_verdef},  constant, word},

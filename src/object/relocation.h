@@ -39,6 +39,21 @@ enum class Origin : uint8_t {
     got_page,
 };
 
+constexpr uint64_t page_of(uint64_t address) { return address & ~uint64_t{0xfff}; }
+
+/// A relocation's result, before it is checked and inserted. `target` is the referent plus the addend.
+constexpr int64_t from_origin(Origin origin, uint64_t target, uint64_t place, uint64_t got = 0) {
+    switch (origin) {
+    case Origin::zero: break;
+    case Origin::place: target -= place; break;
+    case Origin::place_word: target -= place & ~uint64_t{3}; break;
+    case Origin::place_page: target = page_of(target) - page_of(place); break;
+    case Origin::got: target -= got; break;
+    case Origin::got_page: target -= page_of(got); break;
+    }
+    return static_cast<int64_t>(target);
+}
+
 struct Formula {
     Referent referent = Referent::nothing;
     Origin origin = Origin::zero;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "object/attributes.h"
 
 #include <algorithm>
 
@@ -58,20 +59,10 @@ inline void mark_variant_convention(Assembler& as, Scanner& operands, uint8_t bi
     function.flags |= Symbol::always_written;
 }
 
-/// Adds a section of build attributes, which say what the whole object was made for. `list` has the tags and values.
-inline void add_attributes_section(Assembler& as, const SectionSpec& section, std::string_view vendor,
-                                   const ByteBuffer& list) {
-    constexpr unsigned version = 'A', whole_file = 1;
-    size_t file_size = 1 + 4 + list.size();
-    ByteBuffer contents;
-    contents.put(version, 1);
-    contents.put(4 + vendor.size() + 1 + file_size, 4);
-    contents.put_string(vendor);
-    contents.put(whole_file, 1);
-    contents.put(file_size, 4);
-    contents.put(list.span());
-    as.switch_to(as.section(section));
-    as.bytes(contents.span());
+inline void add_attributes_section(Assembler& as, const AttributeScheme& scheme, Attributes attributes) {
+    scheme.drop_defaults(attributes);
+    as.switch_to(as.section({scheme.section_name, scheme.section_kind}));
+    as.bytes(scheme.write(std::move(attributes)).span());
 }
 
 } // namespace tenon

@@ -1,7 +1,6 @@
 #include "dialect/fasm/executable.h"
 
-#include "object/elf/format.h"
-#include "object/machine.h"
+#include "object/elf/records.h"
 
 namespace tenon::fasm {
 namespace {
@@ -12,8 +11,7 @@ constexpr uint64_t page_size = 0x1000;
 
 Executable::Executable(Assembler& assembler, Output& output, const Header& header, size_t expected_segments)
     : as_(assembler), output_(output), header_(header), expected_segments_(expected_segments) {
-    headers_size_ = is_64_bit(header.target) ? sizeof(Elf64_Ehdr) + expected_segments * sizeof(Elf64_Phdr)
-                                             : sizeof(Elf32_Ehdr) + expected_segments * sizeof(Elf32_Phdr);
+    headers_size_ = elf::Records::of(header.target).headers_size(expected_segments);
     output_.prepare();
     as_.fill(static_cast<int64_t>(headers_size_), 1, 0, nullptr);
     uint64_t address = static_cast<uint64_t>(header.base.value);
@@ -60,36 +58,23 @@ void Executable::open_segment(uint32_t type, uint32_t flags) {
     go_to(start.address);
 }
 
-template <typename FileHeader, typename SegmentHeader>
 void Executable::write_headers() {
-    FileHeader file{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, uint8_t(is_64_bit(header_.target) ? ELFCLASS64 : ELFCLASS32),
-                     ELFDATA2LSB, EV_CURRENT, header_.abi}};
-    file.e_type = header_.is_dynamic ? ET_DYN : ET_EXEC;
-    file.e_machine = machine_of(header_.target).elf_machine;
-    file.e_version = EV_CURRENT;
-    file.e_entry = entry;
-    file.e_phoff = file.e_ehsize = sizeof(FileHeader);
-    file.e_flags = header_.target == Target::arm ? EF_ARM_EABI_VER5 : 0;
-    file.e_phentsize = sizeof(SegmentHeader);
-    file.e_phnum = segments_.size();
-    file.e_shentsize = is_64_bit(header_.target) ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-    ByteBuffer bytes;
-    store(bytes.extend(sizeof file), file);
+    elf::FileHeader file{header_.target, uint16_t(header_.is_dynamic ? ET_DYN : ET_EXEC), header_.abi};
+    file.flags = header_.target == Target::arm ? EF_ARM_EABI_VER5 : 0;
+    file.entry = entry;
+    file.segment_count = segments_.size();
+    elf::Records records = elf::Records::of(header_.target);
+    std::vector<uint8_t> bytes(headers_size_);
+    uint8_t* out = records.store(bytes.data(), file);
     for (const Segment& segment : segments_) {
-        SegmentHeader written{};
-        written.p_type = segment.type;
-        written.p_flags = segment.flags;
-        written.p_offset = segment.offset;
-        written.p_vaddr = written.p_paddr = segment.address;
-        written.p_filesz = segment.file_size;
-        written.p_memsz = segment.memory_size;
-        written.p_align = segment.type == PT_LOAD ? page_size : 1;
-        store(bytes.extend(sizeof written), written);
+        out = records.store(out, Elf64_Phdr{segment.type, segment.flags, segment.offset, segment.address,
+                                            segment.address, segment.file_size, segment.memory_size,
+                                            segment.type == PT_LOAD ? page_size : 1});
         if (!is_64_bit(header_.target) && segment.address + segment.memory_size > uint64_t{1} << 32)
             fail({}, "a segment ends at {:#x}, past the reach of a 32-bit address",
                  segment.address + segment.memory_size);
     }
-    as_.patch(as_.current_section(), 0, bytes.span());
+    as_.patch(as_.current_section(), 0, bytes);
 }
 
 size_t Executable::finish() {
@@ -98,7 +83,7 @@ size_t Executable::finish() {
     else
         close_segment();
     if (segments_.size() == expected_segments_)
-        is_64_bit(header_.target) ? write_headers<Elf64_Ehdr, Elf64_Phdr>() : write_headers<Elf32_Ehdr, Elf32_Phdr>();
+        write_headers();
     return segments_.size();
 }
 

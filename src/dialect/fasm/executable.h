@@ -35,7 +35,6 @@ private:
 
     Place close_segment();
     void go_to(uint64_t address);
-    template <typename FileHeader, typename SegmentHeader>
     void write_headers();
 
     Assembler& as_;

@@ -26,7 +26,7 @@ public:
         is_distance_ = (origin == Origin::place || origin == Origin::place_word || value.minus) &&
                        as.section_of(as[value.plus]) == section;
         if (is_distance_)
-            addend -= origin == Origin::place_word ? fixup.offset & ~3u : fixup.offset;
+            addend = from_origin(origin == Origin::place_word ? origin : Origin::place, addend, fixup.offset);
         kind_.write(bytes_, static_cast<int64_t>(addend));
         shown_ = kind_.read(bytes_);
     }

@@ -7,6 +7,7 @@
 #include "dialect/gnu/lexer.h"
 #include "dialect/gnu/macro.h"
 #include "dialect/gnu/recorded_directives.h"
+#include "object/attributes.h"
 
 namespace tenon::gnu {
 
@@ -244,7 +245,7 @@ private:
     SectionId standard_sections_[3] = {};
     Place previous_;
     std::vector<std::pair<Place, Place>> section_stack_;
-    std::map<uint64_t, std::string> gnu_attributes_;
+    Attributes gnu_attributes_;
     /// Each alias with its target.
     std::vector<std::pair<SymbolId, SymbolId>> weak_references_;
     SourceLine line_;

@@ -7,6 +7,11 @@
 namespace tenon::gnu {
 namespace {
 
+constexpr AttributeScheme gnu_scheme{
+    ".gnu.attributes", SectionKind::attributes, "gnu",
+    [](uint64_t tag) { return tag % 2 == 1 || tag == AttributeScheme::compatibility_tag; },
+    AttributeScheme::compatibility_tag};
+
 // Sun's spelling: `#alloc`.
 constexpr std::pair<std::string_view, uint64_t> flag_names[] = {{"alloc", SectionFlag::allocated},
                                                                 {"write", SectionFlag::writable},
@@ -290,40 +295,25 @@ void Parser::version(Scanner& text, int) {
     });
 }
 
-// By convention, odd tags have strings, and even ones numbers.
 void Parser::gnu_attribute(Scanner& text, int) {
-    constexpr uint64_t compatibility_tag = 32;
     uint64_t tag = constant_in(text, "the tag", 4, INT32_MAX);
-    ByteBuffer value;
-    if (tag % 2 == 0) {
+    Attribute attribute;
+    if (gnu_scheme.has_number(tag)) {
         text.expect(',');
-        value.put_uleb(constant(text));
+        attribute.number = constant(text);
     }
-    if (tag % 2 == 1 || tag == compatibility_tag) {
+    if (gnu_scheme.has_text(tag)) {
         text.expect(',');
-        value.put_string(expressions_.string(text));
+        attribute.text = expressions_.string(text);
     }
-    gnu_attributes_[tag].assign(value.span().begin(), value.span().end());
+    gnu_attributes_[tag] = std::move(attribute);
 }
 
 void Parser::write_gnu_attributes() {
-    ByteBuffer list;
-    for (const auto& [tag, value] : gnu_attributes_)
-        if (value.size() > 1 || value[0] != 0) {
-            list.put_uleb(tag);
-            list.put(value);
-        }
-    if (list.size() == 0)
-        return;
-    constexpr int64_t file_tag = 1, file_header_size = 5, vendor_header_size = 8;
-    in_section({".gnu.attributes", SectionKind::attributes}, 0, [&] {
-        as_.bytes("A");
-        as_.data(vendor_header_size + file_header_size + std::ssize(list.span()), 4, nullptr);
-        as_.bytes(std::string("gnu") + '\0');
-        as_.data(file_tag, 1, nullptr);
-        as_.data(file_header_size + std::ssize(list.span()), 4, nullptr);
-        as_.bytes(list.span());
-    });
+    gnu_scheme.drop_defaults(gnu_attributes_);
+    if (!gnu_attributes_.empty())
+        in_section({gnu_scheme.section_name, gnu_scheme.section_kind}, 0,
+                   [&] { as_.bytes(gnu_scheme.write(gnu_attributes_).span()); });
 }
 
 } // namespace tenon::gnu

@@ -212,7 +212,7 @@ private:
                 formula.origin > Origin::place)
                 fail({}, "{}: a flat binary cannot have a relocation of type {}", where(), kind.name);
             uint64_t target = address_of(object_.symbols[relocation.symbol]) + relocation.addend;
-            auto result = static_cast<int64_t>(target - (formula.origin == Origin::place ? place : 0));
+            int64_t result = from_origin(formula.origin, target, place);
             // In 16-bit code an address is an offset into its segment, and 32-bit addresses wrap around.
             unsigned size = kind.field->size;
             bool wraps = size == 2 || (size == 4 && fits_signed(result, 33) && formula.origin == Origin::place) ||

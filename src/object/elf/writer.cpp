@@ -3,8 +3,7 @@
 #include "object/elf/writer.h"
 
 #include "object/elf/compression.h"
-#include "object/elf/format.h"
-#include "object/machine.h"
+#include "object/elf/records.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -17,39 +16,25 @@ namespace {
 constexpr uint64_t largest_file_alignment = 64;
 constexpr uint8_t zeros[largest_file_alignment] = {};
 
-struct Elf32 {
-    using Header = Elf32_Ehdr;
-    using SectionHeader = Elf32_Shdr;
-    using Symbol = Elf32_Sym;
-    using Word = uint32_t;
-};
-
-struct Elf64 {
-    using Header = Elf64_Ehdr;
-    using SectionHeader = Elf64_Shdr;
-    using Symbol = Elf64_Sym;
-    using Word = uint64_t;
-};
-
 template <typename T>
 std::span<const uint8_t> bytes_of(std::span<const T> values) {
     return {reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes()};
 }
 
-template <typename Elf>
 class Writer {
 public:
     Writer(const Object& object, DebugCompression compression, std::deque<ByteBuffer>& tables,
            std::vector<std::span<const uint8_t>>& pieces)
-        : object_(object), compression_(compression), tables_(tables), pieces_(pieces) {}
+        : object_(object), records_(elf::Records::of(object.target)), compression_(compression), tables_(tables),
+          pieces_(pieces) {}
 
     void write() {
         number_sections();
         ByteBuffer& file_header = table();
-        file_header.fill(sizeof(typename Elf::Header), 0);
+        file_header.fill(records_.file_header_size(), 0);
         add_piece(file_header.span(), 1);
-        headers_.reserve((symbol_table_ + 4) * sizeof(typename Elf::SectionHeader));
-        headers_.fill(sizeof(typename Elf::SectionHeader), 0);
+        headers_.reserve((symbol_table_ + 4) * records_.section_header_size());
+        headers_.fill(records_.section_header_size(), 0);
         section_names_.put(0, 1);
 
         for (const Object::Group& group : object_.groups)
@@ -60,12 +45,10 @@ public:
         write_symbols();
         uint32_t names = name(".shstrtab");
         add_section({.name = names, .type = SHT_STRTAB}, section_names_.span());
-        store(file_header.data(), header());
+        records_.store(file_header.data(), header());
     }
 
 private:
-    static constexpr uint64_t word_size = sizeof(typename Elf::Word);
-
     struct Heading {
         uint32_t name = 0, type = 0;
         uint64_t flags = 0;
@@ -101,18 +84,11 @@ private:
     }
 
     void add_section(const Heading& heading, std::span<const uint8_t> bytes) {
-        typename Elf::SectionHeader header = {};
-        header.sh_name = heading.name;
-        header.sh_type = heading.type;
-        header.sh_flags = heading.flags;
-        header.sh_offset = add_piece(bytes, heading.alignment);
-        header.sh_size = bytes.size() + heading.reserved;
-        header.sh_addr = heading.address;
-        header.sh_link = heading.link;
-        header.sh_info = heading.info;
-        header.sh_addralign = heading.alignment;
-        header.sh_entsize = heading.entry_size;
-        store(headers_.extend(sizeof header), header);
+        uint64_t offset = add_piece(bytes, heading.alignment);
+        records_.store(headers_.extend(records_.section_header_size()),
+                       Elf64_Shdr{heading.name, heading.type, heading.flags, heading.address, offset,
+                                  bytes.size() + heading.reserved, heading.link, heading.info, heading.alignment,
+                                  heading.entry_size});
     }
 
     void write_group(const Object::Group& group) {
@@ -134,13 +110,13 @@ private:
             (section.flags & SHF_ALLOC))
             return {};
         ByteBuffer& packed = table();
-        packed.put(compress_section(section.bytes, section.alignment, compression_, word_size));
+        packed.put(compress_section(section.bytes, section.alignment, compression_, records_.word_size));
         return packed.span();
     }
 
     void write_section(size_t index) {
         const Object::Section& section = object_.sections[index];
-        bool addends = machine_of(object_.target).explicit_addends;
+        bool addends = records_.explicit_addends;
         // `.text` is named by the end of `.rela.text`.
         uint32_t relocations_name = section_names_.size();
         if (!section.relocations.empty())
@@ -152,25 +128,23 @@ private:
         std::span<const uint8_t> packed = compressed(section);
         if (!packed.empty()) {
             heading.flags |= SHF_COMPRESSED;
-            heading.alignment = word_size;
+            heading.alignment = records_.word_size;
         }
         add_section(heading, packed.empty() ? section.bytes : packed);
         if (section.relocations.empty())
             return;
 
-        uint64_t entry_size = (2 + addends) * word_size;
+        uint64_t entry_size = records_.relocation_size();
         std::span<const uint8_t> entries = bytes_of(section.relocations);
-        if constexpr (word_size == 4) {
+        if (records_.word_size == 4) {
             ByteBuffer& narrow = table();
-            narrow.reserve(section.relocations.size() * entry_size);
-            for (const Object::Relocation& relocation : section.relocations) {
-                narrow.put(relocation.offset | uint64_t{ELF32_R_INFO(relocation.symbol, relocation.type)} << 32, 8);
-                narrow.put(relocation.addend, 4 * addends);
-            }
+            uint8_t* out = narrow.extend(section.relocations.size() * entry_size);
+            for (const Object::Relocation& relocation : section.relocations)
+                out = records_.store(out, relocation);
             entries = narrow.span();
         }
         add_section({relocations_name, uint32_t(addends ? SHT_RELA : SHT_REL),
-                     SHF_INFO_LINK | (section.flags & SHF_GROUP), symbol_table_, numbers_[index], word_size,
+                     SHF_INFO_LINK | (section.flags & SHF_GROUP), symbol_table_, numbers_[index], records_.word_size,
                      entry_size},
                     entries);
     }
@@ -183,7 +157,7 @@ private:
             name_bytes += symbol.name.size() + 1;
         names.reserve(name_bytes);
         names.put(0, 1);
-        symbols.reserve(object_.symbols.size() * sizeof(typename Elf::Symbol));
+        symbols.reserve(object_.symbols.size() * records_.symbol_size());
         // A signature that is nothing else is defined in its group's own section.
         std::vector<uint32_t> group_of(object_.groups.empty() ? 0 : object_.first_global);
         for (size_t i = 0; i < object_.groups.size(); ++i)
@@ -195,7 +169,7 @@ private:
             if (size_t index = &symbol - object_.symbols.data(); !section && index < group_of.size())
                 section = group_of[index];
             bool large = !special && section >= SHN_LORESERVE;
-            typename Elf::Symbol entry = {};
+            Elf64_Sym entry = {};
             if (!symbol.name.empty() && symbol.type != SymbolType::section) {
                 entry.st_name = names.size();
                 names.put_string(symbol.name);
@@ -204,49 +178,41 @@ private:
             entry.st_shndx = large ? SHN_XINDEX : section;
             entry.st_value = symbol.value;
             entry.st_size = symbol.size;
-            store(symbols.extend(sizeof entry), entry);
+            records_.store(symbols.extend(records_.symbol_size()), entry);
             if (extended)
                 large_indexes.put(large ? section : 0, 4);
             uses_gnu_extensions_ |= symbol.type == SymbolType::indirect_function || symbol.binding == Binding::unique;
         }
-        add_section({name(".symtab"), SHT_SYMTAB, 0, symbol_table_ + 1, object_.first_global, word_size,
-                     sizeof(typename Elf::Symbol)},
+        add_section({name(".symtab"), SHT_SYMTAB, 0, symbol_table_ + 1, object_.first_global, records_.word_size,
+                     records_.symbol_size()},
                     symbols.span());
         add_section({.name = name(".strtab"), .type = SHT_STRTAB}, names.span());
         if (extended)
             add_section({name(".symtab_shndx"), SHT_SYMTAB_SHNDX, 0, symbol_table_, 0, 4, 4}, large_indexes.span());
     }
 
-    typename Elf::Header header() {
+    elf::FileHeader header() {
         for (const Object::Section& section : object_.sections)
             uses_gnu_extensions_ |= (section.flags & (SectionFlag::retained | SectionFlag::bound_to_memory)) != 0;
-        typename Elf::Header header = {};
-        std::memcpy(header.e_ident, ELFMAG, SELFMAG);
-        header.e_ident[EI_CLASS] = word_size == 8 ? ELFCLASS64 : ELFCLASS32;
-        header.e_ident[EI_DATA] = ELFDATA2LSB;
-        header.e_ident[EI_VERSION] = header.e_version = EV_CURRENT;
-        header.e_ident[EI_OSABI] = uses_gnu_extensions_ ? ELFOSABI_GNU : ELFOSABI_NONE;
-        header.e_type = ET_REL;
-        header.e_machine = machine_of(object_.target).elf_machine;
-        header.e_flags = object_.flags;
-        header.e_ehsize = sizeof header;
-        header.e_shentsize = sizeof(typename Elf::SectionHeader);
+        elf::FileHeader header{object_.target, ET_REL, uint8_t(uses_gnu_extensions_ ? ELFOSABI_GNU : ELFOSABI_NONE),
+                               object_.flags};
 
         // Numbers too large for the file's header go into section header 0.
-        size_t count = headers_.size() / header.e_shentsize;
-        typename Elf::SectionHeader first = {};
+        size_t count = headers_.size() / records_.section_header_size();
+        Elf64_Shdr first = {};
         first.sh_size = count >= SHN_LORESERVE ? count : 0;
         first.sh_link = count > SHN_LORESERVE ? count - 1 : 0;
-        store(headers_.data(), first);
-        header.e_shnum = first.sh_size ? 0 : count;
-        header.e_shstrndx = first.sh_link ? SHN_XINDEX : count - 1;
-        header.e_shoff = add_piece(headers_.span(), word_size);
-        if (word_size == 4 && size_ > UINT32_MAX)
+        records_.store(headers_.data(), first);
+        header.section_count = first.sh_size ? 0 : count;
+        header.names_section = first.sh_link ? SHN_XINDEX : count - 1;
+        header.section_headers_offset = add_piece(headers_.span(), records_.word_size);
+        if (records_.word_size == 4 && size_ > UINT32_MAX)
             fail({}, "{} is too large for a 32-bit object", object_.name);
         return header;
     }
 
     const Object& object_;
+    const elf::Records records_;
     DebugCompression compression_;
     std::deque<ByteBuffer>& tables_;
     std::vector<std::span<const uint8_t>>& pieces_;
@@ -262,10 +228,7 @@ private:
 } // namespace
 
 ElfImage::ElfImage(const Object& object, DebugCompression compression) {
-    if (is_64_bit(object.target))
-        Writer<Elf64>(object, compression, tables_, pieces_).write();
-    else
-        Writer<Elf32>(object, compression, tables_, pieces_).write();
+    Writer(object, compression, tables_, pieces_).write();
 }
 
 void write_elf_file(const std::string& path, const Object& object, DebugCompression compression) {

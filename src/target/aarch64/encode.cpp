@@ -58,12 +58,8 @@ bool A64Encoder::insert_known_target(Match& match, Value target, uint64_t offset
     const RelocationKind& kind = (*traits.relocations)[match.relocation];
     if (kind.flags & (as->origin() ? RelocationKind::keeps_symbol : RelocationKind::left_to_linker))
         return false;
-    uint64_t place = as->origin() ? *as->origin() + offset : 0, address = target.constant;
-    if (kind.formula.origin == Origin::place_page)
-        address = (address & ~low_mask(12)) - (place & ~low_mask(12));
-    else if (kind.formula.origin == Origin::place)
-        address -= place;
-    auto result = static_cast<int64_t>(address);
+    uint64_t place = as->origin() ? *as->origin() + offset : 0;
+    int64_t result = from_origin(kind.formula.origin, target.constant, place);
     if (!kind.apply(reinterpret_cast<uint8_t*>(&match.word), result))
         fail(match.pending->location, "{} {}", kind.formula.origin == Origin::zero ? "the value" : "the distance",
              kind.explain_misfit(result));

@@ -18,7 +18,7 @@ constexpr uint32_t nop_word = 0xd503201f, bti_c = 0xd503245f, adrp_x16 = 0x90000
 constexpr int64_t adrp_reach = int64_t{1} << 32;
 
 void put_page(const Link& link, uint8_t* out, uint64_t address, uint64_t goal) {
-    insert(link, R_AARCH64_ADR_PREL_PG_HI21, out, linker::page_of(goal) - linker::page_of(address));
+    insert(link, R_AARCH64_ADR_PREL_PG_HI21, out, from_origin(Origin::place_page, goal, address));
 }
 
 constexpr linker::VeneerForm page_veneer{12,

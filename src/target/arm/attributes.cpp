@@ -1,7 +1,6 @@
 #include "target/arm/attributes.h"
 
-#include "target/arm/relocations.h"
-
+#include "target/arm/attribute_tags.h"
 #include "target/statements.h"
 
 #include <cstring>
@@ -9,31 +8,8 @@
 namespace tenon::arm {
 namespace {
 
-// clang-format off
-#define TENON_ARM_TAGS(row)                                                                                            \
-    row(CPU_raw_name, 4) row(CPU_name, 5) row(CPU_arch, 6) row(CPU_arch_profile, 7) row(ARM_ISA_use, 8)                \
-    row(THUMB_ISA_use, 9) row(FP_arch, 10) row(VFP_arch, 10) row(WMMX_arch, 11) row(Advanced_SIMD_arch, 12)            \
-    row(PCS_config, 13) row(ABI_PCS_R9_use, 14) row(ABI_PCS_RW_data, 15) row(ABI_PCS_RO_data, 16)                      \
-    row(ABI_PCS_GOT_use, 17) row(ABI_PCS_wchar_t, 18) row(ABI_FP_rounding, 19) row(ABI_FP_denormal, 20)                \
-    row(ABI_FP_exceptions, 21) row(ABI_FP_user_exceptions, 22) row(ABI_FP_number_model, 23)                            \
-    row(ABI_align_needed, 24) row(ABI_align8_needed, 24) row(ABI_align_preserved, 25) row(ABI_align8_preserved, 25)    \
-    row(ABI_enum_size, 26) row(ABI_HardFP_use, 27) row(ABI_VFP_args, 28) row(ABI_WMMX_args, 29)                        \
-    row(ABI_optimization_goals, 30) row(ABI_FP_optimization_goals, 31) row(compatibility, 32)                          \
-    row(CPU_unaligned_access, 34) row(FP_HP_extension, 36) row(VFP_HP_extension, 36) row(ABI_FP_16bit_format, 38)      \
-    row(MPextension_use, 42) row(DIV_use, 44) row(DSP_extension, 46) row(MVE_arch, 48) row(PAC_extension, 50)          \
-    row(BTI_extension, 52) row(nodefaults, 64) row(also_compatible_with, 65) row(T2EE_use, 66) row(conformance, 67)    \
-    row(Virtualization_use, 68) row(BTI_use, 74) row(PACRET_use, 76)
-// clang-format on
-
-#define TENON_ENUMERATOR(name, number) Tag_##name = (number),
-enum Tag : uint8_t { TENON_ARM_TAGS(TENON_ENUMERATOR) };
 #define TENON_ROW(name, number) {"Tag_" #name, Tag_##name},
 constexpr std::pair<std::string_view, Tag> tag_names[] = {TENON_ARM_TAGS(TENON_ROW)};
-
-bool holds_text(uint64_t tag) {
-    return tag == Tag_CPU_raw_name || tag == Tag_CPU_name || tag == Tag_compatibility || (tag > 32 && tag % 2);
-}
-bool holds_number(uint64_t tag) { return !holds_text(tag) || tag == Tag_compatibility; }
 
 uint64_t read_tag(Assembler& as, Scanner& operands) {
     Scanner ahead = operands;
@@ -52,11 +28,11 @@ uint64_t read_tag(Assembler& as, Scanner& operands) {
 void BuildAttributes::read(Assembler& as, Scanner& operands) {
     uint64_t tag = read_tag(as, operands);
     Attribute attribute;
-    if (holds_number(tag)) {
+    if (attribute_scheme.has_number(tag)) {
         operands.expect(',');
         attribute.number = uint32_t(as.read_constant(operands));
     }
-    if (holds_text(tag)) {
+    if (attribute_scheme.has_text(tag)) {
         operands.expect(',');
         attribute.text = as.reader->string(operands).c_str();
     }
@@ -108,24 +84,7 @@ void BuildAttributes::write(Assembler& as, const Processor& processor, Features 
     }
     Features linux_fpu = vfp | dp | vfp3 | (used & neon ? d32 : 0);
     describe_fpu(processor.has_every_fpu() ? used | linux_fpu : processor.features());
-
-    ByteBuffer body;
-    auto put = [&](uint64_t tag, const Attribute& attribute) {
-        if (!attribute.number && attribute.text.empty() && tag != Tag_nodefaults)
-            return;
-        body.put_uleb(tag);
-        if (holds_number(tag))
-            body.put_uleb(attribute.number);
-        if (holds_text(tag))
-            body.put_string(attribute.text);
-    };
-    // These two say how the rest is to be read, so they come first.
-    for (Tag tag : {Tag_conformance, Tag_nodefaults})
-        if (auto node = by_tag_.extract(tag))
-            put(tag, node.mapped());
-    for (const auto& [tag, attribute] : by_tag_)
-        put(tag, attribute);
-    add_attributes_section(as, {".ARM.attributes", attributes_section}, "aeabi", body);
+    add_attributes_section(as, attribute_scheme, by_tag_);
 }
 
 void update_architecture_note(Assembler& as, Features features) {

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "object/attributes.h"
 #include "target/arm/architectures.h"
-
-#include <map>
 
 namespace tenon::arm {
 
@@ -22,16 +21,11 @@ public:
     const Architecture* claimed_architecture = nullptr;
 
 private:
-    struct Attribute {
-        uint64_t number = 0;
-        std::string text = {};
-    };
-
     void suggest(unsigned tag, uint64_t number) { by_tag_.try_emplace(tag, Attribute{number}); }
     void describe_core(const Architecture& architecture, Features features);
     void describe_fpu(Features features);
 
-    std::map<uint64_t, Attribute> by_tag_;
+    Attributes by_tag_;
 };
 
 /// Older tools read the architecture from the note `.note.gnu.arm.ident`. If the source has one, this makes it agree

@@ -87,7 +87,7 @@ std::optional<int64_t> ArmEncoder::distance_to(const Fixup& fixup, bool from_wor
         return std::nullopt;
     if (value.plus)
         target += origin.value_or(0) + as->offset_of(as[value.plus]);
-    return int32_t(target - (from_word ? place & ~uint64_t{3} : place));
+    return int32_t(from_origin(from_word ? Origin::place_word : Origin::place, target, place));
 }
 
 void ArmEncoder::resolve_postponed(const Fixup& fixup) const {

@@ -95,8 +95,8 @@ void ArmEncoder::emit_item(const Item& item, const Reach& reach) const {
     // A plain local label needs no fixup. With passes, a later line could still make it a function.
     if (reach.in_section && !line.options().passes && as->is_local_here(*reach.symbol) && !is_function(*reach.symbol)) {
         const RelocationKind& kind = (*traits.relocations)[type];
-        int64_t from = wrapping_add(kind.formula.origin == Origin::place_word ? reach.address & ~3 : reach.address, 4);
-        if (kind.apply(line.tail() - item.size, wrapping_subtract(reach.target, from)))
+        int64_t distance = from_origin(kind.formula.origin, reach.target, reach.address);
+        if (kind.apply(line.tail() - item.size, wrapping_subtract(distance, 4)))
             return;
     }
     Value target = item.value;

@@ -1,5 +1,6 @@
 // What the object says about its architecture and ABI, in its header and its attributes.
 #include "support/name_table.h"
+#include "target/riscv/attribute_tags.h"
 #include "target/riscv/encoder.h"
 #include "target/statements.h"
 #include "target/targets.h"
@@ -27,12 +28,11 @@ constexpr Abi abis[] = {
 };
 constexpr NameTable abi_choices(abis);
 
-enum Tag : uint8_t { tag_arch = 5, tag_priv_spec = 8, tag_priv_minor = 10, tag_priv_revision = 12 };
 struct TagName {
     std::string_view name;
     uint8_t tag;
 };
-constexpr TagName tag_names[] = {{"stack_align", 4},
+constexpr TagName tag_names[] = {{"stack_align", tag_stack_align},
                                  {"arch", tag_arch},
                                  {"unaligned_access", 6},
                                  {"priv_spec", tag_priv_spec},
@@ -59,7 +59,6 @@ void RiscvEncoder::choose_privileged_edition(std::string_view name) {
     attributes_[tag_priv_revision].number = edition.revision;
 }
 
-// An odd tag has a string, and an even one a number.
 void RiscvEncoder::attribute_directive(Scanner& operands) {
     Location where = operands.location();
     Scanner ahead = operands;
@@ -76,7 +75,7 @@ void RiscvEncoder::attribute_directive(Scanner& operands) {
     where = operands.location();
     if (tag == tag_arch) {
         set_file_architecture(line.reader().string(operands), where);
-    } else if (tag % 2) {
+    } else if (attribute_scheme.has_text(tag)) {
         std::string text = line.reader().string(operands);
         if (text.find('\0') != text.npos)
             fail(where, "the text of an attribute cannot hold a zero byte");
@@ -125,14 +124,7 @@ void RiscvEncoder::on_layout_done() {
     if (!writes_attributes_)
         return;
     attributes_[tag_arch].text = options_.architecture.text();
-    ByteBuffer list;
-    for (const auto& [tag, attribute] : attributes_) {
-        if (!attribute.number && attribute.text.empty())
-            continue;
-        list.put_uleb(tag);
-        tag % 2 ? list.put_string(attribute.text) : list.put_uleb(attribute.number);
-    }
-    add_attributes_section(*as, {".riscv.attributes", SectionKind{SHT_RISCV_ATTRIBUTES}}, "riscv", list);
+    add_attributes_section(*as, attribute_scheme, attributes_);
 }
 
 } // namespace tenon::riscv

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "object/attributes.h"
 #include "target/riscv/architecture.h"
 #include "target/riscv/forms.h"
 #include "target/riscv/relocations.h"
@@ -64,10 +65,6 @@ private:
         bool open_ended = false;
         bool pic = false;
         bool relax = true;
-    };
-    struct Attribute {
-        uint64_t number = 0;
-        std::string text;
     };
     /// What layout will need to know of the code so far.
     struct Runs {
@@ -161,7 +158,7 @@ private:
     /// Whether compression has been turned off after some instruction.
     bool follows_compressed_code_ = false;
     bool writes_attributes_ = true;
-    std::map<uint64_t, Attribute> attributes_;
+    Attributes attributes_;
 
     Unrecorded<Runs> runs_{line};
     /// By section and offset, the distance of each `auipc` that was settled here. Nothing marks one whose low half

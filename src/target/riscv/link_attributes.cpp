@@ -1,5 +1,6 @@
 #include "link/attributes.h"
 #include "support/text.h"
+#include "target/riscv/attribute_tags.h"
 #include "target/riscv/link.h"
 
 #include <algorithm>
@@ -7,16 +8,9 @@
 namespace tenon::riscv {
 namespace {
 
-constexpr uint32_t embedded_flag = 0x8;
-constexpr uint64_t stack_alignment_tag = 4, architecture_tag = 5;
-
-constexpr linker::AttributeScheme link_scheme{SectionKind{SHT_RISCV_ATTRIBUTES}, ".riscv.attributes", "riscv",
-                                              [](uint64_t tag) { return tag % 2 == 1; },
-                                              [](uint64_t tag) { return tag % 2 == 0; }};
-
 std::string abi_of_flags(const linker::Link& link, uint32_t flags) {
     constexpr std::string_view floats[] = {"", "f", "d", "q"};
-    return fmt::format("{}{}{}", link.word_size == 8 ? "lp64" : "ilp32", flags & embedded_flag ? "e" : "",
+    return fmt::format("{}{}{}", link.word_size == 8 ? "lp64" : "ilp32", flags & EF_RISCV_RVE ? "e" : "",
                        floats[(flags & EF_RISCV_FLOAT_ABI) >> 1]);
 }
 
@@ -24,7 +18,7 @@ std::string abi_of_flags(const linker::Link& link, uint32_t flags) {
 void merge_flags(linker::Link& link) {
     const linker::File* first = nullptr;
     auto check = [&](const linker::File& file, uint32_t flags) {
-        if (first && (flags ^ link.elf_flags) & (EF_RISCV_FLOAT_ABI | embedded_flag) && link.options.check_abi)
+        if (first && (flags ^ link.elf_flags) & (EF_RISCV_FLOAT_ABI | EF_RISCV_RVE) && link.options.check_abi)
             throw Error{{},
                         fmt::format("{} is for the {} ABI, but {} is for {}", file.name, abi_of_flags(link, flags),
                                     first->name, abi_of_flags(link, link.elf_flags)),
@@ -74,17 +68,17 @@ std::string joined_architecture(std::string_view a, std::string_view b) {
 
 void merge_link_attributes(linker::Link& link) {
     merge_flags(link);
-    linker::Attributes merged;
-    for (const linker::Attributes& attributes : take_attributes(link, link_scheme)) {
+    Attributes merged;
+    for (const linker::FileAttributes& attributes : take_attributes(link, attribute_scheme)) {
         for (const auto& [tag, value] : attributes.by_tag) {
-            linker::Attribute& kept = merged.by_tag.try_emplace(tag, value).first->second;
-            if (tag == architecture_tag && kept.text != value.text)
+            Attribute& kept = merged.try_emplace(tag, value).first->second;
+            if (tag == tag_arch && kept.text != value.text)
                 kept.text = joined_architecture(kept.text, value.text);
             kept.number =
-                tag == stack_alignment_tag ? std::min(kept.number, value.number) : std::max(kept.number, value.number);
+                tag == tag_stack_align ? std::min(kept.number, value.number) : std::max(kept.number, value.number);
         }
     }
-    put_attributes(link, link_scheme, merged);
+    put_attributes(link, attribute_scheme, merged);
 }
 
 } // namespace tenon::riscv

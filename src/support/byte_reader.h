@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-namespace tenon::linker {
+namespace tenon {
 
 /// Reads a table that may be corrupt. Past the end it gives zeros, and remembers that it failed.
 class ByteReader {
@@ -53,4 +53,4 @@ private:
     bool failed_ = false;
 };
 
-} // namespace tenon::linker
+} // namespace tenon
