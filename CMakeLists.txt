@@ -19,12 +19,14 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TEN
 
 # With CMAKE_UNITY_BUILD, each folder is compiled as one unit: that is quicker, and lets its files inline each other.
 # A target's relocation table and its part of the linker have names of their own, and stay apart.
+# The subfolders of src/link and src/object go with their parents.
 function(tenon_unite_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "/(format|relocations).cpp$")
   foreach(source IN LISTS sources)
-    string(REGEX REPLACE ".*/([^/]*)/[^/]*$" "\\1" folder ${source})
+    string(REGEX REPLACE "/src/(link|object)/[^/]*/([^/]*)$" "/src/\\1/\\2" folder ${source})
+    string(REGEX REPLACE ".*/([^/]*)/[^/]*$" "\\1" folder ${folder})
     if(source MATCHES "/target/.*/link[^/]*$")
       string(APPEND folder _link)
     endif()

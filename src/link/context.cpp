@@ -1,6 +1,6 @@
 #include "link/context.h"
 
-#include "link/inputs.h"
+#include "link/input/inputs.h"
 
 namespace tenon::linker {
 namespace {

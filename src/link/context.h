@@ -2,7 +2,7 @@
 #pragma once
 
 #include "link/link_target.h"
-#include "link/script.h"
+#include "link/script/script.h"
 #include "link/workers.h"
 #include "object/elf/records.h"
 

@@ -1,7 +1,7 @@
 // Damaged inputs give an error or an output, and never a crash. The links run in this process, and so are quick.
 #include "harness/harness.h"
 #include "link/link.h"
-#include "link/pattern.h"
+#include "link/script/pattern.h"
 #include "object/flat_image.h"
 
 #include <fnmatch.h>

@@ -1,5 +1,5 @@
 // Linking for AArch64: the PLT, veneers for branches past 128 MiB, and TLS descriptors.
-#include "link/properties.h"
+#include "link/input/properties.h"
 #include "target/aarch64/link_errata.h"
 #include "target/aarch64/relocations.h"
 #include "target/targets.h"

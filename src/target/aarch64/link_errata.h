@@ -1,8 +1,8 @@
 // Two faults of the Cortex-A53. Each needs certain instructions in a row, so the last of them is moved into a veneer.
 #pragma once
 
-#include "link/mapping_symbols.h"
-#include "link/veneers.h"
+#include "link/layout/mapping_symbols.h"
+#include "link/layout/veneers.h"
 
 namespace tenon::aarch64 {
 

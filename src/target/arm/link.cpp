@@ -2,8 +2,8 @@
 // `blx`, and any other branch goes through a veneer, as does one that is out of reach.
 #include "target/arm/link.h"
 
-#include "link/mapping_symbols.h"
-#include "link/veneers.h"
+#include "link/layout/mapping_symbols.h"
+#include "link/layout/veneers.h"
 #include "target/arm/relocations.h"
 #include "target/targets.h"
 

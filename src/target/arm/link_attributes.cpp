@@ -1,4 +1,4 @@
-#include "link/attributes.h"
+#include "link/input/attributes.h"
 #include "target/arm/attribute_tags.h"
 #include "target/arm/link.h"
 

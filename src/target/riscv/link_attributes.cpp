@@ -1,4 +1,4 @@
-#include "link/attributes.h"
+#include "link/input/attributes.h"
 #include "support/text.h"
 #include "target/riscv/attribute_tags.h"
 #include "target/riscv/link.h"

@@ -2,7 +2,7 @@
 // halves, so the jump through the GOT moves to `.plt.sec`, as the psABI has it and disassemblers expect.
 #include "target/x86/link_plt.h"
 
-#include "link/properties.h"
+#include "link/input/properties.h"
 
 #include <algorithm>
 

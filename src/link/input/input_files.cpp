@@ -1,0 +1,226 @@
+// Turns each kind of file into the linker's form. Nothing here touches shared state, so files are read in parallel.
+#include "link/input/input_files.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace tenon::linker {
+namespace {
+
+// Each merged piece is aligned like its section, so past this merging would only add padding.
+constexpr uint64_t widest_merged_alignment = 64;
+
+[[noreturn]] void refuse_bytecode(std::string_view file) {
+    throw Error{{},
+                fmt::format("{} holds only bytecode for link-time optimisation, and no machine code", file),
+                "compile it without `-flto`, or add `-ffat-lto-objects`"};
+}
+
+void read_names(std::vector<std::string_view>& names, std::span<const uint8_t> bytes) {
+    for (std::string_view rest(reinterpret_cast<const char*>(bytes.data()), bytes.size()); !rest.empty();) {
+        std::string_view name = rest.substr(0, rest.find('\0'));
+        if (!name.empty())
+            names.push_back(name);
+        rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+    }
+}
+
+// Some sections are messages to the linker, and not part of the program.
+bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section& header) {
+    std::string_view name = header.name;
+    bool is_final = !link.is_relocatable();
+    // These notes describe one object. The output gets its own.
+    if (header.type == SectionKind::note && name == NOTE_GNU_PROPERTY_SECTION_NAME) {
+        file.property_notes.push_back(header.bytes);
+        return false;
+    }
+    if (header.flags & SectionFlag::allocated)
+        return header.type != SectionKind::note || name != ".note.gnu.build-id";
+    if (name.starts_with(".debug") || name.starts_with(".stab"))
+        return link.options.strip == LinkOptions::Strip::nothing && !(is_final && header.flags & SectionFlag::excluded);
+    if (name == ".note.GNU-stack") {
+        file.wants_executable_stack |= (header.flags & SectionFlag::code) != 0;
+    } else if (header.type == SectionKind::libraries) {
+        read_names(file.libraries, header.bytes);
+    } else if (name == ".deplibs.names") {
+        read_names(file.promised_names, header.bytes);
+    } else if (header.flags & SectionFlag::excluded) {
+        // Bytecode cannot be joined, and the other such sections list symbols by numbers that change.
+        return !is_final && header.type == SectionKind::bytes && !name.starts_with(".gnu.");
+    } else if (!name.starts_with(".gnu.warning")) {
+        return true;
+    }
+    return !is_final;
+}
+
+InputSection::Role role_of(const Object::Section& header) {
+    if (header.flags & SectionFlag::mergeable &&
+        !(header.flags &
+          (SectionFlag::writable | SectionFlag::code | SectionFlag::per_thread | SectionFlag::follows_link)) &&
+        header.entry_size && header.size && header.size % header.entry_size == 0 && header.size <= INT32_MAX &&
+        header.alignment <= widest_merged_alignment && header.type != SectionKind::zeros && header.relocations.empty())
+        return InputSection::Role::mergeable;
+    return header.name == ".eh_frame" ? InputSection::Role::unwind_frames : InputSection::Role::plain;
+}
+
+void prepare_sections(const Link& link, ObjectFile& file) {
+    file.sections.resize(file.object.sections.size());
+    for (size_t i = 0; i < file.sections.size(); ++i) {
+        InputSection& section = file.sections[i];
+        Object::Section& header = file.object.sections[i];
+        section.header = &header;
+        section.file = &file;
+        if (header.type == SectionKind::none)
+            continue;
+        header.alignment += header.alignment == 0;
+        section.size = header.size;
+        section.live = belongs_in_output(link, file, header);
+        if (!link.is_relocatable())
+            section.role = role_of(header);
+        file.has_link_once |= header.name.starts_with(".gnu.linkonce.");
+    }
+}
+
+void prepare_locals(ObjectFile& file) {
+    file.locals.reserve(file.object.first_global);
+    for (uint32_t i = 0; i < file.object.first_global; ++i) {
+        const Object::Symbol& given = file.object.symbols[i];
+        file.uses_gnu_symbols |= given.type == SymbolType::indirect_function;
+        bool in_section = given.section && given.section < file.sections.size();
+        bool defined = in_section || i == 0 || given.section == Object::Symbol::absolute;
+        file.symbols[i] = &file.locals.emplace_back(
+            Symbol{given.name, &file, in_section ? &file.sections[given.section] : nullptr, given.value, given.size, i,
+                   0, VER_NDX_LOCAL, defined ? Symbol::Kind::defined : Symbol::Kind::undefined, Binding::local,
+                   given.visibility, given.type, given.marks, 0, true, true});
+    }
+}
+
+void wrap_reference(const Link& link, ObjectFile& file, Object::Symbol& symbol) {
+    constexpr std::string_view real = "__real_";
+    for (const std::string& wrapped : link.options.wrapped_symbols) {
+        if (symbol.name == wrapped) {
+            std::string name = "__wrap_" + wrapped;
+            symbol.name = {file.keep(std::vector<char>(name.begin(), name.end())).data(), name.size()};
+            return;
+        }
+        if (symbol.name.starts_with(real) && symbol.name.substr(real.size()) == wrapped) {
+            symbol.name = wrapped;
+            return;
+        }
+    }
+}
+
+void prepare_globals(const Link& link, ObjectFile& file) {
+    file.hashes.reserve(file.symbols.size() - file.object.first_global);
+    for (Object::Symbol& symbol : std::span(file.object.symbols).subspan(file.object.first_global)) {
+        if (symbol.section == Object::Symbol::undefined)
+            wrap_reference(link, file, symbol);
+        else if (symbol.section == Object::Symbol::common && symbol.name == "__gnu_lto_slim")
+            refuse_bytecode(file.name);
+        file.uses_gnu_symbols |= symbol.type == SymbolType::indirect_function || symbol.binding == Binding::unique;
+        file.has_versions |= symbol.name.find('@') != symbol.name.npos;
+        file.hashes.push_back(hash_name(symbol.name));
+    }
+}
+
+} // namespace
+
+std::unique_ptr<ObjectFile> prepare_object(const Link& link, Object object) {
+    auto file = std::make_unique<ObjectFile>();
+    file->member = file->name = object.name;
+    file->object = std::move(object);
+    file->object.sections.resize(std::max<size_t>(file->object.sections.size(), 1));
+    file->object.symbols.resize(std::max<size_t>(file->object.symbols.size(), 1));
+    file->symbols.resize(file->object.symbols.size());
+    prepare_sections(link, *file);
+    prepare_locals(*file);
+    prepare_globals(link, *file);
+    return file;
+}
+
+std::unique_ptr<ObjectFile> read_object(const Link& link, std::span<const uint8_t> bytes, std::string name) {
+    if (bytes.size() >= 4 && std::memcmp(bytes.data(), "BC\xc0\xde", 4) == 0)
+        refuse_bytecode(name);
+    return prepare_object(link, read_elf_object(bytes, std::move(name)));
+}
+
+std::unique_ptr<SharedFile> read_library(std::span<const uint8_t> bytes, const std::string& path) {
+    auto file = std::make_unique<SharedFile>();
+    file->name = path;
+    file->is_shared = true;
+    file->library = read_shared_object(bytes, path);
+    if (file->library.is_program)
+        fail({}, "{} is a program, and cannot be linked against", path);
+    file->hashes.reserve(file->library.symbols.size());
+    for (const SharedObject::Symbol& symbol : file->library.symbols)
+        file->hashes.push_back(hash_name(symbol.name));
+    return file;
+}
+
+Object object_of_data(Link& link, std::span<const uint8_t> bytes, const std::string& path) {
+    std::string stem = "_binary_" + path;
+    std::replace_if(stem.begin(), stem.end(), std::not_fn(is_word_char), '_');
+    Object object;
+    object.name = path;
+    object.sections = {
+        {},
+        {".data", SectionKind::bytes, 0, SectionFlag::allocated | SectionFlag::writable, 1, 0, bytes.size(), bytes}};
+    object.symbols = {{},
+                      {link.text.copy(stem + "_start"), 0, 0, 1, Binding::global},
+                      {link.text.copy(stem + "_end"), bytes.size(), 0, 1, Binding::global},
+                      {link.text.copy(stem + "_size"), bytes.size(), 0, Object::Symbol::absolute, Binding::global}};
+    return object;
+}
+
+std::string ArchiveFile::path_of_thin(std::string_view member) const {
+    return (member.starts_with('/') ? "" : path.substr(0, path.rfind('/') + 1)) + std::string(member);
+}
+
+void ArchiveFile::read_member(const Link& link, Member& member) const {
+    if (member.file)
+        return;
+    Archive::Member found = reader.member_at(member.offset);
+    if (reader.is_thin()) {
+        member.thin_file = std::make_unique<InputFile>(path_of_thin(found.name));
+        found.bytes = member.thin_file->bytes();
+    }
+    member.file = read_object(link, found.bytes, path + "(" + std::string(found.name) + ")");
+    member.file->archive = path;
+    member.file->member = found.name;
+}
+
+void ArchiveFile::build_index(const Link& link) {
+    auto define = [&](std::string_view name, size_t member) {
+        name = name.substr(0, name.find("@@"));
+        uint32_t& entry = index.claim(hash_name(name), [&](uint32_t at) { return definitions[at - 1].name == name; });
+        if (!entry) {
+            definitions.push_back({name, uint32_t(member)});
+            entry = definitions.size();
+        }
+    };
+    if (reader.has_index()) {
+        std::vector<Archive::IndexEntry> entries = reader.index();
+        auto by_offset = [](const Archive::IndexEntry& a, const Archive::IndexEntry& b) { return a.offset < b.offset; };
+        if (!std::is_sorted(entries.begin(), entries.end(), by_offset))
+            std::stable_sort(entries.begin(), entries.end(), by_offset);
+        index.reserve(entries.size() + 1);
+        definitions.reserve(entries.size());
+        for (const Archive::IndexEntry& entry : entries) {
+            if (members.empty() || members.back().offset != entry.offset)
+                members.push_back({entry.offset});
+            define(entry.symbol, members.size() - 1);
+        }
+        return;
+    }
+    for (uint64_t offset : reader.member_offsets()) {
+        if (!reader.is_thin() && !identify_elf(reader.member_at(offset).bytes))
+            continue;
+        read_member(link, members.emplace_back(Member{offset}));
+        const Object& object = members.back().file->object;
+        for (const Object::Symbol& symbol : std::span(object.symbols).subspan(object.first_global))
+            if (symbol.section != Object::Symbol::undefined)
+                define(symbol.name, members.size() - 1);
+    }
+}
+
+} // namespace tenon::linker

@@ -1,0 +1,79 @@
+// Finds and opens the inputs, and hands them to the Resolver in order.
+#pragma once
+
+#include "link/resolve/resolver.h"
+
+namespace tenon::linker {
+
+class Inputs {
+public:
+    explicit Inputs(Link& link) : resolver(link), link_(link) {}
+
+    void load(const std::vector<LinkInput>& inputs);
+    /// Loads the libraries that objects name in `.deplibs`. Gives those that were not found.
+    std::vector<std::string_view> load_named_libraries();
+    /// Looks in every archive again, for the references that point backwards.
+    void search_all_archives();
+    ObjectFile& add_object(Object object);
+    /// Links against a library that is not here, and takes it on trust that it defines `functions`.
+    void add_trusted_library(std::string_view soname, const std::vector<Symbol*>& functions);
+
+    std::optional<std::string> find_library(std::string_view name, bool only_static);
+    /// Looks in the current folder, and then in the library folders.
+    std::optional<std::string> find_file(std::string_view name) const;
+    /// Reads a script of any kind.
+    std::string_view load_text(std::string_view name, Span named_at = {});
+    void add_folder(std::string_view folder);
+    /// Adds the folders of the target's libc, once the target is known. Says whether that is so.
+    bool add_system_folders();
+    /// Adds the linked members of thin archives to the files that were read.
+    void list_thin_members();
+
+    Resolver resolver;
+    std::vector<std::string> folders;
+
+private:
+    struct Opened {
+        std::string path;
+        std::unique_ptr<InputFile> file = {};
+        std::optional<Target> target = {};
+        std::unique_ptr<ObjectFile> object = {};
+        std::unique_ptr<SharedFile> library = {};
+        std::unique_ptr<ArchiveFile> archive = {};
+        std::optional<Error> failure = {};
+        bool seen = false;
+    };
+
+    Opened& entry_for(const std::string& path);
+    void open(Opened& opened) const;
+    Opened& opened(const std::string& path);
+    void open_ahead(const std::vector<LinkInput>& inputs);
+    bool exists(const std::string& path);
+    void load_one(const LinkInput& input);
+    void load_file(const std::string& path, const LinkInput& input);
+    void load_script(const std::string& path, const LinkInput& input);
+    void load_symbols(const std::string& path);
+    void link_object(std::unique_ptr<ObjectFile> file);
+    void link_library(SharedFile& file, const std::string& path, const LinkInput& input);
+    void search_until_settled(size_t first_archive, bool for_commons);
+    std::string in_sysroot(std::string_view path) const;
+
+    Link& link_;
+    std::deque<Opened> files_;
+    NameMap<Opened*> files_by_path_;
+    NameMap<bool> existing_;
+    std::vector<std::unique_ptr<ObjectFile>> objects_;
+    std::vector<std::unique_ptr<SharedFile>> trusted_;
+    /// In the order of the command line, with repeats.
+    std::vector<ArchiveFile*> archives_;
+    std::vector<size_t> open_groups_;
+    size_t objects_with_libraries_loaded_ = 0;
+    uint64_t bytes_seen_ = 0;
+    uint32_t script_depth_ = 0;
+    bool has_system_folders_ = false;
+};
+
+/// Sets the link's target, or throws if it has another.
+void check_target(Link& link, Target target, std::string_view file);
+
+} // namespace tenon::linker

@@ -1,0 +1,181 @@
+#include "link/input/properties.h"
+
+#include "object/machine.h"
+#include "support/byte_reader.h"
+
+#include <algorithm>
+
+namespace tenon::linker {
+namespace {
+
+enum class Merging : uint8_t { largest, present_in_any, bits_of_all, bits_of_any, bits_of_any_if_in_all };
+enum class Architecture : uint8_t { any, x86, aarch64 };
+
+struct PropertyRange {
+    Architecture architecture;
+    uint32_t first, last;
+    Merging merging;
+};
+// A property of any other type is dropped, since nothing says whether it is true of the whole.
+// clang-format off
+constexpr PropertyRange property_ranges[] = {
+    {Architecture::any,     GNU_PROPERTY_STACK_SIZE,           GNU_PROPERTY_STACK_SIZE,           Merging::largest},
+    {Architecture::any,     GNU_PROPERTY_NO_COPY_ON_PROTECTED, GNU_PROPERTY_NO_COPY_ON_PROTECTED, Merging::present_in_any},
+    {Architecture::any,     GNU_PROPERTY_UINT32_AND_LO,        GNU_PROPERTY_UINT32_AND_HI,        Merging::bits_of_all},
+    {Architecture::any,     GNU_PROPERTY_UINT32_OR_LO,         GNU_PROPERTY_UINT32_OR_HI,         Merging::bits_of_any},
+    {Architecture::x86,     0xc0000002,                        0xc0007fff,                        Merging::bits_of_all},
+    {Architecture::x86,     0xc0008000,                        0xc000ffff,                        Merging::bits_of_any},
+    {Architecture::x86,     0xc0010000,                        0xc0017fff,                        Merging::bits_of_any_if_in_all},
+    {Architecture::aarch64, 0xc0000000,                        0xc0000000,                        Merging::bits_of_all},
+};
+
+struct ProtectionBit {
+    std::string_view name;
+    Architecture architecture;
+    uint32_t type, bit;
+};
+// In the order of Protection.
+constexpr ProtectionBit protection_bits[] = {
+    {"IBT",   Architecture::x86,     GNU_PROPERTY_X86_FEATURE_1_AND,     GNU_PROPERTY_X86_FEATURE_1_IBT},
+    {"SHSTK", Architecture::x86,     GNU_PROPERTY_X86_FEATURE_1_AND,     GNU_PROPERTY_X86_FEATURE_1_SHSTK},
+    {"BTI",   Architecture::aarch64, GNU_PROPERTY_AARCH64_FEATURE_1_AND, GNU_PROPERTY_AARCH64_FEATURE_1_BTI},
+};
+// clang-format on
+
+bool is_for(const Link& link, Architecture architecture) {
+    uint16_t machine = machine_of(link.machine()).elf_machine;
+    return architecture == Architecture::any ||
+           (architecture == Architecture::aarch64 ? machine == EM_AARCH64 : machine == EM_X86_64 || machine == EM_386);
+}
+
+std::optional<Merging> merging_of(const Link& link, uint32_t type) {
+    for (const PropertyRange& range : property_ranges)
+        if (type >= range.first && type <= range.last && is_for(link, range.architecture))
+            return range.merging;
+    return std::nullopt;
+}
+
+unsigned size_of_value(const Link& link, Merging merging) {
+    return merging == Merging::largest ? link.word_size : merging == Merging::present_in_any ? 0 : 4;
+}
+
+bool has_bit(const Properties& properties, const ProtectionBit& protection) {
+    auto found = properties.find(protection.type);
+    return found != properties.end() && found->second & protection.bit;
+}
+
+// Says whether the list was sound.
+bool read_property_list(const Link& link, ByteReader list, Properties& properties) {
+    while (!list.at_end()) {
+        uint64_t type = list.number(4), size = list.number(4);
+        ByteReader value(list.take(align_up(size, link.word_size)));
+        std::optional<Merging> merging = merging_of(link, type);
+        if (merging && size != size_of_value(link, *merging))
+            return false;
+        if (merging)
+            properties[type] |= value.number(size);
+    }
+    return !list.failed();
+}
+
+Properties properties_of(Link& link, const ObjectFile& file) {
+    Properties properties;
+    for (std::span<const uint8_t> section : file.property_notes) {
+        for (ByteReader notes(section); !notes.at_end();) {
+            uint64_t owner_size = notes.number(4), size = notes.number(4), type = notes.number(4);
+            bool is_list = ByteReader(notes.take(align_up(owner_size, 4))).string() == ELF_NOTE_GNU &&
+                           type == NT_GNU_PROPERTY_TYPE_0;
+            ByteReader list(notes.take(align_up(size, link.word_size)));
+            if (notes.failed() || (is_list && !read_property_list(link, list, properties))) {
+                link.diagnostics.warning(
+                    {{},
+                     fmt::format("the `.note.gnu.property` of {} is corrupt, so it counts as absent", file.name),
+                     fmt::format("each property is a type, a size and a value, padded to {} bytes", link.word_size)});
+                return {};
+            }
+        }
+    }
+    return properties;
+}
+
+void report_missing_protections(Link& link, const ObjectFile& file, const Properties& properties) {
+    for (size_t i = 0; i < std::size(protection_bits); ++i)
+        if (const ProtectionBit& protection = protection_bits[i];
+            link.options.protections[i].if_missing != LinkOptions::Report::ignore &&
+            is_for(link, protection.architecture) && !has_bit(properties, protection))
+            link.report(link.options.protections[i].if_missing,
+                        {{}, fmt::format("{} is not marked for {}", file.name, protection.name)});
+}
+
+void join_properties(const Link& link, Properties& merged, const Properties& next, bool is_first) {
+    auto must_be_in_all = [&](uint32_t type) {
+        return merging_of(link, type) == Merging::bits_of_all ||
+               merging_of(link, type) == Merging::bits_of_any_if_in_all;
+    };
+    std::erase_if(
+        merged, [&](const auto& property) { return !next.contains(property.first) && must_be_in_all(property.first); });
+    for (auto [type, value] : next) {
+        if (!is_first && !merged.contains(type) && must_be_in_all(type))
+            continue;
+        uint64_t& kept = merged.try_emplace(type, value).first->second;
+        Merging merging = *merging_of(link, type);
+        kept = merging == Merging::largest       ? std::max(kept, value)
+               : merging == Merging::bits_of_all ? kept & value
+                                                 : kept | value;
+    }
+}
+
+// Empty if there is nothing to say.
+std::vector<uint8_t> property_note(const Link& link) {
+    ByteBuffer list;
+    for (auto [type, value] : link.properties) {
+        Merging merging = *merging_of(link, type);
+        if (!value && (merging == Merging::bits_of_all || merging == Merging::bits_of_any))
+            continue;
+        unsigned size = size_of_value(link, merging);
+        list.put(type, 4);
+        list.put(size, 4);
+        list.put(value, align_up(size, link.word_size));
+    }
+    return list.size() ? elf::make_note(ELF_NOTE_GNU, NT_GNU_PROPERTY_TYPE_0, list.span()) : std::vector<uint8_t>();
+}
+
+} // namespace
+
+void merge_properties(Link& link) {
+    if (link.is_flat())
+        return;
+    for (const ObjectFile* file : link.objects) {
+        Properties properties = properties_of(link, *file);
+        report_missing_protections(link, *file, properties);
+        join_properties(link, link.properties, properties, file == link.objects[0]);
+    }
+    for (size_t i = 0; i < std::size(protection_bits); ++i)
+        if (link.options.protections[i].is_forced && is_for(link, protection_bits[i].architecture))
+            link.properties[protection_bits[i].type] |= protection_bits[i].bit;
+    if (link.options.x86_levels && is_for(link, Architecture::x86))
+        link.properties[GNU_PROPERTY_X86_ISA_1_NEEDED] |= link.options.x86_levels;
+    if (std::vector<uint8_t> note = property_note(link); !note.empty()) {
+        link.property_note = &link.make_section(NOTE_GNU_PROPERTY_SECTION_NAME, SectionKind::note,
+                                                SectionFlag::allocated, link.word_size);
+        Link::fill(*link.property_note, note);
+    }
+}
+
+bool has_protection(const Link& link, Protection protection) {
+    return has_bit(link.properties, protection_bits[size_t(protection)]);
+}
+
+bool withdraw_protection(Link& link, Protection protection, std::string_view reason) {
+    if (!has_protection(link, protection))
+        return false;
+    const ProtectionBit& row = protection_bits[size_t(protection)];
+    link.properties[row.type] &= ~row.bit;
+    Link::fill(*link.property_note, property_note(link));
+    const LinkOptions::ProtectionRule& rule = link.options.protections[size_t(protection)];
+    link.report(std::max(rule.if_missing, rule.is_forced ? LinkOptions::Report::warning : LinkOptions::Report::ignore),
+                {{}, fmt::format("the output is not marked for {}, since {}", row.name, reason)});
+    return true;
+}
+
+} // namespace tenon::linker

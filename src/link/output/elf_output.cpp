@@ -1,0 +1,199 @@
+// Writes an executable or a library. Each thread hashes its run for the build ID while the bytes are still in its
+// cache.
+#include "link/output/output.h"
+#include "link/passes.h"
+#include "object/elf/compression.h"
+
+#include <algorithm>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace tenon::linker {
+namespace {
+
+void compress_debug_sections(Link& link) {
+    std::vector<OutputSection*> debug;
+    for (OutputSection* output : link.outputs)
+        if (output->name.starts_with(".debug_") && !output->is_allocated() && output->has_bytes() && output->size)
+            debug.push_back(output);
+    std::vector<std::vector<uint8_t>> contents = render(link, debug);
+    link.workers.run(debug.size(), [&](size_t i) {
+        contents[i] = compress_section(contents[i], debug[i]->alignment, link.options.compress_debug, link.word_size);
+    });
+    for (size_t i = 0; i < debug.size(); ++i) {
+        if (contents[i].empty())
+            continue;
+        OutputSection& output = *debug[i];
+        output.members.clear();
+        output.size = 0;
+        output.flags |= SHF_COMPRESSED;
+        output.alignment = link.word_size;
+        std::span<const uint8_t> packed = link.own.keep(std::move(contents[i]));
+        add_member(link, output, packed.size(),
+                   [packed](uint8_t* out) { std::memcpy(out, packed.data(), packed.size()); });
+    }
+}
+
+class ElfOutput {
+public:
+    explicit ElfOutput(Link& link) : link_(link) {}
+
+    void write() {
+        if (link_.options.strip != LinkOptions::Strip::all)
+            add_symbol_table(link_);
+        if (link_.options.compress_debug != DebugCompression::none)
+            compress_debug_sections(link_);
+        number_sections();
+        place_in_file();
+        for (const OutputSection* section : sections_)
+            if (section->has_bytes())
+                add_runs(runs_, *section);
+
+        std::optional<OutputFile> file;
+        if (link_.options.output.empty())
+            link_.result.bytes.resize(size_);
+        else
+            file.emplace(link_.options.output, true);
+        write_bytes(file ? file->map(size_) : std::span(link_.result.bytes));
+        if (is_still_sound(link_) && file)
+            file->commit();
+    }
+
+private:
+    // The loaded ones come first.
+    void number_sections() {
+        OutputSection& names = add_trailing_section(link_, ".shstrtab", SectionKind::names, 1);
+        names.size = 1;
+        for (bool loaded : {true, false}) {
+            for (OutputSection* section : link_.outputs) {
+                if (section->is_allocated() != loaded)
+                    continue;
+                if (section->size)
+                    sections_.push_back(section);
+                section->nearest_index = std::max<size_t>(sections_.size(), 1);
+            }
+        }
+        if (sections_.size() >= SHN_LORESERVE)
+            fail({}, "the output would have {} sections, more than symbols can name: gather them in a script",
+                 sections_.size());
+        for (const OutputSection* section : sections_)
+            names_.put_string(section->name);
+        add_member(link_, names, names_.size(),
+                   [this](uint8_t* out) { std::memcpy(out, names_.data(), names_.size()); });
+    }
+
+    void place_in_file() {
+        uint64_t end = assign_file_offsets(link_);
+        check_padding(link_, link_.outputs, end, "the output, between sections of one segment,");
+        for (OutputSection* section : sections_) {
+            if (!section->is_allocated()) {
+                section->file_offset = align_up(end, std::min<uint64_t>(section->alignment, 64));
+                end = section->file_offset + (section->has_bytes() ? section->size : 0);
+            }
+        }
+        headers_offset_ = align_up(end, link_.word_size);
+        size_ = headers_offset_ + (sections_.size() + 1) * link_.records().section_header_size();
+        if (link_.word_size == 4 && size_ > UINT32_MAX)
+            fail({}, "the output is too large for a 32-bit ELF file");
+        if (link_.segments.size() >= PN_XNUM)
+            fail({}, "the output would have {} segments, more than ELF has room for", link_.segments.size());
+    }
+
+    std::vector<uint8_t> file_headers() const {
+        elf::FileHeader header{link_.machine(), uint16_t(link_.is_position_independent() ? ET_DYN : ET_EXEC)};
+        if (std::any_of(link_.objects.begin(), link_.objects.end(),
+                        [](const ObjectFile* file) { return file->uses_gnu_symbols; }))
+            header.abi = ELFOSABI_GNU;
+        header.flags = link_.elf_flags;
+        header.entry = link_.result.entry;
+        header.segment_count = link_.segments.size();
+        header.section_headers_offset = headers_offset_;
+        header.section_count = sections_.size() + 1;
+        header.names_section = sections_.size();
+        std::vector<uint8_t> bytes(link_.header_size);
+        uint8_t* out = link_.records().store(bytes.data(), header);
+        for (const Segment& s : link_.segments)
+            out = link_.records().store(out, Elf64_Phdr{s.type, s.flags, s.file_offset, s.address, s.load_address,
+                                                        s.file_size, s.memory_size, s.alignment});
+        return bytes;
+    }
+
+    static uint32_t linked_index(const OutputSection& section) {
+        const InputSection* linked = section.linked_to;
+        for (size_t i = 0; section.flags & SectionFlag::follows_link && !linked && i < section.members.size(); ++i)
+            if (const InputSection& member = *section.members[i]; member.header->link)
+                linked = &member.file->sections[member.header->link];
+        return linked && linked->output ? linked->output->nearest_index : 0;
+    }
+
+    std::vector<uint8_t> section_headers() const {
+        std::vector<uint8_t> bytes(size_ - headers_offset_);
+        uint8_t* out = bytes.data() + link_.records().section_header_size();
+        uint32_t name = 1;
+        for (const OutputSection* section : sections_) {
+            out = link_.records().store(
+                out, Elf64_Shdr{name, uint32_t(section->type), section->flags, section->address, section->file_offset,
+                                section->size, linked_index(*section),
+                                section->applies_to ? section->applies_to->nearest_index : section->info,
+                                section->alignment, section->entry_size});
+            name += section->name.size() + 1;
+        }
+        return bytes;
+    }
+
+    void write_bytes(std::span<uint8_t> file) {
+        const InputSection& note = *link_.tables.build_id;
+        bool hashes_output = link_.options.build_id_size && note.live && note.output->has_bytes();
+        std::stable_sort(runs_.begin(), runs_.end(),
+                         [](const Run& a, const Run& b) { return a.end - a.begin > b.end - b.begin; });
+        std::vector<XXH128_hash_t> hashes(runs_.size());
+        link_.workers.run(runs_.size(), [&](size_t i) {
+            uint8_t* out = file.data() + runs_[i].output->file_offset + runs_[i].begin;
+            write_run(link_, runs_[i], out);
+            if (hashes_output)
+                hashes[i] = XXH3_128bits(out, runs_[i].end - runs_[i].begin);
+        });
+        for (const auto& [offset, bytes] :
+             {std::pair(uint64_t{0}, file_headers()), std::pair(headers_offset_, section_headers())}) {
+            std::copy(bytes.begin(), bytes.end(), file.data() + offset);
+            hashes.push_back(XXH3_128bits(bytes.data(), bytes.size()));
+        }
+        if (!hashes_output)
+            return;
+        constexpr size_t note_header = 16;
+        std::vector<uint8_t> id(align_up(link_.options.build_id_size, sizeof(XXH128_hash_t)));
+        for (size_t at = 0; at < id.size(); at += sizeof(XXH128_hash_t))
+            store(&id[at], XXH3_128bits_withSeed(hashes.data(), hashes.size() * sizeof hashes[0], at));
+        std::copy_n(id.begin(), link_.options.build_id_size,
+                    file.data() + note.output->file_offset + (note.address - note.output->address) + note_header);
+    }
+
+    Link& link_;
+    std::vector<OutputSection*> sections_;
+    std::vector<Run> runs_;
+    ByteBuffer names_;
+    uint64_t headers_offset_ = 0, size_ = 0;
+};
+
+} // namespace
+
+OutputSection& add_trailing_section(Link& link, std::string_view name, SectionKind type, uint64_t alignment) {
+    OutputSection& section = link.script.add_section(name);
+    section.type = type;
+    section.alignment = alignment;
+    link.outputs.push_back(&section);
+    return section;
+}
+
+void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer writer) {
+    InputSection& member = link.make_section(output.name, output.type, 0, 1);
+    Link::fill(member, size, std::move(writer));
+    member.output = &output;
+    member.address = output.address + std::exchange(output.size, output.size + size);
+    output.members.push_back(&member);
+}
+
+void write_elf(Link& link) { ElfOutput(link).write(); }
+
+} // namespace tenon::linker
