@@ -211,7 +211,7 @@ private:
             row_.fail("unknown operand " + part);
         } else if (digits == part.size()) {
             type = {any_memory, Role::rm, any, 0};
-            form_.flags |= Form::exact_size | Form::irregular;
+            form_.flags |= Form::exact_size;
         } else {
             int size = index_in(size_bytes, std::stoi(part.substr(digits)) / 8);
             if (!form_.memory_size)
@@ -269,8 +269,7 @@ private:
         form_.operand_count = entry_.operands.size();
         for (uint8_t i = 0; i < form_.operand_count; ++i) {
             const OperandType& type = entry_.operands[i];
-            bool usual = type.fixed == any &&
-                         !(type.classes & (classes_from(is_xmm_indexed, is_zmm_indexed) | only(is_control)));
+            bool usual = type.fixed == any && !(type.classes & only(is_control));
             if (type.role == Role::reg || marks_[i] == "rm")
                 form_.reg = i;
             if (type.role == Role::rm || type.role == Role::in_opcode)
@@ -303,14 +302,9 @@ private:
             add_suffix(string(1, "xyz"[form_.length]));
         if (form_.encoding != Encoding::legacy && has(notes_, "reversible"))
             form_.flags |= Form::reversible;
-        if (form_.address_size || has(notes_, "mpx") ||
-            form_.flags & (Form::waits | Form::ends_in_opcode | Form::no_opcode | Form::needs_sib |
-                           Form::distinct_registers | Form::reversible | Form::ends_in_condition))
+        if (form_.address_size || has(notes_, "mpx") || form_.flags & Form::only_if_irregular ||
+            (whole_modrm_ && form_.modrm < 0xc0))
             form_.flags |= Form::irregular;
-
-        if (whole_modrm_ && form_.modrm < 0xc0)
-            form_.flags |= Form::irregular;
-        form_.flags |= (form_.prefix || form_.operand_size == 2) * Form::prefixed;
 
         bool wide = has(notes_, "only64") || form_.operand_size == 8 ||
                     (form_.w && (form_.encoding == Encoding::legacy || has(notes_, ":q")));

@@ -1,6 +1,5 @@
 #include "target/x86/address.h"
 
-#include "target/x86/modifiers.h"
 #include "target/x86/registers.h"
 
 namespace tenon::x86 {
@@ -34,7 +33,8 @@ void check_address_registers(const Operand& memory, const Settings& settings) {
         fail(memory.location, "the scale of an index must be 1, 2, 4 or 8");
 }
 
-// The displacement as the processor sees it, with the bits that it ignores taken off.
+} // namespace
+
 Value wrapped_displacement(const Operand& memory, const AddressShape& shape, const Settings& settings) {
     Value value = memory.value;
     if (!value.is_constant() || memory.flags & operand_flag::target_address)
@@ -55,25 +55,6 @@ Value wrapped_displacement(const Operand& memory, const AddressShape& shape, con
     return sign_extend(value.constant, width);
 }
 
-void add_displacement_to_base(ModRM& modrm, Value value, bool required, const AddressShape& shape,
-                              const Settings& settings) {
-    unsigned widest = shape.size == 2 ? 2 : 4;
-    if (value.modifier == at_tlscall)
-        value = 0;
-    if (shape.flags & (flag::disp16 | flag::disp32)) {
-        modrm.bytes |= 0x80;
-        return add_displacement(modrm, value, widest);
-    }
-    bool insists = shape.flags & flag::disp8 && !is_gnu(settings.syntax);
-    if (insists && !value.is_constant()) {
-        modrm.bytes |= 0x40;
-        return add_displacement(modrm, value, 1);
-    }
-    add_shortest_displacement(modrm, value, required || shape.flags & flag::disp8, shape.displacement_shift, widest);
-    if (insists && modrm.bytes & 0x80)
-        fail({}, "the displacement {} does not fit in a byte", value.constant);
-}
-
 ModRM modrm16(const Operand& memory, Value value, const AddressShape& shape, const Settings& settings) {
     constexpr unsigned b = 1 << bx.number, p = 1 << bp.number, s = 1 << si.number, d = 1 << di.number;
     constexpr unsigned pairs[] = {b | s, b | d, p | s, p | d, s, d, p, b};
@@ -87,11 +68,9 @@ ModRM modrm16(const Operand& memory, Value value, const AddressShape& shape, con
         ++modrm.bytes;
     if (modrm.bytes == 8 || memory.reg == memory.index || (memory.index && memory.shift))
         fail(memory.location, "a 16-bit address is bx or bp, plus si or di, with no scale");
-    add_displacement_to_base(modrm, value, used == p, shape, settings);
+    add_displacement_to_base<Anything>(modrm, value, used == p, shape, settings);
     return modrm;
 }
-
-} // namespace
 
 unsigned address_size_of(const Operand& memory, uint64_t flags, const Settings& settings) {
     check_address_registers(memory, settings);
@@ -105,32 +84,6 @@ unsigned address_size_of(const Operand& memory, uint64_t flags, const Settings& 
     if (size == 2 && settings.in_64_bit_mode())
         fail(memory.location, "64-bit mode has no 16-bit addresses");
     return size;
-}
-
-ModRM address_modrm(const Operand& memory, const AddressShape& shape, const Settings& settings) {
-    Value value = wrapped_displacement(memory, shape, settings);
-    if (shape.size == 2)
-        return modrm16(memory, value, shape, settings);
-    Register base = memory.reg;
-    bool real_index = memory.index && memory.index.bank != zero_index_bank;
-    unsigned index = real_index ? memory.index.number : 4, scale = memory.index ? memory.shift : 0;
-    ModRM modrm{5, 1};
-    if (base.bank == pointer_bank) {
-        if (shape.needs_sib)
-            fail(memory.location, "this instruction cannot have an address that is relative to `rip`");
-        if (memory.flags & operand_flag::target_address)
-            return {5, 5, 0, 4};
-        add_displacement(modrm, value, 4);
-    } else if (base) {
-        modrm = based_modrm(base.number, memory.index || shape.needs_sib, index, scale);
-        add_displacement_to_base(modrm, value, (base.number & 7) == 5, shape, settings);
-    } else {
-        if (memory.index || shape.needs_sib || settings.in_64_bit_mode())
-            modrm = based_modrm(5, true, index, scale);
-        add_displacement(modrm, value, 4);
-    }
-    modrm.extension |= index & 16 ? unsigned{high_index} : 0;
-    return modrm;
 }
 
 unsigned default_segment(const Operand& memory) {

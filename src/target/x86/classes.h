@@ -17,20 +17,23 @@ using RegisterClasses = std::array<uint8_t, 32 * 256>;
 /// Outside 64-bit mode, and in it.
 extern const RegisterClasses register_classes[2];
 
+inline bool has_class(Register reg) { return !(load<uint16_t>(&reg) & 0xe0e0); }
 inline unsigned register_class(Register reg, const RegisterClasses& classes) {
-    unsigned bytes = load<uint16_t>(&reg);
-    return bytes & 0xe0e0 ? unsigned{invalid_class} : classes[bytes];
+    return has_class(reg) ? classes[load<uint16_t>(&reg)] : unsigned{invalid_class};
 }
+
+/// Whether its class is `is_negative32`.
+constexpr bool is_below_signed32(int64_t value) { return value < INT32_MIN && value > -0x100000000; }
 
 constexpr Class constant_class(int64_t value) {
     if (fits_signed(value, 8)) [[likely]]
         return Class(is_positive7 + (value < 0) - (value == 1));
     if (value < 0)
-        return value > -0x100         ? is_negative8
-               : value > -0x10000     ? is_negative16
-               : value >= INT32_MIN   ? is_negative31
-               : value > -0x100000000 ? is_negative32
-                                      : is_wide;
+        return value > -0x100             ? is_negative8
+               : value > -0x10000         ? is_negative16
+               : value >= INT32_MIN       ? is_negative31
+               : is_below_signed32(value) ? is_negative32
+                                          : is_wide;
     if (value <= 0xffff)
         return value <= 0xff ? is_positive8 : value < 0xff80 ? is_positive16 : is_wrapped16;
     return value <= INT32_MAX    ? is_positive31
@@ -47,7 +50,5 @@ constexpr Class immediate_class(const Value& value) {
 }
 
 constexpr bool is_vector(Register reg) { return reg.bank >= xmm_bank && reg.bank <= zmm_bank; }
-
-Class class_of(const Operand& operand, Mode mode);
 
 } // namespace tenon::x86

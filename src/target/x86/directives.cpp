@@ -108,16 +108,7 @@ void X86Encoder::settings_changed() {
     words = settings_.syntax == Syntax::intel                ? Words::intel
             : settings_.naked_registers || settings_.aliases ? Words::registers
                                                              : Words::symbols;
-    bool wide = settings_.in_64_bit_mode();
-    bool careful = settings_.mode == Mode::bits16 || settings_.missing || settings_.optimization < 2 ||
-                   settings_.bnd_by_default || settings_.sse_as_avx || settings_.tuned_for_486 ||
-                   settings_.sse_check != Check::none || !line.options().shortcuts;
-    usual_.classes = &register_classes[wide];
-    usual_.flags_limit = careful ? 0 : flag::suffix + 1;
-    usual_.dialect_filter = settings_.dialect_filter() - by_dialect + by_dialect_with_modrm;
-    usual_.default_filter = by_default + unsigned(settings_.mode);
-    usual_.address_bank = wide ? gpr64 : gpr32;
-    usual_.address_mask = wide ? 0xf0ff : 0xf8ff;
+    usual_ = line.options().shortcuts ? UsualSettings(settings_) : UsualSettings();
 }
 
 void X86Encoder::apply_machine_flag(std::string_view flag) {

@@ -1,9 +1,10 @@
-// Encodes any instruction at all. The usual ones take the shorter way in usual.cpp.
+// Encodes an instruction. Selection and Writer are compiled here for each of the usual patterns, and for anything.
 #include "target/statements.h"
 #include "target/targets.h"
 #include "target/x86/encoder.h"
 #include "target/x86/forms.h"
-#include "target/x86/registers.h"
+#include "target/x86/selection.h"
+#include "target/x86/writer.h"
 
 namespace tenon::x86 {
 namespace {
@@ -18,6 +19,47 @@ bool has_avx_twin(const Form& form) {
 }
 
 } // namespace
+
+template <typename... Patterns>
+void X86Encoder::encode_by_kinds(const Instruction& instruction) const {
+    if (!((Patterns::has_kinds(instruction) && (encode_usual<Patterns>(instruction), true)) || ...))
+        encode_any(instruction);
+}
+
+template <typename Pattern>
+[[gnu::noinline, gnu::flatten]] void X86Encoder::encode_usual(const Instruction& instruction) const {
+    Pattern given{instruction, settings_, usual_};
+    const Form* form = given.holds() ? Selection(given).choose().form : nullptr;
+    if (!form) [[unlikely]]
+        return encode_any(instruction);
+    if (given.flags_of(*form) & Form::relaxes) // With no prefixes, all of it is left for later.
+        return add_jump(*form, instruction);
+    if (form->encoding == Encoding::legacy)
+        return write_usual<Pattern>(*form, instruction);
+    // Apart, so that the other instructions do not pay for the registers that it needs.
+    [](const X86Encoder& self, const Form& form, const Instruction& instruction) __attribute__((noinline, flatten)) {
+        self.write_usual<Pattern>(form, instruction);
+    }
+    (*this, *form, instruction);
+}
+
+template <typename Pattern>
+void X86Encoder::write_usual(const Form& form, const Instruction& instruction) const {
+    Holes holes;
+    uint8_t* end = Writer(form, Pattern{instruction, settings_, usual_}, holes).write(line.tail());
+    if (holes.count)
+        return commit(form, holes, end);
+    line.commit(end);
+}
+
+[[gnu::flatten]] void X86Encoder::encode(const Instruction& instruction) const {
+    constexpr OperandKind R = OperandKind::reg, M = OperandKind::memory, I = OperandKind::immediate;
+    if (instruction.flags >= usual_.flags_limit || instruction.mnemonic >= mnemonic_count) [[unlikely]]
+        return encode_any(instruction);
+    encode_by_kinds<Usual<R, R>, Usual<R, M>, Usual<R, I>, Usual<M, R>, Usual<M, I>, Usual<I>, Usual<R>, Usual<M>,
+                    Usual<>, Usual<R, R, R>, Usual<R, R, M>, Usual<R, R, I>, Usual<R, M, I>, Usual<R, R, R, I>>(
+        instruction);
+}
 
 Choice X86Encoder::choose(Instruction& instruction) const {
     try {
@@ -40,12 +82,12 @@ void X86Encoder::doubt(Check check, Location location, std::string message) cons
         as->warn(location, std::move(message));
 }
 
-void X86Encoder::encode_any(const Instruction& given) const {
+[[gnu::noinline]] void X86Encoder::encode_any(const Instruction& given) const {
     Instruction instruction = given;
     Choice choice = choose(instruction);
     const Form& form = *choice.form;
     Holes holes;
-    uint8_t* end = write_any(line.tail(), form, instruction, settings_, holes);
+    uint8_t* end = Writer(form, Anything{instruction, settings_}, holes).write(line.tail());
     if (choice.guessed_size)
         doubt(settings_.operand_check, instruction.location,
               fmt::format("nothing gives the operand size, so this is `{}{}`", name_of(instruction),
@@ -58,7 +100,7 @@ void X86Encoder::encode_any(const Instruction& given) const {
         add_jump(form, instruction);
 }
 
-void X86Encoder::commit(const Form& form, const Holes& holes, uint8_t* end) const {
+[[gnu::noinline]] void X86Encoder::commit(const Form& form, const Holes& holes, uint8_t* end) const {
     const uint8_t* start = line.tail();
     auto fixup_at = [&](unsigned i) { return fixup_for(holes.items[i], form, holes.has_rex, start, end, settings_); };
     if (holes.count == 1) {

@@ -2,23 +2,14 @@
 #pragma once
 
 #include "assembler/assembler.h"
+#include "target/x86/bytes.h"
+#include "target/x86/patterns.h"
 #include "target/x86/select.h"
-#include "target/x86/write.h"
 
 namespace tenon::x86 {
 
 /// The `CodeMode::padding_style`s.
 enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding };
-
-/// What usual.cpp needs of the Settings.
-struct UsualSettings {
-    const RegisterClasses* classes = nullptr;
-    /// An instruction's flags must be below this. It is 0 where the settings make every instruction unusual.
-    uint64_t flags_limit = 0;
-    uint64_t dialect_filter = 0, default_filter = 0;
-    /// The registers of an address that needs no prefix, as two bytes: under the mask, they equal the bank.
-    uint16_t address_bank = 0, address_mask = 0;
-};
 
 class X86Encoder final : public Encoder {
 public:
@@ -31,10 +22,8 @@ public:
     Register read_register(Scanner& text) const override;
     unsigned dwarf_register(Scanner& text) const override;
 
-    // usual.cpp
-    void encode(const Instruction& instruction) const override;
-
     // encode.cpp
+    void encode(const Instruction& instruction) const override;
     void emit_exit(SymbolId exit) override;
 
     // print.cpp
@@ -73,12 +62,13 @@ private:
         bool long_nops, tuned_for_486;
     };
 
-    // usual.cpp
-    template <OperandKind... kinds>
-    void encode_usual(const Instruction& instruction) const;
-    void commit_usual(const Form& form, const Instruction& instruction, uint8_t* end, bool has_rex) const;
-
     // encode.cpp
+    template <typename... Patterns>
+    void encode_by_kinds(const Instruction& instruction) const;
+    template <typename Pattern>
+    void encode_usual(const Instruction& instruction) const;
+    template <typename Pattern>
+    void write_usual(const Form& form, const Instruction& instruction) const;
     Choice choose(Instruction& instruction) const;
     void doubt(Check check, Location location, std::string message) const;
     void encode_any(const Instruction& instruction) const;

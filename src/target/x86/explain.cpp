@@ -1,8 +1,8 @@
 // The message for an instruction that no form takes.
 #include "support/error.h"
 #include "target/wording.h"
-#include "target/x86/classes.h"
 #include "target/x86/forms.h"
+#include "target/x86/patterns.h"
 #include "target/x86/registers.h"
 #include "target/x86/select.h"
 
@@ -147,7 +147,7 @@ void fail_to_match(const Instruction& instruction, const Settings& settings) {
             if (operands[i].kind != kind)
                 continue;
             const FormSet* column = column_at(row.columns[i]);
-            Class given = class_of(operands[i], settings.mode);
+            Class given = class_of(Anything{instruction, settings}, i);
             uint64_t wanted = 0;
             for (unsigned one = 0; one < class_count; ++one)
                 wanted |= uint64_t((column[one] & set) != 0) << one;

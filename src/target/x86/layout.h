@@ -105,9 +105,12 @@ struct Form {
         needs_sib = 1 << 21,
         distinct_registers = 1 << 22,
         relative_target = 1 << 23, ///< Its immediate counts from the end of the instruction.
-        prefixed = 1 << 24,        ///< It starts with 66, f2 or f3, outside 16-bit mode.
-        exact_size = 1 << 25,      ///< In GNU's Intel syntax its memory has `memory_size`, or no size at all.
+        exact_size = 1 << 24,      ///< In GNU's Intel syntax its memory has `memory_size`, or no size at all.
     };
+
+    /// Each of these makes a form `irregular`.
+    static constexpr uint32_t only_if_irregular = waits | ends_in_condition | ends_in_opcode | no_opcode | reversible |
+                                                  needs_sib | distinct_registers | exact_size;
 
     uint32_t flags;
     /// The opcode, after any escape bytes that the encoding spells out.

@@ -6,6 +6,7 @@
 #include "target/x86/relocations.h"
 #include "target/x86/select.h"
 #include "target/x86/text.h"
+#include "target/x86/writer.h"
 
 #include <algorithm>
 
@@ -25,7 +26,7 @@ Code code_of(Instruction& instruction, const Settings& settings, const X86Encode
         return {};
     uint8_t buffer[instruction_room];
     Holes holes;
-    uint8_t* end = write_any(buffer, *choice.form, instruction, settings, holes);
+    uint8_t* end = Writer(*choice.form, Anything{instruction, settings}, holes).write(buffer);
     Code code{choice.form, {buffer, end}};
     for (const Hole& hole : std::span(holes.items, holes.count))
         code.fixups.push_back(encoder.fixup_for(hole, *choice.form, holes.has_rex, buffer, end, settings));

@@ -88,7 +88,7 @@ void put_nops(std::span<uint8_t> padding, uint8_t style, size_t longest) {
 
 } // namespace
 
-void X86Encoder::add_jump(const Form& form, const Instruction& instruction) const {
+[[gnu::noinline]] void X86Encoder::add_jump(const Form& form, const Instruction& instruction) const {
     const Operand& target = instruction.operands[0];
     bool conditional = form.flags & Form::adds_condition;
     bool word_offset =

@@ -1,4 +1,4 @@
-// Chooses a form for any instruction. `X86Encoder::encode` has a shorter way for the usual ones.
+// Chooses a form for any instruction.
 #pragma once
 
 #include "support/error.h"

@@ -1,5 +1,4 @@
-// Turns a form and its operands into bytes. The pieces here serve both the usual instruction, for which they are
-// inlined into usual.cpp, and `write_any`.
+// The pieces of an instruction, and their bytes. The Writer puts them together.
 #pragma once
 
 #include "support/error.h"
@@ -84,10 +83,6 @@ inline uint8_t* put_if(uint8_t* out, bool wanted, uint8_t byte) {
     return out + wanted;
 }
 
-inline uint8_t* put_mandatory_prefix(uint8_t* out, const Form& form) {
-    return put_if(out, form.prefix, uint8_t(0xf2f36600 >> 8 * form.prefix));
-}
-
 inline uint8_t* put_vex(uint8_t* out, const Form& form, unsigned extension, unsigned vvvv, bool three_bytes) {
     unsigned last = (~vvvv & 15) << 3 | form.length << 2 | form.prefix;
     if (form.map == 1 && !(extension & (rex_w | rex_x | rex_b)) && !three_bytes) {
@@ -127,9 +122,5 @@ inline uint8_t* put_immediate(uint8_t* out, const Form& form, const Operand& ope
 
 /// Room for the longest instruction that prefixes can make, and for the eight-byte store at its end.
 inline constexpr size_t instruction_room = 32;
-
-/// Writes any instruction, except the part of a jump that relaxes. Throws if its prefixes or address are wrong.
-uint8_t* write_any(uint8_t* out, const Form& form, const Instruction& instruction, const Settings& settings,
-                   Holes& holes);
 
 } // namespace tenon::x86

@@ -1,61 +1,68 @@
-#include "target/x86/write.h"
+// Turns a form and its operands into bytes.
+#pragma once
 
 #include "target/x86/address.h"
-#include "target/x86/forms.h"
-#include "target/x86/modifiers.h"
 #include "target/x86/registers.h"
 
 namespace tenon::x86 {
-namespace {
 
-enum Slot : uint8_t { segment_slot, address_slot, operand_slot, repeat_slot, lock_slot, mandatory_slot, slot_count };
-
-// Each assembler has its own order of prefixes. By Syntax.
-constexpr Slot prefix_orders[4][slot_count] = {
-    {segment_slot, address_slot, operand_slot, mandatory_slot, repeat_slot, lock_slot},
-    {segment_slot, address_slot, operand_slot, mandatory_slot, repeat_slot, lock_slot},
-    {repeat_slot, lock_slot, segment_slot, operand_slot, address_slot, mandatory_slot},
-    {repeat_slot, lock_slot, segment_slot, address_slot, operand_slot, mandatory_slot},
-};
-
-constexpr uint8_t segment_prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65};
-
+template <typename Pattern>
 class Writer {
 public:
-    Writer(const Form& form, const Instruction& instruction, const Settings& settings, Holes& holes)
-        : form_(form), instruction_(instruction), settings_(settings), holes_(holes), flags_(instruction.flags),
-          operands_(instruction.operands, instruction.operand_count) {}
+    Writer(const Form& form, const Pattern& given, Holes& holes)
+        : form_(form), given_(given), instruction_(given.instruction), settings_(given.settings), holes_(holes),
+          is_legacy_(form.encoding == Encoding::legacy), flags_(given.flags()), reg_(given.number(form.reg)),
+          operands_(instruction_.operands, given.count()) {}
 
+    /// All but the part of a jump that relaxes. Throws if the prefixes or the address are wrong.
     uint8_t* write(uint8_t* out) {
         uint8_t* start = out;
-        for (size_t i = 0; i < operands_.size(); ++i)
-            take_operand(operands_[i], type_of(form_, i).role, i);
-        bool gathers = memory_ && is_vector(memory_->index);
-        if (form_.flags & Form::distinct_registers && !(gathers && settings_.operand_check == Check::none))
+        given_.each([&](unsigned i) { take_operand(i); });
+        if (!memory_ && (is_usual || form_.rm != Form::absent))
+            modrm_ = register_modrm(given_.number(form_.rm));
+        if (has(Form::distinct_registers) && !(gathers() && settings_.operand_check == Check::none))
             check_distinct();
         take_sizes();
-        if (flags_ & ~flag::suffix || settings_.bnd_by_default)
+        if (!is_usual && (flags_ & ~flag::suffix || settings_.bnd_by_default))
             take_prefixes();
 
-        out = put_if(out, form_.flags & Form::waits || flags_ & flag::wait, 0x9b);
         if (marker_)
             holes_.add(*marker_, start, 0, Hole::marker);
-        if (settings_.syntax == Syntax::fasm && !memory_)
-            std::swap(prefixes_[segment_slot], prefixes_[address_slot]);
-        if (form_.flags & Form::relative_target && gnu())
-            std::swap(prefixes_[segment_slot], prefixes_[operand_slot]);
-        for (Slot slot : prefix_orders[unsigned(settings_.syntax)])
-            out = put_if(out, prefixes_[slot], prefixes_[slot]);
-        out = form_.encoding == Encoding::legacy ? put_legacy(out) : put_vector_prefix(out);
-        if (form_.flags & (Form::no_opcode | Form::relaxes))
+        out = put_prefixes(out);
+        out = is_legacy_ ? put_rex(out) : put_vector_prefix(out);
+        if (has(Form::no_opcode | Form::relaxes))
             return out;
         out = put_tail(put_opcode_and_modrm(out));
-        if (out - start > 15 + (*start == 0x9b))
+        if (!is_usual && out - start > 15 + (*start == 0x9b))
             fail(instruction_.location, "this instruction has {} bytes, and the processor allows 15", out - start);
         return out;
     }
 
 private:
+    static constexpr bool is_usual = Pattern::is_usual;
+
+    enum Slot : uint8_t {
+        segment_slot,
+        address_slot,
+        operand_slot,
+        repeat_slot,
+        lock_slot,
+        mandatory_slot,
+        slot_count
+    };
+
+    // Each assembler has its own order of prefixes. By Syntax.
+    static constexpr Slot prefix_orders[4][slot_count] = {
+        {segment_slot, address_slot, operand_slot, mandatory_slot, repeat_slot, lock_slot},
+        {segment_slot, address_slot, operand_slot, mandatory_slot, repeat_slot, lock_slot},
+        {repeat_slot, lock_slot, segment_slot, operand_slot, address_slot, mandatory_slot},
+        {repeat_slot, lock_slot, segment_slot, address_slot, operand_slot, mandatory_slot},
+    };
+
+    static constexpr uint8_t segment_prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65};
+
+    bool has(uint32_t flags) const { return given_.flags_of(form_) & flags; }
+    bool gathers() const { return memory_ && has_vector_index<Pattern>(*memory_); }
     bool gnu() const { return is_gnu(settings_.syntax); }
     bool is(Mnemonic mnemonic) const { return instruction_.mnemonic == unsigned(mnemonic); }
     bool writes_memory() const { return !operands_.empty() && operands_[0].kind == OperandKind::memory; }
@@ -63,29 +70,51 @@ private:
         fail(instruction_.location, "`{}` {}", name_of(instruction_), what);
     }
 
-    void take_operand(const Operand& operand, Role role, size_t position) {
-        if (operand.flags & (operand_flag::mask | operand_flag::zeroing) && position != 0)
+    void take_operand(unsigned i) {
+        const Operand& operand = operands_[i];
+        if (given_.flags_of(operand) & (operand_flag::mask | operand_flag::zeroing) && i != 0)
             fail(operand.location, "only the destination can have a mask");
-        if (operand.kind == OperandKind::memory)
-            return take_memory(operand, role);
-        if (operand.kind != OperandKind::reg)
+        if (given_.kind(i) == OperandKind::memory)
+            return take_memory(operand, given_.type(form_, i).role);
+        if (given_.kind(i) != OperandKind::reg)
+            return;
+        byte_rules_ |= register_class(operand.reg, given_.classes());
+        if (is_usual)
             return;
         if (operand.reg == cs && is(Mnemonic::pop) && !settings_.lacks(feature::i186))
             fail(operand.location, "only the 8086 can pop `cs`, so this needs `cpu 8086`");
         // Outside 64-bit mode, `lock` stands in for the REX prefix of the upper control registers.
         if (operand.reg.bank == control_bank && operand.reg.number >= 8 && !settings_.in_64_bit_mode())
             prefixes_[lock_slot] = 0xf0;
-        unsigned number = operand.reg.number;
-        byte_rules_ |= register_class(operand.reg, register_classes[1]) & ~class_bits;
-        if (role == Role::rm)
-            modrm_ = register_modrm(number);
-        if (role == Role::in_opcode)
-            modrm_.extension = number >> 3;
     }
 
     void take_memory(const Operand& memory, Role role) {
         if (flags_ & flag::rounding)
             fail(memory.location, "rounding control needs all operands in registers");
+        if (is_usual)
+            address_size_ = settings_.mode_bytes();
+        else
+            take_address_size(memory, role);
+        if (role == Role::string_source || role == Role::string_destination)
+            return take_string(memory, role);
+        if (given_.flags_of(memory) & operand_flag::segment)
+            take_segment(memory, default_segment(memory));
+        memory_ = &memory;
+        if (role == Role::offset)
+            return;
+        if (!is_usual && memory.index.number >= 16 && form_.encoding != Encoding::evex)
+            fail(memory.location, "`{}` can be an index only with a mask register", register_name(memory.index));
+        if (!is_usual && memory.value.modifier == at_tlscall)
+            marker_ = &memory;
+        bool broadcasts = given_.flags_of(memory) & operand_flag::broadcast;
+        unsigned shift = broadcasts   ? std::countr_zero(form_.broadcast_size)
+                         : is_legacy_ ? 0
+                                      : form_.displacement_shift;
+        bool wraps = is(Mnemonic::lea) && form_.operand_size < 8 && gnu();
+        modrm_ = address_modrm<Pattern>(memory, {address_size_, shift, flags_, has(Form::needs_sib), wraps}, settings_);
+    }
+
+    void take_address_size(const Operand& memory, Role role) {
         unsigned size = address_size_of(memory, flags_, settings_);
         if (role == Role::offset && settings_.syntax == Syntax::fasm && has_32_bit_offset_in_fasm(memory.value, size))
             size = 4;
@@ -97,21 +126,6 @@ private:
         if (other && size != other && (memory.reg || memory.index))
             fail(memory.location, "this address must have {} bits, like the other operand", 8 * other);
         address_size_ = other ? other : size;
-        if (role == Role::string_source || role == Role::string_destination)
-            return take_string(memory, role);
-        take_segment(memory, default_segment(memory));
-        memory_ = &memory;
-        if (role == Role::offset)
-            return;
-        if (memory.index.number >= 16 && form_.encoding != Encoding::evex)
-            fail(memory.location, "`{}` can be an index only with a mask register", register_name(memory.index));
-        if (memory.value.modifier == at_tlscall)
-            marker_ = &memory;
-        bool broadcasts = memory.flags & operand_flag::broadcast;
-        unsigned shift = broadcasts ? std::countr_zero(form_.broadcast_size) : form_.displacement_shift;
-        bool wraps = is(Mnemonic::lea) && form_.operand_size < 8 && gnu();
-        modrm_ = address_modrm(memory, {address_size_, shift, flags_, bool(form_.flags & Form::needs_sib), wraps},
-                               settings_);
     }
 
     // The bounds instructions have no 16-bit addresses, and in 64-bit mode they ignore a prefix for 32 bits.
@@ -173,7 +187,7 @@ private:
     }
 
     void take_sizes() {
-        unsigned other_operand_size = settings_.mode == Mode::bits16 ? 4 : 2;
+        unsigned other_operand_size = !is_usual && settings_.mode == Mode::bits16 ? 4 : 2;
         unsigned asked = flags_ & flag::o16 ? 2 : flags_ & flag::o32 ? 4 : 0;
         if (!gnu() && asked && form_.operand_size > 1 && asked != form_.operand_size &&
             !(form_.flags & Form::default_size))
@@ -183,8 +197,13 @@ private:
             fail(instruction_.location, "a prefix asks for 64 bits, but the operands have 16");
         if (asked == other_operand_size || (form_.operand_size == other_operand_size && (gnu() || !asked)))
             prefixes_[operand_slot] = 0x66;
-        if (form_.encoding == Encoding::legacy && form_.prefix)
+        if (is_legacy_ && form_.prefix)
             prefixes_[mandatory_slot] = uint8_t(0xf2f36600 >> 8 * form_.prefix);
+        if (!is_usual)
+            take_address_prefix();
+    }
+
+    void take_address_prefix() {
         unsigned asked_address = flags_ & flag::a16 ? 2 : flags_ & flag::a32 ? 4 : 0;
         if (!address_size_)
             address_size_ = form_.address_size ? form_.address_size : asked_address;
@@ -233,45 +252,59 @@ private:
             refuse("takes no lock here, so there is none to elide");
     }
 
-    unsigned number_at(uint8_t position) const { return position == Form::absent ? 0 : operands_[position].reg.number; }
-    unsigned extension() const {
-        return form_.w | modrm_.extension | (settings_.in_64_bit_mode() ? reg_extension(number_at(form_.reg)) : 0);
+    uint8_t* put_prefixes(uint8_t* out) {
+        if (has(Form::waits) || flags_ & flag::wait)
+            *out++ = 0x9b;
+        // The two prefixes that a usual instruction can have are in the same order everywhere.
+        Syntax syntax = is_usual ? Syntax::att : settings_.syntax;
+        if (syntax == Syntax::fasm && !memory_)
+            std::swap(prefixes_[segment_slot], prefixes_[address_slot]);
+        if (has(Form::relative_target) && is_gnu(syntax))
+            std::swap(prefixes_[segment_slot], prefixes_[operand_slot]);
+#pragma GCC unroll 6
+        for (unsigned i = 0; i < slot_count; ++i)
+            if (uint8_t prefix = prefixes_[prefix_orders[unsigned(syntax)][i]]) [[unlikely]]
+                *out++ = prefix;
+        return out;
     }
 
-    uint8_t* put_legacy(uint8_t* out) {
-        unsigned rex = extension() | (byte_rules_ & needs_rex) | (flags_ & flag::rex) >> flag::rex_shift;
-        if (rex && !settings_.in_64_bit_mode())
+    // Outside 64-bit mode, only a control register can have a high number.
+    unsigned reg_bits() const { return is_usual || settings_.in_64_bit_mode() ? reg_extension(reg_) : 0; }
+
+    uint8_t* put_rex(uint8_t* out) {
+        unsigned rex = form_.w | modrm_.extension | (reg_bits() & rex_r) | (byte_rules_ & needs_rex) |
+                       (flags_ & flag::rex) >> flag::rex_shift;
+        if (!is_usual && rex && !settings_.in_64_bit_mode())
             refuse("needs a REX prefix here, which exists only in 64-bit mode");
-        if (rex && byte_rules_ & forbids_rex)
+        if (byte_rules_ & forbids_rex && rex) [[unlikely]]
             for (const Operand& operand : operands_)
                 if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8_high && operand.reg.number >= 4)
                     fail(operand.location, "`{}` cannot be used in an instruction that needs a REX prefix",
                          register_name(operand.reg));
         holes_.has_rex = rex;
-        out = put_if(out, rex, rex | 0x40);
-        store(out, form_.opcode_bytes);
-        return out + form_.opcode_size - 1;
+        return put_if(out, rex, rex | 0x40);
     }
 
     uint8_t* put_vector_prefix(uint8_t* out) {
         if (flags_ & flag::rex || prefixes_[operand_slot] || prefixes_[repeat_slot] || prefixes_[lock_slot])
             refuse("cannot have this prefix");
         holes_.has_rex = false;
+        unsigned extension = form_.w | modrm_.extension | reg_bits();
         if (form_.encoding != Encoding::evex)
-            return put_vex(out, form_, extension(), number_at(form_.vvvv), flags_ & flag::vex3);
-        return put_evex(out, form_, extension(), number_at(form_.vvvv), evex_control());
+            return put_vex(out, form_, extension, given_.number(form_.vvvv), flags_ & flag::vex3);
+        return put_evex(out, form_, extension, given_.number(form_.vvvv), evex_control());
     }
 
     unsigned evex_control() const {
         const Operand& destination = operands_[0];
-        unsigned mask = (destination.flags & operand_flag::mask) >> operand_flag::mask_shift;
-        bool zeroing = destination.flags & operand_flag::zeroing, gathers = memory_ && is_vector(memory_->index);
-        if (zeroing && (!mask || gathers || writes_memory() || destination.reg.bank == mask_bank))
+        unsigned mask = (given_.flags_of(destination) & operand_flag::mask) >> operand_flag::mask_shift;
+        bool zeroing = given_.flags_of(destination) & operand_flag::zeroing;
+        if (zeroing && (!mask || gathers() || writes_memory() || destination.reg.bank == mask_bank))
             fail(destination.location, "{{z}} {}", mask ? "is not possible for this destination" : "needs a mask");
-        if (gathers && !mask)
+        if (gathers() && !mask)
             fail(destination.location, "`{}` needs a mask from k1 to k7", name_of(instruction_));
         unsigned rounding = (flags_ & flag::rounding) >> flag::rounding_shift;
-        bool broadcasts = memory_ && memory_->flags & operand_flag::broadcast;
+        bool broadcasts = memory_ && given_.flags_of(*memory_) & operand_flag::broadcast;
         bool keeps_length =
             !rounding || (Rounding(rounding) == Rounding::no_exceptions && settings_.syntax == Syntax::fasm);
         unsigned length = keeps_length ? form_.length : (rounding - 1) & 3;
@@ -279,16 +312,18 @@ private:
     }
 
     uint8_t* put_opcode_and_modrm(uint8_t* out) {
-        unsigned opcode = form_.opcode;
-        if (form_.flags & Form::adds_condition)
-            opcode += check_range(instruction_.location, "the condition", instruction_.condition, 0, 15);
-        if (!(form_.flags & Form::has_modrm)) {
-            *out = opcode + (number_at(form_.rm) & 7);
-            return out + 1;
+        store(out, form_.opcode_bytes);
+        out += form_.opcode_size;
+        if (has(Form::adds_condition)) [[unlikely]]
+            out[-1] += check_range(instruction_.location, "the condition", instruction_.condition, 0, 15);
+        if (has(Form::ends_in_opcode))
+            out[-1] = 0x0f;
+        if (!(is_usual && memory_) && !has(Form::has_modrm)) {
+            out[-1] += modrm_.bytes & 7;
+            return out;
         }
-        *out++ = form_.flags & Form::ends_in_opcode ? 0x0f : opcode;
-        store(out, modrm_.bytes | form_.modrm | (number_at(form_.reg) & 7) << 3);
-        out += std::max(modrm_.size, 1u);
+        store(out, modrm_.bytes | form_.modrm | (reg_ & 7) << 3);
+        out += modrm_.size;
         if (modrm_.open)
             holes_.add(*memory_, out - modrm_.open, modrm_.open,
                        memory_->reg.bank == pointer_bank        ? Hole::relative
@@ -300,11 +335,11 @@ private:
     // All that follows the ModRM byte and its address.
     uint8_t* put_tail(uint8_t* out) {
         int shared_byte = -1;
-        bool far = form_.opcode == 0xea || form_.opcode == 0x9a;
-        for (size_t n = 0; n < operands_.size(); ++n) {
-            size_t i = far && !form_.map ? operands_.size() - 1 - n : n;
+        bool far = !is_usual && !form_.map && (form_.opcode == 0xea || form_.opcode == 0x9a);
+        given_.each([&](unsigned n) {
+            unsigned i = far ? given_.count() - 1 - n : n;
             const Operand& operand = operands_[i];
-            const OperandType& type = type_of(form_, i);
+            OperandType type = given_.type(form_, i);
             if (type.role == Role::immediate || type.role == Role::relative) {
                 out = put_immediate(out, form_, operand, type.size, type.role == Role::relative, holes_);
             } else if (type.role == Role::offset) {
@@ -318,31 +353,32 @@ private:
                                       ? operand.reg.number << 4
                                       : check_range(operand.location, "the selector", operand.value.constant, 0, 15));
             }
-        }
-        out = put_if(out, shared_byte >= 0, shared_byte);
-        out = put_if(out, form_.flags & Form::ends_in_condition, instruction_.condition);
-        return put_if(out, form_.flags & Form::ends_in_opcode, form_.opcode);
+        });
+        if (shared_byte >= 0)
+            *out++ = shared_byte;
+        if (has(Form::ends_in_condition))
+            *out++ = instruction_.condition;
+        if (has(Form::ends_in_opcode))
+            *out++ = form_.opcode;
+        return out;
     }
 
     const Form& form_;
+    const Pattern given_;
     const Instruction& instruction_;
     const Settings& settings_;
     Holes& holes_;
+    bool is_legacy_;
     uint64_t flags_;
+    /// What goes in the reg field.
+    unsigned reg_;
     std::span<const Operand> operands_;
     const Operand* memory_ = nullptr;
     const Operand* marker_ = nullptr;
-    ModRM modrm_;
+    ModRM modrm_{.size = 1};
     unsigned address_size_ = 0;
     unsigned byte_rules_ = 0;
     uint8_t prefixes_[slot_count] = {};
 };
-
-} // namespace
-
-uint8_t* write_any(uint8_t* out, const Form& form, const Instruction& instruction, const Settings& settings,
-                   Holes& holes) {
-    return Writer(form, instruction, settings, holes).write(out);
-}
 
 } // namespace tenon::x86
