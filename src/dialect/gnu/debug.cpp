@@ -22,51 +22,6 @@ void Parser::file(Scanner& text, int) {
     as_.source_file(file);
 }
 
-void Parser::loc(Scanner& text, int) {
-    SourceLine line = line_;
-    line.file = constant_in(text, "a file's number", 0, UINT32_MAX);
-    line.line = constant_in(text, "a line number", 0, UINT32_MAX);
-    if (is_digit(text.peek()))
-        line.column = constant_in(text, "a column", 0, UINT32_MAX);
-    while (!text.done())
-        read_loc_option(text, line);
-    add_source_line(line);
-}
-
-// The file, line, column, instruction set and `is_stmt` carry over to the next `.loc`.
-void Parser::add_source_line(const SourceLine& line) {
-    line_ = {line.file, line.line, line.column, 0, 0, line.isa, uint8_t(line.flags & SourceLine::is_statement)};
-    as_.source_line(line);
-}
-
-void Parser::read_loc_option(Scanner& text, SourceLine& line) {
-    std::string_view option = text.word();
-    if (option == "view") {
-        line.flags |= SourceLine::has_view;
-        if (text.peek() == '-')
-            line.flags |= SourceLine::resets_view;
-        if (text.peek() == '-' || is_digit(text.peek()))
-            constant_in(text, "a view's number", 0, 0);
-        else
-            line.view = read_symbol(text);
-    } else if (option == "is_stmt") {
-        line.flags = (line.flags & ~SourceLine::is_statement) | constant_in(text, "`is_stmt`", 0, 1);
-    } else if (option == "discriminator") {
-        line.discriminator = constant_in(text, "a discriminator", 0, UINT32_MAX);
-    } else if (option == "isa") {
-        line.isa = constant_in(text, "an instruction set's number", 0, UINT8_MAX);
-    } else if (option == "basic_block") {
-        line.flags |= SourceLine::basic_block;
-    } else if (option == "prologue_end") {
-        line.flags |= SourceLine::prologue_end;
-    } else if (option == "epilogue_begin") {
-        line.flags |= SourceLine::epilogue_begin;
-    } else {
-        text.at = option.data();
-        text.fail_expected("an option of `.loc`, such as `is_stmt`, `view` or `discriminator`");
-    }
-}
-
 void Parser::loc_mark_labels(Scanner& text, int) { marks_labels_ = constant(text) != 0; }
 
 uint32_t RecordedDirectives::dwarf_register(Scanner& text) {

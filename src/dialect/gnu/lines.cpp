@@ -48,8 +48,8 @@ void Parser::run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, 
     }
 }
 
-// Three kinds of line make up half of a compiler's debug information, and each is different. They are read here, as
-// gcc writes them. False, with nothing done, for any other line. The line has no line break.
+// Three kinds of line make up half of a compiler's debug information, and each is different. They are taken here, if
+// gcc could have written them. False, with nothing done, for any other line. The line has no line break.
 [[gnu::always_inline]] inline bool Parser::usual_line(std::string_view line) {
     static constexpr char loc[] = "\t.loc ", leb[] = "\t.uleb128 .L";
     auto is_plain = [&] { return !as_.is_observed() && !marks_labels_ && expressions_.names_are_plain(); };
@@ -83,51 +83,6 @@ inline bool Parser::usual_difference(std::string_view operand, Location statemen
         return false;
     as_.begin_statement(statement);
     as_.leb(as_.difference(to, from, operand.data() + minus), false, operand.data());
-    return true;
-}
-
-// `.loc 1 234 5 is_stmt 0 discriminator 1 view .LVU6`, with any of the three options.
-inline bool Parser::usual_loc(Scanner text, Location statement) {
-    // A bit for each of the next bytes that is no digit. All of the line's numbers start within them.
-    const char* first = text.at;
-    uint64_t others = 0;
-    for (int at = 0; at < 48; at += 16)
-        others |= uint64_t{bits_of(are_between(load<ByteVector>(first + at), '0', '9'))} << at;
-    others = ~others;
-    bool is_usual = true;
-    auto number = [&] {
-        size_t count = std::countr_zero(others >> (text.at - first));
-        const char* digits = std::exchange(text.at, text.at + count + 1);
-        is_usual &=
-            count - 1 < 7 && (digits[0] != '0' || count == 1) && (digits[count] == ' ' || digits + count == text.end);
-        return is_usual ? short_decimal(digits, count) : 0;
-    };
-    auto option = [&]<size_t size>(const char(&name)[size]) {
-        bool found = text.end - text.at >= ptrdiff_t{size} && begins_with({text.at, size}, name);
-        text.at += found ? size - 1 : 0;
-        return found;
-    };
-    SourceLine line = line_;
-    for (uint32_t* field : {&line.file, &line.line, &line.column})
-        if (text.at >= text.end || (*field = number(), !is_usual))
-            return false;
-    if (option("is_stmt ")) {
-        uint32_t is_statement = number();
-        is_usual &= is_statement <= 1;
-        line.flags = (line.flags & ~SourceLine::is_statement) | is_statement;
-    }
-    if (is_usual && option("discriminator "))
-        line.discriminator = number();
-    if (is_usual && option("view .L")) {
-        line.flags |= SourceLine::has_view;
-        is_usual = (line.view = as_.numbered_label({text.at - 2, text.end})) != 0;
-    } else if (text.at <= text.end) {
-        return false;
-    }
-    if (!is_usual)
-        return false;
-    as_.begin_statement(statement);
-    add_source_line(line);
     return true;
 }
 

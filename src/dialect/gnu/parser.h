@@ -99,8 +99,10 @@ public:
 
     // debug.cpp
     void file(Scanner& text, int);
-    void loc(Scanner& text, int);
     void loc_mark_labels(Scanner& text, int);
+
+    // loc.cpp
+    void loc(Scanner& text, int);
 
     // stabs.cpp
     void stab(Scanner& text, int letter); // `x` is `s` with a section of its own.
@@ -175,7 +177,6 @@ private:
     bool usual_line(std::string_view line);
     bool usual_label(std::string_view line);
     bool usual_difference(std::string_view operand, Location statement);
-    bool usual_loc(Scanner text, Location statement);
     void new_line(LineCache::Line line);
 
     void begin();
@@ -224,7 +225,8 @@ private:
     bool assign_register(std::string_view name, Scanner& text);
     void assign(std::string_view name, Scanner& text, Assignment assignment);
     void reserve_local(std::string_view name, uint64_t size, uint64_t alignment, bool large);
-    void read_loc_option(Scanner& text, SourceLine& line);
+    class AnyLocOperands;
+    bool usual_loc(Scanner text, Location statement);
     void add_source_line(const SourceLine& line);
 
     std::optional<BlockDirective> next_block_directive();
