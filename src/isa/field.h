@@ -30,11 +30,14 @@ struct Field {
         return (number || !is_nonzero) && (step == 1 || int32_t(number - bias) % step == 0);
     }
 
-    constexpr uint32_t insert(int64_t number) const {
-        if (mask) [[likely]]
-            return std::rotl(uint32_t(number), rotation) & mask;
+    constexpr uint32_t insert(int64_t number) const { return mask ? place(number) : insert_in_pieces(number); }
+    /// Puts bits that need no more work into the runs.
+    constexpr uint32_t place(uint64_t stored) const {
+        return mask ? std::rotl(uint32_t(stored), rotation) & mask : scatter(runs, stored);
+    }
+    [[gnu::noinline]] constexpr uint32_t insert_in_pieces(int64_t number) const {
         int64_t stored = is_reversed ? bias - number : number - bias;
-        return scatter(runs, std::has_single_bit(step) ? stored : stored / step);
+        return scatter(runs, step & (step - 1) ? stored / step : stored);
     }
 
     /// The bits say what the number is up to a multiple of their span, and the range says the rest.

@@ -36,6 +36,8 @@ struct Slot {
 struct SlotUse {
     uint16_t slot : 13;
     uint16_t operand : 3;
+    /// A short cut past the slot: a register whose number is below `plain_count` just goes to bit `place`.
+    uint8_t plain_count, place;
 };
 
 /// A key starts as the mnemonic, and takes in the operands' classes one by one. Class 0 is no operand.

@@ -9,6 +9,7 @@
 #include "object/relocation.h"
 
 #include <algorithm>
+#include <new>
 #include <optional>
 
 namespace tenon::isa {
@@ -55,7 +56,7 @@ struct Packing {
 
     /// Puts a number that is already encoded into the slot's runs.
     Misfit put(std::optional<uint64_t> stored) const {
-        match.word |= scatter(slot.number.runs, stored.value_or(0));
+        match.word |= slot.number.place(stored.value_or(0));
         return stored ? Misfit::none : Misfit::value;
     }
     Misfit put_number(int64_t number) const {
@@ -123,27 +124,27 @@ std::span<const typename Isa::Form> forms_of(const MnemonicRow& row) {
     return {Isa::forms + row.first_form, row.form_count};
 }
 
+template <typename Slot>
+[[gnu::noinline]] bool pack_tie_and_index(const Slot& slot, const Operand& operand, Operands operands, uint32_t& word) {
+    if (slot.tie != slot.untied && operand.reg.number != operands[slot.tie].reg.number + slot.tie_offset)
+        return false;
+    word |= slot.index.insert(operand.index.number);
+    return !slot.index || slot.index.fits(operand.index.number);
+}
+
 template <typename Isa>
 [[gnu::always_inline]] inline Misfit pack_slot(const typename Isa::Slot& slot, const Operand& operand,
                                                Operands operands, const typename Isa::Context& context,
                                                typename Isa::Match& match) {
-    unsigned number = operand.reg.number;
-    if (slot.is_plain_register) [[likely]] {
-        match.word |= (number & slot.reg.mask) * slot.reg.spread;
-        return slot.reg.fits(number) ? Misfit::none : Misfit::shape;
-    }
-    if (slot.tie != slot.untied && number != operands[slot.tie].reg.number + unsigned{slot.tie_offset})
-        return Misfit::shape;
     if (slot.reg) {
-        if (!slot.reg.fits(number))
+        if (!slot.reg.fits(operand.reg.number))
             return Misfit::shape;
-        match.word |= slot.reg.insert(number);
+        match.word |= slot.reg.insert(operand.reg.number);
+        if (slot.is_plain_register)
+            return Misfit::none;
     }
-    if (slot.index) {
-        if (!slot.index.fits(operand.index.number))
-            return Misfit::shape;
-        match.word |= slot.index.insert(operand.index.number);
-    }
+    if ((slot.tie != slot.untied || slot.index) && !pack_tie_and_index(slot, operand, operands, match.word))
+        return Misfit::shape;
     if (slot.codec)
         return Isa::codecs[slot.codec].pack({slot, operand, operands, context, match});
     if (operand.value.is_constant() && slot.number.fits(operand.value.constant)) [[likely]] {
@@ -153,6 +154,9 @@ template <typename Isa>
     return slot.number ? Isa::pack_other(Packing<Isa>{slot, operand, operands, context, match}) : Misfit::none;
 }
 
+/// A caller that knows how many operands there are may say so, and gets code that never asks.
+inline constexpr unsigned any_count = ~0u;
+
 /// How far a form's slots get.
 struct Progress {
     Misfit misfit;
@@ -161,16 +165,25 @@ struct Progress {
 };
 
 /// The operands must be of the form's classes.
-template <typename Isa>
+template <typename Isa, unsigned known_count = any_count>
 [[gnu::always_inline]] inline Progress pack(const typename Isa::Form& form, Operands operands,
                                             const typename Isa::Context& context, typename Isa::Match& match) {
     match.form = &form;
     match.word = form.bits;
-    unsigned count = form.use_count;
-    for (unsigned i = 0; i < count; ++i) {
-        SlotUse use = form.uses[i];
-        if (Misfit misfit = pack_slot<Isa>(Isa::slots[use.slot], operands[use.operand], operands, context, match);
-            misfit != Misfit::none)
+    unsigned count = known_count == any_count || Isa::has_short_forms ? form.use_count : known_count;
+#pragma GCC unroll 6
+    for (unsigned i = 0; i < Instruction::max_operands; ++i) {
+        if (i == count)
+            break;
+        const SlotUse& use = form.uses[i];
+        const Operand& operand = operands[Isa::has_short_forms ? use.operand : i];
+        if (unsigned number = operand.reg.number; number < use.plain_count) [[likely]] {
+            match.word |= number << use.place;
+            continue;
+        }
+        // Without `launder`, GCC works the slot's address out again for each of its members.
+        const typename Isa::Slot& slot = *std::launder(&Isa::slots[use.slot]);
+        if (Misfit misfit = pack_slot<Isa>(slot, operand, operands, context, match); misfit != Misfit::none)
             return {misfit, i};
     }
     return {Misfit::none, count};
@@ -193,12 +206,17 @@ Progress try_form(const typename Isa::Form& form, Operands operands, const typen
 }
 
 /// `operand_count` must be in range.
-template <typename Isa>
+template <typename Isa, unsigned known_count = any_count>
 [[gnu::always_inline]] inline uint64_t key_of(const Instruction& instruction) {
-    uint64_t classes = 0;
-    for (unsigned i = instruction.operand_count; i-- > 0;)
-        classes = classes << 8 | Isa::class_of(instruction.operands[i]);
-    return classes << 16 | instruction.mnemonic;
+    unsigned count = known_count == any_count ? instruction.operand_count : known_count;
+    uint64_t key = instruction.mnemonic;
+#pragma GCC unroll 6
+    for (unsigned i = 0; i < Instruction::max_operands; ++i) {
+        if (i == count)
+            break;
+        key = key_with(key, i, Isa::class_of(instruction.operands[i]));
+    }
+    return key;
 }
 
 /// The first form with this key, or else one with another. Those with one key are neighbours.
@@ -210,17 +228,17 @@ template <typename Isa>
 }
 
 /// The first form that fits and that the processor has. The search starts after `after`, if that is given.
-template <typename Isa>
+template <typename Isa, unsigned known_count = any_count>
 [[gnu::always_inline]] inline typename Isa::Match
 match(const Instruction& instruction, const typename Isa::Context& context, const typename Isa::Form* after = nullptr) {
     typename Isa::Match found;
-    uint64_t key = after ? after->key : key_of<Isa>(instruction);
+    uint64_t key = after ? after->key : key_of<Isa, known_count>(instruction);
     for (const auto* form = after ? after + 1 : first_form<Isa>(key); form->key == key; ++form) {
         if (form->rules & context.unmet || (form->needs && !context.features.has_all(Isa::needs[form->needs])) ||
             !Isa::admits(*form, instruction))
             continue;
-        if (Isa::accepts(found, pack<Isa>(*form, operands_of(instruction), context, found).misfit, instruction,
-                         context))
+        if (Isa::accepts(found, pack<Isa, known_count>(*form, operands_of(instruction), context, found).misfit,
+                         instruction, context))
             return found;
         found = {};
     }

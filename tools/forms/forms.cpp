@@ -1,7 +1,5 @@
 #include "forms.h"
 
-#include "isa/forms.h"
-
 namespace tenon::tools {
 namespace {
 
@@ -115,6 +113,7 @@ void Forms::add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<co
     for (int i = 0; i < std::ssize(operands); ++i) {
         const OperandType& operand = *operands[i];
         unsigned position = position_of(i);
+        has_short_forms_ |= position != unsigned(i);
         std::vector<uint64_t> longer;
         for (uint64_t key : keys)
             for (const std::string& name : operand.classes)
@@ -127,16 +126,16 @@ void Forms::add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<co
         if (!operand.syntax.empty())
             mnemonic.syntax[position][i + 1 == std::ssize(operands)].insert(operand.syntax);
         int tie = position_of(tie_of(operands, i));
-        auto [slot, is_new] = slot_indexes_.try_emplace({&operand, tie});
+        auto [use, is_new] = slot_uses_.try_emplace({&operand, tie});
         if (is_new)
-            slot->second = add_slot(operand, tie);
-        uses += braced(listed(slot->second, position));
+            use->second = add_slot(operand, tie);
+        uses += braced(listed(+use->second.slot, position, use->second.plain_count, use->second.place));
     }
     for (uint64_t key : keys)
         mnemonic.forms.push_back({key, head + listed(operands.size()) + braced(uses) + details});
 }
 
-size_t Forms::add_slot(const OperandType& given, int tie) {
+isa::SlotUse Forms::add_slot(const OperandType& given, int tie) {
     OperandType type = given;
     if (type.tie == -1 && tie >= 0)
         type.reg = {};
@@ -144,10 +143,14 @@ size_t Forms::add_slot(const OperandType& given, int tie) {
     if (index_in(codecs_, codec) < 0)
         codecs_.push_back(codec);
     bool is_plain = type.reg && type.reg.mask && !type.index && !type.number && tie < 0 && codec.empty();
-    return slots_.add(braced(braced(text_of(type.reg)) +
-                             listed(is_plain, index_in(codecs_, codec), uint8_t(tie), type.tie_offset) +
-                             (relocation.empty() ? "0" : relocation) + "," + braced(text_of(type.number)) +
-                             braced(text_of(type.index)) + type.details.text("SlotDetails")));
+    size_t slot = slots_.add(braced(braced(text_of(type.reg)) +
+                                    listed(is_plain, index_in(codecs_, codec), uint8_t(tie), type.tie_offset) +
+                                    (relocation.empty() ? "0" : relocation) + "," + braced(text_of(type.number)) +
+                                    braced(text_of(type.index)) + type.details.text("SlotDetails")));
+    bool has_short_cut = is_plain && std::has_single_bit(type.reg.spread);
+    return {.slot = uint16_t(slot),
+            .plain_count = uint8_t(has_short_cut ? std::min(std::countr_one(type.reg.allowed), type.reg.mask + 1) : 0),
+            .place = uint8_t(std::countr_zero(type.reg.spread))};
 }
 
 std::vector<std::string> Forms::mnemonics() const {
@@ -195,6 +198,9 @@ struct Tables : isa::Hooks {
     static const uint16_t buckets[];
     static constexpr unsigned bucket_bits = )" +
            std::to_string(bucket_bits()) + R"(;
+    /// Without them, each form has one slot for each operand.
+    static constexpr bool has_short_forms = )" +
+           (has_short_forms_ ? "true" : "false") + R"(;
     /// By Mnemonic. Those whose names start with a dot follow the `mnemonic_count` others.
     static const isa::MnemonicRow mnemonics[];
     static constexpr unsigned mnemonic_count = )" +

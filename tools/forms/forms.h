@@ -1,6 +1,7 @@
 // The rows that are forms of instructions, for the targets whose instructions are words of a fixed width.
 #pragma once
 
+#include "isa/forms.h"
 #include "keywords.h"
 #include "operands.h"
 
@@ -43,7 +44,7 @@ private:
     void add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<const OperandType*>& operands, bool is_short,
                      const std::string& head, const std::string& details);
     uint32_t bits_of(const Row& row, const Variant& variant, const std::string& term) const;
-    size_t add_slot(const OperandType& given, int tie);
+    isa::SlotUse add_slot(const OperandType& given, int tie);
     unsigned bucket_bits() const;
 
     Features& features_;
@@ -52,8 +53,9 @@ private:
     OperandTypes types_;
     /// A name that starts with a dot is for the target's own use, and comes after the others.
     std::map<std::pair<bool, std::string>, Mnemonic> mnemonics_;
+    bool has_short_forms_ = false;
     Pool slots_;
-    std::map<std::pair<const OperandType*, int>, size_t> slot_indexes_;
+    std::map<std::pair<const OperandType*, int>, isa::SlotUse> slot_uses_;
     std::vector<std::string> codecs_ = {""};
 };
 

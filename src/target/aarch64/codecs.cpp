@@ -14,7 +14,7 @@ constexpr uint32_t subtracts = 1 << 30, sets_flags = 1 << 29;
 
 Modifier modifier_of(const Operand& operand) { return static_cast<Modifier>(operand.value.modifier); }
 
-Misfit put_if(bool fits, const Packing& packing, uint64_t stored) {
+[[gnu::always_inline]] inline Misfit put_if(bool fits, const Packing& packing, uint64_t stored) {
     return fits && packing.operand.value.is_constant() ? packing.put(stored) : Misfit::value;
 }
 
@@ -22,7 +22,7 @@ Misfit put_encoded(const Packing& packing, std::optional<uint32_t> stored) {
     return put_if(stored.has_value(), packing, stored.value_or(0));
 }
 
-Misfit put_value(const Packing& packing) {
+[[gnu::always_inline]] inline Misfit put_value(const Packing& packing) {
     Value value = packing.operand.value;
     return value.is_constant() ? packing.put_number(value.constant) : Misfit::value;
 }

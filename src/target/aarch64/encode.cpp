@@ -11,14 +11,17 @@ bool takes_condition(const Instruction& instruction) {
     return (mnemonic == Mnemonic::b_cond || mnemonic == Mnemonic::bc_cond) && instruction.condition < 16;
 }
 
-} // namespace
-
-void A64Encoder::encode(const Instruction& instruction) const {
+[[gnu::noinline]] void refuse_malformed(const Instruction& instruction) {
     if (instruction.operand_count > Instruction::max_operands)
         fail(instruction.location, "too many operands");
-    if (instruction.flags || (instruction.condition && !takes_condition(instruction)))
-        fail(instruction.location, "only `b.cond` and `bc.cond` take a condition, and no instruction takes a suffix");
-    Match match = isa::match<Isa>(instruction, context_);
+    fail(instruction.location, "only `b.cond` and `bc.cond` take a condition, and no instruction takes a suffix");
+}
+
+} // namespace
+
+template <unsigned operand_count>
+[[gnu::noinline]] void A64Encoder::encode_with(const Instruction& instruction) const {
+    Match match = isa::match<Isa, operand_count>(instruction, context_);
     if (!match.form) [[unlikely]]
         return postpone_or_refuse(instruction);
     match.word |= instruction.condition;
@@ -27,6 +30,18 @@ void A64Encoder::encode(const Instruction& instruction) const {
     if (match.pending)
         return finish_reference(match);
     line.put(match.word, 4);
+}
+
+void A64Encoder::encode(const Instruction& instruction) const {
+    if (instruction.operand_count > Instruction::max_operands || instruction.flags ||
+        (instruction.condition && !takes_condition(instruction))) [[unlikely]]
+        return refuse_malformed(instruction);
+    switch (instruction.operand_count) {
+    case 2: return encode_with<2>(instruction);
+    case 3: return encode_with<3>(instruction);
+    case 4: return encode_with<4>(instruction);
+    default: return encode_with<isa::any_count>(instruction);
+    }
 }
 
 void A64Encoder::finish_reference(Match& match) const {

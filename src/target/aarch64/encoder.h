@@ -6,21 +6,13 @@
 
 namespace tenon::aarch64 {
 
-/// A mnemonic as it is written: `b.eq` and `beq` are `b.cond` with a condition.
-struct Spelling {
-    /// Null for none.
-    const isa::MnemonicRow* row = nullptr;
-    uint8_t condition = 0;
-};
-Spelling find_spelling(std::string_view name);
-
 class A64Encoder final : public Encoder {
 public:
     explicit A64Encoder(Assembler& assembler);
 
     // operands.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;
-    bool is_mnemonic(std::string_view word) const override { return find_spelling(word).row; }
+    bool is_mnemonic(std::string_view word) const override;
     Register find_register(std::string_view name) const override;
     unsigned dwarf_register(Scanner& text) const override;
 
@@ -51,6 +43,8 @@ private:
         FeatureSet features;
     };
 
+    template <unsigned operand_count>
+    void encode_with(const Instruction& instruction) const;
     void postpone_or_refuse(const Instruction& instruction) const;
     void finish_reference(Match& match) const;
     void imply_shift(Match& match) const;

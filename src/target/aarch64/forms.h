@@ -133,7 +133,7 @@ struct Isa : Tables {
 
     [[gnu::always_inline]] static uint8_t class_of(const Operand& operand) {
         if (operand.kind == OperandKind::reg) [[likely]] {
-            if (!operand.flags && !operand.shape && operand.reg.bank - 1u < p_class) [[likely]]
+            if (!(operand.flags | operand.shape) && operand.reg.bank - 1u < p_class) [[likely]]
                 return operand.reg.bank;
             if (!operand.flags && bank_of(operand.reg) == Bank::v && operand.shape < shape_count)
                 return v_none_class + operand.shape;

@@ -98,38 +98,44 @@ bool has_mixed_case(std::string_view name) {
            std::ranges::any_of(name, [](char c) { return is_letter(c) && c == to_lower(c); });
 }
 
-bool follows_b_without_dot(const ConditionName& condition) {
-    return condition.name.size() == 2 && condition.name != "ul" && condition.number < static_cast<int>(Condition::al);
-}
+// `b.eq`, `bc.eq` or `beq`.
+struct BranchName {
+    char text[10] = {};
+    uint8_t size = 0, condition = 0;
+    Mnemonic mnemonic = Mnemonic::b_cond;
 
-Spelling find_conditional_branch(std::string_view name) {
-    size_t dot = name.find('.');
-    size_t stem = dot == name.npos ? 1 : dot;
-    if (name.empty() || stem == 0 || !equal_ignoring_case(name.substr(0, stem), std::string_view("bc").substr(0, stem)))
-        return {};
-    const ConditionName* condition = condition_index.find(name.substr(stem + (dot != name.npos)));
-    if (!condition || (dot == name.npos && !follows_b_without_dot(*condition)))
-        return {};
-    return {&Isa::mnemonics[static_cast<size_t>(stem == 1 ? Mnemonic::b_cond : Mnemonic::bc_cond)], condition->number};
-}
+    constexpr operator std::string_view() const { return {text, size}; }
+};
+constexpr auto branch_names = [] {
+    constexpr size_t without_dot = 16;
+    std::array<BranchName, 2 * std::size(condition_names) + without_dot> names;
+    BranchName* next = names.data();
+    for (auto [suffix, condition] : condition_names)
+        for (std::string_view stem : {"b.", "bc.", "b"}) {
+            if (stem == "b" && (suffix.size() != 2 || suffix == "ul" || condition >= static_cast<int>(Condition::al)))
+                continue;
+            *next = {{},
+                     uint8_t(stem.size() + suffix.size()),
+                     condition,
+                     stem == "bc." ? Mnemonic::bc_cond : Mnemonic::b_cond};
+            std::ranges::copy(suffix, std::ranges::copy(stem, next++->text).out);
+        }
+    return names;
+}();
+constexpr NameTable branch_index(branch_names);
 
-std::string suggest_spelling(std::string_view name) {
+[[noreturn, gnu::cold]] void refuse_mnemonic(std::string_view name, Scanner& text) {
+    if (name.empty())
+        text.fail_expected("an instruction");
     NearestName nearest(name);
     for (const isa::MnemonicRow& row : std::span(Isa::mnemonics, Isa::mnemonic_count))
         nearest.consider(row.name);
-    for (const ConditionName& condition : condition_names)
-        for (std::string_view stem : {"b.", "bc.", "b"})
-            if (stem != "b" || follows_b_without_dot(condition))
-                nearest.consider(fmt::format("{}{}", stem, condition.name));
-    return nearest.note();
+    for (std::string_view branch : branch_names)
+        nearest.consider(branch);
+    throw Error{name, fmt::format("unknown instruction `{}`", name), nearest.note()};
 }
 
 } // namespace
-
-Spelling find_spelling(std::string_view name) {
-    const isa::MnemonicRow* row = Isa::find_mnemonic(name);
-    return row ? Spelling{row} : find_conditional_branch(name);
-}
 
 class OperandParser {
 public:
@@ -471,27 +477,32 @@ private:
     Scanner& text_;
 };
 
+bool A64Encoder::is_mnemonic(std::string_view word) const {
+    return Isa::find_mnemonic(word) || branch_index.find(word);
+}
+
 bool A64Encoder::parse(Scanner& text, Instruction& instruction) const {
     std::string_view name = text.name();
     if (text.peek() == '.' && text.accept_name(".req")) [[unlikely]] {
         edit(this).define_alias(name, text);
         return false;
     }
-    auto [found, condition] = find_spelling(name);
-    if (!found) [[unlikely]] {
-        if (name.empty())
-            text.fail_expected("an instruction");
-        throw Error{name, fmt::format("unknown instruction `{}`", name), suggest_spelling(name)};
+    instruction.condition = 0;
+    if (const isa::MnemonicRow* row = Isa::find_mnemonic_in_text(name)) {
+        instruction.mnemonic = static_cast<uint16_t>(row - Isa::mnemonics);
+    } else if (const BranchName* branch = branch_index.find_in_text(name)) {
+        instruction.mnemonic = static_cast<uint16_t>(branch->mnemonic);
+        instruction.condition = branch->condition;
+    } else {
+        refuse_mnemonic(name, text);
     }
-    instruction.mnemonic = static_cast<uint16_t>(found - Isa::mnemonics);
-    instruction.condition = condition;
     instruction.location = name.data();
     if (text.done()) {
         if (classes_) [[unlikely]]
             respell_fasmarm(instruction);
         return true;
     }
-    const isa::Hints& hints = Isa::hints[found->hints];
+    const isa::Hints& hints = Isa::hints[Isa::mnemonics[instruction.mnemonic].hints];
     unsigned count = 0;
     for (const char *at = text.at, *end = text.end;; ++at) {
         if (count == Instruction::max_operands) [[unlikely]]
