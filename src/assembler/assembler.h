@@ -82,8 +82,7 @@ public:
     }
     /// The exception: GNU source may put `~0x80` in a byte.
     bool fits_as_mask(int64_t value, unsigned size) const {
-        return options.preferences.convention == Convention::gnu && value < 0 &&
-               fits_unsigned(-uint64_t(value), 8 * size);
+        return options.preferences.data_takes_masks && value < 0 && fits_unsigned(-uint64_t(value), 8 * size);
     }
     void bytes(std::span<const uint8_t> bytes);
     void bytes(std::string_view text) { bytes({reinterpret_cast<const uint8_t*>(text.data()), text.size()}); }
@@ -304,8 +303,7 @@ public:
     uint8_t* place_of(const Fixup& fixup) { return stream_->bytes.data() + fixup.offset; }
     /// Whether the symbol is a label that no other definition can replace at link time.
     bool binds_locally(const Symbol& symbol) const {
-        // NASM and fasm reach even their global labels directly.
-        bool local = symbol.binding == Binding::local || options.preferences.convention != Convention::gnu;
+        bool local = symbol.binding == Binding::local || !options.preferences.globals_can_be_replaced;
         return local && symbol.kind == SymbolKind::label && symbol.type != SymbolType::indirect_function;
     }
     /// The same, and in the current section.
@@ -501,7 +499,7 @@ private:
     Location state_changed_at_ = nullptr;
     /// For symbols whose names start with `.L` or `..`.
     const uint16_t local_label_flags_ =
-        options.preferences.convention == Convention::gnu && !options.keep_temporary_symbols ? Symbol::temporary : 0;
+        options.preferences.has_temporary_names && !options.keep_temporary_symbols ? Symbol::temporary : 0;
     /// Whether data, or an instruction in the section's mode, can be laid down with nothing else to do.
     bool plain_data_ = false;
     bool plain_code_ = false;

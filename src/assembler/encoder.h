@@ -191,7 +191,7 @@ public:
     virtual bool parse(Scanner& text, Instruction& instruction) const = 0;
     /// Lays the instruction down, or throws before it has changed anything.
     virtual void encode(const Instruction& instruction) const = 0;
-    /// Appends GNU syntax that assembles to the same bytes, whatever convention the instruction was read in.
+    /// Appends GNU syntax that assembles to the same bytes, whatever dialect the instruction was read in.
     /// It is called just before `encode`.
     virtual void print(const Instruction& instruction, PrintContext& context) = 0;
     /// The directives that put GNU as in the state that this encoder starts in, each on a line.

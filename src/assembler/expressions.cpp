@@ -209,7 +209,7 @@ LinearValue Assembler::combine(Operator op, const LinearValue& left, const Linea
     auto add_terms = [&](const LinearValue& from, int64_t factor, bool scaled) {
         for (int i = 0; i < from.term_count; ++i)
             add_term(result, {from.terms[i].reg, scaled || from.terms[i].scaled, from.terms[i].scale}, factor,
-                     options.preferences.convention != Convention::gnu, location);
+                     options.preferences.merges_registers, location);
     };
     if (op == Operator::add || op == Operator::subtract || left.term_count + right.term_count == 0) {
         add_terms(left, 1, false);
@@ -329,7 +329,7 @@ void Assembler::reduce_operands_first(SymbolId first) {
 int64_t Assembler::constant(Value value, Span location) {
     if (!(value = reduce(value)).is_constant()) {
         RaisedFlag deciding(must_decide_,
-                            options.preferences.convention == Convention::gnu && !options.passes && !source_ended_);
+                            options.preferences.compares_undefined_names && !options.passes && !source_ended_);
         value = reduce_afresh(value, UINT32_MAX);
     }
     if (value.is_constant())

@@ -87,7 +87,7 @@ void Assembler::relocate(const Fixup& fixup, bool keep_symbol) {
     if (symbol.kind == SymbolKind::expression ||
         (symbol.kind == SymbolKind::undefined && (symbol.flags & Symbol::must_be_defined)))
         constant(fixup.value, fixup.location);
-    if (id && is_thread_local(kind) && options.preferences.convention != Convention::nasm)
+    if (id && is_thread_local(kind) && options.preferences.infers_thread_local)
         symbol.type = symbol.type == SymbolType::section ? SymbolType::section : SymbolType::per_thread;
     const Section& home = *sections_[section_of(symbol)];
     if (symbol.kind == SymbolKind::label && home.discarded)

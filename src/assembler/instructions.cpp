@@ -82,7 +82,7 @@ bool Assembler::target_directive(std::string_view name, std::string_view operand
 
 // After data. Padding that is known to be empty is left out, so that distances across it stay constants.
 bool Assembler::needs_padding_for_instruction() const {
-    bool is_template = !(section_->flags & SectionFlag::code) && options.preferences.convention == Convention::gnu;
+    bool is_template = !(section_->flags & SectionFlag::code) && !options.preferences.pads_instructions_in_data;
     if (!encoder_->traits.pads_before_instructions || is_template)
         return false;
     unsigned boundary = encoder_->mode->alignment;

@@ -190,7 +190,7 @@ bool ObjectBuilder::is_written(const Symbol& symbol) {
         return false;
     switch (symbol.kind) {
     case SymbolKind::undefined:
-        if (as_.options.preferences.convention != Convention::gnu)
+        if (!as_.options.preferences.imports_undeclared_names)
             return symbol.binding == Binding::global;
         return (symbol.flags & Symbol::used) ||
                (symbol.binding != Binding::weak && !(symbol.flags & Symbol::weak_reference));

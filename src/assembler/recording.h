@@ -40,6 +40,7 @@ public:
     explicit Recorder(Assembler& assembler) : as_(&assembler) {}
 
     inline const AssemblerOptions& options() const;
+    const Preferences& preferences() const { return options().preferences; }
     inline const Encoder& encoder() const;
     inline ExpressionReader& reader() const;
     inline unsigned address_size() const;

@@ -176,8 +176,8 @@ void Assembler::make_alias(SymbolId id, Value label) {
     alias.position = original.position;
     alias.value = wrapping_add(original.value, label.constant);
     alias.target_flags |= original.target_flags;
-    // NASM's `equ` takes only the address, unless the target needs more, as it does for a Thumb function.
-    if (options.preferences.convention == Convention::nasm && !original.target_flags)
+    // The target may need more than the address, as it does for a Thumb function.
+    if (!options.preferences.alias_takes_type && !original.target_flags)
         return;
     if (original.type != SymbolType::section &&
         (alias.type == SymbolType::none || original.type == SymbolType::indirect_function))
@@ -190,7 +190,7 @@ void Assembler::common(SymbolId id, uint64_t size, uint64_t alignment, Span loca
     if (symbols_[id].kind == SymbolKind::common && !(symbols_[id].flags & Symbol::stale)) {
         if (int64_t first = size_of(id).value_or(0).constant; uint64_t(first) != size)
             warn(location, fmt::format("`{}` already has the size {}, which it keeps", symbols_[id].name(), first));
-        if (options.preferences.convention == Convention::gnu)
+        if (options.preferences.last_common_alignment_wins)
             symbols_[id].value = static_cast<int64_t>(alignment);
         return;
     }
@@ -201,7 +201,7 @@ void Assembler::common(SymbolId id, uint64_t size, uint64_t alignment, Span loca
         fail(location, "`{}` cannot be both weak and common", symbol.name());
     symbol.binding = Binding::global;
     symbol.flags |= Symbol::binding_given;
-    if (symbol.type == SymbolType::none && options.preferences.convention == Convention::gnu)
+    if (symbol.type == SymbolType::none && options.preferences.common_is_object)
         symbol.type = SymbolType::data;
 }
 

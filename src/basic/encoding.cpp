@@ -14,7 +14,7 @@ AssemblerOptions block_options(Target target) {
     AssemblerOptions options;
     options.target = target;
     options.passes = true;
-    options.preferences.whole_instruction_set = true;
+    options.preferences.use_own_defaults();
     options.preferences.intel_syntax = true;
     options.preferences.compress = false;
     options.preferences.linker_relaxation = false;

@@ -21,7 +21,8 @@ Object assemble_object(Target target, const std::string& source) {
     AssemblerOptions options;
     options.target = target;
     gnu::configure(options);
-    options.preferences.whole_instruction_set = options.preferences.self_contained = true;
+    options.preferences.use_own_defaults();
+    options.preferences.self_contained = true;
     options.preferences.linker_relaxation = false;
     options.stack = AssemblerOptions::Stack::not_executable;
     Diagnostics diagnostics;

@@ -23,7 +23,7 @@ AssemblerOptions assembler_options_for(const Invocation& call, const NasmOptions
                     "use `-f elf32` or `-f elf64`, or `tenon FILE --format bin --base ADDRESS`"};
     if (!options.settings.flat && is_64_bit(chosen.target) != (options.format.bits == 64))
         fail({}, "{} needs `-f elf{}`", target_name(chosen.target), is_64_bit(chosen.target) ? 64 : 32);
-    chosen.preferences.whole_instruction_set = true;
+    chosen.preferences.use_own_defaults();
     nasm::configure(chosen);
     return chosen;
 }

@@ -78,8 +78,7 @@ std::string preprocessor_advice(std::string_view source) {
 class Attempt {
 public:
     Attempt(std::string_view text, AssemblerOptions options, EncoderFactory factory) {
-        options.preferences.convention = Convention::gnu;
-        options.passes = false;
+        gnu::configure(options);
         bool succeeded = diagnostics_.attempt([&] {
             as_.emplace(options, factory, diagnostics_);
             text = diagnostics_.sources.add("", text);
@@ -160,7 +159,8 @@ private:
 
     Attempt attempt(std::string_view text, Target target, bool in_intel_syntax) const {
         AssemblerOptions options = target == options_.target ? options_ : AssemblerOptions{target};
-        options.preferences.whole_instruction_set |= target != options_.target;
+        if (target != options_.target)
+            options.preferences.use_own_defaults();
         options.preferences.intel_syntax = in_intel_syntax;
         return {text, options, factory_of_(target)};
     }

@@ -7,7 +7,8 @@ namespace tenon {
 
 void configure_dialect(Dialect dialect, AssemblerOptions& options) {
     constexpr void (*configure[])(AssemblerOptions&) = {gnu::configure, nasm::configure, fasm::configure};
-    options.preferences.whole_instruction_set = options.canonical_order = true;
+    options.preferences.use_own_defaults();
+    options.canonical_order = true;
     options.preferences.global_code_is_function = options.preferences.calls_through_plt = dialect != Dialect::gnu;
     options.stack = AssemblerOptions::Stack::not_executable;
     options.dwarf_version = options.debug_source ? 5 : 0;

@@ -161,7 +161,8 @@ private:
 
 AssemblerOptions emitter_assembler_options(Target target) {
     AssemblerOptions options{target};
-    options.preferences.whole_instruction_set = options.preferences.intel_syntax = options.canonical_order = true;
+    options.preferences.use_own_defaults();
+    options.preferences.intel_syntax = options.canonical_order = true;
     options.stack = AssemblerOptions::Stack::not_executable;
     return options;
 }

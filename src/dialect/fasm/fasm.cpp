@@ -5,6 +5,7 @@
 #include "assembler/shortcut_check.h"
 #include "dialect/fasm/interpreter.h"
 #include "dialect/fasm/preprocessor.h"
+#include "dialect/intel_preferences.h"
 
 namespace tenon::fasm {
 namespace {
@@ -43,9 +44,14 @@ void run_stages(Assembler& as, std::string_view text, const SourceOptions& optio
 
 void configure(AssemblerOptions& options) {
     options.passes = true;
-    options.preferences.convention = Convention::fasm;
-    options.preferences.whole_instruction_set = true;
-    options.preferences.global_code_is_function = true;
+    Preferences& preferences = options.preferences;
+    preferences.use_own_defaults();
+    preferences.follow(intel_preferences);
+    preferences.operand_grammar = Preferences::Grammar::fasm;
+    preferences.names_hold_registers = preferences.lists_have_any_order = true;
+    preferences.smallest_encodings = preferences.chooses_classes = true;
+    preferences.allows_label_in_it_block = preferences.mode_switch_aligns = false;
+    preferences.global_code_is_function = true;
 }
 
 Product assemble_file(Assembler& assembler, std::string_view text, const SourceOptions& options,

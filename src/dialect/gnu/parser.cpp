@@ -8,7 +8,7 @@
 namespace tenon::gnu {
 
 void configure(AssemblerOptions& options) {
-    options.preferences.convention = Convention::gnu;
+    options.preferences.follow({});
     options.passes = false;
 }
 

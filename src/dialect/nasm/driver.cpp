@@ -4,6 +4,7 @@
 // recorded too. If a pass gets another answer, the rest of the recording no longer holds. A new preprocessor is then
 // run up to that point on the recorded answers, with its output dropped, and takes over from there.
 #include "assembler/shortcut_check.h"
+#include "dialect/intel_preferences.h"
 #include "dialect/mistakes.h"
 #include "dialect/nasm/preprocessor.h"
 #include "dialect/nasm/translator.h"
@@ -157,7 +158,11 @@ private:
 
 void configure(AssemblerOptions& options) {
     options.passes = true;
-    options.preferences.convention = Convention::nasm;
+    Preferences& preferences = options.preferences;
+    preferences.follow(intel_preferences);
+    preferences.operand_grammar = Preferences::Grammar::nasm;
+    preferences.labels_need_no_colon = true;
+    preferences.alias_takes_type = preferences.infers_thread_local = false;
     // The distance between two labels is a number here, so the linker must not change it.
     if (options.target == Target::riscv32 || options.target == Target::riscv64)
         options.machine_flags.emplace_back("-mno-relax");

@@ -62,7 +62,7 @@ void A64Encoder::finish_reference(Match& match) const {
 // The linker puts bits 12 to 23 of the offset into the field. Only GNU as leaves them unshifted, so only `tenon as`
 // does.
 void A64Encoder::imply_shift(Match& match) const {
-    if (line.options().preferences.whole_instruction_set)
+    if (line.preferences().relocation_implies_shift)
         match.word |= shift_by_12;
     else
         as->warn(match.pending->location, "as in GNU as, `:dtprel_hi12:` does not shift by itself: add `, lsl #12`");

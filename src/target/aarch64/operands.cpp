@@ -258,7 +258,7 @@ private:
             return false;
         if (is_scalar_or_vector(reg) && among_general && *text_.at != '.' &&
             (syntax & (syntax_number | syntax_real)) == syntax_number &&
-            line_.options().preferences.convention == Convention::gnu) [[unlikely]] {
+            line_.preferences().vector_names_can_be_symbols) [[unlikely]] {
             text_.at = start;
             return false;
         }
@@ -331,7 +331,7 @@ private:
     void read_address(Operand& operand, unsigned syntax) {
         text_.expect('[');
         operand.kind = OperandKind::memory;
-        if (line_.options().preferences.convention == Convention::fasm) [[unlikely]] {
+        if (line_.preferences().names_hold_registers) [[unlikely]] {
             read_fasm_base(operand, syntax & syntax_address && syntax & syntax_number);
             if (operand.kind != OperandKind::memory)
                 return text_.expect(']');

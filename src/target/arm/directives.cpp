@@ -39,8 +39,8 @@ ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(line,
     traits.stack_register = sp.number;
     traits.minimum_instruction_size = 2;
 
-    state = convention() == Convention::gnu ? State{} : in_unified;
-    implicit_it_ = convention() != Convention::gnu;
+    state = line.preferences().starts_unified ? in_unified : State{};
+    implicit_it_ = line.preferences().implies_it_blocks;
     if (line.options().preferences.whole_instruction_set) {
         processor_.select_fpu("all");
         attributes_.use_hard_float();
@@ -69,15 +69,15 @@ void ArmEncoder::settings_changed() {
     const Architecture* claimed = attributes_.claimed_architecture;
     bool may_predate_v5 =
         !(features & (is_open ? feature::a32_nop : feature::v5)) || (claimed && !(claimed->features & feature::v5));
-    marks_bx_ = convention() == Convention::gnu && may_predate_v5;
+    marks_bx_ = line.preferences().marks_bx && may_predate_v5;
     mode = &modes[is_thumb()];
     traits.swaps_words_of_double = processor_.has_fpa_doubles();
 
-    bool is_fasm = convention() == Convention::fasm, is_restricted = !(state & in_unified) && !is_fasm;
+    bool is_thrifty = line.preferences().smallest_encodings, is_restricted = !(state & in_unified) && !is_thrifty;
     circumstances_ = (state & in_unified ? rule::unified : rule::divided) | (is_restricted ? 0 : rule::unrestricted);
-    if (is_fasm || is_restricted || !(features & feature::v6t2))
+    if (is_thrifty || is_restricted || !(features & feature::v6t2))
         circumstances_ |= rule::thrifty;
-    if (is_fasm)
+    if (is_thrifty)
         circumstances_ |= rule::fasm;
 }
 
@@ -90,7 +90,7 @@ void ArmEncoder::switch_mode(bool thumb) const {
         fail({}, "the instruction set cannot change inside an IT block");
     state = (state ^ in_thumb) & ~in_automatic_block;
     edit(this).settings_changed();
-    if (convention() == Convention::fasm || !as->current_section())
+    if (!line.preferences().mode_switch_aligns || !as->current_section())
         return;
     // The padding before A32 code does not raise the section's alignment. The first instruction does.
     Section& section = as->section_at(as->current_section());
@@ -285,7 +285,7 @@ void ArmEncoder::mark_descriptor_sequence(Scanner& operands) const {
 void ArmEncoder::on_label(SymbolId label) const {
     if (!is_thumb())
         return;
-    if (state & it_bits && convention() == Convention::fasm)
+    if (state & it_bits && !line.preferences().allows_label_in_it_block)
         as->report({line.statement(), "an IT block cannot span a label"});
     state &= ~in_automatic_block;
     Symbol& symbol = as[label];

@@ -51,7 +51,7 @@ bool ArmEncoder::is_mnemonic(std::string_view word) const {
     const MnemonicRow* row =
         split_mnemonic({padded, word.copy(padded, std::min<size_t>(word.find('.'), 24))}, instruction);
     // In NASM's style a label needs no colon, and the old units have mnemonics such as `sine` and `fix`.
-    return row && !(convention() == Convention::nasm && form_table[row->begin[0]].needs & feature::old_units);
+    return row && !(line.preferences().labels_need_no_colon && form_table[row->begin[0]].needs & feature::old_units);
 }
 
 Register ArmEncoder::find_register(std::string_view name) const {
@@ -188,7 +188,7 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
         bool is_adr =
             Mnemonic(instruction.mnemonic) == Mnemonic::adr || Mnemonic(instruction.mnemonic) == Mnemonic::adrl;
         bool is_known = is_adr && target.plus && is_thumb_function(as[target.plus]);
-        if (is_adr && (convention() != Convention::gnu ||
+        if (is_adr && (line.preferences().adr_takes_thumb_bit ||
                        (is_thumb() ? wide.form || (is_known && match.form->size == 4) : is_known && interworks_)))
             flags |= takes_thumb_bit;
     }

@@ -87,7 +87,6 @@ private:
     };
 
     bool is_thumb() const { return state & in_thumb; }
-    Convention convention() const { return line.options().preferences.convention; }
     Context context(bool in_block) const {
         return {features_, circumstances_, is_thumb(), in_block, line.options().shortcuts, classes_};
     }

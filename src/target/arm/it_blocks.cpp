@@ -79,7 +79,7 @@ ArmEncoder::Placement ArmEncoder::place(const Instruction& instruction) const {
 
 ArmEncoder::Placement ArmEncoder::place_unconditional(const Instruction& instruction, bool block_is_open) const {
     Match match = require_form(instruction, false);
-    if (convention() != Convention::fasm)
+    if (!line.preferences().smallest_encodings)
         return {block_is_open && match.form->rules & rule::neutral ? Placement::joins : Placement::outside, match};
 
     // fasmarm opens an `it al` where that makes the code smaller, since narrow instructions keep the flags in a block.

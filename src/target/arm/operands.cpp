@@ -192,7 +192,7 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
         return;
     case '{':
         if (row.classes & (core_list_class | vector_list_class))
-            return register_list(operand, line_.options().preferences.convention == Convention::fasm &&
+            return register_list(operand, line_.preferences().lists_have_any_order &&
                                                   form_table[row.begin[0]].set == FormSet::vfp
                                               ? ListKind::in_any_order
                                               : ListKind::usual);
@@ -222,13 +222,12 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
         }
     }
     // A list may be given by its bits.
-    if (row.classes & core_list_class && index == row.register_operands &&
-        line_.options().preferences.convention == Convention::gnu) {
+    if (row.classes & core_list_class && index == row.register_operands && line_.preferences().number_can_be_list) {
         operand = {.kind = OperandKind::list, .reg = r0, .value = list_bits(), .location = operand.location};
         return;
     }
     auto mnemonic = Mnemonic(instruction.mnemonic);
-    if (line_.options().preferences.convention != Convention::fasm || index != 1 || text_.peek() == ':' ||
+    if (!line_.preferences().names_hold_registers || index != 1 || text_.peek() == ':' ||
         (mnemonic != Mnemonic::mov && mnemonic != Mnemonic::adr))
         return number(row, operand);
 
@@ -244,7 +243,7 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
 
 bool Parser::accept_register(Operand& operand, uint32_t classes) {
     Scanner ahead = text_;
-    if (ahead.peek() == '%' && line_.options().preferences.convention == Convention::gnu)
+    if (ahead.peek() == '%' && line_.preferences().has_sigils)
         ++ahead.at;
     Scanner start = ahead;
     std::string_view name = ahead.word();
@@ -357,8 +356,7 @@ void Parser::register_list(Operand& operand, ListKind kind) {
 }
 
 Value Parser::value() {
-    bool is_gnu = line_.options().preferences.convention == Convention::gnu;
-    if (char mark = text_.peek(); mark == '#' || (mark == '$' && is_gnu))
+    if (char mark = text_.peek(); mark == '#' || (mark == '$' && line_.preferences().has_sigils))
         ++text_.at;
 
     int64_t number = 0;
@@ -385,7 +383,7 @@ bool Parser::accept_real(Operand& operand) {
     ahead.accept('#');
     // In GNU source, `0f` or `0e` before a digit says that a float follows.
     bool is_marked = ahead.peek() == '0' && (ahead.at[1] == 'f' || ahead.at[1] == 'e') && is_digit(ahead.at[2]) &&
-                     line_.options().preferences.convention == Convention::gnu;
+                     line_.preferences().has_sigils;
     ahead.at += is_marked ? 2 : 0;
     std::string_view rest = ahead.rest(), digits = rest.substr(0, float_length(rest));
     if ((!is_marked && digits.find_first_of(".eE") == digits.npos) || digits.find_first_of("xX") != digits.npos ||
@@ -455,9 +453,9 @@ void Parser::based_value(Operand& operand) {
 void Parser::address(const MnemonicRow& row, Operand& operand) {
     text_.expect('[');
     Scanner inside = text_;
-    bool is_gnu = line_.options().preferences.convention == Convention::gnu;
-    if (!accept_register(operand, core_class) || (!is_gnu && (text_.peek() == '+' || text_.peek() == '-'))) {
-        if (is_gnu)
+    bool takes_sum = line_.preferences().address_is_sum;
+    if (!accept_register(operand, core_class) || (takes_sum && (text_.peek() == '+' || text_.peek() == '-'))) {
+        if (!takes_sum)
             text_.fail_expected("a base register");
         text_ = inside;
         based_value(operand);

@@ -199,14 +199,14 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
     // Where GNU as would choose other bits, or lacks the instruction, the bits themselves are printed.
     Context gnu = context(in_block);
     gnu.classes = 0;
-    if (match.form && convention() == Convention::fasm) {
+    if (match.form && line.preferences().smallest_encodings) {
         gnu.circumstances = rule::unified | rule::unrestricted;
         if (is_thumb() && !(state & in_unified)) {
             out += ".syntax unified; ";
             instruction.flags |= match.form->rules & rule::natural && !in_block ? set_flags : InstructionFlag{};
         }
     }
-    bool is_open = convention() == Convention::fasm ||
+    bool is_open = line.preferences().chooses_classes ||
                    (!processor_.architecture() && line.options().preferences.whole_instruction_set);
     if (is_open)
         gnu.features = ~beyond_preamble;
@@ -220,7 +220,7 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                       final_bits(instruction, match, is_thumb()));
 
     Features rare = form_table[row_of(instruction).begin[0]].needs & borrowed;
-    bool borrows_processor = rare && is_open && (convention() == Convention::fasm || processor_.has_every_fpu());
+    bool borrows_processor = rare && is_open && (line.preferences().chooses_classes || processor_.has_every_fpu());
     if (borrows_processor)
         append(out, "{}; ", first_feature(match.form ? match.needs & borrowed : rare).directive);
 

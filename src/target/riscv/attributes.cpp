@@ -88,13 +88,13 @@ void RiscvEncoder::attribute_directive(Scanner& operands) {
 
 // One GNU as serves both word sizes, and lets the source choose. The other commands have settled on a target by now.
 void RiscvEncoder::set_file_architecture(std::string_view text, Span where) {
-    if (follows_gnu_as() && as->has_instructions())
+    if (line.preferences().source_chooses_abi && as->has_instructions())
         throw Error{where, "the architecture of the file must be set before its first instruction",
                     "`.option arch` changes it from here on"};
     set_architecture(text, where);
     options_changed();
     base_features_ = declared_;
-    if (!follows_gnu_as())
+    if (!line.preferences().source_chooses_abi)
         return check_word_size();
     Target target = declared_.has_any(feature::rv64) ? Target::riscv64 : Target::riscv32;
     as->set_object_target(target);

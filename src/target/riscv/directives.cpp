@@ -190,7 +190,7 @@ void RiscvEncoder::option_arch(Scanner& operands) {
 
 void RiscvEncoder::on_end_of_source() {
     // Elsewhere the architecture grows with each instruction that is used, which must not change the ABI.
-    if (follows_gnu_as())
+    if (line.preferences().source_chooses_abi)
         base_features_ =
             (declared_ - (feature::rv32 | feature::rv64)) | (as->address_size() == 8 ? feature::rv64 : feature::rv32);
     else
@@ -199,9 +199,8 @@ void RiscvEncoder::on_end_of_source() {
     // GNU as aligns only the first `.text` by itself, and its sources know that.
     bool has_text = false;
     for (SectionId id = 1; id < as->section_count(); ++id)
-        if (Section& section = as->section_at(id);
-            (section.name == ".text" && !std::exchange(has_text, true)) ||
-            (section.has_instructions && line.options().preferences.convention != Convention::gnu))
+        if (Section& section = as->section_at(id); (section.name == ".text" && !std::exchange(has_text, true)) ||
+                                                   (section.has_instructions && line.preferences().aligns_all_code))
             section.alignment = std::max<uint64_t>(section.alignment, text_alignment_);
     // Nothing runs into the padding at the end of a section, and GNU as leaves it zero where the linker may relax.
     static constexpr CodeMode ending{"", 1, pad_with_zeros};

@@ -135,7 +135,6 @@ private:
     void insn_directive(Scanner& operands) const;
     void raw_insn(Scanner& operands) const;
 
-    bool follows_gnu_as() const { return !line.options().preferences.whole_instruction_set; }
     bool has_origin() const { return line.options().passes && line.has_origin(); }
 
     /// What instructions may use, and the part of it that the architecture names.

@@ -85,10 +85,11 @@ X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
 
     settings_.elf64 = long_nops_ = wide;
     settings_.mode = wide ? Mode::bits64 : Mode::bits32;
-    settings_.syntax = preferences.convention == Convention::nasm   ? Syntax::nasm
-                       : preferences.convention == Convention::fasm ? Syntax::fasm
-                       : preferences.intel_syntax                   ? Syntax::intel
-                                                                    : Syntax::att;
+    using Grammar = Preferences::Grammar;
+    settings_.syntax = preferences.operand_grammar == Grammar::nasm   ? Syntax::nasm
+                       : preferences.operand_grammar == Grammar::fasm ? Syntax::fasm
+                       : preferences.intel_syntax                     ? Syntax::intel
+                                                                      : Syntax::att;
     settings_.naked_registers = settings_.syntax != Syntax::att;
     for (const std::string& flag : line.options().machine_flags)
         apply_machine_flag(flag);

@@ -127,7 +127,7 @@ Value LiteralPools::find_or_add(Home home, Value value, Location location) {
 
 Value LiteralPools::find_or_add(Value value, Location location) {
     Section& code = as_.section_at(as_.current_section());
-    if (!as_.options.preferences.whole_instruction_set && !as_.options.passes)
+    if (!as_.options.preferences.shares_literals && !as_.options.passes)
         return add(home(), {&value, 1}, location);
     if (!as_.options.passes || !(in_text || code.origin))
         return find_or_add(home(), value, location);

@@ -2,6 +2,7 @@
 #include "harness/harness.h"
 
 #include "assembler/assembler.h"
+#include "dialect/dialect.h"
 #include "target/statements.h"
 #include "target/targets.h"
 #include "tenon/arm.h"
@@ -218,11 +219,17 @@ TEST(ArmMessages, SayWhatIsWrongAndWhatToDo) {
         EXPECT_TRUE(refuses(Target::arm, thumb2 + source + "\n", message)) << source;
 }
 
+AssemblerOptions typed_options(Dialect dialect) {
+    AssemblerOptions configured{Target::arm};
+    configure_dialect(dialect, configured);
+    return {Target::arm, configured.preferences};
+}
+
 /// Assembles typed instructions, with no parser involved.
 class TypedCode {
 public:
-    explicit TypedCode(const char* mode, Convention convention = Convention::gnu)
-        : as_({Target::arm, {convention, true}}, encoder_factory(Target::arm), diagnostics_) {
+    explicit TypedCode(const char* mode, Dialect dialect = Dialect::gnu)
+        : as_(typed_options(dialect), encoder_factory(Target::arm), diagnostics_) {
         as_.switch_to(as_.section(standard_section(".text")));
         as_.target_directive(".syntax", "unified");
         as_.target_directive(mode);
@@ -273,12 +280,12 @@ TEST(ArmOperands, NonsenseIsRefusedAndLaysNothingDown) {
 }
 
 TEST(ArmBlocks, FasmarmOpensAnAlwaysBlockOnlyWhereThatIsSmaller) {
-    TypedCode lone(".thumb", Convention::fasm);
+    TypedCode lone(".thumb", Dialect::fasm);
     lone.add(Mnemonic::sub, {operand(r0), operand(r1)});
     lone.add(Mnemonic::sub, {operand(r2), operand(r3)}, set_flags);
     EXPECT_EQ(lone.units<uint16_t>(), (std::vector<uint16_t>{0xeba0, 0x0001, 0x1ad2}));
 
-    TypedCode several(".thumb", Convention::fasm);
+    TypedCode several(".thumb", Dialect::fasm);
     for (auto [to, from] : {std::pair(r0, r1), {r2, r3}, {r9, r5}, {r6, r7}})
         several.add(Mnemonic::sub, {operand(to), operand(from)});
     EXPECT_EQ(several.units<uint16_t>(), (std::vector<uint16_t>{0xbfe1, 0x1a40, 0x1ad2, 0xeba9, 0x0905, 0x1bf6}));
