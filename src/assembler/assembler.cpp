@@ -12,11 +12,7 @@
 namespace tenon {
 
 Assembler::Assembler(AssemblerOptions chosen, EncoderFactory factory, Diagnostics& messages)
-    : options(std::move(chosen)), diagnostics(messages), symbols_(1), sizes_(1), factory_(factory) {
-    // Section 0 and stream 0 take whatever comes before the first `switch_to`.
-    section_ = sections_.emplace_back(std::make_unique<Section>()).get();
-    section_->discarded = true;
-    stream_ = streams_.emplace_back(std::make_unique<Stream>()).get();
+    : AssemblerCore(std::move(chosen), messages), factory_(factory) {
     if (options.canonical_order) // They get their numbers now, and stay stale until they are asked for.
         for (std::string_view name : {".text", ".data", ".bss", ".note.GNU-stack"})
             section({name});
@@ -25,14 +21,8 @@ Assembler::Assembler(AssemblerOptions chosen, EncoderFactory factory, Diagnostic
 
 Assembler::~Assembler() = default;
 
-void Assembler::expect_source(size_t size) {
-    // Memory that is reserved but never touched costs nothing, while growing copies.
-    symbols_.reserve(std::min(size / (size < 4 << 20 ? 96 : 64), most_symbols));
-    symbol_index_.expect_source(size);
-}
-
 std::array<std::span<const std::byte>, 4> Assembler::spare_room() const {
-    return {tenon::spare_room(symbols_), tenon::spare_room(stream_->items), tenon::spare_room(stream_->fixups),
+    return {spare_symbols(), tenon::spare_room(stream().items), tenon::spare_room(stream().fixups),
             lines_->spare_room()};
 }
 
@@ -43,39 +33,23 @@ void Assembler::add_observer(Observer& observer) {
     update_fast_paths();
 }
 
-void Assembler::notify_statement() { notify(&Observer::on_statement, statement_); }
-
-void Assembler::report(Error error) {
-    if (!error.span.begin)
-        error.span = statement_;
-    diagnostics.error(std::move(error));
-}
-
-void Assembler::warn(Span span, std::string message) {
-    diagnostics.warning({span.begin ? span : statement_, std::move(message)});
+void Assembler::run_passes(const std::function<void()>& pass) {
+    auto whole_pass = [&] {
+        notify(&Observer::on_pass);
+        pass();
+        end_source();
+        drop_predictions();
+    };
+    repeat(whole_pass, [&] { begin_pass(); });
 }
 
 void Assembler::begin_pass() {
-    for (Symbol& symbol : symbols_) {
-        symbol.flags &= ~(Symbol::predicted | Symbol::used | Symbol::always_written);
-        if (symbol.kind != SymbolKind::undefined && !(symbol.flags & Symbol::of_section))
-            symbol.flags |= Symbol::stale;
-        symbol.size = 0;
-    }
-    for (const std::unique_ptr<Section>& section : sections_)
-        section->stale = true;
-    for (const std::unique_ptr<Stream>& stream : streams_) {
-        stream->bytes.truncate(0);
-        stream->fixups.clear();
-        stream->reserved = 0;
-    }
-    sizes_.resize(1);
+    make_predictions();
+    empty_sections();
     versions_.clear();
     file_names_.clear();
     mode_changes_.clear();
     explicit_relocations_.clear();
-    nameless_used_ = 0;
-    unsettled_.reset();
     line_pending_ = has_instructions_ = false;
     statement_ = nullptr;
     line_cache_ = std::make_unique<LineCache>(*this);
@@ -111,7 +85,7 @@ Object Assembler::finish() {
 }
 
 Object Assembler::lay_out_and_build() {
-    if (!pass_number_)
+    if (!pass_number())
         end_source();
     Mute mute(*this);
     source_ended_ = true;
@@ -130,39 +104,33 @@ Object Assembler::lay_out_and_build() {
     diagnostics.attempt([&] { lines_->write(); });
     diagnostics.attempt([&] { edit_encoder().on_layout_done(); });
     mark_stack();
-    for (SectionId id = 1; id < sections_.size(); ++id) {
-        const Stream& stream = *streams_[sections_[id]->streams.front()];
-        sections_[id]->size = stream.bytes.size() + stream.reserved;
+    for (SectionId id = 1; id < section_count(); ++id) {
+        const Stream& stream = first_stream(id);
+        section_at(id).size = stream.bytes.size() + stream.reserved;
     }
-    for (SectionId id = 1; id < sections_.size(); ++id)
-        resolve_fixups(id);
+    for (SectionId id = 1; id < section_count(); ++id)
+        if (const Section& section = section_at(id); !section.stale && !section.discarded) {
+            select_stream(section.streams.front());
+            resolve_section();
+        }
     place_explicit_relocations();
     return ObjectBuilder(*this).build();
 }
 
-void Assembler::unwind(const UnwindRule& rule) {
-    notify(&Observer::on_unwind, rule);
-    Mute mute(*this);
-    unwind_->add(rule);
-    if (unwind_log)
-        unwind_log->push_back(rule);
-}
-
-void Assembler::source_file(const SourceFile& file) {
-    notify(&Observer::on_source_file, file);
-    lines_->add_file(file);
-    update_fast_paths();
-}
-
-void Assembler::source_line(const SourceLine& line) {
-    notify(&Observer::on_source_line, line);
-    line_pending_ = lines_->add_line(line);
-    update_fast_paths();
-}
-
-void Assembler::file_name(std::string_view name) {
-    notify(&Observer::on_file_name, name);
-    file_names_.push_back(names_.copy(name));
+void Assembler::pad_section_ends() {
+    for (SectionId id = 1; id < section_count(); ++id) {
+        Section& section = section_at(id);
+        uint64_t boundary = 1;
+        if (section.flags & SectionFlag::code)
+            boundary = std::min<uint64_t>(section.alignment, encoder_->traits.end_padding);
+        if ((section.flags & SectionFlag::mergeable) && section.entry_size)
+            boundary = std::max(boundary, section.entry_size & -section.entry_size);
+        if (boundary > 1 && !section.stale && !section.origin) {
+            select_stream(section.streams.back());
+            section.end_padding = position();
+            lay_padding({boundary}, nullptr);
+        }
+    }
 }
 
 } // namespace tenon

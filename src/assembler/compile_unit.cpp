@@ -29,7 +29,7 @@ constexpr uint8_t unit_compile = 1, range_start_end = 6, range_start_length = 7;
 
 class UnitWriter {
 public:
-    UnitWriter(Assembler& assembler, const CompileUnit& unit) : as_(assembler), unit_(unit) {
+    UnitWriter(AssemblerCore& assembler, const CompileUnit& unit) : as_(assembler), unit_(unit) {
         gives_sizes_ =
             unit.version >= 4 && std::ranges::none_of(unit.sections, [&](SectionId id) { return as_.may_shrink(id); });
         for (SymbolId id = 1; id < as_.symbol_count(); ++id)
@@ -199,7 +199,7 @@ private:
         out.end_length(length);
     }
 
-    Assembler& as_;
+    AssemblerCore& as_;
     const CompileUnit& unit_;
     std::vector<Function> functions_;
     /// Whether the end of some code is given by its size, which no relocation could follow.
@@ -210,6 +210,6 @@ private:
 
 } // namespace
 
-void write_compile_unit(Assembler& assembler, const CompileUnit& unit) { UnitWriter(assembler, unit).write(); }
+void write_compile_unit(AssemblerCore& assembler, const CompileUnit& unit) { UnitWriter(assembler, unit).write(); }
 
 } // namespace tenon

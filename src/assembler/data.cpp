@@ -1,23 +1,24 @@
 // Statements that lay down data and padding.
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 #include <algorithm>
 
 namespace tenon {
 
-void Assembler::fail_room(Span location) const {
+void AssemblerCore::fail_room(Span location) const {
     if (has_bytes())
-        exceed_limit(location.begin ? location : statement_, fmt::format("the size of section `{}`", section_->name),
-                     "section-size", options.limits.section_size);
-    fail(location, "section `{}` is larger than any address space", section_->name);
+        exceed_limit(location.begin ? location : statement_,
+                     fmt::format("the size of section `{}`", open_section().name), "section-size",
+                     options.limits.section_size);
+    fail(location, "section `{}` is larger than any address space", open_section().name);
 }
 
-void Assembler::general_data(Value value, unsigned size, Location location) {
+void AssemblerCore::general_data(Value value, unsigned size, Location location) {
     notify(&Observer::on_data, value, size);
     begin_data();
     if (!has_bytes()) {
         if (value != Value())
-            fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
+            fail(location, "section `{}` only reserves space, and cannot hold data", open_section().name);
         return lay_fill(1, size, 0, location);
     }
     if (!value.is_constant()) {
@@ -27,12 +28,12 @@ void Assembler::general_data(Value value, unsigned size, Location location) {
     }
     // The bytes are laid down even so, to keep what follows in its place.
     code().put(value.constant, size);
-    if (!fits_either(value.constant, 8 * size) && !fits_as_mask(value.constant, size))
+    if (!fits_either(value.constant, 8 * size) && !fits_as_mask(value.constant, size, options.preferences))
         fail(location, "{} does not fit in {} byte{} ({} to {})", value.constant, size, size == 1 ? "" : "s",
              either_bits(8 * size).low, either_bits(8 * size).high);
 }
 
-void Assembler::bytes(std::span<const uint8_t> bytes) {
+void AssemblerCore::bytes(std::span<const uint8_t> bytes) {
     notify(&Observer::on_bytes, bytes);
     if (bytes.empty())
         return;
@@ -41,17 +42,17 @@ void Assembler::bytes(std::span<const uint8_t> bytes) {
     if (has_bytes())
         return code().put(bytes);
     if (std::any_of(bytes.begin(), bytes.end(), [](uint8_t byte) { return byte != 0; }))
-        fail({}, "section `{}` only reserves space, and cannot hold data", section_->name);
+        fail({}, "section `{}` only reserves space, and cannot hold data", open_section().name);
     lay_fill(bytes.size(), 1, 0, nullptr);
 }
 
-void Assembler::leb(Value value, bool is_signed, Location location) {
+void AssemblerCore::leb(Value value, bool is_signed, Location location) {
     notify(&Observer::on_leb, value, is_signed);
     begin_data();
     if (!has_bytes() && value == Value())
         return lay_fill(1, 1, 0, location);
     if (!has_bytes())
-        fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
+        fail(location, "section `{}` only reserves space, and cannot hold data", open_section().name);
     if (value.minus)
         encoder_->on_leb_distance(value, location);
     if (!value.is_constant())
@@ -62,11 +63,11 @@ void Assembler::leb(Value value, bool is_signed, Location location) {
         code().put_uleb(value.constant);
 }
 
-void Assembler::fill(Value count, unsigned size, uint64_t pattern, Location location) {
+void AssemblerCore::fill(Value count, unsigned size, uint64_t pattern, Location location) {
     notify(&Observer::on_fill, count, size, pattern);
     pattern &= low_mask(8 * size);
-    if (pattern && !has_bytes() && !section_->origin)
-        fail(location, "section `{}` only reserves space, and cannot hold data", section_->name);
+    if (pattern && !has_bytes() && !open_section().origin)
+        fail(location, "section `{}` only reserves space, and cannot hold data", open_section().name);
     count = reduce(count);
     if (count == Value() || size == 0)
         return;
@@ -79,10 +80,10 @@ void Assembler::fill(Value count, unsigned size, uint64_t pattern, Location loca
         item({.value = count, .location = location, .kind = ItemKind::fill, .form = uint8_t(size), .bits = pattern});
 }
 
-void Assembler::lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location) {
+void AssemblerCore::lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location) {
     check_room(count > UINT64_MAX / 8 ? UINT64_MAX : count * size, location);
     if (!has_bytes()) {
-        stream_->reserved += count * size;
+        stream().reserved += count * size;
     } else if (size == 1 || pattern == 0) {
         code().fill(count * size, pattern);
     } else {
@@ -92,15 +93,15 @@ void Assembler::lay_fill(uint64_t count, unsigned size, uint64_t pattern, Locati
     }
 }
 
-void Assembler::align(const Alignment& alignment, Location location) {
+void AssemblerCore::align(const Alignment& alignment, Location location) {
     notify(&Observer::on_align, alignment);
     Mute mute(*this);
     if (!std::has_single_bit(alignment.boundary))
         fail(location, "the alignment {} is not a power of two", alignment.boundary);
-    section_->alignment = std::max(section_->alignment, alignment.boundary);
+    open_section().alignment = std::max(open_section().alignment, alignment.boundary);
     if (alignment.boundary == 1)
         return;
-    if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(section_->flags & SectionFlag::code)) {
+    if ((alignment.fill && !encoder_->traits.marks_fill_as_code) || !(open_section().flags & SectionFlag::code)) {
         begin_data();
     } else if (encoder_->align_code(alignment, location)) {
         return;
@@ -110,63 +111,22 @@ void Assembler::align(const Alignment& alignment, Location location) {
     lay_padding(alignment, location);
 }
 
-const CodeMode* Assembler::padding_mode() const {
-    const CodeMode* before = section_->mode;
+const CodeMode* AssemblerCore::padding_mode() const {
+    const CodeMode* before = open_section().mode;
     if (before == encoder_->mode || !encoder_->traits.pads_like_code_before || !before || before == &unknown_mode)
         return encoder_->mode;
-    const std::vector<Item>& items = stream_->items;
+    const std::vector<Item>& items = stream().items;
     bool follows_item = !items.empty() && items.back().offset == offset();
     return follows_item ? encoder_->mode : before;
 }
 
-void Assembler::lay_padding(const Alignment& alignment, Location location) {
-    bool in_code = !alignment.fill && (section_->flags & SectionFlag::code) && has_bytes();
+void AssemblerCore::lay_padding(const Alignment& alignment, Location location) {
+    bool in_code = !alignment.fill && (open_section().flags & SectionFlag::code) && has_bytes();
     item({.value = static_cast<int64_t>(alignment.boundary),
           .location = location,
           .kind = in_code ? ItemKind::align_code : ItemKind::align,
           .form = in_code ? padding_mode()->padding_style : alignment.fill_size,
           .bits = uint64_t{alignment.max_skip} << 32 | alignment.fill.value_or(0)});
-}
-
-Position Assembler::begin_bundle(uint64_t size) {
-    if (places_at_once())
-        fail({}, "there can be no bundles where addresses are fixed");
-    Position start = position();
-    uint8_t nop = encoder_->traits.nop_fill;
-    lay_padding({size, nop ? std::optional<uint32_t>(nop) : std::nullopt}, statement_);
-    return start;
-}
-
-void Assembler::end_bundle(Position start) {
-    if (start.stream != stream_id_)
-        fail({}, "the section has changed since `.bundle_lock`");
-    uint64_t size = offset() - start.offset;
-    const Symbol far_away;
-    for (Item item : std::span(stream_->items).subspan(start.items + 1)) {
-        if (item.kind != ItemKind::target && item.kind != ItemKind::barrier)
-            fail(item.location, "the size of this is not known, so it cannot be in a bundle");
-        item.size = item_size(item, {.symbol = &far_away, .estimating = true});
-        size += item_size(item, {.symbol = &far_away});
-    }
-    Item& padding = stream_->items[start.items];
-    uint64_t boundary = padding.value.constant;
-    if (size > boundary)
-        fail({}, "this takes up to {} bytes, but a bundle has only {}", size, boundary);
-    section_->alignment = std::max(section_->alignment, boundary);
-    // It crosses a boundary if that is fewer bytes away than its size.
-    if (size > 1)
-        padding.bits |= (size - 1) << 32;
-    else
-        padding.value = 1;
-}
-
-void Assembler::org(Value offset, uint8_t fill, Location location) {
-    notify(&Observer::on_org, offset, fill);
-    if (section_->mode) { // The gap in code is not marked as data, but what follows it must still be aligned.
-        section_->mode = &unknown_mode;
-        update_fast_paths();
-    }
-    item({.value = offset, .location = location, .kind = ItemKind::org, .bits = fill});
 }
 
 } // namespace tenon

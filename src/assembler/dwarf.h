@@ -1,7 +1,7 @@
 // The DWARF numbers that the unwind and line tables use, and a writer for the sections that hold them.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 namespace tenon::dwarf {
 
@@ -78,7 +78,7 @@ enum Form : uint8_t {
 /// Appends to one section after layout.
 class SectionWriter {
 public:
-    SectionWriter(Assembler& assembler, const SectionSpec& spec) : as(assembler), id(as.section(spec)) { select(); }
+    SectionWriter(AssemblerCore& assembler, const SectionSpec& spec) : as(assembler), id(as.section(spec)) { select(); }
 
     /// Needed again after another writer has been used.
     void select() { as.switch_to(id); }
@@ -116,7 +116,7 @@ public:
     void end_length(size_t start) { store<uint32_t>(bytes().data() + start - 4, bytes().size() - start); }
     void pad(uint64_t boundary) { bytes().fill(-bytes().size() & (boundary - 1), 0); }
 
-    Assembler& as;
+    AssemblerCore& as;
     const SectionId id;
 };
 

@@ -180,7 +180,7 @@ private:
 /// a setting, and changes through `edit`. One that instructions or labels change is `Unrecorded`, or lives in `state`.
 class Encoder {
 public:
-    explicit Encoder(Assembler& assembler) : line(assembler), as(line) {}
+    explicit Encoder(AssemblerCore& assembler) : line(assembler), as(line) {}
     virtual ~Encoder() = default;
 
     // Instructions.
@@ -290,9 +290,9 @@ protected:
     }
 
     const Recorder line;
-    const Unrecorded<Assembler> as;
+    const Unrecorded<AssemblerCore&> as;
 };
 
-using EncoderFactory = std::unique_ptr<Encoder> (*)(Assembler& assembler);
+using EncoderFactory = std::unique_ptr<Encoder> (*)(AssemblerCore& assembler);
 
 } // namespace tenon

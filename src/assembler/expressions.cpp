@@ -1,5 +1,5 @@
 // Arithmetic on Values. What is known is folded at once. The rest becomes a Node, which `reduce` tries again later.
-#include "assembler/assembler.h"
+#include "assembler/symbols.h"
 
 #include "assembler/layout.h"
 #include "support/raised_flag.h"
@@ -90,25 +90,26 @@ private:
 
 } // namespace
 
-[[gnu::always_inline]] inline std::optional<int64_t> Assembler::distance(Symbol& to, Symbol& from) {
+[[gnu::always_inline]] inline std::optional<int64_t> SymbolTable::distance(Symbol& to, Symbol& from) {
     if (&to == &from)
         return 0;
     if (to.kind != SymbolKind::label || from.kind != SymbolKind::label)
         return std::nullopt;
-    if (options.passes)
+    if (in_passes_)
         for (Symbol* label : {&to, &from})
             if (label->flags & Symbol::stale)
                 label->flags |= Symbol::predicted;
     if (to.position.stream == from.position.stream && to.position.items == from.position.items)
         return wrapping_add(int64_t{to.position.offset} - from.position.offset,
                             wrapping_subtract(to.value, from.value));
-    if ((!laid_out_ && !layout_) || section_of(to) != section_of(from))
+    if ((!sections_.is_laid_out() && !sections_.layout()) || sections_.section_of(to) != sections_.section_of(from))
         return std::nullopt;
-    return laid_out_ ? static_cast<int64_t>(offset_of(to) - offset_of(from)) : layout_->distance(to, from);
+    return sections_.is_laid_out() ? static_cast<int64_t>(sections_.offset_of(to) - sections_.offset_of(from))
+                                   : sections_.layout()->distance(to, from);
 }
 
-[[gnu::always_inline]] inline std::optional<Value> Assembler::fold_sum(Value left, Value right, bool subtract,
-                                                                       Location location, bool reducing) {
+[[gnu::always_inline]] inline std::optional<Value> SymbolTable::fold_sum(Value left, Value right, bool subtract,
+                                                                         Location location, bool reducing) {
     if (right.modifier && (left.modifier || subtract))
         fail(location, "a relocation operator cannot be used in this part of an expression");
     Value sum(subtract ? wrapping_subtract(left.constant, right.constant)
@@ -135,8 +136,8 @@ private:
     return sum;
 }
 
-[[gnu::always_inline]] inline std::optional<Value> Assembler::fold(Operator op, Value left, Value right,
-                                                                   Location location) {
+[[gnu::always_inline]] inline std::optional<Value> SymbolTable::fold(Operator op, Value left, Value right,
+                                                                     Location location) {
     if (left.is_constant() && right.is_constant())
         return calculate(op, left.constant, right.constant, location);
     if (op == Operator::add || op == Operator::subtract)
@@ -144,7 +145,7 @@ private:
     return fold_other(op, left, right, location);
 }
 
-std::optional<Value> Assembler::fold_other(Operator op, Value left, Value right, Location location) {
+std::optional<Value> SymbolTable::fold_other(Operator op, Value left, Value right, Location location) {
     if (op == Operator::identity || (right.is_constant() && leaves_left_unchanged(op, right.constant)))
         return left;
     if (left.modifier || right.modifier)
@@ -171,7 +172,7 @@ std::optional<Value> Assembler::fold_other(Operator op, Value left, Value right,
     return std::nullopt;
 }
 
-Value Assembler::combine(Operator op, Value left, Value right, Location location) {
+Value SymbolTable::combine(Operator op, Value left, Value right, Location location) {
     if (right.is_constant() && !left.minus && (op == Operator::add || op == Operator::subtract)) {
         left.constant = (op == Operator::add ? wrapping_add : wrapping_subtract)(left.constant, right.constant);
         return left;
@@ -180,7 +181,7 @@ Value Assembler::combine(Operator op, Value left, Value right, Location location
     return folded ? *folded : defer(op, left, right, location);
 }
 
-Value Assembler::difference(SymbolId to, SymbolId from, Location location) {
+Value SymbolTable::difference(SymbolId to, SymbolId from, Location location) {
     Value left = use(to), right = use(from);
     if (!left.plus || !right.plus || symbols_[to].target_flags || symbols_[from].target_flags)
         return combine(Operator::subtract, left, right, location);
@@ -190,7 +191,7 @@ Value Assembler::difference(SymbolId to, SymbolId from, Location location) {
     return left;
 }
 
-Value Assembler::defer(Operator op, Value left, Value right, Location location) {
+Value SymbolTable::defer(Operator op, Value left, Value right, Location location) {
     // Only sums get here with a modifier, and it belongs to the whole.
     uint8_t modifier = left.modifier | right.modifier;
     left.modifier = right.modifier = 0;
@@ -204,12 +205,12 @@ Value Assembler::defer(Operator op, Value left, Value right, Location location) 
     return result;
 }
 
-LinearValue Assembler::combine(Operator op, const LinearValue& left, const LinearValue& right, Location location) {
+LinearValue SymbolTable::combine(Operator op, const LinearValue& left, const LinearValue& right, Location location) {
     LinearValue result;
     auto add_terms = [&](const LinearValue& from, int64_t factor, bool scaled) {
         for (int i = 0; i < from.term_count; ++i)
             add_term(result, {from.terms[i].reg, scaled || from.terms[i].scaled, from.terms[i].scale}, factor,
-                     options.preferences.merges_registers, location);
+                     context_.options.preferences.merges_registers, location);
     };
     if (op == Operator::add || op == Operator::subtract || left.term_count + right.term_count == 0) {
         add_terms(left, 1, false);
@@ -228,26 +229,26 @@ LinearValue Assembler::combine(Operator op, const LinearValue& left, const Linea
 }
 
 // Debug information is mostly differences of labels, and constants that came late.
-Value Assembler::reduce_further(Value value) {
+Value SymbolTable::reduce_further(Value value) {
     Symbol &plus = symbols_[value.plus], &minus = symbols_[value.minus];
     std::optional<int64_t> known;
     if (plus.kind == SymbolKind::label && minus.kind == SymbolKind::label)
         known = distance(plus, minus);
-    else if (plus.kind == SymbolKind::constant && !value.minus && !is_left_to_linker(plus) && !options.passes)
+    else if (plus.kind == SymbolKind::constant && !value.minus && !is_left_to_linker(plus) && !in_passes_)
         known = plus.value;
     if (!known)
-        return reduce_afresh(value, source_ended_ || options.passes ? UINT32_MAX : levels_in_source);
+        return reduce_afresh(value, context_.source_has_ended() || in_passes_ ? UINT32_MAX : levels_in_source);
     value.constant = wrapping_add(value.constant, *known);
     value.plus = value.minus = 0;
     return value;
 }
 
-Value Assembler::reduce_afresh(Value value, uint32_t levels) {
-    stamp_ += !laid_out_ && !layout_; // Layout starts afresh with each sweep.
+Value SymbolTable::reduce_afresh(Value value, uint32_t levels) {
+    stamp_ += !sections_.is_laid_out() && !sections_.layout(); // Layout starts afresh with each sweep.
     return reduce_within(value, levels);
 }
 
-Value Assembler::reduce_within(Value value, uint32_t levels) {
+Value SymbolTable::reduce_within(Value value, uint32_t levels) {
     if (value.is_constant())
         return value;
     auto reduced_symbol = [&](SymbolId id) {
@@ -260,7 +261,7 @@ Value Assembler::reduce_within(Value value, uint32_t levels) {
     return reduced;
 }
 
-Value Assembler::reduce_symbol(SymbolId id, uint32_t levels) {
+Value SymbolTable::reduce_symbol(SymbolId id, uint32_t levels) {
     Symbol& symbol = symbols_[id];
     if (symbol.kind == SymbolKind::label || !symbol.is_defined())
         return Value::of(id);
@@ -283,7 +284,7 @@ Value Assembler::reduce_symbol(SymbolId id, uint32_t levels) {
     Value left = reduce_within(node.left, levels - 1);
     Value result = fold(node.op, left, reduce_within(node.right, levels - 1), node.location).value_or(Value::of(id));
 
-    bool is_final = !layout_ && (source_ended_ || !options.passes);
+    bool is_final = !sections_.layout() && (context_.source_has_ended() || !in_passes_);
     if (is_final && result.is_constant() && symbol.name_size) {
         symbol.kind = SymbolKind::constant;
         symbol.value = result.constant;
@@ -297,7 +298,7 @@ Value Assembler::reduce_symbol(SymbolId id, uint32_t levels) {
 
 // A chain of definitions can be longer than the stack is deep. This works out its links from the far end, so that each
 // finds the results that it needs remembered.
-void Assembler::reduce_operands_first(SymbolId first) {
+void SymbolTable::reduce_operands_first(SymbolId first) {
     struct Step {
         SymbolId id = 0;
         int operands_done = 0;
@@ -326,28 +327,28 @@ void Assembler::reduce_operands_first(SymbolId first) {
     }
 }
 
-int64_t Assembler::constant(Value value, Span location) {
+int64_t SymbolTable::constant(Value value, Span location) {
     if (!(value = reduce(value)).is_constant()) {
-        RaisedFlag deciding(must_decide_,
-                            options.preferences.compares_undefined_names && !options.passes && !source_ended_);
+        RaisedFlag deciding(must_decide_, context_.options.preferences.compares_undefined_names && !in_passes_ &&
+                                              !context_.source_has_ended());
         value = reduce_afresh(value, UINT32_MAX);
     }
     if (value.is_constant())
         return value.constant;
     // Name the first symbol that stands in the way.
-    for (uint64_t steps = 0; steps < options.limits.nesting; ++steps) {
+    for (uint64_t steps = 0; steps < context_.options.limits.nesting; ++steps) {
         for (const Symbol* symbol : {&symbols_[value.plus], &symbols_[value.minus]})
             if (symbol->kind == SymbolKind::undefined && symbol->name_size)
                 fail(location, "this must be a constant, but `{}` is not defined{}", symbol->name(),
-                     source_ended_ || options.passes ? "" : " yet");
+                     context_.source_has_ended() || in_passes_ ? "" : " yet");
         if (symbols_[value.plus].kind != SymbolKind::expression)
             break;
         const Node& node = node_of(symbols_[value.plus]);
         Value left = reduce(node.left);
         value = left.is_constant() ? reduce(node.right) : left;
     }
-    bool same_section =
-        value.plus && value.minus && section_of(symbols_[value.plus]) == section_of(symbols_[value.minus]);
+    bool same_section = value.plus && value.minus &&
+                        sections_.section_of(symbols_[value.plus]) == sections_.section_of(symbols_[value.minus]);
     fail(location, "this must be a constant, but it depends on {}",
          same_section ? "the size of jumps or padding, which is not known yet"
                       : "an address that only the linker knows");

@@ -1,29 +1,27 @@
 // The size and the bytes of each kind of item. Layout asks for them during its sweeps, and passes do at once.
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 #include "assembler/layout.h"
 
 namespace tenon {
 
-void Assembler::barrier() { item({.kind = ItemKind::barrier}); }
-
-void Assembler::place_item_now(Value value, Location location, ItemKind kind, uint8_t form, uint16_t state,
-                               uint64_t bits) {
+void AssemblerCore::place_item_now(Value value, Location location, ItemKind kind, uint8_t form, uint16_t state,
+                                   uint64_t bits) {
     Item item{reduce(value), location, 0, 0, kind, form, state, bits};
-    Symbol& symbol = symbols_[item.value.plus];
+    Symbol& symbol = (*this)[item.value.plus];
     Reach reach;
-    reach.address = wrapping_add(section_->origin.value_or(0), offset());
+    reach.address = wrapping_add(open_section().origin.value_or(0), offset());
     reach.target = item.value.constant;
     if (item.value.plus) {
         reach.symbol = &symbol;
         reach.unknown =
-            symbol.kind == SymbolKind::undefined && !(symbol.flags & Symbol::binding_given) && pass_number_ == 1;
+            symbol.kind == SymbolKind::undefined && !(symbol.flags & Symbol::binding_given) && pass_number() == 1;
         reach.in_section = section_of(symbol) == current_section() && symbol.is_defined() && !item.value.minus;
         if (reach.in_section)
-            reach.target = wrapping_add(reach.target, offset_of(symbol) + section_->origin.value_or(0));
+            reach.target = wrapping_add(reach.target, offset_of(symbol) + open_section().origin.value_or(0));
         if (symbol.kind == SymbolKind::undefined || (symbol.flags & Symbol::stale))
             symbol.flags |= Symbol::predicted;
-    } else if (section_->origin && !item.value.minus) {
+    } else if (open_section().origin && !item.value.minus) {
         reach.in_section = true;
     }
     reach.ahead = reach.in_section && reach.target > reach.address;
@@ -37,7 +35,7 @@ void Assembler::place_item_now(Value value, Location location, ItemKind kind, ui
 }
 
 // A value that makes no sense gives a harmless size here, and its error when the item is written.
-uint64_t Assembler::item_size(Item& item, const Reach& reach) {
+uint64_t AssemblerCore::item_size(Item& item, const Reach& reach) {
     Steadiness unused;
     bool known = !reach.symbol && (!reach.estimating || (item.value.is_constant() && item.kind != ItemKind::org));
     switch (item.kind) {
@@ -64,7 +62,7 @@ uint64_t Assembler::item_size(Item& item, const Reach& reach) {
     return 0;
 }
 
-void Assembler::write_item(const Item& item, const Reach& reach) {
+void AssemblerCore::write_item(const Item& item, const Reach& reach) {
     auto require_constant = [&] {
         if (reach.symbol || item.value.modifier)
             constant(item.value, item.location);

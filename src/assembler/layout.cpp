@@ -63,9 +63,8 @@ void Layout::run() {
             fail_to_settle();
     }
 
-    as_.layout_ = nullptr;
-    as_.laid_out_ = true;
-    ++as_.stamp_;
+    as_.finish_layout();
+    as_.forget_evaluations();
     for (SectionId id : waiting) {
         select(id);
         write();
@@ -95,9 +94,9 @@ bool Layout::widen_alignments(std::span<const SectionId> sections) {
 }
 
 void Layout::join_subsections(Section& section) {
-    Stream& whole = *as_.streams_[section.streams.front()];
+    Stream& whole = as_.stream_at(section.streams.front());
     for (StreamId id : std::span(section.streams).subspan(1)) {
-        Stream& part = *as_.streams_[id];
+        Stream& part = as_.stream_at(id);
         uint64_t size = whole.bytes.size() + whole.reserved;
         if (size + part.bytes.size() + part.reserved > UINT32_MAX)
             fail({}, "the subsections of `{}` are too large together", section.name);
@@ -115,14 +114,14 @@ void Layout::join_subsections(Section& section) {
         return;
     section.growth.resize(whole.items.size() + 1);
     for (StreamId id : section.streams)
-        as_.streams_[id]->growth = section.growth.data() + as_.streams_[id]->first_item;
+        as_.stream_at(id).growth = section.growth.data() + as_.stream_at(id).first_item;
 }
 
 // Reduces the items' values for good. Unless they are entangled, each is now a constant or a plain symbol.
 Layout::Values Layout::fix_values(Section& section) {
     bool are_numbers = true, is_entangled = false;
-    ++as_.stamp_;
-    std::vector<Item>& items = as_.streams_[section.streams.front()]->items;
+    as_.forget_evaluations();
+    std::vector<Item>& items = as_.stream_at(section.streams.front()).items;
     for (Item& item : items) {
         as_.prefetch(items, &item);
         if (!item.value.is_constant())
@@ -140,7 +139,7 @@ void Layout::select(SectionId id) {
     Section& section = as_.section_at(id);
     as_.select_stream(section.streams.front());
     id_ = id;
-    items_ = as_.stream_->items;
+    items_ = as_.stream().items;
     growth_ = section.growth.data();
 }
 
@@ -192,7 +191,7 @@ inline Layout::Watch::Kind Layout::watch_item(uint32_t index) {
         return watch.kind;
     if (as_.section_of(symbol) != id_)
         return watch.kind = Watch::jump_elsewhere;
-    const Stream& stream = *as_.streams_[symbol.position.stream];
+    const Stream& stream = as_.stream_at(symbol.position.stream);
     int64_t gap = wrapping_add(wrapping_add(symbol.value, item.value.constant),
                                int64_t{stream.first_offset} + symbol.position.offset - item.offset);
     if (!fits_signed(gap, 32))
@@ -212,7 +211,7 @@ inline int64_t Layout::growth_before(uint32_t index) const {
 }
 
 inline int64_t Layout::place_of(const Symbol& label) const {
-    const Stream& stream = *as_.streams_[label.position.stream];
+    const Stream& stream = as_.stream_at(label.position.stream);
     if (stream.section != id_)
         return static_cast<int64_t>(as_.offset_of(label));
     uint64_t fixed = uint64_t(label.value) + stream.first_offset + label.position.offset;
@@ -226,7 +225,7 @@ int64_t Layout::distance_so_far(const Symbol& to, const Symbol& from) const {
 // Fills in what the item's value comes to. For a place in this section, gives the number of items before it.
 [[gnu::always_inline]] inline uint32_t Layout::find_target(Item& item, Reach& reach) {
     Value value = as_.reduce(item.value);
-    if (as_.laid_out_)
+    if (as_.is_laid_out())
         item.value = value;
     reach.target = value.constant;
     if (!value.plus && !value.minus)
@@ -237,7 +236,7 @@ int64_t Layout::distance_so_far(const Symbol& to, const Symbol& from) const {
     if (!reach.in_section)
         return 0;
     reach.target = wrapping_add(reach.target, place_of(symbol));
-    return as_.streams_[symbol.position.stream]->first_item + symbol.position.items;
+    return as_.stream_at(symbol.position.stream).first_item + symbol.position.items;
 }
 
 [[gnu::always_inline]] inline Reach Layout::reach_of(uint32_t index) {
@@ -339,7 +338,7 @@ void Layout::relax_with_default(Item& item, const Reach& reach, int64_t distance
 void Layout::estimate() {
     watch_items();
     estimating_ = true;
-    ++as_.stamp_;
+    as_.forget_evaluations();
     for (uint32_t i = 0; i < items_.size(); ++i) {
         if (uint8_t size = as_.encoder_->traits.starting_size; size && items_[i].kind == ItemKind::target)
             stretch_ = wrapping_add(stretch_, items_[i].size = size);
@@ -358,7 +357,7 @@ bool Layout::sweep() {
                                : std::max<int64_t>(largest_alignment_, 4) - 1;
     bool any_changed = false;
     ++sweep_number_;
-    ++as_.stamp_;
+    as_.forget_evaluations();
     for (uint32_t block = 0; block + 1 < blocks_.size(); ++block)
         any_changed |= sweep_block(block, telling_bits);
     stretch_ = 0;
@@ -466,7 +465,7 @@ void Layout::sweep_work_list() {
     while (!next.empty()) {
         if (sweeps_left-- == 0)
             fail_to_settle();
-        ++as_.stamp_;
+        as_.forget_evaluations();
         now = std::exchange(next, {});
         now.insert(far_sighted.begin(), far_sighted.end());
         for (stretch_ = 0; !now.empty();) {
@@ -499,7 +498,7 @@ void Layout::fail_to_settle() const {
 }
 
 void Layout::write() {
-    Stream& stream = *as_.stream_;
+    Stream& stream = as_.stream();
     // From here on the stream's offsets are final, and a new label in it counts no items.
     std::vector<Item> items = std::move(stream.items);
     ByteBuffer fixed = std::exchange(stream.bytes, {});

@@ -5,7 +5,7 @@
 // sweep per jump, so after many full sweeps the same sweeps go on over a work list: the items near a change.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 #include <algorithm>
 
@@ -22,9 +22,9 @@ inline uint64_t padding_size(const Item& alignment, uint64_t address) {
 
 class Layout {
 public:
-    Layout(Assembler& assembler, LineTable& lines) : as_(assembler), lines_(lines) { as_.layout_ = this; }
+    Layout(AssemblerCore& assembler, LineTable& lines) : as_(assembler), lines_(lines) { as_.set_layout(this); }
     Layout(const Layout&) = delete;
-    ~Layout() { as_.layout_ = nullptr; }
+    ~Layout() { as_.set_layout(nullptr); }
 
     void run();
 
@@ -93,7 +93,7 @@ private:
     void write();
     [[noreturn]] void fail_to_settle() const;
 
-    Assembler& as_;
+    AssemblerCore& as_;
     LineTable& lines_;
     /// Whether a section that may still change has distances too.
     bool provisional_ = false;

@@ -64,7 +64,7 @@ void LineCache::note_definition(std::string_view text) {
 }
 
 void Recorder::forget_lines() const {
-    LineCache& cache = spoil().line_cache();
+    LineCache& cache = *spoil().line_cache_;
     ++cache.edits_;
     cache.clear();
 }
@@ -81,17 +81,17 @@ void LineCache::record_call(const Action& call, auto run) {
 }
 
 void Recorder::align(const Alignment& alignment, Location location) const {
-    as_->line_cache().record_call(LineCache::PlacedAlignment{alignment, location},
+    as_->line_cache_->record_call(LineCache::PlacedAlignment{alignment, location},
                                   [&] { as_->align(alignment, location); });
 }
 
 void Recorder::unwind(const UnwindRule& rule) const {
-    as_->line_cache().record_call(rule, [&] { as_->unwind(rule); });
+    as_->line_cache_->record_call(rule, [&] { as_->unwind(rule); });
 }
 
 // What the statement did besides adding bytes. Empty if that cannot be repeated.
 std::optional<LineCache::Action> LineCache::only_action(const Before& before) const {
-    const Stream& stream = *as_.stream_;
+    const Stream& stream = as_.stream();
     SymbolId used = as_.recording_.symbol;
     unsigned references = as_.recording_.references;
     if (as_.recording_.calls) {

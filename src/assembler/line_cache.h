@@ -7,7 +7,7 @@
 // known by the text before the label, so that `jne .L7` is repeated from `jne .L5`.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "support/vectors.h"
 
 #include <variant>
@@ -73,7 +73,7 @@ public:
         Context context;
     };
 
-    explicit LineCache(Assembler& assembler) : as_(assembler) {}
+    explicit LineCache(AssemblerCore& assembler) : as_(assembler) {}
 
     /// Makes room for what this much source is likely to need.
     void expect_source(size_t size);
@@ -209,15 +209,15 @@ private:
     }
     /// Whether bytes can be laid down with nothing else to do.
     bool is_prepared(bool for_code) const {
-        return for_code ? as_.plain_code_ && as_.section_->mode == as_.encoder_->mode : as_.plain_data_;
+        return for_code ? as_.plain_code_ && as_.open_section().mode == as_.encoder_->mode : as_.plain_data_;
     }
     bool prepare_for_run(bool is_code, const char* text);
 
     Before start_recording(bool is_instruction) {
         const Encoder& encoder = *as_.encoder_;
-        const Stream& stream = *as_.stream_;
+        const Stream& stream = as_.stream();
         as_.recording_ = {};
-        return {is_instruction,      is_instruction ? as_.section_->mode == encoder.mode : as_.plain_data_,
+        return {is_instruction,      is_instruction ? as_.open_section().mode == encoder.mode : as_.plain_data_,
                 encoder.state,       stream.bytes.size(),
                 stream.items.size(), stream.fixups.size()};
     }
@@ -241,7 +241,7 @@ private:
     static const Entry no_entry;
     static const uint16_t no_slot;
 
-    Assembler& as_;
+    AssemblerCore& as_;
     /// A hash table of the entries' numbers, in which a new one replaces the old. Entry 0 matches nothing.
     const uint16_t* slots_ = &no_slot;
     const Entry* entries_ = &no_entry;

@@ -15,7 +15,7 @@ constexpr int line_base = -5, line_range = 14;
 constexpr uint64_t longest_special_step = (255 - line_first_special) / line_range;
 constexpr uint32_t most_files = 1 << 20;
 
-bool has_contents(Assembler& as, std::string_view name) {
+bool has_contents(AssemblerCore& as, std::string_view name) {
     SectionId id = as.find_section({name});
     return id && !as.contents(id).empty();
 }
@@ -26,7 +26,7 @@ void put_extended(ByteBuffer& bytes, ExtendedLineOp op, unsigned operand_size) {
 
 } // namespace
 
-Position end_of(Assembler& as, SectionId section) {
+Position end_of(AssemblerCore& as, SectionId section) {
     if (Position padding = as.section_at(section).end_padding; padding.stream)
         return padding;
     return {as.section_at(section).streams.front(), static_cast<uint32_t>(as.contents(section).size())};

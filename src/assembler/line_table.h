@@ -7,7 +7,7 @@ namespace tenon {
 
 class LineTable {
 public:
-    explicit LineTable(Assembler& assembler)
+    explicit LineTable(AssemblerCore& assembler)
         : as_(assembler), describes_source_(assembler.options.debug_source), version_(assembler.options.dwarf_version) {
     }
 
@@ -54,7 +54,7 @@ private:
     void write_sequence(dwarf::SectionWriter& out, const Sequence& sequence);
     void write_step(dwarf::SectionWriter& out, std::optional<int64_t> lines, Position to, const Position* from);
 
-    Assembler& as_;
+    AssemblerCore& as_;
     bool describes_source_;
     uint8_t version_;
     std::vector<std::string_view> folders_ = {""};
@@ -77,9 +77,9 @@ struct CompileUnit {
     std::vector<SectionId> sections;
 };
 
-void write_compile_unit(Assembler& assembler, const CompileUnit& unit);
+void write_compile_unit(AssemblerCore& assembler, const CompileUnit& unit);
 
 /// Where a section ends, after layout.
-Position end_of(Assembler& assembler, SectionId section);
+Position end_of(AssemblerCore& assembler, SectionId section);
 
 } // namespace tenon

@@ -1,6 +1,6 @@
 #include "assembler/literal_pools.h"
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 #include <algorithm>
 
@@ -53,26 +53,26 @@ uint32_t LiteralPools::Pool::place_among_words(Value value, unsigned size, Locat
     return number;
 }
 
-Value Assembler::literal(Value value, unsigned size, Location location, uint64_t high_half) {
-    LiteralPools::Pool& pool = literals_->waiting[stream_id_];
+Value AssemblerCore::literal(Value value, unsigned size, Location location, uint64_t high_half) {
+    LiteralPools::Pool& pool = literals_->waiting[stream_id()];
     bool keeps_order = encoder_->traits.keeps_literal_order;
     if (keeps_order && size > 4)
-        literals_->alignments[stream_id_] = size;
+        literals_->alignments[stream_id()] = size;
     uint32_t number =
         keeps_order ? pool.place_among_words(value, size, location) : pool.place(value, size, location, high_half);
     SymbolId& label = pool.literals[number - 1].label;
     return use(label ? label : label = new_symbol());
 }
 
-void Assembler::flush_literals() {
-    auto pool = literals_->waiting.extract(stream_id_);
+void AssemblerCore::flush_literals() {
+    auto pool = literals_->waiting.extract(stream_id());
     if (pool.empty())
         return;
     Mute mute(*this);
     std::vector<LiteralPools::Literal>& literals = pool.mapped().literals;
-    uint64_t section_alignment = std::max<uint64_t>(section_->alignment, 4);
+    uint64_t section_alignment = std::max<uint64_t>(open_section().alignment, 4);
     if (encoder_->traits.keeps_literal_order) {
-        align({std::max(literals_->alignments[stream_id_], 4u), 0}, literals.front().location);
+        align({std::max(literals_->alignments[stream_id()], 4u), 0}, literals.front().location);
         std::erase_if(literals, [](const LiteralPools::Literal& literal) { return !literal.size; });
     } else {
         std::stable_sort(literals.begin(), literals.end(),
@@ -89,10 +89,10 @@ void Assembler::flush_literals() {
             data(static_cast<int64_t>(literal.high_half), 8, literal.location);
     }
     if (encoder_->traits.keeps_literal_order)
-        section_->alignment = section_alignment;
+        open_section().alignment = section_alignment;
 }
 
-void Assembler::flush_all_literals() {
+void AssemblerCore::flush_all_literals() {
     while (!literals_->waiting.empty()) {
         select_stream(literals_->waiting.begin()->first);
         flush_literals();

@@ -85,7 +85,7 @@ void ObjectBuilder::add_sections() {
     object_.sections.resize(as_.section_count());
     for (SectionId id = 1; id < as_.section_count(); ++id) {
         Section& section = as_.section_at(id);
-        Stream& stream = *as_.streams_[section.streams.front()];
+        Stream& stream = as_.stream_at(section.streams.front());
         if (section.stale || section.discarded)
             continue;
         if (as_.address_size() == 4 && section.size > UINT32_MAX)
@@ -197,7 +197,7 @@ bool ObjectBuilder::is_written(const Symbol& symbol) {
     case SymbolKind::label: return object_.sections[as_.section_of(symbol)].type != SectionKind::none;
     case SymbolKind::expression: {
         // Another name for an undefined symbol has no value of its own.
-        Value value = as_.reduce(Value::of(&symbol - as_.symbols_.data()));
+        Value value = as_.reduce(Value::of(&symbol - &as_[0]));
         if (symbol.binding != Binding::local && (value.minus || as_[value.plus].is_defined()))
             as_.report({as_.node_of(symbol).location,
                         fmt::format("the value of `{}` cannot be written to an object", symbol.name())});
@@ -239,7 +239,7 @@ void ObjectBuilder::add_symbol(SymbolId id) {
     } else if (symbol.kind == SymbolKind::common) {
         written.section = symbol.flags & Symbol::large ? Object::Symbol::large_common : Object::Symbol::common;
     }
-    if (const Assembler::SymbolSize& size = as_.sizes_[symbol.size]; symbol.size)
+    if (const Assembler::SymbolSize& size = as_.given_size(symbol); symbol.size)
         as_.diagnostics.attempt([&] { written.size = as_.constant(size.value, size.location); });
     as_.encoder_->finish_symbol(symbol, written);
 }
@@ -260,7 +260,7 @@ void ObjectBuilder::add_mapping_symbols() {
         if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SectionFlag::code)))
             marks.push_back({id, 0, data_mark});
     for (const Assembler::ModeChange& change : as_.mode_changes_) {
-        SectionId id = as_.streams_[change.position.stream]->section;
+        SectionId id = as_.stream_at(change.position.stream).section;
         uint64_t offset = as_.offset_of(change.position);
         uint64_t excess = change.mode ? (offset + as_.section_at(id).origin.value_or(0)) % change.mode->alignment : 0;
         if (excess && change.instruction)
@@ -271,7 +271,7 @@ void ObjectBuilder::add_mapping_symbols() {
         if (has_marks && (as_.section_at(id).has_instructions || (as_.section_at(id).flags & SectionFlag::code)))
             marks.push_back({id, excess ? offset - excess + change.mode->alignment : offset,
                              change.mode ? change.mode->mapping_symbol : data_mark,
-                             as_.streams_[change.position.stream]->subsection});
+                             as_.stream_at(change.position.stream).subsection});
     }
     std::stable_sort(marks.begin(), marks.end(), [](const Mark& a, const Mark& b) {
         return std::tie(a.section, a.offset, a.subsection) < std::tie(b.section, b.offset, b.subsection);

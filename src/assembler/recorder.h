@@ -1,20 +1,17 @@
-// The Recorder's functions. They need the whole Assembler, whose header includes this one at its end.
+// The Recorder's functions. They need the whole AssemblerCore, whose header includes this one at its end.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 namespace tenon {
 
-inline Assembler& Recorder::spoil() const {
+inline AssemblerCore& Recorder::spoil() const {
     as_->recording_.is_spoiled = true;
     return *as_;
 }
 
-inline Assembler& Unrecorded<Assembler>::operator*() const { return line_.spoil(); }
-inline Assembler* Unrecorded<Assembler>::operator->() const { return &**this; }
-inline Symbol& Unrecorded<Assembler>::operator[](SymbolId id) const { return (**this)[id]; }
-
 inline const AssemblerOptions& Recorder::options() const { return as_->options; }
+inline const Preferences& Recorder::preferences() const { return options().preferences; }
 inline const Encoder& Recorder::encoder() const { return as_->encoder(); }
 inline unsigned Recorder::address_size() const { return as_->address_size(); }
 inline Location Recorder::statement() const { return as_->statement(); }

@@ -2,7 +2,8 @@
 // expression reader, a few directives) has only three ways to reach anything that can change:
 //
 // - `Recorder`, a narrow view of the assembler. The cache can do again whatever went through it.
-// - `Unrecorded<T>`, which wraps the whole assembler and any working memory. Touching it, even to read, keeps the line
+// - `Unrecorded<T>`, which wraps the rest of the assembler and any working memory. Touching it, even to read, keeps the
+// line
 //   out of the cache.
 // - Settings, which any line may read. The only way to change one is an `edit`, which empties the cache.
 //
@@ -17,7 +18,7 @@
 
 namespace tenon {
 
-class Assembler;
+class AssemblerCore;
 class Encoder;
 class ExpressionReader;
 
@@ -37,10 +38,10 @@ struct Recording {
 /// recording by itself. They are defined in recorder.h.
 class Recorder {
 public:
-    explicit Recorder(Assembler& assembler) : as_(&assembler) {}
+    explicit Recorder(AssemblerCore& assembler) : as_(&assembler) {}
 
     inline const AssemblerOptions& options() const;
-    const Preferences& preferences() const { return options().preferences; }
+    inline const Preferences& preferences() const;
     inline const Encoder& encoder() const;
     inline ExpressionReader& reader() const;
     inline unsigned address_size() const;
@@ -77,10 +78,10 @@ private:
     template <typename T>
     friend class Unrecorded;
 
-    inline Assembler& spoil() const;
+    inline AssemblerCore& spoil() const;
     void forget_lines() const;
 
-    Assembler* as_;
+    AssemblerCore* as_;
 };
 
 /// Holds what may change from line to line. A line that touches it is never repeated.
@@ -99,14 +100,15 @@ private:
     mutable T value_;
 };
 
-template <>
-class Unrecorded<Assembler> {
+/// The assembler itself: `AssemblerCore` for an encoder, and `Assembler` for a dialect.
+template <typename View>
+class Unrecorded<View&> {
 public:
     explicit Unrecorded(Recorder line) : line_(line) {}
 
-    inline Assembler& operator*() const;
-    inline Assembler* operator->() const;
-    inline Symbol& operator[](SymbolId id) const;
+    View& operator*() const { return static_cast<View&>(line_.spoil()); }
+    View* operator->() const { return &**this; }
+    Symbol& operator[](SymbolId id) const { return (**this)[id]; }
 
 private:
     Recorder line_;

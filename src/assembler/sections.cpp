@@ -1,7 +1,5 @@
-// Finding and switching sections.
-#include "assembler/assembler.h"
-
-#include "assembler/line_table.h"
+// Finding and making sections.
+#include "assembler/sections.h"
 
 #include <algorithm>
 
@@ -72,13 +70,20 @@ SectionSpec standard_section(std::string_view name, std::span<const SectionSpec>
     return {name, SectionKind::bytes, 0, name.starts_with(".stab") && !name.ends_with("str") ? stab_size : 0};
 }
 
-SectionId Assembler::find_section(const SectionSpec& spec) const {
+// Section 0 and stream 0 take whatever comes before the first `switch_to`.
+SectionTable::SectionTable() {
+    section_ = sections_.emplace_back(std::make_unique<Section>()).get();
+    section_->discarded = true;
+    stream_ = streams_.emplace_back(std::make_unique<Stream>()).get();
+}
+
+SectionId SectionTable::find_section(const SectionSpec& spec) const {
     SectionId id =
         section_index_.find(identity_hash(spec), [&](SectionId at) { return same_identity(*sections_[at], spec); });
     return sections_[id]->stale ? 0 : id;
 }
 
-SectionId Assembler::section(const SectionSpec& spec) {
+SectionId SectionTable::find_or_add(const SectionSpec& spec) {
     SectionId& id =
         section_index_.claim(identity_hash(spec), [&](SectionId at) { return same_identity(*sections_[at], spec); });
     if (id && !sections_[id]->stale)
@@ -100,17 +105,12 @@ SectionId Assembler::section(const SectionSpec& spec) {
     fresh.name = names_.copy(spec.name);
     fresh.group = spec.group.empty() ? spec.group : names_.copy(spec.group);
     fresh.streams = {static_cast<StreamId>(streams_.size())};
-    fresh.symbol = add_symbol(fresh.name, Symbol::temporary | Symbol::of_section);
-    Symbol& start = symbols_[fresh.symbol];
-    start.kind = SymbolKind::label;
-    start.type = SymbolType::section;
-    start.position = {fresh.streams.front()};
     streams_.emplace_back(std::make_unique<Stream>())->section = id;
     sections_.push_back(std::make_unique<Section>(std::move(fresh)));
     return id;
 }
 
-void Assembler::join_group(std::string_view group) {
+void SectionTable::join_group(std::string_view group) {
     section_->group = names_.copy(group);
     section_->flags |= SectionFlag::grouped;
     SectionId& id = section_index_.claim(identity_hash(*section_),
@@ -118,66 +118,50 @@ void Assembler::join_group(std::string_view group) {
     id = id ? id : current_section();
 }
 
-void Assembler::switch_to(SectionId id, int32_t subsection) {
-    notify(&Observer::on_section, id, subsection);
-    Mute mute(*this);
-    if (stream_id_ && !source_ended_) {
-        encoder_->on_leave_section();
-        encoder_->on_enter_section(id);
-    }
-    std::vector<StreamId>& streams = sections_[id]->streams;
-    if (laid_out_)
-        return select_stream(streams.front());
-    StreamId stream = streams.front();
-    if (subsection != streams_[stream]->subsection || streams.size() > 1) {
-        subsections_.try_emplace({id, streams_[stream]->subsection}, stream);
-        auto [place, is_new] = subsections_.try_emplace({id, subsection}, streams_.size());
-        stream = place->second;
-        if (is_new) {
-            streams.push_back(stream);
-            Stream& added = *streams_.emplace_back(std::make_unique<Stream>());
-            added.section = id;
-            added.subsection = subsection;
-        }
-        // What came last in the section says nothing about what precedes this place.
-        sections_[id]->mode = &unknown_mode;
-    }
-    select_stream(stream);
-}
-
-void Assembler::order_subsections() {
+void SectionTable::order_subsections() {
     for (const auto& [place, stream] : subsections_)
         sections_[place.first]->streams.clear();
     for (const auto& [place, stream] : subsections_)
         sections_[place.first]->streams.push_back(stream);
 }
 
-void Assembler::select_stream(StreamId id) {
-    stream_id_ = id;
-    stream_ = streams_[id].get();
-    section_ = sections_[stream_->section].get();
-    update_fast_paths();
-}
-
-void Assembler::update_fast_paths() {
-    plain_data_ = !observed_ && !section_->mode && has_bytes();
-    plain_code_ = !line_pending_ && !lines_->describes_source();
-}
-
-void Assembler::pad_section_ends() {
-    for (SectionId id = 1; id < sections_.size(); ++id) {
-        Section& section = *sections_[id];
-        uint64_t boundary = 1;
-        if (section.flags & SectionFlag::code)
-            boundary = std::min<uint64_t>(section.alignment, encoder_->traits.end_padding);
-        if ((section.flags & SectionFlag::mergeable) && section.entry_size)
-            boundary = std::max(boundary, section.entry_size & -section.entry_size);
-        if (boundary > 1 && !section.stale && !section.origin) {
-            select_stream(section.streams.back());
-            section.end_padding = position();
-            lay_padding({boundary}, nullptr);
-        }
+StreamId SectionTable::stream_for(SectionId id, int32_t subsection) {
+    std::vector<StreamId>& streams = sections_[id]->streams;
+    StreamId first = streams.front();
+    if (laid_out_ || (subsection == streams_[first]->subsection && streams.size() == 1))
+        return first;
+    subsections_.try_emplace({id, streams_[first]->subsection}, first);
+    auto [place, is_new] = subsections_.try_emplace({id, subsection}, streams_.size());
+    if (is_new) {
+        streams.push_back(place->second);
+        Stream& added = *streams_.emplace_back(std::make_unique<Stream>());
+        added.section = id;
+        added.subsection = subsection;
     }
+    // What came last in the section says nothing about what precedes this place.
+    sections_[id]->mode = &unknown_mode;
+    return place->second;
+}
+
+void SectionTable::empty_sections() {
+    for (const std::unique_ptr<Section>& section : sections_)
+        section->stale = true;
+    for (const std::unique_ptr<Stream>& stream : streams_) {
+        stream->bytes.truncate(0);
+        stream->fixups.clear();
+        stream->reserved = 0;
+    }
+}
+
+std::span<const uint8_t> SectionTable::contents(SectionId section) const { return first_stream(section).bytes.span(); }
+
+std::vector<Fixup>& SectionTable::fixups(SectionId section) { return first_stream(section).fixups; }
+
+void SectionTable::truncate(uint64_t size) {
+    stream_->bytes.truncate(std::min<uint64_t>(size, stream_->bytes.size()));
+    stream_->reserved = std::min(size, stream_->reserved);
+    while (!stream_->fixups.empty() && stream_->fixups.back().offset >= size)
+        stream_->fixups.pop_back();
 }
 
 } // namespace tenon

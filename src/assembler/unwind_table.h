@@ -8,7 +8,7 @@ namespace tenon {
 
 class UnwindTable {
 public:
-    explicit UnwindTable(Assembler& assembler) : as_(assembler) {}
+    explicit UnwindTable(AssemblerCore& assembler) : as_(assembler) {}
 
     void add(const UnwindRule& rule);
     void write();
@@ -69,7 +69,7 @@ private:
     void write_pointer(const Pointer& pointer);
     std::span<const uint8_t> shared_rules(const Function& function) const;
 
-    Assembler& as_;
+    AssemblerCore& as_;
     std::vector<Open> open_;
     size_t open_count_ = 0;
     /// For each stream, one more than the index in `open_` of its function, or 0.

@@ -8,7 +8,7 @@
 
 namespace tenon {
 
-class Assembler;
+class AssemblerCore;
 class Encoder;
 class RelocationTable;
 struct Idioms;
@@ -36,7 +36,7 @@ struct TargetInfo {
     std::string_view (*interpreter)(uint32_t flags);
 
     const RelocationTable& (*relocations)(Target);
-    std::unique_ptr<Encoder> (*make_encoder)(Assembler&);
+    std::unique_ptr<Encoder> (*make_encoder)(AssemblerCore&);
     std::unique_ptr<linker::LinkTarget> (*make_link_target)(linker::Link&);
     /// For the emitter.
     const Idioms& idioms;

@@ -1,7 +1,7 @@
 // Statements that are the same on several targets.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "object/attributes.h"
 
 #include <algorithm>
@@ -27,7 +27,7 @@ inline int64_t as_word(int64_t number, Span where) {
     return sign_extend(number, 32);
 }
 
-inline bool is_defined_symbol(const Assembler& as, std::string_view name) {
+inline bool is_defined_symbol(const AssemblerCore& as, std::string_view name) {
     return as[as.find_symbol(name)].is_defined();
 }
 
@@ -50,7 +50,7 @@ inline bool take_long_number(Scanner& text, std::span<uint8_t> bytes) {
 }
 
 /// Reads the name of a function that has a calling convention of its own, and tells the linker so.
-inline void mark_variant_convention(Assembler& as, Scanner& operands, uint8_t bit) {
+inline void mark_variant_convention(AssemblerCore& as, Scanner& operands, uint8_t bit) {
     std::string_view name = as.reader->symbol_name(operands);
     if (name.empty())
         operands.fail_expected("the name of a symbol");
@@ -59,7 +59,7 @@ inline void mark_variant_convention(Assembler& as, Scanner& operands, uint8_t bi
     function.flags |= Symbol::always_written;
 }
 
-inline void add_attributes_section(Assembler& as, const AttributeScheme& scheme, Attributes attributes) {
+inline void add_attributes_section(AssemblerCore& as, const AttributeScheme& scheme, Attributes attributes) {
     scheme.drop_defaults(attributes);
     as.switch_to(as.section({scheme.section_name, scheme.section_kind}));
     as.bytes(scheme.write(std::move(attributes)).span());

@@ -12,7 +12,7 @@ inline const RelocationTable& relocation_table(Target target) { return machine_o
 // Its info.cpp puts these together. Where a folder has two targets, they tell them apart by themselves.
 #define TENON_DECLARE_TARGET(folder)                                                                                   \
     namespace folder {                                                                                                 \
-    std::unique_ptr<Encoder> make_encoder(Assembler& assembler);                                                       \
+    std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler);                                                   \
     const RelocationTable& relocation_table(Target target);                                                            \
     std::unique_ptr<linker::LinkTarget> make_link_target(linker::Link& link);                                          \
     }

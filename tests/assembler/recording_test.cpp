@@ -8,10 +8,25 @@ namespace {
 
 unsigned lines_encoded = 0;
 
+template <typename View>
+constexpr bool can_finish = requires(View& as) { as.finish(); };
+template <typename View>
+constexpr bool can_ask_for_pass = requires(View& as) { as.unsettle(""); };
+template <typename View>
+constexpr bool can_apply = requires(View& as) { as.apply(Fixup(), 0); };
+template <typename View>
+constexpr bool can_relocate = requires(View& as) { as.add_relocation(0, 0, 0, 0); };
+
+// A dialect and an encoder each see only what they may touch.
+static_assert(can_finish<Assembler> && can_ask_for_pass<Assembler>);
+static_assert(!can_finish<AssemblerCore> && !can_ask_for_pass<AssemblerCore>);
+static_assert(can_apply<AssemblerCore> && can_relocate<AssemblerCore>);
+static_assert(!can_apply<Assembler> && !can_relocate<Assembler>);
+
 /// Each instruction gives one byte. Its name says where that comes from.
 class ToyEncoder final : public Encoder {
 public:
-    explicit ToyEncoder(Assembler& assembler) : Encoder(assembler) { mode = &only_mode; }
+    explicit ToyEncoder(AssemblerCore& assembler) : Encoder(assembler) { mode = &only_mode; }
 
     bool parse(Scanner& text, Instruction& instruction) const override {
         instruction.mnemonic = text.name()[0];
@@ -50,7 +65,8 @@ std::string toy_bytes(std::string_view source, bool is_checked) {
     lines_encoded = 0;
     Diagnostics diagnostics;
     Assembler as(
-        {}, [](Assembler& it) -> std::unique_ptr<Encoder> { return std::make_unique<ToyEncoder>(it); }, diagnostics);
+        {}, [](AssemblerCore& it) -> std::unique_ptr<Encoder> { return std::make_unique<ToyEncoder>(it); },
+        diagnostics);
     gnu::assemble(as, diagnostics.sources.add("toy.s", std::string(source)), {});
     Object object = as.finish();
     EXPECT_FALSE(diagnostics.has_errors());

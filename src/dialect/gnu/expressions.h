@@ -62,7 +62,7 @@ protected:
     virtual Value symbol_value(std::string_view name);
 
     const Recorder line;
-    const Unrecorded<Assembler> as;
+    const Unrecorded<Assembler&> as;
 
 private:
     struct NumericLabel {

@@ -38,7 +38,7 @@ protected:
     SymbolId read_symbol(Scanner& text) { return as->symbol_in_source(expressions_.symbol_name(text)); }
 
     const Recorder line;
-    const Unrecorded<Assembler> as;
+    const Unrecorded<Assembler&> as;
     Expressions& expressions_;
 
 private:

@@ -86,7 +86,7 @@ private:
     int64_t anchor_offset(SymbolId anchor) const;
     Value relocatable(const Sum& sum, Span span);
 
-    const Unrecorded<Assembler> as_{line_};
+    const Unrecorded<Assembler&> as_{line_};
     const Unrecorded<Symbols*> symbols_;
     const Unrecorded<const Warnings*> warnings_;
     /// Elsewhere, names such as `a0` and `b1` are fine for labels.

@@ -44,7 +44,7 @@ void read_each(Scanner& text, Read read) {
     while (text.accept(','));
 }
 
-void lay_down_floats(Assembler& as, Scanner& text, FloatFormat format) {
+void lay_down_floats(AssemblerCore& as, Scanner& text, FloatFormat format) {
     read_each(text, [&](Location start) {
         std::string_view number(start, float_length({start, static_cast<size_t>(text.end - start)}));
         if (number.empty())
@@ -57,7 +57,7 @@ void lay_down_floats(Assembler& as, Scanner& text, FloatFormat format) {
     });
 }
 
-void lay_down_words(Assembler& as, Scanner& text) {
+void lay_down_words(AssemblerCore& as, Scanner& text) {
     read_each(text, [&](Location start) {
         as.begin_instruction();
         Value word = as.reader->expression(text);
@@ -68,7 +68,7 @@ void lay_down_words(Assembler& as, Scanner& text) {
 }
 
 // Tells the linker that the next instruction belongs to a sequence that it may shorten.
-void mark_tls_descriptor(Assembler& as, Scanner& text, uint16_t relocation) {
+void mark_tls_descriptor(AssemblerCore& as, Scanner& text, uint16_t relocation) {
     Location start = text.location();
     Value symbol = as.reader->expression(text);
     as.begin_instruction();
@@ -77,7 +77,7 @@ void mark_tls_descriptor(Assembler& as, Scanner& text, uint16_t relocation) {
 
 } // namespace
 
-A64Encoder::A64Encoder(Assembler& assembler) : Encoder(assembler) {
+A64Encoder::A64Encoder(AssemblerCore& assembler) : Encoder(assembler) {
     traits = {.relocations = &aarch64::relocation_table(Target::aarch64),
               .comment = {'/', CommentMarks::Slashes::doubled},
               .pads_before_instructions = true,
@@ -158,6 +158,6 @@ void A64Encoder::pad_code(std::span<uint8_t> padding, uint8_t) const {
         store(&padding[at], padding_nop);
 }
 
-std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<A64Encoder>(assembler); }
+std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler) { return std::make_unique<A64Encoder>(assembler); }
 
 } // namespace tenon::aarch64

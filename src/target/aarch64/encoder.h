@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "assembler/fasmarm_classes.h"
 #include "target/aarch64/features.h"
 
@@ -8,7 +8,7 @@ namespace tenon::aarch64 {
 
 class A64Encoder final : public Encoder {
 public:
-    explicit A64Encoder(Assembler& assembler);
+    explicit A64Encoder(AssemblerCore& assembler);
 
     // operands.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;

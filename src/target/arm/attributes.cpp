@@ -11,7 +11,7 @@ namespace {
 #define TENON_ROW(name, number) {"Tag_" #name, Tag_##name},
 constexpr std::pair<std::string_view, Tag> tag_names[] = {TENON_ARM_TAGS(TENON_ROW)};
 
-uint64_t read_tag(Assembler& as, Scanner& operands) {
+uint64_t read_tag(AssemblerCore& as, Scanner& operands) {
     Scanner ahead = operands;
     std::string_view word = ahead.name();
     for (auto [name, tag] : tag_names) {
@@ -25,7 +25,7 @@ uint64_t read_tag(Assembler& as, Scanner& operands) {
 
 } // namespace
 
-void BuildAttributes::read(Assembler& as, Scanner& operands) {
+void BuildAttributes::read(AssemblerCore& as, Scanner& operands) {
     uint64_t tag = read_tag(as, operands);
     Attribute attribute;
     if (attribute_scheme.has_number(tag)) {
@@ -68,7 +68,7 @@ void BuildAttributes::describe_fpu(Features features) {
     suggest(Tag_FP_HP_extension, features & half && version < 5);
 }
 
-void BuildAttributes::write(Assembler& as, const Processor& processor, Features used) {
+void BuildAttributes::write(AssemblerCore& as, const Processor& processor, Features used) {
     using namespace feature;
     const Architecture* named = processor.architecture();
     if (named)
@@ -87,7 +87,7 @@ void BuildAttributes::write(Assembler& as, const Processor& processor, Features 
     add_attributes_section(as, attribute_scheme, by_tag_);
 }
 
-void update_architecture_note(Assembler& as, Features features) {
+void update_architecture_note(AssemblerCore& as, Features features) {
     using namespace feature;
     // clang-format off
     constexpr struct { Features needs; std::string_view name; } names[] = {

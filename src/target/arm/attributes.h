@@ -1,7 +1,7 @@
 // The section `.ARM.attributes`, which tells the linker what the code needs and which ABI it follows.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "object/attributes.h"
 #include "target/arm/architectures.h"
 
@@ -10,12 +10,12 @@ namespace tenon::arm {
 class BuildAttributes {
 public:
     /// `.eabi_attribute`
-    void read(Assembler& as, Scanner& operands);
+    void read(AssemblerCore& as, Scanner& operands);
     void use_hard_float();
     void set_half_format(bool is_ieee);
 
     /// What the source did not set comes from the processor or, where none was named, from the features `used`.
-    void write(Assembler& as, const Processor& processor, Features used);
+    void write(AssemblerCore& as, const Processor& processor, Features used);
 
     /// `.object_arch`
     const Architecture* claimed_architecture = nullptr;
@@ -30,6 +30,6 @@ private:
 
 /// Older tools read the architecture from the note `.note.gnu.arm.ident`. If the source has one, this makes it agree
 /// with the flags, as far as it has room.
-void update_architecture_note(Assembler& as, Features features);
+void update_architecture_note(AssemblerCore& as, Features features);
 
 } // namespace tenon::arm

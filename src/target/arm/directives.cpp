@@ -17,7 +17,7 @@ constexpr SectionSpec abi_sections[] = {
 
 } // namespace
 
-ArmEncoder::ArmEncoder(Assembler& assembler) : Encoder(assembler), unwind_(line, assembler, aliases_) {
+ArmEncoder::ArmEncoder(AssemblerCore& assembler) : Encoder(assembler), unwind_(line, assembler, aliases_) {
     traits.relocations = &arm::relocation_table(Target::arm);
     traits.comment = {'@', CommentMarks::Slashes::doubled};
     traits.modifier_mark = '(';

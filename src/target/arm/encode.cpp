@@ -8,7 +8,7 @@
 
 namespace tenon::arm {
 
-std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<ArmEncoder>(assembler); }
+std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler) { return std::make_unique<ArmEncoder>(assembler); }
 
 bool ArmEncoder::parse(Scanner& text, Instruction& instruction) const {
     if (classes_) [[unlikely]]

@@ -8,7 +8,7 @@ namespace tenon::arm {
 
 class ArmEncoder final : public Encoder {
 public:
-    explicit ArmEncoder(Assembler& assembler);
+    explicit ArmEncoder(AssemblerCore& assembler);
 
     // encode.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;

@@ -2,7 +2,7 @@
 // orders are always taken.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "target/arm/forms.h"
 #include "tenon/arm.h"
 

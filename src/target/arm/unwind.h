@@ -8,7 +8,7 @@ namespace tenon::arm {
 
 class UnwindTables {
 public:
-    UnwindTables(Assembler& assembler, const Aliases& aliases) : as_(assembler), aliases_(aliases) {}
+    UnwindTables(AssemblerCore& assembler, const Aliases& aliases) : as_(assembler), aliases_(aliases) {}
 
     /// False if the directive is not one of these.
     bool directive(std::string_view name, Scanner& operands);
@@ -63,7 +63,7 @@ private:
     SectionId enter_table(bool is_index);
     void put_relative(SymbolId symbol);
 
-    Assembler& as_;
+    AssemblerCore& as_;
     const Aliases& aliases_;
     Function function_;
     /// By index section: the compact models that it already refers to.

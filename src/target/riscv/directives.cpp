@@ -26,9 +26,9 @@ bool strip(std::string_view& text, std::string_view prefix) {
 
 } // namespace
 
-std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<RiscvEncoder>(assembler); }
+std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler) { return std::make_unique<RiscvEncoder>(assembler); }
 
-RiscvEncoder::RiscvEncoder(Assembler& assembler)
+RiscvEncoder::RiscvEncoder(AssemblerCore& assembler)
     : Encoder(assembler),
       linker_relaxes_(line.options().preferences.linker_relaxation || !line.options().preferences.self_contained) {
     traits = {.relocations = &riscv::relocation_table(line.options().target),

@@ -5,7 +5,7 @@
 // pair of relocations. In code that is self-contained and not to be relaxed, all of that is settled here.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "object/attributes.h"
 #include "target/riscv/architecture.h"
 #include "target/riscv/forms.h"
@@ -17,7 +17,7 @@ namespace tenon::riscv {
 
 class RiscvEncoder final : public Encoder {
 public:
-    explicit RiscvEncoder(Assembler& assembler);
+    explicit RiscvEncoder(AssemblerCore& assembler);
 
     // operands.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;

@@ -167,7 +167,7 @@ private:
     Scanner& text_;
     Instruction& instruction_;
     const Recorder line_;
-    const Unrecorded<Assembler> as_{line_};
+    const Unrecorded<AssemblerCore&> as_{line_};
     const Settings& settings_;
     bool jumps_ = false, far_ = false;
     /// The `*` came after a segment.

@@ -61,7 +61,7 @@ Check check_named(std::string_view name, Span location) {
 
 } // namespace
 
-X86Encoder::X86Encoder(Assembler& assembler) : Encoder(assembler) {
+X86Encoder::X86Encoder(AssemblerCore& assembler) : Encoder(assembler) {
     const Preferences& preferences = line.options().preferences;
     bool wide = line.options().target == Target::x86_64;
     traits.relocations = &x86::relocation_table(line.options().target);

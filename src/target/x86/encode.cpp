@@ -141,6 +141,6 @@ void X86Encoder::emit_exit(SymbolId exit) {
     }
 }
 
-std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<X86Encoder>(assembler); }
+std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler) { return std::make_unique<X86Encoder>(assembler); }
 
 } // namespace tenon::x86

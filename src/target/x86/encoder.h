@@ -1,7 +1,7 @@
 // The x86 target. Its methods are spread over the files of this folder by subject.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "target/x86/bytes.h"
 #include "target/x86/patterns.h"
 #include "target/x86/select.h"
@@ -13,7 +13,7 @@ enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding };
 
 class X86Encoder final : public Encoder {
 public:
-    explicit X86Encoder(Assembler& assembler);
+    explicit X86Encoder(AssemblerCore& assembler);
 
     // parse.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;

@@ -248,7 +248,7 @@ void X86Encoder::resolve(const Fixup& given) const {
             width == 64)
             return as->resolve(fixup);
         Range range = fixup.flags & widened ? signed_bits(width) : either_bits(width);
-        if ((fixup.flags & widened) || !as->fits_as_mask(value.constant, width / 8))
+        if ((fixup.flags & widened) || !fits_as_mask(value.constant, width / 8, line.preferences()))
             check_range(fixup.location, "the value", value.constant, range.low, range.high);
         return store_sized(as->place_of(fixup), value.constant, width / 8);
     }

@@ -453,7 +453,7 @@ private:
     Scanner& text_;
     Instruction& instruction_;
     const Recorder line_;
-    const Unrecorded<Assembler> as_{line_};
+    const Unrecorded<AssemblerCore&> as_{line_};
     const Settings& settings_;
     Syntax syntax_;
     bool jumps_, far_ = false, said_near_ = false;

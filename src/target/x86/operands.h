@@ -1,7 +1,7 @@
 // Reads operands. AT&T syntax has one reader; GNU's Intel syntax, NASM and fasm share the other.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "target/x86/forms.h"
 #include "target/x86/settings.h"
 

@@ -155,7 +155,7 @@ bool pin(Instruction& instruction, const Code& wanted, size_t skipped, const Set
 }
 
 // NASM's `wrt ..gotpc` counts from the start of the section, and GNU's name for the GOT from the current statement.
-Value from_here(Value value, const Assembler& as) {
+Value from_here(Value value, const AssemblerCore& as) {
     if (value.modifier == wrt_gotpc) {
         value.modifier = 0;
         value.constant = wrapping_add(value.constant, as.offset());

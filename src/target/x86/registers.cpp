@@ -1,6 +1,6 @@
 #include "target/x86/registers.h"
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 namespace tenon::x86 {
 namespace {

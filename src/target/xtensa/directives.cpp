@@ -29,9 +29,9 @@ std::pair<std::string_view, bool> read_region_name(Scanner& operands) {
 
 } // namespace
 
-std::unique_ptr<Encoder> make_encoder(Assembler& assembler) { return std::make_unique<XtensaEncoder>(assembler); }
+std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler) { return std::make_unique<XtensaEncoder>(assembler); }
 
-XtensaEncoder::XtensaEncoder(Assembler& assembler)
+XtensaEncoder::XtensaEncoder(AssemblerCore& assembler)
     : Encoder(assembler), flags_(line.options().machine_flags), narrows_(line.options().preferences.compress),
       literals_(line, assembler) {
     traits = {.relocations = &xtensa::relocation_table(Target::xtensa),

@@ -5,7 +5,7 @@
 // mnemonic, `.begin no-transform` or `--no-transform` turns them off.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 #include "target/xtensa/forms.h"
 #include "target/xtensa/literals.h"
 #include "target/xtensa/machine_flags.h"
@@ -22,7 +22,7 @@ inline constexpr std::string_view suffix_names[] = {"", "plt", "pcrel", "tpoff",
 
 class XtensaEncoder final : public Encoder {
 public:
-    explicit XtensaEncoder(Assembler& assembler);
+    explicit XtensaEncoder(AssemblerCore& assembler);
 
     // operands.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;

@@ -28,7 +28,7 @@ std::string literal_section_name(const SectionSpec& code) {
 
 } // namespace
 
-LiteralPools::LiteralPools(Assembler& assembler)
+LiteralPools::LiteralPools(AssemblerCore& assembler)
     : in_text(assembler.options.preferences.self_contained), as_(assembler) {}
 
 SectionId LiteralPools::literal_section() {
@@ -92,7 +92,7 @@ Value LiteralPools::add(Home home, std::span<const Value> words, Location locati
         return place;
     }
     struct Return {
-        Assembler& as;
+        AssemblerCore& as;
         SectionId section = as.current_section();
         int32_t subsection = as.current_subsection();
         uint32_t state = as.encoder().state;

@@ -2,7 +2,7 @@
 // before the code, or into a pool at an earlier place in the code, which grows as the source goes on.
 #pragma once
 
-#include "assembler/assembler.h"
+#include "assembler/core.h"
 
 #include <map>
 #include <tuple>
@@ -11,7 +11,7 @@ namespace tenon::xtensa {
 
 class LiteralPools {
 public:
-    explicit LiteralPools(Assembler& assembler);
+    explicit LiteralPools(AssemblerCore& assembler);
 
     /// Where literals go: a section, or else a pool.
     struct Home {
@@ -57,7 +57,7 @@ private:
     Home open_pool(bool skipped, std::vector<Word> words = {});
     Value add(Home home, std::span<const Value> words, Location location, SymbolId name = 0);
 
-    Assembler& as_;
+    AssemblerCore& as_;
     std::vector<Pool> pools_;
     std::map<StreamId, uint32_t> last_pool_;
     std::map<std::pair<SectionId, std::string_view>, SectionId> section_for_;
