@@ -12,6 +12,12 @@
 namespace tenon::isa {
 
 class FeatureSet {
+    // Clang evaluates it at compile time only if it comes before its uses.
+    constexpr FeatureSet each(const FeatureSet& other, auto combine) const {
+        return FeatureSet(combine(words_[0], other.words_[0]), combine(words_[1], other.words_[1]),
+                          combine(words_[2], other.words_[2]), combine(words_[3], other.words_[3]));
+    }
+
 public:
     static constexpr unsigned capacity = 256;
 
@@ -44,11 +50,6 @@ public:
     constexpr uint64_t word(unsigned index) const { return words_[index]; }
 
 private:
-    constexpr FeatureSet each(const FeatureSet& other, auto combine) const {
-        return FeatureSet(combine(words_[0], other.words_[0]), combine(words_[1], other.words_[1]),
-                          combine(words_[2], other.words_[2]), combine(words_[3], other.words_[3]));
-    }
-
     std::array<uint64_t, capacity / 64> words_ = {};
 };
 
