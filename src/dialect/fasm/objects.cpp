@@ -3,6 +3,7 @@
 
 namespace tenon::fasm {
 
+// ELF keeps the numbers from here on for other uses.
 constexpr size_t most_sections = 0xff00;
 
 void Interpreter::section(Cursor& tokens) {

@@ -111,8 +111,9 @@ void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
 } // namespace
 
 int64_t Site::compute() const {
+    uint64_t target = referent_of(*this);
     uint64_t got = formula.origin >= Origin::got ? link.got_address() : 0;
-    int64_t value = from_origin(formula.origin, referent_of(*this), place(), got);
+    int64_t value = from_origin(formula.origin, target, place(), got);
     return link.word_size == 4 ? int32_t(value) : value;
 }
 

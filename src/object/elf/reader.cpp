@@ -152,14 +152,16 @@ private:
         if (header.sh_info == 0 || header.sh_info > count)
             file_.corrupt("its symbol table has more local symbols than symbols");
         object_.first_global = header.sh_info;
-        object_.symbols.reserve(count);
-        object_.symbols.emplace_back();
+        object_.symbols.resize(count);
         for (size_t i = 1; i < count; ++i) {
             auto entry = load<Entry>(table.data() + i * sizeof(Entry));
-            Object::Symbol symbol{entry.st_name ? file_.string(names, entry.st_name) : std::string_view(),
-                                  entry.st_value, entry.st_size, section_of_symbol(entry.st_shndx, i)};
+            Object::Symbol& symbol = object_.symbols[i];
+            if (entry.st_name)
+                symbol.name = file_.string(names, entry.st_name);
+            symbol.value = entry.st_value;
+            symbol.size = entry.st_size;
+            symbol.section = section_of_symbol(entry.st_shndx, i);
             elf::read_description(entry, symbol);
-            object_.symbols.push_back(symbol);
         }
     }
 
