@@ -83,6 +83,12 @@ bool read_number(const Row& row, std::string_view text, isa::Field& field) {
     return text.empty();
 }
 
+void negate(isa::Field& field) {
+    field.low = -std::exchange(field.high, -field.low);
+    field.bias = int16_t(-field.bias);
+    field.is_reversed = !field.is_reversed;
+}
+
 // A lane's index takes its bits from the register's number where they overlap.
 void give_way(isa::RegisterField& field, uint32_t taken) {
     for (BitRun& run : field.runs)
@@ -123,6 +129,10 @@ bool apply_setting(const Row& row, OperandType& type, const std::string& word) {
         type.form_words.emplace_back(text);
     } else if (word == "next") {
         type.tie_offset = 1;
+    } else if (int place = 0; word[0] == '@' && take(text, "@") && take(text, place)) {
+        (type.number.runs[0].width ? type.number.runs[0] : last.runs[0]).to = place;
+    } else if (word == "negated") {
+        negate(type.number);
     } else if (word == "nonzero") {
         type.number.is_nonzero = true;
     } else if (isa::Field number = type.number; read_number(row, text, number)) {

@@ -29,7 +29,9 @@ int tie_of(const std::vector<const OperandType*>& operands, int at) {
 
 } // namespace
 
-void Forms::add(const Row& row, const std::vector<std::string>& words) {
+void Forms::add(const Row& row, std::vector<std::string> words) {
+    std::vector<std::string> first_column = words_of(row[0]);
+    words.insert(words.end(), first_column.begin() + 1, first_column.end());
     for (const Variant& variant : variants_.of(words))
         add_variant(row, variant);
 }
@@ -69,7 +71,7 @@ uint32_t Forms::bits_of(const Row& row, const Variant& variant, const std::strin
 }
 
 void Forms::add_draft(const Row& row, const Variant& variant, const Draft& draft) {
-    std::string name = variant.expanded(row, row.columns[0]);
+    std::string name = variant.expanded(row, words_of(row[0]).at(0));
     Mnemonic& mnemonic = mnemonics_[{name.starts_with('.'), name}];
     std::vector<std::string> terms = words_of(variant.expanded(row, std::string(row[2])));
     if (terms.empty() || draft.operands.size() > Instruction::max_operands)

@@ -15,7 +15,7 @@ public:
         : features_(features), keywords_(keywords), variants_(rows), types_(rows) {}
 
     /// `words` are the row's last columns, and its defaults.
-    void add(const Row& row, const std::vector<std::string>& words);
+    void add(const Row& row, std::vector<std::string> words);
 
     /// Those that the source can name, in the order of their numbers.
     std::vector<std::string> mnemonics() const;
