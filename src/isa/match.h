@@ -234,8 +234,8 @@ match(const Instruction& instruction, const typename Isa::Context& context, cons
     typename Isa::Match found;
     uint64_t key = after ? after->key : key_of<Isa, known_count>(instruction);
     for (const auto* form = after ? after + 1 : first_form<Isa>(key); form->key == key; ++form) {
-        if (form->rules & context.unmet || (form->needs && !context.features.has_all(Isa::needs[form->needs])) ||
-            !Isa::admits(*form, instruction))
+        if (form->rules & context.unmet || !Isa::admits(*form, instruction) ||
+            (form->needs && !context.features.has_all(Isa::needs[form->needs])))
             continue;
         if (Isa::accepts(found, pack<Isa, known_count>(*form, operands_of(instruction), context, found).misfit,
                          instruction, context))

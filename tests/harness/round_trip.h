@@ -102,11 +102,13 @@ private:
         const RelocationKind* kind = label ? Isa::relocations().find(match.relocation) : nullptr;
         auto placed = [&](int64_t distance) -> std::optional<uint32_t> {
             auto bytes = std::bit_cast<std::array<uint8_t, 8>>(uint64_t{Isa::in_memory(match.word, form_)});
-            return !kind || kind->apply(bytes.data(), distance)
+            return place_other_labels(given, label, bytes.data()) && (!kind || kind->apply(bytes.data(), distance))
                        ? std::optional(Isa::in_memory(load<uint32_t>(bytes.data()), form_))
                        : std::nullopt;
         };
-        std::optional<uint32_t> word = placed(random_.between(-4096, 4096, 4));
+        // Few random distances fit a small field, and a field may go on past the form's word.
+        bool keeps_distance = kind && (kind->field->size > form_.size || random_.one_in(2));
+        std::optional<uint32_t> word = placed(keeps_distance ? label->value.constant : random_.between(-4096, 4096, 4));
         if (!word)
             return false;
         Instruction found = isa::unpack<Isa>(form_, *word);
@@ -117,6 +119,17 @@ private:
                 EXPECT_EQ(facts_of(found.operands[i]), facts_of(given.operands[i]))
                     << "operand " << i << " of " << name();
             seen_[i].insert(facts_of(found.operands[i]));
+        }
+        return true;
+    }
+
+    // A match tells of one label only, but a form may have several.
+    bool place_other_labels(const Instruction& given, const Operand* label, uint8_t* bytes) const {
+        for (unsigned use = 0; use < form_.use_count; ++use) {
+            const Operand& operand = given.operands[form_.uses[use].operand];
+            if (label && &operand != label && slot(use).relocation && !slot(use).number &&
+                !Isa::relocations()[slot(use).relocation].apply(bytes, operand.value.constant))
+                return false;
         }
         return true;
     }

@@ -130,7 +130,10 @@ bool apply_setting(const Row& row, OperandType& type, const std::string& word) {
     } else if (word == "next") {
         type.tie_offset = 1;
     } else if (int place = 0; word[0] == '@' && take(text, "@") && take(text, place)) {
-        (type.number.runs[0].width ? type.number.runs[0] : last.runs[0]).to = place;
+        BitRun& run = type.number.runs[0].width ? type.number.runs[0] : last.runs[0];
+        if (!run.width)
+            row.fail("`" + word + "` has no bits to move");
+        run.to = place;
     } else if (word == "negated") {
         negate(type.number);
     } else if (word == "nonzero") {

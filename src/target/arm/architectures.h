@@ -2,22 +2,18 @@
 #pragma once
 
 #include "support/error.h"
-#include "target/arm/features.h"
+#include "target/arm/forms.h"
 
 namespace tenon::arm {
 
-struct Architecture {
-    std::string_view name;
-    /// Tag_CPU_arch and Tag_CPU_arch_profile.
-    uint8_t number;
-    char profile;
-    Features features;
-    /// What the extensions `fp` and `simd` mean here.
-    Features fp = 0, simd = 0;
-};
+using Architecture = isa::FeatureRow;
+
+inline const FeatureDetails& details_of(const isa::FeatureRow& row) {
+    return feature_details[feature_table.index_of(row)];
+}
 
 /// The oldest architecture that has these features.
-const Architecture& architecture_with(Features features);
+const Architecture& architecture_with(FeatureSet features);
 const Architecture& find_architecture(std::string_view name);
 
 /// The `select` functions throw for a name that they do not know. The name `all` stands for everything.
@@ -41,22 +37,22 @@ public:
 
     bool operator==(const Processor&) const = default;
 
-    Features features() const { return core_ | fpu_; }
+    FeatureSet features() const { return core_ | fpu_; }
     /// Null while the source names none. Then every core instruction is allowed.
     const Architecture* architecture() const { return architecture_; }
     /// For Tag_CPU_name.
     const std::string& name() const { return name_; }
     /// Whether a double has its more significant word first.
     bool has_fpa_doubles() const { return has_fpa_doubles_; }
-    bool has_every_fpu() const { return fpu_ == feature::any_fpu; }
+    bool has_every_fpu() const { return fpu_ == sets::any_fpu; }
 
 private:
-    void select(const Architecture& architecture, Features extra, std::string_view extensions);
+    void select(const Architecture& architecture, FeatureSet extra, std::string_view extensions);
 
     const Architecture* architecture_ = nullptr;
     std::string name_;
     /// `core_` includes a floating-point unit that came as an extension.
-    Features core_ = feature::any_core, fpu_ = 0;
+    FeatureSet core_ = sets::any_core, fpu_;
     bool has_fpa_doubles_ = false;
 };
 

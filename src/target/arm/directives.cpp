@@ -53,7 +53,7 @@ ArmEncoder::ArmEncoder(AssemblerCore& assembler) : Encoder(assembler), unwind_(l
 
 void ArmEncoder::settings_changed() {
     static constexpr CodeMode modes[] = {{"$a", 4, false}, {"$t", 2, true}};
-    Features features = processor_.features() | (fixes_bx_ ? feature::v4t : 0);
+    FeatureSet features = processor_.features() | feature::v4t.when(fixes_bx_);
     bool is_open = !processor_.architecture();
     if (is_open && line.options().preferences.whole_instruction_set)
         features |= feature::a32_nop | feature::thumb_nop | feature::low_add;
@@ -61,20 +61,21 @@ void ArmEncoder::settings_changed() {
     if (is_open && features & feature::fp8)
         features |= feature::fp16 | feature::fp16fml | feature::complex | feature::bf16 | feature::i8mm;
     // GNU as lets any FPU convert half precision, and sources rely on that.
-    features |= features & feature::vfp ? feature::half : 0;
+    features |= feature::half.when(features.has_any(feature::vfp));
     if (!(features & (is_thumb() ? feature::v6t2 : feature::a32)))
-        features &= ~(feature::coprocessors | feature::any_fpu);
-    features_ = features & ~(classes_ ? features_outside(classes_) : 0);
+        features -= feature::coprocessors | sets::any_fpu;
+    features_ = features - features_outside(classes_).when(classes_);
     // A linker can replace a marked `bx` for Armv4.
     const Architecture* claimed = attributes_.claimed_architecture;
     bool may_predate_v5 =
-        !(features & (is_open ? feature::a32_nop : feature::v5)) || (claimed && !(claimed->features & feature::v5));
+        !(features & (is_open ? feature::a32_nop : feature::v5)) || (claimed && !(claimed->all & feature::v5));
     marks_bx_ = line.preferences().marks_bx && may_predate_v5;
     mode = &modes[is_thumb()];
     traits.swaps_words_of_double = processor_.has_fpa_doubles();
 
     bool is_thrifty = line.preferences().smallest_encodings, is_restricted = !(state & in_unified) && !is_thrifty;
-    circumstances_ = (state & in_unified ? rule::unified : rule::divided) | (is_restricted ? 0 : rule::unrestricted);
+    circumstances_ =
+        (state & in_unified ? rule::unified : rule::divided) | (is_restricted ? uint64_t{0} : rule::unrestricted);
     if (is_thrifty || is_restricted || !(features & feature::v6t2))
         circumstances_ |= rule::thrifty;
     if (is_thrifty)
@@ -106,7 +107,7 @@ bool ArmEncoder::define_alias(std::string_view name, Scanner& text) const {
         return false;
     Operand meaning;
     Parser parser(line, aliases_, text);
-    if (!parser.accept_register(meaning, is_double ? double_class : is_quad ? quad_class : ~0u)) {
+    if (!parser.accept_register(meaning, is_double ? takes_double : is_quad ? takes_quad : ~0u)) {
         if (!is_double && !is_quad)
             text.fail_expected("a register");
         Location start = text.location();
@@ -308,7 +309,7 @@ void ArmEncoder::on_end_of_source() {
 void ArmEncoder::on_layout_done() {
     if (line.options().preferences.whole_instruction_set)
         processor_.reopen_stand_ins();
-    attributes_.write(*as, processor_, features_used.all());
+    attributes_.write(*as, processor_, FeatureSet(features_used.all()));
     update_architecture_note(*as, features_of_flags_);
 }
 

@@ -32,17 +32,15 @@ bool ArmEncoder::parse(Scanner& text, Instruction& instruction) const {
         if (!row)
             fail_unknown(name);
     }
-    Parser(line, aliases_, text).instruction(*row, instruction);
+    Parser(line, aliases_, text).instruction(syntaxes[instruction.mnemonic], instruction);
     return true;
 }
 
 void ArmEncoder::fail_unknown(std::string_view word) const {
     if (word.empty())
         fail({}, "expected an instruction");
-    NearestName nearest(word.substr(0, word.find('.')));
-    for (const MnemonicRow& row : std::span(mnemonic_table, mnemonic_count))
-        nearest.consider(row);
-    throw Error{word, fmt::format("unknown instruction `{}`", word), nearest.note()};
+    throw Error{word, fmt::format("unknown instruction `{}`", word),
+                Isa::suggest_mnemonic(word.substr(0, word.find('.')))};
 }
 
 bool ArmEncoder::is_mnemonic(std::string_view word) const {
@@ -51,7 +49,7 @@ bool ArmEncoder::is_mnemonic(std::string_view word) const {
     const MnemonicRow* row =
         split_mnemonic({padded, word.copy(padded, std::min<size_t>(word.find('.'), 24))}, instruction);
     // In NASM's style a label needs no colon, and the old units have mnemonics such as `sine` and `fix`.
-    return row && !(line.preferences().labels_need_no_colon && form_table[row->begin[0]].needs & feature::old_units);
+    return row && !(line.preferences().labels_need_no_colon && needs_of(first_form_of(instruction)) & sets::old_units);
 }
 
 Register ArmEncoder::find_register(std::string_view name) const {
@@ -67,7 +65,7 @@ unsigned ArmEncoder::dwarf_register(Scanner& text) const {
     if (text.accept_name("ra_auth_code"))
         return return_address_code;
     Operand operand;
-    if (!Parser(line, aliases_, text).accept_register(operand, core_class | single_class | double_class))
+    if (!Parser(line, aliases_, text).accept_register(operand, takes_core | takes_single | takes_double))
         text.fail_expected("a register");
     return operand.reg.number + (operand.reg.bank == single_bank ? 64 : operand.reg.bank == double_bank ? 256 : 0);
 }
@@ -85,7 +83,7 @@ Match ArmEncoder::require_form(const Instruction& instruction, bool in_block) co
 }
 
 void ArmEncoder::encode(const Instruction& instruction) const {
-    if (instruction.mnemonic >= mnemonic_count || instruction.operand_count > Instruction::max_operands ||
+    if (instruction.mnemonic >= Isa::mnemonic_count || instruction.operand_count > Instruction::max_operands ||
         instruction.condition > al) [[unlikely]]
         fail(instruction.location, "this is no ARM instruction");
     try {
@@ -110,24 +108,23 @@ inline void ArmEncoder::encode_checked(const Instruction& instruction) const {
 }
 
 Match ArmEncoder::wider_form(const Instruction& instruction, const Match& match, bool in_block) const {
-    bool relaxes = match.form->rules & rule::relaxes && !is_prefix(match.target->value.modifier);
+    bool relaxes = match.form->rules & rule::relaxes && !is_prefix(match.pending->value.modifier);
     return relaxes ? find_form(instruction, context(in_block), match.form) : Match();
 }
 
 uint32_t ArmEncoder::final_bits(const Instruction& instruction, const Match& match, bool thumb) const {
     const Form& form = *match.form;
-    uint32_t bits = match.bits, code = condition_code(instruction.condition);
+    uint32_t bits = match.word, code = condition_code(instruction.condition);
     if (!thumb) {
-        if (form.rules & rule::conditional)
+        if (has_condition_field(form))
             return (bits & 0x0fffffff) | code << 28;
         if (is_conditional(instruction))
-            fail(instruction.location, "in A32, this form of `{}` cannot have a condition",
-                 std::string_view(row_of(instruction)));
+            fail(instruction.location, "in A32, this form of `{}` cannot have a condition", name_of(instruction));
         return bits;
     }
     if (form.rules & rule::own_condition)
         return bits | code << (form.size == 2 ? 8 : 22);
-    if (uint32_t top = bits >> 24; form.set != FormSet::thumb && top >= 0xf2 && top <= 0xf4)
+    if (uint32_t top = bits >> 24; form.details.set != FormSet::thumb && top >= 0xf2 && top <= 0xf4)
         return (bits & 0xffffff) | (top == 0xf2 ? 0xefu : top == 0xf3 ? 0xff : 0xf9) << 24;
     return bits;
 }
@@ -139,11 +136,11 @@ void ArmEncoder::put(uint32_t bits, unsigned size, bool thumb) const {
 void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bool in_block) const {
     const Form& form = *match.form;
     uint32_t bits = final_bits(instruction, match, is_thumb());
-    features_used |= uint64_t(match.needs);
+    features_used |= match.needs().word(0);
     if (match.remark) [[unlikely]] {
         as->warn(instruction.location, match.remark);
     }
-    if (match.target)
+    if (match.pending)
         return lay_down_with_target(instruction, match, in_block);
     if (match.postponed) [[unlikely]]
         return postpone(instruction, match, in_block);
@@ -159,11 +156,11 @@ void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bo
 }
 
 void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Match& match, bool in_block) const {
-    if (match.needs & feature::v8_1m) [[unlikely]]
+    if (match.needs() & feature::v8_1m) [[unlikely]]
         return lay_down_with_distances(instruction, match);
     Match wide = wider_form(instruction, match, in_block);
     uint32_t bits = final_bits(instruction, match, is_thumb());
-    const Operand& operand = *match.target;
+    const Operand& operand = *match.pending;
     Location location = operand.location ? operand.location : instruction.location;
     Value target = operand.value;
     if (operand.flags & is_literal) {
@@ -183,7 +180,7 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
     uint16_t flags = 0;
     if (is_place) {
         target.constant = wrapping_subtract(target.constant, is_thumb() ? 4 : 8);
-        flags = slot_table[match.form->slots[match.form->operand_count - 1]].kind == SlotKind::label ? local_target : 0;
+        flags = slot_of(*match.form, match.form->use_count - 1).details.kind == SlotKind::label ? local_target : 0;
         // GNU as gives `adr` the Thumb bit of a function that is yet to come only where the instruction relaxes.
         bool is_adr =
             Mnemonic(instruction.mnemonic) == Mnemonic::adr || Mnemonic(instruction.mnemonic) == Mnemonic::adrl;
@@ -197,9 +194,9 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
         return add_relaxing({bits, match.relocation}, {final_bits(instruction, wide, true), wide.relocation}, target,
                             flags, location);
     uint16_t type = match.relocation;
-    if (is_thumb() && match.form->set != FormSet::thumb && is_place)
+    if (is_thumb() && match.form->details.set != FormSet::thumb && is_place)
         type = type == half_offset ? thumb_half_offset : type == byte_offset ? thumb_byte_offset : thumb_word_offset;
-    else if (is_thumb() && match.form->set != FormSet::thumb)
+    else if (is_thumb() && match.form->details.set != FormSet::thumb)
         fail(location, "this relocation operator exists only in A32");
     else if (type == R_ARM_CALL && is_conditional(instruction))
         type = R_ARM_JUMP24;
@@ -217,11 +214,11 @@ void ArmEncoder::lay_down_with_target(const Instruction& instruction, const Matc
 // The loops and announced branches of Armv8.1-M have up to three labels. A number stands for a distance from the PC.
 void ArmEncoder::lay_down_with_distances(const Instruction& instruction, const Match& match) const {
     Value here = as->here(), first;
-    put(match.bits, 4, true);
+    put(match.word, 4, true);
     for (unsigned i = 0; i < instruction.operand_count; ++i) {
         const Operand& operand = instruction.operands[i];
-        const Slot& slot = slot_table[match.form->slots[i]];
-        if (slot.kind != SlotKind::label && slot.kind != SlotKind::branch)
+        const Slot& slot = slot_of(*match.form, i);
+        if (slot.details.kind != SlotKind::label && slot.details.kind != SlotKind::branch)
             continue;
         if (operand.value.is_constant() && operand.value.constant % 2)
             fail(operand.location, "a distance between instructions must be even");
@@ -233,7 +230,8 @@ void ArmEncoder::lay_down_with_distances(const Instruction& instruction, const M
             line.fixup(branch_width, line.combine(Operator::subtract, target, first, operand.location), 4,
                        operand.location);
         else
-            line.fixup(slot.relocation, target, 4, operand.location, slot.kind == SlotKind::label ? local_target : 0);
+            line.fixup(slot.relocation, target, 4, operand.location,
+                       slot.details.kind == SlotKind::label ? local_target : 0);
     }
 }
 
@@ -245,8 +243,8 @@ void ArmEncoder::postpone(const Instruction& instruction, const Match& match, bo
     Instruction& kept = postponed_->back().instruction;
     if (is_thumb())
         kept.flags |= size == 2 ? narrow : wide;
-    if (match.target) // It gets a fixup of its own.
-        kept.operands[match.target - instruction.operands].value = {};
+    if (match.pending) // It gets a fixup of its own.
+        kept.operands[match.pending - instruction.operands].value = {};
     line.put(number >> 16, size);
     line.fixup(size == 2 ? postponed_narrow : postponed_wide, {}, size, instruction.location, uint16_t(number));
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "target/arm/attributes.h"
-#include "target/arm/match.h"
+#include "target/arm/forms.h"
 #include "target/arm/unwind.h"
 
 namespace tenon::arm {
@@ -87,9 +87,7 @@ private:
     };
 
     bool is_thumb() const { return state & in_thumb; }
-    Context context(bool in_block) const {
-        return {features_, circumstances_, is_thumb(), in_block, line.options().shortcuts, classes_};
-    }
+    Context context(bool in_block) const { return {{features_}, circumstances_, is_thumb(), in_block, classes_}; }
 
     // encode.cpp
     [[noreturn]] void fail_unknown(std::string_view word) const;
@@ -154,7 +152,7 @@ private:
     void resolve_data(Fixup fixup) const;
     void resolve_part(const Fixup& fixup, uint16_t addend_type) const;
 
-    Features features_ = 0, features_of_flags_ = 0;
+    FeatureSet features_, features_of_flags_;
     /// fasmarm's, or 0 for any other source.
     uint64_t classes_ = 0;
     uint32_t circumstances_ = 0;

@@ -1,7 +1,6 @@
 // Says why an instruction fits no form. Every form is tried again, and the one that came closest gives the message.
+#include "target/arm/codecs.h"
 #include "target/arm/fasmarm.h"
-#include "target/arm/immediates.h"
-#include "target/arm/match.h"
 #include "target/arm/names.h"
 #include "target/wording.h"
 
@@ -23,6 +22,9 @@ struct Attempt {
     /// False if the form would be out of the question even with other operands.
     bool available = true;
 
+    SlotKind kind() const { return slot->details.kind; }
+    uint32_t classes() const { return classes_like(*slot, form->class_at(operand)); }
+
     // A form that lacks only a feature or a suffix tells more than one whose operands are of the wrong shape.
     unsigned rank() const {
         if (stage <= Stage::types)
@@ -35,26 +37,59 @@ struct Attempt {
     }
 };
 
+// For an operand that is only like the slot's class. The registers' fields and ties have no remarks of their own.
+Misfit try_slot(const Packing& packing) {
+    const auto& [slot, operand, operands, context, match] = packing;
+    SlotKind kind = slot.details.kind;
+    bool has_option_in_vain = operand.flags & has_option && !(slot.details.modes & option_mode);
+    if (kind == SlotKind::offset && (operand.index || has_option_in_vain))
+        return refuse(packing, "the offset must be a constant");
+    if (kind == SlotKind::indexed && !operand.index)
+        return refuse(packing, "the offset must be a register");
+    if (kind == SlotKind::vector && operand.reg.bank != slot.details.bank)
+        return refuse(packing);
+    if (kind == SlotKind::successor && operand.reg.number != operands[slot.tie].reg.number + 1)
+        return refuse(packing, "this must be the next register");
+    if (slot.tie == 0 && kind != SlotKind::successor && operand.reg != operands[0].reg)
+        return refuse(packing, "this must be the same as the first register");
+    if (kind == SlotKind::lane && pack_lane(packing) == Misfit::shape)
+        return Misfit::shape;
+    if (kind == SlotKind::lane && !slot.reg.fits(operand.reg.number))
+        return refuse(packing, slot.reg.fits(8)
+                                   ? "with elements of this size, only the first 16 registers have lanes here"
+                                   : "with elements of this size, only the first 8 registers have lanes here");
+    if (kind == SlotKind::offset && slot.reg.fits(operand.reg.number))
+        return pack_offset(packing);
+    if (kind == SlotKind::indexed && operand.flags & subtracted && slot.details.up == nowhere)
+        return pack_indexed(packing);
+    return isa::pack_slot<Isa>(slot, operand, operands, context, match);
+}
+
 Attempt attempt_form(const Form& form, const Instruction& instruction, const Context& context) {
-    unsigned omitted = omitted_operands(form, instruction);
-    if (omitted > 1)
+    if (form.operand_count() != instruction.operand_count)
         return {&form, Stage::count};
-    for (unsigned i = 0; i < form.operand_count; ++i) {
-        unsigned index = i ? i - omitted : 0;
-        if (const Slot& slot = slot_table[form.slots[i]]; !(slot.classes & class_of(instruction.operands[index])))
-            return {&form, Stage::classes, &slot, index};
+    std::span uses(form.uses, form.use_count);
+    for (isa::SlotUse use : uses) {
+        Attempt attempt{&form, Stage::classes, &Isa::slots[use.slot], use.operand};
+        const Operand& operand = instruction.operands[use.operand];
+        unsigned given = Isa::class_of(operand);
+        if (given == isa::invalid_class || !(attempt.classes() >> given & 1) ||
+            (attempt.kind() == SlotKind::core && !attempt.slot->reg.fits(operand.reg.number)))
+            return attempt;
     }
-    if (!takes_types(form, instruction))
+    if (!Isa::admits(form, instruction))
         return {&form, Stage::types};
-    bool in_place = !(form.rules & rule::circumstances & ~circumstances_of(instruction, context));
-    bool available = in_place && !(form.needs & ~context.features);
-    Match match{&form, form.bits, form.needs};
-    for (unsigned i = 0; i < form.operand_count; ++i) {
-        unsigned index = i ? i - omitted : 0;
-        const Slot& slot = slot_table[form.slots[i]];
-        if (Misfit misfit = pack(slot, instruction, index, match); misfit != Misfit::none)
-            return {&form, misfit == Misfit::shape ? Stage::shape : Stage::value, &slot, index, match, available};
+    bool in_place = !(form.rules & unmet_rules(instruction, context));
+    bool available = in_place && context.features.has_all(needs_of(form));
+    Match match{{&form, form.bits}};
+    for (isa::SlotUse use : uses) {
+        const Slot& slot = Isa::slots[use.slot];
+        Misfit misfit =
+            try_slot({slot, instruction.operands[use.operand], isa::operands_of(instruction), context, match});
+        if (misfit != Misfit::none)
+            return {&form, misfit == Misfit::shape ? Stage::shape : Stage::value, &slot, use.operand, match, available};
     }
+    note_registers(instruction, match);
     if (form.rules & rule::checks && !passes_checks(instruction, context.thumb, match))
         return {&form,   Stage::checks,
                 nullptr, 0,
@@ -77,26 +112,26 @@ std::string describe_registers(uint32_t set) {
 }
 
 std::string describe_unit_registers(const Slot& slot) {
-    auto name = [&](int number) { return register_name({slot.bank, uint8_t(number)}); };
-    int first = std::countr_zero(slot.registers), last = std::bit_width(slot.registers) - 1;
+    auto name = [&](int number) { return register_name({slot.details.bank, uint8_t(number)}); };
+    int first = std::countr_zero(registers_of(slot)), last = std::bit_width(registers_of(slot)) - 1;
     return first == last ? name(first) : name(first) + " to " + name(last);
 }
 
-int count_of(Features features) { return std::popcount(uint64_t(features)) + std::popcount(uint64_t(features >> 64)); }
+int count_of(const FeatureSet& features) { return std::popcount(features.word(0)) + std::popcount(features.word(1)); }
 
-std::string describe_classes(uint32_t classes) {
+std::string describe_classes(uint32_t classes, uint16_t core) {
     // clang-format off
     constexpr std::pair<uint32_t, const char*> names[] = {
-        {single_class, "an S register"}, {double_class, "a D register"}, {quad_class, "a Q register"},
-        {lane_class, "a lane"}, {coprocessor_class, "a coprocessor"}, {coprocessor_register_class, "a coprocessor register"},
-        {shifted_class, "a register shifted by a constant"}, {number_class | real_class, "a value"}, {literal_class, "`=value`"},
-        {memory_class, "an address in brackets"}, {core_list_class, "a list of core registers"},
-        {vector_list_class, "a list of S or D registers"}, {keyword_class, "the name of an option or a system register"},
+        {takes_single, "an S register"}, {takes_double, "a D register"}, {takes_quad, "a Q register"},
+        {takes_lane, "a lane"}, {takes_coprocessor, "a coprocessor"}, {takes_coprocessor_register, "a coprocessor register"},
+        {takes_shifted, "a register shifted by a constant"}, {takes_number | takes_real, "a value"}, {takes_literal, "`=value`"},
+        {takes_memory, "an address in brackets"}, {takes_core_list, "a list of core registers"},
+        {takes_vector_list, "a list of S or D registers"}, {takes_keyword, "the name of an option or a system register"},
     };
     // clang-format on
     Alternatives parts;
-    if (uint32_t core = classes & core_class)
-        parts.add(core == core_class ? "a core register" : "a register (" + describe_registers(core) + ")");
+    if (core)
+        parts.add(core == 0xffff ? "a core register" : "a register (" + describe_registers(core) + ")");
     for (auto [mask, name] : names)
         if (classes & mask)
             parts.add(std::string(name));
@@ -106,12 +141,13 @@ std::string describe_classes(uint32_t classes) {
 class Explainer {
 public:
     Explainer(const Instruction& instruction, const Context& context)
-        : instruction_(instruction), context_(context), name_(row_of(instruction)) {}
+        : instruction_(instruction), context_(context), name_(name_of(instruction)) {}
 
     Error explain() {
-        for (const Form& form : forms_of(row_of(instruction_), context_.thumb)) {
+        for (const Form& form : isa::forms_of<Isa>(Isa::mnemonics[instruction_.mnemonic])) {
             // Forms for another syntax or convention could only mislead.
-            if (form.rules & (rule::fasm | rule::divided | rule::unified) & ~context_.circumstances)
+            if (!is_for(form, context_.thumb) ||
+                form.rules & (rule::fasm | rule::divided | rule::unified) & ~context_.circumstances)
                 continue;
             Attempt attempt = attempt_form(form, instruction_, context_);
             if (!closest_.empty() && attempt.rank() > closest_[0].rank())
@@ -119,7 +155,8 @@ public:
             if (closest_.empty() || attempt.rank() == closest_[0].rank())
                 closest_.push_back(attempt);
         }
-        if (closest_.empty() && form_table[row_of(instruction_).begin[0]].rules & rule::fasm & ~context_.circumstances)
+        std::ranges::stable_sort(closest_, {}, [](const Attempt& attempt) { return attempt.form->size; });
+        if (closest_.empty() && first_form_of(instruction_).rules & rule::fasm & ~context_.circumstances)
             return {instruction_.location, fmt::format("only fasmarm has `{}`", name_)};
         if (closest_.empty())
             return {instruction_.location,
@@ -144,7 +181,7 @@ private:
     Error wrong_count() const {
         unsigned counts = 0;
         for (const Attempt& attempt : closest_)
-            counts |= (attempt.form->rules & rule::shorthand ? 3 : 2) << attempt.form->operand_count >> 1;
+            counts |= 1 << attempt.form->operand_count();
         Alternatives parts;
         for (unsigned count = 0; count <= Instruction::max_operands; ++count)
             if (counts >> count & 1)
@@ -154,22 +191,28 @@ private:
     }
 
     Error wrong_class() const {
+        // A slot that repeats a register says little, so it counts only where there is no other.
+        bool only_same = std::ranges::all_of(closest_, [](const Attempt& one) { return one.kind() == SlotKind::same; });
         uint32_t classes = 0;
-        for (const Attempt& attempt : closest_)
-            if (attempt.slot->kind != SlotKind::same || closest_.size() == 1)
-                classes |= attempt.slot->classes;
-        classes = classes ? classes : closest_[0].slot->classes;
-        if (classes == coprocessor_register_class)
+        uint16_t core = 0;
+        for (const Attempt& attempt : closest_) {
+            if (attempt.kind() == SlotKind::same && !only_same)
+                continue;
+            classes |= attempt.classes();
+            if (attempt.classes() & takes_core)
+                core |= attempt.kind() == SlotKind::core ? attempt.slot->reg.allowed : 0xffff;
+        }
+        if (classes == takes_coprocessor_register)
             return wrong_shape();
         return {place(), fmt::format("operand {} of `{}` must be {}", closest_[0].operand + 1, name_,
-                                     describe_classes(classes))};
+                                     describe_classes(classes, core))};
     }
 
     Error wrong_types() const {
         Alternatives parts;
         for (const Attempt& attempt : closest_) {
             std::string text;
-            for (uint32_t types : attempt.form->types)
+            for (uint32_t types : {attempt.form->details.type, attempt.form->details.from})
                 if (types > 1)
                     text += "." + type_name(Type(std::countr_zero(types & ~1u)));
             if (!text.empty())
@@ -183,7 +226,7 @@ private:
     Error wrong_circumstances() const {
         uint32_t unmet = ~0u;
         for (const Attempt& attempt : closest_) {
-            uint32_t own = attempt.form->rules & rule::circumstances & ~circumstances_of(instruction_, context_);
+            uint32_t own = attempt.form->rules & unmet_rules(instruction_, context_);
             unmet = std::popcount(own) < std::popcount(unmet) ? own : unmet;
         }
         Location at = instruction_.location;
@@ -193,7 +236,7 @@ private:
                     "drop the suffix"};
         if (unmet & rule::narrow)
             return {at, "these operands have no wide encoding", "drop the `.w`"};
-        if (unmet & rule::unrestricted)
+        if (unmet & (rule::unrestricted | rule::twin))
             return {at, "these operands need a wide encoding, which the divided syntax lacks", "add `.syntax unified`"};
         if (unmet & rule::natural)
             return {at, "the narrow encoding sets the flags outside an IT block, and only there",
@@ -203,18 +246,18 @@ private:
     }
 
     Error missing_feature() const {
-        Features missing = ~Features{0};
+        FeatureSet missing = every_feature;
         for (const Attempt& attempt : closest_) {
-            Features own = attempt.match.needs & ~context_.features;
-            missing = count_of(own) < count_of(missing) && !(own & feature::preferences) ? own : missing;
+            FeatureSet own = attempt.match.needs() - context_.features;
+            missing = count_of(own) < count_of(missing) && !(own & sets::preferences) ? own : missing;
         }
-        if (Features carrier = context_.thumb ? feature::v6t2 : feature::a32;
-            missing & (feature::any_fpu | feature::coprocessors) && !(context_.features & carrier))
+        if (FeatureSet carrier = context_.thumb ? feature::v6t2 : feature::a32;
+            missing & (sets::any_fpu | feature::coprocessors) && !(context_.features & carrier))
             missing = carrier;
-        const FeatureName& feature = first_feature(missing);
-        if (missing == feature::v8 && !(closest_[0].form->needs & feature::v8))
+        const isa::FeatureRow& feature = feature_table.first_of(missing);
+        if (missing == feature::v8 && !(needs_of(*closest_[0].form) & feature::v8))
             return {instruction_.location, fmt::format("before Armv8-A, Thumb's `{}` cannot use sp here", name_)};
-        std::string note = fmt::format("enable it with `{}`", feature.directive);
+        std::string note = fmt::format("enable it with `{}`", feature.advice);
         if (missing & feature::a32)
             note = "switch to Thumb with `.thumb`";
         Instruction setting = instruction_;
@@ -228,7 +271,7 @@ private:
     }
 
     Error wrong_shape() const {
-        if (closest_[0].slot->classes == coprocessor_register_class) {
+        if (closest_[0].classes() == takes_coprocessor_register) {
             Alternatives parts;
             for (const Attempt& attempt : closest_)
                 parts.add(describe_unit_registers(*attempt.slot));
@@ -236,15 +279,18 @@ private:
                     fmt::format("operand {} of `{}` must be {}", closest_[0].operand + 1, name_, parts.text())};
         }
         // An address suits either the forms with an index or those without, and only its own say anything useful.
-        const Attempt* best = &closest_.back();
+        const Attempt *best = nullptr, *fallback = &closest_.back();
         uint32_t registers = 0;
         for (const Attempt& attempt : closest_) {
-            bool suits = attempt.slot->kind != (culprit().index ? SlotKind::offset : SlotKind::indexed) &&
-                         attempt.slot->kind != SlotKind::only_register;
-            bool takes_register = !attempt.slot->registers || attempt.slot->registers >> culprit().reg.number % 16 & 1;
+            bool suits = attempt.kind() != (culprit().index ? SlotKind::offset : SlotKind::indexed) &&
+                         attempt.kind() != SlotKind::only_register;
+            bool takes_register =
+                !registers_of(*attempt.slot) || registers_of(*attempt.slot) >> culprit().reg.number % 16 & 1;
             best = suits && takes_register ? &attempt : best;
-            registers |= suits ? attempt.slot->registers : 0;
+            fallback = takes_register ? &attempt : fallback;
+            registers |= suits ? registers_of(*attempt.slot) : 0;
         }
+        best = best ? best : fallback;
         if (best->match.remark)
             return {place(), best->match.remark};
         bool is_index = culprit().index && registers >> culprit().reg.number & 1;
@@ -252,8 +298,8 @@ private:
                            : culprit().kind == OperandKind::memory ? "base register"
                            : culprit().kind == OperandKind::list   ? "registers of the list"
                                                                    : "register";
-        return {place(),
-                fmt::format("the {} must be {}", what, describe_registers(is_index ? best->slot->indexes : registers))};
+        return {place(), fmt::format("the {} must be {}", what,
+                                     describe_registers(is_index ? indexes_of(*best->slot) : registers))};
     }
 
     Error unencodable(std::string_view rule) const {
@@ -270,8 +316,8 @@ private:
 
     std::pair<int64_t, int64_t> range_of(const Attempt& attempt) const {
         const Slot& slot = *attempt.slot;
-        int64_t element = attempt.form->element;
-        switch (slot.kind) {
+        int64_t element = attempt.form->details.element();
+        switch (slot.details.kind) {
         case SlotKind::left_shift: return {0, element - 1};
         case SlotKind::right_shift: return {1, element};
         case SlotKind::vectors: return {0, 64 / element - 1};
@@ -280,16 +326,16 @@ private:
         case SlotKind::shifted:
         case SlotKind::indexed: {
             bool right = Shift(culprit().shift) == Shift::lsr || Shift(culprit().shift) == Shift::asr;
-            return {slot.low, std::min(slot.high, right ? 32 : 31)};
+            return {slot.number.low, std::min(slot.number.high, right ? 32 : 31)};
         }
-        default: return slot.modes & negated_mode ? std::pair(-slot.high, -slot.low) : std::pair(slot.low, slot.high);
+        default: return {slot.number.low, slot.number.high};
         }
     }
 
     Error wrong_value() const {
         int64_t low = INT64_MAX, high = INT64_MIN, step = 255;
         for (const Attempt& attempt : closest_) {
-            switch (attempt.slot->kind) {
+            switch (attempt.kind()) {
             case SlotKind::rotated: return unencodable("an 8-bit value rotated by an even amount");
             case SlotKind::modified: return unencodable("a shifted 8-bit value or a repeated byte");
             case SlotKind::real:
@@ -306,12 +352,11 @@ private:
             }
             auto [own_low, own_high] = range_of(attempt);
             low = std::min(low, own_low), high = std::max(high, own_high);
-            step =
-                std::min<int64_t>(step, attempt.slot->kind == SlotKind::offset || attempt.slot->kind == SlotKind::number
-                                            ? attempt.slot->scale
-                                            : 1);
+            step = std::min<int64_t>(step, attempt.kind() == SlotKind::offset || attempt.kind() == SlotKind::number
+                                               ? attempt.slot->number.step
+                                               : 1);
         }
-        SlotKind kind = closest_[0].slot->kind;
+        SlotKind kind = closest_[0].kind();
         bool is_lane = kind == SlotKind::lane || kind == SlotKind::vectors, is_count = kind == SlotKind::float_list;
         int64_t value = is_lane    ? culprit().amount
                         : is_count ? std::popcount(uint64_t(culprit().value.constant))
@@ -331,7 +376,7 @@ private:
     Error wrong_alignment(const Slot& slot) const {
         Alternatives parts;
         for (unsigned i = 0; i < 5; ++i)
-            if (slot.high >> 4 * i & 15)
+            if (slot.details.alignments >> 4 * i & 15)
                 parts.add(std::to_string(16 << i));
         return {place(), parts.empty() ? "this form takes no alignment" : "the alignment must be " + parts.text()};
     }

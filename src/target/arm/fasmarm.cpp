@@ -2,10 +2,10 @@
 #include "target/arm/fasmarm.h"
 #include "target/arm/encoder.h"
 #include "target/arm/names.h"
+#include "target/arm/vector_constants.h"
 #include "target/statements.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tenon::arm {
 namespace {
@@ -43,21 +43,21 @@ const MnemonicRow* split_other_name(std::string_view word, Instruction& instruct
             name.erase(at, 2);
         for (const OtherName& other : other_names)
             if (other.name == name)
-                return &mnemonic_table[instruction.mnemonic = uint16_t(other.mnemonic)];
+                return &Isa::mnemonics[instruction.mnemonic = uint16_t(other.mnemonic)];
     }
     return nullptr;
 }
 
 // fasmarm calls Maverick's registers `c0` to `c15` whatever they hold, and its accumulators `a0` to `a3`.
-void parse_maverick(Recorder line, Scanner& text, MnemonicRow row, Instruction& instruction) {
-    const Form& form = form_table[row.begin[0]];
+void parse_maverick(Recorder line, Scanner& text, Syntax syntax, Instruction& instruction) {
+    const Form& form = first_form_of(instruction);
     Aliases first_accumulator;
     first_accumulator["a0"] = first_accumulator["A0"] = operand(Register{mvax_bank, 0});
-    row.classes |= core_class;
-    Parser(line, first_accumulator, text).instruction(row, instruction);
-    for (unsigned i = 0; i < std::min(form.operand_count, instruction.operand_count); ++i) {
+    syntax.classes |= takes_core;
+    Parser(line, first_accumulator, text).instruction(syntax, instruction);
+    for (unsigned i = 0; i < std::min(form.use_count, instruction.operand_count); ++i) {
         Register& reg = instruction.operands[i].reg;
-        uint8_t bank = slot_table[form.slots[i]].bank;
+        uint8_t bank = slot_of(form, i).details.bank;
         if (bank == mvax_bank && reg.bank == core_bank)
             reg = {mvax_bank, uint8_t(reg.number + 1)}; // `a1` is also `r0`.
         else if (bank >= mvf_bank && bank <= mvdx_bank && reg.bank == coprocessor_register_bank)
@@ -65,14 +65,10 @@ void parse_maverick(Recorder line, Scanner& text, MnemonicRow row, Instruction& 
     }
 }
 
-double vfp_constant(int64_t byte) {
-    return std::ldexp((byte & 0x80 ? -1.0 : 1.0) * double(16 + (byte & 15)), int((byte >> 4 & 7) ^ 4) - 7);
-}
-
 class Respeller {
 public:
     Respeller(Instruction& instruction, const Context& context, bool is_virtual)
-        : instruction_(instruction), context_(context), is_virtual_(is_virtual), name_(row_of(instruction)),
+        : instruction_(instruction), context_(context), is_virtual_(is_virtual), name_(name_of(instruction)),
           first_(instruction.operands[0]), last_(instruction.operands[instruction.operand_count - 1]) {}
 
     void run() {
@@ -141,7 +137,7 @@ private:
     void shorten_transfer() {
         bool loads = name_ == "ldr";
         if (!context_.thumb || (!loads && name_ != "str") || instruction_.operand_count != 2 || last_.index ||
-            class_of(first_) & ~core_class || first_.reg == last_.reg)
+            Isa::class_of(first_) != core_class || first_.reg == last_.reg)
             return;
         bool goes_up = last_.flags == post_index && last_.value == Value(4);
         if (!goes_up && (loads || last_.flags != writes_back || last_.value != Value(-4)))
@@ -201,12 +197,9 @@ private:
             become(Mnemonic::vmov, precision);
         } else if (name_ == "vmov" && is_byte && (type() == Type::f32 || type() == Type::f64)) {
             last_.kind = OperandKind::real; // An integer is the encoded byte, as after `fconsts`.
-            last_.value = std::bit_cast<int64_t>(vfp_constant(last_.value.constant));
+            last_.value = std::bit_cast<int64_t>(expand_float(last_.value.constant));
         } else if (name_ == "vmov" && is_byte && type() == Type::i64 && last_.value.constant != 0xff) {
-            uint64_t mask = 0;
-            for (unsigned byte = 0; byte < 8; ++byte)
-                mask |= (last_.value.constant >> byte & 1) * uint64_t{0xff} << 8 * byte;
-            last_.value = int64_t(mask);
+            last_.value = int64_t(bytes_from_bits(last_.value.constant));
         } else if (name_ == "vmovn" && type() == Type::i8) {
             become(Mnemonic::vmovn, Type::i16);
         } else if (last_.kind == OperandKind::immediate) {
@@ -252,12 +245,12 @@ void ArmEncoder::parse_fasmarm(Scanner& text, Instruction& instruction) const {
     if (mnemonic == Mnemonic::cpy && (!is_thumb() || state & in_unified))
         instruction.mnemonic = uint16_t(Mnemonic::mov);
 
-    MnemonicRow row = row_of(instruction);
-    if (row.text[0] == 'f') // See `fixed_point`.
-        row.register_operands = std::max<uint8_t>(row.register_operands, 2);
-    if (form_table[row.begin[0]].needs & feature::maverick)
-        return parse_maverick(line, text, row, instruction), place_numbered_target(instruction);
-    Parser(line, aliases_, text).instruction(row, instruction);
+    Syntax syntax = syntaxes[instruction.mnemonic];
+    if (name_of(instruction)[0] == 'f') // See `fixed_point`.
+        syntax.register_operands = std::max<uint8_t>(syntax.register_operands, 2);
+    if (needs_of(first_form_of(instruction)) & feature::maverick)
+        return parse_maverick(line, text, syntax, instruction), place_numbered_target(instruction);
+    Parser(line, aliases_, text).instruction(syntax, instruction);
     if (!instruction.operand_count)
         return;
     Respeller(instruction, context(state & it_bits), as->section_at(as->current_section()).discarded).run();
@@ -268,7 +261,7 @@ void ArmEncoder::parse_fasmarm(Scanner& text, Instruction& instruction) const {
 void ArmEncoder::place_numbered_target(Instruction& instruction) const {
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
         if (operand.kind == OperandKind::immediate && !operand.flags && operand.value.is_constant() && !as->origin() &&
-            find_form(instruction, context(state & it_bits)).target == &operand)
+            find_form(instruction, context(state & it_bits)).pending == &operand)
             operand.value.plus = as->section_at(as->current_section()).symbol;
 }
 

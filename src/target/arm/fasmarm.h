@@ -2,7 +2,7 @@
 #pragma once
 
 #include "assembler/fasmarm_classes.h"
-#include "target/arm/match.h"
+#include "target/arm/forms.h"
 
 namespace tenon::arm {
 
@@ -15,6 +15,6 @@ Match find_form_in_classes(const Instruction& instruction, const Context& contex
 [[noreturn]] void explain_mismatch_in_classes(const Instruction& instruction, const Context& context);
 
 /// The features that bear on more than the choice of a form, such as the reach of `bl`, and that these classes lack.
-Features features_outside(fasmarm::Classes classes);
+FeatureSet features_outside(fasmarm::Classes classes);
 
 } // namespace tenon::arm

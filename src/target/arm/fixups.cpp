@@ -110,7 +110,7 @@ void ArmEncoder::resolve_postponed(const Fixup& fixup) const {
     Match match = find_form(instruction, postponed.context);
     if (!match.form)
         explain_mismatch(instruction, postponed.context);
-    features_used |= uint64_t(match.needs);
+    features_used |= match.needs().word(0);
     uint32_t bits = final_bits(instruction, match, thumb);
     store_sized(place, thumb && match.form->size == 4 ? swap_halves(bits) : bits, match.form->size);
 }

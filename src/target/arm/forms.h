@@ -1,72 +1,113 @@
-// The tables that tools/arm_forms.cpp makes from forms/*.txt.
-//
-// A form is fixed bits and a slot for each operand. A slot turns its operand into one number, in the way that its kind
-// says, and scatters that number's bits into the instruction. So the code knows a few kinds of operand, and only the
-// tables know where anything goes.
+// What ARM adds to the shared matcher, for the rows in forms/*.txt. Nothing here has an effect, so it serves `encode`,
+// `print` and the second try of an instruction whose operands became known late.
 #pragma once
 
-#include "target/arm/features.h"
-
-#include <span>
+#include "arm/tables.h"
+#include "target/arm/immediates.h"
+#include "tenon/arm.h"
 
 namespace tenon::arm {
 
-/// What an operand looks like, whatever its value. Bits 0 to 15 are the plain core registers.
-inline constexpr uint32_t core_class = 0xffff;
-inline constexpr uint32_t updated_class = 1 << 16; ///< A register or number with `!`.
-inline constexpr uint32_t shifted_class = 1 << 17;
-inline constexpr uint32_t shifted_by_register_class = 1 << 18;
-inline constexpr uint32_t single_class = 1 << 19;
-inline constexpr uint32_t double_class = 1 << 20;
-inline constexpr uint32_t quad_class = 1 << 21;
-inline constexpr uint32_t lane_class = 1 << 22;
-inline constexpr uint32_t coprocessor_class = 1 << 23;
-inline constexpr uint32_t coprocessor_register_class = 1 << 24;
-inline constexpr uint32_t number_class = 1 << 25;
-inline constexpr uint32_t real_class = 1 << 26;
-inline constexpr uint32_t literal_class = 1 << 27;
-inline constexpr uint32_t memory_class = 1 << 28;
-inline constexpr uint32_t core_list_class = 1 << 29;
-inline constexpr uint32_t vector_list_class = 1 << 30;
-inline constexpr uint32_t keyword_class = 1u << 31;
+using isa::FeatureSet;
+using isa::Misfit;
+using isa::MnemonicRow;
 
-/// All but sp and pc. Armv8-A lets sp in too.
-inline constexpr uint16_t general_registers = 0x5fff;
+/// processors.txt explains these.
+struct FeatureDetails {
+    uint8_t number = 0;
+    char profile = 0;
+    FeatureSet fp, simd;
+    std::string_view base;
+};
 
+namespace sets {
+inline constexpr FeatureSet any_core = every_feature - any_fpu - preferences;
+}
+static_assert(feature::iwmmxt2.word(0), "the attributes come from `Encoder::features_used`, which has 64 bits");
+
+namespace rule {
+enum : uint64_t {
+    // Circumstances that must hold.
+    in_a32 = 1,
+    in_thumb = 1 << 1,
+    sets = 1 << 2,         ///< There is an `s` suffix.
+    keeps = 1 << 3,        ///< There is none.
+    natural = 1 << 4,      ///< There is one outside an IT block, or none inside.
+    narrow = 1 << 5,       ///< No `.w`.
+    wide = 1 << 6,         ///< No `.n`.
+    unrestricted = 1 << 7, ///< Not GNU's divided syntax.
+    twin = 1 << 8,         ///< The same, if the mnemonic has a `thumb1` form. That syntax lacks their wide twins.
+    thrifty = 1 << 9,      ///< Narrow is demanded, or the convention wants the smallest encoding.
+    outside = 1 << 10,     ///< Of any IT block.
+    divided = 1 << 11,
+    unified = 1 << 12,
+    fasm = 1 << 13,
+    own_condition = 1 << 14,   ///< There is a condition, and no IT block.
+    other_condition = 1 << 15, ///< The opposite.
+    circumstances = (1 << 16) - 1,
+
+    // Properties.
+    s = 1 << 16,       ///< Bit 20 is the `s` suffix.
+    always = 1 << 17,  ///< It takes no condition, and only a neutral one may be in an IT block.
+    neutral = 1 << 18, ///< In an IT block, it need not spell out the condition.
+    last = 1 << 19,    ///< It must end its IT block.
+    jumps = 1 << 20,   ///< It must if it writes the PC.
+    opens_block = 1 << 21,
+    relaxes = 1 << 22,  ///< Layout chooses between this and a wide form.
+    marks_bx = 1 << 23, ///< A linker for Armv4 may have to replace it.
+    thumb1 = 1 << 24,
+    general = 1 << 25,     ///< It has a slot that `is_general`.
+    doubles = 1 << 26,     ///< It has a D or Q register, which may need `d32`.
+    bare_offset = 1 << 27, ///< Its address is a base and an offset, and nothing more.
+
+    // Checks across operands.
+    distinct = 1 << 28,
+    transfers = distinct << 1,
+    status_apart = distinct << 2,
+    apart_from_base = uint64_t{distinct} << 3,
+    pc_only_in_a32 = apart_from_base << 1,
+    loads_list = apart_from_base << 2,
+    stores_list = apart_from_base << 3,
+    base_listed = apart_from_base << 4,
+    base_not_listed = apart_from_base << 5,
+    checks = ~(distinct - 1),
+};
+} // namespace rule
+
+/// What a slot's operand is. Most have a codec of the same name.
 enum class SlotKind : uint8_t {
-    core,                ///< The register's number, times `scale`, plus `bias`.
-    vector,              ///< The same for any other bank.
-    same,                ///< The register of the first operand, again.
-    successor,           ///< The register after that of the operand before.
-    base,                ///< A core register that may have `!`.
-    number,              ///< From `low` to `high`. Less `bias`, divided by `scale`.
-    complement,          ///< `bias` less the number.
-    mode,                ///< A number that may have `!`.
-    rotated,             ///< A32's constant.
-    modified,            ///< Thumb-2's constant.
-    width,               ///< Of a bit field that starts at the operand before: the width less one.
-    last_bit,            ///< The same, as the number of its last bit.
-    shifted,             ///< Four bits of register, two of shift type and five of amount.
-    shifted_by_register, ///< Four bits of register, two of shift type and four of the other register.
-    extended,            ///< Four bits of register and two of rotation in bytes.
-    offset,              ///< An address with an offset from `low` to `high`: its magnitude, divided by `scale`.
-    indexed,             ///< An address with an index register, like `shifted`.
-    elements,            ///< The address of a NEON structure. `high` has four bits for each alignment from 16.
-    label,               ///< An address that the instruction reaches from the PC.
+    core,
+    vector,    ///< A register of any other bank.
+    same,      ///< The register of the first operand, again.
+    successor, ///< The register after that of the operand before.
+    base,      ///< A core register that may have `!`.
+    number,
+    mode,     ///< A number that may have `!`.
+    rotated,  ///< A32's constant.
+    modified, ///< Thumb-2's constant.
+    width,    ///< Of a bit field that starts at the operand before: the width less one.
+    last_bit, ///< The same, as the number of its last bit.
+    shifted,
+    shifted_by_register,
+    extended, ///< A register that is rotated by whole bytes.
+    offset,   ///< An address with an offset, of which the field holds the magnitude.
+    indexed,
+    elements, ///< The address of a NEON structure.
+    label,    ///< An address that the instruction reaches from the PC.
     branch,
-    core_list,     ///< A bit for each register.
-    only_register, ///< A list of one register: its number.
-    float_list,    ///< The first register's number. The count, times `scale`, goes to bit 0.
-    vectors,       ///< The first of `low` registers, `scale` apart.
-    lane,          ///< `bias` bits of register, and then the index.
-    left_shift,    ///< The element's size plus the amount.
-    right_shift,   ///< Twice the element's size less the amount.
-    real,          ///< VFP's constant.
-    fpa_constant,  ///< One of FPA's eight.
-    zero,          ///< `#0` or `#0.0`.
-    vector_move,   ///< NEON's constant for `vmov` and `vmvn`.
-    vector_logic,  ///< NEON's constant for `vorr` and `vbic`.
-    keyword,       ///< Of the Keyword group in `bias`.
+    core_list,
+    only_register, ///< A list of one core register.
+    float_list,
+    vectors, ///< A list of `count` D registers, `step` apart.
+    lane,
+    left_shift,   ///< The element's size plus the amount.
+    right_shift,  ///< Twice the element's size less the amount.
+    real,         ///< VFP's constant.
+    fpa_constant, ///< One of FPA's eight.
+    zero,         ///< `#0` or `#0.0`.
+    vector_move,  ///< NEON's constant for `vmov` and `vmvn`.
+    vector_logic, ///< NEON's constant for `vorr` and `vbic`.
+    keyword,
     it_condition,
 };
 
@@ -81,125 +122,170 @@ enum SlotMode : uint16_t {
     user_mode = 64,
     one_lane_mode = 128,
     all_lanes_mode = 256,
-    in_place_mode = 512, ///< The shifted register is the destination.
-    negated_mode = 1024,
-    inverted_mode = 2048,
 };
 
-struct Slot {
-    /// A position that puts a bit nowhere.
-    static constexpr uint8_t nowhere = 32;
+/// A bit for each Shift.
+enum ShiftSet : uint8_t { no_shift = 1, by_lsl = 2, by_lsr = 4, by_asr = 8, by_ror = 16 };
 
-    struct Run {
-        uint8_t width = 0, at = 0;
-    };
+/// The place of a bit that a form does not have.
+inline constexpr uint8_t nowhere = 32;
 
-    uint32_t classes = 0;
+/// A NEON address that promises an alignment of so many bits has this code at bit 4.
+constexpr uint32_t alignment(unsigned bits, uint32_t code) { return code << 4 * std::countr_zero(bits / 16); }
+
+struct SlotDetails {
     SlotKind kind = SlotKind::core;
-    uint8_t bias = 0;
-    /// A bit for each Shift.
     uint8_t shifts = 0;
-    Run runs[4] = {};
-    int32_t low = 0, high = 0;
-    /// The registers that it takes, and those that may be an index or an amount.
-    uint16_t registers = 0, indexes = 0;
-    uint16_t scale = 1, modes = 0;
-    /// For a label, the type of its fixup. For a number, the family of types that a modifier chooses from.
-    uint16_t relocation = 0;
-    /// Where an address keeps its base register, and its bits for pre-indexing, upward and write-back.
-    uint8_t base_at = nowhere, pre_at = nowhere, up_at = nowhere, back_at = nowhere;
-    /// The Bank of a lane, of a VFP list or of a coprocessor's register.
-    uint8_t bank = 0;
+    uint16_t modes = 0;
+    /// Where an address keeps its bits for pre-indexing, upward and write-back.
+    uint8_t pre = nowhere, up = nowhere, back = nowhere;
+    uint8_t bank = 0, count = 0, step = 1;
+    Keyword group = {};
+    /// Only Armv8-A lets the register, or the index, be sp.
+    bool is_general = false, index_is_general = false;
+    bool is_inverted = false;
+    uint32_t alignments = 0;
 };
 
-// clang-format off
-#define TENON_ARM_RULES(row)                                                                                           \
-    /* Circumstances that must hold. */                                                                                \
-    row(sets)            /* There is an `s` suffix. */                                                                 \
-    row(keeps)           /* There is none. */                                                                          \
-    row(natural)         /* There is one outside an IT block, or none inside. */                                       \
-    row(narrow)          /* No `.w`. */                                                                                \
-    row(wide)            /* No `.n`. */                                                                                \
-    row(unrestricted)    /* Not GNU's divided syntax, which has no wide twins of narrow instructions. */               \
-    row(thrifty)         /* Narrow is demanded, or the convention wants the smallest encoding. */                      \
-    row(outside)         /* Of any IT block. */                                                                        \
-    row(divided) row(unified) row(fasm)                                                                                \
-    row(own_condition)   /* There is a condition, and no IT block. */                                                  \
-    row(other_condition) /* The opposite. */                                                                           \
-    /* Properties. */                                                                                                  \
-    row(s)               /* Bit 20 is the `s` suffix. */                                                               \
-    row(conditional)     /* In A32, the top four bits are the condition. */                                            \
-    row(always)          /* It takes no condition, and only a neutral one may be in an IT block. */                    \
-    row(neutral)         /* In an IT block, it need not spell out the condition. */                                    \
-    row(last)            /* It must end its IT block. */                                                               \
-    row(jumps)           /* It must if it writes the PC. */                                                            \
-    row(opens_block)                                                                                                   \
-    row(shorthand)       /* The second operand may be left out if it is the first. */                                  \
-    row(relaxes)         /* Layout chooses between this and a wide form. */                                            \
-    row(marks_bx)        /* A linker for Armv4 may have to replace it. */                                              \
-    /* Checks across operands. */                                                                                      \
-    row(distinct) row(transfers) row(status_apart) row(apart_from_base) row(pc_only_in_a32)                            \
-    row(loads_list) row(stores_list) row(base_listed) row(base_not_listed)
-// clang-format on
+/// These sets have a bit for each Type.
+inline constexpr uint32_t no_type = 1, any_type = ~0u;
 
-namespace rule {
-#define TENON_INDEX(name) name,
-enum class Index { TENON_ARM_RULES(TENON_INDEX) };
-#undef TENON_INDEX
-#define TENON_BIT(name) inline constexpr uint32_t name = 1u << int(Index::name);
-TENON_ARM_RULES(TENON_BIT)
-#undef TENON_BIT
+/// A type may be more precise than the instruction needs.
+constexpr uint32_t taking(Type type) {
+    uint32_t families = type <= Type::any64 ? 0x1111111 : type <= Type::i64 ? 0x111 : 1;
+    return families << unsigned(type);
+}
 
-inline constexpr uint32_t circumstances = s - 1, checks = ~(distinct - 1);
-} // namespace rule
-
-/// The table that a form is from. Thumb shares the last three with A32.
+/// The table that a form is from. A32 and Thumb share the three in the middle.
 enum class FormSet : uint8_t { a32, coprocessor, vfp, neon, thumb };
 
-struct Form {
-    Features needs;
-    uint32_t bits;
-    uint32_t rules;
-    /// The classes of the first and the last slot, which dismiss most forms without a look at the slots.
-    uint32_t outer_classes[2];
-    /// A bit for each Type that the first and the second suffix may be.
-    uint32_t types[2];
-    uint16_t slots[6];
-    uint8_t operand_count;
-    /// In bytes.
-    uint8_t size;
+struct FormDetails {
+    /// What the first and the second suffix may be.
+    uint32_t type = no_type, from = no_type;
+    uint8_t size_log = 0;
+    FormSet set = FormSet::a32;
+
     /// The bits in an element of a vector.
-    uint8_t element;
-    FormSet set;
+    constexpr unsigned element() const { return 8 << size_log; }
 };
 
-struct MnemonicRow {
-    char text[11];
-    uint8_t length;
-    /// Every class that any of its operands may have. This tells the parser whether `s1` is a register or a label.
-    uint32_t classes;
-    /// Its forms for A32 and for Thumb, as ranges that overlap in the shared ones.
-    uint16_t begin[2], end[2];
-    /// A bit for each Keyword group that it takes.
-    uint16_t keywords;
-    /// How many operands, from the first, may be registers.
-    uint8_t register_operands;
-    bool takes_s;
+/// These sets have a bit for each OperandClass.
+inline constexpr uint32_t takes_core = 1 << core_class, takes_single = 1 << single_class,
+                          takes_double = 1 << double_class, takes_quad = 1 << quad_class,
+                          takes_coprocessor = 1 << coprocessor_class,
+                          takes_coprocessor_register = (2 << dspsc_class) - (1 << coprocessor_register_class),
+                          takes_updated = 1 << updated_class, takes_shifted = 1 << shifted_class,
+                          takes_lane = 1 << lane_class, takes_number = 1 << number_class, takes_real = 1 << real_class,
+                          takes_literal = 1 << literal_class, takes_memory = 1 << offset_class | 1 << indexed_class,
+                          takes_core_list = 1 << core_list_class, takes_vector_list = 1 << vector_list_class,
+                          takes_keyword = 1 << keyword_class;
 
-    constexpr operator std::string_view() const { return {text, length}; }
-};
-
-extern const Slot slot_table[];
-extern const Form form_table[];
-/// In the order of Mnemonic.
-extern const MnemonicRow mnemonic_table[];
-extern const uint16_t mnemonic_count;
-
-/// Takes a name without suffixes, in any case, in padded text.
-const MnemonicRow* find_mnemonic(std::string_view name);
-
-inline std::span<const Form> forms_of(const MnemonicRow& row, bool thumb) {
-    return {form_table + row.begin[thumb], form_table + row.end[thumb]};
+/// The classes that look as if they were meant for a slot of this class, whether or not they fit.
+constexpr uint32_t classes_like(const Slot& slot, unsigned own) {
+    switch (slot.details.kind) {
+    case SlotKind::vector: return own >= coprocessor_register_class ? takes_coprocessor_register : 1 << own;
+    case SlotKind::same: return takes_core | takes_single | takes_double | takes_quad;
+    case SlotKind::base: return takes_core | takes_updated;
+    case SlotKind::shifted: return 1 << own | (slot.number.low ? takes_core : 0);
+    case SlotKind::offset:
+    case SlotKind::indexed: return takes_memory;
+    case SlotKind::vectors: return takes_vector_list | takes_double | takes_quad | takes_lane;
+    case SlotKind::vector_move:
+    case SlotKind::vector_logic: return own == literal_class ? takes_literal : takes_real | takes_number;
+    default: return 1 << own;
+    }
 }
+
+/// What a mnemonic's forms have between them. It tells the parser whether `s1` is a register or a label.
+struct Syntax {
+    uint32_t classes = 0;
+    /// A bit for each Keyword group.
+    uint16_t keywords = 0;
+    /// How many operands, from the first, may be registers.
+    uint8_t register_operands = 0;
+    bool takes_s : 1 = false, has_thumb1 : 1 = false;
+};
+/// By Mnemonic.
+extern const std::array<Syntax, Tables::mnemonic_count> syntaxes;
+
+/// The state of the encoder, as far as it affects the choice of a form.
+struct Context : isa::Context {
+    /// The rules that hold whatever the instruction is.
+    uint32_t circumstances = 0;
+    bool thumb = false;
+    bool in_block = false;
+    /// Unless 0, fasmarm's classes, which then stand in for the features.
+    uint64_t classes = 0;
+};
+
+/// The word has no condition, and is as A32 has it if the form is shared.
+struct Match : isa::Match<Form> {
+    /// The first word of the features that the operands need, beyond those of the form.
+    uint64_t operands_need = 0;
+    /// Why the last operand or check was refused, if its slot does not say. After a match, a warning.
+    const char* remark = nullptr;
+    /// Some number is not known yet.
+    bool postponed = false;
+    /// A narrow form that relaxes came first, and only its number did not fit.
+    bool outgrew_narrow = false;
+
+    void need(const FeatureSet& features) { operands_need |= features.word(0); }
+    FeatureSet needs() const { return needed_features[form->needs] | FeatureSet(operands_need); }
+};
+
+struct Isa : Tables {
+    using Context = arm::Context;
+    using Match = arm::Match;
+
+    static uint8_t class_of(const Operand& operand);
+    static Misfit pack_other(const Packing& packing);
+    /// Whether it takes the instruction's types.
+    static bool admits(const Form& form, const Instruction& instruction) {
+        return form.details.type >> (instruction.flags >> 8 & 31) &
+               form.details.from >> (instruction.flags >> 16 & 31) & 1;
+    }
+    static bool accepts(Match& match, Misfit misfit, const Instruction& instruction, const Context& context);
+    static uint32_t in_memory(uint32_t word, const Form& form) {
+        return form.details.set == FormSet::thumb && form.size == 4 ? swap_halves(word) : word;
+    }
+    static const RelocationTable& relocations();
+};
+
+/// Adds what the match needs for its registers: Armv8-A for sp, or 32 double registers.
+void note_registers(const Instruction& instruction, Match& match);
+
+/// The checks of `match.form` that involve several operands.
+bool passes_checks(const Instruction& instruction, bool thumb, Match& match);
+
+/// The circumstances that do not hold.
+uint32_t unmet_rules(const Instruction& instruction, const Context& context);
+
+/// Gives a match with no form if none fits. The search starts after `after`, if that is given.
+Match find_form(const Instruction& instruction, Context context, const Form* after = nullptr);
+
+/// Throws the reason why no form fits.
+[[noreturn]] void explain_mismatch(const Instruction& instruction, const Context& context);
+
+inline std::string_view name_of(const Instruction& instruction) { return Isa::mnemonics[instruction.mnemonic].name; }
+inline const Form& first_form_of(const Instruction& instruction) {
+    return Isa::forms[Isa::mnemonics[instruction.mnemonic].first_form];
+}
+inline const Slot& slot_of(const Form& form, unsigned use) { return isa::slot_of<Isa>(form, use); }
+inline const FeatureSet& needs_of(const Form& form) { return needed_features[form.needs]; }
+inline bool is_for(const Form& form, bool thumb) { return !(form.rules & (thumb ? rule::in_a32 : rule::in_thumb)); }
+
+/// In A32, whether the top four bits are the condition.
+inline bool has_condition_field(const Form& form) { return form.bits >> 28 == 0xe && !(form.rules & rule::always); }
+
+/// The registers that a slot takes on any processor, and those that may be its index.
+inline uint16_t registers_of(const Slot& slot) { return slot.reg.allowed & ~(slot.details.is_general << 13); }
+inline uint16_t indexes_of(const Slot& slot) { return slot.index.allowed & ~(slot.details.index_is_general << 13); }
+
+inline bool is_conditional(const Instruction& instruction) {
+    return instruction.condition != unconditional && instruction.condition != al;
+}
+
+/// The processor's four bits.
+inline uint32_t condition_code(unsigned condition) { return condition ? condition - 1 : 14; }
 
 } // namespace tenon::arm

@@ -4,6 +4,7 @@
 #include "support/bits.h"
 #include "target/float_immediate.h"
 
+#include <cmath>
 #include <optional>
 
 namespace tenon::arm {
@@ -22,6 +23,8 @@ constexpr std::optional<uint32_t> rotated_immediate(uint32_t value) {
     return std::nullopt;
 }
 
+constexpr uint32_t expand_rotated(uint32_t field) { return std::rotr(field & 0xff, 2 * int(bits(field, 8, 4))); }
+
 /// Thumb-2 stores a byte that is repeated in a pattern, or shifted left by any amount.
 constexpr std::optional<uint32_t> modified_immediate(uint32_t value) {
     if (value <= 0xff)
@@ -37,6 +40,16 @@ constexpr std::optional<uint32_t> modified_immediate(uint32_t value) {
     if (value == low * 0x01010101)
         return 0x300 | low;
     return std::nullopt;
+}
+
+constexpr uint32_t expand_modified(uint32_t field) {
+    constexpr uint32_t patterns[] = {1, 0x00010001, 0x01000100, 0x01010101};
+    return field >> 10 ? std::rotr((field & 0x7f) | 0x80, int(field >> 7)) : (field & 0xff) * patterns[field >> 8];
+}
+
+/// The reverse of `float_immediate`.
+inline double expand_float(unsigned byte) {
+    return std::ldexp((byte & 0x80 ? -1.0 : 1.0) * double(16 + (byte & 15)), int((byte >> 4 & 7) ^ 4) - 7);
 }
 
 /// Twelve bits as Thumb-2 scatters them, `i:imm3:imm8`, with the first halfword in the upper half.

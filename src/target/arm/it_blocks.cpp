@@ -17,7 +17,7 @@ bool ends_block(const Instruction& instruction, const Form& form) {
 
 void check_allowed_in_block(const Instruction& instruction, const Form& form) {
     if (form.rules & rule::always && (!(form.rules & rule::neutral) || instruction.condition != unconditional))
-        fail(instruction.location, "this form of `{}` cannot be conditional", std::string_view(row_of(instruction)));
+        fail(instruction.location, "this form of `{}` cannot be conditional", name_of(instruction));
 }
 
 } // namespace
@@ -86,14 +86,14 @@ ArmEncoder::Placement ArmEncoder::place_unconditional(const Instruction& instruc
     Match inside = features_ & feature::v6t2 && state & in_unified ? find_form(instruction, context(true)) : Match();
     if (!inside.form || inside.form->rules & rule::always || inside.form->size > match.form->size)
         return {Placement::outside, match};
-    bool gains = inside.form->size < match.form->size && !inside.postponed && !inside.target;
+    bool gains = inside.form->size < match.form->size && !inside.postponed && !inside.pending;
     if (!block_is_open || (block_->bits >> 4 & 15) != condition_code(al))
-        return {gains ? Placement::may_open : Placement::outside, match, uint16_t(inside.bits)};
+        return {gains ? Placement::may_open : Placement::outside, match, uint16_t(inside.word)};
     if (!block_->narrowed)
         return {Placement::joins, inside};
     if (gains)
         return {Placement::confirms, inside};
-    return {inside.bits == match.bits ? Placement::may_join : Placement::outside, match};
+    return {inside.word == match.word ? Placement::may_join : Placement::outside, match};
 }
 
 void ArmEncoder::encode_with_automatic_blocks(const Instruction& instruction) const {
@@ -119,7 +119,7 @@ void ArmEncoder::encode_with_automatic_blocks(const Instruction& instruction) co
         if (in_block)
             store(as->code().data() + block_->offset, block_->bits);
     }
-    features_used |= feature::v6t2;
+    features_used |= feature::v6t2.word(0);
     state &= ~in_automatic_block;
     lay_down(instruction, placement.match, in_block);
     block_->end = as->position();

@@ -10,20 +10,20 @@ namespace {
 
 // The operand classes in which a register of each bank can appear.
 constexpr uint32_t classes_of_bank[] = {0,
-                                        core_class | updated_class | shifted_class,
-                                        single_class,
-                                        double_class | lane_class,
-                                        quad_class,
-                                        coprocessor_class,
-                                        coprocessor_register_class};
+                                        takes_core | takes_updated | takes_shifted,
+                                        takes_single,
+                                        takes_double | takes_lane,
+                                        takes_quad,
+                                        takes_coprocessor,
+                                        takes_coprocessor_register};
 
 [[gnu::always_inline]] inline const MnemonicRow* find_with_s(std::string_view word, uint64_t& flags) {
-    if (const MnemonicRow* row = find_mnemonic(word))
+    if (const MnemonicRow* row = Isa::find_mnemonic_in_text(word))
         return row;
     if (word.empty() || to_lower(word.back()) != 's')
         return nullptr;
-    const MnemonicRow* row = find_mnemonic(word.substr(0, word.size() - 1));
-    if (!row || !row->takes_s)
+    const MnemonicRow* row = Isa::find_mnemonic_in_text(word.substr(0, word.size() - 1));
+    if (!row || !syntaxes[row - Isa::mnemonics].takes_s)
         return nullptr;
     flags |= set_flags;
     return row;
@@ -58,8 +58,8 @@ constexpr uint32_t classes_of_bank[] = {0,
 }
 
 // Where each operand is given a type, the last one counts. Only a conversion needs both sides.
-uint64_t deciding_types(const MnemonicRow& row, Type first, Type last) {
-    return std::string_view(row).find("cvt") != std::string_view::npos ? typed(first, last) : typed(last);
+uint64_t deciding_types(const Instruction& instruction, Type first, Type last) {
+    return name_of(instruction).find("cvt") != std::string_view::npos ? typed(first, last) : typed(last);
 }
 
 } // namespace
@@ -86,35 +86,35 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
     }
     // Early Thumb code left the `r` out of the signed loads.
     if (!row && (equal_ignoring_case(word, "ldsb") || equal_ignoring_case(word, "ldsh")))
-        row = mnemonic_table + size_t(to_lower(word[3]) == 'b' ? Mnemonic::ldrsb : Mnemonic::ldrsh);
+        row = Isa::mnemonics + size_t(to_lower(word[3]) == 'b' ? Mnemonic::ldrsb : Mnemonic::ldrsh);
     // Early NEON code marked Q registers in the mnemonic too.
     if (!row && size > 4 && to_lower(word[0]) == 'v' && to_lower(word.back()) == 'q') {
         instruction.condition = unconditional;
-        row = find_mnemonic(word.substr(0, size - 1));
+        row = Isa::find_mnemonic_in_text(word.substr(0, size - 1));
     }
     if (row)
-        instruction.mnemonic = uint16_t(row - mnemonic_table);
+        instruction.mnemonic = uint16_t(row - Isa::mnemonics);
     return row;
 }
 
-void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
+void Parser::instruction(Syntax syntax, Instruction& instruction) {
     if (*text_.at == '.' && text_.at < text_.end)
-        suffixes(row, instruction);
+        suffixes(instruction);
     if (text_.done())
         return;
     bool has_unusual = false;
     do {
         if (instruction.operand_count == Instruction::max_operands)
             fail(text_.location(), "no instruction has so many operands");
-        if (!line_.options().shortcuts || !usual_operand(row, instruction)) {
-            operand(row, instruction);
+        if (!line_.options().shortcuts || !usual_operand(syntax, instruction)) {
+            operand(syntax, instruction);
             has_unusual = true;
         }
     } while (text_.accept(','));
     text_.expect_end();
 
     // Types may sit on the registers instead.
-    if (has_unusual && row.classes & (single_class | double_class | quad_class | vector_list_class) &&
+    if (has_unusual && syntax.classes & (takes_single | takes_double | takes_quad | takes_vector_list) &&
         !(instruction.flags & typed(Type(31)))) {
         Type first = Type::none, last = Type::none;
         for (const Operand& operand : std::span(instruction.operands, instruction.operand_count)) {
@@ -124,11 +124,11 @@ void Parser::instruction(const MnemonicRow& row, Instruction& instruction) {
             }
         }
         if (first != Type::none)
-            instruction.flags |= deciding_types(row, first, last);
+            instruction.flags |= deciding_types(instruction, first, last);
     }
 }
 
-void Parser::suffixes(const MnemonicRow& row, Instruction& instruction) {
+void Parser::suffixes(Instruction& instruction) {
     Type first = Type::none, last = Type::none;
     while (*text_.at == '.' && text_.at < text_.end) {
         Location start = text_.at++;
@@ -141,11 +141,11 @@ void Parser::suffixes(const MnemonicRow& row, Instruction& instruction) {
         else
             fail(text_.since(start), "`{}` is not a width or data type that fits here", text_.since(start));
     }
-    instruction.flags |= last == Type::none ? typed(first) : deciding_types(row, first, last);
+    instruction.flags |= last == Type::none ? typed(first) : deciding_types(instruction, first, last);
 }
 
 // A compiler's operands are mostly `r1`, `#2` or `[r1, #2]`, with nothing more to them. False for any other.
-[[gnu::always_inline]] inline bool Parser::usual_operand(const MnemonicRow& row, Instruction& instruction) {
+[[gnu::always_inline]] inline bool Parser::usual_operand(Syntax syntax, Instruction& instruction) {
     const char *start = text_.at + (*text_.at == ' '), *at = start;
     Operand& operand = instruction.operands[instruction.operand_count];
     OperandKind kind = OperandKind::memory;
@@ -156,13 +156,13 @@ void Parser::suffixes(const MnemonicRow& row, Instruction& instruction) {
         at = read_short_decimal(at + 1, number);
     } else if (*at != '[') {
         kind = OperandKind::reg;
-        if (instruction.operand_count >= row.register_operands || !(row.classes & core_class))
+        if (instruction.operand_count >= syntax.register_operands || !(syntax.classes & takes_core))
             return false;
         at = read_core_register(at, reg);
         if (at && at != text_.end && may_be_shift(at + 1))
             return false;
     } else if ((at = read_core_register(at + 1, reg))) {
-        if (begins_with({at, text_padding}, ", #") && !(row.classes & vector_list_class))
+        if (begins_with({at, text_padding}, ", #") && !(syntax.classes & takes_vector_list))
             at = read_short_decimal(at + 3, number);
         if (!at || *at++ != ']' || at != text_.end)
             return false;
@@ -178,43 +178,43 @@ void Parser::suffixes(const MnemonicRow& row, Instruction& instruction) {
     return true;
 }
 
-void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
+void Parser::operand(Syntax syntax, Instruction& instruction) {
     unsigned index = instruction.operand_count++;
     Operand& operand = instruction.operands[index];
     operand.location = text_.location();
     switch (text_.peek()) {
-    case '#': return number(row, operand);
-    case '[': return address(row, operand);
+    case '#': return number(syntax, operand);
+    case '[': return address(syntax, operand);
     case '=':
         ++text_.at;
-        number(row, operand);
+        number(syntax, operand);
         operand.flags = is_literal;
         return;
     case '{':
-        if (row.classes & (core_list_class | vector_list_class))
+        if (syntax.classes & (takes_core_list | takes_vector_list))
             return register_list(operand, line_.preferences().lists_have_any_order &&
-                                                  form_table[row.begin[0]].set == FormSet::vfp
+                                                  first_form_of(instruction).details.set == FormSet::vfp
                                               ? ListKind::in_any_order
                                               : ListKind::usual);
-        if (!(row.classes & coprocessor_class) && Mnemonic(instruction.mnemonic) != Mnemonic::nop)
-            fail(operand.location, "`{}` takes no list in braces", std::string_view(row));
+        if (!(syntax.classes & takes_coprocessor) && Mnemonic(instruction.mnemonic) != Mnemonic::nop)
+            fail(operand.location, "`{}` takes no list in braces", name_of(instruction));
         ++text_.at;
-        number(row, operand);
+        number(syntax, operand);
         return text_.expect('}');
     default: break;
     }
-    if (index < row.register_operands && accept_register(operand, row.classes)) {
+    if (index < syntax.register_operands && accept_register(operand, syntax.classes)) {
         if (operand.reg.bank != core_bank)
             return;
         if (text_.accept('!'))
             operand.flags |= writes_back;
-        else if (row.classes & shifted_class && index > 0)
+        else if (syntax.classes & takes_shifted && index > 0)
             shift(operand);
         return;
     }
-    if (row.keywords) {
+    if (syntax.keywords) {
         Scanner ahead = text_;
-        if (std::optional<Operand> keyword = find_keyword(ahead.name(), row.keywords)) {
+        if (std::optional<Operand> keyword = find_keyword(ahead.name(), syntax.keywords)) {
             keyword->location = operand.location;
             operand = *keyword;
             text_ = ahead;
@@ -222,14 +222,15 @@ void Parser::operand(const MnemonicRow& row, Instruction& instruction) {
         }
     }
     // A list may be given by its bits.
-    if (row.classes & core_list_class && index == row.register_operands && line_.preferences().number_can_be_list) {
+    if (syntax.classes & takes_core_list && index == syntax.register_operands &&
+        line_.preferences().number_can_be_list) {
         operand = {.kind = OperandKind::list, .reg = r0, .value = list_bits(), .location = operand.location};
         return;
     }
     auto mnemonic = Mnemonic(instruction.mnemonic);
     if (!line_.preferences().names_hold_registers || index != 1 || text_.peek() == ':' ||
         (mnemonic != Mnemonic::mov && mnemonic != Mnemonic::adr))
-        return number(row, operand);
+        return number(syntax, operand);
 
     // In fasm a name can stand for a register plus an offset, whose address takes an addition.
     based_value(operand);
@@ -253,7 +254,7 @@ bool Parser::accept_register(Operand& operand, uint32_t classes) {
         alias = aliases_.find((ahead = start).name());
     if (alias)
         reg = alias->reg;
-    if (!reg && classes & coprocessor_register_class)
+    if (!reg && classes & takes_coprocessor_register)
         reg = old_unit_register(name), ahead.at = name.data() + name.size();
     if (!(classes_of_bank[std::min<uint8_t>(reg.bank, coprocessor_register_bank)] & classes))
         return false;
@@ -278,7 +279,7 @@ bool Parser::accept_register(Operand& operand, uint32_t classes) {
 
 Register Parser::core_register() {
     Operand operand;
-    if (!accept_register(operand, core_class))
+    if (!accept_register(operand, takes_core))
         text_.fail_expected("a core register");
     return operand.reg;
 }
@@ -322,7 +323,7 @@ bool Parser::list_goes_on(Operand& list) {
 void Parser::register_list(Operand& operand, ListKind kind) {
     bool is_saved = kind == ListKind::saved;
     uint32_t listable =
-        core_class | single_class | double_class | quad_class | (is_saved ? coprocessor_register_class : 0);
+        takes_core | takes_single | takes_double | takes_quad | (is_saved ? takes_coprocessor_register : 0);
     text_.expect('{');
     operand.kind = OperandKind::list;
     do {
@@ -409,12 +410,12 @@ bool Parser::accept_real(Operand& operand) {
     return true;
 }
 
-void Parser::number(const MnemonicRow& row, Operand& operand) {
-    if (row.classes & (single_class | double_class | real_class) && accept_real(operand))
+void Parser::number(Syntax syntax, Operand& operand) {
+    if (syntax.classes & (takes_single | takes_double | takes_real) && accept_real(operand))
         return;
     operand.kind = OperandKind::immediate;
     operand.value = value();
-    if (row.classes & updated_class && text_.accept('!'))
+    if (syntax.classes & takes_updated && text_.accept('!'))
         operand.flags |= writes_back;
 }
 
@@ -433,7 +434,7 @@ void Parser::shift(Operand& operand) {
     operand.shift = uint8_t(kind);
     if (kind == Shift::rrx)
         return;
-    if (Operand amount; operand.kind == OperandKind::reg && accept_register(amount, core_class))
+    if (Operand amount; operand.kind == OperandKind::reg && accept_register(amount, takes_core))
         operand.index = amount.reg;
     else
         operand.value = value();
@@ -450,11 +451,11 @@ void Parser::based_value(Operand& operand) {
         fail(text_.since(start), "an address like this can add only one core register");
 }
 
-void Parser::address(const MnemonicRow& row, Operand& operand) {
+void Parser::address(Syntax syntax, Operand& operand) {
     text_.expect('[');
     Scanner inside = text_;
     bool takes_sum = line_.preferences().address_is_sum;
-    if (!accept_register(operand, core_class) || (takes_sum && (text_.peek() == '+' || text_.peek() == '-'))) {
+    if (!accept_register(operand, takes_core) || (takes_sum && (text_.peek() == '+' || text_.peek() == '-'))) {
         if (!takes_sum)
             text_.fail_expected("a base register");
         text_ = inside;
@@ -465,7 +466,7 @@ void Parser::address(const MnemonicRow& row, Operand& operand) {
     operand.kind = OperandKind::memory;
     Value displacement = std::exchange(operand.value, {});
     bool has_offset = text_.accept(',');
-    if (row.classes & vector_list_class && text_.accept(':')) {
+    if (syntax.classes & takes_vector_list && text_.accept(':')) {
         Location start = text_.location();
         int64_t bits = line_.constant(value(), start);
         if (bits < 16 || bits > 256 || !std::has_single_bit(uint64_t(bits)))
@@ -496,7 +497,7 @@ void Parser::offset(Operand& operand) {
     bool is_marked = text_.accept('#'), negative = text_.accept('-');
     if (!is_marked && !negative)
         text_.accept('+');
-    if (Operand index; !is_marked && accept_register(index, core_class)) {
+    if (Operand index; !is_marked && accept_register(index, takes_core)) {
         operand.index = index.reg;
         operand.flags |= negative ? subtracted : OperandFlag{};
         return shift(operand);

@@ -19,7 +19,7 @@ public:
     Parser(Recorder line, const Aliases& aliases, Scanner& text) : line_(line), aliases_(aliases), text_(text) {}
 
     /// Reads what follows the mnemonic's first word.
-    void instruction(const MnemonicRow& row, Instruction& instruction);
+    void instruction(Syntax syntax, Instruction& instruction);
 
     /// Takes a register of one of the classes, with its lane, if there is one.
     bool accept_register(Operand& operand, uint32_t classes);
@@ -38,16 +38,16 @@ public:
     Value value();
 
 private:
-    void suffixes(const MnemonicRow& row, Instruction& instruction);
+    void suffixes(Instruction& instruction);
     int64_t list_bits();
     bool list_goes_on(Operand& list);
-    bool usual_operand(const MnemonicRow& row, Instruction& instruction);
-    void operand(const MnemonicRow& row, Instruction& instruction);
-    void number(const MnemonicRow& row, Operand& operand);
+    bool usual_operand(Syntax syntax, Instruction& instruction);
+    void operand(Syntax syntax, Instruction& instruction);
+    void number(Syntax syntax, Operand& operand);
     bool accept_real(Operand& operand);
     void lane(Operand& operand);
     void shift(Operand& operand);
-    void address(const MnemonicRow& row, Operand& operand);
+    void address(Syntax syntax, Operand& operand);
     void offset(Operand& operand);
     void based_value(Operand& operand);
 

@@ -7,10 +7,10 @@ namespace tenon::arm {
 namespace {
 
 // What the preamble turns on, where the source has the whole instruction set. No one architecture has it all.
-constexpr Features beyond_preamble = feature::before_v6 | feature::swap | feature::m_profile | feature::cmse;
+constexpr FeatureSet beyond_preamble = feature::before_v6 | feature::swap | feature::m_profile | feature::cmse;
 
 // GNU as has these only in place of what the preamble selects.
-constexpr Features borrowed = feature::old_units | feature::v8_1m;
+constexpr FeatureSet borrowed = sets::old_units | feature::v8_1m;
 
 class OperandPrinter {
 public:
@@ -170,7 +170,7 @@ void ArmEncoder::print_automatic_block(const Placement& placement, unsigned cond
     uint32_t code = condition_code(condition);
     if (placement.action == Placement::opens || placement.action == Placement::may_open) {
         printed_block_ = out.size();
-        out += placement.action == Placement::opens ? it_text(code << 4 | 8) : always_text(placement.match.bits);
+        out += placement.action == Placement::opens ? it_text(code << 4 | 8) : always_text(placement.match.word);
     } else if (placement.action == Placement::joins || placement.action == Placement::confirms) {
         uint32_t own = block_->bits >> 4 & 15, always = condition_code(al);
         uint16_t bits = extended_block(block_->bits, code == always ? own : code);
@@ -181,7 +181,7 @@ void ArmEncoder::print_automatic_block(const Placement& placement, unsigned cond
 }
 
 void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
-    if (original.mnemonic >= mnemonic_count || original.operand_count > Instruction::max_operands)
+    if (original.mnemonic >= Isa::mnemonic_count || original.operand_count > Instruction::max_operands)
         return;
     std::string& out = printer.out;
     Instruction instruction = original;
@@ -209,23 +209,23 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
     bool is_open = line.preferences().chooses_classes ||
                    (!processor_.architecture() && line.options().preferences.whole_instruction_set);
     if (is_open)
-        gnu.features = ~beyond_preamble;
-    if (classes_ && match.target && match.form->size == 4 && is_thumb()) // fasmarm's classes may lack the narrow form.
+        gnu.features = every_feature - beyond_preamble;
+    if (classes_ && match.pending && match.form->size == 4 && is_thumb()) // fasmarm's classes may lack the narrow form.
         instruction.flags |= find_form(instruction, gnu).form != match.form ? wide : InstructionFlag{};
-    if (match.form && !match.target && !match.postponed && find_form(instruction, gnu).form != match.form)
+    if (match.form && !match.pending && !match.postponed && find_form(instruction, gnu).form != match.form)
         return append(out, ".inst{} {:#x}",
                       !is_thumb()             ? ""
                       : match.form->size == 2 ? ".n"
                                               : ".w",
                       final_bits(instruction, match, is_thumb()));
 
-    Features rare = form_table[row_of(instruction).begin[0]].needs & borrowed;
+    FeatureSet rare = needs_of(first_form_of(instruction)) & borrowed;
     bool borrows_processor = rare && is_open && (line.preferences().chooses_classes || processor_.has_every_fpu());
     if (borrows_processor)
-        append(out, "{}; ", first_feature(match.form ? match.needs & borrowed : rare).directive);
+        append(out, "{}; ", feature_table.first_of(match.form ? match.needs() & borrowed : rare).advice);
 
     // The divided syntax would want the condition in the middle of these mnemonics.
-    std::string_view name = row_of(instruction);
+    std::string_view name = name_of(instruction);
     bool has_suffix = instruction.flags & set_flags ||
                       (name.size() > 3 && (name.starts_with("ld") || name.starts_with("st") || name == "swpb"));
     bool borrows_unified = has_suffix && instruction.condition != unconditional && !is_thumb() && !(state & in_unified);
@@ -241,10 +241,10 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
     for (unsigned i = 0; i < instruction.operand_count; ++i) {
         const Operand& operand = instruction.operands[i];
         out += i ? ", " : " ";
-        bool is_label = (match.target == &original.operands[i] ||
-                         (match.needs & feature::v8_1m && operand.kind == OperandKind::immediate)) &&
+        bool is_label = (match.pending == &original.operands[i] ||
+                         (match.form && match.needs() & feature::v8_1m && operand.kind == OperandKind::immediate)) &&
                         !is_prefix(operand.value.modifier);
-        bool is_coprocessor = i == 0 && row_of(instruction).classes & coprocessor_class;
+        bool is_coprocessor = i == 0 && syntaxes[instruction.mnemonic].classes & takes_coprocessor;
         std::optional<uint64_t> origin = as->origin();
         if (is_label && origin && operand.value.is_constant() && !(operand.flags & is_literal))
             append(out, ". + {}", int32_t(operand.value.constant - *origin - as->offset()));

@@ -87,7 +87,7 @@ unsigned ArmEncoder::relax(Item& item, const Reach& reach, Steadiness& steady) c
 void ArmEncoder::emit_item(const Item& item, const Reach& reach) const {
     auto encodings = std::bit_cast<Encodings>(item.bits);
     bool is_wide = item.size == 4;
-    features_used |= is_wide ? feature::baseline : 0;
+    features_used |= feature::baseline.when(is_wide).word(0);
     put(is_wide ? encodings.wide : encodings.narrow, item.size, true);
     if (!item.form)
         return;
@@ -107,7 +107,7 @@ void ArmEncoder::emit_item(const Item& item, const Reach& reach) const {
 // Zeros up to an instruction's boundary, and then no-ops. As with GNU as, whole multiples of 64 bytes are zeros too.
 // The kind of no-op is for the processor that the object's attributes name.
 void ArmEncoder::pad_code(std::span<uint8_t> padding, uint8_t thumb) const {
-    bool has_hints = features_ & (thumb ? feature::thumb_nop : feature::a32_nop);
+    bool has_hints = features_.has_any(thumb ? feature::thumb_nop : feature::a32_nop);
     std::fill(padding.begin(), padding.end(), 0);
     size_t size = padding.size() % 64, at = size % (thumb ? 2 : 4);
     if (thumb && has_hints && (size - at) % 4) {

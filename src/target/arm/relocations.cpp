@@ -2,7 +2,7 @@
 // Bit 0 of a Thumb function's address is part of the symbol's value, and Thumb branches drop it.
 #include "target/arm/relocations.h"
 
-#include "target/arm/immediates.h"
+#include "target/arm/forms.h"
 #include "target/targets.h"
 
 namespace tenon::arm {
@@ -10,7 +10,7 @@ namespace {
 
 // The runs of a Thumb field count bits as they lie in memory: the first halfword is bits 0 to 15.
 constexpr Field branch24{4, {{{2, 24, 0}}}}, place31{4, {{{0, 31, 0}}}}, offset12{4, {{{0, 12, 0}}}};
-constexpr Field move16{4, {{{0, 12, 0}, {12, 4, 16}}}};
+constexpr Field move16{4, field::imm16.runs};
 constexpr Field thumb_move16{4, {{{0, 8, 16}, {8, 3, 28}, {11, 1, 10}, {12, 4, 0}}}};
 constexpr Field thumb_branch8{2, {{{1, 8, 0}}}}, thumb_branch11{2, {{{1, 11, 0}}}};
 constexpr Field thumb_branch19{4, {{{1, 11, 16}, {12, 6, 0}, {18, 1, 29}, {19, 1, 27}, {20, 1, 10}}}};
@@ -76,10 +76,13 @@ constexpr Field thumb_branch24{
         return sign_extend(sign << 24 | i1 << 23 | i2 << 22 | bits(word, 16, 10) << 12 | bits(word, 0, 11) << 1, 25);
     }};
 
-constexpr Field loop_backward{4, {}, [](uint8_t* place, int64_t value) {
-                                  return replace_bits(place, true, 0xffe,
-                                                      bits(-value, 1, 1) << 11 | bits(-value, 2, 10) << 1);
-                              }};
+constexpr Field loop_backward{
+    4,
+    {},
+    [](uint8_t* place, int64_t value) {
+        return replace_bits(place, true, 0xffe, bits(-value, 1, 1) << 11 | bits(-value, 2, 10) << 1);
+    },
+    [](const uint8_t* place) { return -int64_t(gather(loop_forward.runs, load<uint32_t>(place))); }};
 
 // These two only reach forward, so the ABI lets the addend -4 wrap around.
 constexpr Field thumb_branch6{2,
@@ -161,7 +164,8 @@ bool insert_address_pair(uint8_t* place, int64_t value) {
     }
     return false;
 }
-constexpr Field sum_pair{8, {}, insert_address_pair};
+int64_t extract_address_pair(const uint8_t* place) { return extract_sum(place) + extract_sum(place + 4); }
+constexpr Field sum_pair{8, {}, insert_address_pair, extract_address_pair};
 
 // The offset of a load: a magnitude in the bits of `mask`, and bit 23 set for upward. Zero keeps the direction.
 template <unsigned group, uint32_t mask, unsigned scale = 1, bool thumb = false>

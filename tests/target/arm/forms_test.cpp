@@ -1,6 +1,8 @@
 // Walks the tables of forms, and compares every line that they suggest with GNU as.
 #include "form_lines.h"
 #include "harness/lines.h"
+#include "harness/round_trip.h"
+#include "target/arm/forms.h"
 
 #include <fnmatch.h>
 #include <fstream>
@@ -117,6 +119,17 @@ TEST(ArmOldUnits, AreAvailableOnlyWhereTheProcessorHasThem) {
         Setting setting = {Target::arm, settings};
         EXPECT_GT(comparable(setting, lines, true).size(), 50u) << settings;
     }
+}
+
+TEST(ArmTables, GiveEachOperandBack) {
+    RoundTrip<arm::Isa>::expect_of_all_forms({{arm::every_feature}}, [](const arm::Form& form) {
+        // In the short form of `add rd, pc, #-4`, the first operand has no choice.
+        std::vector<Instruction> examples;
+        if (form.use_count > form.operand_count() && arm::slot_of(form, 1).reg.allowed == 1 << arm::pc.number)
+            for (int number : {-4, -8})
+                examples.push_back({.operand_count = 2, .operands = {arm::operand(arm::pc), arm::immediate(number)}});
+        return examples;
+    });
 }
 
 class ArmRandom : public ArmForms {};
