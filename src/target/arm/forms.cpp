@@ -54,7 +54,24 @@ constexpr uint64_t head_of(OperandKind kind, Register reg = {}) {
     return uint64_t(kind) | (reg.bank | reg.number << 8) << 8 * offsetof(Operand, reg);
 }
 
-bool names_sp(const Instruction& instruction) {
+bool has_upper_double(const Form& form, const Instruction& instruction) {
+    for (const isa::SlotUse& use : std::span(form.uses, form.use_count)) {
+        Register reg = instruction.operands[use.operand].reg;
+        bool is_upper = reg.number > 7 && (reg.bank == quad_bank || (reg.bank == double_bank && reg.number > 15));
+        if (is_upper && Isa::slots[use.slot].reg)
+            return true;
+    }
+    return false;
+}
+
+bool has_sp_as_general(const Form& form, const Instruction& instruction) {
+    for (const isa::SlotUse& use : std::span(form.uses, form.use_count))
+        if (instruction.operands[use.operand].reg == sp && Isa::slots[use.slot].details.is_general)
+            return true;
+    return false;
+}
+
+bool may_name_sp(const Instruction& instruction) {
     const Operand* operands = instruction.operands;
     return instruction.operand_count > 3 || operands[0].reg.number == 13 || operands[1].reg.number == 13 ||
            operands[2].reg.number == 13;
@@ -100,15 +117,12 @@ uint8_t Isa::class_of(const Operand& operand) {
     return class_of_any(operand);
 }
 
-[[gnu::noinline]] void note_registers(const Instruction& instruction, Match& match) {
-    for (isa::SlotUse use : std::span(match.form->uses, match.form->use_count)) {
-        const Slot& slot = Isa::slots[use.slot];
-        Register reg = instruction.operands[use.operand].reg;
-        if (slot.details.is_general && reg == sp)
-            match.need(feature::v8);
-        if (slot.reg && ((reg.bank == double_bank && reg.number > 15) || (reg.bank == quad_bank && reg.number > 7)))
-            match.need(feature::d32);
-    }
+void note_registers(const Instruction& instruction, Match& match) {
+    const Form& form = *match.form;
+    if (form.rules & rule::doubles && has_upper_double(form, instruction))
+        match.need(feature::d32);
+    if (form.rules & rule::general && may_name_sp(instruction) && has_sp_as_general(form, instruction))
+        match.need(feature::v8);
 }
 
 // A form that has been outgrown is accepted too, so that `find_form` learns of it.
@@ -123,8 +137,7 @@ bool Isa::accepts(Match& match, Misfit misfit, const Instruction& instruction, c
         return match.outgrew_narrow = true;
     if (misfit != Misfit::none)
         return false;
-    if (rules & rule::doubles || (rules & rule::general && names_sp(instruction)))
-        note_registers(instruction, match);
+    note_registers(instruction, match);
     if (match.operands_need & ~context.features.word(0) ||
         (rules & rule::checks && !passes_checks(instruction, context.thumb, match)))
         return false;

@@ -121,7 +121,7 @@ TEST(ArmOldUnits, AreAvailableOnlyWhereTheProcessorHasThem) {
     }
 }
 
-TEST(ArmTables, GiveEachOperandBack) {
+TEST(ArmTable, EachOperandComesBackFromItsBits) {
     RoundTrip<arm::Isa>::expect_of_all_forms({{arm::every_feature}}, [](const arm::Form& form) {
         // In the short form of `add rd, pc, #-4`, the first operand has no choice.
         std::vector<Instruction> examples;
