@@ -43,39 +43,29 @@ add_custom_target(tenon_forms)
 if(TENON_GENERATED)
   set(generated ${TENON_GENERATED})
 else()
-  add_library(tenon_table OBJECT tools/table.cpp)
-  file(GLOB generators CONFIGURE_DEPENDS tools/*_forms.cpp)
   file(GLOB generator_sources CONFIGURE_DEPENDS tools/forms/*.cpp)
-  add_executable(generate_forms ${generator_sources})
+  add_executable(generate_forms tools/table.cpp ${generator_sources})
   tenon_unite_by_folder(generate_forms)
+  target_include_directories(generate_forms PRIVATE src include)
+  target_compile_options(generate_forms PRIVATE -O0)
+  set_target_properties(generate_forms PROPERTIES RUNTIME_OUTPUT_DIRECTORY tools)
   set(table_folders x86 aarch64 arm riscv xtensa)
 endif()
 foreach(folder IN LISTS table_folders)
-  set(generator generate_forms)
   set(outputs tables.h tables.inc)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/tools/${folder}_forms.cpp)
-    set(generator ${folder}_forms)
-    set(outputs forms.inc)
-    add_executable(${generator} tools/${folder}_forms.cpp)
-  endif()
-  target_link_libraries(${generator} PRIVATE tenon_table)
-  target_include_directories(${generator} PRIVATE src include)
-  target_compile_options(${generator} PRIVATE -O0)
-  set_target_properties(${generator} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tools)
   file(GLOB tables CONFIGURE_DEPENDS src/target/${folder}/forms/*.txt)
   file(MAKE_DIRECTORY ${generated}/tenon ${generated}/${folder})
   list(TRANSFORM outputs PREPEND ${generated}/${folder}/)
   add_custom_command(
     OUTPUT ${generated}/${folder}/stamp
     BYPRODUCTS ${outputs} ${generated}/tenon/${folder}_mnemonics.h
-    COMMAND ${generator} ${generated} ${tables}
+    COMMAND generate_forms ${generated} ${tables}
     COMMAND ${CMAKE_COMMAND} -E touch ${generated}/${folder}/stamp
-    DEPENDS ${generator} ${tables}
+    DEPENDS generate_forms ${tables}
     COMMENT "Generating the ${folder} forms")
   add_custom_target(${folder}_tables DEPENDS ${generated}/${folder}/stamp)
   add_dependencies(tenon_forms ${folder}_tables)
 endforeach()
-set_source_files_properties(tools/table.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|basic)/[^/]*$")

@@ -139,13 +139,6 @@ std::string identifier(std::string_view name) {
     return std::isdigit(text[0]) ? "n" + text : index_in(keywords, text) < 0 ? text : text + "_";
 }
 
-std::map<std::string, std::vector<Row>> group_by_mnemonic(const std::vector<Row>& rows) {
-    std::map<std::string, std::vector<Row>> groups;
-    for (const Row& row : rows)
-        groups[row.columns[0]].push_back(row);
-    return groups;
-}
-
 std::string braced(const std::string& elements) { return "{" + elements + "},"; }
 
 std::string quoted(const std::string& name) { return braced('"' + name + "\"," + listed(name.size())); }

@@ -1,5 +1,4 @@
-// Reads the text tables of instruction forms. Each target has a small program, tools/<target>_forms.cpp, that turns
-// its rows into C++ constants while tenon is built.
+// Reads the text tables of instruction forms, which tools/forms turns into C++ constants while tenon is built.
 //
 // Columns are separated by two or more blanks, and `#` at the start of a line or column begins a comment. A row with
 // alternatives stands for several. All the `{a|b|c}` groups of a row advance together, all its `<a|b>` groups do too,
@@ -51,9 +50,6 @@ int index_named(const Range& range, std::string_view name) {
     auto found = std::find_if(std::begin(range), std::end(range), [&](const auto& one) { return one.name == name; });
     return found == std::end(range) ? -1 : static_cast<int>(found - std::begin(range));
 }
-
-/// Rows by their first column, each group in the order of the files.
-std::map<std::string, std::vector<Row>> group_by_mnemonic(const std::vector<Row>& rows);
 
 // Pieces of C++. Each element of an initialiser brings its own comma.
 
