@@ -61,14 +61,14 @@ public:
     void file_name(std::string_view name);
 
     /// Lets a group of statements be taken back if one of them fails. They must stay in one section, and only their
-    /// bytes, fixups and items are taken back.
+    /// bytes, fixups and items are taken back. The labels that they made move to the start.
     struct Checkpoint {
         Position position;
-        uint32_t fixups, mode_changes, state;
+        uint32_t fixups, mode_changes, state, symbols;
     };
     Checkpoint checkpoint() const {
         return {position(), static_cast<uint32_t>(stream().fixups.size()), static_cast<uint32_t>(mode_changes_.size()),
-                encoder_->state};
+                encoder_->state, symbol_count()};
     }
     void rewind(const Checkpoint& checkpoint);
 

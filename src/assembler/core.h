@@ -151,7 +151,6 @@ protected:
     uint64_t item_size(Item& item, const Reach& reach);
     void flush_all_literals();
 
-    // What every statement touches comes first.
     Recording recording_;
     Keyed<bool> has_origins_{Recorder(*this)};
     Location state_changed_at_ = nullptr;
@@ -178,6 +177,7 @@ private:
     }
     [[noreturn]] void fail_room(Span location) const;
     void lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location);
+    /// It takes the parts, so that `item` need not build an Item in memory.
     void place_item_now(Value value, Location location, ItemKind kind, uint8_t form, uint16_t state, uint64_t bits);
     void write_item(const Item& item, const Reach& reach);
 

@@ -243,7 +243,7 @@ public:
     virtual uint16_t data_fixup(unsigned size, Value value, Location location) const = 0;
     /// The type that gives `symbol - place` in the same field as `type`, or 0.
     virtual uint16_t relative_twin(uint16_t type) const = 0;
-    /// Turns a fixup, whose value is reduced, into bytes or relocations. The default is `Assembler::resolve`.
+    /// Turns a fixup, whose value is reduced, into bytes or relocations. The default is `FixupResolver`'s.
     virtual void resolve(const Fixup& fixup) const;
     /// Whether `symbol - other` in data needs a relocation even within a section. Only asked of a symbol that has
     /// `target_flags`, or is an indirect function.

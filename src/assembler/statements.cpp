@@ -42,6 +42,10 @@ void Assembler::cached_instruction(std::string_view text) {
 
 void Assembler::rewind(const Checkpoint& checkpoint) {
     const Position& start = checkpoint.position;
+    // A literal such as `=.` outlives the instruction that asked for it.
+    for (SymbolId id = checkpoint.symbols; id < symbol_count(); ++id)
+        if (Symbol& symbol = (*this)[id]; symbol.kind == SymbolKind::label && symbol.position.stream == start.stream)
+            symbol.position = start;
     if (start.stream != stream_id() || !has_bytes())
         return;
     stream().bytes.truncate(start.offset);

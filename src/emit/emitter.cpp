@@ -50,14 +50,9 @@ Emitter::State::State(Target target, const EmitterOptions& options)
 }
 
 void Emitter::State::take_back(const Undo& undo) {
-    const Position& start = undo.checkpoint.position;
-    if (lasting == Lasting::done || (lasting == Lasting::begun && as.position() != start))
+    if (lasting == Lasting::done || (lasting == Lasting::begun && as.position() != undo.checkpoint.position))
         stage = Stage::spoilt;
     as.rewind(undo.checkpoint);
-    // A literal such as `=.` outlives the instruction that asked for it.
-    for (SymbolId id = undo.symbols; id < as.symbol_count(); ++id)
-        if (as[id].kind == SymbolKind::label && as[id].position.stream == start.stream)
-            as[id].position = start;
     for (SymbolId label : fresh_labels)
         as[label].kind = SymbolKind::undefined;
     if (printer)

@@ -19,8 +19,7 @@ struct Emitter::State {
             refuse_as_closed();
         fresh_labels.clear();
         lasting = Lasting::none;
-        Undo undo{as.checkpoint(), as.symbol_count(), printer ? printer->statement_count() : 0,
-                  log ? log->entries().size() : 0};
+        Undo undo{as.checkpoint(), printer ? printer->statement_count() : 0, log ? log->entries().size() : 0};
         try {
             return work();
         } catch (Error& error) {
@@ -76,7 +75,7 @@ struct Emitter::State {
 
     struct Undo {
         Assembler::Checkpoint checkpoint;
-        size_t symbols, printed, logged;
+        size_t printed, logged;
     };
     void take_back(const Undo& undo);
 

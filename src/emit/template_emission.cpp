@@ -73,16 +73,17 @@ void Emitter::State::emit_as_text(const TemplateStatement& statement, std::span<
 }
 
 void Emitter::State::run_directive(std::string_view filled) {
-    const gnu::Directive* known = gnu::find_directive(Scanner(filled).name());
+    Scanner text(filled);
+    std::string_view name = text.name();
+    const gnu::Directive* known = gnu::find_directive(name);
     if (needs_source_file(known))
         fail({}, "a template cannot hold macros, repeats, conditions or includes");
     if (!directives)
         directives = std::make_unique<gnu::Parser>(as, reader, no_options);
-    Scanner text(filled);
-    if (known && (known->lays_numbers() || known->run == &gnu::Parser::align))
-        return directives->directive(text);
+    if (known && known->can_be_rewound())
+        return directives->run_directive(known, name, text);
     lasting = std::max(lasting, Lasting::begun);
-    directives->directive(text);
+    directives->run_directive(known, name, text);
     lasting = Lasting::done;
 }
 

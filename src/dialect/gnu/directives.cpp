@@ -106,6 +106,8 @@ constexpr NameTable directive_table(directives);
 
 bool Directive::lays_numbers() const { return run == &P::integers || run == &P::lebs; }
 
+bool Directive::can_be_rewound() const { return lays_numbers() || run == &P::align; }
+
 [[gnu::flatten]] const Directive* find_directive(std::string_view name) { return directive_table.find_in_text(name); }
 
 void suggest_directives(NearestName& nearest) {

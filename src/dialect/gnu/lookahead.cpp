@@ -64,6 +64,7 @@ public:
         }
         empty_.state = as_.encoder().state;
         as_.rewind(empty_);
+        empty_.symbols = as_.symbol_count();
 
         slot.lines.assign(lines_.data(), out + lines_fetched_ahead);
         slot.bytes.assign(bytes_.data(), bytes_.tail() + LineCache::Runs::longest);

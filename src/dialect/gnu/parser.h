@@ -34,6 +34,8 @@ struct Directive {
     Block block = Block::none;
 
     bool lays_numbers() const;
+    /// Whether `Assembler::rewind` takes back all that it does.
+    bool can_be_rewound() const;
 };
 
 /// The name has its dot, and is in padded text. Null if the dialect has no such directive.
@@ -51,6 +53,17 @@ public:
 
     /// Carries out one directive, for a caller that has its own idea of statements.
     void directive(Scanner& text);
+    /// The same, once its name has been read and looked up.
+    void run_directive(const Directive* known, std::string_view name, Scanner& text) {
+        if (!known) [[unlikely]]
+            return other_directive(name, text);
+        if (known->run.recorded)
+            (this->*known->run.recorded)(text, known->variant);
+        else
+            (this->*known->run.general)(text, known->variant);
+        if (text.at != text.end)
+            text.expect_end();
+    }
 
     /// A copy of `text` that lasts. Messages about it point to the line of `origin`.
     std::string_view keep(std::string_view text, Location origin);
@@ -187,16 +200,6 @@ private:
     void run_statement(Scanner text, bool is_plain);
     bool label_or_assignment(Scanner& text);
     void define_label(std::string_view name);
-    void run_directive(const Directive* known, std::string_view name, Scanner& text) {
-        if (!known) [[unlikely]]
-            return other_directive(name, text);
-        if (known->run.recorded)
-            (this->*known->run.recorded)(text, known->variant);
-        else
-            (this->*known->run.general)(text, known->variant);
-        if (text.at != text.end)
-            text.expect_end();
-    }
     void other_directive(std::string_view name, Scanner& text);
     bool call_macro(Scanner text);
     bool bundled_instruction(Scanner text);

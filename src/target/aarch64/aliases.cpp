@@ -11,7 +11,7 @@ void A64Encoder::define_alias(std::string_view name, Scanner& text) {
     if (name.empty() || name.find('.') != name.npos)
         fail(name, "a register's alias needs a name without dots");
     if (!old)
-        set_alias(name, reg);
+        aliases_.set(name, reg);
     else if (old != reg)
         as->warn(name, fmt::format("`{}` already names a register, and keeps that meaning", name));
 }
@@ -21,20 +21,9 @@ void A64Encoder::remove_alias(Scanner& text) {
     if (!find_register(name))
         fail(name, "`{}` is not a register's alias", name);
     if (aliases_.find(name))
-        set_alias(name, {});
+        aliases_.drop(name);
     else
         as->warn(name, fmt::format("`{}` is built in, and keeps its meaning", name));
-}
-
-// An alias also works in all lower case and in all upper case.
-void A64Encoder::set_alias(std::string_view name, Register reg) {
-    std::string upper(name);
-    for (char& c : upper)
-        c = is_letter(c) ? static_cast<char>(c & ~0x20) : c;
-    for (const std::string& spelling : {std::string(name), to_lower(name), upper}) {
-        Register* known = aliases_.find(spelling);
-        (known ? *known : aliases_[alias_names_.copy(spelling)]) = reg;
-    }
 }
 
 } // namespace tenon::aarch64

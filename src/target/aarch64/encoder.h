@@ -3,6 +3,8 @@
 #include "assembler/core.h"
 #include "assembler/fasmarm_classes.h"
 #include "target/aarch64/features.h"
+#include "target/postponed.h"
+#include "target/register_aliases.h"
 
 namespace tenon::aarch64 {
 
@@ -37,12 +39,6 @@ public:
 private:
     friend class OperandParser;
 
-    /// An instruction that waits for layout to give its operands their values.
-    struct Postponed {
-        Instruction instruction;
-        FeatureSet features;
-    };
-
     template <unsigned operand_count>
     void encode_with(const Instruction& instruction) const;
     void postpone_or_refuse(const Instruction& instruction) const;
@@ -60,15 +56,13 @@ private:
     void set_features(const FeatureSet& features) const;
     void define_alias(std::string_view name, Scanner& text);
     void remove_alias(Scanner& text);
-    void set_alias(std::string_view name, Register reg);
 
     isa::Context context_ = {default_features};
     FeatureSet initial_features_ = default_features;
     /// 0 unless the source is fasmarm's.
     fasmarm::Classes classes_ = 0;
-    NameMap<Register> aliases_;
-    Arena alias_names_;
-    Unrecorded<std::vector<Postponed>> postponed_{line};
+    RegisterAliases<Register> aliases_;
+    PostponedInstructions<FeatureSet> postponed_{line};
 };
 
 /// Appends a register as GNU syntax has it.

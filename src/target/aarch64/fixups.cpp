@@ -39,13 +39,10 @@ uint16_t A64Encoder::relative_twin(uint16_t type) const {
     }
 }
 
-// No form fits as the operands stand. The word of a postponed instruction holds its index until then.
+// No form fits as the operands stand.
 void A64Encoder::postpone_or_refuse(const Instruction& instruction) const {
-    if (first_form_of(instruction) && unknown_number(instruction)) {
-        postponed_->push_back({instruction, context_.features});
-        line.put(postponed_->size() - 1, 4);
-        return line.fixup(fixup_operand, unknown_number(instruction)->value, 4, instruction.location);
-    }
+    if (first_form_of(instruction) && unknown_number(instruction))
+        return postponed_.add({instruction, context_.features}, 4, fixup_operand, unknown_number(instruction)->value);
     // A later pass may have values that fit, and must find the labels where they will then be.
     if (line.options().passes)
         line.put(0, 4);
@@ -59,12 +56,9 @@ void A64Encoder::resolve(const Fixup& fixup) const {
 }
 
 void A64Encoder::resolve_postponed(const Fixup& fixup) const {
-    uint32_t index = load<uint32_t>(as->place_of(fixup));
-    if (index >= postponed_->size())
-        fail(fixup.location, "this instruction was overwritten before its operands were known");
-    auto [instruction, features] = (*postponed_)[index];
+    auto [instruction, features] = postponed_.recall(fixup, 4);
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count))
-        operand.value = modified(static_cast<Modifier>(operand.value.modifier), as->reduce(operand.value));
+        operand.value = modified(static_cast<Modifier>(operand.value.modifier), operand.value);
     if (const Operand* operand = unknown_number(instruction)) {
         const Symbol& symbol = as[operand->value.plus ? operand->value.plus : operand->value.minus];
         if (Register misplaced = find_register(symbol.name()); !symbol.is_defined() && is_scalar_or_vector(misplaced)) {

@@ -533,7 +533,7 @@ Register A64Encoder::find_register(std::string_view name) const {
         if (const RegisterName* special = special_register_index.find(name))
             return special->reg;
     }
-    const Register* alias = aliases_.empty() ? nullptr : aliases_.find(name);
+    const Register* alias = aliases_.find(name);
     return alias ? *alias : Register();
 }
 

@@ -117,29 +117,18 @@ bool ArmEncoder::define_alias(std::string_view name, Scanner& text) const {
     text.expect_end();
 
     const Operand* old = aliases_.find(name);
-    Register current = old && old->reg ? old->reg : standard_register(name);
+    Register current = old ? old->reg : standard_register(name);
     if (current && current != meaning.reg)
         as->warn(name, fmt::format("`{}` already names {}, and keeps that meaning", name, register_name(current)));
     if (!current)
-        edit(this).set_alias(name, meaning);
+        edit(this).aliases_.set(name, meaning);
     return true;
-}
-
-// An alias is known as written, and in all upper and all lower case.
-void ArmEncoder::set_alias(std::string_view name, const Operand& meaning) {
-    std::string upper(name);
-    for (char& letter : upper)
-        letter = is_letter(letter) ? char(letter & ~0x20) : letter;
-    for (const std::string& spelling : {std::string(name), upper, to_lower(name)}) {
-        Operand* known = aliases_.find(spelling);
-        (known ? *known : aliases_[alias_names_.copy(spelling)]) = meaning;
-    }
 }
 
 void ArmEncoder::drop_alias(Scanner& operands) {
     std::string_view name = operands.name();
-    if (const Operand* alias = aliases_.find(name); alias && alias->reg)
-        set_alias(name, {});
+    if (aliases_.find(name))
+        aliases_.drop(name);
     else if (!standard_register(name))
         fail(name, "`{}` is not an alias of a register", name);
 }

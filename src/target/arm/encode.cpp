@@ -235,18 +235,14 @@ void ArmEncoder::lay_down_with_distances(const Instruction& instruction, const M
     }
 }
 
-// The instruction is kept, and its number goes into the fixup's flags and into the bytes that wait for it.
 void ArmEncoder::postpone(const Instruction& instruction, const Match& match, bool in_block) const {
     unsigned size = match.form->size;
-    size_t number = postponed_->size();
-    postponed_->push_back({instruction, context(in_block)});
-    Instruction& kept = postponed_->back().instruction;
+    Instruction kept = instruction;
     if (is_thumb())
         kept.flags |= size == 2 ? narrow : wide;
     if (match.pending) // It gets a fixup of its own.
         kept.operands[match.pending - instruction.operands].value = {};
-    line.put(number >> 16, size);
-    line.fixup(size == 2 ? postponed_narrow : postponed_wide, {}, size, instruction.location, uint16_t(number));
+    postponed_.add({kept, context(in_block)}, size, size == 2 ? postponed_narrow : postponed_wide);
 }
 
 void ArmEncoder::emit_exit(SymbolId exit) {

@@ -3,6 +3,7 @@
 #include "target/arm/attributes.h"
 #include "target/arm/forms.h"
 #include "target/arm/unwind.h"
+#include "target/postponed.h"
 
 namespace tenon::arm {
 
@@ -81,10 +82,6 @@ private:
         uint32_t bits;
         Location location;
     };
-    struct Postponed {
-        Instruction instruction;
-        Context context;
-    };
 
     bool is_thumb() const { return state & in_thumb; }
     Context context(bool in_block) const { return {{features_}, circumstances_, is_thumb(), in_block, classes_}; }
@@ -121,7 +118,6 @@ private:
     void settings_changed();
     void switch_mode(bool thumb) const;
     bool define_alias(std::string_view name, Scanner& text) const;
-    void set_alias(std::string_view name, const Operand& meaning);
     void select(void (Processor::*choose)(std::string_view), Scanner& operands) const;
     void claim_architecture(Scanner& operands);
     void select_width(Scanner& operands) const;
@@ -163,12 +159,11 @@ private:
     Processor processor_;
     BuildAttributes attributes_;
     Aliases aliases_;
-    Arena alias_names_;
     Unrecorded<bool> next_label_is_function_{line};
     Unrecorded<AutomaticBlock> block_{line};
     Unrecorded<std::map<SectionId, InterruptedBlock>> interrupted_blocks_{line};
     Unrecorded<UnwindTables> unwind_;
-    Unrecorded<std::vector<Postponed>> postponed_{line};
+    PostponedInstructions<Context> postponed_{line};
 };
 
 } // namespace tenon::arm

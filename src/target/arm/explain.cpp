@@ -145,7 +145,7 @@ public:
 
     Error explain() {
         for (const Form& form : isa::forms_of<Isa>(Isa::mnemonics[instruction_.mnemonic])) {
-            // Forms for another syntax or convention could only mislead.
+            // Forms for another syntax or dialect could only mislead.
             if (!is_for(form, context_.thumb) ||
                 form.rules & (rule::fasm | rule::divided | rule::unified) & ~context_.circumstances)
                 continue;

@@ -52,7 +52,7 @@ const MnemonicRow* split_other_name(std::string_view word, Instruction& instruct
 void parse_maverick(Recorder line, Scanner& text, Syntax syntax, Instruction& instruction) {
     const Form& form = first_form_of(instruction);
     Aliases first_accumulator;
-    first_accumulator["a0"] = first_accumulator["A0"] = operand(Register{mvax_bank, 0});
+    first_accumulator.set("a0", operand(Register{mvax_bank, 0}));
     syntax.classes |= takes_core;
     Parser(line, first_accumulator, text).instruction(syntax, instruction);
     for (unsigned i = 0; i < std::min(form.use_count, instruction.operand_count); ++i) {

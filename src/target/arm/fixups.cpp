@@ -92,10 +92,9 @@ std::optional<int64_t> ArmEncoder::distance_to(const Fixup& fixup, bool from_wor
 
 void ArmEncoder::resolve_postponed(const Fixup& fixup) const {
     uint8_t* place = as->place_of(fixup);
-    Postponed& postponed = (*postponed_)[load<uint16_t>(place) << 16 | fixup.flags];
+    auto postponed = postponed_.recall(fixup, fixup.type == postponed_narrow ? 2 : 4);
     Instruction& instruction = postponed.instruction;
     for (Operand& operand : std::span(instruction.operands, instruction.operand_count)) {
-        operand.value = as->reduce(operand.value);
         if (operand.value.is_constant())
             continue;
         const Symbol& symbol = as[operand.value.plus ? operand.value.plus : operand.value.minus];

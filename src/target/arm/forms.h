@@ -37,7 +37,7 @@ enum : uint64_t {
     wide = 1 << 6,         ///< No `.n`.
     unrestricted = 1 << 7, ///< Not GNU's divided syntax.
     twin = 1 << 8,         ///< The same, if the mnemonic has a `thumb1` form. That syntax lacks their wide twins.
-    thrifty = 1 << 9,      ///< Narrow is demanded, or the convention wants the smallest encoding.
+    thrifty = 1 << 9,      ///< Narrow is demanded, or the dialect wants the smallest encoding.
     outside = 1 << 10,     ///< Of any IT block.
     divided = 1 << 11,
     unified = 1 << 12,

@@ -4,12 +4,13 @@
 
 #include "assembler/core.h"
 #include "target/arm/forms.h"
+#include "target/register_aliases.h"
 #include "tenon/arm.h"
 
 namespace tenon::arm {
 
-/// The names that `.req`, `.dn` and `.qn` give to registers. A name that was dropped keeps an operand of no kind.
-using Aliases = NameMap<Operand>;
+/// The names that `.req`, `.dn` and `.qn` give to registers.
+using Aliases = RegisterAliases<Operand>;
 
 /// Splits a word such as `addseq` or `ldreqb`, and sets the mnemonic, condition and `s`. Null if it is no instruction.
 const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instruction);
