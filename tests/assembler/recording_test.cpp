@@ -9,13 +9,21 @@ namespace {
 unsigned lines_encoded = 0;
 
 template <typename View>
-constexpr bool can_finish = requires(View& as) { as.finish(); };
+constexpr bool can_finish = requires(View& as) {
+    as.finish();
+};
 template <typename View>
-constexpr bool can_ask_for_pass = requires(View& as) { as.unsettle(""); };
+constexpr bool can_ask_for_pass = requires(View& as) {
+    as.unsettle("");
+};
 template <typename View>
-constexpr bool can_apply = requires(View& as) { as.apply(Fixup(), 0); };
+constexpr bool can_apply = requires(View& as) {
+    as.apply(Fixup(), 0);
+};
 template <typename View>
-constexpr bool can_relocate = requires(View& as) { as.add_relocation(0, 0, 0, 0); };
+constexpr bool can_relocate = requires(View& as) {
+    as.add_relocation(0, 0, 0, 0);
+};
 
 // A dialect and an encoder each see only what they may touch.
 static_assert(can_finish<Assembler> && can_ask_for_pass<Assembler>);
