@@ -1,5 +1,6 @@
-file(GLOB basic_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
-set(basic_program_sources ${CMAKE_CURRENT_LIST_DIR}/main.cpp ${CMAKE_CURRENT_LIST_DIR}/line_editor.cpp)
+file(GLOB_RECURSE basic_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+set(basic_program_sources ${CMAKE_CURRENT_LIST_DIR}/console/main.cpp
+  ${CMAKE_CURRENT_LIST_DIR}/console/line_editor.cpp)
 list(REMOVE_ITEM basic_sources ${basic_program_sources})
 
 add_library(tenon_basic STATIC ${basic_sources})
