@@ -203,6 +203,12 @@ TEST(OptionsOfAs, TakeOneDashAndAbbreviations) {
     EXPECT_EQ(Trial({"tenon", "as", "-asymmetric", "a.s"}).outcome.status, 1);
 }
 
+TEST(OptionsOfAs, RunTogetherWhereTheyAreSingleLetters) {
+    EXPECT_EQ(Trial({"tenon", "as", "-LWo", "b.o", "a.s"}).folder.read("b.o"),
+              Trial({"tenon", "as", "-L", "a.s"}).folder.read("a.out"));
+    EXPECT_TRUE(Trial({"tenon", "-cg", "a.s"}).folder.has("a.o"));
+}
+
 TEST(OptionsOfTheMainCommand, AreInTheManualAndInCompletion) {
     std::string page = contents_of(source_path("docs/tenon.1")), manual = contents_of(source_path("docs/commands.md"));
     std::erase(page, '\\');
