@@ -1,5 +1,5 @@
 // The source of the small Linux program in which BASIC runs a target's machine code, and the numbers that it needs.
-// basic/platform.h gives the values of the names in capitals.
+// basic/runner/platform.h gives the values of the names in capitals.
 //
 // Each runner has three parts. `system_call` is a routine that makes the system call whose number is its first
 // argument: through it the interpreter maps memory and sets handlers, so that logic is written once, in C++. `reply`

@@ -1,4 +1,4 @@
-#include "basic/interpreter.h"
+#include "basic/language/interpreter.h"
 #include "fuzz/fuzz.h"
 #include "harness/harness.h"
 #include "support/files.h"

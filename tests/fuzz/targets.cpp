@@ -1,5 +1,5 @@
 #include "target/targets.h"
-#include "basic/interpreter.h"
+#include "basic/language/interpreter.h"
 #include "dialect/fasm/fasm.h"
 #include "dialect/nasm/nasm.h"
 #include "fuzz/fuzz.h"
