@@ -17,7 +17,7 @@ using namespace test;
 // All that tenon takes and GNU as 2.40 does not. `WhatGnuAsIsTooOldForMatchesLlvm` has the first two, and
 // `QuadsAreReachedBySymbolAsDoublesAre` the others.
 bool is_newer_than_gnu_as(const isa::MnemonicRow& row, const Form& form) {
-    return Isa::needs[form.needs].has_any(feature::zicond) || row.name == "lga" ||
+    return Isa::needs[form.needs].has_any(feature::zicond | feature::zihintntl) || row.name == "lga" ||
            ((row.name == "flq" || row.name == "fsq") && form.details.expansion != Expansion::none);
 }
 

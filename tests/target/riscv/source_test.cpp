@@ -246,9 +246,11 @@ std::string code_of(const Scratch& scratch, const std::string& object) {
 
 TEST(RiscvSource, WhatGnuAsIsTooOldForMatchesLlvm) {
     Scratch scratch;
-    scratch.write("in.s", "czero.eqz x31, x1, x2\nczero.nez x1, x31, x30\nlga a0, outside\n");
-    scratch.check({"llvm-mc-19", "-triple=riscv64", "-mattr=+zicond", "-filetype=obj", "in.s", "-o", "llvm.o"});
-    scratch.check({"tenon", "as", "--target", "riscv64", "-march=rv64i_zicond", "in.s", "-o", "ours.o"});
+    scratch.write("in.s", "czero.eqz x31, x1, x2\nczero.nez x1, x31, x30\nlga a0, outside\n"
+                          "ntl.p1\nntl.pall\nntl.s1\nntl.all\n.option rvc\nntl.p1\nntl.all\nc.ntl.pall\nc.ntl.s1\n");
+    scratch.check(
+        {"llvm-mc-19", "-triple=riscv64", "-mattr=+zicond,+zihintntl", "-filetype=obj", "in.s", "-o", "llvm.o"});
+    scratch.check({"tenon", "as", "--target", "riscv64", "-march=rv64i_zicond_zihintntl", "in.s", "-o", "ours.o"});
     EXPECT_EQ(code_of(scratch, "ours.o"), code_of(scratch, "llvm.o"));
 }
 
