@@ -1,7 +1,7 @@
 // `compare [REGEX]` prints a table of the comparisons whose job and input match, and draws them in speed.svg.
 #include "bench.h"
 
-#include "object/machine.h"
+#include "object/target_info.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -33,8 +33,7 @@ struct Toolchain {
 // The first input is the one that tenon was tuned on.
 void compare_assemblers(Bench& bench, const Toolchain& tools) {
     Target target = tools.target;
-    std::string name(target_name(target)),
-        triple(machine_of(target == Target::riscv32 ? Target::riscv64 : target).triple);
+    std::string name(target_name(target)), triple(info_of(target == Target::riscv32 ? Target::riscv64 : target).triple);
     std::string stb = text_file(
         "stb.c",
         "#define STB_IMAGE_IMPLEMENTATION\n#define STB_TRUETYPE_IMPLEMENTATION\n#define STBI_NO_THREAD_LOCALS\n"
@@ -65,10 +64,10 @@ void compare_assemblers(Bench& bench, const Toolchain& tools) {
         std::vector<Cost> costs = race(rivals, rounds);
         std::string remark;
         try {
-            Cost llvm = race(
-                {running(Command{"llvm-mc-19", "-filetype=obj", "-triple=" + std::string(machine_of(target).triple)} +
-                         tools.llvm_flags + files)},
-                3)[0];
+            Cost llvm =
+                race({running(Command{"llvm-mc-19", "-filetype=obj", "-triple=" + std::string(info_of(target).triple)} +
+                              tools.llvm_flags + files)},
+                     3)[0];
             remark = fmt::format("{:.1f} times llvm-mc", llvm.seconds / costs[0].seconds);
         } catch (const std::runtime_error&) {
             remark = "llvm-mc refuses it";

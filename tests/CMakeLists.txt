@@ -12,7 +12,7 @@ target_include_directories(test_harness PUBLIC .)
 set_source_files_properties(harness/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "TENON_PROGRAM=\"${PROJECT_BINARY_DIR}/tenon\";TENON_SOURCE=\"${PROJECT_SOURCE_DIR}\"")
 
-# One program per folder that has *_test.cpp files: tests/target/x86 gives target_x86_test.
+# One program per folder that has *_test.cpp files: tests/arch/x86 gives arch_x86_test.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE test_folders)
 list(REMOVE_DUPLICATES test_folders)

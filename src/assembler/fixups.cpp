@@ -1,6 +1,6 @@
 #include "assembler/fixups.h"
 
-#include "object/machine.h"
+#include "object/target_info.h"
 
 #include <algorithm>
 
@@ -105,7 +105,7 @@ void FixupResolver::relocate(const Fixup& fixup, bool keep_symbol) {
     // Addresses wrap around, and a kernel's `start - 0xc0000000` counts on it.
     if (context_.address_size() == 4 && addend < INT32_MIN && fits_signed(addend, 33))
         addend = sign_extend(addend, 32);
-    if (!machine_of(context_.options.target).explicit_addends) {
+    if (!info_of(context_.options.target).explicit_addends) {
         bool whole_word = kind.field == &field32 && fits_either(addend, 32);
         bool fits = whole_word || (addend >= kind.range.low && addend <= kind.range.high);
         // The field may have no room for the lowest bits.

@@ -3,7 +3,7 @@
 
 #include "assembler/line_cache.h"
 #include "assembler/line_table.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 
 namespace tenon {
 
@@ -171,7 +171,7 @@ void Assembler::place_explicit_relocations() {
             const RelocationKind& kind = (*encoder_->traits.relocations)[spelt.fixup.type];
             if (!kind.name.ends_with("VTENTRY") && (at > code().size() || kind.field->size > code().size() - at))
                 fail(spelt.fixup.location, "the relocation lies outside section `{}`", open_section().name);
-            if (value.constant && !machine_of(options.target).explicit_addends)
+            if (value.constant && !info_of(options.target).explicit_addends)
                 relocate({value, spelt.fixup.location, static_cast<uint32_t>(at), spelt.fixup.type}, true);
             else
                 add_relocation(at, spelt.fixup.type, value.plus, value.constant);

@@ -1,13 +1,13 @@
 // `tenon as`: GNU as's command line.
+#include "arch/targets.h"
 #include "cli/dependencies.h"
 #include "cli/listing.h"
 #include "cli/options.h"
 #include "dialect/advice.h"
 #include "dialect/dialect.h"
 #include "object/elf/writer.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 #include "support/heap.h"
-#include "target/targets.h"
 
 #include <cstdio>
 
@@ -21,7 +21,7 @@ Those that are not listed here, such as --32, -march= and -mabi=, go to the targ
 
 // Build scripts look at the first two words and the last.
 std::string version_line(Target target) {
-    return fmt::format("GNU assembler compatible (tenon {} for {}) 2.40\n", TENON_VERSION, machine_of(target).triple);
+    return fmt::format("GNU assembler compatible (tenon {} for {}) 2.40\n", TENON_VERSION, info_of(target).triple);
 }
 
 // One GNU as serves both word sizes of a family.

@@ -1,7 +1,7 @@
 // `tenon encode`: the bytes of some instructions.
 #include "cli/source_unit.h"
 
-#include "target/targets.h"
+#include "arch/targets.h"
 
 namespace tenon::cli {
 

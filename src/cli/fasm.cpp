@@ -1,11 +1,11 @@
 // `tenon fasm`: the command line of fasm and fasmarm. The source says what kind of file it makes.
 #include "dialect/fasm/fasm.h"
 
+#include "arch/targets.h"
 #include "cli/options.h"
 #include "cli/paths.h"
 #include "dialect/advice.h"
 #include "object/elf/writer.h"
-#include "target/targets.h"
 
 namespace tenon::cli {
 namespace {

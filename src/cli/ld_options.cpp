@@ -1,7 +1,7 @@
 // GNU ld's options, as a table. A long option takes one dash or two, and its value after `=` or as the next word.
 #include "cli/ld.h"
 #include "object/elf/format.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 #include "support/parts.h"
 #include "support/text.h"
 
@@ -86,7 +86,7 @@ void set_emulation(LdJob& job, std::string_view name) {
     bool is_riscv = name.starts_with("elf32lriscv_") || name.starts_with("elf64lriscv_");
     std::vector<Choice<Target>> emulations;
     for (Target target : all_targets)
-        for (std::string_view emulation : Parts(machine_of(target).emulations, ' '))
+        for (std::string_view emulation : Parts(info_of(target).emulations, ' '))
             emulations.emplace_back(emulation, target);
     job.options.target = choose<Target>("emulation", is_riscv ? name.substr(0, name.find('_')) : name, emulations);
     if (name.starts_with("armelf") && job.options.target2.empty())

@@ -1,4 +1,5 @@
 // `tenon nasm`: stands in for NASM.
+#include "arch/targets.h"
 #include "cli/dependencies.h"
 #include "cli/listing.h"
 #include "cli/nasm_options.h"
@@ -6,7 +7,6 @@
 #include "dialect/advice.h"
 #include "object/elf/writer.h"
 #include "object/flat_image.h"
-#include "target/targets.h"
 
 #include <algorithm>
 

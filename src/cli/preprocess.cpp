@@ -1,6 +1,6 @@
 #include "cli/preprocess.h"
 
-#include "object/machine.h"
+#include "object/target_info.h"
 #include "support/parts.h"
 #include "support/process.h"
 
@@ -11,11 +11,11 @@ namespace {
 std::vector<std::string> preprocessor_for(Target target) {
     if (target == host_target)
         return {"cpp"};
-    std::string triple(machine_of(target).triple);
+    std::string triple(info_of(target).triple);
     if (file_exists("/usr/bin/" + triple + "-cpp"))
         return {triple + "-cpp"};
     std::vector<std::string> command = {"cpp", "-undef", "-D__ELF__", "-isystem", "/usr/" + triple + "/include"};
-    for (std::string_view macro : Parts(machine_of(target).macros, ' '))
+    for (std::string_view macro : Parts(info_of(target).macros, ' '))
         command.push_back("-D" + std::string(macro));
     return command;
 }

@@ -2,8 +2,8 @@
 // status need no passing on.
 #include "cli/build.h"
 
+#include "arch/emulator.h"
 #include "object/elf/reader.h"
-#include "target/emulator.h"
 
 #include <algorithm>
 #include <cerrno>

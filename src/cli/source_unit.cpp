@@ -1,5 +1,6 @@
 #include "cli/source_unit.h"
 
+#include "arch/targets.h"
 #include "cli/paths.h"
 #include "cli/preprocess.h"
 #include "dialect/advice.h"
@@ -8,7 +9,6 @@
 #include "dialect/textbook.h"
 #include "emit/printer.h"
 #include "support/heap.h"
-#include "target/targets.h"
 
 #include <algorithm>
 #include <sys/stat.h>

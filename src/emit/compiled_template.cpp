@@ -1,7 +1,7 @@
 #include "emit/compiled_template.h"
 
+#include "arch/targets.h"
 #include "emit/processors.h"
-#include "target/targets.h"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
 #include "tenon/tenon.h"
 
+#include "arch/targets.h"
 #include "dialect/advice.h"
 #include "dialect/dialect.h"
 #include "link/link.h"
 #include "object/elf/reader.h"
-#include "target/targets.h"
 
 namespace tenon {
 namespace {

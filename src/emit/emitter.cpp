@@ -1,7 +1,7 @@
 // Functions, labels, data and the result.
 #include "emit/emitter_state.h"
 
-#include "target/targets.h"
+#include "arch/targets.h"
 
 namespace tenon {
 namespace {
@@ -34,8 +34,8 @@ auto in_data_section(Assembler& as, std::string_view name, uint32_t alignment, W
 } // namespace
 
 Emitter::State::State(Target target, const EmitterOptions& options)
-    : processor(machine_of(target).idioms),
-      as(options_for_emitter(target, options), encoder_factory(target), diagnostics), reader(*this) {
+    : processor(info_of(target).idioms), as(options_for_emitter(target, options), encoder_factory(target), diagnostics),
+      reader(*this) {
     as.reader = &reader;
     as.expect_source(16 << 10);
     as.unwind_log = &unwind_rules;

@@ -29,7 +29,7 @@ bool is_branch(const Idioms& processor, std::string_view mnemonic) {
 } // namespace
 
 std::string spelling(Target target, const Argument& argument) {
-    const Idioms& processor = machine_of(target).idioms;
+    const Idioms& processor = info_of(target).idioms;
     unsigned index = argument.detail;
     std::string name;
     if (argument.kind == Argument::reg && index)
@@ -53,7 +53,7 @@ size_t branch_destination(Target target, std::string_view statement) {
     std::string mnemonic = take_word();
     while (mnemonic.starts_with('{') || mnemonic == "bnd")
         mnemonic = take_word();
-    if (!is_branch(machine_of(target).idioms, mnemonic))
+    if (!is_branch(info_of(target).idioms, mnemonic))
         return statement.size();
     rest = trim(rest.substr(rest.rfind(',') + 1));
     if (std::string start = to_lower(rest.substr(0, 6)); start == "short " || start.starts_with("near "))

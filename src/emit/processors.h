@@ -1,8 +1,8 @@
 // What the emitter does with a target's Idioms.
 #pragma once
 
-#include "object/machine.h"
-#include "target/idioms.h"
+#include "arch/idioms.h"
+#include "object/target_info.h"
 
 namespace tenon::emit {
 

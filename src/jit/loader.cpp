@@ -1,6 +1,6 @@
 #include "jit/loader.h"
 
-#include "target/targets.h"
+#include "arch/targets.h"
 
 #include <cerrno>
 #include <chrono>

@@ -1,9 +1,9 @@
 // Instructions that wait for a number which is defined after them.
 #include "harness/harness.h"
 
+#include "arch/targets.h"
 #include "assembler/assembler.h"
 #include "dialect/dialect.h"
-#include "target/targets.h"
 
 namespace tenon::test {
 namespace {

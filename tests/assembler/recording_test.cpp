@@ -1,7 +1,7 @@
 // What the line cache repeats, as an encoder sees it, and that the check of shortcuts catches one that cheats.
+#include "arch/targets.h"
 #include "dialect/dialect.h"
 #include "harness/harness.h"
-#include "target/targets.h"
 
 namespace tenon::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "target/targets.h"
+#include "arch/targets.h"
 #include "basic/language/interpreter.h"
 #include "dialect/fasm/fasm.h"
 #include "dialect/nasm/nasm.h"

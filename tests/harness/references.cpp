@@ -1,7 +1,7 @@
 // The reference tools of each target, and comparisons of whole files with them.
 #include "harness/harness.h"
 
-#include "object/machine.h"
+#include "object/target_info.h"
 
 #include <filesystem>
 
@@ -28,7 +28,7 @@ Words tenon_as(Target target) {
 }
 
 Words gnu_tool(Target target, std::string_view name) {
-    Words command = {std::string(machine_of(target == Target::riscv32 ? Target::riscv64 : target).triple) + "-" +
+    Words command = {std::string(info_of(target == Target::riscv32 ? Target::riscv64 : target).triple) + "-" +
                      std::string(name)};
     if (name == "ld" && target == Target::riscv32)
         return command + Words{"-melf32lriscv"};
@@ -40,8 +40,7 @@ Words gnu_tool(Target target, std::string_view name) {
 Words runner(Target target) {
     if (target == host_target)
         return {};
-    std::string qemu = "qemu-" + std::string(target_name(target)),
-                root = "/usr/" + std::string(machine_of(target).triple);
+    std::string qemu = "qemu-" + std::string(target_name(target)), root = "/usr/" + std::string(info_of(target).triple);
     if (target == Target::xtensa)
         return {qemu, "-cpu", "lx106"};
     return target == Target::riscv32 ? Words{qemu} : Words{qemu, "-L", root, "-E", "LD_LIBRARY_PATH=" + root + "/lib"};

@@ -1,7 +1,7 @@
 // Fields and features, against values that were worked out from the architectures' manuals.
+#include "arch/riscv/forms.h"
+#include "arch/xtensa/forms.h"
 #include "harness/harness.h"
-#include "target/riscv/forms.h"
-#include "target/xtensa/forms.h"
 
 namespace tenon::test {
 namespace {

@@ -1,7 +1,7 @@
 // Settings that only the target understands. The generator passes them on by name, and the compiler checks them.
 #pragma once
 
-#include "../table.h"
+#include "table.h"
 
 namespace tenon::tools {
 

@@ -1,7 +1,7 @@
 // Macros, and the rows `variant`, which let one row stand for several sizes or kinds of operand.
 #pragma once
 
-#include "../table.h"
+#include "table.h"
 
 namespace tenon::tools {
 

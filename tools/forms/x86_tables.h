@@ -1,4 +1,4 @@
-// Turns x86's forms and spellings into the tables that src/target/x86/layout.h describes.
+// Turns x86's forms and spellings into the tables that src/arch/x86/layout.h describes.
 #pragma once
 
 #include "features.h"

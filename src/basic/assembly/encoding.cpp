@@ -1,6 +1,6 @@
 #include "basic/assembly/encoding.h"
 
-#include "target/targets.h"
+#include "arch/targets.h"
 #include "tenon/x86.h"
 
 #include <algorithm>

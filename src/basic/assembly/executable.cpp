@@ -1,9 +1,9 @@
 #include "basic/assembly/executable.h"
 
+#include "arch/targets.h"
 #include "basic/runner/platform.h"
 #include "dialect/dialect.h"
 #include "link/link.h"
-#include "target/targets.h"
 
 #include <algorithm>
 #include <deque>

@@ -1,12 +1,12 @@
 #include "basic/runner/platform.h"
 
-#include "target/emulator.h"
+#include "arch/emulator.h"
 
 namespace tenon::basic {
 namespace {
 
 const LibraryCode& library_code_of(Target target) {
-    const LibraryCode& code = machine_of(target).runner.library;
+    const LibraryCode& code = info_of(target).runner.library;
     if (code.stub.empty())
         fault(Fault::unsupported, "There is no C library for {}", target_name(target));
     return code;
@@ -18,11 +18,11 @@ std::string runner_source(Target target) {
     static_assert(sizeof(Request) == 80 && sizeof(Reply) == 32, "the runners have these sizes written out");
     return fmt::format("STACK = {}; MAILBOX = {}; SOCKET = {}; WORD = {}\n{}", runner_map::stack_top,
                        runner_map::mailbox, runner_map::socket_descriptor, is_64_bit(target) ? 8 : 4,
-                       machine_of(target).runner.source);
+                       info_of(target).runner.source);
 }
 
 std::string caller_source(Target target, int64_t routine, bool windowed, std::optional<int64_t> exit_slot) {
-    const RunnerCode& platform = machine_of(target).runner;
+    const RunnerCode& platform = info_of(target).runner;
     std::string ending =
         exit_slot ? fmt::format("{}\n{}", library_code_of(target).pass_result, stub_source(target, *exit_slot))
                   : std::string(platform.exit);

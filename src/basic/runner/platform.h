@@ -1,9 +1,9 @@
 // The runner's memory and messages, and the source for it on each target.
 #pragma once
 
+#include "arch/runner.h"
 #include "basic/language/memory.h"
-#include "object/machine.h"
-#include "target/runner.h"
+#include "object/target_info.h"
 
 namespace tenon::basic {
 

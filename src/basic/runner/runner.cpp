@@ -57,7 +57,7 @@ void Runner::start() {
     // These constants are the same on every target.
     constexpr int64_t with_information = 4, with_restorer = 0x4000000, on_signal_stack = 0x8000000, mask_size = 8;
     constexpr int64_t arguments_size = 0x100;
-    const RunnerCode& platform = machine_of(target_).runner;
+    const RunnerCode& platform = info_of(target_).runner;
     map(runner_map::reals, runner_map::shared + runner_map::shared_size, PROT_READ | PROT_WRITE);
     put_words({runner_map::shared + arguments_size, 0, runner_map::shared_size - arguments_size});
     system_call({platform.sigaltstack, runner_map::shared});
@@ -98,7 +98,7 @@ int64_t Runner::system_call(const Arguments& arguments) {
 }
 
 bool Runner::map(int64_t start, int64_t end, int protection) {
-    return system_call({machine_of(target_).runner.mmap, start, end - start, protection, MAP_SHARED | MAP_FIXED,
+    return system_call({info_of(target_).runner.mmap, start, end - start, protection, MAP_SHARED | MAP_FIXED,
                         runner_map::memory_descriptor, is_64_bit(target_) ? start : start / 4096}) == start;
 }
 
@@ -118,7 +118,7 @@ int64_t Runner::word_at(int64_t address) const {
 
 std::string Runner::describe_signal(const Reply& reply, int64_t routine) const {
     int signal = int(reply.signal);
-    int64_t counter = word_at(wrapping_add(reply.context, machine_of(target_).runner.counter_offset));
+    int64_t counter = word_at(wrapping_add(reply.context, info_of(target_).runner.counter_offset));
     int64_t address = word_at(wrapping_add(reply.information, is_64_bit(target_) ? 16 : 12));
     std::string message = fmt::format("{} at {}", signal_name(signal), name_(counter));
     if (!memory_.find(counter))

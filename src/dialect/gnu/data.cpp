@@ -2,7 +2,7 @@
 #include "dialect/gnu/parser.h"
 
 #include "dialect/gnu/wide_numbers.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 #include "support/floats.h"
 
 #include <algorithm>
@@ -269,7 +269,7 @@ void Parser::vtable(Scanner& text, int is_entry) {
         return as_.explicit_relocation(table, kind->type, expression(text), start);
     int64_t offset = constant(text);
     // Without addends, the relocation's place holds the offset.
-    if (!machine_of(as_.options.target).explicit_addends)
+    if (!info_of(as_.options.target).explicit_addends)
         return as_.explicit_relocation(offset, kind->type, table, start);
     as_.explicit_relocation(as_.here(), kind->type, as_.combine(Operator::add, table, offset, start), start);
 }

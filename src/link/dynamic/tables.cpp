@@ -1,6 +1,6 @@
 // The sections that the linker makes. Those that depend only on the options are filled here, and the rest later.
 #include "link/passes.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 
 #include <algorithm>
 
@@ -13,8 +13,7 @@ void fill_interpreter(Link& link) {
     const LinkOptions& options = link.options;
     if (!link.is_dynamic || options.is_static || (link.is_shared() && !options.interpreter))
         return;
-    std::string path =
-        options.interpreter.value_or(std::string(machine_of(link.machine()).interpreter(link.elf_flags)));
+    std::string path = options.interpreter.value_or(std::string(info_of(link.machine()).interpreter(link.elf_flags)));
     if (!path.empty())
         Link::fill(*link.tables.interpreter, {reinterpret_cast<const uint8_t*>(path.c_str()), path.size() + 1});
 }

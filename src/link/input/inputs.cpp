@@ -1,7 +1,7 @@
 #include "link/input/inputs.h"
 
 #include "link/passes.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -55,7 +55,7 @@ bool Inputs::add_system_folders() {
         return false;
     has_system_folders_ = true;
     const std::string& root = link_.options.sysroot;
-    std::string_view triple = machine_of(link_.machine()).triple;
+    std::string_view triple = info_of(link_.machine()).triple;
     std::string_view multiarch = link_.machine() == Target::i386 ? "i386-linux-gnu" : triple;
     folders.push_back(fmt::format("{}/usr/local/lib/{}", root, multiarch));
     folders.push_back(fmt::format("{}/usr/lib/{}", root, multiarch));

@@ -1,6 +1,6 @@
 #include "link/input/properties.h"
 
-#include "object/machine.h"
+#include "object/target_info.h"
 #include "support/byte_reader.h"
 
 #include <algorithm>
@@ -43,7 +43,7 @@ constexpr ProtectionBit protection_bits[] = {
 // clang-format on
 
 bool is_for(const Link& link, Architecture architecture) {
-    uint16_t machine = machine_of(link.machine()).elf_machine;
+    uint16_t machine = info_of(link.machine()).elf_machine;
     return architecture == Architecture::any ||
            (architecture == Architecture::aarch64 ? machine == EM_AARCH64 : machine == EM_X86_64 || machine == EM_386);
 }

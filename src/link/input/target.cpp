@@ -1,7 +1,7 @@
 // The first input that names a target settles it, unless an option has.
 #include "link/input/inputs.h"
 #include "link/passes.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 
 namespace tenon::linker {
 namespace {
@@ -33,9 +33,9 @@ void check_target(Link& link, Target target, std::string_view file) {
 void choose_target(Link& link) {
     link.result.target = *(link.options.target = link.options.target.value_or(link.options.default_target));
     link.word_size = is_64_bit(link.machine()) ? 8 : 4;
-    link.explicit_addends = machine_of(link.machine()).explicit_addends;
-    link.target = machine_of(link.machine()).make_link_target(link);
-    link.target->traits.relocations = &machine_of(link.machine()).relocations(link.machine());
+    link.explicit_addends = info_of(link.machine()).explicit_addends;
+    link.target = info_of(link.machine()).make_link_target(link);
+    link.target->traits.relocations = &info_of(link.machine()).relocations(link.machine());
     plan_relocations(link);
 }
 

@@ -108,7 +108,7 @@ private:
     void read_relocations(const Section& header) {
         using Word = typename View::Word;
         bool addends = header.sh_type == SHT_RELA;
-        if (addends != machine_of(object_.target).explicit_addends)
+        if (addends != info_of(object_.target).explicit_addends)
             file_.corrupt("its relocations are not of the target's kind (REL or RELA)");
         file_.section(header.sh_info);
         Bytes table = file_.contents(header);

@@ -1,12 +1,12 @@
 #include "object/elf/records.h"
 
-#include "object/machine.h"
+#include "object/target_info.h"
 
 #include <algorithm>
 
 namespace tenon::elf {
 
-Records Records::of(Target target) { return {is_64_bit(target) ? 8u : 4u, machine_of(target).explicit_addends}; }
+Records Records::of(Target target) { return {is_64_bit(target) ? 8u : 4u, info_of(target).explicit_addends}; }
 
 uint8_t* Records::store(uint8_t* out, const FileHeader& given) const {
     auto store_as = [&]<typename Header>(Header header, uint8_t file_class) {
@@ -14,7 +14,7 @@ uint8_t* Records::store(uint8_t* out, const FileHeader& given) const {
                                                          EV_CURRENT, given.abi},
                           header.e_ident);
         header.e_type = given.type;
-        header.e_machine = machine_of(given.target).elf_machine;
+        header.e_machine = info_of(given.target).elf_machine;
         header.e_version = EV_CURRENT;
         header.e_entry = given.entry;
         header.e_flags = given.flags;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "object/elf/format.h"
-#include "object/machine.h"
+#include "object/target_info.h"
 #include "support/bits.h"
 #include "support/error.h"
 

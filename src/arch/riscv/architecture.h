@@ -1,0 +1,49 @@
+// A set of extensions, as `-march`, `.attribute arch` and `.option arch` spell it.
+#pragma once
+
+#include "arch/riscv/forms.h"
+#include "support/error.h"
+
+#include <vector>
+
+namespace tenon::riscv {
+
+/// The editions of the unprivileged specification. They differ in the versions that they give the base extensions.
+enum class Edition : uint8_t { v2_2, v20190608, v20191213 };
+
+class Architecture {
+public:
+    Architecture() = default;
+    /// `text` is like `rv64gc_zba`. Errors are put at `where`.
+    Architecture(std::string_view text, Edition edition, Span where);
+
+    /// `text` is a name with an optional version, such as `zbb` or `m2p0`. What it implies is added too.
+    void add(std::string_view text, Span where);
+    /// Does nothing to an extension that another one implies.
+    void remove(std::string_view name, Span where);
+
+    FeatureSet features() const { return features_; }
+    bool is_64() const { return features_.has_any(feature::rv64); }
+    bool has(std::string_view name) const;
+    /// In canonical order and with versions, as the ELF attribute has it.
+    std::string text() const;
+
+private:
+    struct Extension {
+        std::string name;
+        unsigned major = 0, minor = 0;
+    };
+
+    void insert(Extension extension, bool has_version, Span where);
+    void insert_missing(const FeatureSet& wanted, Span where);
+    void check_conflicts(Span where) const;
+
+    std::vector<Extension> extensions_;
+    FeatureSet features_;
+    Edition edition_ = Edition::v2_2;
+};
+
+/// The extension to ask for, to get the first feature in `missing`. It is the usual one, rather than the smallest.
+std::string_view extension_for(const FeatureSet& missing);
+
+} // namespace tenon::riscv

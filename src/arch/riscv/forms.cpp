@@ -1,0 +1,89 @@
+// The generated tables, and the operands that are more than their fields.
+#include "arch/riscv/forms.h"
+
+#include "arch/riscv/relocations.h"
+#include "arch/targets.h"
+
+#include "riscv/tables.inc"
+
+namespace tenon::riscv {
+namespace {
+
+// By Modifier, and then by role from `low_i` to `tprel_add`. 0 is a pair that makes no sense.
+// clang-format off
+constexpr uint16_t fixup_types[][4] = {
+    /* none */            {r_immediate_i, r_immediate_s, r_immediate_u},
+    /* hi */              {0, 0, R_RISCV_HI20},
+    /* lo */              {R_RISCV_LO12_I, R_RISCV_LO12_S},
+    /* pcrel_hi */        {0, 0, R_RISCV_PCREL_HI20},
+    /* pcrel_lo */        {R_RISCV_PCREL_LO12_I, R_RISCV_PCREL_LO12_S},
+    /* got_pcrel_hi */    {0, 0, R_RISCV_GOT_HI20},
+    /* tprel_hi */        {0, 0, R_RISCV_TPREL_HI20},
+    /* tprel_lo */        {R_RISCV_TPREL_LO12_I, R_RISCV_TPREL_LO12_S},
+    /* tprel_add */       {0, 0, 0, R_RISCV_TPREL_ADD},
+    /* tls_ie_pcrel_hi */ {0, 0, R_RISCV_TLS_GOT_HI20},
+    /* tls_gd_pcrel_hi */ {0, 0, R_RISCV_TLS_GD_HI20},
+};
+// clang-format on
+
+isa::Misfit put_unless(bool is_refused, const Packing& packing) {
+    Value value = packing.operand.value;
+    return is_refused || !value.is_constant() ? isa::Misfit::value : packing.put_number(value.constant);
+}
+
+bool uses_upper_registers(const Instruction& instruction) {
+    return std::ranges::any_of(isa::operands_of(instruction),
+                               [](const Operand& one) { return one.reg.bank == x_bank && one.reg.number >= 16; });
+}
+
+} // namespace
+
+isa::Misfit Isa::pack_other(const Packing& packing) {
+    Role role = packing.slot.details.role;
+    Value value = packing.operand.value;
+    if (role < Role::low_i || Modifier(value.modifier) >= Modifier::plt)
+        return isa::Misfit::value;
+    if (value.is_constant())
+        return role < Role::upper ? packing.put_number(as_register_value(value.constant, packing.context.features))
+                                  : isa::Misfit::value;
+    uint16_t type = fixup_types[value.modifier][size_t(role) - size_t(Role::low_i)];
+    return type ? packing.put_pending(type) : isa::Misfit::value;
+}
+
+isa::Misfit pack_shift(const Packing& packing) {
+    return put_unless(packing.operand.value.constant >= 32 && packing.context.features.has_any(feature::rv32), packing);
+}
+void unpack_shift(const Unpacking&) {}
+
+// Two of the modes are reserved.
+isa::Misfit pack_rounding(const Packing& packing) {
+    return put_unless(packing.operand.value == 5 || packing.operand.value == 6, packing);
+}
+void unpack_rounding(const Unpacking&) {}
+
+isa::Misfit pack_pending(const Packing& packing) {
+    Role role = packing.slot.details.role;
+    Value value = packing.operand.value;
+    if (role == Role::tprel_add)
+        return Isa::pack_other(packing);
+    auto modifier = Modifier(value.modifier);
+    bool fits = value.is_constant() ? role != Role::absolute || !packing.context.has_origin
+                                    : role >= Role::label && (modifier == Modifier::none ||
+                                                              (modifier == Modifier::plt && role == Role::callee));
+    return fits ? packing.put_pending(packing.slot.relocation) : isa::Misfit::value;
+}
+void unpack_pending(const Unpacking& unpacking) {
+    if (unpacking.slot.details.role == Role::tprel_add)
+        unpacking.operand.value = modified(Modifier::tprel_add, 0);
+}
+
+const RelocationTable& Isa::relocations() { return tenon::relocation_table(Target::riscv64); }
+
+Match match(const Instruction& instruction, const Context& context) {
+    if (instruction.operand_count > Instruction::max_operands ||
+        (context.features.has_any(feature::e) && uses_upper_registers(instruction))) [[unlikely]]
+        return {};
+    return isa::match<Isa>(instruction, context);
+}
+
+} // namespace tenon::riscv

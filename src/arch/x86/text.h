@@ -1,0 +1,14 @@
+// Writes an instruction in GNU syntax, just as it stands.
+#pragma once
+
+#include "arch/x86/layout.h"
+#include "assembler/encoder.h"
+
+namespace tenon::x86 {
+
+/// In the context's syntax. The instruction must be one that the GNU parser could have made.
+void append_instruction(const Instruction& instruction, PrintContext& context);
+/// With the relocation operator of this name, or none.
+void append_value(Value value, std::string_view relocation_operator, PrintContext& context);
+
+} // namespace tenon::x86
