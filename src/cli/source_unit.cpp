@@ -92,10 +92,11 @@ AssemblerOptions SourceUnit::assembler_options(const BuildOptions& options) cons
     else // With `-S`, the option is about the output, so the source must speak for itself.
         reading.intel_syntax =
             options.product != Product::text || (!has_syntax_directive(source_) && looks_like_intel());
-    // Source that names its own syntax was written for GNU as, and may have several statements on a line.
-    reading.semicolon_starts_comment = is_snippet || has_syntax_directive(source_)
-                                           ? has_semicolon_comments(source_, sample.encoder())
-                                           : reading.intel_syntax;
+    // Unless the option says how it is written, the source may be for GNU as, and have several statements on a line.
+    bool is_declared = !is_snippet && options.product != Product::text && !has_syntax_directive(source_);
+    bool may_be_textbook = is_snippet || reading.intel_syntax || has_syntax_directive(source_);
+    reading.semicolon_starts_comment =
+        is_declared || (may_be_textbook && has_semicolon_comments(source_, sample.encoder()));
     return chosen;
 }
 

@@ -66,12 +66,16 @@ bool has_syntax_directive(std::string_view text) {
 bool has_only_bare_registers(std::string_view text, const Encoder& encoder) {
     bool has_bare = false;
     for (std::string_view line : Parts(text, '\n')) {
+        bool follows_mnemonic = false; // A macro's parameter or a label may have a register's name.
         for (Scanner words(line.substr(0, std::min(find_unquoted(line, ";#"), line.find('"')))); !words.done();) {
             bool has_mark = words.accept('%');
             std::string_view name = words.name();
             if (has_mark && encoder.find_register(name))
                 return false;
-            has_bare |= bool(encoder.find_register(name));
+            if (name.starts_with('.') && !follows_mnemonic && words.peek() != ':')
+                break;
+            has_bare |= follows_mnemonic && encoder.find_register(name);
+            follows_mnemonic |= !name.empty() && encoder.is_mnemonic(name);
             words.at += name.empty() && !has_mark;
         }
     }

@@ -21,7 +21,7 @@ bool has_semicolon_comments(std::string_view text, const Encoder& encoder);
 
 bool has_syntax_directive(std::string_view text);
 
-/// Whether the text names registers, and none of them with `%`.
+/// Whether instructions in the text name registers, and none of them with `%`.
 bool has_only_bare_registers(std::string_view text, const Encoder& encoder);
 
 } // namespace tenon

@@ -64,5 +64,16 @@ TEST(Textbook, AListingAssemblesOnceItsSyntaxIsNamed) {
     EXPECT_EQ(hex(section_bytes(folder.path("compiled.o"), ".text")), "f3 90 c3");
 }
 
+TEST(Textbook, PrintingAsIntelDropsNoStatement) {
+    Scratch folder;
+    const Words tenon = {"tenon", "--target", "x86_64"};
+    for (const char* source : {".macro m al\nnop ; ret\n.endm\nm al\n", "nop; ret\n.section .other\ninc eax\n"}) {
+        folder.write("in.s", source);
+        folder.check(tenon + Words{"-S", "--syntax", "intel", "in.s", "-o", "printed.s"});
+        folder.check(tenon + Words{"-c", "printed.s"});
+        EXPECT_EQ(hex(section_bytes(folder.path("printed.o"), ".text")), "90 c3") << source;
+    }
+}
+
 } // namespace
 } // namespace tenon::test
