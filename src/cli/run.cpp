@@ -16,11 +16,7 @@ namespace {
 
 // Returns only if it failed.
 void become(const std::string& program, const std::vector<std::string>& words) {
-    std::vector<char*> pointers;
-    for (const std::string& word : words)
-        pointers.push_back(const_cast<char*>(word.c_str()));
-    pointers.push_back(nullptr);
-    execvp(program.c_str(), pointers.data());
+    execvp(program.c_str(), argument_vector(words).data());
 }
 
 } // namespace

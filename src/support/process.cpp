@@ -14,11 +14,16 @@
 
 namespace tenon {
 
-int run_program(const std::vector<std::string>& command, std::string_view package, std::string* output) {
+std::vector<char*> argument_vector(const std::vector<std::string>& command) {
     std::vector<char*> words;
     for (const std::string& word : command)
         words.push_back(const_cast<char*>(word.c_str()));
     words.push_back(nullptr);
+    return words;
+}
+
+int run_program(const std::vector<std::string>& command, std::string_view package, std::string* output) {
+    std::vector<char*> words = argument_vector(command);
 
     int channel[2] = {-1, -1};
     if (output && pipe2(channel, O_CLOEXEC) != 0)

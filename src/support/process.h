@@ -9,6 +9,9 @@
 
 namespace tenon {
 
+/// The words as `exec` takes them. They point into `command`.
+std::vector<char*> argument_vector(const std::vector<std::string>& command);
+
 /// Runs a program from the PATH and waits for it. Gives its exit status, or 128 plus the signal that ended it.
 /// With `output`, its standard output goes there. If it is not installed, the Error names Debian's `package`.
 int run_program(const std::vector<std::string>& command, std::string_view package, std::string* output = nullptr);

@@ -1,5 +1,7 @@
 #include "basic/runner/child.h"
 
+#include "support/process.h"
+
 #include <cstring>
 #include <fcntl.h>
 #include <poll.h>
@@ -23,10 +25,7 @@ Descriptor::Descriptor(int number) : number_(number) {
 Descriptor::~Descriptor() { close(number_); }
 
 Child::Child(const std::vector<std::string>& command, std::initializer_list<Inherited> descriptors) {
-    std::vector<char*> words;
-    for (const std::string& word : command)
-        words.push_back(const_cast<char*>(word.c_str()));
-    words.push_back(nullptr);
+    std::vector<char*> words = argument_vector(command);
 
     // The pipe closes at a successful exec, and otherwise carries the reason.
     int ends[2] = {-1, -1};
