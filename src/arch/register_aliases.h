@@ -20,10 +20,7 @@ public:
     }
 
     void set(std::string_view name, const std::optional<Meaning>& meaning) {
-        std::string upper(name);
-        for (char& letter : upper)
-            letter = is_letter(letter) ? char(letter & ~0x20) : letter;
-        for (const std::string& spelling : {std::string(name), upper, to_lower(name)}) {
+        for (const std::string& spelling : {std::string(name), to_upper(name), to_lower(name)}) {
             std::optional<Meaning>* known = meanings_.find(spelling);
             (known ? *known : meanings_[names_.copy(spelling)]) = meaning;
         }

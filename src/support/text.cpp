@@ -36,6 +36,13 @@ std::string to_lower(std::string_view text) {
     return lower;
 }
 
+std::string to_upper(std::string_view text) {
+    std::string upper(text);
+    for (char& c : upper)
+        c = is_letter(c) ? char(c & ~0x20) : c;
+    return upper;
+}
+
 void NearestName::consider(std::string_view candidate) {
     auto [shorter, longer] = std::minmax({word_.size(), candidate.size()});
     if (longer > longest_suggestion || longer - shorter > distance_ || candidate == word_)

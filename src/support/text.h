@@ -61,6 +61,7 @@ constexpr std::string_view trim(std::string_view text) {
 }
 
 std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
 
 /// Finds the candidate that a misspelt word most likely meant.
 class NearestName {

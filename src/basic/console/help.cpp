@@ -85,9 +85,7 @@ bool mentions_word(std::string_view line, std::string_view word) {
 } // namespace
 
 std::string help_text(std::string_view topic) {
-    std::string keyword(topic), found;
-    for (char& c : keyword)
-        c = is_letter(c) ? char(c & ~0x20) : c;
+    std::string keyword = to_upper(topic), found;
     for (const HelpTopic& candidate : help_topics) {
         if (topic.empty() || equal_ignoring_case(topic, candidate.name))
             return std::string(candidate.text);
