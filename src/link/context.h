@@ -48,6 +48,8 @@ struct Segment {
     std::vector<OutputSection*> sections = {};
     std::optional<uint64_t> load_address_given = {};
     uint64_t address = 0, load_address = 0, file_offset = 0, file_size = 0, memory_size = 0, alignment = 1;
+    /// Instead of `sections`: one that is only in the file.
+    const OutputSection* unloaded = nullptr;
 };
 
 /// A symbol at the start or end of an output section.

@@ -66,6 +66,8 @@ struct TargetTraits {
     /// A type of section that gets a segment of its own.
     SectionKind special_section_type = SectionKind::none;
     uint32_t special_segment_type = 0;
+    /// The same for the attributes, which are not loaded. Their segment has the number of their section's type.
+    SectionKind attributes_with_segment = SectionKind::none;
 
     /// A `main` that puts the stack back as the process got it, and jumps on through one relocation.
     struct {

@@ -70,6 +70,7 @@ public:
                   .dtp_bias = 0x800,
                   .script_at_end =
                       "\n  PROVIDE(__global_pointer$ = ADDR(.sdata) + 0x800); PROVIDE(__SDATA_BEGIN__ = ADDR(.sdata));",
+                  .attributes_with_segment = SectionKind{SHT_RISCV_ATTRIBUTES},
                   .entry_adapter = {adapters[is_64_], {8, R_RISCV_CALL_PLT, 1}}};
     }
 

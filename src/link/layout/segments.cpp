@@ -169,6 +169,18 @@ void add_scripted_segments(Link& link, Evaluator& script) {
     }
 }
 
+// Even a script with PHDRS gets it: GNU's `strip` and `objcopy` add a missing one, over the first section.
+void add_attributes_segment(Link& link) {
+    SectionKind type = link.traits().attributes_with_segment;
+    if (type == SectionKind::none || std::ranges::count(link.segments, uint32_t(type), &Segment::type))
+        return;
+    auto found = std::ranges::find(link.outputs, type, &OutputSection::type);
+    if (found == link.outputs.end() || !(*found)->size)
+        return;
+    auto place = std::ranges::find_if(link.segments, [](auto& s) { return s.type != PT_PHDR && s.type != PT_INTERP; });
+    link.segments.insert(place, {.type = uint32_t(type), .file_size = (*found)->size, .unloaded = *found});
+}
+
 void measure(const Link& link, Segment& segment) {
     if (segment.type == PT_GNU_STACK) {
         segment.memory_size = link.options.stack_size;
@@ -218,6 +230,7 @@ void make_segments(Link& link, Evaluator& script) {
     link.headers.size = 0;
     link.header.address = link.reserved_header.value_or(link.options.base.value_or(0));
     link.script.segments.empty() ? add_automatic_segments(link) : add_scripted_segments(link, script);
+    add_attributes_segment(link);
     for (Segment& segment : link.segments)
         measure(link, segment);
     locate_thread_data(link);

@@ -92,6 +92,9 @@ private:
                 end = section->file_offset + (section->has_bytes() ? section->size : 0);
             }
         }
+        for (Segment& segment : link_.segments)
+            if (segment.unloaded)
+                segment.file_offset = segment.unloaded->file_offset;
         headers_offset_ = align_up(end, link_.word_size);
         size_ = headers_offset_ + (sections_.size() + 1) * link_.records().section_header_size();
         if (link_.word_size == 4 && size_ > UINT32_MAX)
