@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tenon VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Assembler, linker and code emitter")
+project(tenon VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Assembler, linker and code emitter")
 
 option(TENON_PROGRAMS "Build the programs as well as the library" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_TESTS "Build the tests and examples" OFF)

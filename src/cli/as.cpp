@@ -19,11 +19,6 @@ Assembles GNU source, or standard input, like GNU as. A long option takes one da
 Those that are not listed here, such as --32, -march= and -mabi=, go to the target.
 )";
 
-// Build scripts look at the first two words and the last.
-std::string version_line(Target target) {
-    return fmt::format("GNU assembler compatible (tenon {} for {}) 2.40\n", TENON_VERSION, info_of(target).triple);
-}
-
 // One GNU as serves both word sizes of a family.
 Target with_word_size(Target target, std::string_view flag) {
     if (target == Target::x86_64 || target == Target::i386)
@@ -98,7 +93,7 @@ constexpr Option as_options[] = {
     {"--cpu",                     "NAME",       ACTS("the Xtensa core", to.assembler.machine_flags.push_back(fmt::format("--cpu={}", value)))},
     {"--no-threads",              "",           ACTS("do not read ahead in a second thread", to.source.reads_ahead = false)},
     {"-v",                        "",           ACTS("show the version, and assemble", to.is_verbose = true)},
-    {"--version",                 "",           ACTS("only show the version", print(version_line(to.assembler.target)); to.is_done = true)},
+    {"--version",                 "",           ACTS("only show the version", print(gnu_version_line("assembler")); to.is_done = true)},
 
     {"-w -X -D --nocpp --reduce-memory-overheads", "", Effect::harmless("GNU as ignores them too")},
     {"--hash-size",               "N",          Effect::harmless("tables grow as needed")},
@@ -123,7 +118,7 @@ int as_command(Invocation& call) {
     if (!read_options({as_usage, as_options, true}, job))
         return 0;
     if (job.is_verbose)
-        std::fputs(version_line(job.assembler.target).c_str(), stderr);
+        std::fputs(gnu_version_line("assembler").c_str(), stderr);
     if (job.inputs.empty())
         job.inputs.emplace_back("-");
     Sources& sources = call.diagnostics.sources;

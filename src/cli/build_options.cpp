@@ -187,7 +187,7 @@ std::optional<BuildOptions> read_build_options(Invocation& call, BuildCommand co
         return std::nullopt;
     line.pass_linker_words();
     if (line.linker.shows_version)
-        print(ld_version());
+        print(ld_version(line.linker));
     if (line.linker.is_done)
         return std::nullopt;
     if (std::ranges::all_of(line.linker.options.inputs, &std::string::empty, &LinkInput::name))

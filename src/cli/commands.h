@@ -46,6 +46,11 @@ void flush_messages(Invocation& call);
 /// Prints the messages and ends the process. A command that holds much memory calls this to save freeing it.
 [[noreturn]] void finish(Invocation& call, int status);
 
+/// Build scripts read the first two words, and the last: the newest binutils whose features tenon has.
+inline std::string gnu_version_line(std::string_view tool) {
+    return fmt::format("GNU {} (tenon {}, compatible) 2.40\n", tool, TENON_VERSION);
+}
+
 /// Writes to standard output.
 void print(std::string_view text);
 

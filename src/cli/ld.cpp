@@ -9,9 +9,6 @@
 
 namespace tenon::cli {
 
-// Build systems look for `GNU`, and libtool takes a space before a low number for an ancient GNU ld.
-std::string ld_version() { return "tenon v" TENON_VERSION " (compatible with GNU ld 2.40)\n"; }
-
 void complete_inputs(LdJob& job) {
     LinkOptions& options = job.options;
     options.inputs.insert(options.inputs.end(), job.open_groups, {LinkInput::Kind::end_group});
@@ -30,7 +27,7 @@ int ld_command(Invocation& call) {
     options.limits = call.limits;
     read_ld_options(job, std::vector<std::string_view>(call.argv + 1, call.argv + call.argc));
     if (job.shows_version)
-        print(ld_version());
+        print(ld_version(job));
     bool has_inputs = std::any_of(options.inputs.begin(), options.inputs.end(),
                                   [](const LinkInput& input) { return !input.name.empty(); });
     if (job.is_done || (!has_inputs && job.shows_version && !options.print_script))

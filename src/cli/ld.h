@@ -16,7 +16,7 @@ struct LdJob {
     /// For a link with no `-T`.
     std::string default_script = {};
     std::string dependency_file = {};
-    bool shows_version = false;
+    bool shows_version = false, shows_emulations = false;
     /// `--version` or `--help` has said all that was asked.
     bool is_done = false;
 };
@@ -24,6 +24,6 @@ struct LdJob {
 void read_ld_options(LdJob& job, std::span<const std::string_view> words);
 /// After the last option.
 void complete_inputs(LdJob& job);
-std::string ld_version();
+std::string ld_version(const LdJob& job);
 
 } // namespace tenon::cli

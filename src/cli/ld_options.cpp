@@ -1,5 +1,5 @@
-// GNU ld's options, as a table. A long option takes one dash or two, and its value after `=` or as the next word.
-#include "cli/ld.h"
+// The options of `tenon ld` that act, as a table.
+#include "cli/ld_option.h"
 #include "object/elf/format.h"
 #include "object/target_info.h"
 #include "support/parts.h"
@@ -14,14 +14,6 @@ namespace {
 
 using Report = LinkOptions::Report;
 using InputKind = LinkInput::Kind;
-
-struct LdOption {
-    /// Separated by spaces.
-    std::string_view names;
-    /// What the value is called. In brackets, it may be left out.
-    std::string_view value;
-    void (*apply)(LdJob& job, std::string_view value);
-};
 
 template <typename T>
 using Choice = std::pair<std::string_view, T>;
@@ -62,12 +54,6 @@ Choice<std::string_view> split_assignment(std::string_view text) {
     if (equals == text.npos)
         fail({}, "expected `NAME=VALUE`, not `{}`", text);
     return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
-void add_input(LdJob& job, InputKind kind, std::string_view name = {}) {
-    LinkInput& input = job.options.inputs.emplace_back(job.state);
-    input.kind = kind;
-    input.name = name;
 }
 
 void start_section(LdJob& job, std::string_view name, std::string_view address) {
@@ -140,9 +126,6 @@ void pop_state(LdJob& job, std::string_view) {
     job.state = job.saved_states.back();
     job.saved_states.pop_back();
 }
-
-void apply_keyword(LdJob& job, std::string_view keyword);
-void show_ld_help(LdJob& job, std::string_view);
 
 #define DO(...)                                                                                                        \
     []([[maybe_unused]] LdJob& job, [[maybe_unused]] std::string_view value) {                                         \
@@ -279,21 +262,20 @@ constexpr LdOption ld_options[] = {
     {"w no-warnings",                     "",            DO(job.call.diagnostics.ignore_warnings = true)},
     {"threads thread-count",              "[COUNT]",     DO(o.threads = value.empty() ? 0 : std::min<uint64_t>(ld_number(value), 256))},
     {"no-threads",                        "",            DO(o.threads = 1)},
-    {"v V",                               "",            DO(job.shows_version = true)},
+    {"v",                                 "",            DO(job.shows_version = true)},
+    {"V",                                 "",            DO(job.shows_version = job.shows_emulations = true)},
     {"verbose",                           "[LEVEL]",     DO(job.shows_version = o.print_script = true)},
     {"version",                           "",            DO(job.shows_version = job.is_done = true)},
     {"help",                              "",            show_ld_help},
 
     // These ask for what tenon does anyway, or tune what it does not need.
     {"plugin plugin-opt rpath-link O G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
-    {"EL g Qy stats relax-gp pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
+    {"EL stats relax-gp pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
     {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},
     {"warn-rwx-segments no-warn-rwx-segments no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},
     {"warn-section-align warn-constructors warn-multiple-gp warn-alternate-em no-print-map-discarded", "", DO()},
     {"apply-dynamic-relocs no-apply-dynamic-relocs traditional-format", "", DO()},
-    {"color-diagnostics no-color-diagnostics", "[WHEN]", DO()},
-    {"flto flto-partition fuse-ld", "[VALUE]", DO()},
 };
 
 constexpr LdOption ld_keywords[] = {
@@ -343,101 +325,15 @@ constexpr LdOption ld_keywords[] = {
 // clang-format on
 #undef DO
 
-template <typename Visit>
-void for_each_name(const LdOption& option, const Visit& visit) {
-    for (size_t at = 0, end; at < option.names.size(); at = end + 1) {
-        end = std::min(option.names.find(' ', at), option.names.size());
-        visit(option.names.substr(at, end - at));
-    }
-}
-
-const LdOption* find_ld_option(std::span<const LdOption> table, std::string_view name) {
-    for (const LdOption& option : table) {
-        std::string_view names = option.names;
-        for (size_t at = names.find(name); at != names.npos && !name.empty(); at = names.find(name, at + 1))
-            if ((at == 0 || names[at - 1] == ' ') &&
-                (at + name.size() == names.size() || names[at + name.size()] == ' '))
-                return &option;
-    }
-    return nullptr;
-}
-
-[[noreturn]] void refuse_ld_option(std::span<const LdOption> table, std::string_view prefix, std::string_view name) {
-    std::string word = fmt::format("{}{}", prefix, name);
-    NearestName nearest(word);
-    for (const LdOption& option : table)
-        for_each_name(option, [&](std::string_view known) { nearest.consider(fmt::format("{}{}", prefix, known)); });
-    std::string note = nearest.note();
-    throw Error{
-        {}, fmt::format("tenon ld has no option `{}`", word), note.empty() ? "`--help` lists the options" : note};
-}
-
-void apply_keyword(LdJob& job, std::string_view keyword) {
-    std::string_view name = keyword.substr(0, keyword.find('='));
-    const LdOption* option = find_ld_option(ld_keywords, name);
-    if (!option || option->value.empty() != (name == keyword))
-        refuse_ld_option(ld_keywords, "-z ", keyword);
-    option->apply(job, keyword.substr(std::min(name.size() + 1, keyword.size())));
-}
-
-void show_ld_help(LdJob& job, std::string_view) {
-    std::string text = "Usage: tenon ld [options] FILE...\nLinks like GNU ld, and its options mean the same.\n\n";
-    for (std::span<const LdOption> table :
-         {std::span<const LdOption>(ld_options), std::span<const LdOption>(ld_keywords)}) {
-        bool is_keyword = table.data() == ld_keywords;
-        for (const LdOption& option : table) {
-            std::string line;
-            for_each_name(option, [&](std::string_view name) {
-                append(line, "{}{}{}", line.empty() ? "" : ", ",
-                       is_keyword         ? "-z "
-                       : name.size() <= 2 ? "-"
-                                          : "--",
-                       name);
-            });
-            bool is_optional = option.value.starts_with('[');
-            append(text, "  {}{}{}\n", line,
-                   option.value.empty() ? ""
-                   : is_optional        ? "[="
-                   : is_keyword         ? "="
-                                        : " ",
-                   option.value.substr(is_optional));
-        }
-    }
-    print(text + "\ntenon: supported targets: elf64-x86-64 elf32-i386 elf64-littleaarch64 elf32-littlearm "
-                 "elf32-littleriscv elf64-littleriscv elf32-xtensa-le binary ihex srec\n");
-    job.is_done = true;
-}
-
 } // namespace
 
-void read_ld_options(LdJob& job, std::span<const std::string_view> words) {
-    for (size_t next = 0; next < words.size() && !job.is_done;) {
-        std::string_view word = words[next++];
-        if (word.size() < 2 || word[0] != '-') {
-            add_input(job, job.state.kind, word);
-            continue;
-        }
-        std::string_view dashes = word.substr(0, word[1] == '-' ? 2 : 1), body = word.substr(dashes.size());
-        std::string_view name = body.substr(0, body.find('='));
-        std::optional<std::string_view> value =
-            name == body ? std::nullopt : std::optional(body.substr(name.size() + 1));
-        // With one dash, `-lname`, `-Lfolder` and `-ofile` are never long options.
-        bool is_joined =
-            dashes.size() == 1 && (body[0] == 'l' || body[0] == 'L' || body[0] == 'o') && name != "oformat";
-        const LdOption* option = is_joined ? nullptr : find_ld_option(ld_options, name);
-        if (!option && dashes.size() == 1) {
-            option = find_ld_option(ld_options, body.substr(0, 1));
-            value = body.size() > 1 ? std::optional(body.substr(1)) : std::nullopt;
-        }
-        if (!option || (value && option->value.empty()))
-            refuse_ld_option(ld_options, dashes, option ? body : name);
-        if (!value && !option->value.empty() && !option->value.starts_with('[')) {
-            if (next == words.size())
-                fail({}, "`{}` needs a value", word);
-            value = words[next++];
-        }
-        option->apply(job, value.value_or(""));
-    }
+LdTable acting_ld_options() { return ld_options; }
+LdTable acting_ld_keywords() { return ld_keywords; }
+
+void add_input(LdJob& job, InputKind kind, std::string_view name) {
+    LinkInput& input = job.options.inputs.emplace_back(job.state);
+    input.kind = kind;
+    input.name = name;
 }
 
 } // namespace tenon::cli

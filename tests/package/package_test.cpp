@@ -30,7 +30,7 @@ void expect_programs_work(const Scratch& folder, const std::string& root) {
         if (target != host_target)
             continue;
         std::string source = folder.write("a.c", "int main(void) { return 7; }\n");
-        EXPECT_TRUE(folder.check({"gcc", "-B" + prefix, "-Wl,-v", source}).starts_with("tenon v" TENON_VERSION));
+        EXPECT_TRUE(folder.check({"gcc", "-B" + prefix, "-Wl,-v", source}).starts_with("GNU ld (tenon " TENON_VERSION));
         EXPECT_EQ(folder.run({"./a.out"}).status, 7);
     }
 }
