@@ -150,6 +150,10 @@ struct ObjectFile : File {
     Object object;
     /// For a member, the archive's path and its own name. Otherwise, nothing and the path.
     std::string_view archive, member;
+    /// For a member that a search took: the name that it was taken for, and who used that name. `fetched_by` is null
+    /// for the script and the command line, and both are null under `--whole-archive`.
+    const Symbol* fetched_for = nullptr;
+    const File* fetched_by = nullptr;
     /// Its place among the link's objects.
     uint32_t order = 0;
     /// As in `object`.

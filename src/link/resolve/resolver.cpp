@@ -319,6 +319,8 @@ bool Resolver::search(ArchiveFile& archive, bool for_commons) {
             if ((is_missing(*request.symbol) || (for_commons && has_value_for_common(*member.file, *request.symbol))) &&
                 !std::exchange(member.linked, true)) {
                 check_target(link_, member.file->object.target, member.file->name);
+                member.file->fetched_for = request.symbol;
+                member.file->fetched_by = request.symbol->file;
                 add(*member.file);
             }
         }
