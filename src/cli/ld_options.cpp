@@ -182,6 +182,7 @@ constexpr LdOption ld_options[] = {
     {"no-check-sections",                 "",            DO(o.check_overlaps = false)},
     {"gc-sections",                       "",            DO(o.gc_sections = true)},
     {"no-gc-sections",                    "",            DO(o.gc_sections = false)},
+    {"O",                                 "LEVEL",       DO(o.optimisation = ld_number(value))},
     {"gc-keep-exported",                  "",            DO(o.gc_keeps_exported = true)},
 
     {"u undefined",                       "SYMBOL",      DO(o.undefined_symbols.emplace_back(value))},
@@ -269,7 +270,7 @@ constexpr LdOption ld_options[] = {
     {"help",                              "",            show_ld_help},
 
     // These ask for what tenon does anyway, or tune what it does not need.
-    {"plugin plugin-opt rpath-link O G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
+    {"plugin plugin-opt rpath-link G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
     {"EL stats relax-gp pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
     {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},

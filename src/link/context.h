@@ -159,6 +159,8 @@ struct Link {
     bool is_relocatable() const { return options.kind == LinkKind::relocatable; }
     bool is_position_independent() const { return is_shared() || options.kind == LinkKind::pie; }
     bool is_flat() const { return options.format != FileFormat::elf; }
+    /// The user has said where things go, and so gets GNU ld's very bytes even where that takes longer.
+    bool has_chosen_layout() const { return script.replaces_default || is_flat() || !options.section_starts.empty(); }
     uint64_t max_page_size() const { return options.max_page_size ? options.max_page_size : traits().max_page_size; }
     const RelocationKind& kind(uint32_t type) const { return (*traits().relocations)[type]; }
 

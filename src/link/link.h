@@ -182,6 +182,8 @@ struct LinkOptions {
     bool gc_keeps_exported = false;
     /// Whether a use of `__start_NAME` or `__stop_NAME` keeps the sections of that name.
     bool gc_keeps_bounded = true;
+    /// From 2 on, every string may share the end of another.
+    unsigned optimisation = 0;
     bool relax = true;
     bool fix_cortex_a53_843419 = false, fix_cortex_a53_835769 = false;
     bool target1_is_relative = false;

@@ -1,5 +1,7 @@
 // Keeps one copy of each string or constant in the sections that allow it. With debug information these are most of a
 // link's hashing, so the pieces are dealt into shards by their hashes, and each shard is merged on its own.
+#include "link/layout/merge.h"
+
 #include "link/passes.h"
 #include "link/site.h"
 
@@ -8,78 +10,40 @@
 namespace tenon::linker {
 namespace {
 
-constexpr unsigned shard_bits = 4, block_bits = 6;
+constexpr unsigned shard_bits = 4;
 // Below this a group has one shard, which keeps its pieces in the order of the input.
 constexpr uint64_t bytes_worth_sharding = 128 << 10;
 
-class MergedInput final : public Contents {
+class MergedInput final : public SplitSection {
 public:
-    struct Piece {
-        uint32_t offset;
-        /// Its hash, until its shard is merged. Then its offset in the shard, and last in the group.
-        uint32_t value;
-    };
-
-    void split(const InputSection& section, unsigned shard_count) {
-        std::span<const uint8_t> bytes = section.bytes();
-        text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-        uint64_t unit = section.header->entry_size;
-        bool is_strings = section.has(SectionFlag::strings);
-        pieces.reserve(text.size() / (is_strings ? 32 : unit) + 2);
-        first_in_block.reserve((text.size() >> block_bits) + 1);
-        for (size_t at = 0, end; at < text.size(); at = end) {
-            end = is_strings ? end_of_string(at, unit) : at + unit;
-            while (first_in_block.size() << block_bits < end)
-                first_in_block.push_back(pieces.size());
-            pieces.push_back({uint32_t(at), uint32_t(hash_name(text.substr(at, end - at)))});
-        }
-
-        auto shard_of = [&](const Piece& piece) { return piece.value >> (32 - shard_bits) & (shard_count - 1); };
-        for (const Piece& piece : pieces)
-            ++shard_starts[shard_of(piece) + 1];
+    void deal(unsigned shard_count) {
+        uint32_t count = pieces.size() - 1;
+        auto shard_of = [&](uint32_t piece) { return pieces[piece].value >> (32 - shard_bits) & (shard_count - 1); };
+        for (uint32_t i = 0; i < count; ++i)
+            ++shard_starts[shard_of(i) + 1];
         for (size_t shard = 1; shard < shard_starts.size(); ++shard)
             shard_starts[shard] += shard_starts[shard - 1];
-        by_shard.resize(pieces.size());
+        by_shard.resize(count);
         auto next = shard_starts;
-        for (uint32_t i = 0; i < pieces.size(); ++i)
-            by_shard[next[shard_of(pieces[i])]++] = i;
-        pieces.push_back({uint32_t(text.size()), 0});
+        for (uint32_t i = 0; i < count; ++i)
+            by_shard[next[shard_of(i)]++] = i;
     }
 
     std::span<const uint32_t> in_shard(size_t shard) const {
         return std::span(by_shard).subspan(shard_starts[shard], shard_starts[shard + 1] - shard_starts[shard]);
     }
-    std::string_view text_of(uint32_t piece) const {
-        return {text.data() + pieces[piece].offset, pieces[piece + 1].offset - pieces[piece].offset};
-    }
 
+    // A piece's value is its offset in its shard, and last in the group.
     uint64_t address_at(const InputSection&, uint64_t offset) const override {
-        uint32_t inside = std::clamp<int64_t>(offset, 0, text.size() - 1);
-        const Piece* piece = &pieces[first_in_block[inside >> block_bits]];
-        while (piece[1].offset <= inside)
-            ++piece;
-        return group->address + piece->value + (offset - piece->offset);
+        const Piece& piece = piece_at(offset);
+        return group->address + piece.value + (offset - piece.offset);
     }
     void write(Link&, const InputSection&, uint8_t*) const override {}
 
-    std::string_view text;
-    /// With one more, which marks the end.
-    std::vector<Piece> pieces;
-    /// The piece that holds the first byte of each block.
-    std::vector<uint32_t> first_in_block;
     std::vector<uint32_t> by_shard;
     std::array<uint32_t, (1 << shard_bits) + 1> shard_starts = {};
     /// The first shard.
     const InputSection* group = nullptr;
-
-private:
-    size_t end_of_string(size_t at, size_t unit) const {
-        if (unit == 1)
-            return std::min(text.find('\0', at), text.size() - 1) + 1;
-        while (at + unit < text.size() && text.substr(at, unit).find_first_not_of('\0') != text.npos)
-            at += unit;
-        return at + unit;
-    }
 };
 
 struct MergeGroup {
@@ -141,9 +105,7 @@ void form_groups(Link& link, InputRule& rule, std::deque<MergeGroup>& groups, st
         }
         const Object::Section& header = *section->header;
         auto place = std::find_if(places.begin(), places.end(), [&](const auto& candidate) {
-            const Object::Section& like = *candidate.second->like;
-            return like.entry_size == header.entry_size && like.alignment == header.alignment &&
-                   !((like.flags ^ header.flags) & (SectionFlag::strings | SectionFlag::allocated));
+            return can_merge_together(*candidate.second->like, header);
         });
         if (place == places.end())
             place = places.insert(place, {others.size(), &groups.emplace_back(MergeGroup{&header})});
@@ -167,13 +129,52 @@ void form_groups(Link& link, InputRule& rule, std::deque<MergeGroup>& groups, st
     rule.sections = std::move(others);
 }
 
+// Sharing tails takes a sort, so it is for those who count their bytes or ask for it.
+bool is_merged_in_place(const Link& link, const OutputSection& output) {
+    return link.options.optimisation >= 2 || (output.is_allocated() && link.has_chosen_layout());
+}
+
 } // namespace
 
+void SplitSection::split(const InputSection& section) {
+    std::span<const uint8_t> bytes = section.bytes();
+    text = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+    uint64_t unit = section.header->entry_size;
+    bool is_strings = section.has(SectionFlag::strings);
+    pieces.reserve(text.size() / (is_strings ? 32 : unit) + 2);
+    first_in_block_.reserve((text.size() >> block_bits) + 1);
+    for (size_t at = 0, end; at < text.size(); at = end) {
+        end = is_strings ? end_of_string(at, unit) : at + unit;
+        while (first_in_block_.size() << block_bits < end)
+            first_in_block_.push_back(pieces.size());
+        pieces.push_back({uint32_t(at), uint32_t(hash_name(text.substr(at, end - at)))});
+    }
+    pieces.push_back({uint32_t(text.size()), 0});
+}
+
+size_t SplitSection::end_of_string(size_t at, size_t unit) const {
+    if (unit == 1)
+        return std::min(text.find('\0', at), text.size() - 1) + 1;
+    while (at + unit < text.size() && text.substr(at, unit).find_first_not_of('\0') != text.npos)
+        at += unit;
+    return at + unit;
+}
+
+bool can_merge_together(const Object::Section& a, const Object::Section& b) {
+    return a.entry_size == b.entry_size && a.alignment == b.alignment &&
+           !((a.flags ^ b.flags) & (SectionFlag::strings | SectionFlag::allocated));
+}
+
 void merge_constants(Link& link) {
+    std::vector<OutputSection*> in_place;
+    std::copy_if(link.outputs.begin(), link.outputs.end(), std::back_inserter(in_place),
+                 [&](const OutputSection* output) { return is_merged_in_place(link, *output); });
+    merge_in_place(link, in_place);
+
     std::deque<MergeGroup> groups;
     std::vector<MergeJob> members, shards;
     for (InputRule& rule : link.script.rules)
-        if (rule.has_mergeable)
+        if (rule.has_mergeable && !is_merged_in_place(link, *rule.output))
             form_groups(link, rule, groups, members);
     std::stable_sort(members.begin(), members.end(), [](const MergeJob& a, const MergeJob& b) {
         return std::bit_width(a.section->size >> 12) > std::bit_width(b.section->size >> 12);
@@ -181,8 +182,10 @@ void merge_constants(Link& link) {
     auto input_of = [](const MergeJob& job) -> MergedInput& {
         return static_cast<MergedInput&>(*job.section->contents);
     };
-    link.workers.for_each(members,
-                          [&](const MergeJob& job) { input_of(job).split(*job.section, job.group->shards.size()); });
+    link.workers.for_each(members, [&](const MergeJob& job) {
+        input_of(job).split(*job.section);
+        input_of(job).deal(job.group->shards.size());
+    });
 
     for (MergeGroup& group : groups)
         for (size_t i = 0; i < group.shards.size(); ++i)
