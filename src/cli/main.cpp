@@ -25,6 +25,8 @@ constexpr Command commands[] = {
 const Command* command_of_link(std::string_view path, Invocation& call) {
     size_t slash = path.rfind('/');
     std::string_view name = path.substr(slash + 1), folder = path.substr(0, slash == path.npos ? 0 : slash);
+    while (folder.ends_with('/') || folder.ends_with("/."))
+        folder.remove_suffix(1);
     if (name.ends_with(".tenon"))
         name.remove_suffix(6);
     if (name == "fasmarm") {
