@@ -6,8 +6,23 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 namespace tenon::cli {
+
+namespace {
+
+// `-Map` may name a folder, and a `%` in it stands for the output.
+std::string map_path(std::string given, const std::string& output) {
+    if (size_t mark = given.find('%'); mark != given.npos)
+        return (mark + 1 == given.size() ? given + ".map" : given).replace(mark, 1, output);
+    std::error_code ignored;
+    if (given != "-" && std::filesystem::is_directory(given, ignored))
+        return fmt::format("{}/{}.map", given, output.substr(output.rfind('/') + 1));
+    return given;
+}
+
+} // namespace
 
 void complete_inputs(LdJob& job) {
     LinkOptions& options = job.options;
@@ -44,6 +59,7 @@ int ld_command(Invocation& call) {
     options.is_static = job.state.only_static && options.kind == LinkKind::pie && options.interpreter == "";
     // One linker serves both word sizes of a family, so the name that it was called by only settles a doubt.
     options.default_target = call.target.value_or(host_target);
+    options.map_file = map_path(options.map_file, options.output);
     options.later_outputs = {job.dependency_file};
 
     LinkResult result = link(options, call.diagnostics);

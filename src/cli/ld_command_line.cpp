@@ -126,11 +126,12 @@ void list_ld_rows(std::string& text, LdTables tables, Effect::Kind kind, bool ar
     }
 }
 
-std::string all_emulations(std::string_view before_each, std::string_view after_each) {
+std::string list_of_all(std::string_view TargetInfo::*names, std::string_view before_each,
+                        std::string_view after_each) {
     std::string text;
     for (Target target : all_targets)
-        for (std::string_view emulation : Parts(info_of(target).emulations, ' '))
-            append(text, "{}{}{}", before_each, emulation, after_each);
+        for (std::string_view name : Parts(info_of(target).*names, ' '))
+            append(text, "{}{}{}", before_each, name, after_each);
     return text;
 }
 
@@ -162,17 +163,16 @@ void show_ld_help(LdJob& job, std::string_view) {
         list_ld_rows(text, {acting_ld_keywords(), inert_ld_keywords()}, kind, true);
     }
     // libtool looks for the first of these lines.
-    append(text,
-           "\ntenon: supported targets: elf64-x86-64 elf32-i386 elf64-littleaarch64 elf32-littlearm "
-           "elf32-littleriscv elf64-littleriscv elf32-xtensa-le binary ihex srec\ntenon: supported emulations:{}\n",
-           all_emulations(" ", ""));
+    append(text, "\ntenon: supported targets:{} binary ihex srec\ntenon: supported emulations:{}\n",
+           list_of_all(&TargetInfo::format_name, " ", ""), list_of_all(&TargetInfo::emulations, " ", ""));
     print(text);
     job.is_done = true;
 }
 
 std::string ld_version(const LdJob& job) {
     return gnu_version_line("ld") +
-           (job.shows_emulations ? "  Supported emulations:\n" + all_emulations("   ", "\n") : "");
+           (job.shows_emulations ? "  Supported emulations:\n" + list_of_all(&TargetInfo::emulations, "   ", "\n")
+                                 : "");
 }
 
 void read_ld_options(LdJob& job, std::span<const std::string_view> words) {

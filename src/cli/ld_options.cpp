@@ -248,6 +248,8 @@ constexpr LdOption ld_options[] = {
 
     {"Map",                               "FILE",        DO(o.map_file = value)},
     {"M print-map",                       "",            DO(o.map_file = "-")},
+    {"print-map-discarded",               "",            DO(o.map_lists_discarded = true)},
+    {"no-print-map-discarded",            "",            DO(o.map_lists_discarded = false)},
     {"cref",                              "",            DO(o.cross_reference = true)},
     {"print-memory-usage",                "",            DO(o.print_memory_usage = true)},
     {"print-gc-sections",                 "",            DO(o.print_gc_sections = true)},
@@ -275,7 +277,7 @@ constexpr LdOption ld_options[] = {
     {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},
     {"warn-rwx-segments no-warn-rwx-segments no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},
-    {"warn-section-align warn-constructors warn-multiple-gp warn-alternate-em no-print-map-discarded", "", DO()},
+    {"warn-section-align warn-constructors warn-multiple-gp warn-alternate-em", "", DO()},
     {"apply-dynamic-relocs no-apply-dynamic-relocs traditional-format", "", DO()},
 };
 

@@ -80,7 +80,6 @@ uint64_t assign_file_offsets(Link& link);
 void write_output(Link& link);
 void dissolve_groups(Link& link);
 void write_relocatable(Link& link);
-void report_memory_usage(Link& link);
 void write_reports(Link& link);
 /// Fills in each `LinkInput::ranges`.
 void place_ranges(Link& link);

@@ -26,6 +26,8 @@ struct TargetInfo {
     std::string_view spellings;
     /// What `ld -m` calls it.
     std::string_view emulations;
+    /// What GNU's tools call its kind of ELF file.
+    std::string_view format_name;
     /// What a C compiler defines to name it.
     std::string_view macros;
 

@@ -79,6 +79,7 @@ constinit const TargetInfo aarch64_info{
     .triple = "aarch64-linux-gnu",
     .spellings = "arm64",
     .emulations = "aarch64linux aarch64elf",
+    .format_name = "elf64-littleaarch64",
     .macros = "__aarch64__ __LP64__",
     .elf_machine = EM_AARCH64,
     .explicit_addends = true,

@@ -71,6 +71,7 @@ constinit const TargetInfo arm_info{
     .triple = "arm-linux-gnueabihf",
     .spellings = "arm32 armhf armel armv* thumb thumbv* aarch32",
     .emulations = "armelf_linux_eabi armelf",
+    .format_name = "elf32-littlearm",
     .macros = "__arm__ __ARM_EABI__",
     .elf_machine = EM_ARM,
     .explicit_addends = false,

@@ -77,6 +77,7 @@ constinit const TargetInfo xtensa_info{
     .triple = "xtensa-lx106-elf",
     .spellings = "",
     .emulations = "elf32xtensa",
+    .format_name = "elf32-xtensa-le",
     .macros = "__xtensa__ __XTENSA__",
     .elf_machine = EM_XTENSA,
     .explicit_addends = true,

@@ -275,11 +275,19 @@ void Inputs::load_symbols(const std::string& path) {
     link_object(std::move(file));
 }
 
+void Inputs::note_step(const LinkInput& input, const std::string& name, const ArchiveFile* archive) {
+    const std::vector<Command>& commands = link_.script.commands;
+    if (!link_.options.map_file.empty() || link_.options.cross_reference)
+        steps.push_back(
+            {input.kind, name, input.as_needed, archive, commands.empty() ? nullptr : commands.back().identity()});
+}
+
 void Inputs::load_file(const std::string& path, const LinkInput& input) {
     Opened& entry = opened(path);
     bool again = std::exchange(entry.seen, true);
     if (entry.failure)
         throw Error(*entry.failure);
+    note_step(input, path, entry.archive.get());
     if (!entry.archive && !entry.library && !entry.target)
         return load_script(path, input);
     if (!again)
@@ -304,6 +312,10 @@ void Inputs::search_until_settled(size_t first_archive, bool for_commons) {
 void Inputs::search_all_archives() { search_until_settled(0, false); }
 
 void Inputs::load_one(const LinkInput& input) {
+    if (input.kind == LinkInput::Kind::object || input.kind == LinkInput::Kind::binary ||
+        input.kind == LinkInput::Kind::symbols || input.kind == LinkInput::Kind::start_group ||
+        input.kind == LinkInput::Kind::end_group)
+        note_step(input, input.name);
     switch (input.kind) {
     case LinkInput::Kind::path: return load_file(input.name, input);
     case LinkInput::Kind::object: return link_.watched_ranges.push_back({&add_object(*input.object), input.ranges});

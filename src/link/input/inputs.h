@@ -32,6 +32,17 @@ public:
     Resolver resolver;
     std::vector<std::string> folders;
 
+    /// For the map: a file that was named, or the start or end of a group.
+    struct Step {
+        LinkInput::Kind kind;
+        std::string name;
+        bool as_needed;
+        const ArchiveFile* archive;
+        /// The identity of the last command of a script before it.
+        const void* after;
+    };
+    std::vector<Step> steps;
+
 private:
     struct Opened {
         std::string path;
@@ -49,6 +60,7 @@ private:
     Opened& opened(const std::string& path);
     void open_ahead(const std::vector<LinkInput>& inputs);
     bool exists(const std::string& path);
+    void note_step(const LinkInput& input, const std::string& name, const ArchiveFile* archive = nullptr);
     void load_one(const LinkInput& input);
     void load_file(const std::string& path, const LinkInput& input);
     void load_script(const std::string& path, const LinkInput& input);

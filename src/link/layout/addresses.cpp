@@ -41,7 +41,7 @@ public:
                 place(*command.section);
             } else if (command.kind == Command::Kind::move_dot) {
                 script.read_size_of_headers = false;
-                script.dot = script.evaluate(*command.value).value;
+                command.result = script.dot = script.evaluate(*command.value).value;
                 if (script.read_size_of_headers && !script.previous && script.dot >= link_.header_size)
                     link_.reserved_header = script.dot - link_.header_size;
             } else if (!command.section) {
@@ -72,7 +72,7 @@ private:
 
     void execute(Command& command) {
         if (command.kind == Command::Kind::check) {
-            script.evaluate(*command.value);
+            command.result = script.evaluate(*command.value).value;
         } else if (command.region) {
             measure_region(*command.region);
         } else if (command.symbol) {
@@ -220,6 +220,7 @@ private:
                      command.value ? std::string(reinterpret_cast<const char*>(&word), 4) : std::string(command.name)});
             } else if (command.kind == Command::Kind::move_dot) {
                 move_dot(section, command);
+                command.result = script.dot;
             } else {
                 execute(command);
             }
@@ -310,12 +311,14 @@ void lay_out(Link& link) {
         list_members(*section);
     if (link.is_relocatable())
         return;
-    report_memory_usage(link);
     check_regions(link);
-    if (link.diagnostics.has_errors()) // The map shows what filled the region.
-        return write_reports(link);
-    check_overlaps(link, &OutputSection::address, "in memory");
-    check_overlaps(link, &OutputSection::load_address, "where they are loaded");
+    if (!link.diagnostics.has_errors())
+        link.diagnostics.attempt([&] {
+            check_overlaps(link, &OutputSection::address, "in memory");
+            check_overlaps(link, &OutputSection::load_address, "where they are loaded");
+        });
+    if (link.diagnostics.has_errors()) // The map shows what took the room.
+        write_reports(link);
 }
 
 } // namespace tenon::linker

@@ -1,5 +1,6 @@
-// The map of what went where, who uses each symbol, how full the memory regions are, and the facts for a listing.
+// Who uses each symbol and how full the memory regions are, in GNU ld's columns; and the facts for a listing.
 #include "link/messages.h"
+#include "link/output/map.h"
 #include "link/output/output.h"
 #include "link/passes.h"
 
@@ -16,97 +17,43 @@ std::string size_with_unit(uint64_t size) {
     return fmt::format("{} B", size);
 }
 
-class MapWriter {
-public:
-    explicit MapWriter(Link& link) : link_(link), digits_(2 * link.word_size) {
-        auto list = [&](const Symbol& symbol) {
-            if (symbol.section && symbol.file && !symbol.name.empty() && symbol.type != SymbolType::section &&
-                !symbol.name.starts_with(".L") && !symbol.name.starts_with('$'))
-                symbols_[symbol.section].push_back(&symbol);
-        };
-        for (const Symbol* symbol : link.symbols.all())
-            list(*symbol);
-        for (const ObjectFile* file : link.objects)
-            std::for_each(file->locals.begin(), file->locals.end(), list);
-        std::for_each(link.own_locals.begin(), link.own_locals.end(), list);
-    }
-
-    std::string write() {
-        for (const MemoryRegion& region : link_.script.regions)
-            append(text_, "Region {}: {} of {} bytes used, from {:#x}\n{}", region.name, region.end - region.origin,
-                   region.length, region.origin, &region == &link_.script.regions.back() ? "\n" : "");
-        append(text_, "{:>{}} {:>{}} {:>8} {:>5} Output / input / symbol\n", "Address", digits_, "Load", digits_,
-               "Size", "Align");
-        for_each_command(link_.script.commands, [&](const Command& command, const OutputSection* inside) {
-            if (const OutputSection* output = command.section; output && output->size)
-                row(*output, output->address, output->size, output->alignment, output->name);
-            else if (command.symbol)
-                append(text_, "{:0{}x} {:{}} {}{} (script)\n", command.result, digits_, "", digits_ + 15,
-                       inside ? "    " : "", command.name);
-            else if (command.data)
-                input(*command.data);
-            else if (command.rule)
-                for (const InputSection* section : command.rule->sections)
-                    input(*section);
-        });
-        return std::move(text_);
-    }
-
-private:
-    void row(const OutputSection& output, uint64_t address, uint64_t size, uint64_t alignment, std::string_view what) {
-        append(text_, "{:0{}x} {:0{}x} {:8x} {:>5} {}\n", address, digits_,
-               address - output.address + output.load_address, digits_, size,
-               alignment ? std::to_string(alignment) : "", what);
-    }
-
-    void input(const InputSection& section) {
-        if (!section.size)
-            return;
-        row(*section.output, section.address, section.size, section.header->alignment,
-            fmt::format("    {} ({})", section.name(), section.file->name));
-        std::vector<const Symbol*>& symbols = symbols_[&section];
-        std::stable_sort(symbols.begin(), symbols.end(), [](auto* a, auto* b) { return a->value < b->value; });
-        for (const Symbol* symbol : symbols)
-            row(*section.output, symbol->address(), symbol->size, 0, "        " + display_name(link_, *symbol));
-    }
-
-    Link& link_;
-    unsigned digits_;
-    std::unordered_map<const InputSection*, std::vector<const Symbol*>> symbols_;
-    std::string text_;
-};
-
-// Each symbol's definer comes first.
-std::string cross_references(const Link& link) {
-    std::unordered_map<const Symbol*, std::vector<const File*>> users;
-    std::vector<const Symbol*> symbols;
+// For each symbol, the files that define it and then those that use it, the latest first.
+void write_cross_references(MapText& map) {
+    const Link& link = map.link;
+    struct Mention {
+        const File* file;
+        /// A definition, a common symbol or a use.
+        int rank;
+    };
+    std::unordered_map<const Symbol*, std::vector<Mention>> mentions;
     for (const ObjectFile* file : link.objects) {
-        for (const Symbol* symbol : std::span(file->symbols).subspan(file->object.first_global)) {
-            auto [entry, is_new] = users.try_emplace(symbol);
-            if (is_new)
-                symbols.push_back(symbol);
-            if (is_new && symbol->file)
-                entry->second.push_back(symbol->file);
-            if (file != symbol->file)
-                entry->second.push_back(file);
+        for (size_t i = file->object.first_global; i < file->symbols.size(); ++i) {
+            uint32_t section = file->object.symbols[i].section;
+            mentions[file->symbols[i]].push_back({file, section == Object::Symbol::undefined ? 2
+                                                        : section == Object::Symbol::common  ? 1
+                                                                                             : 0});
         }
     }
-    std::stable_sort(symbols.begin(), symbols.end(), [](auto* a, auto* b) { return a->name < b->name; });
-    std::string text = fmt::format("\nCross Reference Table\n\n{:49} File\n", "Symbol");
-    for (const Symbol* symbol : symbols) {
-        std::string name = display_name(link, *symbol);
-        for (const File* file : users[symbol])
-            append(text, "{:49} {}\n", std::exchange(name, {}), file->name);
+    for (const SharedFile* file : link.libraries)
+        for (size_t i = 0; i < file->symbols.size() && file->needed; ++i)
+            if (auto found = mentions.find(file->symbols[i]);
+                found != mentions.end() && found->second.back().file != file)
+                found->second.push_back({file, file->library.symbols[i].defined ? 0 : 2});
+    std::vector<std::pair<std::string, std::vector<Mention>>> rows;
+    for (const Symbol* symbol : link.symbols.all())
+        if (auto found = mentions.find(symbol); found != mentions.end())
+            rows.emplace_back(display_name(link, *symbol), std::move(found->second));
+    std::ranges::stable_sort(rows, [](const auto& a, const auto& b) { return a.first < b.first; });
+    append(map.text, "\nCross Reference Table\n\n{:49} File\n", "Symbol");
+    for (auto& [name, files] : rows) {
+        std::ranges::reverse(files);
+        std::ranges::stable_sort(files, {}, &Mention::rank);
+        for (const Mention& mention : files)
+            append(map.text, "{:49} {}\n", std::exchange(name, {}), map.name_of(*mention.file));
     }
-    return text;
 }
 
-} // namespace
-
-// Build tools read this table, so it has the columns that they know.
 void report_memory_usage(Link& link) {
-    if (!link.options.print_memory_usage)
-        return;
     link.result.report += "Memory region         Used Size  Region Size  %age Used\n";
     for (const MemoryRegion& region : link.script.regions) {
         uint64_t used = region.end - region.origin;
@@ -114,6 +61,8 @@ void report_memory_usage(Link& link) {
                size_with_unit(region.length), region.length ? 100.0 * double(used) / double(region.length) : 0.0);
     }
 }
+
+} // namespace
 
 void place_ranges(Link& link) {
     std::unordered_map<const OutputSection*, std::vector<uint8_t>> contents;
@@ -140,13 +89,21 @@ void place_ranges(Link& link) {
 
 void write_reports(Link& link) {
     const std::string& path = link.options.map_file;
-    std::string text = path.empty() ? "" : MapWriter(link).write();
-    if (link.options.cross_reference)
-        text += cross_references(link);
-    if (path.empty() || path == "-")
-        link.result.report += text;
-    else
-        write_file(path, text);
+    if (!path.empty() || link.options.cross_reference) {
+        MapText map(link);
+        if (!path.empty()) {
+            write_map_summary(map);
+            write_map_layout(map);
+        }
+        if (link.options.cross_reference)
+            write_cross_references(map);
+        if (path.empty() || path == "-")
+            link.result.report += map.text;
+        else
+            write_file(path, map.text);
+    }
+    if (link.options.print_memory_usage)
+        report_memory_usage(link);
 }
 
 } // namespace tenon::linker

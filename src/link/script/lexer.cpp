@@ -80,6 +80,13 @@ uint64_t parse_script_number(std::string_view text) {
 
 } // namespace
 
+std::string_view spelling_of(Op op) {
+    if (auto row = std::ranges::find(binary_operators, op, &BinaryOperator::op); row != std::end(binary_operators))
+        return row->text;
+    auto row = std::ranges::find(functions, op, &Function::op);
+    return row == std::end(functions) ? "" : row->name;
+}
+
 const Expression* Script::make(Expression expression) {
     for (const Expression* operand : expression.operands)
         expression.depth = std::max(expression.depth, operand ? operand->depth + 1 : 0);

@@ -5,6 +5,9 @@
 
 namespace tenon::linker {
 
+/// Of a binary operator or a function.
+std::string_view spelling_of(Expression::Op op);
+
 class ScriptLexer {
 public:
     ScriptLexer(Link& link, std::string_view text) : link_(link), rest_(text) {}

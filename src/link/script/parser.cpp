@@ -452,8 +452,8 @@ private:
                     {.kind = Command::Kind::data, .value = lexer_.bracketed_expression(), .span = span, .size = *size});
             } else if (lexer_.accept_keyword("ASCIZ")) {
                 section.commands.push_back({Command::Kind::data, nullptr, lexer_.path()});
-            } else if (lexer_.accept_call("FILL")) {
-                section.commands.push_back(fill());
+            } else if (Span span = lexer_.here(); lexer_.accept_call("FILL")) {
+                section.commands.emplace_back(fill()).span = span;
                 lexer_.expect(")");
             } else {
                 input_rule(script_.add_rule(section));

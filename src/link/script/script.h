@@ -93,6 +93,11 @@ struct Command {
     /// What a data word is laid out as, and its latest value.
     InputSection* data = nullptr;
     uint64_t result = 0;
+
+    /// It stays the same when commands are moved.
+    const void* identity() const {
+        return section ? static_cast<const void*>(section) : region ? static_cast<const void*>(region) : value;
+    }
 };
 
 struct MemoryRegion {
