@@ -238,6 +238,8 @@ constexpr LdOption ld_options[] = {
                                                             {"zlib", DebugCompression::zlib}, {"zlib-gabi", DebugCompression::zlib}, {"zstd", DebugCompression::zstd}}))},
     {"relax",                             "",            DO(o.relax = true)},
     {"no-relax",                          "",            DO(o.relax = false)},
+    {"relax-gp",                          "",            DO(o.relax_global_pointer = true)},
+    {"no-relax-gp",                       "",            DO(o.relax_global_pointer = false)},
     {"fix-cortex-a53-843419",             "[full]",      DO(o.fix_cortex_a53_843419 = true)},
     {"fix-cortex-a53-835769",             "",            DO(o.fix_cortex_a53_835769 = true)},
     {"target1-rel",                       "",            DO(o.target1_is_relative = true)},
@@ -273,7 +275,7 @@ constexpr LdOption ld_options[] = {
 
     // These ask for what tenon does anyway, or tune what it does not need.
     {"plugin plugin-opt rpath-link G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
-    {"EL stats relax-gp pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
+    {"EL stats pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
     {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},
     {"warn-rwx-segments no-warn-rwx-segments no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},

@@ -184,7 +184,7 @@ struct LinkOptions {
     bool gc_keeps_bounded = true;
     /// From 2 on, every string may share the end of another.
     unsigned optimisation = 0;
-    bool relax = true;
+    bool relax = true, relax_global_pointer = true;
     bool fix_cortex_a53_843419 = false, fix_cortex_a53_835769 = false;
     bool target1_is_relative = false;
     /// `rel`, `abs` or `got-rel`. Empty: `rel` with a script, as on bare metal, and otherwise `got-rel`, as on Linux.

@@ -40,6 +40,9 @@ struct TargetTraits {
     bool ifuncs_with_plt = true;
     /// Whether the loader adds both the addend and the word at the place to a relative relocation.
     bool relative_adds_in_place = false;
+    /// Whether a program at a fixed address settles its pointers to undefined weak names, whose addends the loader
+    /// drops.
+    bool settles_weak_pointers = false;
     /// The mapping symbol for code that the linker makes, if the target has them.
     std::string_view code_marker;
     /// Bit 0 of a function's value names its instruction set, and is ORed into an address after the addend is added.
@@ -93,6 +96,8 @@ public:
     virtual void arrange_sections() {}
     /// Runs after each layout, and says whether it changed a size. Veneers and relaxation happen here.
     virtual bool adjust_layout(unsigned /*pass*/) { return false; }
+    /// While `watches_placing` is set, this runs just before the layout gives a section its address.
+    virtual void before_placing(InputSection& /*section*/) {}
 
     /// Rewrites a relocation that is more than its table's row. It is called to learn what the site needs, and again
     /// to write it, and must decide the same both times.
@@ -111,6 +116,7 @@ public:
     virtual bool is_literal_pool(const InputSection& /*section*/) const { return false; }
 
     TargetTraits traits;
+    bool watches_placing = false;
 
 protected:
     Link& link;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <tuple>
 
 namespace tenon::riscv {
@@ -22,7 +23,8 @@ unsigned version_of(const FeatureDetails& details, Edition edition) {
 constexpr std::string_view canonical_letters = "eimafdqlcbkjtpvnhzsx";
 
 auto canonical_rank(std::string_view name) {
-    return std::tuple(canonical_letters.find(name[0]), name[0] == 'z' ? canonical_letters.find(name[1]) : 0, name);
+    return std::tuple(canonical_letters.find(name[0]),
+                      name[0] == 'z' && name.size() > 1 ? canonical_letters.find(name[1]) : 0, name);
 }
 
 template <typename Visit>
@@ -41,6 +43,15 @@ size_t version_start(std::string_view text) {
     if (start < text.size() && start >= 2 && text[start - 1] == 'p' && is_digit(text[start - 2]))
         start = text.find_last_not_of("0123456789", start - 2) + 1;
     return start;
+}
+
+std::pair<unsigned, unsigned> version_in(std::string_view text) {
+    unsigned major = 0, minor = 0;
+    const char* end = text.data() + text.size();
+    const char* after_major = std::from_chars(text.data() + version_start(text), end, major).ptr;
+    if (after_major != end)
+        std::from_chars(after_major + 1, end, minor);
+    return {major, minor};
 }
 
 // The length of the first extension in a run such as `i2p1mafd`. A long name takes all the rest.
@@ -78,12 +89,8 @@ bool Architecture::has(std::string_view name) const {
 
 void Architecture::add(std::string_view text, Span where) {
     size_t start = version_start(text);
-    Extension extension{to_lower(text.substr(0, start))};
-    const char* end = text.data() + text.size();
-    const char* after_major = std::from_chars(text.data() + start, end, extension.major).ptr;
-    if (after_major != end)
-        std::from_chars(after_major + 1, end, extension.minor);
-    insert(std::move(extension), start != text.size(), where);
+    auto [major, minor] = version_in(text);
+    insert({to_lower(text.substr(0, start)), major, minor}, start != text.size(), where);
     check_conflicts(where);
 }
 
@@ -146,6 +153,23 @@ std::string Architecture::text() const {
         append(text, "{}{}{}p{}", text.size() > 4 ? "_" : "", extension.name, extension.major, extension.minor);
     }
     return text;
+}
+
+std::string joined_architecture(std::string_view a, std::string_view b) {
+    constexpr size_t prefix = std::string_view("rv64").size();
+    std::map<decltype(canonical_rank("")), std::string_view> extensions;
+    for (std::string_view text : {a, b}) {
+        for_each_part(text.substr(std::min(prefix, text.size())), '_', [&](std::string_view word) {
+            if (std::string_view name = word.substr(0, version_start(word)); !name.empty()) {
+                std::string_view& kept = extensions.try_emplace(canonical_rank(name), word).first->second;
+                kept = version_in(word) > version_in(kept) ? word : kept;
+            }
+        });
+    }
+    std::string joined(a.substr(0, prefix));
+    for (const auto& [rank, word] : extensions)
+        joined.append(joined.size() > prefix ? "_" : "").append(word);
+    return joined;
 }
 
 std::string_view extension_for(const FeatureSet& missing) {

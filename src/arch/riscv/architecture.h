@@ -43,6 +43,9 @@ private:
     Edition edition_ = Edition::v2_2;
 };
 
+/// Joins two values of the ELF attribute. Each extension, known or not, gets the later of its versions.
+std::string joined_architecture(std::string_view a, std::string_view b);
+
 /// The extension to ask for, to get the first feature in `missing`. It is the usual one, rather than the smallest.
 std::string_view extension_for(const FeatureSet& missing);
 

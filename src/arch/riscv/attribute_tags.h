@@ -6,7 +6,15 @@
 
 namespace tenon::riscv {
 
-enum Tag : uint8_t { tag_stack_align = 4, tag_arch, tag_priv_spec = 8, tag_priv_minor = 10, tag_priv_revision = 12 };
+enum Tag : uint8_t {
+    tag_stack_align = 4,
+    tag_arch,
+    tag_priv_spec = 8,
+    tag_priv_minor = 10,
+    tag_priv_revision = 12,
+    tag_atomic_abi = 14,
+    tag_x3_usage = 16
+};
 
 inline constexpr AttributeScheme attribute_scheme{".riscv.attributes", SectionKind{SHT_RISCV_ATTRIBUTES}, "riscv"};
 

@@ -31,14 +31,43 @@ std::optional<Site> upper_half_of(const Site& low) {
     return std::nullopt;
 }
 
-// Address 0 may be too far from the code for a distance, so `auipc` becomes `lui`.
-void make_weak_absolute(Site& site) {
-    if (!site.symbol->is_undefined() || site.link.is_position_independent() ||
-        (site.symbol->preemptible && site.formula.referent == Referent::plt_entry))
+// Where a small address is too far from the code for a distance, `auipc` becomes `lui`.
+void make_absolute_if_far(Site& site) {
+    auto fits = [](int64_t value) { return fits_signed(wrapping_add(value, 0x800), 32); };
+    if (site.link.word_size == 4 || site.link.is_position_independent() || site.symbol->is_discarded())
         return;
-    site.patch(0, site.code(0, 1) | auipc_to_lui, 1);
-    site.formula = {Referent::symbol};
+    if (int64_t distance = site.compute(); !fits(distance) && fits(wrapping_add(distance, site.place()))) {
+        site.patch(0, site.code(0, 1) | auipc_to_lui, 1);
+        site.formula.origin = Origin::zero;
+    }
 }
+
+// The `jalr` of a call to a weak name that nothing defines counts from `zero`, wherever the code is.
+void call_address_zero(Site& site) {
+    site.patch(4, site.code(4, 4) & ~(0x1f << 15), 4);
+    site.result = 0;
+}
+
+// A PLT entry overwrites registers that the author of a plain jump may count on, so only a `call` asks for one.
+void check_jump(Site& site) {
+    if (site.link.is_shared() && site.symbol->preemptible && !site.link.options.no_ceremony) {
+        if (!site.out)
+            site.drop();
+        else if (!site.link.is_called_through_table(*site.symbol))
+            site.refuse(
+                fmt::format("{} cannot be used in a shared library, since another module may replace the symbol",
+                            site.describe()),
+                "use `call` or `tail`, or make the symbol local or hidden");
+    } else if (site.out && site.type() == R_RISCV_JAL && site.calls_nothing() && !fits_signed(site.compute(), 21)) {
+        site.result = 4;
+    }
+}
+
+// As in GNU ld's script: `gp` reaches all of the small data, and as much else as it can.
+constexpr std::string_view global_pointer_symbols = R"(
+  __DATA_BEGIN__ = ADDR(.data); __SDATA_BEGIN__ = ADDR(.sdata); __BSS_END__ = .;
+  __global_pointer$ = MIN(ABSOLUTE(__SDATA_BEGIN__) + 0x800,
+                          MAX(ABSOLUTE(__DATA_BEGIN__) + 0x800, ABSOLUTE(__BSS_END__) - 0x800));)";
 
 class RiscvLinkTarget final : public linker::LinkTarget {
 public:
@@ -48,7 +77,8 @@ public:
             R_RISCV_LO12_I,     R_RISCV_LO12_S,       R_RISCV_PCREL_HI20,   R_RISCV_PCREL_LO12_I, R_RISCV_PCREL_LO12_S,
             R_RISCV_TPREL_HI20, R_RISCV_TPREL_LO12_I, R_RISCV_TPREL_LO12_S, R_RISCV_TPREL_ADD,    R_RISCV_SET6,
             R_RISCV_SET8,       R_RISCV_SET16,        R_RISCV_SET32,        r_set_uleb128,        r_sub_uleb128,
-            r_tlsdesc_hi20,     r_tlsdesc_load_lo12,  r_tlsdesc_add_lo12,   r_tlsdesc_call};
+            r_tlsdesc_hi20,     r_tlsdesc_load_lo12,  r_tlsdesc_add_lo12,   r_tlsdesc_call,       R_RISCV_GOT_HI20,
+            R_RISCV_RVC_JUMP};
         // addi sp, a1, -word; li a0, 0; tail entry
         static constexpr uint8_t adapters[2][16] = {
             {0x13, 0x81, 0xc5, 0xff, 0x13, 5, 0, 0, 0x17, 3, 0, 0, 0x67, 0, 3, 0},
@@ -65,11 +95,11 @@ public:
                   .stub_size = 16,
                   .got_header = 1,
                   .got_plt_header = 2,
+                  .settles_weak_pointers = true,
                   .variant_call_bit = 0x80,
                   .variant_call_tag = 0x70000001,
                   .dtp_bias = 0x800,
-                  .script_at_end =
-                      "\n  PROVIDE(__global_pointer$ = ADDR(.sdata) + 0x800); PROVIDE(__SDATA_BEGIN__ = ADDR(.sdata));",
+                  .script_at_end = link.is_shared() ? "" : global_pointer_symbols,
                   .attributes_with_segment = SectionKind{SHT_RISCV_ATTRIBUTES},
                   .entry_adapter = {adapters[is_64_], {8, R_RISCV_CALL_PLT, 1}}};
     }
@@ -78,9 +108,14 @@ public:
         merge_link_attributes(link);
         if (!link.is_relocatable())
             relaxer_.prepare();
+        // The loader sets `gp` from this before it runs any of the program's ifunc resolvers.
+        if (!link.is_position_independent())
+            if (linker::Symbol* pointer = link.symbols.find("__global_pointer$"))
+                pointer->in_shared_library = true;
     }
 
     bool adjust_layout(unsigned pass) override { return relaxer_.relax(pass); }
+    void before_placing(linker::InputSection& section) override { relaxer_.before_placing(section); }
 
     void adapt(Site& site) const override {
         switch (site.type()) {
@@ -91,9 +126,7 @@ public:
         case R_RISCV_SET16:
         case R_RISCV_SET32: site.is_difference = true; return;
         case R_RISCV_JAL:
-            if (site.out && site.calls_nothing())
-                site.result = 4;
-            return;
+        case R_RISCV_RVC_JUMP: return check_jump(site);
         case r_tlsdesc_hi20:
             if (site.has_known_tls_offset())
                 site.replace(no_op_word, 4);
@@ -104,8 +137,12 @@ public:
         case r_tlsdesc_add_lo12:
         case r_tlsdesc_call: return site.out ? adapt_low_half(site) : site.drop();
         default:
-            if (!(site.out && relaxer_.rewrite(site)) && site.formula.origin == Origin::place)
-                make_weak_absolute(site);
+            if (!site.out || relaxer_.forms.rewrite(site))
+                return;
+            if (site.formula.referent == Referent::plt_entry && site.calls_nothing() && !site.symbol->used_strongly)
+                call_address_zero(site);
+            else if (site.formula.referent != Referent::plt_entry && site.formula.origin == Origin::place)
+                make_absolute_if_far(site);
         }
     }
 
@@ -151,10 +188,10 @@ private:
         site.addend = site.symbol->type == SymbolType::section ? 0 : site.addend;
         if (high->type() == r_tlsdesc_hi20 && high->has_known_tls_offset())
             return use_known_offset(site, *high);
-        if (relaxer_.rewrite_low_half(site, *high))
+        if (relaxer_.forms.rewrite_low_half(site, *high))
             return;
-        if (high->type() == R_RISCV_PCREL_HI20)
-            make_weak_absolute(*high);
+        if (high->type() == R_RISCV_PCREL_HI20 || high->type() == R_RISCV_GOT_HI20)
+            make_absolute_if_far(*high);
         int64_t upper = high->symbol->is_discarded() ? 0 : high->compute();
         site.result = wrapping_add(upper, site.addend);
         if ((wrapping_add(upper, 0x800) ^ wrapping_add(*site.result, 0x800)) >> 12)

@@ -1,260 +1,275 @@
+// Shortens code in rounds, and trims the padding once no more can be shortened. The sections that have no padding then
+// go on.
+//
+// A choice is final, so the result depends on the addresses that each one sees. GNU ld chooses for a section just
+// before it places that: all that comes earlier has moved, and the rest has not. To get its bytes, all sections choose
+// in parallel, and then the few choices that such a move could change are made again as the layout comes to them.
 #include "arch/riscv/link.h"
 #include "arch/riscv/relocations.h"
+#include "link/layout/cuts.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace tenon::riscv {
 namespace {
 
 using linker::InputSection;
+using linker::Link;
 using linker::Site;
 
-constexpr uint32_t zero_register = 0, stack_register = 2, global_register = 3, thread_register = 4;
-// Shrinking can push a goal out of reach, by way of an alignment. After this many passes sites only grow, which ends.
-constexpr unsigned free_passes = 8;
-
-bool is_marked_relaxable(const Site& site) {
-    std::span<const Object::Relocation> all = site.section.relocations();
-    return site.index + 1 < all.size() && all[site.index + 1].type == R_RISCV_RELAX &&
-           all[site.index + 1].offset == site.offset;
-}
+// Each round brings fewer goals into reach. Real programs need four or five.
+constexpr unsigned most_rounds = 32;
 
 bool is_call(uint32_t type) { return type == R_RISCV_CALL || type == R_RISCV_CALL_PLT; }
-uint32_t link_register_of_call(const Site& site) { return bits(site.code(4, 4), 7, 5); }
+bool is_low_half(uint32_t type) { return type == R_RISCV_LO12_I || type == R_RISCV_LO12_S; }
 
-void replace_base(Site& site, uint32_t base, int64_t offset) {
-    site.patch(0, (site.code(0, 4) & ~(0x1f << 15)) | base << 15, 4);
-    site.result = offset;
+// The bytes that a relocation's instructions take, or 0 if they have no other form.
+uint32_t full_size_of(uint32_t type) {
+    constexpr uint32_t single[] = {R_RISCV_HI20,       R_RISCV_LO12_I,    R_RISCV_LO12_S,       R_RISCV_PCREL_HI20,
+                                   R_RISCV_TPREL_HI20, R_RISCV_TPREL_ADD, R_RISCV_TPREL_LO12_I, R_RISCV_TPREL_LO12_S};
+    return is_call(type) ? 8 : std::ranges::count(single, type) ? 4 : 0;
 }
 
-uint64_t alignment_of_padding(int64_t most_bytes) { return std::bit_ceil(uint64_t(most_bytes) + 1); }
+uint32_t size_in(Shape shape, uint32_t full_size) {
+    switch (shape) {
+    case Shape::removed: return 0;
+    case Shape::short_jump:
+    case Shape::short_upper: return 2;
+    case Shape::jump:
+    case Shape::jump_from_zero: return 4;
+    default: return full_size;
+    }
+}
+
+// Whether it matters to a choice that what lies before the site's section moves first.
+bool depends_on_order(const Site& site, Shape shape) {
+    const InputSection* goal = site.symbol->section;
+    bool has_place = goal && goal->output;
+    if (!is_call(site.type()))
+        return !has_place || goal->output->address <= site.section.output->address;
+    return shape != Shape::undecided &&
+           (!has_place || goal->output != site.section.output || site.link.is_called_through_table(*site.symbol) ||
+            goal->address < site.section.address);
+}
 
 } // namespace
 
-struct LinkRelaxer::Cut {
-    uint32_t offset, size;
-    /// By this and all earlier cuts.
-    uint32_t total;
-    bool operator==(const Cut&) const = default;
-};
-
-class LinkRelaxer::Shortened final : public linker::Contents {
+class LinkRelaxer::Code final : public linker::CutContents {
 public:
-    uint64_t address_at(const InputSection& section, uint64_t offset) const override {
-        auto after = std::partition_point(cuts.begin(), cuts.end(),
-                                          [&](const Cut& cut) { return cut.offset < int64_t(offset); });
-        if (after == cuts.begin())
-            return section.address + offset;
-        const Cut& cut = after[-1];
-        return section.address + std::max<uint64_t>(offset, cut.offset + cut.size) - cut.total;
+    Code(Link& link, InputSection& section) : section(section), link_(link) {}
+
+    void find_places() {
+        std::span<const Object::Relocation> all = section.relocations();
+        uint64_t free_from = 0, size = section.bytes().size();
+        for (uint32_t i = 0; i < all.size(); ++i) {
+            bool is_padding = all[i].type == R_RISCV_ALIGN;
+            bool is_marked = link_.options.relax && i + 1 < all.size() && all[i + 1].type == R_RISCV_RELAX &&
+                             all[i + 1].offset == all[i].offset;
+            uint64_t full = is_padding                              ? all[i].addend
+                            : is_marked || is_low_half(all[i].type) ? full_size_of(all[i].type)
+                                                                    : 0;
+            bool is_inside = all[i].offset >= free_from && all[i].offset <= size && full <= size - all[i].offset;
+            if (is_padding && !is_inside)
+                fail_corrupt(section, "an alignment has more padding than the section has bytes");
+            if (is_padding) // Padding is then worked out from offsets alone.
+                section.header->alignment = std::max(section.header->alignment, alignment_of_padding(full));
+            if (full && is_inside) {
+                places_.push_back({i, uint32_t(all[i].offset), uint32_t(full), uint32_t(full), is_padding});
+                free_from = all[i].offset + full;
+                if (!is_padding && !is_marked)
+                    section.notes[i] = uint32_t(Shape::as_written);
+            }
+            if (all[i].type == R_RISCV_PCREL_LO12_I || all[i].type == R_RISCV_PCREL_LO12_S)
+                keep_later_upper_half(Site(link_, section, i));
+        }
     }
 
-    void write(linker::Link& link, const InputSection& section, uint8_t* out) const override {
-        std::span<const uint8_t> bytes = section.bytes();
-        std::span<const Object::Relocation> relocations = section.relocations();
-        uint64_t from = 0, removed = 0;
-        for (const Cut& cut : cuts) {
-            std::memcpy(out + from - removed, bytes.data() + from, cut.offset - from);
-            from = cut.offset + cut.size;
-            removed = cut.total;
+    // Says whether anything can be shortened.
+    bool choose_in_parallel(const ShortForms& forms) {
+        bool shrinks = false;
+        if (is_trimmed_)
+            return false;
+        for (Place& place : places_) {
+            if (place.is_padding || Shape(section.notes[place.index]) != Shape::undecided)
+                continue;
+            Site site(link_, section, place.index);
+            Shape shape = forms.choose(site);
+            shrinks |= size_in(shape, place.full) < place.full;
+            if (shape != Shape::as_written && depends_on_order(site, shape))
+                in_doubt_.push_back(&place);
+            else
+                give(place, shape);
         }
-        std::memcpy(out + from - removed, bytes.data() + from, bytes.size() - from);
-        size_t first = removed = 0;
-        for (const Cut& cut : cuts) {
-            size_t last = first;
-            while (last < relocations.size() && relocations[last].offset <= cut.offset)
-                ++last;
-            relocate(link, section, out, std::exchange(first, last), last, -int64_t(std::exchange(removed, cut.total)));
-        }
-        relocate(link, section, out, first, relocations.size(), -int64_t(removed));
+        return shrinks;
     }
 
-    std::vector<Cut> cuts;
+    void choose_in_order(const ShortForms& forms) {
+        for (Place* place : std::exchange(in_doubt_, {}))
+            give(*place, forms.choose(Site(link_, section, place->index)));
+    }
+
+    // Says whether any form has to be given up. No margin is enough where a script pins one end.
+    bool undo_misfits(const ShortForms& forms) {
+        std::unordered_set<const linker::Symbol*> unserved;
+        for (Place& place : places_) {
+            Site site(link_, section, place.index);
+            if (!place.is_padding && !forms.reaches(site))
+                give(place, Shape::as_written);
+            if (is_low_half(site.type()) && Shape(site.note()) != Shape::rebased)
+                unserved.insert(site.symbol);
+        }
+        if (!unserved.empty())
+            restore_upper_halves(unserved);
+        return is_stale_;
+    }
+
+    // Says whether the size changed.
+    bool make_cuts(bool trims_padding) {
+        if (!std::exchange(is_stale_, false) && !trims_padding)
+            return false;
+        clear();
+        for (Place& place : places_) {
+            if (place.is_padding && trims_padding) {
+                section.notes[place.index] = -(place.offset - removed()) % alignment_of_padding(place.full);
+                is_trimmed_ = true;
+                place.kept = std::min(section.notes[place.index], place.full);
+            }
+            cut(place.offset + place.kept, place.full - place.kept);
+        }
+        return std::exchange(section.size, section.bytes().size() - removed()) != section.bytes().size() - removed();
+    }
+
+    InputSection& section;
+
+private:
+    /// Padding, or instructions that have another form.
+    struct Place {
+        uint32_t index, offset, full, kept;
+        bool is_padding;
+    };
+
+    void give(Place& place, Shape shape) {
+        section.notes[place.index] = uint32_t(shape);
+        is_stale_ |= std::exchange(place.kept, size_in(shape, place.full)) != size_in(shape, place.full);
+    }
+
+    // GNU ld keeps an `auipc` that comes after one of its low halves.
+    void keep_later_upper_half(const Site& low) {
+        uint64_t label = low.symbol->value;
+        if (low.symbol->section != &section || label <= low.offset)
+            return;
+        std::span<const Object::Relocation> all = section.relocations();
+        for (size_t i = first_relocation_at(section, label); i < all.size() && all[i].offset == label; ++i)
+            if (all[i].type == R_RISCV_PCREL_HI20)
+                section.notes[i] = uint32_t(Shape::as_written);
+    }
+
+    // The halves of an address decide apart, so a low one that still reads its register may have lost every `lui`.
+    void restore_upper_halves(std::unordered_set<const linker::Symbol*>& unserved) {
+        for (bool restores : {false, true}) {
+            for (Place& place : places_) {
+                Site site(link_, section, place.index);
+                if (site.type() == R_RISCV_HI20 && place.kept && !restores)
+                    unserved.erase(site.symbol);
+                else if (site.type() == R_RISCV_HI20 && restores && unserved.contains(site.symbol))
+                    give(place, Shape::as_written);
+            }
+        }
+    }
+
+    Link& link_;
+    std::vector<Place> places_;
+    std::vector<Place*> in_doubt_;
+    bool is_stale_ = false, is_trimmed_ = false;
 };
 
 void LinkRelaxer::prepare() {
-    std::vector<std::vector<InputSection*>> found(link_.objects.size());
+    std::vector<std::vector<Code*>> found(link_.objects.size());
+    auto may_shrink = [&](const Object::Relocation& relocation) {
+        return relocation.type == R_RISCV_ALIGN || (relocation.type == R_RISCV_RELAX && link_.options.relax);
+    };
     link_.workers.for_each(link_.objects, [&](linker::ObjectFile* file) {
         for (InputSection& section : file->sections) {
-            if (!section.live || section.role != InputSection::Role::plain ||
-                !section.has(SectionFlag::allocated | SectionFlag::code))
+            if (!section.live || section.role != InputSection::Role::plain || !section.has(SectionFlag::allocated))
                 continue;
-            sort_relocations(section);
-            bool may_shrink = false;
-            for (const Object::Relocation& relocation : section.relocations()) {
-                may_shrink |=
-                    relocation.type == R_RISCV_ALIGN || (relocation.type == R_RISCV_RELAX && link_.options.relax);
-                if (relocation.type != R_RISCV_ALIGN)
-                    continue;
-                if (relocation.offset > section.bytes().size() ||
-                    uint64_t(relocation.addend) > section.bytes().size() - relocation.offset)
-                    fail_corrupt(section, "an alignment has more padding than the section has bytes");
-                // Padding is then worked out from offsets alone.
-                section.header->alignment =
-                    std::max(section.header->alignment, alignment_of_padding(relocation.addend));
-            }
-            if (may_shrink && !section.bytes().empty() && section.size <= INT32_MAX) {
-                section.contents = std::make_unique<Shortened>();
-                section.notes = std::make_unique<uint32_t[]>(section.relocations().size());
-                found[file->order].push_back(&section);
-            }
+            bool shrinks = !section.bytes().empty() && section.size <= INT32_MAX &&
+                           std::ranges::any_of(section.relocations(), may_shrink);
+            if (shrinks || section.is_code())
+                sort_relocations(section);
+            if (!shrinks)
+                continue;
+            auto code = std::make_unique<Code>(link_, section);
+            section.notes = std::make_unique<uint32_t[]>(section.relocations().size());
+            code->find_places();
+            found[file->order].push_back(code.get());
+            section.contents = std::move(code);
         }
     });
-    for (const std::vector<InputSection*>& of_file : found)
+    for (const std::vector<Code*>& of_file : found)
         sections_.insert(sections_.end(), of_file.begin(), of_file.end());
-    // Unless some code names the symbol, nothing has put it into the register.
-    const linker::Symbol* pointer = link_.symbols.find("__global_pointer$");
-    if (pointer && pointer->used_strongly && !link_.is_position_independent())
-        global_pointer_ = pointer;
 }
 
-// A register from which the site's address is a 12-bit offset. One upper half may serve several lower ones, for
-// different parts of an object, so it can go only if all of those are in reach.
-std::optional<uint32_t> LinkRelaxer::base_register(const Site& site, int64_t& offset, bool whole_object) const {
-    const linker::Symbol& symbol = *site.symbol;
-    int64_t extent = whole_object ? std::clamp<int64_t>(symbol.size - site.addend, 16, 1 << 12) : 0;
-    auto reaches_from = [&](uint64_t base) {
-        offset = symbol.address(site.addend) - base;
-        offset = link_.word_size == 4 ? int32_t(offset) : offset;
-        return fits_signed(offset, 12) && fits_signed(offset + extent, 12);
-    };
-    // No relocation could say that the base has changed.
-    if (!link_.options.relax || link_.options.emit_relocations || symbol.is_discarded())
-        return std::nullopt;
-    if (site.formula.referent == Referent::tp_offset || site.type() == R_RISCV_TPREL_ADD)
-        return symbol.section && reaches_from(link_.thread_pointer) ? std::optional(thread_register) : std::nullopt;
-    if (site.formula.origin == Origin::zero && !link_.is_position_independent() && reaches_from(0))
-        return zero_register;
-    if (global_pointer_ && global_pointer_->is_defined() && &symbol != global_pointer_ &&
-        !(symbol.section && symbol.section->is_code()) && reaches_from(global_pointer_->address()))
-        return global_register;
-    return std::nullopt;
-}
-
-LinkRelaxer::Form LinkRelaxer::shortest_form(const Site& site, uint64_t place) const {
-    bool can_compress = site.section.file->object.flags & EF_RISCV_RVC;
-    int64_t offset = 0;
-    switch (site.type()) {
-    case R_RISCV_CALL:
-    case R_RISCV_CALL_PLT: {
-        if (site.calls_nothing() || !site.code(4, 4))
-            return Form::unchanged;
-        int64_t distance = link_.call_address(*site.symbol, site.addend) - place;
-        distance = link_.word_size == 4 ? int32_t(distance) : distance;
-        uint32_t reg = link_register_of_call(site);
-        if (distance % 2 || !fits_signed(distance, 21))
-            return Form::unchanged;
-        bool has_short_form = can_compress && (reg == zero_register || (reg == 1 && link_.word_size == 4));
-        return has_short_form && fits_signed(distance, 12) ? Form::short_jump : Form::jump;
-    }
-    case R_RISCV_HI20: {
-        if (base_register(site, offset, true))
-            return Form::removed;
-        uint32_t reg = bits(site.code(0, 4), 7, 5);
-        bool is_small = fits_signed(wrapping_add(site.compute(), 0x800) >> 12, 6);
-        return can_compress && is_small && reg != zero_register && reg != stack_register ? Form::short_upper
-                                                                                         : Form::unchanged;
-    }
-    case R_RISCV_PCREL_HI20:
-    case R_RISCV_TPREL_HI20:
-    case R_RISCV_TPREL_ADD: return base_register(site, offset, true) ? Form::removed : Form::unchanged;
-    default: return Form::unchanged;
-    }
-}
-
-std::vector<LinkRelaxer::Cut> LinkRelaxer::decide(InputSection& section, bool may_shrink_further) const {
-    std::vector<Cut> cuts;
-    uint32_t total = 0;
-    for (size_t i = 0; i < section.relocations().size(); ++i) {
-        uint32_t type = section.relocations()[i].type;
-        if (type == R_RISCV_RELAX)
-            continue;
-        Site site(link_, section, i);
-        if (!cuts.empty() && site.offset < cuts.back().offset + cuts.back().size) {
-            section.notes[i] = 0;
-            continue;
-        }
-        uint32_t full_size = is_call(type) ? 8 : 4, kept = full_size;
-        if (type == R_RISCV_ALIGN) {
-            full_size = site.addend;
-            kept = section.notes[i] = -(site.offset - total) % alignment_of_padding(site.addend);
-        } else if (link_.options.relax && is_marked_relaxable(site) &&
-                   site.offset + full_size <= section.bytes().size()) {
-            auto size_of = [&](Form form) { return std::array<uint32_t, 5>{full_size, 0, 4, 2, 2}[size_t(form)]; };
-            Form form = shortest_form(site, section.address_at(site.offset)), before = Form(section.notes[i]);
-            // What is too long now was valid as it stood, unless it needs a compressed constant that no longer fits.
-            if (!may_shrink_further && size_of(form) < size_of(before))
-                form = before == Form::jump ? before : Form::unchanged;
-            section.notes[i] = uint32_t(form);
-            kept = size_of(form);
-        }
-        if (kept < full_size)
-            cuts.push_back({uint32_t(site.offset + kept), full_size - kept, total += full_size - kept});
-    }
-    return cuts;
+template <typename Job>
+bool LinkRelaxer::any_section(const Job& job) {
+    std::atomic<bool> any = false;
+    link_.workers.run_in_ranges(sections_.size(), 16, [&](size_t begin, size_t end) {
+        bool here = false;
+        for (size_t i = begin; i < end; ++i)
+            here |= job(*sections_[i]);
+        if (here)
+            any = true;
+    });
+    return any;
 }
 
 bool LinkRelaxer::relax(unsigned pass) {
-    // All decide from the same addresses, and only then does anything move.
-    std::vector<std::vector<Cut>> decided(sections_.size());
-    link_.workers.run_in_ranges(sections_.size(), 16, [&](size_t begin, size_t end) {
-        for (size_t i = begin; i < end; ++i)
-            if (sections_[i]->live && sections_[i]->output->is_allocated())
-                decided[i] = decide(*sections_[i], pass < free_passes);
-    });
-    bool changed = false;
-    for (size_t i = 0; i < sections_.size(); ++i) {
-        std::vector<Cut>& cuts = static_cast<Shortened&>(*sections_[i]->contents).cuts;
-        changed |= cuts != decided[i];
-        cuts = std::move(decided[i]);
-        sections_[i]->size = sections_[i]->bytes().size() - (cuts.empty() ? 0 : cuts.back().total);
+    if (pass == 0) {
+        std::erase_if(sections_,
+                      [](Code* code) { return !code->section.live || !code->section.output->is_allocated(); });
+        forms.prepare();
     }
-    return changed;
-}
-
-bool LinkRelaxer::rewrite_low_half(Site& site, const Site& high) const {
-    int64_t offset = 0;
-    if (high.type() != R_RISCV_PCREL_HI20 || Form(high.note()) != Form::removed)
+    auto trim = [](Code& code) { return code.make_cuts(true); };
+    if (stage_ != Stage::checking) {
+        link_.target->watches_placing =
+            pass < most_rounds && any_section([&](Code& code) { return code.choose_in_parallel(forms); });
+        if (link_.target->watches_placing) {
+            current_output_ = nullptr;
+            for (const linker::OutputSection* output : link_.outputs)
+                old_addresses_[output] = output->address;
+            return true;
+        }
+        any_section([&](Code& code) { return code.choose_in_order(forms), false; });
+        bool is_first = std::exchange(stage_, Stage::checking) == Stage::shortening;
+        if (is_first && any_section(trim)) {
+            stage_ = Stage::shortening_unpadded;
+            return true;
+        }
+    }
+    if (!any_section([&](Code& code) { return code.undo_misfits(forms); }))
         return false;
-    uint32_t base = base_register(high, offset, false).value_or(global_register);
-    replace_base(site, base, offset + site.addend);
+    any_section(trim);
     return true;
 }
 
-bool LinkRelaxer::rewrite(Site& site) const {
-    uint32_t type = site.type();
-    if (type == R_RISCV_ALIGN) {
-        uint32_t kept = site.note();
-        if (kept > site.addend || kept % 2)
-            site.refuse(fmt::format("aligning to {} takes {} bytes here, and the assembler left {}",
-                                    alignment_of_padding(site.addend), kept, site.addend));
-        for (uint32_t at = 0; at + 1 < std::min<int64_t>(kept, site.addend); at += 4)
-            kept - at >= 4 ? site.patch(at, 0x00000013, 4) : site.patch(at, 0x0001, 2);
-        site.become(R_RISCV_NONE);
-        return true;
-    }
-    if (type == R_RISCV_LO12_I || type == R_RISCV_LO12_S || type == R_RISCV_TPREL_LO12_I ||
-        type == R_RISCV_TPREL_LO12_S) {
-        int64_t offset = 0;
-        std::optional<uint32_t> base = is_marked_relaxable(site) ? base_register(site, offset, false) : std::nullopt;
-        if (base)
-            replace_base(site, *base, offset);
-        return true;
-    }
-    switch (Form(site.note())) {
-    case Form::unchanged: return false;
-    case Form::removed: site.drop(); break;
-    case Form::jump:
-        site.patch(0, 0x6f | link_register_of_call(site) << 7, 4);
-        site.become(R_RISCV_JAL);
-        break;
-    case Form::short_jump:
-        site.patch(0, link_register_of_call(site) ? 0x2001 : 0xa001, 2);
-        site.become(R_RISCV_RVC_JUMP);
-        break;
-    case Form::short_upper: site.patch(0, site.code(0, 2) & 0xf80, 2); site.become(R_RISCV_RVC_LUI);
-    }
-    return true;
+// The sections in an output section keep their offsets until they are placed.
+void LinkRelaxer::follow_output(const linker::OutputSection& output) {
+    auto old = old_addresses_.extract(&output);
+    for (const linker::Command& command : output.commands)
+        if (command.rule && old && old.mapped() != output.address)
+            for (InputSection* member : command.rule->sections)
+                member->address += output.address - old.mapped();
+}
+
+void LinkRelaxer::before_placing(InputSection& section) {
+    if (std::exchange(current_output_, section.output) != section.output)
+        follow_output(*section.output);
+    // Only the sections that can shrink have notes.
+    if (!section.notes)
+        return;
+    auto& code = static_cast<Code&>(*section.contents);
+    code.choose_in_order(forms);
+    code.make_cuts(false);
 }
 
 } // namespace tenon::riscv

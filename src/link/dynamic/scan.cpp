@@ -232,6 +232,9 @@ void scan_section(Link& link, const InputSection& section) {
 } // namespace
 
 bool is_left_to_loader(const Site& site) {
+    if (site.symbol->is_undefined() && !site.symbol->used_strongly && site.link.traits().settles_weak_pointers &&
+        !site.link.is_position_independent())
+        return false;
     return site.section.output->is_allocated() && is_whole_address(site) &&
            (is_writable(site) || site.link.is_position_independent());
 }

@@ -203,6 +203,8 @@ private:
         for (Command& command : section.commands) {
             if (command.rule) {
                 for (InputSection* input : command.rule->sections) {
+                    if (link_.target->watches_placing)
+                        link_.target->before_placing(*input);
                     input->address =
                         align_up(script.dot, forced_alignment ? forced_alignment : input->header->alignment);
                     if (section.inert || (!input->size && input->file == &link_.own))
