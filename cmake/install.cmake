@@ -16,7 +16,7 @@ install(FILES ${PROJECT_BINARY_DIR}/tenon.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 
 if(TENON_PROGRAMS)
   set(program_folder ${CMAKE_INSTALL_LIBEXECDIR}/tenon)
-  install(TARGETS tenon_program tenon_basic_program DESTINATION ${program_folder})
+  install(TARGETS tenon_program tenon_basic_program tenon_plugin_program DESTINATION ${program_folder})
   install(DIRECTORY ${PROJECT_BINARY_DIR}/prefix DESTINATION ${program_folder})
   file(RELATIVE_PATH program_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tenon/tenon)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/installed-link)

@@ -11,8 +11,7 @@ namespace tenon::cli {
 int basic_command(Invocation& call) {
     if (call.target)
         fail({}, "`tenon basic` takes no --target; a block chooses one with TARGET");
-    std::string program = own_path();
-    program.replace(program.rfind('/') + 1, std::string::npos, "tenon-basic");
+    std::string program = sibling_program("tenon-basic");
     call.argv[0] = program.data();
     execv(program.c_str(), call.argv);
     fail({}, "cannot run {}: {}", program, std::strerror(errno));

@@ -120,6 +120,12 @@ void set_cet_report(LdJob& job, std::string_view level) {
         "level", level, {{"none", Report::ignore}, {"warning", Report::warning}, {"error", Report::error}});
 }
 
+void add_plugin_option(LdJob& job, std::string_view option) {
+    if (job.options.plugins.empty())
+        fail({}, "`-plugin-opt` must follow a `-plugin`");
+    job.options.plugins.back().options.emplace_back(option);
+}
+
 void pop_state(LdJob& job, std::string_view) {
     if (job.saved_states.empty())
         fail({}, "`--pop-state` has no `--push-state`");
@@ -156,6 +162,8 @@ constexpr LdOption ld_options[] = {
     {"pop-state",                         "",            pop_state},
     {"b format",                          "binary|default", DO(job.state.kind = choose<InputKind>("input format", value.starts_with("elf") ? "default" : value,
                                                             {{"binary", InputKind::binary}, {"default", InputKind::path}}))},
+    {"plugin",                            "FILE",        DO(o.plugins.push_back({std::string(value)}))},
+    {"plugin-opt",                        "OPTION",      add_plugin_option},
     {"R just-symbols",                    "FILE",        DO(file_exists(std::string(value)) ? add_input(job, InputKind::symbols, value)
                                                                                             : void(o.run_paths.emplace_back(value)))},
 
@@ -274,7 +282,7 @@ constexpr LdOption ld_options[] = {
     {"help",                              "",            show_ld_help},
 
     // These ask for what tenon does anyway, or tune what it does not need.
-    {"plugin plugin-opt rpath-link G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
+    {"rpath-link G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
     {"EL stats pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
     {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},

@@ -83,6 +83,7 @@ struct RelocationPlan {
 using Properties = std::map<uint32_t, uint64_t>;
 
 class Inputs;
+class Lto;
 
 struct Link {
     Link(const LinkOptions& options, Diagnostics& diagnostics);
@@ -99,6 +100,11 @@ struct Link {
     unsigned word_size = 8;
     bool explicit_addends = true;
     uint32_t elf_flags = 0;
+
+    /// Null if there is no plugin.
+    Lto* lto = nullptr;
+    /// Link-time optimisation has ended this link, and starts another.
+    bool is_abandoned = false;
 
     std::unique_ptr<Inputs> inputs;
     std::vector<ObjectFile*> objects;

@@ -3,6 +3,7 @@
 #include "link/input/inputs.h"
 #include "link/input/properties.h"
 #include "link/layout/eh_frame.h"
+#include "link/lto/lto.h"
 #include "link/messages.h"
 #include "link/passes.h"
 
@@ -15,6 +16,8 @@ namespace {
 std::vector<std::string_view> read_inputs(Link& link) {
     read_option_scripts(link);
     link.inputs->load(link.options.inputs);
+    if (link.lto)
+        link.lto->members.after_inputs(link);
     choose_target(link);
     complete_script(link);
     settle_symbols(link);
@@ -23,8 +26,12 @@ std::vector<std::string_view> read_inputs(Link& link) {
 
 void resolve_symbols(Link& link) {
     std::vector<std::string_view> absent = read_inputs(link);
-    if (link.diagnostics.has_errors())
+    if (link.lto && !link.diagnostics.has_errors())
+        link.lto->review(link);
+    if (link.diagnostics.has_errors() || link.is_abandoned)
         return;
+    if (link.is_relocatable())
+        settle_kept_bytecode(link);
     choose_entry(link);
     add_startup_and_libc(link, absent);
     settle_symbols(link);
@@ -80,7 +87,7 @@ void run_passes(Link& link) {
             }
         });
         flush_placed_errors(link);
-        if (link.diagnostics.has_errors())
+        if (link.diagnostics.has_errors() || link.is_abandoned)
             return;
     }
 }
@@ -91,12 +98,25 @@ void run_passes(Link& link) {
 namespace tenon {
 
 LinkResult link(const LinkOptions& options, Diagnostics& diagnostics) {
-    auto link = std::make_unique<linker::Link>(options, diagnostics);
-    linker::run_passes(*link);
-    LinkResult result = std::move(link->result);
-    if (options.skip_teardown)
-        std::ignore = link.release();
-    return result;
+    linker::Lto lto(options);
+    for (std::string report;;) {
+        Diagnostics::Mark start = diagnostics.mark();
+        auto link = std::make_unique<linker::Link>(options, diagnostics);
+        link->lto = options.plugins.empty() ? nullptr : &lto;
+        link->result.report = report;
+        linker::run_passes(*link);
+        LinkResult result = std::move(link->result);
+        if (!link->is_abandoned || diagnostics.has_errors()) {
+            if (options.skip_teardown)
+                std::ignore = link.release();
+            return result;
+        }
+        link.reset();
+        diagnostics.rewind(start); // The next link says it all again.
+        bool goes_on = false;
+        if (!diagnostics.attempt([&] { goes_on = lto.prepare_next(diagnostics, report); }) || !goes_on)
+            return {.files_read = std::move(result.files_read), .report = report};
+    }
 }
 
 bool links_with_libc(const LinkOptions& options) {

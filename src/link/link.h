@@ -116,12 +116,18 @@ struct LinkOptions {
     struct Assignment {
         std::string name, value;
     };
+    /// A compiler's, for link-time optimisation. It is loaded only if an input holds bytecode.
+    struct Plugin {
+        std::string path;
+        std::vector<std::string> options = {};
+    };
     struct SectionStart {
         std::string name;
         uint64_t address = 0;
     };
     std::vector<Assignment> defined_symbols;
     std::vector<SectionStart> section_starts;
+    std::vector<Plugin> plugins;
     std::vector<std::string> undefined_symbols, required_symbols, wrapped_symbols, traced_symbols;
     std::vector<std::string> version_scripts, dynamic_lists, exported_symbols, export_lists, excluded_libraries;
 

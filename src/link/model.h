@@ -10,6 +10,7 @@
 
 namespace tenon::linker {
 
+struct Bytecode;
 struct Link;
 struct InputSection;
 struct ObjectFile;
@@ -167,6 +168,9 @@ struct ObjectFile : File {
     bool wants_executable_stack = false, uses_gnu_symbols = false, has_text_relocations = false;
     /// It stands for a program that `-R` names, which may define the same names as an object. The first one counts.
     bool has_only_addresses = false;
+    bool has_bytecode = false;
+    /// Set if it only stands in for an object that a compiler's plugin has claimed.
+    const Bytecode* bytecode = nullptr;
     /// Its `.deplibs`.
     std::vector<std::string_view> libraries;
     /// Its `.deplibs.names`: the symbols that the source says those libraries define.

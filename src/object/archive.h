@@ -32,6 +32,8 @@ public:
     std::vector<IndexEntry> index() const;
     std::vector<uint64_t> member_offsets() const;
     Member member_at(uint64_t offset) const;
+    /// Where the member's bytes start, in an archive that is not thin.
+    uint64_t offset_of(const Member& member) const { return member.bytes.data() - bytes_.data(); }
 
 private:
     struct Header {

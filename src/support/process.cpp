@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
+#include <memory>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -22,33 +23,40 @@ std::vector<char*> argument_vector(const std::vector<std::string>& command) {
     return words;
 }
 
-int run_program(const std::vector<std::string>& command, std::string_view package, std::string* output) {
+pid_t start_program(const std::vector<std::string>& command, std::string_view package, int given, int number) {
     std::vector<char*> words = argument_vector(command);
-
-    int channel[2] = {-1, -1};
-    if (output && pipe2(channel, O_CLOEXEC) != 0)
-        fail({}, "cannot run {}: {}", command[0], std::strerror(errno));
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    if (output)
-        posix_spawn_file_actions_adddup2(&actions, channel[1], STDOUT_FILENO);
+    if (given >= 0)
+        posix_spawn_file_actions_adddup2(&actions, given, number);
     pid_t child = 0;
     int failure = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (output) {
-        close(channel[1]);
-        char block[1 << 14];
-        for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(channel[0], block, sizeof block))) > 0;)
-            output->append(block, count);
-        close(channel[0]);
-    }
+    if (given >= 0)
+        close(given);
     if (failure)
         throw Error{{},
                     fmt::format("cannot run {}: {}", command[0], std::strerror(failure)),
                     failure == ENOENT && !package.empty() ? fmt::format("install the package `{}`", package) : ""};
+    return child;
+}
+
+int wait_for(pid_t child) {
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int run_program(const std::vector<std::string>& command, std::string_view package, std::string* output) {
+    int channel[2] = {-1, -1};
+    if (output && pipe2(channel, O_CLOEXEC) != 0)
+        fail({}, "cannot run {}: {}", command[0], std::strerror(errno));
+    std::unique_ptr<int, int (*)(int*)> reading_end(output ? channel : nullptr, [](int* end) { return close(*end); });
+    pid_t child = start_program(command, package, channel[1], STDOUT_FILENO);
+    char block[1 << 14];
+    for (ssize_t count; output && (count = TEMP_FAILURE_RETRY(read(channel[0], block, sizeof block))) > 0;)
+        output->append(block, count);
+    return wait_for(child);
 }
 
 unsigned processor_count() {
@@ -82,6 +90,11 @@ std::string own_path() {
     if (size < 0)
         fail({}, "cannot find the running program: {}", std::strerror(errno));
     return {path, static_cast<size_t>(size)};
+}
+
+std::string sibling_program(std::string_view name) {
+    std::string path = own_path();
+    return path.replace(path.rfind('/') + 1, std::string::npos, name);
 }
 
 } // namespace tenon

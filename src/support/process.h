@@ -12,8 +12,12 @@ namespace tenon {
 /// The words as `exec` takes them. They point into `command`.
 std::vector<char*> argument_vector(const std::vector<std::string>& command);
 
-/// Runs a program from the PATH and waits for it. Gives its exit status, or 128 plus the signal that ended it.
-/// With `output`, its standard output goes there. If it is not installed, the Error names Debian's `package`.
+/// Starts a program from the PATH. If it is not installed, the Error names Debian's `package`.
+/// Unless it is -1, the descriptor `given` is the program's alone from then on, under the number `number`.
+pid_t start_program(const std::vector<std::string>& command, std::string_view package, int given, int number);
+/// Gives the exit status, or 128 plus the signal that ended it.
+int wait_for(pid_t child);
+/// Starts a program and waits for it. With `output`, its standard output goes there.
 int run_program(const std::vector<std::string>& command, std::string_view package, std::string* output = nullptr);
 
 /// The processors that this process may run on.
@@ -34,5 +38,7 @@ private:
 
 /// The path of the running program.
 std::string own_path();
+/// The path of one of tenon's other programs, which lie in the same folder.
+std::string sibling_program(std::string_view name);
 
 } // namespace tenon

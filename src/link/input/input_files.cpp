@@ -1,5 +1,6 @@
 // Turns each kind of file into the linker's form. Nothing here touches shared state, so files are read in parallel.
 #include "link/input/input_files.h"
+#include "link/lto/lto.h"
 #include "support/text.h"
 
 #include <algorithm>
@@ -10,10 +11,8 @@ namespace {
 // Each merged piece is aligned like its section, so past this merging would only add padding.
 constexpr uint64_t widest_merged_alignment = 64;
 
-[[noreturn]] void refuse_bytecode(std::string_view file) {
-    throw Error{{},
-                fmt::format("{} holds only bytecode for link-time optimisation, and no machine code", file),
-                "compile it without `-flto`, or add `-ffat-lto-objects`"};
+bool is_bitcode(std::span<const uint8_t> bytes) {
+    return bytes.size() >= 4 && std::memcmp(bytes.data(), "BC\xc0\xde", 4) == 0;
 }
 
 void read_names(std::vector<std::string_view>& names, std::span<const uint8_t> bytes) {
@@ -45,8 +44,9 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
     } else if (name == ".deplibs.names") {
         read_names(file.promised_names, header.bytes);
     } else if (header.flags & SectionFlag::excluded) {
-        // Bytecode cannot be joined, and the other such sections list symbols by numbers that change.
-        return !is_final && header.type == SectionKind::bytes && !name.starts_with(".gnu.");
+        file.has_bytecode |= is_bytecode_section(name);
+        // Those of other types list symbols by numbers that change, or cannot be joined.
+        return !is_final && header.type == SectionKind::bytes;
     } else if (!name.starts_with(".gnu.warning")) {
         return true;
     }
@@ -115,8 +115,6 @@ void prepare_globals(const Link& link, ObjectFile& file) {
     for (Object::Symbol& symbol : std::span(file.object.symbols).subspan(file.object.first_global)) {
         if (symbol.section == Object::Symbol::undefined)
             wrap_reference(link, file, symbol);
-        else if (symbol.section == Object::Symbol::common && symbol.name == "__gnu_lto_slim")
-            refuse_bytecode(file.name);
         file.uses_gnu_symbols |= symbol.type == SymbolType::indirect_function || symbol.binding == Binding::unique;
         file.has_versions |= symbol.name.find('@') != symbol.name.npos;
         file.hashes.push_back(hash_name(symbol.name));
@@ -138,10 +136,12 @@ std::unique_ptr<ObjectFile> prepare_object(const Link& link, Object object) {
     return file;
 }
 
-std::unique_ptr<ObjectFile> read_object(const Link& link, std::span<const uint8_t> bytes, std::string name) {
-    if (bytes.size() >= 4 && std::memcmp(bytes.data(), "BC\xc0\xde", 4) == 0)
-        refuse_bytecode(name);
-    return prepare_object(link, read_elf_object(bytes, std::move(name)));
+std::unique_ptr<ObjectFile> read_object(const Link& link, std::span<const uint8_t> bytes, const std::string& name,
+                                        std::string_view path, uint64_t offset) {
+    std::unique_ptr<ObjectFile> file = is_bitcode(bytes) ? nullptr : prepare_object(link, read_elf_object(bytes, name));
+    if (file && !file->has_bytecode)
+        return file;
+    return read_bytecode(link, std::move(file), name, {std::string(path.empty() ? name : path), offset, bytes.size()});
 }
 
 std::unique_ptr<SharedFile> read_library(std::span<const uint8_t> bytes, const std::string& path) {
@@ -180,11 +180,13 @@ void ArchiveFile::read_member(const Link& link, Member& member) const {
     if (member.file)
         return;
     Archive::Member found = reader.member_at(member.offset);
+    std::string holder = reader.is_thin() ? path_of_thin(found.name) : path;
     if (reader.is_thin()) {
-        member.thin_file = std::make_unique<InputFile>(path_of_thin(found.name));
+        member.thin_file = std::make_unique<InputFile>(holder);
         found.bytes = member.thin_file->bytes();
     }
-    member.file = read_object(link, found.bytes, path + "(" + std::string(found.name) + ")");
+    member.file = read_object(link, found.bytes, path + "(" + std::string(found.name) + ")", holder,
+                              reader.is_thin() ? 0 : reader.offset_of(found));
     member.file->archive = path;
     member.file->member = found.name;
 }
@@ -198,8 +200,9 @@ void ArchiveFile::build_index(const Link& link) {
             entry = definitions.size();
         }
     };
-    if (reader.has_index()) {
-        std::vector<Archive::IndexEntry> entries = reader.index();
+    std::vector<Archive::IndexEntry> entries = reader.has_index() ? reader.index() : std::vector<Archive::IndexEntry>();
+    // An `ar` that lacks the compiler's plugin sees only the mark in an object of bytecode.
+    if (reader.has_index() && !(link.lto && !entries.empty() && entries[0].symbol == slim_object_mark)) {
         auto by_offset = [](const Archive::IndexEntry& a, const Archive::IndexEntry& b) { return a.offset < b.offset; };
         if (!std::is_sorted(entries.begin(), entries.end(), by_offset))
             std::stable_sort(entries.begin(), entries.end(), by_offset);
@@ -213,7 +216,8 @@ void ArchiveFile::build_index(const Link& link) {
         return;
     }
     for (uint64_t offset : reader.member_offsets()) {
-        if (!reader.is_thin() && !identify_elf(reader.member_at(offset).bytes))
+        if (std::span<const uint8_t> bytes = reader.member_at(offset).bytes;
+            !reader.is_thin() && !identify_elf(bytes) && !(link.lto && is_bitcode(bytes)))
             continue;
         read_member(link, members.emplace_back(Member{offset}));
         const Object& object = members.back().file->object;

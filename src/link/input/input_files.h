@@ -42,8 +42,9 @@ struct ArchiveFile {
 
 /// Makes an object ready for `Resolver::add`. Safe on any thread.
 std::unique_ptr<ObjectFile> prepare_object(const Link& link, Object object);
-/// The same from a file's bytes.
-std::unique_ptr<ObjectFile> read_object(const Link& link, std::span<const uint8_t> bytes, std::string name);
+/// The same from a file's bytes. For a member, `path` and `offset` say where they lie.
+std::unique_ptr<ObjectFile> read_object(const Link& link, std::span<const uint8_t> bytes, const std::string& name,
+                                        std::string_view path = {}, uint64_t offset = 0);
 std::unique_ptr<SharedFile> read_library(std::span<const uint8_t> bytes, const std::string& path);
 /// An object whose `.data` is these bytes.
 Object object_of_data(Link& link, std::span<const uint8_t> bytes, const std::string& path);

@@ -1,5 +1,6 @@
 #include "link/input/inputs.h"
 
+#include "link/lto/lto.h"
 #include "link/passes.h"
 #include "object/target_info.h"
 
@@ -297,6 +298,8 @@ void Inputs::load_file(const std::string& path, const LinkInput& input) {
     if (!entry.archive)
         return link_object(again ? read_object(link_, entry.file->bytes(), path) : std::move(entry.object));
     archives_.push_back(entry.archive.get());
+    if (link_.lto)
+        link_.lto->members.before_search(link_);
     if (input.whole_archive)
         resolver.add_whole(*entry.archive);
     else
@@ -325,6 +328,8 @@ void Inputs::load_one(const LinkInput& input) {
     case LinkInput::Kind::end_group:
         if (open_groups_.empty())
             fail({}, "`--end-group` has no `--start-group`");
+        if (link_.lto)
+            link_.lto->members.before_search(link_);
         search_until_settled(open_groups_.back(), true);
         return open_groups_.pop_back();
     case LinkInput::Kind::binary: {

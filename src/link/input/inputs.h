@@ -14,6 +14,8 @@ public:
     std::vector<std::string_view> load_named_libraries();
     /// Looks in every archive again, for the references that point backwards.
     void search_all_archives();
+    void search_until_settled(size_t first_archive, bool for_commons);
+    std::span<ArchiveFile* const> archives() const { return archives_; }
     ObjectFile& add_object(Object object);
     /// Links against a library that is not here, and takes it on trust that it defines `functions`.
     void add_trusted_library(std::string_view soname, const std::vector<Symbol*>& functions);
@@ -67,7 +69,6 @@ private:
     void load_symbols(const std::string& path);
     void link_object(std::unique_ptr<ObjectFile> file);
     void link_library(SharedFile& file, const std::string& path, const LinkInput& input);
-    void search_until_settled(size_t first_archive, bool for_commons);
     std::string in_sysroot(std::string_view path) const;
 
     Link& link_;

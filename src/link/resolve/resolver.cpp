@@ -1,6 +1,7 @@
 // An archive is searched where it stands on the command line, as by every Unix linker. The members that it is asked
 // for are read together, in parallel, and then entered one by one, so the outcome is that of a single thread.
 #include "link/resolve/resolver.h"
+#include "link/lto/lto.h"
 #include "link/messages.h"
 
 #include <algorithm>
@@ -219,6 +220,8 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
 }
 
 void Resolver::add(ObjectFile& file) {
+    if (file.bytecode && link_.lto->replaces(link_, file))
+        return;
     file.order = link_.objects.size();
     link_.objects.push_back(&file);
     if (link_.options.trace_files)
