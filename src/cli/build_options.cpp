@@ -186,8 +186,7 @@ std::optional<BuildOptions> read_build_options(Invocation& call, BuildCommand co
     if (!read_options({build_usages[size_t(command)], options_of(command)}, line))
         return std::nullopt;
     line.pass_linker_words();
-    if (line.linker.shows_version)
-        print(ld_version(line.linker));
+    print(ld_answers(line.linker));
     if (line.linker.is_done)
         return std::nullopt;
     if (std::ranges::all_of(line.linker.options.inputs, &std::string::empty, &LinkInput::name))

@@ -27,6 +27,7 @@ std::string map_path(std::string given, const std::string& output) {
 void complete_inputs(LdJob& job) {
     LinkOptions& options = job.options;
     options.inputs.insert(options.inputs.end(), job.open_groups, {LinkInput::Kind::end_group});
+    options.library_folders.insert(options.library_folders.end(), job.last_folders.begin(), job.last_folders.end());
     if (!job.default_script.empty() &&
         std::none_of(options.inputs.begin(), options.inputs.end(),
                      [](const LinkInput& input) { return input.kind == LinkInput::Kind::script; }))
@@ -41,11 +42,10 @@ int ld_command(Invocation& call) {
     options.skip_teardown = skips_teardown;
     options.limits = call.limits;
     read_ld_options(job, std::vector<std::string_view>(call.argv + 1, call.argv + call.argc));
-    if (job.shows_version)
-        print(ld_version(job));
+    print(ld_answers(job));
     bool has_inputs = std::any_of(options.inputs.begin(), options.inputs.end(),
                                   [](const LinkInput& input) { return !input.name.empty(); });
-    if (job.is_done || (!has_inputs && job.shows_version && !options.print_script))
+    if (job.is_done || (!has_inputs && (job.shows_version || job.shows_format) && !options.print_script))
         return 0;
     if (!has_inputs && !options.print_script)
         fail({}, "there are no input files");

@@ -15,8 +15,10 @@ struct LdJob {
     int open_groups = 0;
     /// For a link with no `-T`.
     std::string default_script = {};
+    /// From `-Y`. They are searched after those of `-L`.
+    std::vector<std::string> last_folders = {};
     std::string dependency_file = {};
-    bool shows_version = false, shows_emulations = false;
+    bool shows_version = false, shows_emulations = false, shows_format = false, shows_sysroot = false;
     /// `--version` or `--help` has said all that was asked.
     bool is_done = false;
 };
@@ -24,6 +26,7 @@ struct LdJob {
 void read_ld_options(LdJob& job, std::span<const std::string_view> words);
 /// After the last option.
 void complete_inputs(LdJob& job);
-std::string ld_version(const LdJob& job);
+/// What `--version` and its kind asked to know.
+std::string ld_answers(const LdJob& job);
 
 } // namespace tenon::cli

@@ -64,6 +64,14 @@ std::string nearest_ld_name(LdTables tables, std::string_view prefix, std::strin
     return note.empty() ? "`--help` lists the options" : note;
 }
 
+bool takes_next_word(const LdOption& row) { return !row.value.empty() && !row.value.starts_with('['); }
+
+bool is_switch_letter(char letter) {
+    const LdOption* row = find_ld_option({&letter, 1}).row;
+    return row && row->value.empty();
+}
+
+// No row means letters that are run together, as in `-Ns`.
 LdMatch match_ld_option(std::string_view word) {
     std::string_view dashes = word.substr(0, word[1] == '-' ? 2 : 1), body = word.substr(dashes.size());
     std::string_view name = body.substr(0, body.find('='));
@@ -71,7 +79,7 @@ LdMatch match_ld_option(std::string_view word) {
     if (body.size() > 1)
         letter.value = body.substr(1);
     // `-lname`, `-Lfolder` and `-ofile` are never long options.
-    if (letter.row && (name.size() == 1 || (std::string_view("lLo").find(body[0]) != body.npos && name != "oformat")))
+    if (letter.row && std::string_view("lLo").find(body[0]) != body.npos && name != "oformat")
         return letter;
 
     LdMatch match = find_ld_option(name);
@@ -84,6 +92,8 @@ LdMatch match_ld_option(std::string_view word) {
         return match;
     if (letter.row && !letter.row->value.empty())
         return letter;
+    if (letter.row && std::ranges::all_of(body, is_switch_letter))
+        return {};
     if (completions.empty())
         throw Error{{},
                     fmt::format("tenon ld has no option `{}{}`", dashes, name),
@@ -99,7 +109,7 @@ void apply_ld_option(LdJob& job, const LdMatch& match, std::string_view spelling
         throw Error{{}, fmt::format("`{}` is not supported", spelling), std::string(match.row->text)};
     if (match.value && match.row->value.empty())
         fail({}, "`{}` has a value, and `{}` takes none", spelling, match.name);
-    if (!match.value && !match.row->value.empty() && !match.row->value.starts_with('['))
+    if (!match.value && takes_next_word(*match.row))
         fail({}, "`{}` needs a value", spelling);
     if (match.row->apply)
         match.row->apply(job, match.value.value_or(""));
@@ -169,23 +179,37 @@ void show_ld_help(LdJob& job, std::string_view) {
     job.is_done = true;
 }
 
-std::string ld_version(const LdJob& job) {
-    return gnu_version_line("ld") +
-           (job.shows_emulations ? "  Supported emulations:\n" + list_of_all(&TargetInfo::emulations, "   ", "\n")
-                                 : "");
+std::string ld_answers(const LdJob& job) {
+    std::string text = job.shows_version ? gnu_version_line("ld") : "";
+    if (job.shows_emulations)
+        text += "  Supported emulations:\n" + list_of_all(&TargetInfo::emulations, "   ", "\n");
+    if (job.shows_format)
+        append(text, "{}\n", info_of(job.options.target.value_or(job.call.target.value_or(host_target))).format_name);
+    if (job.shows_sysroot && !job.options.sysroot.empty())
+        append(text, "{}\n", job.options.sysroot);
+    return text;
 }
 
 void read_ld_options(LdJob& job, std::span<const std::string_view> words) {
+    bool are_all_files = false;
     for (size_t next = 0; next < words.size() && !job.is_done;) {
         std::string_view word = words[next++];
-        if (word.size() < 2 || word[0] != '-') {
+        if (word == "-G" && (next == words.size() || words[next].find_first_of("0123456789") != 0))
+            word = "-shared";
+        if (word.size() < 2 || word[0] != '-' || are_all_files) {
             add_input(job, job.state.kind, word);
-            continue;
+        } else if (word == "--") {
+            are_all_files = true;
+        } else if (LdMatch match = match_ld_option(word); match.row) {
+            if (!match.value && takes_next_word(*match.row) && next < words.size())
+                match.value = words[next++];
+            apply_ld_option(job, match, word);
+        } else {
+            job.call.diagnostics.warning(
+                {{}, fmt::format("`{}` is read as one option for each letter", word), "write them apart"});
+            for (size_t at = 1; at < word.size(); ++at)
+                apply_ld_option(job, find_ld_option(word.substr(at, 1)), word);
         }
-        LdMatch match = match_ld_option(word);
-        if (!match.value && !match.row->value.empty() && !match.row->value.starts_with('[') && next < words.size())
-            match.value = words[next++];
-        apply_ld_option(job, match, word);
     }
 }
 

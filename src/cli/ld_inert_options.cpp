@@ -9,19 +9,45 @@ constexpr auto harmless = LdOption::harmless, refused = LdOption::refused;
 // clang-format off
 constexpr LdOption inert_options[] = {
     harmless("g Qy qmagic map-whole-files no-map-whole-files", "", "GNU ld ignores them too"),
+    harmless("assert A architecture", "WORD", "GNU ld ignores them too, for ELF"),
     harmless("flto flto-partition fuse-ld", "[VALUE]", "they are for the compiler"),
-    harmless("assert", "KEYWORD", "GNU ld ignores it too"),
+    harmless("EL", "", "every target is little-endian"),
+    harmless("G gpsize", "SIZE", "on these targets, the compiler decides what is small data"),
+    harmless("embedded-relocs", "", "it is for other targets"),
+    harmless("hash-size max-cache-size", "SIZE", "tables grow as needed, and files are mapped"),
+    harmless("no-keep-memory reduce-memory-overheads", "", "files are mapped"),
+    harmless("stats no-stats", "", "no statistics are kept"),
+    harmless("strip-discarded no-accept-unknown-input-arch no-ctf-variables", "", "that is the default"),
+    harmless("warn-once warn-textrel warn-shared-textrel", "", "tenon does so anyway"),
+    harmless("warn-constructors warn-multiple-gp warn-alternate-em warn-section-align no-warn-search-mismatch", "", "tenon has no such warnings"),
+    harmless("error-handling-script", "FILE", "the script is not run, and tenon's messages give their own advice"),
 
     refused("EB be8", "", "every target is little-endian"),
-    refused("c mri-script", "FILE", "write the script in GNU's language, for `-T`"),
+    refused("c mri-script", "FILE", "write the script in GNU ld's own language, for `-T`"),
+    refused("accept-unknown-input-arch", "", "give a file of data with `-b binary`"),
+    refused("force-exe-suffix", "", "name the output with `-o`"),
+    refused("split-by-file split-by-reloc", "[COUNT]", "ELF has no limits that need them; a script can divide sections"),
+    refused("task-link", "SYMBOL", "use `-r`, and then `objcopy --keep-global-symbol`"),
+    refused("version-exports-section", "NAME", "use `--version-script`"),
+    refused("no-strip-discarded", "", "`-Map` lists what was discarded"),
+    refused("ctf-variables ctf-share-types", "[METHOD]", "CTF is joined like any other section, without merging its types"),
 };
 
 constexpr LdOption inert_keywords[] = {
-    harmless("nounique nocommon", "", "that is the default"),
+    harmless("nounique", "", "that is the default"),
 };
 
 constexpr LdOption foreign_options[] = {
-    harmless("color-diagnostics no-color-diagnostics", "[WHEN]", "messages have one form"),
+    harmless("flavor", "gnu", "tenon ld has one command line"),
+    harmless("color-diagnostics no-color-diagnostics", "[WHEN]", "messages have colour on a terminal, unless NO_COLOR is set"),
+    harmless("error-limit", "COUNT", "at most 50 messages of one kind are described"),
+    harmless("fork no-fork quick-exit no-quick-exit mmap-output-file no-mmap-output-file perf", "", "they tune how another linker works"),
+    harmless("warn-backrefs no-warn-backrefs warn-ifunc-textrel no-warn-ifunc-textrel no-warn-symbol-ordering", "", "tenon has no such warnings"),
+    harmless("no-call-graph-profile-sort no-execute-only no-debug-names no-use-android-relr-tags gnu-unique", "", "that is the default"),
+    harmless("thinlto-cache-dir thinlto-cache-policy thinlto-jobs", "VALUE", "they only save time; give them to the plugin with `-plugin-opt`"),
+
+    refused("start-lib end-lib", "", "put the objects in a thin archive, with `ar rcsT`"),
+    refused("mllvm", "OPTION", "give it to the plugin with `-plugin-opt`"),
 };
 // clang-format on
 

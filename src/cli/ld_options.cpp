@@ -34,6 +34,8 @@ uint64_t ld_number(std::string_view text, int base = 10) {
     if (digits.starts_with("0x") || digits.starts_with("0X")) {
         digits.remove_prefix(2);
         base = 16;
+    } else if (base == 10 && digits.starts_with('0')) {
+        base = 8;
     }
     uint64_t value = 0;
     auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
@@ -143,6 +145,7 @@ constexpr LdOption ld_options[] = {
     {"o output",                          "FILE",        DO(o.output = value, o.output_is_default = false)},
     {"l library",                         "NAME",        DO(add_input(job, InputKind::library, value))},
     {"L library-path",                    "FOLDER",      DO(o.library_folders.emplace_back(value))},
+    {"Y",                                 "FOLDERS",     DO(job.last_folders.clear(), add_words(job.last_folders, value.substr(value.starts_with("P,") ? 2 : 0)))},
     {"m",                                 "EMULATION",   set_emulation},
     {"z",                                 "KEYWORD",     apply_keyword},
     {"T script",                          "FILE",        DO(add_input(job, InputKind::script, value))},
@@ -156,6 +159,7 @@ constexpr LdOption ld_options[] = {
     {"no-whole-archive",                  "",            DO(job.state.whole_archive = false)},
     {"static Bstatic dn non_shared",      "",            DO(job.state.only_static = true)},
     {"Bdynamic dy call_shared",           "",            DO(job.state.only_static = false)},
+    {"a",                                 "archive|shared|default", DO(job.state.only_static = choose<bool>("kind of library", value, {{"archive", true}, {"shared", false}, {"default", false}}))},
     {"( start-group",                     "",            DO(add_input(job, InputKind::start_group), ++job.open_groups)},
     {") end-group",                       "",            DO(add_input(job, InputKind::end_group), job.open_groups -= job.open_groups > 0)},
     {"push-state",                        "",            DO(job.saved_states.push_back(job.state))},
@@ -169,7 +173,7 @@ constexpr LdOption ld_options[] = {
 
     {"shared Bshareable",                 "",            DO(o.kind = LinkKind::shared)},
     {"pie pic-executable",                "",            DO(o.kind = LinkKind::pie)},
-    {"no-pie",                            "",            DO(o.kind = o.kind == LinkKind::pie ? LinkKind::executable : o.kind)},
+    {"no-pie no-pic-executable",          "",            DO(o.kind = o.kind == LinkKind::pie ? LinkKind::executable : o.kind)},
     {"r i relocatable Ur",                "",            DO(o.kind = LinkKind::relocatable)},
     {"oformat",                           "FORMAT",      DO(o.format = choose<FileFormat>("output format", value.starts_with("elf") && value.find("big") == value.npos ? "elf" : value,
                                                             {{"elf", FileFormat::elf}, {"binary", FileFormat::binary}, {"ihex", FileFormat::ihex}, {"srec", FileFormat::srec}}))},
@@ -200,6 +204,7 @@ constexpr LdOption ld_options[] = {
     {"d dc dp",                           "",            DO(o.define_common = true)},
     {"force-group-allocation",            "",            DO(o.dissolve_groups = true)},
     {"allow-multiple-definition",         "",            DO(o.allow_multiple_definitions = true)},
+    {"no-allow-multiple-definition",      "",            DO(o.allow_multiple_definitions = false)},
     {"no-undefined",                      "",            DO(o.unresolved = Report::error)},
     {"unresolved-symbols",                "METHOD",      set_unresolved},
     {"warn-unresolved-symbols",           "",            DO(o.unresolved_are_warnings = true)},
@@ -213,6 +218,7 @@ constexpr LdOption ld_options[] = {
     {"rpath",                             "FOLDER",      DO(if (!std::count(o.run_paths.begin(), o.run_paths.end(), value)) o.run_paths.emplace_back(value))},
     {"enable-new-dtags",                  "",            DO(o.new_dynamic_tags = true)},
     {"disable-new-dtags",                 "",            DO(o.new_dynamic_tags = false)},
+    {"pack-dyn-relocs",                   "relr|none",   DO(o.pack_relative_relocations = choose<bool>("packing", value, {{"relr", true}, {"none", false}}))},
     {"E export-dynamic",                  "",            DO(o.export_dynamic = true)},
     {"no-export-dynamic",                 "",            DO(o.export_dynamic = false)},
     {"export-dynamic-symbol",             "PATTERN",     DO(o.exported_symbols.emplace_back(value))},
@@ -235,6 +241,7 @@ constexpr LdOption ld_options[] = {
     {"eh-frame-hdr",                      "",            DO(o.eh_frame_header = true)},
     {"no-eh-frame-hdr",                   "",            DO(o.eh_frame_header = false)},
     {"build-id",                          "[STYLE]",     set_build_id},
+    {"no-build-id",                       "",            DO(set_build_id(job, "none"))},
     {"package-metadata",                  "[JSON]",      DO(o.package_metadata = value)},
     {"q emit-relocs",                     "",            DO(o.emit_relocations = true)},
     {"s strip-all",                       "",            DO(o.strip = LinkOptions::Strip::all)},
@@ -260,6 +267,8 @@ constexpr LdOption ld_options[] = {
     {"M print-map",                       "",            DO(o.map_file = "-")},
     {"print-map-discarded",               "",            DO(o.map_lists_discarded = true)},
     {"no-print-map-discarded",            "",            DO(o.map_lists_discarded = false)},
+    {"print-map-locals",                  "",            DO(o.map_lists_locals = true)},
+    {"no-print-map-locals",               "",            DO(o.map_lists_locals = false)},
     {"cref",                              "",            DO(o.cross_reference = true)},
     {"print-memory-usage",                "",            DO(o.print_memory_usage = true)},
     {"print-gc-sections",                 "",            DO(o.print_gc_sections = true)},
@@ -270,6 +279,7 @@ constexpr LdOption ld_options[] = {
     {"demangle",                          "[STYLE]",     DO(o.demangle = true)},
     {"no-demangle",                       "",            DO(o.demangle = false)},
     {"warn-common",                       "",            DO(o.warn_common = true)},
+    {"no-warn-common",                    "",            DO(o.warn_common = false)},
     {"fatal-warnings",                    "",            DO(job.call.diagnostics.warnings_are_errors = true)},
     {"no-fatal-warnings",                 "",            DO(job.call.diagnostics.warnings_are_errors = false)},
     {"w no-warnings",                     "",            DO(job.call.diagnostics.ignore_warnings = true)},
@@ -277,9 +287,11 @@ constexpr LdOption ld_options[] = {
     {"no-threads",                        "",            DO(o.threads = 1)},
     {"v",                                 "",            DO(job.shows_version = true)},
     {"V",                                 "",            DO(job.shows_version = job.shows_emulations = true)},
-    {"verbose",                           "[LEVEL]",     DO(job.shows_version = o.print_script = true)},
+    {"verbose dll-verbose",               "[LEVEL]",     DO(job.shows_version = o.print_script = true)},
     {"version",                           "",            DO(job.shows_version = job.is_done = true)},
-    {"help",                              "",            show_ld_help},
+    {"print-output-format",               "",            DO(job.shows_format = true)},
+    {"print-sysroot",                     "",            DO(job.shows_sysroot = job.is_done = true)},
+    {"help target-help",                  "",            show_ld_help},
 
     // These ask for what tenon does anyway, or tune what it does not need.
     {"rpath-link G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
@@ -302,7 +314,7 @@ constexpr LdOption ld_keywords[] = {
     {"text",                              "",            DO(o.text_relocations = false)},
     {"notext textoff",                    "",            DO(o.text_relocations = true)},
     {"defs",                              "",            DO(o.unresolved = Report::error)},
-    {"undefs",                            "",            DO(o.unresolved = Report::ignore)},
+    {"undefs nodefs",                     "",            DO(o.unresolved = Report::ignore)},
     {"muldefs",                           "",            DO(o.allow_multiple_definitions = true)},
     {"separate-code",                     "",            DO(o.separate_code = true)},
     {"noseparate-code",                   "",            DO(o.separate_code = false)},

@@ -218,7 +218,7 @@ struct LinkOptions {
     bool demangle = true;
     /// Reports for `LinkResult::report`.
     bool print_memory_usage = false, print_gc_sections = false, trace_files = false, cross_reference = false;
-    bool print_script = false, map_lists_discarded = true;
+    bool print_script = false, map_lists_discarded = true, map_lists_locals = false;
 };
 
 struct LinkResult {

@@ -26,7 +26,7 @@ public:
                 if (section.live && section.role == InputSection::Role::mergeable)
                     first_with_merged_.try_emplace(section.name(), file);
             // In a program that is written in assembly, most labels are local.
-            if (link_.options.no_ceremony)
+            if (link_.options.no_ceremony || link_.options.map_lists_locals)
                 for (const Symbol& symbol : file->locals)
                     if (symbol.type != SymbolType::section && !symbol.name.starts_with(".L") &&
                         !symbol.name.starts_with('$'))

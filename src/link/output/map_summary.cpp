@@ -70,9 +70,9 @@ std::vector<std::string_view> absorbed_names(const Link& link) {
     for (const InputSection& section : link.own_sections)
         if (section.live && section.header->type >= SectionKind(SHT_LOOS) && !section.has(SectionFlag::allocated))
             names.push_back(section.name());
-    if (link.script.replaces_default && std::ranges::none_of(link.patterns, [&](const SectionPattern* pattern) {
-            return pattern && pattern->rule->output->is_discard() && pattern->name.matches(stack_note);
-        }))
+    auto taker = std::ranges::find_if(
+        link.patterns, [&](const SectionPattern* pattern) { return pattern && pattern->name.matches(stack_note); });
+    if (link.script.replaces_default && (taker == link.patterns.end() || !(*taker)->rule->output->is_discard()))
         names.push_back(stack_note);
     return names;
 }
