@@ -79,7 +79,7 @@ target_include_directories(tenon
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated}>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src)
-target_link_libraries(tenon PRIVATE z zstd Threads::Threads)
+target_link_libraries(tenon PRIVATE md z zstd Threads::Threads)
 
 # For the project's own programs, which also use the library's inner headers.
 add_library(tenon_inside INTERFACE)

@@ -43,8 +43,9 @@ struct AsJob final : CommandLine {
 
     void compress(std::string_view method) {
         using enum DebugCompression;
-        compression = std::array{none, zlib, zlib,
-                                 zstd}[choice(*this, method.empty() ? "zlib" : method, "none|zlib|zlib-gabi|zstd")];
+        compression =
+            std::array{none, zlib, zlib, zlib_gnu,
+                       zstd}[choice(*this, method.empty() ? "zlib" : method, "none|zlib|zlib-gabi|zlib-gnu|zstd")];
     }
 
     void list(std::string_view letters, std::string_view file) {

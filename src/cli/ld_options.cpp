@@ -96,9 +96,15 @@ void set_build_id(LdJob& job, std::string_view style) {
         for (size_t at = 0; at < digits.size(); at += 2)
             options.build_id.push_back(ld_number(digits.substr(at, 2), 16));
     } else {
-        options.build_id_size =
-            choose<unsigned>("style of build ID", style.empty() ? "sha1" : style,
-                             {{"none", 0}, {"fast", 8}, {"md5", 16}, {"sha1", 20}, {"tree", 20}, {"sha256", 32}});
+        using enum LinkOptions::Hash;
+        std::tie(options.build_id_size, options.build_id_hash) =
+            choose<std::pair<unsigned, LinkOptions::Hash>>("style of build ID", style.empty() ? "tree" : style,
+                                                           {{"none", {0, quick}},
+                                                            {"fast", {8, quick}},
+                                                            {"tree", {20, quick}},
+                                                            {"md5", {16, md5}},
+                                                            {"sha1", {20, sha1}},
+                                                            {"sha256", {32, sha256}}});
     }
 }
 
@@ -176,7 +182,8 @@ constexpr LdOption ld_options[] = {
     {"no-pie no-pic-executable",          "",            DO(o.kind = o.kind == LinkKind::pie ? LinkKind::executable : o.kind)},
     {"r i relocatable Ur",                "",            DO(o.kind = LinkKind::relocatable)},
     {"oformat",                           "FORMAT",      DO(o.format = choose<FileFormat>("output format", value.starts_with("elf") && value.find("big") == value.npos ? "elf" : value,
-                                                            {{"elf", FileFormat::elf}, {"binary", FileFormat::binary}, {"ihex", FileFormat::ihex}, {"srec", FileFormat::srec}}))},
+                                                            {{"elf", FileFormat::elf}, {"binary", FileFormat::binary}, {"ihex", FileFormat::ihex}, {"srec", FileFormat::srec}}),
+                                                            o.elf_format = o.format == FileFormat::elf ? value : "")},
     {"Ttext",                             "ADDRESS",     DO(start_section(job, ".text", value))},
     {"Tdata",                             "ADDRESS",     DO(start_section(job, ".data", value))},
     {"Tbss",                              "ADDRESS",     DO(start_section(job, ".bss", value))},
@@ -248,9 +255,10 @@ constexpr LdOption ld_options[] = {
     {"S strip-debug",                     "",            DO(o.strip = std::max(o.strip, LinkOptions::Strip::debug))},
     {"x discard-all",                     "",            DO(o.discard = LinkOptions::Discard::locals)},
     {"X discard-locals",                  "",            DO(o.discard = LinkOptions::Discard::temporaries)},
+    {"retain-symbols-file",               "FILE",        DO(o.retained_symbols_file = value)},
     {"discard-none",                      "",            DO(o.discard = LinkOptions::Discard::nothing)},
-    {"compress-debug-sections",           "none|zlib|zstd", DO(o.compress_debug = choose<DebugCompression>("compression", value, {{"none", DebugCompression::none},
-                                                            {"zlib", DebugCompression::zlib}, {"zlib-gabi", DebugCompression::zlib}, {"zstd", DebugCompression::zstd}}))},
+    {"compress-debug-sections",           "none|zlib|zlib-gnu|zstd", DO(o.compress_debug = choose<DebugCompression>("compression", value, {{"none", DebugCompression::none},
+                                                            {"zlib", DebugCompression::zlib}, {"zlib-gabi", DebugCompression::zlib}, {"zlib-gnu", DebugCompression::zlib_gnu}, {"zstd", DebugCompression::zstd}}))},
     {"relax",                             "",            DO(o.relax = true)},
     {"no-relax",                          "",            DO(o.relax = false)},
     {"relax-gp",                          "",            DO(o.relax_global_pointer = true)},
@@ -272,6 +280,7 @@ constexpr LdOption ld_options[] = {
     {"cref",                              "",            DO(o.cross_reference = true)},
     {"print-memory-usage",                "",            DO(o.print_memory_usage = true)},
     {"print-gc-sections",                 "",            DO(o.print_gc_sections = true)},
+    {"why-live",                          "PATTERN",     DO(o.why_live.emplace_back(value))},
     {"no-print-gc-sections",              "",            DO(o.print_gc_sections = false)},
     {"t trace",                           "",            DO(o.trace_files = true)},
     {"y trace-symbol",                    "SYMBOL",      DO(o.traced_symbols.emplace_back(value))},
@@ -280,6 +289,11 @@ constexpr LdOption ld_options[] = {
     {"no-demangle",                       "",            DO(o.demangle = false)},
     {"warn-common",                       "",            DO(o.warn_common = true)},
     {"no-warn-common",                    "",            DO(o.warn_common = false)},
+    {"warn-execstack",                    "",            DO(o.warn_executable_stack = true)},
+    {"no-warn-execstack",                 "",            DO(o.warn_executable_stack = false)},
+    {"warn-rwx-segments",                 "",            DO(o.warn_writable_code = true)},
+    {"no-warn-rwx-segments",              "",            DO(o.warn_writable_code = false)},
+    {"noinhibit-exec",                    "",            DO(o.writes_despite_errors = o.unresolved_are_warnings = true)},
     {"fatal-warnings",                    "",            DO(job.call.diagnostics.warnings_are_errors = true)},
     {"no-fatal-warnings",                 "",            DO(job.call.diagnostics.warnings_are_errors = false)},
     {"w no-warnings",                     "",            DO(job.call.diagnostics.ignore_warnings = true)},
@@ -297,8 +311,8 @@ constexpr LdOption ld_options[] = {
     {"rpath-link G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
     {"EL stats pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
     {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
-    {"warn-once warn-textrel warn-shared-textrel warn-execstack no-warn-execstack", "", DO()},
-    {"warn-rwx-segments no-warn-rwx-segments no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},
+    {"warn-once warn-textrel warn-shared-textrel", "", DO()},
+    {"no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},
     {"warn-section-align warn-constructors warn-multiple-gp warn-alternate-em", "", DO()},
     {"apply-dynamic-relocs no-apply-dynamic-relocs traditional-format", "", DO()},
 };
@@ -325,6 +339,8 @@ constexpr LdOption ld_keywords[] = {
     {"nopack-relative-relocs",            "",            DO(o.pack_relative_relocations = false)},
     {"dynamic-undefined-weak",            "",            DO(o.dynamic_undefined_weak = true)},
     {"nodynamic-undefined-weak",          "",            DO(o.dynamic_undefined_weak = false)},
+    {"unique-symbol",                     "",            DO(o.unique_local_names = true)},
+    {"nounique-symbol",                   "",            DO(o.unique_local_names = false)},
     {"start-stop-gc",                     "",            DO(o.gc_keeps_bounded = false)},
     {"nostart-stop-gc",                   "",            DO(o.gc_keeps_bounded = true)},
     {"ibt",                               "",            DO(rule_for(job, Protection::ibt).is_forced = true)},
@@ -345,7 +361,7 @@ constexpr LdOption ld_keywords[] = {
     {"nodelete",                          "",            DO(o.dynamic_flags_1 |= DF_1_NODELETE)},
     {"nodlopen",                          "",            DO(o.dynamic_flags_1 |= DF_1_NOOPEN)},
     {"nodump",                            "",            DO(o.dynamic_flags_1 |= DF_1_NODUMP)},
-    {"combreloc nocombreloc noextern-protected-data nounique-symbol", "", DO()},
+    {"combreloc nocombreloc noextern-protected-data", "", DO()},
 };
 // clang-format on
 #undef DO

@@ -83,9 +83,13 @@ void Link::report(PlacedError error) {
     placed_errors.push_back(std::move(error));
 }
 
+void Link::complain(Error error) {
+    options.writes_despite_errors ? diagnostics.warning(std::move(error)) : diagnostics.error(std::move(error));
+}
+
 void Link::report(LinkOptions::Report how, Error error) {
     if (how == LinkOptions::Report::error)
-        diagnostics.error(std::move(error));
+        complain(std::move(error));
     else if (how == LinkOptions::Report::warning)
         diagnostics.warning(std::move(error));
 }

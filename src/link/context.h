@@ -100,6 +100,8 @@ struct Link {
     unsigned word_size = 8;
     bool explicit_addends = true;
     uint32_t elf_flags = 0;
+    /// If 64-bit code goes into a 32-bit file, the processor that its header names.
+    std::optional<Target> narrow_machine;
 
     /// Null if there is no plugin.
     Lto* lto = nullptr;
@@ -114,6 +116,8 @@ struct Link {
     std::vector<Symbol*> roots;
     /// For a section of a group that was dropped, the one that was kept. Only those that are not loaded are listed.
     std::vector<std::pair<const InputSection*, InputSection*>> replacements;
+    /// The names in `LinkOptions::retained_symbols_file`.
+    std::optional<NameMap<bool>> retained_symbols;
     /// Where the program starts, unless that is given as a number.
     Symbol* entry = nullptr;
     /// It has a `.dynamic` section.
@@ -160,7 +164,7 @@ struct Link {
 
     const TargetTraits& traits() const { return target->traits; }
     Target machine() const { return *options.target; }
-    elf::Records records() const { return {word_size, explicit_addends}; }
+    elf::Records records() const { return {narrow_machine ? 4 : word_size, explicit_addends}; }
     bool is_shared() const { return options.kind == LinkKind::shared; }
     bool is_relocatable() const { return options.kind == LinkKind::relocatable; }
     bool is_position_independent() const { return is_shared() || options.kind == LinkKind::pie; }
@@ -193,6 +197,8 @@ struct Link {
     /// Safe on any thread.
     void report(PlacedError error);
     void report(LinkOptions::Report how, Error error);
+    /// An error after which an output can still be written, if the user insists.
+    void complain(Error error);
 
 private:
     uint64_t call_address_with_slots(const Symbol& symbol, int64_t addend) const;

@@ -14,6 +14,7 @@ namespace {
 
 // Gives the libraries that objects name but that are not here.
 std::vector<std::string_view> read_inputs(Link& link) {
+    read_retained_symbols(link);
     read_option_scripts(link);
     link.inputs->load(link.options.inputs);
     if (link.lto)
@@ -37,6 +38,7 @@ void resolve_symbols(Link& link) {
     settle_symbols(link);
     finish_symbols(link);
     protect_inputs(link);
+    check_elf_format(link);
     merge_properties(link);
     link.target->prepare();
 }
@@ -48,12 +50,17 @@ void choose_sections(Link& link) {
         allocate_commons(link);
     if (!link.is_relocatable())
         make_tables(link);
+    make_notes(link);
     define_script_symbols(link);
     decide_exports(link);
     match_sections(link);
     if (link.options.gc_sections)
         collect_garbage(link);
+    else if (!link.options.why_live.empty())
+        link.diagnostics.warning({{}, "`--why-live` has nothing to explain: without `--gc-sections`, all is kept"});
     gather_sections(link);
+    if (link.is_relocatable())
+        join_followers(link);
     link.target->arrange_sections();
 }
 

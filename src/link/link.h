@@ -75,6 +75,8 @@ struct LinkOptions {
     Target default_target = host_target;
     LinkKind kind = LinkKind::executable;
     FileFormat format = FileFormat::elf;
+    /// GNU's name for the kind of ELF file, if one is asked for.
+    std::string elf_format;
     std::optional<uint32_t> uf2_family;
     /// No shared library is used, and no loader is named. With `pie`, the program relocates itself.
     bool is_static = false;
@@ -152,6 +154,7 @@ struct LinkOptions {
     std::optional<bool> text_relocations;
     /// Unset: only if an input's `.note.GNU-stack` asks for it.
     std::optional<bool> executable_stack;
+    bool warn_executable_stack = false, warn_writable_code = false;
     uint64_t stack_size = 0;
 
     /// What to do about a name that nothing defines. Unset: an error, except in a shared library.
@@ -161,6 +164,8 @@ struct LinkOptions {
     std::optional<Report> unresolved_in_libraries;
     bool unresolved_are_warnings = false;
     Report orphans = Report::ignore;
+    /// An error that leaves the output whole, though perhaps wrong, is only a warning.
+    bool writes_despite_errors = false;
     bool allow_multiple_definitions = false;
     bool allow_undefined_versions = true;
     bool warn_common = false;
@@ -188,6 +193,8 @@ struct LinkOptions {
     bool gc_keeps_exported = false;
     /// Whether a use of `__start_NAME` or `__stop_NAME` keeps the sections of that name.
     bool gc_keeps_bounded = true;
+    /// Patterns for the symbols of which the report says why they are kept.
+    std::vector<std::string> why_live;
     /// From 2 on, every string may share the end of another.
     unsigned optimisation = 0;
     bool relax = true, relax_global_pointer = true;
@@ -208,10 +215,15 @@ struct LinkOptions {
 
     enum class Strip : uint8_t { nothing, debug, all } strip = Strip::nothing;
     enum class Discard : uint8_t { nothing, temporaries, locals } discard = Discard::temporaries;
+    /// Lists the only symbols that the output's table is to have.
+    std::string retained_symbols_file;
+    /// Each local symbol's name gets a number.
+    bool unique_local_names = false;
     bool emit_relocations = false;
     DebugCompression compress_debug = DebugCompression::none;
     /// A hash of the output of this many bytes, or else the given bytes.
     unsigned build_id_size = 0;
+    enum class Hash : uint8_t { quick, md5, sha1, sha256 } build_id_hash = Hash::quick;
     std::vector<uint8_t> build_id;
     std::string package_metadata;
 

@@ -27,7 +27,7 @@ public:
 };
 
 struct InputSection {
-    enum class Role : uint8_t { plain, mergeable, unwind_frames };
+    enum class Role : uint8_t { plain, mergeable, unwind_frames, stack_frames };
 
     Object::Section* header = nullptr;
     ObjectFile* file = nullptr;

@@ -6,6 +6,7 @@
 namespace tenon::linker {
 
 class Evaluator;
+class SectionGraph;
 
 // input/target.cpp, input/inputs.cpp
 void choose_target(Link& link);
@@ -54,8 +55,11 @@ void describe_output(OutputSection& output);
 /// Says whether the order changed.
 bool sort_by_link_order(Link& link);
 
-// layout/garbage.cpp
+// layout/garbage.cpp, why_live.cpp
 void collect_garbage(Link& link);
+/// Drops those of a file's link-order sections whose leaders are gone.
+void discard_followers(ObjectFile& file, std::span<InputSection* const> followers);
+void explain_liveness(Link& link, const SectionGraph& graph);
 
 // layout/merge.cpp
 void merge_constants(Link& link);
@@ -76,9 +80,18 @@ void make_segments(Link& link, Evaluator& script);
 /// Gives the end of the last segment.
 uint64_t assign_file_offsets(Link& link);
 
+// output/symbol_choice.cpp, notes.cpp, elf_format.cpp
+/// The lines of a file of names, without blank ones and what follows a `#`.
+std::vector<std::string_view> read_name_lines(Link& link, const std::string& path);
+void read_retained_symbols(Link& link);
+void make_notes(Link& link);
+void check_elf_format(Link& link);
+
 // output/output.cpp, relocatable.cpp, reports.cpp
 void write_output(Link& link);
 void dissolve_groups(Link& link);
+/// Joins the link-order sections of one name whose leaders are joined, in the order of those.
+void join_followers(Link& link);
 void write_relocatable(Link& link);
 void write_reports(Link& link);
 /// Fills in each `LinkInput::ranges`.

@@ -84,6 +84,13 @@ void relocate(Link& link, const InputSection& section, uint8_t* out, size_t firs
 void write_unedited(Link& link, const InputSection& section, uint8_t* out);
 void write_section(Link& link, const InputSection& section, uint8_t* out);
 
+/// For a section of a group that was dropped, the same section of the group that was kept, if it is not loaded.
+const InputSection* kept_twin(const Link& link, const InputSection& dropped);
+/// What debug information gets for the address of something that is not in the output.
+int64_t value_for_discarded(const Site& site);
+/// Reports that a loaded section refers to a discarded one, unless that does no harm.
+void refuse_discarded(Site& site);
+
 /// Whether a word that holds the address of a preemptible symbol is filled in at load time.
 bool is_left_to_loader(const Site& site);
 

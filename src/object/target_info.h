@@ -28,6 +28,8 @@ struct TargetInfo {
     std::string_view emulations;
     /// What GNU's tools call its kind of ELF file.
     std::string_view format_name;
+    /// The 32-bit kinds that can also hold its static programs.
+    std::string_view narrow_format_names = {};
     /// What a C compiler defines to name it.
     std::string_view macros;
 

@@ -127,8 +127,8 @@ TEST(Package, IsFetchedAndCrossBuilt) {
                  "user.email=test"};
     folder.check(git + Words{"add", "CMakeLists.txt", "cmake", "include", "src", "tools"});
     folder.check(git + Words{"commit", "-qm", "The library"});
-    // The cross toolchain has no zlib or zstd, and this program compresses nothing.
-    for (const char* library : {"libz.a", "libzstd.a"})
+    // The cross toolchain has no libmd, zlib or zstd, and this program hashes and compresses nothing.
+    for (const char* library : {"libmd.a", "libz.a", "libzstd.a"})
         folder.write(library, "!<arch>\n");
     folder.check({"cmake", "-S", source_path("tests/package/consumer"), "-B", "build", "-GNinja",
                   "-DTENON_URL=file://" + folder.path("repository"), "-DCMAKE_SYSTEM_NAME=Linux",

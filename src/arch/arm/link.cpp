@@ -119,6 +119,11 @@ public:
             link.options.target2 = link.script.replaces_default && !link.is_dynamic ? "rel" : "got-rel";
     }
 
+    void arrange_sections() override {
+        if (link.is_relocatable())
+            complete_partial_unwind_indexes(link);
+    }
+
     bool adjust_layout(unsigned pass) override {
         if (features_.is_thumb_only && link.tables.plt->size + link.tables.stubs->size)
             fail({}, "the PLT is ARM code, which an M-profile processor cannot run");

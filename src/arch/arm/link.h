@@ -14,5 +14,7 @@ LinkFeatures merge_link_attributes(linker::Link& link);
 
 /// Makes `.ARM.exidx` cover all the code, once that is in its final order. Says whether anything changed.
 bool complete_unwind_index(linker::Link& link);
+/// The same for a partial link, in which each section of code has an index of its own.
+void complete_partial_unwind_indexes(linker::Link& link);
 
 } // namespace tenon::arm

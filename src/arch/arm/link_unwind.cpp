@@ -30,10 +30,24 @@ bool only_repeats(const InputSection& index, std::optional<uint32_t> before) {
     return true;
 }
 
-InputSection* make_stop_entry(Link& link, linker::OutputSection& output, const InputSection& code, bool at_end) {
+InputSection& make_entry(Link& link, linker::OutputSection& output) {
     InputSection& entry =
         link.make_section(".ARM.exidx", unwind_index_section, SectionFlag::allocated | SectionFlag::follows_link, 4);
     entry.output = &output;
+    return entry;
+}
+
+InputSection* make_unrelocated_stop_entry(Link& link, linker::OutputSection& output, InputSection& code) {
+    InputSection& entry = make_entry(link, output);
+    Link::fill(entry, std::array<uint8_t, index_entry_size>{0, 0, 0, 0, cannot_unwind});
+    entry.header->relocations =
+        link.own.keep(std::vector<Object::Relocation>{{0, R_ARM_PREL31, uint32_t(link.own.symbols.size())}});
+    link.own.symbols.push_back(&link.make_local({}, code, 0, SymbolType::section));
+    return &entry;
+}
+
+InputSection* make_stop_entry(Link& link, linker::OutputSection& output, const InputSection& code, bool at_end) {
+    InputSection& entry = make_entry(link, output);
     Link::fill(entry, index_entry_size, [&link, &entry, &code, at_end](uint8_t* out) {
         linker::put_words(out, {0, cannot_unwind});
         insert(link, R_ARM_PREL31, out, code.address + (at_end ? code.size : 0) - entry.address);
@@ -91,6 +105,32 @@ bool complete_unwind_index(Link& link) {
     if (before != cannot_unwind)
         home->sections.push_back(make_stop_entry(link, *home->output, *code.back(), true));
     return true;
+}
+
+void complete_partial_unwind_indexes(Link& link) {
+    for (linker::InputRule& rule : link.script.rules) {
+        auto code_of = [](const InputSection* index) { return &index->file->sections[index->header->link]; };
+        auto is_for_same_code = [&](const InputSection* index) {
+            return index->header->type == unwind_index_section && index->header->link &&
+                   code_of(index)->output == code_of(rule.sections[0])->output;
+        };
+        if (rule.sections.empty() || !std::all_of(rule.sections.begin(), rule.sections.end(), is_for_same_code))
+            continue;
+        std::vector<InputSection*> given = std::exchange(rule.sections, {});
+        size_t next = 0;
+        bool has_stopped = false;
+        for_each_rule(*code_of(given[0])->output, [&](const linker::InputRule& code_rule) {
+            for (InputSection* code : code_rule.sections) {
+                size_t first = next;
+                while (next < given.size() && code_of(given[next]) == code)
+                    rule.sections.push_back(given[next++]);
+                if (next > first)
+                    has_stopped = false;
+                else if (code->is_code() && code->size && !std::exchange(has_stopped, true))
+                    rule.sections.push_back(make_unrelocated_stop_entry(link, *rule.output, *code));
+            }
+        });
+    }
 }
 
 } // namespace tenon::arm

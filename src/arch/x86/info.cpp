@@ -107,6 +107,7 @@ constinit const TargetInfo x86_64_info{
     .spellings = "x64 amd64",
     .emulations = "elf_x86_64",
     .format_name = "elf64-x86-64",
+    .narrow_format_names = "elf32-i386 elf32-x86-64",
     .macros = "__x86_64__ __LP64__",
     .elf_machine = EM_X86_64,
     .explicit_addends = true,

@@ -107,11 +107,7 @@ bool is_about_threads(Referent referent) {
     Link& link = site.link;
     Symbol& symbol = *site.symbol;
     if (symbol.is_discarded()) {
-        // Older compilers put the handlers of all functions in one section.
-        if (site.section.role != InputSection::Role::unwind_frames &&
-            !site.section.name().starts_with(".gcc_except_table"))
-            site.refuse(fmt::format("`{}` is in the discarded section `{}` of {}", display_name(link, symbol),
-                                    symbol.section->name(), symbol.section->file->name));
+        refuse_discarded(site);
         return false;
     }
     if (symbol.is_undefined()) {

@@ -2,8 +2,6 @@
 #include "link/passes.h"
 #include "object/target_info.h"
 
-#include <algorithm>
-
 namespace tenon::linker {
 namespace {
 
@@ -16,22 +14,6 @@ void fill_interpreter(Link& link) {
     std::string path = options.interpreter.value_or(std::string(info_of(link.machine()).interpreter(link.elf_flags)));
     if (!path.empty())
         Link::fill(*link.tables.interpreter, {reinterpret_cast<const uint8_t*>(path.c_str()), path.size() + 1});
-}
-
-void fill_build_id(Link& link) {
-    std::vector<uint8_t> id = link.options.build_id;
-    id.resize(std::max<size_t>(id.size(), link.options.build_id_size));
-    if (!id.empty() && !link.is_flat())
-        Link::fill(*link.tables.build_id, elf::make_note(ELF_NOTE_GNU, NT_GNU_BUILD_ID, id));
-}
-
-void add_package_note(Link& link) {
-    std::vector<uint8_t> text(link.options.package_metadata.begin(), link.options.package_metadata.end());
-    if (text.empty() || link.is_flat())
-        return;
-    text.resize(align_up(text.size() + 1, 4));
-    Link::fill(link.make_section(".note.package", SectionKind::note, SectionFlag::allocated, 4),
-               elf::make_note(ELF_NOTE_FDO, NT_FDO_PACKAGING_METADATA, text));
 }
 
 void add_own_name(Link& link) {
@@ -60,7 +42,6 @@ void make_tables(Link& link) {
     // clang-format off
     const Row rows[] = {
         {&Tables::interpreter,         ".interp",                         SectionKind::bytes,           constant, 1},
-        {&Tables::build_id,            ".note.gnu.build-id",              SectionKind::note,            constant, 4},
         {&Tables::sysv_hash,           ".hash",                           SectionKind{SHT_HASH},        constant, 4, 4},
         {&Tables::gnu_hash,            ".gnu.hash",                       SectionKind{SHT_GNU_HASH},    constant, word},
         {&Tables::dynamic_symbols,     ".dynsym",                         SectionKind{SHT_DYNSYM},      constant, word, link.records().symbol_size()},
@@ -88,14 +69,8 @@ void make_tables(Link& link) {
         (link.tables.*row.table)->header->entry_size = row.entry_size;
     }
     fill_interpreter(link);
-    fill_build_id(link);
-    add_package_note(link);
     add_own_name(link);
     link.options.eh_frame_header |= link.options.no_ceremony && link.is_dynamic;
-    if (!link.options.executable_stack)
-        link.options.executable_stack =
-            std::any_of(link.objects.begin(), link.objects.end(),
-                        [](const ObjectFile* file) { return file->wants_executable_stack; });
 }
 
 } // namespace tenon::linker

@@ -33,7 +33,7 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
         file.property_notes.push_back(header.bytes);
         return false;
     }
-    if (header.flags & SectionFlag::allocated)
+    if (header.flags & SectionFlag::allocated && !(is_final && header.flags & SectionFlag::excluded))
         return header.type != SectionKind::note || name != ".note.gnu.build-id";
     if (name.starts_with(".debug") || name.starts_with(".stab"))
         return link.options.strip == LinkOptions::Strip::nothing && !(is_final && header.flags & SectionFlag::excluded);
@@ -75,8 +75,8 @@ void prepare_sections(const Link& link, ObjectFile& file) {
         header.alignment += header.alignment == 0;
         section.size = header.size;
         section.live = belongs_in_output(link, file, header);
-        if (!link.is_relocatable())
-            section.role = role_of(header);
+        if (InputSection::Role role = role_of(header); !link.is_relocatable() || role != InputSection::Role::mergeable)
+            section.role = role;
         file.has_link_once |= header.name.starts_with(".gnu.linkonce.");
     }
 }

@@ -241,7 +241,7 @@ public:
 void check_regions(Link& link) {
     for (const MemoryRegion& region : link.script.regions)
         if (const OutputSection* section = region.overflowed_by)
-            link.diagnostics.error(
+            link.complain(
                 {section->span,
                  fmt::format("the region {} is full: it has {} bytes and needs {} more, from `{}` on", region.name,
                              region.length, region.end - region.origin - region.length, section->name),

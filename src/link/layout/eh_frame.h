@@ -18,13 +18,19 @@ public:
         uint32_t new_offset = dropped;
         /// For an FDE, the code that it describes. For a CIE, the section that has the copy which is kept.
         const InputSection* section = nullptr;
-        uint32_t kept_offset = 0;
+        /// For a CIE, the index of that copy among its section's records.
+        uint32_t kept_index = 0;
+        uint32_t new_size = 0;
     };
 
-    explicit UnwindFrames(InputSection& section);
+    UnwindFrames(const Link& link, InputSection& section);
     static UnwindFrames& of(const InputSection& section) { return static_cast<UnwindFrames&>(*section.contents); }
 
     bool is_cie(const Record& record) const { return &records[record.cie] == &record; }
+    /// Without the instructions at its end that do nothing. `address_size` is that of an FDE's first address.
+    uint32_t unpadded_size(const InputSection& section, const Record& record, unsigned address_size) const;
+    /// Writes the records that are kept, but applies no relocation.
+    void copy_records(const InputSection& section, uint8_t* out) const;
     uint64_t address_at(const InputSection& section, uint64_t offset) const override;
     void write(Link& link, const InputSection& section, uint8_t* out) const override;
 
@@ -43,7 +49,7 @@ void for_each_kept_range(const InputSection& section, const Visit& visit) {
 }
 
 /// Safe on any thread.
-void read_unwind_frames(InputSection& section);
+void read_unwind_frames(const Link& link, InputSection& section);
 /// Also sizes `.eh_frame_hdr`.
 void trim_unwind_frames(Link& link);
 

@@ -1,148 +1,118 @@
 // `--gc-sections`: keeps the sections that can be reached from the entry point and the other roots.
-#include "link/layout/eh_frame.h"
+#include "link/layout/section_graph.h"
 #include "link/passes.h"
 #include "support/text.h"
-
-#include <algorithm>
 
 namespace tenon::linker {
 namespace {
 
 constexpr size_t sections_per_marking_job = 64;
 
-// Within one object: while `leader` is kept, so is `follower`. No relocation of the leader says so.
-struct Dependency {
-    const InputSection* leader;
-    InputSection* follower;
-    bool operator<(const Dependency& other) const { return leader < other.leader; }
-};
-
-InputSection* section_named_by(const InputSection& user, const Object::Relocation& relocation) {
-    const std::vector<Symbol*>& symbols = user.file->symbols;
-    return relocation.symbol < symbols.size() ? symbols[relocation.symbol]->section : nullptr;
+void mark_section(InputSection* section, std::vector<InputSection*>& found) {
+    if (!section || !section->live)
+        return;
+    std::atomic_ref<bool> marked(section->marked);
+    if (!marked.load(std::memory_order_relaxed) && !marked.exchange(true, std::memory_order_relaxed))
+        found.push_back(section);
 }
 
-bool is_root(const Link& link, const InputSection& section) {
-    std::string_view name = section.name();
-    if (section.has(SectionFlag::retained) || (section.pattern && link.patterns[section.pattern]->rule->keep))
-        return !name.starts_with(".debug");
-    if (!section.has(SectionFlag::allocated) || section.header->link)
-        return false;
-    switch (section.header->type) {
-    case SectionKind::init_array:
-    case SectionKind::fini_array:
-    case SectionKind::preinit_array: return true;
-    case SectionKind::note: return !section.has(SectionFlag::grouped);
-    default: break;
+// Each round follows the relocations of the sections that the round before found.
+void mark_reachable(Link& link, const SectionGraph& graph) {
+    std::vector<std::vector<InputSection*>> found(graph.roots.size());
+    link.workers.run(found.size(), [&](size_t i) {
+        for (const SectionGraph::Root& root : graph.roots[i])
+            mark_section(root.section, found[i]);
+    });
+    for (std::vector<InputSection*> frontier;; frontier.clear()) {
+        for (const std::vector<InputSection*>& part : found)
+            frontier.insert(frontier.end(), part.begin(), part.end());
+        if (frontier.empty())
+            return;
+        found.assign(frontier.size() / sections_per_marking_job + 1, {});
+        link.workers.run_in_ranges(frontier.size(), sections_per_marking_job, [&](size_t begin, size_t end) {
+            std::vector<InputSection*>& next = found[begin / sections_per_marking_job];
+            for (size_t i = begin; i < end; ++i)
+                graph.for_each_needed(*frontier[i],
+                                      [&](InputSection* needed, const Symbol*) { mark_section(needed, next); });
+        });
     }
-    if (name.starts_with('.') || !std::all_of(name.begin(), name.end(), is_word_char))
-        return name == ".init" || name == ".fini" || name == ".jcr" || name.starts_with(".ctors") ||
-               name.starts_with(".dtors");
-    const Symbol *start = link.symbols.find(fmt::format("__start_{}", name)),
-                 *stop = link.symbols.find(fmt::format("__stop_{}", name));
-    return link.options.gc_keeps_bounded && ((start && start->used) || (stop && stop->used));
 }
 
-class Collector {
-public:
-    explicit Collector(Link& link) : link_(link), dependencies_(link.objects.size()) {}
+bool only_describes_its_file(const InputSection& section) {
+    return section.name().starts_with(".debug") || section.name().starts_with(".stab") || section.name() == ".comment";
+}
 
-    void run() {
-        std::vector<std::vector<InputSection*>> found(link_.objects.size() + 1);
-        link_.workers.run(link_.objects.size(), [&](size_t i) { survey(*link_.objects[i], found[i]); });
-        mark_root_symbols(found.back());
-        // Each round follows the relocations of the sections that the round before found.
-        for (std::vector<InputSection*> frontier;; frontier.clear()) {
-            for (const std::vector<InputSection*>& part : found)
-                frontier.insert(frontier.end(), part.begin(), part.end());
-            if (frontier.empty())
-                break;
-            found.assign(frontier.size() / sections_per_marking_job + 1, {});
-            link_.workers.run_in_ranges(frontier.size(), sections_per_marking_job, [&](size_t begin, size_t end) {
-                for (size_t i = begin; i < end; ++i)
-                    follow(*frontier[i], found[begin / sections_per_marking_job]);
-            });
-        }
-        for (ObjectFile* file : link_.objects)
-            for (InputSection& section : file->sections)
-                sweep(section);
-        for (InputSection& section : link_.own_sections)
-            sweep(section);
+// Sections that are not loaded stay without keeping what they refer to. Only those that describe something go with it.
+void mark_unloaded(ObjectFile& file) {
+    auto is_loaded = [&](uint32_t index) { return file.sections[index].has(SectionFlag::allocated); };
+    for (const Object::Group& group : file.object.groups)
+        if (std::none_of(group.sections.begin(), group.sections.end(), is_loaded))
+            for (uint32_t index : group.sections)
+                file.sections[index].marked |= file.sections[index].live && !file.sections[index].header->link;
+    bool is_used = std::any_of(file.sections.begin(), file.sections.end(), [](const InputSection& section) {
+        return section.marked && section.header->type != SectionKind::note &&
+               section.role != InputSection::Role::unwind_frames;
+    });
+    // After link-time optimisation, the debug information of other files refers to this one's.
+    for (size_t i = file.object.first_global; !is_used && i < file.symbols.size(); ++i) {
+        const Symbol& symbol = *file.symbols[i];
+        is_used = symbol.file == &file && symbol.section &&
+                  (symbol.section->marked || !symbol.section->has(SectionFlag::allocated));
     }
+    for (InputSection& section : file.sections)
+        if (section.live && !section.has(SectionFlag::allocated | SectionFlag::grouped) && !section.header->link)
+            section.marked |= is_used || !only_describes_its_file(section);
+}
 
-private:
-    static void mark(InputSection* section, std::vector<InputSection*>& found) {
-        if (!section || !section->live)
-            return;
-        std::atomic_ref<bool> marked(section->marked);
-        if (!marked.load(std::memory_order_relaxed) && !marked.exchange(true, std::memory_order_relaxed) &&
-            section->role != InputSection::Role::unwind_frames)
-            found.push_back(section);
-    }
-
-    void survey(ObjectFile& file, std::vector<InputSection*>& found) {
-        std::vector<Dependency>& dependencies = dependencies_[file.order];
-        for (InputSection& section : file.sections) {
-            if (!section.live)
-                continue;
-            if (section.header->link)
-                dependencies.push_back({&file.sections[section.header->link], &section});
-            if (section.role != InputSection::Role::unwind_frames) {
-                mark(is_root(link_, section) ? &section : nullptr, found);
-                continue;
-            }
-            // A function's FDE keeps its table of handlers and, through the CIE, its personality routine.
-            mark(&section, found);
-            const UnwindFrames& frames = UnwindFrames::of(section);
-            for (const UnwindFrames::Record& record : frames.records)
-                for (const UnwindFrames::Record* part : {&record, &frames.records[record.cie]})
-                    for (size_t i = part->first_relocation; record.section && i < part->end_relocation; ++i)
-                        if (InputSection* used = section_named_by(section, section.relocations()[i]);
-                            used != record.section)
-                            dependencies.push_back({record.section, used});
-        }
-        std::sort(dependencies.begin(), dependencies.end());
-    }
-
-    void mark_root_symbols(std::vector<InputSection*>& found) {
-        for (const Symbol* symbol : link_.roots)
-            mark(symbol->section, found);
-        for (const Symbol* symbol : {link_.entry, link_.symbols.find(link_.options.init_symbol),
-                                     link_.symbols.find(link_.options.fini_symbol)})
-            mark(symbol ? symbol->section : nullptr, found);
-        bool keeps_visible = link_.options.gc_keeps_exported || (link_.is_relocatable() && link_.roots.empty());
-        for (const Symbol* symbol : link_.symbols.all())
-            if (symbol->exported || (keeps_visible && (!symbol->is_hidden() || link_.is_relocatable())))
-                mark(symbol->section, found);
-        for (InputSection& section : link_.own_sections)
-            mark(is_root(link_, section) ? &section : nullptr, found);
-    }
-
-    void follow(const InputSection& section, std::vector<InputSection*>& found) const {
-        if (!section.has(SectionFlag::allocated) && !is_root(link_, section))
-            return;
-        for (const Object::Relocation& relocation : section.relocations())
-            mark(section_named_by(section, relocation), found);
-        const std::vector<Dependency>& dependencies = dependencies_[section.file->order];
-        auto [first, last] = std::equal_range(dependencies.begin(), dependencies.end(), Dependency{&section, nullptr});
-        for (; first != last; ++first)
-            mark(first->follower, found);
-    }
-
-    void sweep(InputSection& section) const {
-        if (!section.live || section.marked || (!section.has(SectionFlag::allocated) && !section.header->link))
-            return;
-        section.live = false;
-        if (link_.options.print_gc_sections && section.size)
-            append(link_.result.report, "removing unused section `{}` of {}\n", section.name(), section.file->name);
-    }
-
-    Link& link_;
-    std::vector<std::vector<Dependency>> dependencies_;
-};
+void sweep(const Link& link, InputSection& section, std::string& report) {
+    if (!section.live || section.marked)
+        return;
+    // Nothing refers to this list, and older compilers do not tie its parts to their functions.
+    if (section.name() == "__patchable_function_entries" && !section.has(SectionFlag::follows_link))
+        throw Error{{},
+                    fmt::format("`--gc-sections` would lose the `{}` of {}", section.name(), section.file->name),
+                    "compile it with a newer compiler, or have the script KEEP that section"};
+    section.live = false;
+    if (link.options.print_gc_sections && section.size)
+        append(report, "removing unused section `{}` of {}\n", section.name(), section.file->name);
+}
 
 } // namespace
 
-void collect_garbage(Link& link) { Collector(link).run(); }
+void collect_garbage(Link& link) {
+    if (link.is_relocatable() && link.roots.empty() && !link.options.gc_keeps_exported)
+        throw Error{{},
+                    "with `-r`, `--gc-sections` has nothing to start from",
+                    "name what to keep with `-e`, `-u` or `--gc-keep-exported`"};
+    SectionGraph graph(link);
+    explain_liveness(link, graph);
+    mark_reachable(link, graph);
+    std::vector<std::string> reports(link.objects.size());
+    link.workers.run(link.objects.size(), [&](size_t i) {
+        mark_unloaded(*link.objects[i]);
+        for (InputSection& section : link.objects[i]->sections)
+            sweep(link, section, reports[i]);
+    });
+    for (const std::string& report : reports)
+        link.result.report += report;
+    for (InputSection& section : link.own_sections)
+        sweep(link, section, link.result.report);
+    if (link.entry && link.entry->is_discarded())
+        link.entry = nullptr;
+}
+
+void discard_followers(ObjectFile& file, std::span<InputSection* const> followers) {
+    std::vector<bool> is_settled(followers.empty() ? 0 : file.sections.size());
+    std::vector<InputSection*> chain;
+    for (InputSection* section : followers) {
+        for (; section->live && section->header->link && !is_settled[section - file.sections.data()];
+             section = &file.sections[section->header->link]) {
+            is_settled[section - file.sections.data()] = true;
+            chain.push_back(section);
+        }
+        for (; !chain.empty(); chain.pop_back())
+            chain.back()->live = section->live;
+    }
+}
 
 } // namespace tenon::linker

@@ -217,12 +217,11 @@ void match_sections(Link& link) {
         for (InputSection& section : file->sections) {
             index.match(section);
             if (section.live && section.role == InputSection::Role::unwind_frames)
-                read_unwind_frames(section);
+                read_unwind_frames(link, section);
             else if (section.live && section.header->link)
                 followers.push_back(&section);
         }
-        for (InputSection* section : followers)
-            section->live = file->sections[section->header->link].live;
+        discard_followers(*file, followers);
     });
     for (InputSection& section : link.own_sections)
         index.match(section);
@@ -271,6 +270,7 @@ void describe_output(OutputSection& output) {
         for (const InputSection* section : command.rule->sections) {
             if (!section->size && section->file->order == UINT32_MAX)
                 continue;
+            output.has_followers |= section->header->link != 0;
             (section->size ? filled : empty).add(*section->header);
             output.alignment = std::max(output.alignment, section->header->alignment);
         }
@@ -313,15 +313,14 @@ void describe_outputs(Link& link) {
 
 bool sort_by_link_order(Link& link) {
     auto leader_address = [](const InputSection* section) {
-        return section->header->link ? section->file->sections[section->header->link].address : 0;
+        return section->header->link ? section->file->sections[section->header->link].address + 1 : 0;
     };
     auto comes_first = [&](const InputSection* a, const InputSection* b) {
         return leader_address(a) < leader_address(b);
     };
     bool changed = false;
     for (InputRule& rule : link.script.rules) {
-        if (rule.output->flags & SectionFlag::follows_link &&
-            !std::is_sorted(rule.sections.begin(), rule.sections.end(), comes_first)) {
+        if (rule.output->has_followers && !std::is_sorted(rule.sections.begin(), rule.sections.end(), comes_first)) {
             std::stable_sort(rule.sections.begin(), rule.sections.end(), comes_first);
             changed = true;
         }

@@ -6,9 +6,6 @@
 
 #include <algorithm>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 namespace tenon::linker {
 namespace {
 
@@ -19,7 +16,8 @@ void compress_debug_sections(Link& link) {
             debug.push_back(output);
     std::vector<std::vector<uint8_t>> contents = render(link, debug);
     link.workers.run(debug.size(), [&](size_t i) {
-        contents[i] = compress_section(contents[i], debug[i]->alignment, link.options.compress_debug, link.word_size);
+        contents[i] =
+            compress_section(contents[i], debug[i]->alignment, link.options.compress_debug, link.records().word_size);
     });
     for (size_t i = 0; i < debug.size(); ++i) {
         if (contents[i].empty())
@@ -27,11 +25,25 @@ void compress_debug_sections(Link& link) {
         OutputSection& output = *debug[i];
         output.members.clear();
         output.size = 0;
-        output.flags |= SHF_COMPRESSED;
-        output.alignment = link.word_size;
+        bool is_old_form = link.options.compress_debug == DebugCompression::zlib_gnu;
+        output.name = is_old_form ? link.text.copy(old_compressed_name(output.name)) : output.name;
+        output.flags |= is_old_form ? 0 : SHF_COMPRESSED;
+        output.alignment = is_old_form ? 1 : link.records().word_size;
         std::span<const uint8_t> packed = link.own.keep(std::move(contents[i]));
         add_member(link, output, packed.size(),
                    [packed](uint8_t* out) { std::memcpy(out, packed.data(), packed.size()); });
+    }
+}
+
+void warn_of_writable_code(Link& link) {
+    for (const Segment& segment : link.segments) {
+        if (!segment.memory_size || !(segment.flags & PF_X) || segment.sections.empty())
+            continue;
+        if (segment.type == PT_TLS || (segment.type == PT_LOAD && segment.flags & PF_W && segment.flags & PF_R))
+            link.diagnostics.warning(
+                {{},
+                 fmt::format("the segment with `{}` is both {} and executable", segment.sections[0]->name,
+                             segment.type == PT_TLS ? "thread-local" : "writable")});
     }
 }
 
@@ -40,6 +52,10 @@ public:
     explicit ElfOutput(Link& link) : link_(link) {}
 
     void write() {
+        if (link_.options.warn_writable_code)
+            warn_of_writable_code(link_);
+        if (link_.narrow_machine)
+            check_narrow_addresses(link_);
         if (link_.options.strip != LinkOptions::Strip::all)
             add_symbol_table(link_);
         if (link_.options.compress_debug != DebugCompression::none)
@@ -74,9 +90,6 @@ private:
                 section->nearest_index = std::max<size_t>(sections_.size(), 1);
             }
         }
-        if (sections_.size() >= SHN_LORESERVE)
-            fail({}, "the output would have {} sections, more than symbols can name: gather them in a script",
-                 sections_.size());
         for (const OutputSection* section : sections_)
             names_.put_string(section->name);
         add_member(link_, names, names_.size(),
@@ -97,14 +110,17 @@ private:
                 segment.file_offset = segment.unloaded->file_offset;
         headers_offset_ = align_up(end, link_.word_size);
         size_ = headers_offset_ + (sections_.size() + 1) * link_.records().section_header_size();
-        if (link_.word_size == 4 && size_ > UINT32_MAX)
+        if (link_.records().word_size == 4 && size_ > UINT32_MAX)
             fail({}, "the output is too large for a 32-bit ELF file");
         if (link_.segments.size() >= PN_XNUM)
             fail({}, "the output would have {} segments, more than ELF has room for", link_.segments.size());
     }
 
+    Elf64_Shdr first_section_header() const { return elf::first_section_header(sections_.size() + 1); }
+
     std::vector<uint8_t> file_headers() const {
-        elf::FileHeader header{link_.machine(), uint16_t(link_.is_position_independent() ? ET_DYN : ET_EXEC)};
+        elf::FileHeader header{link_.narrow_machine.value_or(link_.machine()),
+                               uint16_t(link_.is_position_independent() ? ET_DYN : ET_EXEC)};
         if (std::any_of(link_.objects.begin(), link_.objects.end(),
                         [](const ObjectFile* file) { return file->uses_gnu_symbols; }))
             header.abi = ELFOSABI_GNU;
@@ -112,8 +128,8 @@ private:
         header.entry = link_.result.entry;
         header.segment_count = link_.segments.size();
         header.section_headers_offset = headers_offset_;
-        header.section_count = sections_.size() + 1;
-        header.names_section = sections_.size();
+        header.section_count = first_section_header().sh_size ? 0 : sections_.size() + 1;
+        header.names_section = first_section_header().sh_link ? SHN_XINDEX : sections_.size();
         std::vector<uint8_t> bytes(link_.header_size);
         uint8_t* out = link_.records().store(bytes.data(), header);
         for (const Segment& s : link_.segments)
@@ -132,7 +148,7 @@ private:
 
     std::vector<uint8_t> section_headers() const {
         std::vector<uint8_t> bytes(size_ - headers_offset_);
-        uint8_t* out = bytes.data() + link_.records().section_header_size();
+        uint8_t* out = link_.records().store(bytes.data(), first_section_header());
         uint32_t name = 1;
         for (const OutputSection* section : sections_) {
             out = link_.records().store(
@@ -146,30 +162,23 @@ private:
     }
 
     void write_bytes(std::span<uint8_t> file) {
-        const InputSection& note = *link_.tables.build_id;
-        bool hashes_output = link_.options.build_id_size && note.live && note.output->has_bytes();
+        bool hashes_runs = has_hashed_build_id(link_) && link_.options.build_id_hash == LinkOptions::Hash::quick;
         std::stable_sort(runs_.begin(), runs_.end(),
                          [](const Run& a, const Run& b) { return a.end - a.begin > b.end - b.begin; });
-        std::vector<XXH128_hash_t> hashes(runs_.size());
+        std::vector<QuickHash> hashes(runs_.size());
         link_.workers.run(runs_.size(), [&](size_t i) {
             uint8_t* out = file.data() + runs_[i].output->file_offset + runs_[i].begin;
             write_run(link_, runs_[i], out);
-            if (hashes_output)
-                hashes[i] = XXH3_128bits(out, runs_[i].end - runs_[i].begin);
+            if (hashes_runs)
+                hashes[i] = quick_hash({out, runs_[i].end - runs_[i].begin});
         });
         for (const auto& [offset, bytes] :
              {std::pair(uint64_t{0}, file_headers()), std::pair(headers_offset_, section_headers())}) {
             std::copy(bytes.begin(), bytes.end(), file.data() + offset);
-            hashes.push_back(XXH3_128bits(bytes.data(), bytes.size()));
+            hashes.push_back(quick_hash(bytes));
         }
-        if (!hashes_output)
-            return;
-        constexpr size_t note_header = 16;
-        std::vector<uint8_t> id(align_up(link_.options.build_id_size, sizeof(XXH128_hash_t)));
-        for (size_t at = 0; at < id.size(); at += sizeof(XXH128_hash_t))
-            store(&id[at], XXH3_128bits_withSeed(hashes.data(), hashes.size() * sizeof hashes[0], at));
-        std::copy_n(id.begin(), link_.options.build_id_size,
-                    file.data() + note.output->file_offset + (note.address - note.output->address) + note_header);
+        if (std::span<const uint8_t> whole = file; has_hashed_build_id(link_))
+            write_build_id(link_, {&whole, 1}, hashes, file.data() + link_.tables.build_id->output->file_offset);
     }
 
     Link& link_;

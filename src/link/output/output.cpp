@@ -12,22 +12,6 @@ namespace {
 
 constexpr uint64_t bytes_per_run = 128 << 10;
 
-// A pattern starts afresh in each gap.
-void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uint64_t end, uint8_t* out) {
-    auto next = std::partition_point(output.fills.begin(), output.fills.end(),
-                                     [&](const OutputSection::Fill& fill) { return fill.offset <= begin; });
-    for (uint64_t stop; begin < end; out += stop - begin, begin = stop, ++next) {
-        stop = next == output.fills.end() ? end : std::min(end, next->offset);
-        if (next == output.fills.begin())
-            std::memset(out, output.flags & SectionFlag::code ? link.traits().code_fill : 0, stop - begin);
-        else
-            for (uint64_t i = 0; i < stop - begin; ++i)
-                out[i] = next[-1].pattern[i % next[-1].pattern.size()];
-        if (next == output.fills.end())
-            break;
-    }
-}
-
 void write_flat(Link& link) {
     std::vector<OutputSection*> loaded;
     for (OutputSection* output : link.outputs)
@@ -47,6 +31,22 @@ void write_flat(Link& link) {
 }
 
 } // namespace
+
+// A pattern starts afresh in each gap.
+void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uint64_t end, uint8_t* out) {
+    auto next = std::partition_point(output.fills.begin(), output.fills.end(),
+                                     [&](const OutputSection::Fill& fill) { return fill.offset <= begin; });
+    for (uint64_t stop; begin < end; out += stop - begin, begin = stop, ++next) {
+        stop = next == output.fills.end() ? end : std::min(end, next->offset);
+        if (next == output.fills.begin())
+            std::memset(out, output.flags & SectionFlag::code ? link.traits().code_fill : 0, stop - begin);
+        else
+            for (uint64_t i = 0; i < stop - begin; ++i)
+                out[i] = next[-1].pattern[i % next[-1].pattern.size()];
+        if (next == output.fills.end())
+            break;
+    }
+}
 
 void add_runs(std::vector<Run>& runs, const OutputSection& output) {
     std::span<InputSection* const> members = output.members;

@@ -12,6 +12,8 @@ struct Run {
     uint64_t begin, end;
 };
 
+/// Writes what lies between the members, from offset `begin` to `end`.
+void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uint64_t end, uint8_t* out);
 void add_runs(std::vector<Run>& runs, const OutputSection& output);
 void write_run(Link& link, const Run& run, uint8_t* out);
 /// The bytes of each section.
@@ -31,6 +33,24 @@ void write_elf(Link& link);
 /// Makes an output section that is not loaded, at the end.
 OutputSection& add_trailing_section(Link& link, std::string_view name, SectionKind type, uint64_t alignment);
 void add_member(Link& link, OutputSection& output, uint64_t size, Link::Writer writer);
+
+// notes.cpp
+using FileParts = std::span<const std::span<const uint8_t>>;
+using QuickHash = std::array<uint64_t, 2>;
+bool has_hashed_build_id(const Link& link);
+QuickHash quick_hash(std::span<const uint8_t> bytes);
+/// Fills in the ID, which is still zeros. A standard hash is that of the `parts`, and the quick one that of `hashes`.
+void write_build_id(const Link& link, FileParts parts, std::span<const QuickHash> hashes, uint8_t* output_section);
+
+// elf_format.cpp
+void check_narrow_addresses(const Link& link);
+
+// symbol_choice.cpp: the symbols that the options want listed, whether or not a relocation needs them.
+bool is_wanted_local(const Link& link, const Symbol& symbol);
+bool is_wanted_global(const Link& link, const Symbol& symbol);
+/// For a symbol that is undefined because its group was dropped, what it was there.
+const Object::Symbol* dropped_definition(const Symbol& symbol);
+void make_local_names_unique(Link& link);
 
 /// The symbol as a symbol table shows it, but for its name.
 Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol);

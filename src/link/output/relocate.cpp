@@ -59,16 +59,10 @@ inline void apply_site(Site& site) {
         report_misfit(site, result);
 }
 
-// Debug information describes code that was dropped too. Zero would end a list of ranges, so there it gets 1.
+// Debug information describes code that was dropped too.
 void refer_to_discarded(Site& site) {
-    const auto& replacements = site.link.replacements;
-    auto found = std::lower_bound(replacements.begin(), replacements.end(),
-                                  std::pair<const InputSection*, InputSection*>(site.symbol->section, nullptr));
-    if (found != replacements.end() && found->first == site.symbol->section && found->second->live)
-        site.result = found->second->address_at(site.symbol->value + site.addend);
-    else
-        site.result = !(site.kind->flags & (RelocationKind::adds | RelocationKind::subtracts)) &&
-                      (site.section.name() == ".debug_ranges" || site.section.name() == ".debug_loc");
+    const InputSection* twin = kept_twin(site.link, *site.symbol->section);
+    site.result = twin ? twin->address_at(site.symbol->value + site.addend) : value_for_discarded(site);
 }
 
 // Gives the index of the next relocation.

@@ -21,37 +21,58 @@ struct SymbolPart {
 bool is_listed_local(const Link& link, const Symbol& symbol) {
     if (symbol.name.empty() || symbol.type == SymbolType::section || symbol.is_discarded() || symbol.is_undefined())
         return false;
-    if (link.options.emit_relocations) // A relocation may name any of them.
-        return true;
-    // Without the mapping symbols, a disassembler cannot tell code from data.
-    if (link.options.discard == LinkOptions::Discard::locals)
-        return symbol.name.starts_with('$');
-    return link.options.discard == LinkOptions::Discard::nothing || !symbol.name.starts_with(".L");
+    // A relocation may name any of them.
+    return link.options.emit_relocations || is_wanted_local(link, symbol);
 }
 
-bool is_listed_global(const Symbol& symbol) {
-    return symbol.is_defined() ? !symbol.is_discarded()
-                               : symbol.section || (symbol.used && symbol.file && !symbol.is_hidden());
+bool is_listed_global(const Link& link, const Symbol& symbol) {
+    bool is_known = symbol.is_defined() ? !symbol.is_discarded()
+                                        : symbol.section || (symbol.used && symbol.file && !symbol.is_hidden());
+    return is_known && (link.options.emit_relocations || is_wanted_global(link, symbol));
 }
 
-bool becomes_local(const Symbol& symbol) {
-    return symbol.is_defined() && (symbol.is_hidden() || symbol.version == VER_NDX_LOCAL);
+// Where no loader could be misled, an object's hidden symbols stay global, as with GNU ld.
+bool becomes_local(const Link& link, const Symbol& symbol) {
+    return symbol.is_defined() && (symbol.is_hidden() ? link.is_dynamic || !symbol.file || symbol.file == &link.own
+                                                      : symbol.version == VER_NDX_LOCAL);
+}
+
+uint32_t section_index(const InputSection& section) { return section.output ? section.output->nearest_index : 1; }
+
+// The table shows an ifunc as its resolver, and not as its stub.
+Elf64_Sym listed_entry(const Link& link, const Symbol& symbol) {
+    const Slots& slots = link.slots(symbol);
+    if (!slots.resolver_section)
+        return symbol_entry(link, symbol);
+    Symbol resolver = symbol;
+    resolver.section = slots.resolver_section;
+    resolver.value = slots.resolver_offset;
+    return symbol_entry(link, resolver);
+}
+
+// The numbers of sections that do not fit in a symbol are in a table of their own.
+void add_large_indexes(Link& link, const OutputSection& symbol_table, const std::vector<SymbolPart>& parts) {
+    OutputSection& table = add_trailing_section(link, ".symtab_shndx", SectionKind{SHT_SYMTAB_SHNDX}, 4);
+    table.size = table.entry_size = 4;
+    table.linked_to = &symbol_table.anchor;
+    for (const SymbolPart& part : parts) {
+        add_member(link, table, 4 * part.symbols.size(), [&link, &part](uint8_t* out) {
+            for (const Symbol* symbol : part.symbols) {
+                const InputSection* resolver = link.slots(*symbol).resolver_section;
+                bool is_large = listed_entry(link, *symbol).st_shndx == SHN_XINDEX;
+                store<uint32_t>(std::exchange(out, out + 4),
+                                is_large ? section_index(*(resolver ? resolver : symbol->section)) : 0);
+            }
+        });
+    }
 }
 
 void write_symbols(const Link& link, const SymbolPart& part, uint32_t name, uint8_t* out) {
     for (const Symbol* symbol : part.symbols) {
-        Elf64_Sym entry;
-        if (const Slots& slots = link.slots(*symbol); slots.resolver_section) {
-            Symbol resolver = *symbol;
-            resolver.section = slots.resolver_section;
-            resolver.value = slots.resolver_offset;
-            entry = symbol_entry(link, resolver);
-        } else {
-            entry = symbol_entry(link, *symbol);
-        }
+        Elf64_Sym entry = listed_entry(link, *symbol);
         entry.st_name = symbol->name.empty() ? 0 : name;
         name += symbol->name.size() + 1;
-        if (becomes_local(*symbol))
+        if (becomes_local(link, *symbol))
             entry.st_info = ELF64_ST_INFO(STB_LOCAL, ELF64_ST_TYPE(entry.st_info));
         out = link.records().store(out, entry);
     }
@@ -85,7 +106,7 @@ Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
         entry.st_size = section->contents && section->role == InputSection::Role::plain
                             ? section->address_at(symbol.value + symbol.size) - entry.st_value
                             : symbol.size;
-        entry.st_shndx = section->output ? section->output->nearest_index : 1;
+        entry.st_shndx = section_index(*section) < SHN_LORESERVE ? section_index(*section) : SHN_XINDEX;
         if (type == SymbolType::per_thread)
             entry.st_value -= link.tls_start;
     } else if (symbol.is_defined()) {
@@ -108,6 +129,7 @@ Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
 }
 
 void add_symbol_table(Link& link) {
+    make_local_names_unique(link);
     // The objects' locals, the linker's, the globals that become local, and the globals.
     const std::vector<Symbol*>& globals = link.symbols.all();
     size_t file_parts = link.objects.size() / files_per_part + 1, global_parts = globals.size() / globals_per_part + 1;
@@ -123,8 +145,8 @@ void add_symbol_table(Link& link) {
         }
         size_t first = (job - file_parts) * globals_per_part;
         for (size_t i = first; i < std::min(globals.size(), first + globals_per_part); ++i)
-            if (is_listed_global(*globals[i]))
-                (*parts)[job + 1 + (becomes_local(*globals[i]) ? 0 : global_parts)].add(*globals[i]);
+            if (is_listed_global(link, *globals[i]))
+                (*parts)[job + 1 + (becomes_local(link, *globals[i]) ? 0 : global_parts)].add(*globals[i]);
     });
     for (const Symbol& symbol : link.own_locals)
         if (is_listed_local(link, symbol))
@@ -132,7 +154,7 @@ void add_symbol_table(Link& link) {
     if (link.options.emit_relocations)
         add_section_symbols(link, (*parts)[file_parts]);
 
-    OutputSection& table = add_trailing_section(link, ".symtab", SectionKind{SHT_SYMTAB}, link.word_size);
+    OutputSection& table = add_trailing_section(link, ".symtab", SectionKind{SHT_SYMTAB}, link.records().word_size);
     OutputSection& names = add_trailing_section(link, ".strtab", SectionKind::names, 1);
     table.size = table.entry_size = link.records().symbol_size();
     table.linked_to = &names.anchor;
@@ -147,6 +169,8 @@ void add_symbol_table(Link& link) {
     }
     if (names.size > UINT32_MAX)
         fail({}, "the names of the symbols take more than 4 GiB: link with `-s`");
+    if (link.outputs.size() >= SHN_LORESERVE)
+        add_large_indexes(link, table, *parts);
     if (!link.options.emit_relocations)
         return;
     std::vector<const Symbol*> listed;

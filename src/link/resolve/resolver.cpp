@@ -160,11 +160,11 @@ void Resolver::note_duplicate(const Symbol& symbol, ObjectFile& file, uint32_t n
 void Resolver::report_duplicates() {
     size_t described = std::min(duplicates_.size(), most_duplicates_described);
     for (const auto& [first, second] : std::span(duplicates_).first(described))
-        link_.diagnostics.error({static_cast<const ObjectFile*>(second.file)->object.symbols[second.number].name,
-                                 fmt::format("`{}` is defined twice: in {}, and in {}", display_name(link_, first),
-                                             describe_definition(link_, first), describe_definition(link_, second))});
+        link_.complain({static_cast<const ObjectFile*>(second.file)->object.symbols[second.number].name,
+                        fmt::format("`{}` is defined twice: in {}, and in {}", display_name(link_, first),
+                                    describe_definition(link_, first), describe_definition(link_, second))});
     if (duplicates_.size() > described)
-        link_.diagnostics.error({{}, fmt::format("and {} more are defined twice", duplicates_.size() - described)});
+        link_.complain({{}, fmt::format("and {} more are defined twice", duplicates_.size() - described)});
 }
 
 void Resolver::add_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
@@ -204,6 +204,7 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
         if (symbol.is_undefined() && !symbol.file) {
             symbol.file = &file;
             symbol.type = given.type == SymbolType::per_thread ? SymbolType::per_thread : SymbolType::none;
+            symbol.number = number;
         }
         if (given.binding != Binding::weak || !undefined) {
             symbol.used_strongly = true;

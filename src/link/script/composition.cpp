@@ -50,8 +50,8 @@ void read_option_scripts(Link& link) {
             link.inputs->resolver.refer_to(name);
     if (!options.entry.empty())
         link.inputs->resolver.refer_to(options.entry);
-    else if (!link.is_shared() && !link.is_relocatable())
-        link.inputs->resolver.refer_to("_start");
+    else if (!link.is_shared() && !link.is_relocatable()) // It is a root only if it turns out to be the entry point.
+        link.inputs->resolver.refer_to("_start"), link.roots.pop_back();
 }
 
 void complete_script(Link& link) {

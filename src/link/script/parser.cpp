@@ -243,6 +243,8 @@ private:
                                               : FileFormat::srec;
         else if (!name.starts_with("elf") || name.find("big") != name.npos)
             fail(name, "tenon writes little-endian ELF, `binary`, `ihex` and `srec`, not `{}`", name);
+        else if (!names.empty() && script_.elf_format.empty())
+            script_.elf_format = name;
     }
 
     void input_list() {

@@ -139,6 +139,8 @@ struct OutputSection {
     /// It holds nothing and moves nothing, so layout passes over it.
     bool inert = false;
     bool relro = false;
+    /// Some of its sections must be in the order of those that they are linked to.
+    bool has_followers = false;
     MemoryRegion *region = nullptr, *load_region = nullptr;
     uint64_t address = 0, load_address = 0, size = 0, file_offset = 0;
     /// All that it holds, in order of address.
@@ -205,6 +207,7 @@ struct Script {
     std::string_view entry;
     /// From OUTPUT_FORMAT.
     std::optional<FileFormat> format;
+    std::string_view elf_format;
     bool replaces_default = false;
     bool sane_expressions = false;
 

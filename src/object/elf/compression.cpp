@@ -13,12 +13,17 @@ constexpr uint32_t zstd_method = 2;
 
 std::vector<uint8_t> compress_section(std::span<const uint8_t> plain, uint64_t alignment, DebugCompression compression,
                                       unsigned word_size) {
-    bool is_zlib = compression == DebugCompression::zlib;
-    size_t word = word_size, header = 3 * word;
+    bool is_zlib = compression != DebugCompression::zstd, is_old_form = compression == DebugCompression::zlib_gnu;
+    size_t word = is_old_form ? 4 : word_size, header = 3 * word;
     std::vector<uint8_t> packed(header + plain.size());
-    store<uint32_t>(packed.data(), is_zlib ? ELFCOMPRESS_ZLIB : zstd_method);
-    store_sized(&packed[word], plain.size(), word);
-    store_sized(&packed[2 * word], alignment, word);
+    if (is_old_form) {
+        std::memcpy(packed.data(), "ZLIB", 4);
+        store<uint64_t>(&packed[4], __builtin_bswap64(plain.size()));
+    } else {
+        store<uint32_t>(packed.data(), is_zlib ? ELFCOMPRESS_ZLIB : zstd_method);
+        store_sized(&packed[word], plain.size(), word);
+        store_sized(&packed[2 * word], alignment, word);
+    }
     uint8_t* out = packed.data() + header;
     uLongf size = plain.size();
     bool fits = is_zlib

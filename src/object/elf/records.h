@@ -58,6 +58,14 @@ private:
     }
 };
 
+/// Numbers too large for the file's header go into section header 0. The last section has the names.
+inline Elf64_Shdr first_section_header(size_t count) {
+    Elf64_Shdr first = {};
+    first.sh_size = count >= SHN_LORESERVE ? count : 0;
+    first.sh_link = count > SHN_LORESERVE ? count - 1 : 0;
+    return first;
+}
+
 std::vector<uint8_t> make_note(std::string_view owner, uint32_t type, std::span<const uint8_t> contents);
 
 } // namespace tenon::elf

@@ -121,12 +121,18 @@ private:
         uint32_t relocations_name = section_names_.size();
         if (!section.relocations.empty())
             section_names_.put(addends ? ".rela" : ".rel");
-        Heading heading{
-            name(section.name), uint32_t(section.type), section.flags,      numbers_[section.link],
-            section.info,       section.alignment,      section.entry_size, section.size - section.bytes.size(),
-            section.address};
         std::span<const uint8_t> packed = compressed(section);
-        if (!packed.empty()) {
+        bool is_renamed = !packed.empty() && compression_ == DebugCompression::zlib_gnu;
+        Heading heading{is_renamed ? name(old_compressed_name(section.name)) : name(section.name),
+                        uint32_t(section.type),
+                        section.flags,
+                        numbers_[section.link],
+                        section.info,
+                        section.alignment,
+                        section.entry_size,
+                        section.size - section.bytes.size(),
+                        section.address};
+        if (!packed.empty() && !is_renamed) {
             heading.flags |= SHF_COMPRESSED;
             heading.alignment = records_.word_size;
         }
@@ -197,11 +203,8 @@ private:
         elf::FileHeader header{object_.target, ET_REL, uint8_t(uses_gnu_extensions_ ? ELFOSABI_GNU : ELFOSABI_NONE),
                                object_.flags};
 
-        // Numbers too large for the file's header go into section header 0.
         size_t count = headers_.size() / records_.section_header_size();
-        Elf64_Shdr first = {};
-        first.sh_size = count >= SHN_LORESERVE ? count : 0;
-        first.sh_link = count > SHN_LORESERVE ? count - 1 : 0;
+        Elf64_Shdr first = elf::first_section_header(count);
         records_.store(headers_.data(), first);
         header.section_count = first.sh_size ? 0 : count;
         header.names_section = first.sh_link ? SHN_XINDEX : count - 1;

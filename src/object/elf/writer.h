@@ -10,7 +10,8 @@
 
 namespace tenon {
 
-enum class DebugCompression : uint8_t { none, zlib, zstd };
+/// `zlib_gnu` is the older form, which a section's name tells instead of a flag.
+enum class DebugCompression : uint8_t { none, zlib, zlib_gnu, zstd };
 
 /// An Object as a relocatable ELF file. The pieces point into the Object, so that nothing large is copied.
 class ElfImage {
