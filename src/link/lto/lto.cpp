@@ -87,8 +87,9 @@ void Lto::review(Link& link) {
     // gcc names the libraries of the command line again, for linkers that would not search them a second time.
     const std::vector<LinkInput>& given = options_.inputs;
     for (const std::string& name : libraries_)
-        if (std::ranges::none_of(
-                given, [&](auto& input) { return input.kind == LinkInput::Kind::library && input.name == name; }))
+        if (!link.is_relocatable() && std::ranges::none_of(given, [&](auto& input) {
+                return input.kind == LinkInput::Kind::library && input.name == name;
+            }))
             link.inputs->load({{.kind = LinkInput::Kind::library,
                                 .name = name,
                                 .as_needed = true,
