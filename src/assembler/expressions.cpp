@@ -183,7 +183,7 @@ Value SymbolTable::combine(Operator op, Value left, Value right, Location locati
 
 Value SymbolTable::difference(SymbolId to, SymbolId from, Location location) {
     Value left = use(to), right = use(from);
-    if (!left.plus || !right.plus || symbols_[to].target_flags || symbols_[from].target_flags)
+    if (!left.plus || !right.plus || keeps_difference(to))
         return combine(Operator::subtract, left, right, location);
     if (std::optional<int64_t> between = distance(symbols_[to], symbols_[from]))
         return *between;

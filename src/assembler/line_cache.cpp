@@ -119,9 +119,8 @@ std::optional<LineCache::Action> LineCache::only_action(const Before& before) co
 }
 
 void LineCache::remember_details(Line line, const char* text, const Before& before) {
-    const char* end = text + line.size;
+    const char* end = text + line.text_size;
     size_t size = as_.code().size() - before.bytes;
-    bool is_whole = line.key_size == line.size;
     std::optional<Action> action = size <= sizeof(Details::bytes) ? only_action(before) : std::nullopt;
     if (!action)
         return;
@@ -132,10 +131,10 @@ void LineCache::remember_details(Line line, const char* text, const Before& befo
             return true;
         },
         *action);
-    size_t label = is_whole ? 0 : line.key_size - 2;
+    size_t label = line.mark == Line::before_label ? line.key_size - 2 : 0;
     SymbolId used = as_.recording_.symbol;
-    bool ends_in_used = label && used && as_[used].name() == std::string_view(text + label, end - 1);
-    if (!is_placed || !(is_whole || (ends_in_used && labels_are_alike_)))
+    bool ends_in_used = label && used && as_[used].name() == std::string_view(text + label, end);
+    if (!is_placed || !(line.is_whole() || (ends_in_used && labels_are_alike_)))
         return;
     Entry& entry = add(line, text, Kind::detailed, before.state, size);
     store<uint32_t>(entry.bytes, details_.size());
@@ -177,7 +176,7 @@ bool LineCache::replay_any(const Entry& entry, const char* text, const char* end
     const auto* item = std::get_if<Item>(&details.action);
     const auto* fixup = std::get_if<Fixup>(&details.action);
     SymbolId id = item ? item->value.plus : fixup ? fixup->value.plus : 0;
-    if (details.label && !(id = as_.numbered_label({text + details.label, end - 1})))
+    if (details.label && !(id = as_.numbered_label({text + details.label, end})))
         return false;
     if (id) {
         Symbol& symbol = as_[id];

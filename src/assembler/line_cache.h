@@ -3,8 +3,8 @@
 //
 // Nothing here knows any syntax. A new line takes the general path, and is remembered only if all that it read and did
 // went through the Recorder (see recording.h) and comes to one of these: it added bytes; it added bytes and one fixup
-// or item, for at most one symbol; it gave one unwind rule; or it aligned. A line that ends in a numbered label is
-// known by the text before the label, so that `jne .L7` is repeated from `jne .L5`.
+// or item, for at most one symbol; it gave one unwind rule; or it aligned. A line is known without its comment, and
+// one that ends in a numbered label by the text before the label, so that `jne .L7` is repeated from `jne .L5`.
 #pragma once
 
 #include "assembler/core.h"
@@ -36,25 +36,45 @@ public:
                 (parts[0] ^ other.parts[0]) | (parts[1] ^ other.parts[1]) | (parts[2] ^ other.parts[2]);
             return bits_of(ByteVector(difference) == 0) == 0xffff;
         }
+        /// Few lines differ only in their last part.
         uint16_t hash() const {
-            WordVector rest = parts[1] + (parts[2] << 2), folded = parts[0] + rest + (rest << 5);
+            WordVector folded = parts[0] + parts[1] + (parts[1] << 5);
             return (folded[0] * 0x9e3779b97f4a7c15 + folded[1] * 0xd1b54a32d192ed03) >> 48;
         }
     };
 
     /// What has been measured of a line, or of other text. Whoever has it knows where the text starts.
     struct Line {
-        /// For a statement that is less than a line, the mark is its size.
-        enum Mark : uint8_t { whole = 0, code_run = 254, data_run = 255 };
+        /// What the key is.
+        enum Mark : uint8_t {
+            whole = 0,
+            /// It stops after a `.L`.
+            before_label = 64,
+            /// All of a statement that is less than a line.
+            statement = 128,
+            /// Nothing that could be remembered.
+            unknown = 192,
+            /// Lines that another assembler's cache has joined. `key_size` is the number of their bytes.
+            code_run = 254,
+            data_run = 255,
+        };
 
-        uint32_t size;
+        /// Up to the next line that has more than a comment.
+        uint32_t size : 24;
+        /// Without the comment and the blanks before that. 0 if it is too long to count.
+        uint32_t text_size : 8;
         uint16_t hash;
-        /// The key is all the text, or else it stops after a `.L`, and the text ends with a line break.
-        /// For a run of lines that another assembler's cache has joined, this is the number of their bytes.
         uint8_t key_size;
         uint8_t mark;
 
-        Key key(const char* text) const { return {text, key_size, mark}; }
+        /// Puts it together in a register, where a compiler would store the fields one by one.
+        static Line of(uint64_t size, uint64_t text_size, uint64_t hash, uint64_t key_size, uint64_t mark) {
+            return std::bit_cast<Line>(size | text_size << 24 | hash << 32 | key_size << 48 | mark << 56);
+        }
+
+        bool is_whole() const { return !(mark & before_label); }
+        bool is_run() const { return mark >= code_run; }
+        Key key(const char* text) const { return {text, key_size, uint8_t(mark | key_size)}; }
     };
 
     /// What bears on a line's bytes besides its text. Two assemblers that began with the same lines have the same
@@ -99,7 +119,7 @@ public:
             put<sizeof(ByteVector)>(entry->bytes, entry->size);
             return true;
         }
-        return replay_any(*entry, text, text + line.size);
+        return replay_any(*entry, text, text + line.text_size);
     }
 
     /// Calls `run`, which carries out the line's one statement by the rules in recording.h, and remembers what it did
@@ -110,7 +130,7 @@ public:
         if (as_.recording_.is_spoiled || as_.observed_)
             return;
         size_t size = as_.code().size() - before.bytes;
-        if (!as_.recording_.is_empty() || !before.is_prepared || line.key_size != line.size ||
+        if (!as_.recording_.is_empty() || !before.is_prepared || !line.is_whole() ||
             as_.encoder_->state != before.state || size > sizeof(Entry::bytes))
             return remember_details(line, text, before);
         Entry& entry = add(line, text, is_instruction ? Kind::code : Kind::data, before.state, size);

@@ -35,7 +35,7 @@ void Assembler::cached_instruction(std::string_view text) {
     if (text.size() - 1 >= LineCache::longest_key || !options.shortcuts)
         return instruction(scanner);
     auto size = static_cast<uint8_t>(text.size());
-    LineCache::Line line{size, LineCache::Key(text.data(), size, size).hash(), size, size};
+    LineCache::Line line{size, size, LineCache::Key(text.data(), size).hash(), size, LineCache::Line::statement};
     if (!line_cache_->replay(line, text.data()))
         line_cache_->record(line, text.data(), true, [&] { instruction(scanner); });
 }

@@ -7,22 +7,22 @@
 namespace tenon {
 
 SymbolIndex::Numbered SymbolIndex::split_any(std::string_view name) {
-    if (!begins_with(name, ".L") || name.size() > 16)
+    if (!begins_with(name, ".L") || name.size() > 2 + longest_stem + most_digits)
         return {};
-    char padded[32] = {};
+    char padded[48] = {};
     return split({padded, name.copy(padded, name.size())});
 }
 
 SymbolId SymbolIndex::find(std::string_view name, const std::vector<Symbol>& symbols) const {
     Numbered numbered = split_any(name);
-    const Family* family = numbered.stem ? const_cast<SymbolIndex*>(this)->find_family(numbered.stem) : nullptr;
+    const Family* family = numbered ? const_cast<SymbolIndex*>(this)->find_family(numbered.stem) : nullptr;
     if (family && numbered.number < family->symbols.size())
         return family->symbols[numbered.number];
     return named_.find(hash_name(name), [&](SymbolId id) { return same_text(symbols[id].name(), name); });
 }
 
 SymbolId& SymbolIndex::claim(std::string_view name, const std::vector<Symbol>& symbols) {
-    if (Numbered numbered = split_any(name); numbered.stem)
+    if (Numbered numbered = split_any(name))
         if (SymbolId* slot = make_room(numbered, name, symbols.size()))
             return *slot;
     return named_.claim(hash_name(name), [&](SymbolId id) { return same_text(symbols[id].name(), name); });
@@ -37,7 +37,7 @@ SymbolId* SymbolIndex::make_room(Numbered numbered, std::string_view name, size_
             return nullptr;
         families_.reserve(most_families);
         families_.push_back({numbered.stem});
-        stemless_ = numbered.stem == 1 ? &families_.back() : stemless_;
+        stemless_ = numbered.stem.is_empty() ? &families_.back() : stemless_;
         number = families_.size();
     }
     Family& family = families_[number - 1];

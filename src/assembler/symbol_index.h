@@ -25,46 +25,59 @@ public:
     [[gnu::always_inline]] SymbolId* numbered_slot(std::string_view name) {
         Numbered numbered = split(name);
         // Without -g most labels have no stem, and their family is found without waiting for the hash.
-        Family* family = numbered.stem == 1 ? stemless_ : numbered.stem ? find_family(numbered.stem) : nullptr;
+        Family* family = !numbered ? nullptr : numbered.stem.is_empty() ? stemless_ : find_family(numbered.stem);
         return family && numbered.number < family->symbols.size() ? &family->symbols[numbered.number] : nullptr;
     }
 
 private:
+    /// The bytes between `.L` and the number. The last byte is their count plus one.
+    struct Stem {
+        uint64_t head = 0, tail = 0;
+
+        bool is_empty() const { return tail >> 56 == 1; }
+        bool operator==(const Stem&) const = default;
+    };
     struct Numbered {
-        /// The bytes between `.L` and the number, with a one after them. 0 for a name of another kind.
-        uint64_t stem = 0;
+        Stem stem;
         uint32_t number = 0;
+
+        /// False for a name of another kind.
+        explicit operator bool() const { return stem.tail; }
     };
     struct Family {
-        uint64_t stem = 0;
+        Stem stem;
         std::vector<SymbolId> symbols;
         /// Its numbers were too sparse, so those past the array are kept by name.
         bool is_closed = false;
     };
 
-    // Up to seven bytes that are no digits, and a number of up to seven digits without leading zeros.
+    static constexpr size_t longest_stem = 15, most_digits = 7;
+
+    // A stem with no digits, and a number without leading zeros.
     [[gnu::always_inline]] static Numbered split(std::string_view name) {
         const char* text = name.data() + 2;
         size_t size = name.size() - 2;
-        if (size > 14)
+        if (size > longest_stem + most_digits)
             return {};
-        uint32_t end = 1u << size, digits = bits_of(are_between(load<ByteVector>(text), '0', '9')) & (end - 1);
+        auto digits_at = [&](int at) { return bits_of(are_between(load<ByteVector>(text + at), '0', '9')) << at; };
+        uint32_t end = 1u << size, digits = (digits_at(0) | digits_at(16)) & (end - 1);
         size_t stem = std::countr_zero(digits | end), count = size - stem;
-        if (digits + (digits & -digits) != end || (stem | count) > 7 || (text[stem] == '0' && count > 1))
+        if (digits + (digits & -digits) != end || stem > longest_stem || count > most_digits ||
+            (text[stem] == '0' && count > 1))
             return {};
-        uint64_t end_mark = uint64_t{1} << 8 * stem;
-        return {(load<uint64_t>(text) & (end_mark - 1)) | end_mark, short_decimal(text + stem, count)};
+        auto word_at = [&](int at) { return load<uint64_t>(text + at) & load<uint64_t>(mask_of_first(stem) + at); };
+        return {{word_at(0), word_at(8) | (stem + 1) << 56}, short_decimal(text + stem, count)};
     }
     static Numbered split_any(std::string_view name);
 
     /// Where the stem's family is named, or would be.
-    uint8_t& family_number(uint64_t stem) {
-        uint8_t at = stem * 0x9e3779b97f4a7c15 >> 56;
+    uint8_t& family_number(Stem stem) {
+        uint8_t at = (stem.head + (stem.tail << 8)) * 0x9e3779b97f4a7c15 >> 56;
         while (family_numbers_[at] && families_[family_numbers_[at] - 1].stem != stem)
             ++at;
         return family_numbers_[at];
     }
-    Family* find_family(uint64_t stem) {
+    Family* find_family(Stem stem) {
         size_t number = family_number(stem);
         return number ? &families_[number - 1] : nullptr;
     }

@@ -18,6 +18,10 @@ SymbolId SymbolTable::symbol(std::string_view name) {
     return id;
 }
 
+SymbolId SymbolTable::other_numbered_label(std::string_view name) {
+    return is_digit(name.back()) && Scanner::end_of_name(name.data()) == name.end() ? symbol(name) : 0;
+}
+
 SymbolId SymbolTable::symbol_copying_name(std::string_view name) {
     SymbolId id = find_symbol(name);
     return id ? id : symbol(names_.copy(name));

@@ -15,13 +15,13 @@ public:
     SymbolId symbol(std::string_view name);
     /// The same, but quicker for a name in source text.
     SymbolId symbol_in_source(std::string_view name) {
-        SymbolId id = begins_with(name, ".L") ? numbered_label(name) : 0;
-        return id ? id : symbol(name);
+        SymbolId* slot = begins_with(name, ".L") ? symbol_index_.numbered_slot(name) : nullptr;
+        return slot ? label_in(*slot, name) : symbol(name);
     }
-    /// The same for source text that starts with `.L`, if it is the name of a label like `.L12`. Otherwise it may be 0.
+    /// The same for source text that starts with `.L`, if it is a name that ends in a digit. Otherwise it is 0.
     SymbolId numbered_label(std::string_view name) {
         SymbolId* slot = symbol_index_.numbered_slot(name);
-        return !slot ? 0 : *slot ? *slot : *slot = add_symbol(name, local_label_flags_);
+        return slot ? label_in(*slot, name) : other_numbered_label(name);
     }
     /// The same, for a name in text that will go away.
     SymbolId symbol_copying_name(std::string_view name);
@@ -135,6 +135,10 @@ private:
     static constexpr size_t most_symbols = (1 << 28) - 1;
 
     [[noreturn]] void fail_too_many() const;
+    SymbolId label_in(SymbolId& slot, std::string_view name) {
+        return slot ? slot : slot = add_symbol(name, local_label_flags_);
+    }
+    SymbolId other_numbered_label(std::string_view name);
     Value use_in_pass(SymbolId id);
     bool becomes_label(const Symbol& symbol, Value value) const {
         return !value.minus && symbols_[value.plus].kind == SymbolKind::label && !(symbol.flags & Symbol::transparent);

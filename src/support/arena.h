@@ -10,6 +10,14 @@ namespace tenon {
 /// Text has at least this many readable bytes after it, so that it can be scanned a vector at a time.
 inline constexpr size_t text_padding = 64;
 
+/// Copies padded text to a padded place, and gives the end. For a few bytes, that is quicker than a call of `memcpy`.
+inline char* append_padded(char* out, std::string_view text) {
+    constexpr size_t step = text_padding / 2;
+    for (size_t at = 0; at < text.size(); at += step)
+        __builtin_memmove(out + at, text.data() + at, step);
+    return out + text.size();
+}
+
 /// Memory that never moves, and is freed all at once. `text_padding` bytes after any allocation are readable.
 class Arena {
 public:

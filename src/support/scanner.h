@@ -55,6 +55,8 @@ struct Scanner {
     std::string_view word() { return take<false>(); }
     /// Like `word`, with `.`, `$` and UTF-8 too.
     std::string_view name() { return take<true>(); }
+    /// The first byte from `start` on that cannot be in a name.
+    static const char* end_of_name(const char* start) { return end_of<true>(start); }
     /// Takes the next name if it is `keyword`, in any case.
     bool accept_name(std::string_view keyword) {
         Scanner ahead = *this;
@@ -77,15 +79,20 @@ struct Scanner {
 
 private:
     template <bool is_name>
-    std::string_view take() {
-        for (const char *start = location(), *next = start;; next += 16) {
+    [[gnu::always_inline]] static const char* end_of(const char* next) {
+        for (;; next += 16) {
             ByteVector bytes = load<ByteVector>(next);
             auto inside = are_between(bytes | 0x20, 'a', 'z') | are_between(bytes, '0', '9') | (bytes == '_');
             if constexpr (is_name)
                 inside |= (bytes == '.') | (bytes == '$') | (bytes > 0x7f);
             if (uint32_t outside = bits_of(inside) ^ 0xffff) [[likely]]
-                return {start, at = next + std::countr_zero(outside)};
+                return next + std::countr_zero(outside);
         }
+    }
+    template <bool is_name>
+    std::string_view take() {
+        const char* start = location();
+        return {start, at = end_of<is_name>(start)};
     }
     [[noreturn, gnu::cold]] void fail_expected_char(char c);
 };

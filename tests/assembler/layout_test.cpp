@@ -46,7 +46,7 @@ TEST(SymbolIndex, AgreesWithAMap) {
     SymbolIndex index;
     for (int round = 0; round < 100'000; ++round) {
         std::string name = ".L";
-        for (int count = random.below(8); count > 0; --count)
+        for (int count = random.below(random.one_in(4) ? 19 : 8); count > 0; --count)
             name += "AB/:_0\xb1"[random.below(7)];
         for (int count = random.below(10); count > 0; --count)
             name += "0019"[random.below(4)];

@@ -18,7 +18,8 @@ public:
         while (text_.size() < 3 * gnu::Lookahead::smallest_source / 2)
             write_function();
         // From here on there is no reading ahead, and then no symbol is remembered.
-        for (std::string_view change : {".macro nop\n\t.long 77\n.endm", ".purgem nop", ".weakref other, outside"}) {
+        for (std::string_view change : {".macro unused\n.endm", ".macro NOP\n\t.long 77\n.endm", ".purgem nop",
+                                        ".macro nop\n.endm", ".weakref other, outside"}) {
             append(text_, "{}\n", change);
             write_function();
         }
@@ -30,10 +31,25 @@ public:
 private:
     static constexpr int label_count = 8;
 
-    std::string near() { return fmt::format(".L{}", first_label_ + random_.below(label_count)); }
+    // As gcc and as clang name them.
+    std::string label(unsigned number) const {
+        constexpr std::string_view stems[] = {"", "", "BB1_", "debug_ranges", "a_stem_of_many_letters"};
+        return fmt::format(".L{}{}", stems[number % std::size(stems)], first_label_ + number);
+    }
+    std::string near() { return label(random_.below(label_count)); }
+    // The end of a line, and perhaps lines that have only a comment.
+    std::string line_end() {
+        if (!random_.one_in(4))
+            return "\n";
+        std::string_view mark = given_.target == Target::arm ? "@" : given_.target == Target::aarch64 ? "//" : "#";
+        std::string blanks(random_.pick({0, 1, 1, 20, 30, 70}), ' ');
+        return fmt::format("{}{} {}{}", blanks, mark, random_.pick({"x", ".L1", "\"", "/* a; nop"}),
+                           random_.one_in(3) ? "\n" + line_end() : "\n");
+    }
     void write(std::string_view pattern) {
         std::string symbol = random_.one_in(2) ? near() : random_.pick({"outside", "other", "moving", "f0", "1b"});
-        append(text_, "\t{}\n", filled(pattern, random_, std::to_string(random_.between(0, 124, 4)), near(), symbol));
+        append(text_, "\t{}", filled(pattern, random_, std::to_string(random_.between(0, 124, 4)), near(), symbol));
+        text_ += line_end();
     }
 
     void write_function() {
@@ -41,8 +57,8 @@ private:
         auto [enter, leave] = random_.pick(given_.episodes);
         bool has_episode = functions_ > 1 && random_.one_in(40);
         append(text_, "{}\n", has_episode ? enter : "");
-        for (int label = 0; label < label_count; ++label) {
-            append(text_, ".L{}:\n", first_label_ + label);
+        for (int number = 0; number < label_count; ++number) {
+            append(text_, "{}:{}", label(number), line_end());
             for (unsigned count = random_.below(12); count > 0; --count)
                 write_statement();
         }
@@ -59,7 +75,7 @@ private:
             return write(random_.pick({".p2align 3", ".balign 8, 0x90", ".long {2}", ".set moving, outside + {2}"}));
         case 2:
             return write(random_.pick({".if 0\n\tnop\n\tnop\n\t.endif", ".rept 2\n\tnop\n\t.endr", "/*\n\tnop\n*/"}));
-        case 3: return write(random_.pick({"nop; nop", "2: nop", "nop /* nop */", "", "nop\r"}));
+        case 3: return write(random_.pick({"nop; nop", "2: nop", "nop /* nop */", "/* # @ // */ nop", "", "nop\r"}));
         case 4:
         case 5: return write_source_line();
         case 6:
@@ -72,24 +88,27 @@ private:
     }
 
     void write_source_line() {
-        append(text_, "\t.loc 1 {} {}", random_.between(1, 20'000'000), random_.pick({"0", "7", "12", "012", "0x10"}));
+        append(text_, "\t.loc{}1 {} {}", random_.pick({" ", "\t"}), random_.between(1, 20'000'000),
+               random_.pick({"0", "7", "12", "012", "0x10"}));
         text_ += random_.pick({"", "", " is_stmt 0", " is_stmt 1", " prologue_end"});
         text_ += random_.pick({"", "", " discriminator 3"});
         text_ += random_.one_in(4) ? random_.pick({"", " view -0", " "}) : fmt::format(" view .LVU{}", views_++);
-        text_ += '\n';
+        text_ += line_end();
     }
 
     void write_data() {
         append(text_, "\t.section .debug_info\n.LASF{}:\n\t.set .LC{}, {}\n", functions_, functions_, functions_ % 100);
         for (unsigned count = random_.below(30); count > 0; --count)
             write(random_.pick({".byte {2}", ".uleb128 0x{2}", ".sleb128 -{2}", ".long {4}", ".long {3}",
-                                ".long {3}+{2}", ".quad {0}, {1}", ".short {2}", ".long {3}-{3}"}));
+                                ".long {3}+{2}", ".quad {0}, {1}", ".short {2}", ".long {3}-{3}", ".short {3}-{3}+1",
+                                ".ascii \"a@{0}//{1}\""}));
         append(text_, "\t.long .LC{}\n\t.long .LASF{}\n", functions_, 1 + random_.below(functions_));
         if (views_)
             append(text_, "\t.uleb128 .LVU{}\n", random_.below(views_));
         if (given_.target != Target::riscv64 &&
             given_.target != Target::riscv32) // There the linker would change the distance.
-            append(text_, "\t.uleb128 {}-.L{}\n", near(), first_label_);
+            append(text_, "\t{} {}-{}{}", random_.pick({".uleb128", ".sleb128", ".long", ".4byte"}), near(), label(0),
+                   line_end());
     }
 
     const Flavour& given_;

@@ -56,8 +56,8 @@ bool Parser::holds(Scanner& text, Test test) {
     case same:
     case different: {
         Location start = text.location();
-        std::string squeezed = squeeze_blanks(text.rest(), macro_syntax().argument_chars);
-        std::string_view rest = squeezed, first = compared_text(rest, false);
+        std::string_view rest = squeeze_blanks(text.rest(), blank_holders_, sources().arena),
+                         first = compared_text(rest, false);
         if (rest.empty())
             fail(start, "expected two texts, with a comma between them");
         rest.remove_prefix(1);
@@ -137,38 +137,37 @@ std::string_view Parser::collect_body(Block open, Block close) {
 void Parser::stray_end(Scanner&, int) { fail({}, "there is no macro or repeat for this to end"); }
 
 void Parser::macro(Scanner& text, int) {
-    auto macro = std::make_shared<Macro>();
-    macro->body = collect_body(Block::macro, Block::macro_end);
+    Macro macro;
+    macro.body = collect_body(Block::macro, Block::macro_end);
     // In `name: .macro parameters`, the label names the macro, and stays as the number 0.
     const char* after_label = last_label_.empty() ? nullptr : last_label_.end();
     while (after_label && (*after_label == ':' || is_space(*after_label)))
         ++after_label;
-    macro->name = after_label == as_.statement() ? last_label_ : text.name();
+    macro.name = after_label == as_.statement() ? last_label_ : text.name();
     if (after_label == as_.statement()) {
         Symbol& label = as_[as_.symbol(last_label_)];
         label.kind = SymbolKind::constant;
         label.value = 0;
     }
-    if (macro->name.empty())
+    if (macro.name.empty())
         text.fail_expected("the macro's name");
     text.accept(',');
     ArgumentReader reader(text, macro_syntax(), *this);
-    macro->read_parameters(reader);
-    if (find_directive(macro->name))
-        return as_.warn(macro->name,
-                        fmt::format("`{}` is a directive, so this macro can never be called", macro->name));
-    std::shared_ptr<Macro>& slot = macros_.edit()[as_.diagnostics.sources.arena.copy(to_lower(macro->name))];
-    if (slot)
-        throw Error{macro->name, fmt::format("macro `{}` is already defined", macro->name),
-                    "the first definition is here", slot->name};
-    slot = std::move(macro);
+    macro.read_parameters(reader);
+    if (find_directive(macro.name))
+        return as_.warn(macro.name, fmt::format("`{}` is a directive, so this macro can never be called", macro.name));
+    if (Macro** earlier = macros_.slot_of(macro.name))
+        throw Error{macro.name, fmt::format("macro `{}` is already defined", macro.name),
+                    "the first definition is here", (*earlier)->name};
+    macros_.add(std::move(macro));
 }
 
 void Parser::purge_macro(Scanner& text, int) {
     do {
         std::string_view name = expressions_.symbol_name(text);
-        std::shared_ptr<Macro>* slot = macros_.edit().find(to_lower(name));
-        if (!slot || !std::exchange(*slot, nullptr))
+        if (Macro** slot = macros_.slot_of(name))
+            *slot = nullptr;
+        else
             as_.warn(name, fmt::format("there is no macro `{}`", name));
     } while (text.accept(','));
 }
@@ -184,34 +183,28 @@ void Parser::alternate_macros(Scanner&, int on) { alternate_ = on; }
 bool Parser::call_macro(Scanner text) {
     Scanner statement = text;
     std::string_view name = text.name();
-    bool is_lower = std::none_of(name.begin(), name.end(), [](char c) { return c != to_lower(c); });
-    const std::shared_ptr<Macro>* slot = is_lower ? macros_->find(name) : macros_->find(to_lower(name));
-    if (!slot || !*slot)
-        return bundled_instruction(statement);
-    std::shared_ptr<Macro> macro = *slot; // It may purge itself.
-    std::vector<std::string> arguments;
-    {
-        ArgumentReader reader(text, macro_syntax(), *this);
-        arguments = macro->read_arguments(reader, alternate_);
-    }
+    Macro* macro = macros_.find(name);
+    if (!macro)
+        return bundle_size_ && bundled_instruction(statement);
+    ArgumentReader reader(text, macro_syntax(), *this);
+    macro->read_arguments(reader, alternate_, arguments_);
     count_turns(1, 0, name.data());
-    run_expansion(*macro, arguments, name.data(), true);
+    run_expansion(*macro, arguments_, name.data(), true);
     return true;
 }
 
-void Parser::run_expansion(Macro& macro, std::span<const std::string> arguments, Location call, bool is_call) {
+void Parser::run_expansion(Macro& macro, std::span<const std::string_view> arguments, Location call, bool is_call) {
     uint64_t limit = as_.options.limits.expansion;
-    scratch_.clear();
     // Text that doubles at each level is held several times over while it is copied, so one level gets less room.
-    if (!macro.expand(arguments, macro_calls_, alternate_, std::min(limit - expanded_, limit / 8), scratch_))
+    std::optional<std::string_view> text =
+        macro.expand(arguments, macro_calls_, alternate_, std::min(limit - expanded_, limit / 8), sources().arena);
+    if (!text)
         exceed_limit(call, "the text that macros have made", "expansion", limit);
-    expanded_ += scratch_.size();
+    expanded_ += text->size();
     macro_calls_ += is_call;
-    Sources& sources = as_.diagnostics.sources;
-    std::string_view text = sources.arena.copy(scratch_);
-    sources.add_expansion(text, macro.body.data(), macro.name, is_call ? call : nullptr);
+    sources().add_expansion(*text, macro.body.data(), macro.name, is_call ? call : nullptr);
     ++macro_depth_;
-    run(text);
+    run(*text);
     --macro_depth_;
     if (is_call && leaving_ == Leaving::macro)
         leaving_ = Leaving::no;
@@ -245,18 +238,18 @@ void Parser::repeat_for(Scanner& text, int characters) {
     Location start = as_.statement();
     Macro body;
     body.body = collect_body(Block::repeat, Block::repeat_end);
-    body.add_parameter({std::string(expressions_.symbol_name(text))});
+    body.add_parameter({expressions_.symbol_name(text)});
     text.accept(',');
 
-    std::vector<std::string> values;
+    std::vector<std::string_view> values;
     ArgumentReader reader(text, macro_syntax(), *this);
     if (characters) {
         bool quoted = false;
-        for (char c : reader.text.rest())
+        for (const char& c : reader.text.rest())
             if (c == '"')
                 quoted = !quoted;
             else if (c != ' ' || quoted)
-                values.emplace_back(1, c);
+                values.emplace_back(&c, 1);
     }
     for (; !reader.done(); reader.separator())
         values.push_back(reader.argument());

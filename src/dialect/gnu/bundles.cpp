@@ -13,7 +13,7 @@ void Parser::bundle_mode(Scanner& text, int) {
     as_.announce_directive(".bundle_align_mode", std::to_string(exponent));
     bundle_size_ = exponent ? uint64_t{1} << exponent : 0;
     // As with any macro, each instruction is now offered to `call_macro`, and so costs nothing more in other sources.
-    macros_.edit()[""];
+    macros_.take_all_names();
 }
 
 void Parser::bundle_lock(Scanner&, int locks) {
@@ -33,7 +33,7 @@ void Parser::bundle_lock(Scanner&, int locks) {
 
 // Says whether the statement was an instruction that has to be kept within a bundle.
 bool Parser::bundled_instruction(Scanner text) {
-    if (!bundle_size_ || text.peek() == '.')
+    if (text.peek() == '.')
         return false;
     Position start = bundle_locks_ ? Position() : as_.begin_bundle(bundle_size_);
     as_.instruction(text);

@@ -23,9 +23,8 @@ bool has_operand(Scanner& text) { return !text.done() && *text.at != ','; }
 
 } // namespace
 
-void RecordedDirectives::integers(Scanner& text, int size) {
-    if (size < 0)
-        size = size == word_sized ? line.encoder().traits.word_size : static_cast<int>(line.address_size());
+void RecordedDirectives::integers(Scanner& text, int variant) {
+    unsigned size = integer_size(variant);
     if (text.done())
         return;
     do {

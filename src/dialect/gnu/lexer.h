@@ -5,6 +5,8 @@
 #include "support/scanner.h"
 #include "support/sources.h"
 
+#include <algorithm>
+
 namespace tenon::gnu {
 
 /// A mark is a byte that makes a line more than a plain instruction or directive: it may end the statement, start a
@@ -37,8 +39,11 @@ public:
     /// Call while `at < end`. The statement may be empty. A label may come as a statement of its own.
     [[gnu::always_inline]] Statement next() {
         const char* begin = at + (*at == '\t');
-        while (is_space(*begin) && begin < end)
-            ++begin;
+        // A compiler indents with one tab, and people mostly with up to eight blanks.
+        if (is_space(*begin))
+            for (begin = std::min(begin + std::countr_zero(~bits_of(load<ByteVector>(begin) == ' ')), end);
+                 is_space(*begin) && begin < end;)
+                ++begin;
         const char* mark = find_mark(begin, end, comments_.anywhere);
         if (*mark == '\n' && mark < end && *begin != '#') [[likely]] {
             at = mark + 1;
@@ -52,6 +57,8 @@ public:
         Statement other = next_with_marks(begin);
         return {other.begin, other.end, other.plain};
     }
+
+    CommentMarks comments() const { return comments_; }
 
     const char* at;
     const char* end;

@@ -5,17 +5,17 @@
 namespace tenon::gnu {
 
 void Parser::run_lines(Lexer& lexer, Lookahead* ahead) {
-    LineCache::Line lines[128];
+    LineRoom lines;
     while (!as_.options.shortcuts && has_more(lexer))
         statement(lexer.next());
     while (has_more(lexer)) {
-        if (ahead && !macros_->empty()) // Its runs would all be refused.
+        if (ahead && !macros_.empty()) // Its runs would all be refused.
             std::exchange(ahead, nullptr)->stop();
         Lookahead::Piece piece = ahead ? ahead->piece_at(lexer.at) : Lookahead::Piece{.end = lexer.end};
         if (piece.lines.empty())
-            piece.lines = measure_lines(lexer.at, piece.end, lines);
+            piece.lines = measure_lines(lexer.at, piece.end, lexer.comments(), lines);
         run_measured(lexer, piece.lines, piece.runs);
-        while (piece.lines.empty() && has_more(lexer)) // No line break is left.
+        while (piece.lines.empty() && has_more(lexer)) // No line break is near.
             statement(lexer.next());
     }
 }
@@ -30,15 +30,15 @@ void Parser::run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, 
         cache.prefetch((&line)[lines_fetched_ahead]);
         __builtin_prefetch(next + 1024); // Where runs pass over text, the processor does not fetch it by itself.
         const char* text = std::exchange(next, next + line.size);
-        const uint8_t* bytes = line.mark ? std::exchange(run_bytes, run_bytes + line.key_size) : nullptr;
+        const uint8_t* bytes = line.is_run() ? std::exchange(run_bytes, run_bytes + line.key_size) : nullptr;
         // A line may have several statements, and one such as `.if` may take more lines.
         if (lexer.at == text) [[likely]] {
             lexer.at = next;
-            if (line.mark ? cache.replay_run(line, text, bytes, runs)
-                          : cache.replay({line.size, line.hash, line.key_size}, text) || usual_line({text, next - 1}))
+            if (line.is_run() ? cache.replay_run(line, text, bytes, runs)
+                              : cache.replay(line, text) || usual_line(line, text))
                 continue;
             lexer.at = text;
-            if (!line.mark)
+            if (!line.is_run())
                 new_line(line);
         }
         while (lexer.at < next && has_more(lexer))
@@ -49,16 +49,18 @@ void Parser::run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, 
 }
 
 // Three kinds of line make up half of a compiler's debug information, and each is different. They are taken here, if
-// gcc could have written them. False, with nothing done, for any other line. The line has no line break.
-[[gnu::always_inline]] inline bool Parser::usual_line(std::string_view line) {
-    static constexpr char loc[] = "\t.loc ", leb[] = "\t.uleb128 .L";
+// a compiler could have written them. False, with nothing done, for any other line.
+[[gnu::always_inline]] inline bool Parser::usual_line(LineCache::Line measured, const char* start) {
+    static constexpr char loc[] = "\t.loc";
+    std::string_view text(start, measured.text_size);
     auto is_plain = [&] { return !as_.is_observed() && !marks_labels_ && expressions_.names_are_plain(); };
-    if (begins_with(line, ".L"))
-        return is_plain() && usual_label(line);
-    if (begins_with(line, loc))
-        return is_plain() && usual_loc({line.begin() + std::strlen(loc), line.end()}, line.data() + 1);
-    return begins_with(line, leb) && is_plain() &&
-           usual_difference({line.begin() + std::strlen(leb) - 2, line.end()}, line.data() + 1);
+    if (begins_with(text, ".L"))
+        return is_plain() && usual_label(text);
+    if (begins_with(text, loc))
+        return text.size() > sizeof loc && is_space(text[sizeof loc - 1]) && is_plain() &&
+               usual_loc({start + sizeof loc, text.end()}, start + 1);
+    return measured.mark == LineCache::Line::unknown && begins_with(text, "\t.") && is_plain() &&
+           usual_difference({start + 1, text.end()});
 }
 
 // `.L12:`
@@ -73,16 +75,24 @@ inline bool Parser::usual_label(std::string_view line) {
 }
 
 // `.uleb128 .LVL5-.LVL3`
-inline bool Parser::usual_difference(std::string_view operand, Location statement) {
-    size_t minus = std::countr_zero(bits_of(load<ByteVector>(operand.data()) == '-') | 1u << 31);
-    if (minus >= operand.size() || !begins_with({operand.begin() + minus, operand.end()}, "-.L"))
+inline bool Parser::usual_difference(Scanner text) {
+    std::string_view name = text.name(), operand(text.location(), text.end);
+    const Directive* directive = find_directive(name);
+    auto minuses_at = [&](int at) { return bits_of(load<ByteVector>(operand.data() + at) == '-') << at; };
+    size_t minus = std::countr_zero(minuses_at(0) | minuses_at(16) | 1u << 31);
+    if (!directive || !directive->lays_numbers() || minus >= operand.size() || !begins_with(operand, ".L") ||
+        !begins_with({operand.begin() + minus, operand.end()}, "-.L"))
         return false;
     SymbolId to = as_.numbered_label({operand.data(), minus});
     SymbolId from = to ? as_.numbered_label({operand.begin() + minus + 1, operand.end()}) : 0;
     if (!from)
         return false;
-    as_.begin_statement(statement);
-    as_.leb(as_.difference(to, from, operand.data() + minus), false, operand.data());
+    as_.begin_statement(name.data());
+    Value difference = as_.difference(to, from, operand.data() + minus);
+    if (directive->run == &Parser::lebs)
+        as_.leb(difference, directive->variant, operand.data());
+    else
+        as_.data(difference, integer_size(directive->variant), operand.data());
     return true;
 }
 
@@ -90,17 +100,15 @@ inline bool Parser::usual_difference(std::string_view operand, Location statemen
 void Parser::new_line(LineCache::Line line) {
     const char* start = lexer_->at;
     Lexer::Statement first = lexer_->next();
-    bool ends_in_label =
-        line.key_size < LineCache::longest_key && *first.end == '\n' && is_digit(first.end[-(first.end > first.begin)]);
-    bool is_all = first.plain && first.begin < first.end && lexer_->at == start + line.size;
-    if (!is_all || (line.key_size != line.size && !ends_in_label))
+    if (!is_all_of_line(first, line, start) ||
+        !(line.is_whole() || (line.mark == line.before_label && is_digit(start[line.text_size - 1]))))
         return statement(first);
 
     Scanner text(first.begin, first.end);
     as_.begin_statement(text.at);
     LineCache& cache = as_.line_cache();
     if (*text.at != '.') {
-        if (macros_->empty() || !call_macro(text))
+        if (macros_.empty() || !call_macro(text))
             cache.record(line, start, true, [&] { as_.instruction(text); });
         return;
     }

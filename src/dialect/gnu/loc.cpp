@@ -38,7 +38,7 @@ namespace {
 }
 
 /// Takes words and short decimal numbers with one blank between them, and a label such as `.LVU6` at the end. At
-/// anything else it gives up, and from then on finds nothing. A line break follows the text.
+/// anything else it gives up, and from then on finds nothing.
 class UsualLocOperands {
 public:
     /// Each byte of the text, and the two after it, have a bit in `stops_`.
@@ -58,7 +58,7 @@ public:
 
     template <size_t size>
     bool accept(const char (&word)[size]) {
-        if (!begins_with({at_, size}, word) || at_[size - 1] != ' ')
+        if (!begins_with({at_, size}, word) || (at_[size - 1] != ' ' && at_ + size <= end_))
             return false;
         at_ += size;
         return true;
@@ -67,8 +67,7 @@ public:
     uint32_t number(std::string_view what, uint32_t most) {
         size_t count = std::countr_zero(stops_ >> (at_ - first_));
         const char* digits = std::exchange(at_, at_ + count + 1);
-        if (count - 1 >= 7 || (digits[0] == '0' && count > 1) || (digits[count] != ' ' && digits[count] != '\n'))
-            [[unlikely]]
+        if (count - 1 >= 7 || (digits[0] == '0' && count > 1) || (digits[count] != ' ' && at_ <= end_)) [[unlikely]]
             return refuse(what);
         uint32_t value = short_decimal(digits, count);
         return value <= most ? value : refuse(what);

@@ -53,11 +53,12 @@ public:
 
     /// Once `is_awaited`, it leaves new lines to the parser, which evens out the work of the two threads.
     void read(const char* text, const char* end, Slot& slot, auto is_awaited) {
-        Line measured[128];
+        LineRoom measured;
         bytes_.truncate(0);
         errors_ = 0;
         Line* out = lines_.data();
-        for (std::span<const Line> lines; !(lines = measure_lines(text, end, measured)).empty();) {
+        for (std::span<const Line> lines;
+             !(lines = measure_lines(text, end, as_.encoder().traits.comment, measured)).empty();) {
             has_time_ = !is_awaited();
             learns_ &= has_time_;
             out = join(lines, text, out);
@@ -86,7 +87,7 @@ private:
         uint32_t run_size = 0, run_bytes = 0, run_mark = Line::whole;
         prefetch_first(lines, cache_);
         for (const Line& measured : lines) {
-            Line line{measured.size, measured.hash, measured.key_size};
+            Line line = measured;
             cache_.prefetch((&measured)[lines_fetched_ahead]);
             std::optional<LineCache::Outcome> known = cache_.outcome(line, text);
             if (!known || !known->mark || !is_usual()) {
@@ -104,7 +105,7 @@ private:
             run_bytes = (run_bytes & -extends) + size;
             run_mark = known->mark;
             out -= extends;
-            *out++ = {run_size, 0, static_cast<uint8_t>(run_bytes), known->mark};
+            *out++ = Line::of(run_size, 0, 0, run_bytes, known->mark);
             std::memcpy(bytes, known->bytes.data(), most_of_one_line);
             bytes += size;
             text += line.size;
@@ -124,11 +125,11 @@ private:
         bool was_usual = is_usual();
         if (known)
             as_.encoder().state = known->state;
-        if (known || (was_usual && (!learns_ || line.key_size != line.size)))
+        if (known || (was_usual && (!learns_ || !line.is_whole())))
             return false;
         // Short directives come again, while long ones have names or numbers in them.
         constexpr size_t short_line = 20;
-        if ((!try_line(line, text) && line.size > short_line) || !was_usual || !is_usual())
+        if ((!try_line(line, text) && line.text_size > short_line) || !was_usual || !is_usual())
             return false;
         cache_.note_seen(line, text);
         return true;
@@ -137,7 +138,7 @@ private:
     bool try_line(Line line, const char* start) {
         // An exception takes as long as a hundred lines.
         constexpr unsigned most_errors = 4;
-        Scanner text(start, start + line.size - 1);
+        Scanner text(start, start + (line.text_size ? line.text_size : line.size - 1));
         char first = text.peek();
         if (errors_ == most_errors || (first != '.' && !is_letter(first)))
             return false;
@@ -149,7 +150,7 @@ private:
         try {
             Lexer lexer({start, line.size}, as_.encoder().traits.comment, as_.diagnostics.sources);
             Lexer::Statement statement = lexer.next();
-            if (!statement.plain || lexer.at != lexer.end)
+            if (!is_all_of_line(statement, line, start))
                 return false;
             text.end = statement.end;
             first == '.' ? as_.begin_data() : as_.begin_instruction();

@@ -3,52 +3,64 @@
 #include "dialect/gnu/parser.h"
 
 #include <algorithm>
+#include <charconv>
 
 namespace tenon::gnu {
 namespace {
 
 std::string_view name_at(std::string_view text, size_t at) {
-    size_t end = at;
-    while (end < text.size() && is_name_char(text[end]))
-        ++end;
-    return text.substr(at, end - at);
+    return text.substr(at, Scanner::end_of_name(text.data() + at) - (text.data() + at));
+}
+
+// The first `\` or `&` from `at` on, or else the end.
+size_t next_parameter_mark(std::string_view text, size_t at) {
+    for (; at < text.size(); at += sizeof(ByteVector)) {
+        ByteVector bytes = load<ByteVector>(text.data() + at);
+        if (uint32_t found = bits_of((bytes == '\\') | (bytes == '&')))
+            return std::min(at + std::countr_zero(found), text.size());
+    }
+    return text.size();
 }
 
 } // namespace
 
+BlankHolders::BlankHolders(std::string_view argument_chars) {
+    for (std::string_view characters : {argument_chars, std::string_view("\"'\\")})
+        for (char c : characters)
+            others_[uint8_t(c)] = true;
+}
+
 // A blank stays only between two characters that could be part of a name. So `a + b` is one argument, and `a b` two.
-std::string squeeze_blanks(std::string_view text, std::string_view argument_chars) {
-    auto holds_blank = [&](char c) {
-        return is_name_char(c) || c == '"' || c == '\'' || c == '\\' || argument_chars.find(c) != argument_chars.npos;
-    };
-    std::string out;
-    out.reserve(text.size() + text_padding);
-    for (Scanner rest(text); rest.at < rest.end;) {
-        char c = *rest.at;
-        if (is_space(c)) {
-            if (holds_blank(rest.peek()) && !rest.done() && !out.empty() && holds_blank(out.back()))
-                out += ' ';
+std::string_view squeeze_blanks(std::string_view text, const BlankHolders& holders, Arena& arena) {
+    // The two characters of `'x` become up to three digits.
+    char *first = arena.allocate(text.size() + text.size() / 2 + 1), *out = first;
+    for (const char *at = text.begin(), *end = text.end(); at < end;) {
+        char c = *at;
+        if (uint8_t(c) > '\'') [[likely]] {
+            *out++ = *at++;
+        } else if (is_space(c)) {
+            at = Scanner(at, end).location();
+            *out = ' ';
+            out += at < end && out != first && holders.has(*at) && holders.has(out[-1]);
         } else if (c == '"') {
-            const char* start = rest.at++;
-            while (rest.at < rest.end && *rest.at != '"')
-                rest.at += 1 + (*rest.at == '\\');
-            rest.at = std::min(rest.at + 1, rest.end);
-            out.append(start, rest.at);
-        } else if (c == '\'' && rest.at + 1 < rest.end) {
-            out += std::to_string(read_character(rest));
+            const char* start = at++;
+            while (at < end && *at != '"')
+                at += 1 + (*at == '\\');
+            out = std::copy(start, at = std::min(at + 1, end), out);
+        } else if (Scanner rest(at, end); c == '\'' && at + 1 < end) {
+            out = std::to_chars(out, out + 3, read_character(rest)).ptr;
+            at = rest.at;
         } else {
-            out += *rest.at++;
+            *out++ = *at++;
         }
     }
-    return out;
+    *out = 0;
+    return {first, out};
 }
 
 ArgumentReader::ArgumentReader(Scanner& operands, MacroSyntax syntax, Parser& parser)
     : syntax_(syntax), parser_(parser), location_(operands.location()) {
-    squeezed_ = squeeze_blanks(operands.rest(), syntax.argument_chars);
-    size_t size = squeezed_.size();
-    squeezed_.append(text_padding, '\0');
-    text = Scanner(squeezed_.data(), squeezed_.data() + size);
+    text = Scanner(squeeze_blanks(operands.rest(), syntax.blank_holders, parser.sources().arena));
 }
 
 void ArgumentReader::separator() {
@@ -56,27 +68,24 @@ void ArgumentReader::separator() {
     text.skip_space();
 }
 
-std::string ArgumentReader::argument() {
-    std::string out;
+std::string_view ArgumentReader::argument() {
     char first = text.peek();
-    if (first == '%' && syntax_.alternate) {
-        // Symbols keep views of their names, so the expression is read from text that stays.
-        if (kept_.empty())
-            kept_ = parser_.keep({text.at, text.end}, location_);
-        Scanner lasting(kept_.end() - (text.end - text.at - 1), kept_.end());
-        Location start = lasting.at;
-        out = std::to_string(parser_.constant(lasting));
-        text.at += 1 + (lasting.at - start);
-    } else if (first == '"' || (first == '<' && syntax_.alternate)) {
+    if (first != '"' && !(syntax_.alternate && (first == '%' || first == '<'))) [[likely]]
+        return read_bare();
+    std::string out;
+    if (first == '%') {
+        if (!std::exchange(has_origin_, true))
+            parser_.sources().add_expansion({text.at, text.end}, location_);
+        ++text.at;
+        out = std::to_string(parser_.constant(text));
+    } else {
         bool keeps_quotes = first == '"' && syntax_.alternate;
         out.append(keeps_quotes, '"');
         while (!done() && (*text.at == '"' || (*text.at == '<' && syntax_.alternate)))
             read_quoted(out);
         out.append(keeps_quotes, '"');
-    } else {
-        read_bare(out);
     }
-    return out;
+    return parser_.sources().arena.copy(out);
 }
 
 void ArgumentReader::read_quoted(std::string& out) {
@@ -101,20 +110,22 @@ void ArgumentReader::read_quoted(std::string& out) {
 }
 
 // Brackets hold blanks together, but not commas.
-void ArgumentReader::read_bare(std::string& out) {
-    const char* start = text.at;
-    const char*& at = text.at;
-    for (int depth = 0; !done() && *at != ',' && (depth || *at != ' ') && !(*at == '<' && syntax_.alternate); ++at) {
+std::string_view ArgumentReader::read_bare() {
+    const char *start = text.at, *at = start;
+    for (int depth = 0; at < text.end; ++at) {
+        at = Scanner::end_of_name(at);
+        if (at >= text.end || *at == ',' || (*at == ' ' && !depth) || (*at == '<' && syntax_.alternate))
+            break;
         if (*at == '"')
             at = std::min(std::find(at + 1, text.end, '"'), text.end - 1);
         depth = std::max(0, depth + (*at == '(' || *at == '[') - (*at == ')' || *at == ']'));
     }
-    out.append(start, at);
+    return {start, text.at = at};
 }
 
 std::optional<uint32_t> Macro::parameter_index(std::string_view word) const {
-    uint32_t number =
-        parameter_numbers_.find(hash_name(word), [&](uint32_t at) { return parameters_[at - 1].name == word; });
+    uint32_t number = parameter_numbers_.find(hash_name(word),
+                                              [&](uint32_t at) { return same_text(parameters_[at - 1].name, word); });
     return number ? std::optional(number - 1) : std::nullopt;
 }
 
@@ -123,13 +134,13 @@ void Macro::add_parameter(Parameter parameter) {
         hash_name(parameter.name), [&](uint32_t at) { return parameters_[at - 1].name == parameter.name; });
     if (number)
         fail(name, "there are two parameters called `{}`", parameter.name);
-    parameters_.push_back(std::move(parameter));
+    parameters_.push_back(parameter);
     number = parameters_.size();
 }
 
 void Macro::read_parameters(ArgumentReader& reader) {
     for (; !reader.done(); reader.separator()) {
-        Parameter parameter{std::string(reader.text.name())};
+        Parameter parameter{reader.text.name()};
         if (parameter.name.empty())
             fail(name, "expected the name of a parameter, found `{}`", reader.text.rest());
         if (!parameters_.empty() && parameters_.back().takes_rest)
@@ -142,12 +153,12 @@ void Macro::read_parameters(ArgumentReader& reader) {
         }
         if (reader.text.accept('='))
             parameter.default_value = reader.argument();
-        add_parameter(std::move(parameter));
+        add_parameter(parameter);
     }
 }
 
-std::vector<std::string> Macro::read_arguments(ArgumentReader& reader, bool alternate) const {
-    std::vector<std::string> values(parameters_.size());
+void Macro::read_arguments(ArgumentReader& reader, bool alternate, std::vector<std::string_view>& values) const {
+    values.assign(parameters_.size(), {});
     size_t next = 0;
     for (bool has_keywords = false; !reader.done(); reader.separator()) {
         Scanner ahead = reader.text;
@@ -165,7 +176,7 @@ std::vector<std::string> Macro::read_arguments(ArgumentReader& reader, bool alte
             fail({}, "macro `{}` takes {} argument{}, so `{}` is too many", name, next, next == 1 ? "" : "s",
                  reader.text.rest());
         } else {
-            values[next] = parameters_[next].takes_rest ? std::string(reader.text.rest()) : reader.argument();
+            values[next] = parameters_[next].takes_rest ? reader.text.rest() : reader.argument();
             ++next;
         }
     }
@@ -175,7 +186,6 @@ std::vector<std::string> Macro::read_arguments(ArgumentReader& reader, bool alte
         if (values[i].empty())
             values[i] = parameters_[i].default_value;
     }
-    return values;
 }
 
 void Macro::cut_body(bool alternate) {
@@ -201,6 +211,8 @@ void Macro::cut_body(bool alternate) {
             at = std::max(end, at + 1);
     };
     for (bool starts_line = true; at < body.size();) {
+        if (!alternate && (at = next_parameter_mark(body, at)) == body.size())
+            break;
         char c = body[at], next = at + 1 < body.size() ? body[at + 1] : '\0';
         if (c == '\\' && next == '(' && last_bracket != body.npos && last_bracket > at) {
             size_t close = body.find(')', at);
@@ -229,22 +241,31 @@ void Macro::cut_body(bool alternate) {
     pieces_.push_back({body.substr(copied), Piece::Kind::nothing});
 }
 
-bool Macro::expand(std::span<const std::string> arguments, uint64_t number, bool alternate, uint64_t room,
-                   std::string& out) {
+std::optional<std::string_view> Macro::expand(std::span<const std::string_view> arguments, uint64_t number,
+                                              bool alternate, uint64_t room, Arena& arena) {
     if (cut_for_alternate_ != alternate)
         cut_body(alternate);
+    char made[2 * text_padding];
+    auto inserted = [&](const Piece& piece) -> std::string_view {
+        switch (piece.kind) {
+        case Piece::Kind::parameter: return arguments[piece.index];
+        case Piece::Kind::number: return {made, std::to_chars(made, made + text_padding, number).ptr};
+        case Piece::Kind::local: return {made, fmt::format(".LL{}_{}", number, piece.index).copy(made, text_padding)};
+        default: return {};
+        }
+    };
+    uint64_t size = 0;
+    for (const Piece& piece : pieces_)
+        size += piece.text.size() + inserted(piece).size();
+    if (size > room)
+        return std::nullopt;
+    char *first = arena.allocate(size + 1), *out = first;
     for (const Piece& piece : pieces_) {
-        out += piece.text;
-        if (piece.kind == Piece::Kind::parameter)
-            out += arguments[piece.index];
-        else if (piece.kind == Piece::Kind::number)
-            out += std::to_string(number);
-        else if (piece.kind == Piece::Kind::local)
-            append(out, ".LL{}_{}", number, piece.index);
-        if (out.size() > room)
-            return false;
+        out = append_padded(out, piece.text);
+        out = append_padded(out, inserted(piece));
     }
-    return true;
+    *out = 0;
+    return std::string_view(first, size);
 }
 
 } // namespace tenon::gnu

@@ -46,7 +46,7 @@ bool Parser::run_first_lines(std::string_view text) {
     reads_files_ = false;
     begin();
     run(text);
-    return !as_.diagnostics.has_errors() && macros_->empty();
+    return !as_.diagnostics.has_errors() && macros_.empty();
 }
 
 void Parser::begin() {
@@ -120,7 +120,7 @@ void Parser::run_statement(Scanner text, bool is_plain) {
     }
     if (*text.at == '.')
         directive(text);
-    else if (macros_->empty() || !call_macro(text))
+    else if (macros_.empty() || !call_macro(text))
         as_.cached_instruction({text.at, static_cast<size_t>(text.end - text.at)});
 }
 
@@ -178,7 +178,7 @@ void Parser::directive(Scanner& text) {
 }
 
 [[gnu::noinline]] void Parser::other_directive(std::string_view name, Scanner& text) {
-    if (!macros_->empty() && call_macro({name.data(), text.end}))
+    if (!macros_.empty() && call_macro({name.data(), text.end}))
         return;
     if (!as_.target_directive(to_lower(name), text)) {
         NearestName nearest(name);
@@ -200,9 +200,8 @@ int64_t RecordedDirectives::constant_in(Scanner& text, std::string_view what, in
 }
 
 std::string_view Parser::keep(std::string_view text, Location origin) {
-    Sources& sources = as_.diagnostics.sources;
-    text = sources.arena.copy(text);
-    sources.add_expansion(text, origin);
+    text = sources().arena.copy(text);
+    sources().add_expansion(text, origin);
     return text;
 }
 

@@ -5,7 +5,7 @@
 #include "assembler/line_cache.h"
 #include "dialect/dialect.h"
 #include "dialect/gnu/lexer.h"
-#include "dialect/gnu/macro.h"
+#include "dialect/gnu/macro_table.h"
 #include "dialect/gnu/recorded_directives.h"
 #include "object/attributes.h"
 
@@ -67,6 +67,7 @@ public:
 
     /// A copy of `text` that lasts. Messages about it point to the line of `origin`.
     std::string_view keep(std::string_view text, Location origin);
+    Sources& sources() { return as_.diagnostics.sources; }
 
     // The directives. The comment gives the meaning of the variant.
 
@@ -187,9 +188,9 @@ private:
     bool has_more(const Lexer& lexer) const { return lexer.at < lexer.end && leaving_ == Leaving::no; }
     void run_lines(Lexer& lexer, Lookahead* ahead);
     void run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, const LineCache::Runs& runs);
-    bool usual_line(std::string_view line);
+    bool usual_line(LineCache::Line measured, const char* start);
     bool usual_label(std::string_view line);
-    bool usual_difference(std::string_view operand, Location statement);
+    bool usual_difference(Scanner text);
     void new_line(LineCache::Line line);
 
     void begin();
@@ -236,9 +237,9 @@ private:
     bool holds(Scanner& text, Test test);
     void skip_branches(bool until_end);
     std::string_view collect_body(Directive::Block open, Directive::Block close);
-    void run_expansion(Macro& macro, std::span<const std::string> arguments, Location call, bool is_call);
+    void run_expansion(Macro& macro, std::span<const std::string_view> arguments, Location call, bool is_call);
     void count_turns(uint64_t turns, uint64_t text_size, Location location);
-    MacroSyntax macro_syntax() const { return {alternate_, as_.encoder().traits.argument_chars}; }
+    MacroSyntax macro_syntax() const { return {alternate_, blank_holders_}; }
 
     Assembler& as_;
     const SourceOptions& options_;
@@ -246,6 +247,8 @@ private:
     Leaving leaving_ = Leaving::no;
     uint32_t depth_ = 0;
     std::string scratch_;
+    /// Of the macro that is being called, until its text is made.
+    std::vector<std::string_view> arguments_;
 
     SectionId standard_sections_[3] = {};
     Place previous_;
@@ -268,11 +271,11 @@ private:
     Position bundle_start_;
     Location bundle_lock_ = nullptr;
 
-    /// By name in lower case. A purged macro is null.
-    Keyed<NameMap<std::shared_ptr<Macro>>> macros_{line};
+    MacroTable macros_{line};
     std::vector<Condition> conditions_;
     /// The conditions that were open when the current text began.
     size_t outer_conditions_ = 0;
+    const BlankHolders blank_holders_{as_.encoder().traits.argument_chars};
     bool alternate_ = false, reads_files_ = true;
     uint32_t macro_depth_ = 0;
     uint64_t macro_calls_ = 0, expanded_ = 0, turns_ = 0;

@@ -34,6 +34,9 @@ protected:
         text.at = end;
         return static_cast<int64_t>(number);
     }
+    unsigned integer_size(int variant) const {
+        return variant > 0 ? variant : variant == word_sized ? line.encoder().traits.word_size : line.address_size();
+    }
     int64_t constant_in(Scanner& text, std::string_view what, int64_t low, int64_t high);
     SymbolId read_symbol(Scanner& text) { return as->symbol_in_source(expressions_.symbol_name(text)); }
 
