@@ -6,6 +6,7 @@
 #include "cli/paths.h"
 #include "dialect/advice.h"
 #include "object/elf/writer.h"
+#include "support/heap.h"
 
 namespace tenon::cli {
 namespace {
@@ -71,6 +72,8 @@ int fasm_command(Invocation& call) {
         throw Error{{}, "expected a source file, and perhaps an output file", "see `tenon fasm --help`"};
     Diagnostics& diagnostics = call.diagnostics;
     std::string_view text = diagnostics.sources.load(request.files[0]);
+    if (text.size() > smallest_source_for_huge_heap)
+        use_huge_heap();
     AssemblerOptions options{fasm_target(call, text)};
     options.limits = call.limits;
     fasm::configure(options);

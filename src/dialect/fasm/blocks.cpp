@@ -44,7 +44,9 @@ const Token* Preprocessor::collect(Line& line) {
     if (brace != tokens.at) {
         // A block that is left open in a repeated one takes in the later turns, and so can grow without end.
         size_t room = definition_.body.capacity();
-        definition_.body.push_back({line.origin, 0, 0, Token::new_line});
+        if (size_t(brace - tokens.at) > Token::max_size)
+            fail(tokens.at->text(), "a line of a block may have at most {} tokens", Token::max_size);
+        definition_.body.push_back({line.origin, 0, uint32_t(brace - tokens.at), Token::new_line});
         definition_.body.insert(definition_.body.end(), tokens.at, brace);
         count_expansion((definition_.body.capacity() - room) * sizeof(Token), definition_.origin);
     }
@@ -106,8 +108,9 @@ void Preprocessor::define_macro(Cursor header, Keyword kind, Tokens body) {
 
     macro.name = names_[name].text();
     macro.body = body;
-    macro.places_label = kind == Keyword::struc &&
-                         std::any_of(body.begin(), body.end(), [](const Token& token) { return token.text() == "."; });
+    macro.places_label = kind == Keyword::struc && std::any_of(body.begin(), body.end(), [](const Token& token) {
+                             return token.is_name() && token.text() == ".";
+                         });
     macro.previous = std::exchange(kind == Keyword::macro ? names_[name].macro : names_[name].struc, macros_.size());
     macros_.push_back(std::move(macro));
 }
@@ -152,14 +155,6 @@ Preprocessor::Argument Preprocessor::read_argument(Cursor& tokens, const Paramet
     Tokens fallback = parameter.fallback;
     bool bracketed = !fallback.empty() && fallback[0].kind == '<';
     return {bracketed ? fallback.subspan(1, fallback.size() - 2) : fallback, bracketed};
-}
-
-// The link that holds the latest definition which is not being expanded. It holds 0 if there is none.
-uint32_t* Preprocessor::usable_macro(NameId name, uint32_t Name::*kind) {
-    uint32_t* link = &(names_[name].*kind);
-    while (*link && macros_[*link].active)
-        link = &macros_[*link].previous;
-    return link;
 }
 
 void Preprocessor::invoke(uint32_t id, Line& line, const Token* label) {

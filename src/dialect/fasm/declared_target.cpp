@@ -1,8 +1,13 @@
 // The assembler is made for one target before the source is read, so the main file's lines are searched for a hint.
 #include "dialect/dialect.h"
+#include "support/name_table.h"
 
 namespace tenon::fasm {
 namespace {
+
+constexpr std::string_view telling_words[] = {"format", "code64",    "code32",     "code16",
+                                              "thumb",  "processor", "coprocessor"};
+constexpr NameTable telling_table(telling_words);
 
 // What one line says about the processor.
 void note_target(Scanner line, std::optional<Target>& by_format, std::optional<Target>& by_processor) {
@@ -33,11 +38,7 @@ std::optional<Target> declared_target(std::string_view text) {
     for (size_t start = 0, end; start < text.size(); start = end + 1) {
         end = std::min(text.find('\n', start), text.size());
         Scanner line(text.substr(start, end - start));
-        // The first two letters rule out nearly every line.
-        if (char first = to_lower(line.peek()), second = first ? to_lower(line.at[1]) : 0;
-            first == 'f' || first == 'c' ? second == 'o'
-            : first == 'p'               ? second == 'r'
-                                         : first == 't' && second == 'h')
+        if (telling_table.find_in_text(Scanner(line).name()))
             note_target(line, by_format, by_processor);
     }
     return by_processor ? by_processor : by_format;

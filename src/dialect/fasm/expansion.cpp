@@ -10,9 +10,11 @@ namespace {
 
 bool starts_part(Keyword word) { return word >= Keyword::forward && word <= Keyword::common; }
 
-const Token* next_body_line(const Token* at, const Token* end) {
-    return std::find_if(at, end, [](const Token& token) { return token.kind == Token::new_line; });
-}
+constexpr std::array<bool, 128> is_operator = [] {
+    std::array<bool, 128> kinds = {};
+    kinds[Token::escaped] = kinds['#'] = kinds['`'] = true;
+    return kinds;
+}();
 
 // fasm counts 0 to 9, A to Z, a to z, and then 00.
 void append_local_number(std::string& name, uint64_t number) {
@@ -58,7 +60,7 @@ void Preprocessor::expand(Tokens body, Frame& frame) {
             uint64_t group = order == Keyword::forward ? turn : frame.groups - 1 - turn;
             at = part;
             do {
-                const Token* line_end = next_body_line(at + 1, end);
+                const Token* line_end = at + 1 + at->size;
                 expand_line({at == part ? first : at + 1, line_end}, at->at,
                             order == Keyword::common ? all_groups : group, buffer);
                 at = line_end;
@@ -74,9 +76,11 @@ void Preprocessor::expand_line(Tokens tokens, Location origin, uint64_t group, s
     try {
         if (Cursor words(tokens, names_); words.accept(Keyword::local))
             return declare_locals(words, group);
+        const size_t first_binding = frame_->first_binding;
         for (const Token& token : tokens) {
             size_t start = line.size();
-            if (append_binding(names_[name_of(token)].binding, group, line)) {
+            if (uint32_t binding = names_[name_of(token)].binding;
+                binding >= first_binding && append_binding(binding, group, line)) {
                 if (line.size() > start)
                     line[start].spaced = token.spaced;
             } else if (frame_->label && token.kind == Token::word && token.at[0] == '.') {
@@ -87,7 +91,7 @@ void Preprocessor::expand_line(Tokens tokens, Location origin, uint64_t group, s
             }
         }
         for (const Token& token : line)
-            has_operators |= token.kind == Token::escaped || token.kind == '#' || token.kind == '`';
+            has_operators |= is_operator[token.kind];
         if (has_operators)
             apply_operators(line);
     } catch (Error& error) {
@@ -153,7 +157,8 @@ bool Preprocessor::append_binding(uint32_t id, uint64_t group, std::vector<Token
     return true;
 }
 
-void Preprocessor::append_argument(const Argument& argument, bool with_brackets, std::vector<Token>& line) {
+[[gnu::always_inline]] inline void Preprocessor::append_argument(const Argument& argument, bool with_brackets,
+                                                                 std::vector<Token>& line) {
     if (argument.local) {
         const Name& name = names_[argument.local];
         line.push_back({name.begin, argument.local, name.size, Token::word});
@@ -163,7 +168,8 @@ void Preprocessor::append_argument(const Argument& argument, bool with_brackets,
     const Token* first = argument.tokens.data();
     if (argument.tokens.size() > 8) // A line can repeat a long argument, so this cannot wait for the line's end.
         count_expansion(argument.tokens.size_bytes(), frame_->call.origin);
-    line.insert(line.end(), first - margin, first + argument.tokens.size() + margin);
+    for (const Token& token : Tokens(first - margin, first + argument.tokens.size() + margin))
+        line.push_back(token);
 }
 
 Token Preprocessor::joined(const Token& left, const Token& right) {

@@ -28,8 +28,6 @@ void Parser::instruction(Cursor& tokens) {
 // How a word in an operand must be written for the target, if that is not as it stands.
 std::optional<std::string> Parser::respelling(const Token& token, bool in_brackets) {
     const Name& name = names_[token.name];
-    if (token.kind != Token::word || name.reg)
-        return std::nullopt;
     if (names_.family == Family::arm) {
         // The mnemonic says how much is moved, so a size only overrides that of a label.
         if (name.keyword == Keyword::size)
@@ -44,7 +42,7 @@ std::optional<std::string> Parser::respelling(const Token& token, bool in_bracke
             return fmt::format("({})", text);
     }
     // A target ends a name at `?` or `@`, and would take the start of `ds?1`, as `local ds` makes it, for a register.
-    size_t size = std::find_if_not(token.at, token.at + token.size, is_name_char) - token.at;
+    size_t size = Scanner::end_of_name(token.at) - token.at;
     if (size && size < token.size && name.keyword == Keyword::none)
         return fmt::format("({})", token.text());
     return std::nullopt;
@@ -58,6 +56,8 @@ void Parser::add_instruction(const Token& mnemonic, Tokens operands) {
         append(string_, "{} ", mnemonic.text());
     for (const Token& token : operands) {
         in_brackets = token.kind == '[' || (in_brackets && token.kind != ']');
+        if (token.kind != Token::word || names_[token.name].reg)
+            continue;
         if (std::optional<std::string> spelling = respelling(token, in_brackets)) {
             string_.append(std::exchange(copied, token.at + token.size), token.at) += *spelling;
             is_copy = true;

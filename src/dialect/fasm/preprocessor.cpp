@@ -105,7 +105,7 @@ void Preprocessor::process(Line line) {
 }
 
 // Handles the start of a line, and gives the first token that is left.
-const Token* Preprocessor::step(Line& line) {
+[[gnu::always_inline]] inline const Token* Preprocessor::step(Line& line) {
     Cursor tokens(line.tokens, names_);
     const Token& first = line.tokens[0];
     if (Keyword word = tokens.keyword(); word != Keyword::none && word <= Keyword::postpone)
@@ -248,13 +248,17 @@ void Preprocessor::substitute(Tokens tokens, std::vector<Token>& result) {
 }
 
 void Preprocessor::emit(Line line) {
-    if (std::any_of(line.tokens.begin(), line.tokens.end(), [&](const Token& token) { return is_constant(token); })) {
+    bool has_constants = false;
+    for (const Token& token : line.tokens)
+        has_constants |= is_constant(token);
+    if (has_constants) {
         substitute(line.tokens, substituted_);
         line = {substituted_, line.origin, false};
     }
     if (line.tokens.empty() || parser_.ignores(line.tokens))
         return;
-    make_text(line, frame_);
+    if (!line.is_text)
+        make_text(line, frame_);
     parser_.line(line.tokens);
 }
 
@@ -262,7 +266,7 @@ void Preprocessor::emit(Line line) {
 void Preprocessor::make_text(Line& line, Frame* frame) {
     if (line.is_text)
         return;
-    if (frame)
+    if (frame && !frame->call.is_text)
         make_text(frame->call, frame->parent);
     size_t room = 1;
     for (const Token& token : line.tokens)
@@ -276,7 +280,11 @@ void Preprocessor::make_text(Line& line, Frame* frame) {
         bool is_word = token.kind <= Token::escaped;
         if (at != start && (token.spaced || (after_word && is_word)))
             *at++ = ' ';
-        at = std::copy_n(std::exchange(token.at, at), token.size, at);
+        const char* from = std::exchange(token.at, at);
+        if (is_word)
+            at = append_padded(at, {from, token.size});
+        else
+            *at++ = static_cast<char>(token.kind);
         after_word = is_word;
     }
     *at = 0;

@@ -112,7 +112,7 @@ private:
     void make_text(Line& line, Frame* frame);
     void report(Error error, Line& line);
     void report(Error error, std::string_view statement);
-    bool is_constant(const Token& token) const {
+    [[gnu::always_inline]] bool is_constant(const Token& token) const {
         const Name& name = names_[name_of(token)];
         return name.constant || name.keyword == Keyword::file_name || name.keyword == Keyword::line_number;
     }
@@ -124,7 +124,7 @@ private:
     Token make_token(std::string_view text);
     void count_expansion(size_t bytes, Location at);
     /// Numbers are looked up only if the source has defined one.
-    NameId name_of(const Token& token) const {
+    [[gnu::always_inline]] NameId name_of(const Token& token) const {
         return numbers_are_names_ && token.kind == Token::number ? names_.find(token.text()) : token.name;
     }
     NameId name_to_define(const Token& token);
@@ -143,7 +143,13 @@ private:
     bool bind_match(Cursor header, std::vector<Token>& subject);
     Wide read_count(Cursor& tokens);
     void unfold(Tokens tokens, std::vector<Token>& result);
-    uint32_t* usable_macro(NameId name, uint32_t Name::*kind);
+    /// The link that holds the latest definition which is not being expanded. It holds 0 if there is none.
+    [[gnu::always_inline]] uint32_t* usable_macro(NameId name, uint32_t Name::*kind) {
+        uint32_t* link = &(names_[name].*kind);
+        while (*link && macros_[*link].active)
+            link = &macros_[*link].previous;
+        return link;
+    }
 
     // expansion.cpp
     void bind(Binding::Kind kind, NameId name, int64_t first, uint32_t stride = 0);

@@ -86,7 +86,7 @@ const char* Lexer::end_of_token(const char* at, const char* end) const {
     }
 }
 
-Token Lexer::read_token(const char* at, const char* end) {
+[[gnu::flatten]] Token Lexer::read_token(const char* at, const char* end) {
     Token token{at};
     CharKind first = kind_of(*at);
     size_t size = (first <= CharKind::dollar ? end_of_word(at, end) : end_of_token(at, end)) - at;

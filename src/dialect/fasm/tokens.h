@@ -16,7 +16,7 @@ struct Token {
         number,   ///< A word that starts with a digit, or with `$` and a hexadecimal digit.
         string,   ///< With its quotes.
         escaped,  ///< Any token after backslashes, which are part of its text.
-        new_line, ///< In a macro's body. `at` is where the line was written.
+        new_line, ///< In a macro's body. `at` is where the line was written, and `size` counts its tokens.
     };
     static constexpr size_t max_size = (1 << 24) - 1;
 
