@@ -23,8 +23,9 @@ enum class SectionKind : uint32_t {
     init_array = 14,
     fini_array = 15,
     preinit_array = 16,
-    libraries = 0x6fff4c04,  ///< The names of the libraries that the object needs.
-    attributes = 0x6ffffff5, ///< What the object was built for.
+    significant_addresses = 0x6fff4c03, ///< The numbers of the symbols whose addresses the code may compare.
+    libraries = 0x6fff4c04,             ///< The names of the libraries that the object needs.
+    attributes = 0x6ffffff5,            ///< What the object was built for.
     first_of_target = 0x70000000,
 };
 

@@ -42,7 +42,7 @@ constexpr LdOption foreign_options[] = {
     harmless("color-diagnostics no-color-diagnostics", "[WHEN]", "messages have colour on a terminal, unless NO_COLOR is set"),
     harmless("error-limit", "COUNT", "at most 50 messages of one kind are described"),
     harmless("fork no-fork quick-exit no-quick-exit mmap-output-file no-mmap-output-file perf", "", "they tune how another linker works"),
-    harmless("warn-backrefs no-warn-backrefs warn-ifunc-textrel no-warn-ifunc-textrel no-warn-symbol-ordering", "", "tenon has no such warnings"),
+    harmless("warn-backrefs no-warn-backrefs warn-ifunc-textrel no-warn-ifunc-textrel", "", "tenon has no such warnings"),
     harmless("no-call-graph-profile-sort no-execute-only no-debug-names no-use-android-relr-tags gnu-unique", "", "that is the default"),
     harmless("thinlto-cache-dir thinlto-cache-policy thinlto-jobs", "VALUE", "they only save time; give them to the plugin with `-plugin-opt`"),
 

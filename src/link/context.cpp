@@ -78,6 +78,11 @@ Symbol& Link::make_local(std::string_view name, InputSection& section, uint64_t 
                                           .type = type});
 }
 
+uint32_t Link::number_place(InputSection& section, uint64_t offset) {
+    own.symbols.push_back(&make_local({}, section, offset, SymbolType::section));
+    return own.symbols.size() - 1;
+}
+
 void Link::report(PlacedError error) {
     std::lock_guard lock(errors_mutex);
     placed_errors.push_back(std::move(error));

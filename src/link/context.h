@@ -33,6 +33,8 @@ struct Tables {
     InputSection *interpreter, *dynamic, *dynamic_symbols, *dynamic_names, *gnu_hash, *sysv_hash;
     InputSection *symbol_versions, *defined_versions, *needed_versions;
     InputSection *frame_index, *build_id;
+    /// Null if there is no `.sframe`.
+    InputSection* stack_frames;
 
     /// Entry 0 has nothing.
     std::vector<Slots> slots;
@@ -118,6 +120,8 @@ struct Link {
     std::vector<std::pair<const InputSection*, InputSection*>> replacements;
     /// The names in `LinkOptions::retained_symbols_file`.
     std::optional<NameMap<bool>> retained_symbols;
+    /// Those in `LinkOptions::symbol_order_file`.
+    std::vector<std::string_view> ordered_symbols;
     /// Where the program starts, unless that is given as a number.
     Symbol* entry = nullptr;
     /// It has a `.dynamic` section.
@@ -193,6 +197,9 @@ struct Link {
     static void fill(InputSection& section, std::span<const uint8_t> bytes);
     Symbol& make_local(std::string_view name, InputSection& section, uint64_t offset,
                        SymbolType type = SymbolType::none);
+
+    /// The number by which a relocation in one of the linker's sections names a place.
+    uint32_t number_place(InputSection& section, uint64_t offset);
 
     /// Safe on any thread.
     void report(PlacedError error);

@@ -14,7 +14,7 @@ namespace {
 
 // Gives the libraries that objects name but that are not here.
 std::vector<std::string_view> read_inputs(Link& link) {
-    read_retained_symbols(link);
+    read_symbol_lists(link);
     read_option_scripts(link);
     link.inputs->load(link.options.inputs);
     if (link.lto)
@@ -58,7 +58,12 @@ void choose_sections(Link& link) {
         collect_garbage(link);
     else if (!link.options.why_live.empty())
         link.diagnostics.warning({{}, "`--why-live` has nothing to explain: without `--gc-sections`, all is kept"});
+    if (link.options.folding != LinkOptions::Folding::none)
+        fold_identical_sections(link);
     gather_sections(link);
+    if (!link.options.symbol_order_file.empty())
+        order_by_symbols(link);
+    merge_stack_frames(link);
     if (link.is_relocatable())
         join_followers(link);
     link.target->arrange_sections();

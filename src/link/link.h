@@ -195,6 +195,14 @@ struct LinkOptions {
     bool gc_keeps_bounded = true;
     /// Patterns for the symbols of which the report says why they are kept.
     std::vector<std::string> why_live;
+    /// Which identical sections become one: those whose addresses are never compared, or also all other code.
+    enum class Folding : uint8_t { none, safe, all } folding = Folding::none;
+    /// Constant data is folded even if its address may be compared.
+    bool folds_data = false, print_folded_sections = false;
+    std::vector<std::string> unique_symbols;
+    /// Lists the symbols whose sections go first.
+    std::string symbol_order_file;
+    bool warn_symbol_order = true;
     /// From 2 on, every string may share the end of another.
     unsigned optimisation = 0;
     bool relax = true, relax_global_pointer = true;

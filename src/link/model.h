@@ -43,12 +43,13 @@ struct InputSection {
     uint32_t pattern = 0;
     Role role = Role::plain;
     bool live = false;
-    /// For the collection of garbage.
+    /// For the collection of garbage, and then for folding.
     bool marked = false;
 
     std::string_view name() const { return header->name; }
     bool has(uint64_t flag) const { return header->flags & flag; }
     bool is_code() const { return has(SectionFlag::code) && has(SectionFlag::allocated); }
+    bool has_frames() const { return role == Role::unwind_frames || role == Role::stack_frames; }
     std::span<const uint8_t> bytes() const { return header->bytes; }
     std::span<const Object::Relocation> relocations() const { return header->relocations; }
     uint64_t address_at(uint64_t offset) const {

@@ -61,6 +61,15 @@ void collect_garbage(Link& link);
 void discard_followers(ObjectFile& file, std::span<InputSection* const> followers);
 void explain_liveness(Link& link, const SectionGraph& graph);
 
+// layout/folding.cpp, significant_addresses.cpp, symbol_order.cpp
+void fold_identical_sections(Link& link);
+/// Sets `marked` in just those sections that must keep an address of their own.
+void mark_significant_addresses(Link& link);
+void order_by_symbols(Link& link);
+
+// layout/stack_frames.cpp
+void merge_stack_frames(Link& link);
+
 // layout/merge.cpp
 void merge_constants(Link& link);
 
@@ -81,9 +90,7 @@ void make_segments(Link& link, Evaluator& script);
 uint64_t assign_file_offsets(Link& link);
 
 // output/symbol_choice.cpp, notes.cpp, elf_format.cpp
-/// The lines of a file of names, without blank ones and what follows a `#`.
-std::vector<std::string_view> read_name_lines(Link& link, const std::string& path);
-void read_retained_symbols(Link& link);
+void read_symbol_lists(Link& link);
 void make_notes(Link& link);
 void check_elf_format(Link& link);
 

@@ -41,8 +41,7 @@ InputSection* make_unrelocated_stop_entry(Link& link, linker::OutputSection& out
     InputSection& entry = make_entry(link, output);
     Link::fill(entry, std::array<uint8_t, index_entry_size>{0, 0, 0, 0, cannot_unwind});
     entry.header->relocations =
-        link.own.keep(std::vector<Object::Relocation>{{0, R_ARM_PREL31, uint32_t(link.own.symbols.size())}});
-    link.own.symbols.push_back(&link.make_local({}, code, 0, SymbolType::section));
+        link.own.keep(std::vector<Object::Relocation>{{0, R_ARM_PREL31, link.number_place(code, 0)}});
     return &entry;
 }
 

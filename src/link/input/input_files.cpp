@@ -60,6 +60,8 @@ InputSection::Role role_of(const Object::Section& header) {
         header.entry_size && header.size && header.size % header.entry_size == 0 && header.size <= INT32_MAX &&
         header.alignment <= widest_merged_alignment && header.type != SectionKind::zeros && header.relocations.empty())
         return InputSection::Role::mergeable;
+    if (header.name == ".sframe")
+        return InputSection::Role::stack_frames;
     return header.name == ".eh_frame" ? InputSection::Role::unwind_frames : InputSection::Role::plain;
 }
 

@@ -22,7 +22,7 @@ int64_t value_for_discarded(const Site& site) {
 void refuse_discarded(Site& site) {
     const Symbol& symbol = *site.symbol;
     // Older compilers put the handlers of all functions in one section, and tables of jumps in no group.
-    if (site.section.role != InputSection::Role::unwind_frames && site.section.name() != ".sframe" &&
+    if (site.section.role != InputSection::Role::unwind_frames &&
         !site.section.name().starts_with(".gcc_except_table") && !site.section.name().starts_with(".gnu.linkonce.r."))
         site.refuse(fmt::format("`{}` is in the discarded section `{}` of {}", display_name(site.link, symbol),
                                 symbol.section->name(), symbol.section->file->name));

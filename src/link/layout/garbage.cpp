@@ -50,8 +50,7 @@ void mark_unloaded(ObjectFile& file) {
             for (uint32_t index : group.sections)
                 file.sections[index].marked |= file.sections[index].live && !file.sections[index].header->link;
     bool is_used = std::any_of(file.sections.begin(), file.sections.end(), [](const InputSection& section) {
-        return section.marked && section.header->type != SectionKind::note &&
-               section.role != InputSection::Role::unwind_frames;
+        return section.marked && section.header->type != SectionKind::note && !section.has_frames();
     });
     // After link-time optimisation, the debug information of other files refers to this one's.
     for (size_t i = file.object.first_global; !is_used && i < file.symbols.size(); ++i) {

@@ -24,7 +24,7 @@ const char* reason_to_keep(const Link& link, const InputSection& section) {
         return section.has(SectionFlag::grouped) ? nullptr : "it is a note";
     // As with GNU ld, a user's script says for itself which of the rest it wants.
     bool is_left_to_script = link.script.replaces_default && !link.is_relocatable();
-    if (section.role == InputSection::Role::unwind_frames || section.role == InputSection::Role::stack_frames)
+    if (section.has_frames())
         return is_left_to_script && !link.options.eh_frame_header ? nullptr : "it has unwind frames";
     if (!is_left_to_script && section.has(SectionFlag::allocated) && runs_at_start_or_end(section))
         return "it runs at the program's start or end";

@@ -23,8 +23,7 @@ public:
     template <typename Visit>
     void for_each_needed(const InputSection& user, const Visit& visit) const {
         // Frames are needed by the code that they describe, and not the other way round.
-        if (user.role == InputSection::Role::unwind_frames || user.role == InputSection::Role::stack_frames ||
-            user.file->order >= dependencies_.size())
+        if (user.has_frames() || user.file->order >= dependencies_.size())
             return;
         std::span<Symbol* const> symbols = user.file->symbols;
         for (const Object::Relocation& relocation : user.relocations()) {

@@ -118,6 +118,8 @@ void add_automatic_segments(Link& link) {
         return section->type == SectionKind::note && section->name == NOTE_GNU_PROPERTY_SECTION_NAME;
     });
     add(PT_GNU_EH_FRAME, holding(link.tables.frame_index));
+    if (constexpr uint32_t pt_gnu_sframe = 0x6474e554; link.tables.stack_frames)
+        add(pt_gnu_sframe, holding(link.tables.stack_frames));
     if (SectionKind type = link.traits().special_section_type; type != SectionKind::none)
         add(link.traits().special_segment_type, [&](const OutputSection* section) { return section->type == type; });
     link.segments.push_back(

@@ -1,5 +1,4 @@
 // Which symbols the output's table lists, and under which names.
-#include "link/input/inputs.h"
 #include "link/output/output.h"
 #include "link/passes.h"
 #include "support/parts.h"
@@ -15,8 +14,7 @@ bool is_retained(const Link& link, const Symbol& symbol) {
     return !link.retained_symbols || link.retained_symbols->find(symbol.name);
 }
 
-} // namespace
-
+// Without blank lines, and what follows a `#`.
 std::vector<std::string_view> read_name_lines(Link& link, const std::string& path) {
     link.result.files_read.push_back(path);
     std::vector<std::string_view> names;
@@ -26,7 +24,11 @@ std::vector<std::string_view> read_name_lines(Link& link, const std::string& pat
     return names;
 }
 
-void read_retained_symbols(Link& link) {
+} // namespace
+
+void read_symbol_lists(Link& link) {
+    if (!link.options.symbol_order_file.empty())
+        link.ordered_symbols = read_name_lines(link, link.options.symbol_order_file);
     if (link.options.retained_symbols_file.empty())
         return;
     link.options.strip = LinkOptions::Strip::nothing;

@@ -64,13 +64,14 @@ struct InputRule {
     bool first_file_only = false;
     OutputSection* output = nullptr;
     std::vector<InputSection*> sections;
-    bool has_mergeable = false, has_unwind_frames = false;
+    bool has_mergeable = false, has_unwind_frames = false, has_stack_frames = false;
 
     void add(InputSection& section) {
         section.output = output;
         sections.push_back(&section);
         has_mergeable |= section.role == InputSection::Role::mergeable;
         has_unwind_frames |= section.role == InputSection::Role::unwind_frames;
+        has_stack_frames |= section.role == InputSection::Role::stack_frames;
     }
 };
 

@@ -31,6 +31,11 @@ public:
             case SHT_GROUP: ++groups; break;
             case SHT_REL:
             case SHT_RELA: read_relocations(header); break;
+            case uint32_t(SectionKind::significant_addresses):
+                // A tool that renumbers the symbols and does not know this table leaves it with no link.
+                if (header.sh_link)
+                    read_section(object_.sections[i], header, file_.string(names, header.sh_name));
+                break;
             case SHT_STRTAB:
                 if (!(header.sh_flags & SHF_ALLOC) && !file_.string(names, header.sh_name).ends_with(".stabstr"))
                     break;
