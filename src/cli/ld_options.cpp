@@ -58,9 +58,15 @@ Choice<std::string_view> split_assignment(std::string_view text) {
     return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-void start_section(LdJob& job, std::string_view name, std::string_view address) {
+void start_section(LdJob& job, std::string_view name, std::string_view address, std::string segment = {}) {
     auto& starts = job.options.section_starts;
-    starts.insert(starts.begin(), {std::string(name), ld_number(address, 16)});
+    starts.insert(starts.begin(), {std::string(name), ld_number(address, 16), std::move(segment)});
+}
+
+void define_symbol(LdJob& job, std::string_view text) {
+    auto [name, value] = split_assignment(text);
+    size_t scripts = std::ranges::count(job.options.inputs, InputKind::script, &LinkInput::kind);
+    job.options.defined_symbols.push_back({std::string(name), std::string(value), scripts});
 }
 
 void add_words(std::vector<std::string>& list, std::string_view text) {
@@ -180,13 +186,14 @@ constexpr LdOption ld_options[] = {
     {"shared Bshareable",                 "",            DO(o.kind = LinkKind::shared)},
     {"pie pic-executable",                "",            DO(o.kind = LinkKind::pie)},
     {"no-pie no-pic-executable",          "",            DO(o.kind = o.kind == LinkKind::pie ? LinkKind::executable : o.kind)},
-    {"r i relocatable Ur",                "",            DO(o.kind = LinkKind::relocatable)},
+    {"r i relocatable",                   "",            DO(o.kind = LinkKind::relocatable)},
+    {"Ur",                                "",            DO(o.kind = LinkKind::relocatable, o.bounds_in_object = true)},
     {"oformat",                           "FORMAT",      DO(o.format = choose<FileFormat>("output format", value.starts_with("elf") && value.find("big") == value.npos ? "elf" : value,
                                                             {{"elf", FileFormat::elf}, {"binary", FileFormat::binary}, {"ihex", FileFormat::ihex}, {"srec", FileFormat::srec}}),
                                                             o.elf_format = o.format == FileFormat::elf ? value : "")},
-    {"Ttext",                             "ADDRESS",     DO(start_section(job, ".text", value))},
-    {"Tdata",                             "ADDRESS",     DO(start_section(job, ".data", value))},
-    {"Tbss",                              "ADDRESS",     DO(start_section(job, ".bss", value))},
+    {"Ttext",                             "ADDRESS",     DO(start_section(job, ".text", value, "text"))},
+    {"Tdata",                             "ADDRESS",     DO(start_section(job, ".data", value, "data"))},
+    {"Tbss",                              "ADDRESS",     DO(start_section(job, ".bss", value, "bss"))},
     {"section-start",                     "SECTION=ADDRESS", DO(start_section(job, split_assignment(value).first, split_assignment(value).second))},
     {"Ttext-segment image-base",          "ADDRESS",     DO(o.base = ld_number(value, 16))},
     {"n nmagic",                          "",            DO(o.paging = LinkOptions::Paging::packed, job.state.only_static = true)},
@@ -194,9 +201,14 @@ constexpr LdOption ld_options[] = {
     {"no-omagic no-nmagic",               "",            DO(o.paging = LinkOptions::Paging::paged)},
     {"sort-section",                      "name|alignment", DO(o.sort_sections = choose<LinkOptions::SectionOrder>("order", value,
                                                             {{"name", LinkOptions::SectionOrder::name}, {"alignment", LinkOptions::SectionOrder::alignment}}))},
-    {"sort-common",                       "[descending]", DO(o.sort_common = choose<bool>("order", value.empty() ? "descending" : value, {{"descending", true}}))},
-    {"orphan-handling",                   "place|warn|error", DO(o.orphans = choose<Report>("handling", value,
-                                                            {{"place", Report::ignore}, {"warn", Report::warning}, {"error", Report::error}}))},
+    {"sort-common",                       "[ORDER]",     DO(o.sort_common = choose<LinkOptions::CommonOrder>("order", value.empty() ? "descending" : value,
+                                                            {{"descending", LinkOptions::CommonOrder::descending}, {"ascending", LinkOptions::CommonOrder::ascending}}))},
+    {"orphan-handling",                   "place|discard|warn|error", DO(o.discard_orphans = value == "discard", o.orphans = choose<Report>("handling", value,
+                                                            {{"place", Report::ignore}, {"discard", Report::ignore}, {"warn", Report::warning}, {"error", Report::error}}))},
+    {"unique",                            "[PATTERN]",   DO(value.empty() ? void(o.unique_orphans = true) : void(o.unique_sections.emplace_back(value)))},
+    {"enable-non-contiguous-regions",     "",            DO(o.non_contiguous_regions = true)},
+    {"Trodata-segment",                   "ADDRESS",     DO(start_section(job, "", value, "rodata-segment"))},
+    {"Tldata-segment",                    "ADDRESS",     DO(start_section(job, "", value, "ldata-segment"))},
     {"check-sections",                    "",            DO(o.check_overlaps = true)},
     {"no-check-sections",                 "",            DO(o.check_overlaps = false)},
     {"gc-sections",                       "",            DO(o.gc_sections = true)},
@@ -215,9 +227,10 @@ constexpr LdOption ld_options[] = {
 
     {"u undefined",                       "SYMBOL",      DO(o.undefined_symbols.emplace_back(value))},
     {"require-defined",                   "SYMBOL",      DO(o.required_symbols.emplace_back(value))},
-    {"defsym",                            "SYMBOL=VALUE", DO(o.defined_symbols.push_back({std::string(split_assignment(value).first), std::string(split_assignment(value).second)}))},
+    {"defsym",                            "SYMBOL=VALUE", define_symbol},
     {"wrap",                              "SYMBOL",      DO(o.wrapped_symbols.emplace_back(value))},
     {"d dc dp",                           "",            DO(o.define_common = true)},
+    {"no-define-common",                  "",            DO(o.inhibit_common = true)},
     {"force-group-allocation",            "",            DO(o.dissolve_groups = true)},
     {"allow-multiple-definition",         "",            DO(o.allow_multiple_definitions = true)},
     {"no-allow-multiple-definition",      "",            DO(o.allow_multiple_definitions = false)},
@@ -350,6 +363,8 @@ constexpr LdOption ld_keywords[] = {
     {"nodynamic-undefined-weak",          "",            DO(o.dynamic_undefined_weak = false)},
     {"unique-symbol",                     "",            DO(o.unique_local_names = true)},
     {"nounique-symbol",                   "",            DO(o.unique_local_names = false)},
+    {"start-stop-visibility",             "VISIBILITY",  DO(o.bounds_visibility = choose<Visibility>("visibility", value, {{"default", Visibility::normal},
+                                                            {"internal", Visibility::internal}, {"hidden", Visibility::hidden}, {"protected", Visibility::non_preemptible}}))},
     {"start-stop-gc",                     "",            DO(o.gc_keeps_bounded = false)},
     {"nostart-stop-gc",                   "",            DO(o.gc_keeps_bounded = true)},
     {"ibt",                               "",            DO(rule_for(job, Protection::ibt).is_forced = true)},

@@ -54,11 +54,13 @@ struct Segment {
     const OutputSection* unloaded = nullptr;
 };
 
-/// A symbol at the start or end of an output section.
+/// A symbol for the start, end or size of an output section.
 struct Boundary {
+    enum class Part : uint8_t { start, end, size };
+
     Symbol* symbol;
     std::string_view section;
-    bool at_end;
+    Part part;
 };
 
 /// A message about a place in an input. Threads collect these, and they are sorted before they are shown.
@@ -144,7 +146,7 @@ struct Link {
     /// Indexed by `InputSection::pattern`.
     std::vector<const SectionPattern*> patterns;
     /// Symbols of objects that the script assigns again, and what they were.
-    std::vector<std::pair<Symbol*, Symbol>> overridden;
+    NameMap<Symbol> overridden;
     std::vector<Boundary> boundaries;
     /// `_TLS_MODULE_BASE_`, if it is used.
     Symbol* tls_base = nullptr;

@@ -66,6 +66,8 @@ void choose_sections(Link& link) {
     merge_stack_frames(link);
     if (link.is_relocatable())
         join_followers(link);
+    if (link.is_relocatable() && link.options.bounds_in_object)
+        define_section_bounds(link);
     link.target->arrange_sections();
 }
 

@@ -117,6 +117,8 @@ struct LinkOptions {
 
     struct Assignment {
         std::string name, value;
+        /// How many of the inputs that are scripts it follows.
+        size_t scripts_before = 0;
     };
     /// A compiler's, for link-time optimisation. It is loaded only if an input holds bytecode.
     struct Plugin {
@@ -126,6 +128,8 @@ struct LinkOptions {
     struct SectionStart {
         std::string name;
         uint64_t address = 0;
+        /// What SEGMENT_START calls it.
+        std::string segment = {};
     };
     std::vector<Assignment> defined_symbols;
     std::vector<SectionStart> section_starts;
@@ -164,6 +168,12 @@ struct LinkOptions {
     std::optional<Report> unresolved_in_libraries;
     bool unresolved_are_warnings = false;
     Report orphans = Report::ignore;
+    bool discard_orphans = false;
+    /// Each orphan, and each input section that matches one of the patterns, gets an output section of its own.
+    bool unique_orphans = false;
+    std::vector<std::string> unique_sections;
+    /// An input section that overflows its region goes to the next rule that matches it.
+    bool non_contiguous_regions = false;
     /// An error that leaves the output whole, though perhaps wrong, is only a warning.
     bool writes_despite_errors = false;
     bool allow_multiple_definitions = false;
@@ -175,7 +185,13 @@ struct LinkOptions {
     bool define_common = false;
     /// In a relocatable output too, the members of groups become plain sections.
     bool dissolve_groups = false;
-    bool sort_common = false;
+    /// A library leaves its common symbols undefined.
+    bool inhibit_common = false;
+    /// By alignment.
+    enum class CommonOrder : uint8_t { input, descending, ascending } sort_common = CommonOrder::input;
+    /// Of `__start_NAME` and `__stop_NAME`. With `-Ur`, a relocatable output defines them too.
+    Visibility bounds_visibility = Visibility::non_preemptible;
+    bool bounds_in_object = false;
 
     struct ProtectionRule {
         /// The output is marked even if an object is not.

@@ -27,6 +27,8 @@ void finish_symbols(Link& link);
 bool needs_libc(Link& link);
 /// `absent` are the libraries that objects name but that were not found.
 void add_startup_and_libc(Link& link, const std::vector<std::string_view>& absent);
+/// Where a program starts if neither an option nor the script says.
+std::string_view default_entry(const Link& link);
 void choose_entry(Link& link);
 uint64_t entry_address(Link& link);
 
@@ -38,16 +40,27 @@ bool activate_provisions(Link& link);
 bool is_linker_symbol(std::string_view name);
 void allocate_commons(Link& link);
 void define_linker_symbols(Link& link);
+void define_section_bounds(Link& link);
 void define_script_symbols(Link& link);
+/// Runs after layout: `__ehdr_start` has no value if the header is not loaded.
+void check_header_symbol(Link& link);
 
 // dynamic/exports.cpp: versions, and which symbols the loader sees.
 void decide_exports(Link& link);
 void decide_export(const Link& link, Symbol& symbol);
 void check_library_references(Link& link);
 
-// layout/placement.cpp, orphans.cpp: which output section each input goes to.
+// layout/matching.cpp, placement.cpp, orphans.cpp: which output section each input goes to.
 void match_sections(Link& link);
+/// Whether `--unique` names it.
+bool is_unique(const Link& link, const InputSection& section);
+/// The first pattern that matches in a later output section than the one that has the input, or 0.
+uint32_t next_pattern(const Link& link, const InputSection& section);
 void gather_sections(Link& link);
+/// Moves on what did not fit in its region, and says whether there was any.
+bool spill_overflow(Link& link);
+/// Where a section goes that is to follow the one of `commands[anchor]`. SIZE_MAX stands for the script's start.
+size_t position_after(std::span<const Command> commands, size_t anchor);
 void place_orphans(Link& link, const std::vector<InputSection*>& orphans);
 /// Works out the output sections' types and flags from what they now hold.
 void describe_outputs(Link& link);

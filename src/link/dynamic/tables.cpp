@@ -9,7 +9,7 @@ constexpr SectionKind relr_section_type{19};
 
 void fill_interpreter(Link& link) {
     const LinkOptions& options = link.options;
-    if (!link.is_dynamic || options.is_static || (link.is_shared() && !options.interpreter))
+    if (!link.is_dynamic || options.is_static || link.is_shared())
         return;
     std::string path = options.interpreter.value_or(std::string(info_of(link.machine()).interpreter(link.elf_flags)));
     if (!path.empty())

@@ -226,16 +226,7 @@ void Inputs::link_library(SharedFile& file, const std::string& path, const LinkI
 
 void Inputs::load_script(const std::string& path, const LinkInput& input) {
     NestingGuard guard(script_depth_, link_.options.limits, {}, "scripts that name each other");
-    Script& script = link_.script;
-    std::vector<Command> earlier = std::exchange(script.commands, {});
-    size_t insertions = script.insertions.size();
-    ScriptInputs named = parse_script(link_, load_text(path));
-    activate_assignments(link_, script.commands);
-    for (Script::Insertion& insertion : std::span(script.insertions).subspan(insertions))
-        activate_assignments(link_, insertion.commands);
-    script.commands.insert(script.commands.begin(), earlier.begin(), earlier.end());
-    script.replaces_default |= input.kind == LinkInput::Kind::script && script.insertions.size() == insertions;
-
+    ScriptFile named = enter_script(link_, path, input.kind == LinkInput::Kind::script);
     std::string folder = path.substr(0, path.rfind('/') + 1);
     const std::string& root = link_.options.sysroot;
     if (!named.startup.empty())

@@ -25,35 +25,45 @@ bool suits(const MemoryRegion& region, const OutputSection& section) {
            std::none_of(region.not_attributes.begin(), region.not_attributes.end(), has);
 }
 
+// A section that names no place to be loaded goes where the one before it goes, if they share their region.
+void find_named_regions(Link& link) {
+    const OutputSection* before = nullptr;
+    for (Command& command : link.script.commands) {
+        OutputSection* section = command.section;
+        if (!section)
+            continue;
+        // Vendors' scripts have sections for memory that only some of their chips have.
+        auto named = [&](std::string_view name) -> MemoryRegion* {
+            bool is_idle = !section->has_contents && !link.script.regions_by_name.find(name);
+            return name.empty() || is_idle ? nullptr : find_region(link, name);
+        };
+        section->named_region = named(section->region_name);
+        section->load_region = named(section->load_region_name);
+        if (before && !section->load_region && !section->load_address_given && !section->address_given &&
+            section->named_region == before->named_region)
+            section->load_region = before->load_region;
+        before = section;
+    }
+}
+
 class LayoutPass {
 public:
-    LayoutPass(Link& link, RelroSpan relro) : link_(link), script(link, relro) {}
+    LayoutPass(Link& link, Hindsight earlier) : link_(link), script(link, std::move(earlier)) {}
 
     void run() {
         link_.relro_end = 0;
         link_.reserved_header.reset();
-        for (MemoryRegion& region : link_.script.regions) {
-            region.next = region.end = region.origin;
-            region.last = region.overflowed_by = nullptr;
-        }
+        script.measure_regions();
+        for (const MemoryRegion& region : link_.script.regions)
+            state.insert(state.end(), {region.origin, region.length});
         for (Command& command : link_.script.commands) {
-            if (command.section && !command.section->is_discard()) {
+            if (!command.section)
+                execute_between_sections(command);
+            else if (!command.section->is_discard())
                 place(*command.section);
-            } else if (command.kind == Command::Kind::move_dot) {
-                script.read_size_of_headers = false;
-                command.result = script.dot = script.evaluate(*command.value).value;
-                if (script.read_size_of_headers && !script.previous && script.dot >= link_.header_size)
-                    link_.reserved_header = script.dot - link_.header_size;
-            } else if (!command.section) {
-                execute(command);
-            }
         }
-        for (const Boundary& boundary : link_.boundaries) {
-            if (OutputSection** found = link_.outputs_by_name.find(boundary.section); found && !(*found)->inert) {
-                boundary.symbol->section = &(*found)->anchor;
-                boundary.symbol->value = (*found)->address + (boundary.at_end ? (*found)->size : 0);
-            }
-        }
+        for (const Boundary& boundary : link_.boundaries)
+            set_boundary(boundary);
         if (!link_.is_relocatable())
             make_segments(link_, script);
         state.push_back(link_.header_size);
@@ -61,20 +71,47 @@ public:
     }
 
 private:
-    // Where it stands in the script, so that DEFINED sees the assignments before it.
-    void measure_region(MemoryRegion& region) {
-        uint64_t before = std::exchange(region.origin, script.number(region.origin_given, 0));
-        region.length = script.number(region.length_given, 0);
-        if (region.end == before)
-            region.next = region.end = region.origin;
-        state.insert(state.end(), {region.origin, region.length});
+    void set_boundary(const Boundary& boundary) {
+        OutputSection** found = link_.outputs_by_name.find(boundary.section);
+        if (!found || ((*found)->inert && !(*found)->has_contents))
+            return;
+        OutputSection& section = **found;
+        bool is_size = boundary.part == Boundary::Part::size;
+        boundary.symbol->section = is_size ? nullptr : &section.anchor;
+        boundary.symbol->value =
+            (is_size ? 0 : section.address) + (boundary.part == Boundary::Part::start ? 0 : section.size);
+        state.push_back(boundary.symbol->value);
+    }
+
+    // A script may write a high address of a 32-bit target with 64 bits, or as a negative number.
+    uint64_t narrowed(uint64_t address) const {
+        return link_.word_size == 4 && address >> 32 == UINT32_MAX ? uint32_t(address) : address;
+    }
+
+    uint64_t evaluate_for_placing(const Expression& expression) {
+        uint64_t dot = std::exchange(script.dot, placing_dot_);
+        uint64_t value = narrowed(script.evaluate(expression).value);
+        script.dot = dot;
+        return value;
+    }
+
+    void execute_between_sections(Command& command) {
+        if (command.kind == Command::Kind::move_dot) {
+            bool is_apart = placing_dot_ != script.dot;
+            script.read_size_of_headers = false;
+            command.result = script.dot = narrowed(script.evaluate(*command.value).value);
+            placing_dot_ = is_apart ? evaluate_for_placing(*command.value) : script.dot;
+            if (script.read_size_of_headers && !script.previous && script.dot >= link_.header_size)
+                link_.reserved_header = script.dot - link_.header_size;
+        } else {
+            execute(command);
+        }
+        elsewhere_.next = placing_dot_;
     }
 
     void execute(Command& command) {
         if (command.kind == Command::Kind::check) {
             command.result = script.evaluate(*command.value).value;
-        } else if (command.region) {
-            measure_region(*command.region);
         } else if (command.symbol) {
             script.assign(*command.symbol, *command.value);
             state.push_back(command.result = command.symbol->value);
@@ -89,71 +126,89 @@ private:
         return 1;
     }
 
-    std::optional<uint64_t> given_address(const OutputSection& section) {
+    std::optional<uint64_t> address_from_option(const OutputSection& section) const {
         for (const LinkOptions::SectionStart& start : link_.options.section_starts)
-            if (start.name == section.name)
+            if (start.name == section.name && !start.name.empty())
                 return start.address;
-        if (link_.is_relocatable())
-            return 0;
-        return section.address_given ? std::optional(script.evaluate(*section.address_given).value) : std::nullopt;
+        return std::nullopt;
     }
 
-    void choose_regions(OutputSection& section, bool has_address) {
-        section.region = section.region_name.empty() ? nullptr : find_region(link_, section.region_name);
-        section.load_region = section.load_region_name.empty() ? nullptr : find_region(link_, section.load_region_name);
+    std::optional<uint64_t> address_from_script(const OutputSection& section) {
+        if (link_.is_relocatable() || (section.is_orphan && !section.is_allocated()))
+            return 0;
+        return section.address_given ? std::optional(evaluate_for_placing(*section.address_given)) : std::nullopt;
+    }
+
+    // With no contents, a section is nothing until `.` moves in it.
+    static bool takes_memory(const OutputSection& section) {
+        return section.is_allocated() ? section.has_contents || section.size : section.is_copy_of_loaded;
+    }
+
+    MemoryRegion* region_for(const OutputSection& section, bool has_address) {
+        if (section.named_region || has_address || !takes_memory(section) || link_.script.regions.empty())
+            return section.named_region;
         for (MemoryRegion& region : link_.script.regions)
-            if (!section.region && !has_address && section.is_allocated() && suits(region, section))
-                section.region = &region;
+            if (suits(region, section))
+                return &region;
+        if (section.is_orphan && script.previous)
+            return script.previous->region;
+        if (section.memory_size() && link_.options.check_overlaps && link_.script.replaces_default)
+            script.fault({section.span, fmt::format("`{}` has no region, and none has its attributes", section.name),
+                          fmt::format("name one after its `}}`, as in `> {}`", link_.script.regions[0].name)});
+        return nullptr;
     }
 
     // Without an `AT`, a section is loaded at the same distance from its address as the one before it in its region.
-    void choose_load_address(OutputSection& section, bool has_address, uint64_t unaligned, uint64_t alignment) {
-        const OutputSection* before = section.region ? section.region->last : last_outside_regions_;
-        if (!section.load_address_given && !section.load_region && !has_address && before && section.region &&
-            before->load_region != section.region)
-            section.load_region = before->load_region;
+    uint64_t load_address_of(const OutputSection& section, const OutputSection* before, uint64_t padding,
+                             uint64_t alignment, uint64_t own_alignment) {
         if (section.load_address_given)
-            section.load_address = script.evaluate(*section.load_address_given).value;
-        else if (!section.is_allocated() || (section.load_region && section.load_region == section.region))
-            section.load_address = section.address;
-        else if (section.load_region && section.align_with_input)
-            section.load_address = section.load_region->next + (section.address - unaligned);
-        else if (section.load_region)
-            section.load_address = align_up(section.load_region->next, alignment);
-        else if (before && !has_address && before->in_overlay)
-            section.load_address = align_up(before->load_address + before->size, section.alignment);
-        else
-            section.load_address =
-                section.address + (before && !has_address ? before->load_address - before->address : 0);
+            return narrowed(script.evaluate(*section.load_address_given).value);
+        if (const MemoryRegion* region = section.load_region)
+            return section.align_with_input
+                       ? region->next + padding
+                       : align_up(region->next, region == section.region ? alignment : own_alignment);
+        if (!before || !takes_memory(section) || !section.is_allocated() ||
+            (section.size && section.address + section.size <= before->address))
+            return section.address;
+        if (section.in_overlay && before->in_overlay && before->address == section.address)
+            return align_up(before->load_address + before->size, alignment);
+        return align_up(section.address + (before->load_address - before->address), alignment);
     }
 
     void occupy(MemoryRegion& region, const OutputSection& section, uint64_t start, uint64_t size) {
         region.next = section.in_overlay ? std::max(region.next, start + size) : start + size;
         region.end = std::max(region.end, size ? start + size : 0);
-        if (size && (start < region.origin ||
-                     (start - region.origin > region.length && !region.overflowed_by && section.address_given)))
+        if (!size || &region == &elsewhere_)
+            return;
+        if (start < region.origin ||
+            (start - region.origin > region.length && !region.overflowed_by && section.address_given))
             script.fault(
                 {section.span, fmt::format("`{}` at {:#x} is outside the region {} ({:#x} to {:#x})", section.name,
                                            start, region.name, region.origin, region.origin + region.length)});
-        else if (size && start + size - region.origin > region.length && !region.overflowed_by)
+        else if (start + size - region.origin > region.length && !region.overflowed_by)
             region.overflowed_by = &section;
     }
 
     void place(OutputSection& section) {
-        std::optional<uint64_t> given = given_address(section);
-        choose_regions(section, given.has_value());
+        std::optional<uint64_t> from_option = address_from_option(section);
+        std::optional<uint64_t> given = from_option ? from_option : address_from_script(section);
+        section.region = region_for(section, given.has_value());
+        MemoryRegion& region = section.region ? *section.region : elsewhere_;
         uint64_t own_alignment = alignment_of(section.alignment_given), dot_before = script.dot;
         section.alignment = std::max(section.alignment, own_alignment);
-        if (section.input_alignment_given)
+        if (section.input_alignment_given && section.has_contents)
             section.alignment = std::max(section.alignment, alignment_of(section.input_alignment_given));
         section.type = SectionKind(script.number(section.type_given, uint32_t(section.type)));
-        bool is_thread_zeros = section.flags & SectionFlag::per_thread && !section.has_bytes();
-        uint64_t start = section.region ? section.region->next : section.is_allocated() ? script.dot : 0;
-        if (is_thread_zeros && script.previous && script.previous->flags & SectionFlag::per_thread)
-            start = script.previous->address + script.previous->size;
-        section.address =
-            given ? align_up(*given, own_alignment) : align_up(start, section.inert ? 1 : section.alignment);
-        choose_load_address(section, given.has_value(), start, own_alignment);
+        uint64_t start = given.value_or(region.next), alignment = given ? own_alignment : section.alignment;
+        // Each part of a thread's block needs offsets of its own, though the zeros take no room here.
+        if (!given && section.memory_size() != section.size && script.previous &&
+            script.previous->flags & SectionFlag::per_thread)
+            start = std::max(start, script.previous->address + script.previous->size);
+        uint64_t address = align_up(start, alignment);
+        // Debug information is read by offsets, so it lies at 0 even where it moves `.`.
+        bool is_at_zero = !given && !section.is_allocated() && section.name.starts_with(".debug");
+        section.address = is_at_zero ? 0 : address;
+        section.load_address = load_address_of(section, region.last, address - start, alignment, own_alignment);
 
         script.current = &section;
         script.dot = section.address;
@@ -163,33 +218,41 @@ private:
         section.relro = script.relro.open;
         state.insert(state.end(), {section.address, section.load_address, section.size});
 
-        // An address from the command line moves what follows even if the section is empty, as `-Tdata` must.
-        bool takes_room =
-            section.is_allocated() && !is_thread_zeros && (!section.inert || (given && !section.address_given));
-        if (!takes_room)
+        bool is_thread_zeros = section.flags & SectionFlag::per_thread && !section.has_bytes();
+        if (takes_memory(section) && section.is_allocated() && !is_thread_zeros && !section.load_region &&
+            (section.size || section.in_overlay ||
+             (region.last ? address >= region.last->address : address != section.load_address)))
+            region.last = &section;
+        // With the default script, `-Tdata` moves what follows even if `.data` is empty.
+        if (section.inert && (link_.script.replaces_default || !from_option)) {
             script.dot = dot_before;
+            placing_dot_ = given && link_.script.replaces_default ? *given : placing_dot_;
+            return;
+        }
+        placing_dot_ = script.dot = address + section.memory_size();
         if (section.is_allocated() && !section.inert) {
             script.previous = &section;
             if (section.relro)
                 script.relro.alignment = std::max(script.relro.alignment, section.alignment);
         }
-        if (!takes_room)
+        if (!takes_memory(section) && !from_option)
             return;
-        (section.region ? section.region->last : last_outside_regions_) = &section;
-        if (section.region)
-            occupy(*section.region, section, section.address, section.size);
-        if (section.load_region && section.load_region != section.region && section.has_bytes())
-            occupy(*section.load_region, section, section.load_address, section.size);
+        occupy(region, section, address, section.memory_size());
+        if (section.load_region && section.load_region != section.region &&
+            (section.has_bytes() || section.align_with_input))
+            occupy(*section.load_region, section, section.load_address, section.memory_size());
     }
 
+    // A section may end with the address space, where `.` comes round to 0.
     void advance(const OutputSection& section, uint64_t to) {
-        if (to < script.dot)
+        if (to - section.address < script.dot - section.address || (to && to < section.address))
             script.fault({section.span, fmt::format("`{}` runs past the end of the address space", section.name)});
-        script.dot = std::max(script.dot, to);
+        else
+            script.dot = to;
     }
 
     void move_dot(const OutputSection& section, const Command& command) {
-        uint64_t to = script.address(*command.value, true).value;
+        uint64_t to = narrowed(script.address(*command.value).value);
         if (to < script.dot)
             script.fault(
                 {command.span, fmt::format("`.` cannot move back from {:#x} to {:#x}: `{}` holds {} bytes too many",
@@ -230,7 +293,10 @@ private:
     }
 
     Link& link_;
-    const OutputSection* last_outside_regions_ = nullptr;
+    /// Stands for the addresses outside all regions.
+    MemoryRegion elsewhere_;
+    /// It differs from `.` after an empty section that has an address: that moves later sections, but not symbols.
+    uint64_t placing_dot_ = 0;
 
 public:
     Evaluator script;
@@ -280,13 +346,14 @@ void list_members(OutputSection& section) {
 }
 
 // Gives the faults of the last pass.
-std::vector<Error> settle(Link& link, RelroSpan& relro, std::vector<uint64_t>& state) {
+std::vector<Error> settle(Link& link, Hindsight& hindsight, std::vector<uint64_t>& state) {
     for (unsigned count = 0; count < most_script_passes; ++count) {
-        LayoutPass pass(link, relro);
+        LayoutPass pass(link, std::move(hindsight));
         pass.run();
-        relro = pass.script.relro;
+        std::vector<Error> faults = std::move(pass.script.faults);
+        hindsight = std::move(pass.script).hindsight();
         if (pass.state == state)
-            return std::move(pass.script.faults);
+            return faults;
         state = std::move(pass.state);
     }
     fail({}, "the script's addresses never settle: something in it depends on its own value");
@@ -295,16 +362,19 @@ std::vector<Error> settle(Link& link, RelroSpan& relro, std::vector<uint64_t>& s
 } // namespace
 
 void lay_out(Link& link) {
-    RelroSpan relro;
+    find_named_regions(link);
+    Hindsight hindsight;
     std::vector<uint64_t> state;
-    std::vector<Error> faults = settle(link, relro, state);
+    std::vector<Error> faults = settle(link, hindsight, state);
     if (!link.is_relocatable()) {
+        while (link.options.non_contiguous_regions && spill_overflow(link))
+            faults = settle(link, hindsight, state);
         if (sort_by_link_order(link))
-            faults = settle(link, relro, state);
+            faults = settle(link, hindsight, state);
         for (unsigned pass = 0; link.target->adjust_layout(pass) || pack_relative_relocations(link); ++pass) {
             if (pass == most_target_passes)
                 fail({}, "the layout never settles: veneers or relaxation keep moving the code");
-            faults = settle(link, relro, state);
+            faults = settle(link, hindsight, state);
         }
     }
     for (Error& fault : faults)
@@ -313,6 +383,7 @@ void lay_out(Link& link) {
         list_members(*section);
     if (link.is_relocatable())
         return;
+    check_header_symbol(link);
     check_regions(link);
     if (!link.diagnostics.has_errors())
         link.diagnostics.attempt([&] {

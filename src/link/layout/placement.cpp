@@ -1,5 +1,4 @@
-// Gives each input section to the first pattern of the script that matches it.
-#include "link/layout/eh_frame.h"
+// Fills the script's rules with the sections that they matched, in order, and says what each output section is.
 #include "link/passes.h"
 #include "link/site.h"
 
@@ -9,88 +8,14 @@
 namespace tenon::linker {
 namespace {
 
-uint64_t first_eight_bytes(std::string_view name) {
-    return name.size() >= 8 ? load<uint64_t>(name.data()) : load_sized(name.data(), name.size());
-}
-
-bool is_excluded(const std::vector<FilePattern>& patterns, const ObjectFile& file) {
-    return std::any_of(patterns.begin(), patterns.end(), [&](const FilePattern& files) { return files.matches(file); });
-}
-
-bool takes(const Link& link, const SectionPattern& pattern, const InputSection& section) {
-    const InputRule& rule = *pattern.rule;
-    const ObjectFile& file = *section.file;
-    if (!pattern.name.matches(section.name()) || (rule.flags_set & ~section.header->flags) ||
-        section.has(rule.flags_clear))
-        return false;
-    if (rule.first_file_only)
-        return file.order == 0 && std::none_of(link.options.section_starts.begin(), link.options.section_starts.end(),
-                                               [&](const auto& start) { return start.name == section.name(); });
-    return rule.files.matches(file) && !is_excluded(rule.excluded_files, file) &&
-           !is_excluded(pattern.excluded_files, file);
-}
-
-// Nearly all patterns start with a fixed word, so most are ruled out by the name's second letter, and most of the rest
-// by one comparison of integers.
-class PatternIndex {
-public:
-    explicit PatternIndex(const Link& link) : link_(link) {
-        for (uint32_t number = 1; number < link.patterns.size(); ++number) {
-            std::string_view prefix = link.patterns[number]->name.prefix();
-            Candidate candidate{first_eight_bytes(prefix), low_mask(8 * std::min<size_t>(prefix.size(), 8)), number};
-            for (size_t bucket = 0; bucket < buckets_.size(); ++bucket)
-                if (prefix.size() < 2 || bucket == bucket_of(candidate.head))
-                    buckets_[bucket].push_back(candidate);
-        }
-    }
-
-    void match(InputSection& section) const {
-        // The members of a group must stay apart in an object.
-        if (!section.live || (link_.is_relocatable() && section.has(SectionFlag::grouped)))
-            return;
-        uint64_t head = first_eight_bytes(section.name());
-        for (const Candidate& candidate : buckets_[bucket_of(head)]) {
-            if ((head & candidate.mask) == candidate.head && takes(link_, *link_.patterns[candidate.number], section)) {
-                section.pattern = candidate.number;
-                section.live = !link_.patterns[candidate.number]->rule->output->is_discard();
-                return;
-            }
-        }
-    }
-
-private:
-    struct Candidate {
-        uint64_t head, mask;
-        uint32_t number;
-    };
-
-    static size_t bucket_of(uint64_t head) { return bits(head, 8, 5); }
-
-    const Link& link_;
-    std::array<std::vector<Candidate>, 32> buckets_;
-};
-
-bool meets_constraint(const Link& link, const OutputSection& output) {
-    if (output.constraint == OutputSection::Constraint::none)
-        return true;
-    bool writable = false;
-    for_each_rule(output, [&](const InputRule& rule) {
-        for (const SectionPattern& pattern : rule.patterns)
-            for (const ObjectFile* file : link.objects)
-                for (const InputSection& section : file->sections)
-                    writable |= section.live && section.has(SectionFlag::writable) && takes(link, pattern, section);
-    });
-    return writable == (output.constraint == OutputSection::Constraint::only_if_writable);
-}
-
-// `.ctors` runs backwards, so its numbers count down.
-uint32_t init_priority(std::string_view name) {
-    constexpr uint32_t lowest = 65535;
+// `.ctors` runs backwards, so its numbers count down. A name with no number comes first, as it would by name.
+std::pair<int64_t, std::string_view> init_priority(std::string_view name) {
     uint32_t number = 0;
     std::string_view digits = name.substr(name.rfind('.') + 1);
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), number).ec != std::errc() || number > lowest)
-        return lowest + 1;
-    return name.starts_with(".ctors.") || name.starts_with(".dtors.") ? lowest - number : number;
+    auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    if (error != std::errc() || end != digits.data() + digits.size())
+        return {INT64_MIN, name};
+    return {name.starts_with(".ctors.") || name.starts_with(".dtors.") ? 65535 - int64_t{number} : number, name};
 }
 
 std::strong_ordering compare_by(SortKey key, const InputSection& a, const InputSection& b) {
@@ -105,34 +30,50 @@ std::strong_ordering compare_by(SortKey key, const InputSection& a, const InputS
 std::array<SortKey, 2> keys_of(const Link& link, const SectionPattern& pattern) {
     constexpr SortKey from_option[] = {SortKey::unset, SortKey::name, SortKey::alignment};
     SortKey fallback = from_option[size_t(link.options.sort_sections)];
-    if (pattern.sort[0] == SortKey::unset || pattern.sort[0] == SortKey::none)
-        return {pattern.sort[0] == SortKey::unset ? fallback : SortKey::unset, SortKey::unset};
+    // The pieces of these two make one function.
+    if (pattern.sort[0] == SortKey::none || pattern.name.text() == ".init" || pattern.name.text() == ".fini")
+        return {};
+    if (pattern.sort[0] == SortKey::unset)
+        return {fallback, SortKey::unset};
     return {pattern.sort[0], pattern.sort[1] == SortKey::unset ? fallback : pattern.sort[1]};
 }
 
-// Patterns that stand together and sort alike are sorted as one.
+// A rule is sorted as one, by the keys of its first pattern that has any. What a pattern with none took stays behind
+// all that came before it.
 void sort_rule(const Link& link, InputRule& rule) {
-    std::vector<uint32_t> run_of_pattern;
-    bool sorts = rule.sort_files;
-    for (const SectionPattern& pattern : rule.patterns) {
-        sorts |= keys_of(link, pattern)[0] != SortKey::unset;
-        bool continues = !run_of_pattern.empty() && keys_of(link, pattern) == keys_of(link, (&pattern)[-1]);
-        run_of_pattern.push_back(continues ? run_of_pattern.back() : run_of_pattern.size());
-    }
-    if (!sorts)
+    auto is_sorted = [&](const SectionPattern& pattern) { return keys_of(link, pattern)[0] != SortKey::unset; };
+    auto leader = std::ranges::find_if(rule.patterns, is_sorted);
+    if (leader == rule.patterns.end() && !rule.sort_files)
         return;
-    std::stable_sort(rule.sections.begin(), rule.sections.end(), [&](const InputSection* a, const InputSection* b) {
-        if (rule.sort_files && a->file->name != b->file->name)
-            return a->file->name < b->file->name;
-        const SectionPattern *first = link.patterns[a->pattern], *second = link.patterns[b->pattern];
-        if (auto order = run_of_pattern[first - rule.patterns.data()] <=> run_of_pattern[second - rule.patterns.data()];
-            order != 0)
-            return order < 0;
-        for (SortKey key : keys_of(link, *first))
+    std::array<SortKey, 2> keys = leader == rule.patterns.end() ? std::array<SortKey, 2>{} : keys_of(link, *leader);
+    auto comes_first = [&](const InputSection* a, const InputSection* b) {
+        auto path_of = [](const ObjectFile* file) {
+            return std::pair(file->archive.empty() ? file->member : file->archive, file->member);
+        };
+        if (rule.sort_files && path_of(a->file) != path_of(b->file))
+            return path_of(a->file) < path_of(b->file);
+        for (SortKey key : keys)
             if (auto order = compare_by(key, *a, *b); order != 0)
-                return rule.patterns[run_of_pattern[first - rule.patterns.data()]].reversed ? order > 0 : order < 0;
+                return leader->reversed ? order > 0 : order < 0;
         return false;
-    });
+    };
+    struct Entry {
+        InputSection *section, *sorted_as;
+    };
+    std::vector<Entry> entries;
+    InputSection* greatest = nullptr;
+    for (InputSection* section : rule.sections) {
+        if (!greatest || comes_first(greatest, section))
+            greatest = section;
+        entries.push_back(
+            {section, rule.sort_files || is_sorted(*link.patterns[section->pattern]) ? section : greatest});
+    }
+    std::ranges::stable_sort(entries, comes_first, &Entry::sorted_as);
+    std::ranges::transform(entries, rule.sections.begin(), &Entry::section);
+}
+
+void restore_order_of_files(InputRule& rule) {
+    std::ranges::stable_sort(rule.sections, {}, [](const InputSection* section) { return section->file->order; });
 }
 
 // `.ctors` and `.dtors` run in the opposite direction to the arrays that they join.
@@ -185,48 +126,6 @@ struct Blend {
 
 } // namespace
 
-FilePattern::FilePattern(std::string_view text)
-    : archive(text.substr(0, text.find(':'))), member(text.substr(text.find(':') + 1)),
-      has_colon(text.find(':') != text.npos) {}
-
-bool FilePattern::matches(const ObjectFile& file) const {
-    // A plain name also stands for a file of that name in any folder.
-    auto is_named = [](const Pattern& pattern, std::string_view path) {
-        return pattern.matches(path) || (pattern.is_literal() && pattern.text() == path.substr(path.rfind('/') + 1));
-    };
-    if (!has_colon)
-        return member.matches_all() || is_named(member, file.member) ||
-               (!file.archive.empty() && archive.matches(file.archive));
-    if (archive.text().empty() ? !file.archive.empty() : file.archive.empty() || !is_named(archive, file.archive))
-        return false;
-    return member.text().empty() || is_named(member, file.member);
-}
-
-void match_sections(Link& link) {
-    std::erase_if(link.script.commands,
-                  [&](const Command& command) { return command.section && !meets_constraint(link, *command.section); });
-    link.patterns = {nullptr};
-    for_each_command(link.script.commands, [&](const Command& command, OutputSection*) {
-        if (command.rule)
-            for (const SectionPattern& pattern : command.rule->patterns)
-                link.patterns.push_back(&pattern);
-    });
-    PatternIndex index(link);
-    link.workers.for_each(link.objects, [&](ObjectFile* file) {
-        std::vector<InputSection*> followers;
-        for (InputSection& section : file->sections) {
-            index.match(section);
-            if (section.live && section.role == InputSection::Role::unwind_frames)
-                read_unwind_frames(link, section);
-            else if (section.live && section.header->link)
-                followers.push_back(&section);
-        }
-        discard_followers(*file, followers);
-    });
-    for (InputSection& section : link.own_sections)
-        index.match(section);
-}
-
 void gather_sections(Link& link) {
     std::vector<InputSection*> orphans;
     auto gather = [&](InputSection& section) {
@@ -239,8 +138,15 @@ void gather_sections(Link& link) {
     for (ObjectFile* file : link.objects)
         for (InputSection& section : file->sections)
             gather(section);
-    for (InputSection& section : link.own_sections)
+    // A common symbol stands with the sections of its file.
+    std::set<InputRule*> with_commons;
+    for (InputSection& section : link.own_sections) {
         gather(section);
+        if (section.pattern && section.file != &link.own && link.script.replaces_default)
+            with_commons.insert(link.patterns[section.pattern]->rule);
+    }
+    for (InputRule* rule : with_commons)
+        restore_order_of_files(*rule);
 
     for (InputRule& rule : link.script.rules) {
         sort_rule(link, rule);
@@ -258,29 +164,34 @@ void gather_sections(Link& link) {
 }
 
 void describe_output(OutputSection& output) {
-    // Empty inputs have a say only where there are no others.
-    Blend filled, empty;
+    Blend blend;
     bool has_data = false, has_effect = false;
     output.alignment = 1;
     for (const Command& command : output.commands) {
         has_data |= command.kind == Command::Kind::data;
-        has_effect |= command.kind == Command::Kind::move_dot || command.kind == Command::Kind::check || command.symbol;
+        has_effect |= command.kind == Command::Kind::move_dot || command.symbol;
         if (!command.rule)
             continue;
         for (const InputSection* section : command.rule->sections) {
             if (!section->size && section->file->order == UINT32_MAX)
                 continue;
             output.has_followers |= section->header->link != 0;
-            (section->size ? filled : empty).add(*section->header);
+            blend.add(*section->header);
+            has_effect |= section->size != 0;
             output.alignment = std::max(output.alignment, section->header->alignment);
         }
     }
-    const Blend& blend = filled.any ? filled : empty;
-    output.inert = !filled.any && !has_data && !has_effect;
+    output.has_contents = blend.any || has_data;
+    output.inert = !has_data && !has_effect;
     output.type = has_data && blend.type == SectionKind::zeros ? SectionKind::bytes : blend.type;
-    output.flags = blend.any ? blend.flags | (has_data ? 0 : blend.shared_flags)
-                             : SectionFlag::allocated | (has_data ? 0 : SectionFlag::writable);
+    output.flags = has_data    ? blend.flags | SectionFlag::allocated
+                   : blend.any ? blend.flags | blend.shared_flags
+                               : SectionFlag::allocated | SectionFlag::writable;
     output.entry_size = has_data ? 0 : blend.entry_size;
+    output.is_copy_of_loaded = output.kind == OutputSection::Kind::not_allocated &&
+                               blend.flags & SectionFlag::allocated && blend.type != SectionKind::zeros;
+    if (blend.any && !has_data) // The inputs' own type counts for more.
+        output.type_given = nullptr;
     if (output.kind == OutputSection::Kind::no_load)
         output.type = SectionKind::zeros;
     else if (output.kind == OutputSection::Kind::not_allocated)
@@ -312,20 +223,55 @@ void describe_outputs(Link& link) {
 }
 
 bool sort_by_link_order(Link& link) {
-    auto leader_address = [](const InputSection* section) {
-        return section->header->link ? section->file->sections[section->header->link].address + 1 : 0;
+    // Those that are linked to nothing come first.
+    auto leader_place = [](const InputSection* section) {
+        const InputSection& leader = section->file->sections[section->header->link];
+        uint64_t distance = leader.output ? leader.output->load_address - leader.output->address : 0;
+        return std::pair(leader.address + distance, leader.size != 0);
     };
     auto comes_first = [&](const InputSection* a, const InputSection* b) {
-        return leader_address(a) < leader_address(b);
+        return b->header->link && (!a->header->link || leader_place(a) < leader_place(b));
     };
     bool changed = false;
     for (InputRule& rule : link.script.rules) {
-        if (rule.output->has_followers && !std::is_sorted(rule.sections.begin(), rule.sections.end(), comes_first)) {
-            std::stable_sort(rule.sections.begin(), rule.sections.end(), comes_first);
+        if (rule.output->has_followers && !std::ranges::is_sorted(rule.sections, comes_first)) {
+            std::ranges::stable_sort(rule.sections, comes_first);
             changed = true;
         }
     }
     return changed;
+}
+
+// One output section at a time, since what follows it moves. Merged strings and the linker's tables stay.
+bool spill_overflow(Link& link) {
+    for (OutputSection* output : link.outputs) {
+        std::set<InputRule*> receivers;
+        bool is_full = false;
+        auto spills = [&](InputSection* section) {
+            const MemoryRegion& region = *output->region;
+            is_full |= section->address + section->size - region.origin > region.length;
+            bool can_move = is_full && section->size && !section->contents && section->file != &link.own;
+            uint32_t number = can_move ? next_pattern(link, *section) : 0;
+            if (number) {
+                section->pattern = number;
+                link.patterns[number]->rule->add(*section);
+                receivers.insert(link.patterns[number]->rule);
+            }
+            return number != 0;
+        };
+        for (Command& command : output->commands)
+            if (command.rule && output->region)
+                std::erase_if(command.rule->sections, spills);
+        for (InputRule* rule : receivers) {
+            restore_order_of_files(*rule);
+            sort_rule(link, *rule);
+        }
+        if (!receivers.empty()) {
+            describe_outputs(link);
+            return true;
+        }
+    }
+    return false;
 }
 
 } // namespace tenon::linker

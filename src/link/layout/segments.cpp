@@ -99,9 +99,13 @@ void add_automatic_segments(Link& link) {
     auto holding = [](const InputSection* table) {
         return [table](const OutputSection* section) { return table->size && section == table->output; };
     };
-    if (link.headers.size && link.is_dynamic && !link.is_shared())
+    if (link.headers.size && link.is_dynamic &&
+        (!link.is_shared() || std::ranges::count(sections, ".interp", &OutputSection::name)))
         link.segments.push_back({PT_PHDR});
-    add(PT_INTERP, holding(link.tables.interpreter));
+    // A library that can also be run brings its own.
+    add(PT_INTERP, [&](const OutputSection* section) {
+        return holding(link.tables.interpreter)(section) || section->name == ".interp";
+    });
     link.segments.insert(link.segments.end(), loads.begin(), loads.end());
     add(PT_DYNAMIC, holding(link.tables.dynamic));
     for (size_t i = 0; i < sections.size(); ++i) {
@@ -128,6 +132,11 @@ void add_automatic_segments(Link& link) {
         add(PT_GNU_RELRO, [](const OutputSection* section) { return section->relro && section->memory_size(); });
 }
 
+bool admits_orphan(uint64_t type, const OutputSection& section) {
+    return type == PT_LOAD || (type == PT_TLS && section.flags & SectionFlag::per_thread) ||
+           (type == PT_NOTE && section.type == SectionKind::note);
+}
+
 // A section that names no segment is in those of the section before it.
 void add_scripted_segments(Link& link, Evaluator& script) {
     const std::vector<SegmentRule>& rules = link.script.segments;
@@ -144,10 +153,11 @@ void add_scripted_segments(Link& link, Evaluator& script) {
             if (rule == rules.end() && name != "NONE")
                 fail(name, "PHDRS has no segment `{}`", name);
             if (rule != rules.end() && section->is_allocated() && section->size &&
-                (!section->is_orphan || script.number(rule->type, 0) == PT_LOAD))
+                (!section->is_orphan || admits_orphan(script.number(rule->type, 0), *section)))
                 link.segments[rule - rules.begin()].sections.push_back(section);
         }
     }
+    bool has_plain_load = false;
     for (size_t i = 0; i < rules.size(); ++i) {
         Segment& segment = link.segments[i];
         segment.type = script.number(rules[i].type, 0);
@@ -160,8 +170,11 @@ void add_scripted_segments(Link& link, Evaluator& script) {
         segment.flags = script.number(rules[i].flags, segment.flags | (segment.type == PT_GNU_STACK ? PF_W : 0));
         if (rules[i].load_address)
             segment.load_address_given = script.number(rules[i].load_address, 0);
+        has_plain_load |= segment.type == PT_LOAD && !rules[i].has_headers;
         if (!rules[i].has_headers || segment.type != PT_LOAD)
             continue;
+        if (has_plain_load)
+            fail(rules[i].name, "`{}` cannot hold the headers, since an earlier PT_LOAD does not", rules[i].name);
         const OutputSection* first = segment.sections.empty() ? nullptr : segment.sections[0];
         if (first && first->address < link.header_size)
             script.fault({rules[i].name, fmt::format("there is no room for the headers before `{}`", first->name),
@@ -193,7 +206,8 @@ void measure(const Link& link, Segment& segment) {
     segment.address = segment.sections[0]->address;
     segment.load_address = segment.load_address_given.value_or(segment.sections[0]->load_address);
     // Where the script starts after the headers, the file can be mapped at no cost, even if it is not meant for paging.
-    if (segment.type == PT_LOAD && (link.options.paging == LinkOptions::Paging::paged || link.reserved_header))
+    if (segment.type == PT_LOAD && (link.options.paging == LinkOptions::Paging::paged ||
+                                    (link.reserved_header && link.options.section_starts.empty())))
         segment.alignment = link.max_page_size();
     for (const OutputSection* section : segment.sections) {
         segment.memory_size = std::max(segment.memory_size, section->address + section->size - segment.address);

@@ -69,7 +69,7 @@ private:
         bool has_mode_bit = link_.traits().functions_have_mode_bit && symbol.type == SymbolType::function;
         if (symbol.section && symbol.section->live)
             labels_[symbol.section].push_back({symbol.address() & ~uint64_t{has_mode_bit}, &symbol});
-        else if (link_.is_called_through_table(symbol))
+        else if (!link_.is_relocatable() && link_.is_called_through_table(symbol))
             labels_[link_.slots(symbol).stub != Slots::none ? tables.stubs
                     : link_.traits().second_plt_entry_size  ? tables.second_plt
                                                             : tables.plt]

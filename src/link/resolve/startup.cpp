@@ -166,14 +166,19 @@ void add_libc(Link& link) {
 
 } // namespace
 
+// It is GNU ld's default script that names `_start`.
+std::string_view default_entry(const Link& link) {
+    return link.script.replaces_default && !link.options.no_ceremony ? "start" : "_start";
+}
+
 void choose_entry(Link& link) {
     std::string_view name = named_entry(link);
     if (!name.empty()) {
         link.entry = find_label(link, name);
-        if (!link.entry && !entry_number(link) && !link.is_relocatable())
+        if (!link.entry && !entry_number(link) && !link.is_relocatable() && link.options.no_ceremony)
             link.diagnostics.error(undefined_symbol_error(link, link.symbols.intern(name), "the entry point"));
     } else if (!link.is_relocatable()) {
-        link.entry = find_label(link, "_start");
+        link.entry = find_label(link, default_entry(link));
         if (!link.entry && link.options.no_ceremony && !link.is_shared()) {
             link.entry = can_use_libc(link) ? find_label(link, "main") : nullptr;
             link.entry = link.entry || link.is_flat() ? link.entry : first_global_code_label(link);
@@ -185,12 +190,15 @@ void choose_entry(Link& link) {
 uint64_t entry_address(Link& link) {
     if (link.entry)
         return link.target->entry_address(*link.entry);
-    if (std::optional<uint64_t> number = entry_number(link); number || link.is_shared())
-        return number.value_or(0);
+    if (std::optional<uint64_t> number = entry_number(link))
+        return *number;
     OutputSection** text = link.outputs_by_name.find(".text");
-    uint64_t address = text && (*text)->size ? (*text)->address : 0;
-    if (!link.is_flat())
-        link.diagnostics.warning({{}, fmt::format("there is no `_start`, so the program starts at {:#x}", address)});
+    uint64_t address = text && !link.is_shared() && ((*text)->has_contents || !(*text)->inert) ? (*text)->address : 0;
+    std::string_view name = named_entry(link);
+    if (name.empty() && !link.is_shared() && !link.is_flat() && default_entry(link) == "_start")
+        name = "_start";
+    if (!name.empty())
+        link.diagnostics.warning({{}, fmt::format("there is no `{}`, so the program starts at {:#x}", name, address)});
     return address;
 }
 

@@ -20,8 +20,15 @@ constexpr std::string_view loader_tables = R"(
   .{0}.iplt : { *(.{0}.iplt) }
   .relr.dyn : { *(.relr.dyn) })";
 
+// Code that seldom runs is kept away from the rest.
+constexpr std::string_view code_by_use = R"(
+    *(.text.unlikely .text.unlikely.*) *(.text.exit .text.exit.*) *(.text.startup .text.startup.*)
+    *(.text.hot .text.hot.*) *(SORT(.text.sorted.*))
+    )";
+
 constexpr std::string_view constants = R"(
   PROVIDE(etext = .); PROVIDE(_etext = .); PROVIDE(__etext = .);{0}
+  . = SEGMENT_START("rodata-segment", .);
   .rodata : { *(.rodata .rodata.* .gnu.linkonce.r.*) }
   .eh_frame_hdr : { *(.eh_frame_hdr) }
   .eh_frame : { KEEP(*(.eh_frame)) }
@@ -55,8 +62,21 @@ constexpr std::string_view variables = R"(
     *(.dynbss .bss .bss.* .gnu.linkonce.b.*)
     *(COMMON)
     . = ALIGN(. == ADDR(.bss) ? 1 : {0});
-  }
-  PROVIDE(end = .); PROVIDE(_end = .); PROVIDE(__end__ = .); PROVIDE(__bss_end__ = .); PROVIDE(_bss_end__ = .);)";
+  })";
+
+// The medium and large code models keep their data beyond all that 32-bit offsets must reach.
+constexpr std::string_view large_data = R"(
+  .lbss : { *(.lbss .lbss.* .gnu.linkonce.lb.*) *(LARGE_COMMON) }
+  . = SEGMENT_START("ldata-segment", .);
+  .lrodata {0} : { *(.lrodata .lrodata.* .gnu.linkonce.lr.*) }
+  .ldata {0} : { *(.ldata .ldata.* .gnu.linkonce.l.*) })";
+
+// With `--gdwarf-sections`, the assembler gives each function's lines a section of their own.
+constexpr std::string_view ending = R"(
+  PROVIDE(end = .); PROVIDE(_end = .); PROVIDE(__end__ = .); PROVIDE(__bss_end__ = .); PROVIDE(_bss_end__ = .);
+  .debug_line 0 : { *(.debug_line .debug_line.* .debug_line_end) }
+  .gnu.build.attributes 0 : { *(.gnu.build.attributes .gnu.build.attributes.*) }
+  /DISCARD/ : { *(.gnu_debuglink) })";
 
 std::string with_value(std::string_view part, std::string_view value) {
     std::string text(part);
@@ -92,9 +112,7 @@ std::string paged_script(const Link& link) {
     text += around_code;
     text += "\n  .init : { KEEP(*(SORT_NONE(.init.literal))) KEEP(*(SORT_NONE(.init))) }";
     text += "\n  .plt : { *(.plt) *(.iplt) }\n  .plt.sec : { *(.plt.sec) }";
-    // Code that seldom runs is kept away from the rest.
-    append(text, "\n  .text : {{ {}*({}) }}",
-           traits.got_before_code ? "" : "*(.text.unlikely .text.unlikely.*) *(.text.startup .text.startup.*) ",
+    append(text, "\n  .text : {{ {}*({}) }}", traits.got_before_code ? "" : std::string(code_by_use),
            traits.text_patterns);
     text += "\n  .fini : { KEEP(*(SORT_NONE(.fini.literal))) KEEP(*(SORT_NONE(.fini))) }";
     text += with_value(constants, around_code) += traits.script_after_constants;
@@ -113,7 +131,9 @@ std::string paged_script(const Link& link) {
 std::string default_script(const Link& link) {
     std::string text = link.is_flat() ? flat_script(link) : paged_script(link);
     text += with_value(variables, std::to_string(link.word_size));
-    return text.append(link.traits().script_at_end).append("\n}\n");
+    if (link.word_size == 8)
+        text += with_value(large_data, link.is_flat() ? "" : "ALIGN(CONSTANT(MAXPAGESIZE))");
+    return text.append(ending).append(link.traits().script_at_end).append("\n}\n");
 }
 
 } // namespace tenon::linker

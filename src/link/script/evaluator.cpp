@@ -7,73 +7,16 @@
 
 namespace tenon::linker {
 
-MemoryRegion* find_region(Link& link, std::string_view name) {
-    const auto& aliases = link.script.region_aliases;
-    // An alias may name an earlier one.
-    for (auto alias = aliases.rbegin(); alias != aliases.rend(); ++alias)
-        if (alias->first == name)
-            name = alias->second;
-    if (MemoryRegion** found = link.script.regions_by_name.find(name))
-        return *found;
-    NearestName nearest(name);
-    for (const MemoryRegion& region : link.script.regions)
-        nearest.consider(region.name);
-    throw Error{name, fmt::format("there is no memory region `{}`", name), nearest.note()};
-}
+namespace {
 
-ScriptValue Evaluator::at_dot(uint64_t value) const {
-    return {value, ScriptValue::Kind::relative, current ? current : previous};
-}
+bool is_binary(Expression::Op op) { return op >= Expression::Op::add && op <= Expression::Op::logical_or; }
+bool divides(Expression::Op op) { return op == Expression::Op::divide || op == Expression::Op::remainder; }
 
-const Symbol* Evaluator::before_script(const Symbol* symbol) const {
-    if (!symbol || !symbol->set_by_script || symbol->file || assigned_.find(symbol->name))
-        return symbol;
-    for (const auto& [overridden, original] : link_.overridden)
-        if (overridden == symbol)
-            return &original;
-    return nullptr;
-}
-
-ScriptValue Evaluator::symbol_value(const Expression& expression) {
-    const Symbol* named = link_.symbols.find(expression.name);
-    const Symbol* symbol = before_script(named);
-    symbol = symbol ? symbol : named;
-    if (!symbol || !symbol->is_defined()) {
-        Error error = undefined_symbol_error(link_, link_.symbols.intern(expression.name), "the script");
-        error.span = expression.span;
-        fault(std::move(error));
-        return {};
-    }
-    if (symbol->is_discarded())
-        fault({expression.span, fmt::format("`{}` is in a section that is discarded", expression.name)});
-    if (symbol->section)
-        return {symbol->address(), ScriptValue::Kind::relative, symbol->section->output};
-    bool is_number = current && !link_.script.sane_expressions;
-    return {symbol->value, is_number ? ScriptValue::Kind::number : ScriptValue::Kind::absolute};
-}
-
-ScriptValue Evaluator::section_property(const Expression& expression) {
-    OutputSection** found = link_.outputs_by_name.find(expression.name);
-    if (!found) {
-        if (expression.op == Expression::Op::address_of || expression.op == Expression::Op::load_address_of)
-            fault({expression.name, fmt::format("there is no output section `{}`", expression.name)});
-        return {};
-    }
-    switch (OutputSection* section = *found; expression.op) {
-    case Expression::Op::address_of: return {section->address, ScriptValue::Kind::relative, section};
-    case Expression::Op::load_address_of: return {section->load_address, ScriptValue::Kind::absolute};
-    case Expression::Op::size_of: return {section->size};
-    default: return {section->alignment};
-    }
-}
-
-uint64_t Evaluator::operate(const Expression& expression, uint64_t left, uint64_t right) {
+uint64_t operate(Expression::Op op, uint64_t left, uint64_t right) {
     using enum Expression::Op;
-    if ((expression.op == divide || expression.op == remainder) && right == 0) {
-        fault({expression.span, "division by zero"});
+    if (divides(op) && right == 0)
         return 0;
-    }
-    switch (expression.op) {
+    switch (op) {
     case add: return left + right;
     case subtract: return left - right;
     case multiply: return left * right;
@@ -98,36 +41,150 @@ uint64_t Evaluator::operate(const Expression& expression, uint64_t left, uint64_
     }
 }
 
+// `-Ttext` names both a section and the segment `text`.
+std::optional<uint64_t> segment_address(const LinkOptions& options, std::string_view name) {
+    if (name == "text-segment")
+        return options.base;
+    for (const LinkOptions::SectionStart& start : options.section_starts)
+        if (start.segment == name)
+            return start.address;
+    return std::nullopt;
+}
+
+std::optional<uint64_t> early_value(Link& link, const Expression& expression, bool in_region = false) {
+    using Op = Expression::Op;
+    auto operand = [&](int index) { return early_value(link, *expression.operands[index], in_region); };
+    if (expression.op == Op::number)
+        return expression.number;
+    if (expression.op == Op::defined) {
+        const Symbol* symbol = link.symbols.find(expression.name);
+        bool by_input = symbol && !symbol->is_undefined() && symbol->file;
+        return by_input || !symbol || !symbol->set_by_script ? std::optional<uint64_t>(by_input) : std::nullopt;
+    }
+    if ((expression.op == Op::origin || expression.op == Op::length) && !in_region) {
+        const MemoryRegion& region = *find_region(link, expression.name);
+        return early_value(link, *(expression.op == Op::origin ? region.origin_given : region.length_given), true);
+    }
+    std::optional<uint64_t> left =
+        is_binary(expression.op) || expression.op == Op::logical_not ? operand(0) : std::nullopt;
+    if (!left || expression.op == Op::logical_not)
+        return left ? std::optional<uint64_t>(!*left) : std::nullopt;
+    std::optional<uint64_t> right = operand(1);
+    return right ? std::optional(operate(expression.op, *left, *right)) : std::nullopt;
+}
+
+} // namespace
+
+const Expression* known_branch(Link& link, const Expression& choice) {
+    std::optional<uint64_t> condition = early_value(link, *choice.operands[0]);
+    return condition ? choice.operands[*condition ? 1 : 2] : nullptr;
+}
+
+MemoryRegion* find_region(Link& link, std::string_view name) {
+    if (MemoryRegion** found = link.script.regions_by_name.find(name))
+        return *found;
+    NearestName nearest(name);
+    for (const MemoryRegion& region : link.script.regions)
+        nearest.consider(region.name);
+    throw Error{name, fmt::format("there is no memory region `{}`", name), nearest.note()};
+}
+
+ScriptValue Evaluator::at_dot(uint64_t value) const {
+    return current ? ScriptValue{value, ScriptValue::Kind::relative, current}
+                   : ScriptValue{value, ScriptValue::Kind::absolute, previous};
+}
+
+// Between output sections, a number or an absolute symbol is an address.
+ScriptValue Evaluator::constant(uint64_t value) const {
+    return {value, current || link_.script.sane_expressions ? ScriptValue::Kind::number : ScriptValue::Kind::absolute};
+}
+
+const Symbol* Evaluator::from_input(std::string_view name) const {
+    if (const Symbol* original = link_.overridden.find(name))
+        return original;
+    const Symbol* symbol = link_.symbols.find(name);
+    return symbol && symbol->file && !symbol->is_undefined() ? symbol : nullptr;
+}
+
+bool Evaluator::is_defined(std::string_view name) const {
+    const ScriptValue* later = is_measuring_regions_ ? earlier_.values.find(name) : nullptr;
+    return assigned_.find(name) || from_input(name) || (later && !later->section);
+}
+
+bool Evaluator::has_mode_bit(const Symbol& symbol) const {
+    return link_.traits().functions_have_mode_bit && symbol.type == SymbolType::function && symbol.value & 1;
+}
+
+ScriptValue Evaluator::symbol_value(const Expression& expression) {
+    const Symbol* input = from_input(expression.name);
+    const ScriptValue* set = assigned_.find(expression.name);
+    if (!set && !input)
+        set = earlier_.values.find(expression.name);
+    const Symbol* symbol = set || !input ? link_.symbols.find(expression.name) : input;
+    if (!symbol || !symbol->is_defined()) {
+        Error error = undefined_symbol_error(link_, link_.symbols.intern(expression.name), "the script");
+        error.span = expression.span;
+        fault(std::move(error));
+        return {};
+    }
+    ++source_count_;
+    source_ = symbol;
+    if (set && set->kind == ScriptValue::Kind::relative)
+        return *set;
+    if (set)
+        return {set->value, constant(0).kind, current ? nullptr : set->section};
+    if (symbol->is_discarded())
+        fault({expression.span, fmt::format("`{}` is in a section that is discarded", expression.name)});
+    uint64_t address = symbol->address() - has_mode_bit(*symbol);
+    return symbol->section ? ScriptValue{address, ScriptValue::Kind::relative, symbol->section->output}
+                           : constant(address);
+}
+
+ScriptValue Evaluator::section_property(const Expression& expression) {
+    OutputSection** found = link_.outputs_by_name.find(expression.name);
+    if (!found) {
+        bool is_measure = expression.op == Expression::Op::size_of || expression.op == Expression::Op::align_of;
+        if (!is_measure || !std::ranges::count(link_.script.sections, expression.name, &OutputSection::name))
+            fault({expression.name, fmt::format("there is no output section `{}`", expression.name)});
+        return {};
+    }
+    switch (OutputSection* section = *found; expression.op) {
+    case Expression::Op::address_of: return {section->address, ScriptValue::Kind::relative, section};
+    case Expression::Op::load_address_of: return {section->load_address, ScriptValue::Kind::absolute};
+    case Expression::Op::size_of: return {section->size};
+    default: return {section->alignment};
+    }
+}
+
+// The rules are those of "The Section of an Expression" in GNU ld's manual.
 ScriptValue Evaluator::arithmetic(const Expression& expression) {
     using enum ScriptValue::Kind;
     using Op = Expression::Op;
     ScriptValue left = evaluate(*expression.operands[0]), right = evaluate(*expression.operands[1]);
-    bool is_test = expression.op >= Op::less && expression.op <= Op::logical_or;
-    if (left.kind != relative && right.kind != relative) {
-        bool is_number = is_test || left.kind == right.kind;
-        return {operate(expression, left.value, right.value), is_number && left.kind == number    ? number
-                                                              : is_number && (current || is_test) ? number
-                                                                                                  : absolute};
+    if (divides(expression.op) && right.value == 0)
+        fault({expression.span, "division by zero"});
+    bool are_addresses = left.kind != number && right.kind != number;
+    bool are_apart =
+        are_addresses && (left.kind != right.kind || (left.kind == relative && left.section != right.section));
+    // An object has no addresses yet, so a symbol in it must stay with its section.
+    if (are_apart && link_.is_relocatable() && left.kind != right.kind) {
+        (left.kind == absolute ? left : right) = {(left.kind == absolute ? left : right).value};
+        are_addresses = are_apart = false;
     }
-    if (left.kind == right.kind) {
-        uint64_t value = operate(expression, left.value, right.value);
-        if (expression.op == Op::max || expression.op == Op::min)
-            return value == left.value ? left : right;
-        return {value, current || is_test ? number : absolute};
-    }
-    ScriptValue &place = left.kind == relative ? left : right, other = left.kind == relative ? right : left;
-    // Inside a section, an address meets a number as an offset. Alignment is always about the whole address.
-    uint64_t base =
-        current && other.kind == number && place.section && expression.op != Op::align ? place.section->address : 0;
-    place.value -= base;
-    uint64_t value = operate(expression, left.value, right.value);
-    if (is_test)
+    if (are_apart)
+        for (ScriptValue* side : {&left, &right})
+            *side = {side->value, absolute};
+    uint64_t value = operate(expression.op, left.value - left.base(), right.value - right.base());
+    if (expression.op >= Op::less && expression.op <= Op::logical_or)
         return {value};
-    bool stays_address = expression.op == Op::add || expression.op == Op::align ||
-                         (expression.op == Op::subtract && left.kind == relative);
-    if (other.kind == number ? current || stays_address : !current && stays_address)
-        return {value + base, relative, place.section};
-    return {value, current && expression.op == Op::subtract ? number : absolute};
+    ScriptValue result = left.kind == number || (!left.section && right.kind != number) ? right : left;
+    bool picks_address = expression.op == Op::max || expression.op == Op::min || expression.op == Op::align;
+    if (!picks_address && (left.kind == number) == (right.kind == number)) {
+        bool has_one_origin = !current && result.kind == absolute && !(left.section && right.section);
+        return {value, constant(0).kind, has_one_origin ? result.section : nullptr};
+    }
+    result.value = result.base() + value;
+    return result;
 }
 
 // The next page, at the same offset, needs no padding in the file. With RELRO the start moves on a little further, so
@@ -135,10 +192,10 @@ ScriptValue Evaluator::arithmetic(const Expression& expression) {
 uint64_t Evaluator::start_data_segment(uint64_t page_size) {
     if (!std::has_single_bit(page_size))
         page_size = link_.max_page_size();
-    uint64_t start = align_up(dot, page_size) + dot % page_size, alignment = earlier_relro_.alignment;
-    if (link_.options.relro && earlier_relro_.size && alignment <= page_size) {
-        uint64_t end = align_up(align_up(start, alignment) + earlier_relro_.size, page_size);
-        start = (end - earlier_relro_.size) & -alignment;
+    uint64_t start = align_up(dot, page_size) + dot % page_size, alignment = earlier_.relro.alignment;
+    if (link_.options.relro && earlier_.relro.size && alignment <= page_size) {
+        uint64_t end = align_up(align_up(start, alignment) + earlier_.relro.size, page_size);
+        start = (end - earlier_.relro.size) & -alignment;
     }
     relro = {start, 0, 1, link_.options.relro};
     return start;
@@ -154,33 +211,40 @@ uint64_t Evaluator::end_relro(uint64_t end) {
 ScriptValue Evaluator::evaluate(const Expression& expression) {
     using enum Expression::Op;
     auto operand = [&](int index) { return evaluate(*expression.operands[index]); };
-    auto changed = [](ScriptValue old, uint64_t value) {
-        return ScriptValue{value, old.kind == ScriptValue::Kind::number ? old.kind : ScriptValue::Kind::absolute};
-    };
     switch (expression.op) {
-    case Expression::Op::number: return {expression.number};
+    case Expression::Op::number: return constant(expression.number);
     case Expression::Op::dot: return at_dot(this->dot);
     case symbol: return symbol_value(expression);
     case negate:
-    case complement: {
-        ScriptValue inner = operand(0);
-        return changed(inner, expression.op == negate ? -inner.value : ~inner.value);
+    case complement:
+    case logical_not: {
+        ScriptValue result = operand(0);
+        uint64_t offset = result.value - result.base();
+        result.value = result.base() + (expression.op == negate       ? -offset
+                                        : expression.op == complement ? ~offset
+                                                                      : !offset);
+        return result;
     }
-    case logical_not: return {!operand(0).value};
-    case choose: return operand(operand(0).value ? 1 : 2);
+    case choose: {
+        auto sources = std::pair(source_count_, source_);
+        ScriptValue condition = operand(0);
+        std::tie(source_count_, source_) = sources;
+        return operand(condition.value != condition.base() ? 1 : 2);
+    }
     case absolute: return {operand(0).value, ScriptValue::Kind::absolute};
+    case align_dot: return at_dot(operate(align, this->dot, operand(0).value));
     case log2_ceil: return {uint64_t(std::bit_width(std::max<uint64_t>(operand(0).value, 1) - 1))};
-    case defined: {
-        const Symbol* found = before_script(link_.symbols.find(expression.name));
-        return {found && !found->is_undefined()};
-    }
+    case defined: return {is_defined(expression.name)};
     case assertion: {
         ScriptValue condition = operand(0);
         if (!condition.value)
             fault({expression.span, std::string(expression.name)});
         return condition;
     }
-    case origin: return {find_region(link_, expression.name)->origin, ScriptValue::Kind::absolute};
+    case origin: {
+        uint64_t start = find_region(link_, expression.name)->origin;
+        return current ? at_dot(start) : ScriptValue{start, ScriptValue::Kind::absolute};
+    }
     case length: return {find_region(link_, expression.name)->length};
     case size_of_headers: read_size_of_headers = true; return {link_.header_size};
     case max_page_size: return {link_.max_page_size()};
@@ -189,8 +253,10 @@ ScriptValue Evaluator::evaluate(const Expression& expression) {
     case load_address_of:
     case size_of:
     case align_of: return section_property(expression);
-    case segment_start:
-        return expression.name == "text-segment" && link_.options.base ? ScriptValue{*link_.options.base} : operand(0);
+    case segment_start: {
+        std::optional<uint64_t> given = segment_address(link_.options, expression.name);
+        return given ? at_dot(*given) : operand(0);
+    }
     case data_segment_align: return at_dot(start_data_segment(operand(0).value));
     case data_segment_relro_end: return at_dot(end_relro(operand(1).value));
     case data_segment_end: return operand(0);
@@ -198,22 +264,36 @@ ScriptValue Evaluator::evaluate(const Expression& expression) {
     }
 }
 
-ScriptValue Evaluator::address(const Expression& expression, bool numbers_are_offsets) {
+ScriptValue Evaluator::address(const Expression& expression) {
     ScriptValue result = evaluate(expression);
-    if (result.kind == ScriptValue::Kind::number && current && numbers_are_offsets)
-        return at_dot(current->address + result.value);
-    return result;
+    return result.kind == ScriptValue::Kind::number && current ? at_dot(current->address + result.value) : result;
 }
 
 void Evaluator::assign(Symbol& symbol, const Expression& expression) {
-    ScriptValue result = address(expression, !link_.script.sane_expressions);
+    source_count_ = 0;
+    ScriptValue result = address(expression);
+    // A value that comes from one symbol is of that symbol's type. An ifunc's was copied before it got its stub.
+    const Symbol* source = source_count_ == 1 && source_->type != SymbolType::indirect_function ? source_ : nullptr;
+    bool is_thumb = source && has_mode_bit(*source);
+    if (source)
+        symbol.type = source->type;
     // Where the output can move, the relocations have already been chosen by whether the symbol moves with it.
-    bool has_section =
-        link_.is_position_independent() ? symbol.section != nullptr : result.kind == ScriptValue::Kind::relative;
+    bool has_section = link_.is_position_independent() ? symbol.section != nullptr
+                                                       : result.section || result.kind == ScriptValue::Kind::relative;
     OutputSection* home = result.section ? result.section : previous;
     symbol.section = !has_section ? nullptr : home ? &home->anchor : &link_.nowhere;
-    symbol.value = result.value;
-    assigned_[symbol.name] = true;
+    symbol.value = result.value | is_thumb;
+    assigned_[symbol.name] = result;
+}
+
+void Evaluator::measure_regions() {
+    is_measuring_regions_ = true;
+    for (MemoryRegion& region : link_.script.regions) {
+        region.next = region.end = region.origin = number(region.origin_given, 0);
+        region.length = number(region.length_given, 0);
+        region.last = region.overflowed_by = nullptr;
+    }
+    is_measuring_regions_ = false;
 }
 
 } // namespace tenon::linker

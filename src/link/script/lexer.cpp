@@ -35,7 +35,7 @@ constexpr Function functions[] = {
     {"ALIGN", "e?e", Op::align},
     {"ALIGNOF", "n", Op::align_of},
     {"ASSERT", "en", Op::assertion},
-    {"BLOCK", "e", Op::align},
+    {"BLOCK", "e", Op::align_dot},
     {"CONSTANT", "n", Op::page_size},
     {"DATA_SEGMENT_ALIGN", "ee", Op::data_segment_align},
     {"DATA_SEGMENT_END", "e", Op::data_segment_end},
@@ -46,7 +46,7 @@ constexpr Function functions[] = {
     {"LOG2CEIL", "e", Op::log2_ceil},
     {"MAX", "ee", Op::max},
     {"MIN", "ee", Op::min},
-    {"NEXT", "e", Op::align},
+    {"NEXT", "e", Op::align_dot},
     {"ORIGIN", "n", Op::origin},
     {"SEGMENT_START", "ne", Op::segment_start},
     {"SIZEOF", "n", Op::size_of},
@@ -83,7 +83,7 @@ uint64_t parse_script_number(std::string_view text) {
 std::string_view spelling_of(Op op) {
     if (auto row = std::ranges::find(binary_operators, op, &BinaryOperator::op); row != std::end(binary_operators))
         return row->text;
-    auto row = std::ranges::find(functions, op, &Function::op);
+    auto row = std::ranges::find(functions, op == Op::align_dot ? Op::align : op, &Function::op);
     return row == std::end(functions) ? "" : row->name;
 }
 
@@ -244,8 +244,7 @@ const Expression* ScriptLexer::call(std::string_view function) {
     }
     expect(")");
     if (result.op == Op::align && count == 1) {
-        result.operands[1] = result.operands[0];
-        result.operands[0] = link_.script.make({Op::dot, function});
+        result.op = Op::align_dot;
     } else if (result.op == Op::page_size && result.name == "MAXPAGESIZE") {
         result.op = Op::max_page_size;
     } else if (result.op == Op::page_size && result.name != "COMMONPAGESIZE") {

@@ -52,11 +52,15 @@ class ScriptParser {
 public:
     ScriptParser(Link& link, std::string_view text) : link_(link), script_(link.script), lexer_(link, text) {}
 
-    ScriptInputs parse() {
+    ScriptFile parse() {
+        file_.first_rule = script_.rules.size();
+        file_.first_insertion = script_.insertions.size();
         while (!lexer_.at_end())
-            if (!statement(script_.commands) && !layout_command() && !file_command())
+            if (!statement(file_.commands) && !layout_command() && !file_command())
                 refuse_command();
-        return std::move(named_);
+        file_.end_rule = script_.rules.size();
+        file_.end_insertion = script_.insertions.size();
+        return std::move(file_);
     }
 
 private:
@@ -167,11 +171,11 @@ private:
     bool layout_command() {
         if (lexer_.accept_keyword("SECTIONS")) {
             for (lexer_.expect("{"); !lexer_.closes("}");)
-                if (!statement(script_.commands))
+                if (!statement(file_.commands))
                     lexer_.accept_keyword("OVERLAY") ? overlay() : output_section();
         } else if (lexer_.accept_keyword("MEMORY")) {
             for (lexer_.expect("{"); !lexer_.closes("}");)
-                if (!statement(script_.commands))
+                if (!statement(file_.commands))
                     memory_region();
         } else if (lexer_.accept_keyword("PHDRS")) {
             for (lexer_.expect("{"); !lexer_.closes("}");)
@@ -189,7 +193,7 @@ private:
             if (!after && !lexer_.accept_keyword("BEFORE"))
                 lexer_.fail_expecting("`AFTER` or `BEFORE`");
             script_.insertions.push_back(
-                {std::exchange(script_.commands, {}), lexer_.require(lexer_.name(), "a section"), after});
+                {std::exchange(file_.commands, {}), lexer_.require(lexer_.name(), "a section"), after});
         } else if (bool to = lexer_.accept_call("NOCROSSREFS_TO"); to || lexer_.accept_call("NOCROSSREFS")) {
             script_.isolations.push_back({word_list(), to});
         } else if (lexer_.accept_call("LD_FEATURE")) {
@@ -199,6 +203,8 @@ private:
             script_.sane_expressions = true;
         } else if (lexer_.accept_keyword("FORCE_COMMON_ALLOCATION")) {
             link_.options.define_common = true;
+        } else if (lexer_.accept_keyword("INHIBIT_COMMON_ALLOCATION")) {
+            link_.options.inhibit_common = true;
         } else if (lexer_.accept_keyword("FORCE_GROUP_ALLOCATION")) {
             link_.options.dissolve_groups = true;
         } else {
@@ -211,11 +217,11 @@ private:
         if (lexer_.accept_call("INPUT")) {
             input_list();
         } else if (lexer_.accept_call("GROUP")) {
-            named_.inputs.push_back({LinkInput::Kind::start_group});
+            file_.inputs.push_back({LinkInput::Kind::start_group});
             input_list();
-            named_.inputs.push_back({LinkInput::Kind::end_group});
+            file_.inputs.push_back({LinkInput::Kind::end_group});
         } else if (lexer_.accept_call("STARTUP")) {
-            named_.startup = last_argument("a file");
+            file_.startup = last_argument("a file");
         } else if (lexer_.accept_call("SEARCH_DIR")) {
             link_.inputs->add_folder(last_argument("a folder"));
         } else if (lexer_.accept_call("EXTERN")) {
@@ -227,7 +233,9 @@ private:
                 link_.options.output = path;
         } else if (lexer_.accept_call("OUTPUT_FORMAT")) {
             output_format(word_list());
-        } else if (lexer_.accept_call("OUTPUT_ARCH") || lexer_.accept_call("TARGET")) {
+        } else if (lexer_.accept_call("TARGET")) {
+            reads_data_ = last_argument("a format") == "binary";
+        } else if (lexer_.accept_call("OUTPUT_ARCH")) {
             word_list(); // The inputs say what they are.
         } else {
             return false;
@@ -255,9 +263,11 @@ private:
                 ++depth;
             } else if (!lexer_.accept(",")) {
                 std::string name(lexer_.require(lexer_.path(), "a file or `)`"));
-                named_.inputs.push_back(name.starts_with("-l") ? LinkInput::library(name.substr(2))
-                                                               : LinkInput::file(name));
-                named_.inputs.back().as_needed = depth > 1;
+                file_.inputs.push_back(name.starts_with("-l") ? LinkInput::library(name.substr(2))
+                                                              : LinkInput::file(name));
+                file_.inputs.back().as_needed = depth > 1;
+                if (reads_data_ && !name.starts_with("-l"))
+                    file_.inputs.back().kind = LinkInput::Kind::binary;
             }
         }
     }
@@ -280,7 +290,6 @@ private:
         lexer_.expect(":");
         region.origin_given = region_bound({"ORIGIN", "org", "o"});
         region.length_given = region_bound({"LENGTH", "len", "l"});
-        script_.commands.push_back({.kind = Command::Kind::region, .region = &region});
     }
 
     const Expression* region_bound(std::initializer_list<std::string_view> spellings) {
@@ -330,7 +339,7 @@ private:
 
     OutputSection& start_section() {
         OutputSection& section = script_.add_section(lexer_.require(lexer_.name(), "an output section or `}`"));
-        script_.commands.push_back({.kind = Command::Kind::section, .section = &section});
+        file_.commands.push_back({.kind = Command::Kind::section, .section = &section});
         return section;
     }
 
@@ -358,8 +367,14 @@ private:
             else
                 lexer_.expect("{");
         }
+        if (section.align_with_input && section.alignment_given)
+            fail(section.span, "`{}` cannot have both ALIGN and ALIGN_WITH_INPUT", section.name);
         section_body(section);
         section_trailer(section);
+        if (section.load_address_given && !section.load_region_name.empty())
+            fail(section.span, "`{}` has both a load address and a region to be loaded in", section.name);
+        if (section.region_name.empty() && !section.address_given)
+            section.region_name = section.load_region_name;
     }
 
     void section_trailer(OutputSection& section) {
@@ -416,12 +431,12 @@ private:
                                  lexer_.combine(Op::add, of(Op::address_of, section), of(Op::size_of, section)));
             std::string stem(section->name);
             std::erase_if(stem, std::not_fn(is_word_char));
-            script_.commands.push_back({Command::Kind::assign, of(Op::load_address_of, section),
-                                        link_.text.copy("__load_start_" + stem), section->span, true});
-            script_.commands.push_back(
+            file_.commands.push_back({Command::Kind::assign, of(Op::load_address_of, section),
+                                      link_.text.copy("__load_start_" + stem), section->span, true});
+            file_.commands.push_back(
                 {Command::Kind::assign, load_start, link_.text.copy("__load_stop_" + stem), section->span, true});
         }
-        script_.commands.push_back({Command::Kind::move_dot, end});
+        file_.commands.push_back({Command::Kind::move_dot, end});
         if (isolated)
             script_.isolations.push_back(isolation);
     }
@@ -481,13 +496,16 @@ private:
                 lexer_.fail_expecting("a flag such as SHF_WRITE");
             flags |= *flag;
         }
+        Span sort_span = lexer_.here();
         std::optional<SortKey> sort = accept_one_of(sort_keys);
+        if (sort == SortKey::alignment || sort == SortKey::init_priority)
+            fail(sort_span, "files can only be sorted by name");
         if (sort)
             lexer_.expect("(");
         rule.sort_files = sort == SortKey::name;
         rule.excluded_files = excluded_files();
         std::string_view files = lexer_.require(lexer_.path(), "input sections, an assignment or `}`");
-        rule.files = FilePattern(files);
+        rule.files = FilePattern(files == "[COMMON]" ? "*" : files);
         if (sort)
             lexer_.expect(")");
         if (lexer_.accept("(")) {
@@ -497,7 +515,7 @@ private:
         } else if (lexer_.peek("=") || lexer_.peek("{")) {
             fail(files, "`{}` is neither a symbol nor a pattern of input sections", files);
         } else {
-            rule.patterns.push_back({.name = Pattern("*"), .rule = &rule});
+            rule.patterns.push_back({.name = Pattern(files == "[COMMON]" ? "COMMON" : "*"), .rule = &rule});
         }
         if (rule.keep)
             lexer_.expect(")");
@@ -517,6 +535,8 @@ private:
         }
         if (pattern.excluded_files.empty())
             pattern.excluded_files = excluded_files();
+        if (pattern.sort[0] == pattern.sort[1])
+            pattern.sort[1] = SortKey::unset;
         if (pattern.reversed && pattern.sort[0] == SortKey::unset)
             pattern.sort[0] = SortKey::name;
         pattern.name = Pattern(lexer_.require(lexer_.path(), "the name of a section"));
@@ -528,7 +548,8 @@ private:
     Link& link_;
     Script& script_;
     ScriptLexer lexer_;
-    ScriptInputs named_;
+    ScriptFile file_;
+    bool reads_data_ = false;
 };
 
 } // namespace
@@ -536,6 +557,7 @@ private:
 OutputSection& Script::add_section(std::string_view name) {
     OutputSection& section = sections.emplace_back();
     section.span = section.name = name;
+    section.rank = sections.size();
     section.anchor.output = &section;
     section.anchor.live = section.anchor.marked = true;
     return section;
@@ -548,6 +570,6 @@ InputRule& Script::add_rule(OutputSection& section) {
     return rule;
 }
 
-ScriptInputs parse_script(Link& link, std::string_view text) { return ScriptParser(link, text).parse(); }
+ScriptFile parse_script(Link& link, std::string_view text) { return ScriptParser(link, text).parse(); }
 
 } // namespace tenon::linker

@@ -23,6 +23,19 @@ size_t match_element(std::string_view pattern, char c) {
 
 } // namespace
 
+Clue Pattern::clue() const {
+    if (is_literal())
+        return {text_, Clue::Place::whole};
+    Clue best{prefix_, Clue::Place::start};
+    // After a set or an escape, characters may not stand for themselves.
+    for (size_t at = prefix_.size(), end; at < text_.size() && (text_[at] == '*' || text_[at] == '?'); at = end) {
+        end = std::min(text_.find_first_of("*?[\\", at + 1), text_.size());
+        if (end - at - 1 > best.text.size())
+            best = {text_.substr(at + 1, end - at - 1), end == text_.size() ? Clue::Place::end : Clue::Place::anywhere};
+    }
+    return best;
+}
+
 bool Pattern::matches_rest(std::string_view name) const {
     std::string_view pattern = text_.substr(prefix_.size());
     // Only the latest `*` ever needs to take more, so there is no deeper backtracking.

@@ -60,9 +60,6 @@ std::string expression_text(Link& link, const Expression& expression) {
         return fmt::format("{} ({})", spelling, expression.name);
     if (!expression.operands[1])
         return fmt::format("{} ({})", spelling, operand(0));
-    // The `.` that `ALIGN(n)` leaves out has the place of the word `ALIGN`.
-    if (expression.op == Op::align && expression.operands[0]->span.begin == expression.span.begin)
-        return fmt::format("{} ({})", spelling, operand(1));
     return spelling.size() > 2 ? fmt::format("{} ({}, {})", spelling, operand(0), operand(1))
                                : fmt::format("({} {} {})", operand(0), spelling, operand(1));
 }

@@ -15,7 +15,7 @@ struct Expression {
         number, dot, symbol, negate, complement, logical_not, choose,
         add, subtract, multiply, divide, remainder, shift_left, shift_right, bit_and, bit_or, bit_xor, max, min,
         less, less_equal, greater, greater_equal, equal, not_equal, logical_and, logical_or,
-        absolute, align, log2_ceil, defined, assertion, origin, length, size_of_headers, max_page_size, page_size,
+        absolute, align, align_dot, log2_ceil, defined, assertion, origin, length, size_of_headers, max_page_size, page_size,
         address_of, load_address_of, size_of, align_of, segment_start,
         data_segment_align, data_segment_relro_end, data_segment_end,
     };
@@ -37,13 +37,14 @@ enum class SortKey : uint8_t { unset, none, name, alignment, init_priority };
 struct FilePattern {
     explicit FilePattern(std::string_view text);
     bool matches(const ObjectFile& file) const;
+    /// In EXCLUDE_FILE, a plain pattern also stands for all of an archive.
+    bool excludes(const ObjectFile& file) const;
 
     Pattern archive, member;
     bool has_colon;
 };
 
 struct InputRule;
-struct MemoryRegion;
 
 struct SectionPattern {
     Pattern name;
@@ -76,7 +77,7 @@ struct InputRule {
 };
 
 struct Command {
-    enum class Kind : uint8_t { assign, move_dot, check, section, inputs, data, fill, region };
+    enum class Kind : uint8_t { assign, move_dot, check, section, inputs, data, fill };
 
     Kind kind = Kind::check;
     const Expression* value = nullptr;
@@ -88,7 +89,6 @@ struct Command {
     uint8_t size = 0;
     OutputSection* section = nullptr;
     InputRule* rule = nullptr;
-    MemoryRegion* region = nullptr;
     /// Null if the assignment has no effect.
     Symbol* symbol = nullptr;
     /// What a data word is laid out as, and its latest value.
@@ -96,9 +96,7 @@ struct Command {
     uint64_t result = 0;
 
     /// It stays the same when commands are moved.
-    const void* identity() const {
-        return section ? static_cast<const void*>(section) : region ? static_cast<const void*>(region) : value;
-    }
+    const void* identity() const { return section ? static_cast<const void*>(section) : value; }
 };
 
 struct MemoryRegion {
@@ -111,6 +109,7 @@ struct MemoryRegion {
     uint64_t origin = 0, length = 0;
     /// The next free address, and the highest that was reached.
     uint64_t next = 0, end = 0;
+    /// The latest section that was given no region to be loaded in. Those after it are loaded at the same distance.
     const OutputSection* last = nullptr;
     /// The first section that did not fit.
     const OutputSection* overflowed_by = nullptr;
@@ -132,6 +131,8 @@ struct OutputSection {
     const Expression *address_given = nullptr, *load_address_given = nullptr;
     const Expression *alignment_given = nullptr, *input_alignment_given = nullptr, *type_given = nullptr;
     bool align_with_input = false, is_orphan = false, in_overlay = false;
+    /// Of two sections whose patterns match an input, the one with the lower rank takes it.
+    uint32_t rank = 0;
     std::string_view region_name, load_region_name;
     std::vector<std::string_view> segment_names;
 
@@ -139,10 +140,14 @@ struct OutputSection {
     uint64_t flags = 0, alignment = 1, entry_size = 0;
     /// It holds nothing and moves nothing, so layout passes over it.
     bool inert = false;
+    /// An input, even an empty one, or a data word gives it its flags. Otherwise it only counts if it has a size.
+    bool has_contents = false;
+    /// It would be loaded but for `(COPY)` or the like, and still takes its room in a region.
+    bool is_copy_of_loaded = false;
     bool relro = false;
     /// Some of its sections must be in the order of those that they are linked to.
     bool has_followers = false;
-    MemoryRegion *region = nullptr, *load_region = nullptr;
+    MemoryRegion *named_region = nullptr, *region = nullptr, *load_region = nullptr;
     uint64_t address = 0, load_address = 0, size = 0, file_offset = 0;
     /// All that it holds, in order of address.
     std::vector<InputSection*> members;
@@ -183,6 +188,15 @@ struct VersionNode {
     std::vector<Name> names;
 };
 
+/// What one script says, apart from what it adds to the `Script` as it is read.
+struct ScriptFile {
+    std::vector<Command> commands;
+    std::vector<LinkInput> inputs;
+    std::string startup;
+    /// Its rules and INSERT commands, as indexes into the `Script`'s.
+    size_t first_rule = 0, end_rule = 0, first_insertion = 0, end_insertion = 0;
+};
+
 struct Script {
     struct Insertion {
         std::vector<Command> commands;
@@ -192,6 +206,10 @@ struct Script {
 
     std::vector<Command> commands;
     std::vector<Insertion> insertions;
+    /// The scripts of `-T` are read first, and wait here for their turn among the inputs.
+    std::deque<ScriptFile> waiting;
+    /// The files that rules name with no wildcard, and how many objects had been read before their script.
+    std::vector<std::pair<std::string_view, size_t>> named_files;
     std::deque<MemoryRegion> regions;
     NameMap<MemoryRegion*> regions_by_name;
     std::vector<std::pair<std::string_view, std::string_view>> region_aliases;
@@ -205,11 +223,15 @@ struct Script {
         bool only_to_first;
     };
     std::vector<Isolation> isolations;
+    /// The symbols that its expressions use.
+    NameMap<bool> mentioned;
     std::string_view entry;
     /// From OUTPUT_FORMAT.
     std::optional<FileFormat> format;
     std::string_view elf_format;
     bool replaces_default = false;
+    /// How many of `commands` come before the default script's.
+    size_t commands_before_default = 0;
     bool sane_expressions = false;
 
     std::deque<Expression> expressions;
@@ -222,14 +244,10 @@ struct Script {
     InputRule& add_rule(OutputSection& section);
 };
 
-/// What a script adds to the list of inputs.
-struct ScriptInputs {
-    std::vector<LinkInput> inputs;
-    std::string startup;
-};
-
-/// Adds to `link.script`. The text must be in the link's Sources.
-ScriptInputs parse_script(Link& link, std::string_view text);
+/// The text must be in the link's Sources.
+ScriptFile parse_script(Link& link, std::string_view text);
+/// Adds a script's commands to the link at its place among the inputs, and gives the inputs that it names.
+ScriptFile enter_script(Link& link, const std::string& path, bool is_layout);
 void parse_version_script(Link& link, std::string_view text);
 void parse_name_list(Link& link, std::string_view text, std::vector<VersionNode::Name>& names);
 
