@@ -285,6 +285,7 @@ constexpr LdOption ld_options[] = {
     {"no-relax",                          "",            DO(o.relax = false)},
     {"relax-gp",                          "",            DO(o.relax_global_pointer = true)},
     {"no-relax-gp",                       "",            DO(o.relax_global_pointer = false)},
+    {"size-opt",                          "",            DO(o.relaxes_for_size = true)},
     {"fix-cortex-a53-843419",             "[full]",      DO(o.fix_cortex_a53_843419 = true)},
     {"fix-cortex-a53-835769",             "",            DO(o.fix_cortex_a53_835769 = true)},
     {"target1-rel",                       "",            DO(o.target1_is_relative = true)},

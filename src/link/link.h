@@ -222,6 +222,8 @@ struct LinkOptions {
     /// From 2 on, every string may share the end of another.
     unsigned optimisation = 0;
     bool relax = true, relax_global_pointer = true;
+    /// Xtensa: shorten code even where that leaves a branch target across two words.
+    bool relaxes_for_size = false;
     bool fix_cortex_a53_843419 = false, fix_cortex_a53_835769 = false;
     bool target1_is_relative = false;
     /// `rel`, `abs` or `got-rel`. Empty: `rel` with a script, as on bare metal, and otherwise `got-rel`, as on Linux.

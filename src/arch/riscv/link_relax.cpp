@@ -128,7 +128,7 @@ public:
     bool make_cuts(bool trims_padding) {
         if (!std::exchange(is_stale_, false) && !trims_padding)
             return false;
-        clear();
+        undo_to(0);
         for (Place& place : places_) {
             if (place.is_padding && trims_padding) {
                 section.notes[place.index] = -(place.offset - removed()) % alignment_of_padding(place.full);

@@ -62,5 +62,7 @@ const isa::Keywords* named_registers(const Form& form);
 bool can_access(const Form& form, const isa::Keyword& named);
 
 constexpr unsigned size_of_word(uint32_t word) { return word & 8 ? 2 : 3; }
+/// `beqz` for `beqz.n`, and `bnez` for `bnez.n`, with the same register and no distance.
+constexpr uint32_t wide_zero_test(uint32_t narrow) { return 0x16 | (narrow & 0xf40); }
 
 } // namespace tenon::xtensa

@@ -1,10 +1,10 @@
 // Linking for Xtensa. Code gets its constants and addresses with `l32r`, which reaches only backwards. So literals go
 // before their code, and where the loader must change them, they and the GOT are a writable segment before all code.
-#include "arch/targets.h"
-#include "arch/xtensa/relocations.h"
-#include "link/site.h"
+#include "arch/xtensa/link.h"
 
-#include <unordered_set>
+#include "arch/targets.h"
+#include "arch/xtensa/forms.h"
+#include "arch/xtensa/relocations.h"
 
 namespace tenon::xtensa {
 namespace {
@@ -13,16 +13,58 @@ using linker::InputSection;
 using linker::Link;
 using linker::Site;
 
-constexpr uint32_t load_literal_opcode = 0x1, call_opcode = 0x5, jump_word = 0x000006, no_op_word = 0x201110;
+constexpr uint32_t jump_word = 0x000006;
 
 bool is_call(uint64_t word) { return (word & 0xf) == call_opcode; }
 bool is_jump(uint64_t word) { return (word & 0x3f) == jump_word; }
 
+// An addend counts bytes of the input, also from a label.
+void follow_cuts(Site& site) {
+    const linker::Symbol& symbol = *site.symbol;
+    if (const CodeSection* code = site.addend ? CodeSection::of(symbol.section) : nullptr)
+        if (symbol.type != SymbolType::section)
+            site.addend = code->new_offset(goal_offset(site)) - code->new_offset(symbol.value);
+}
+
+void borrow_literal(Site& site) {
+    LiteralPlace literal = CodeSection::of(&site.section)->borrowed[site.note() - borrows_literal];
+    site.symbol = site.section.file->symbols[0];
+    site.addend = literal.address();
+}
+
+void write_direct_call(Site& site) {
+    int64_t distance = site.note() == call_alone ? 0 : 3;
+    site.patch(0, no_op_word, 3);
+    site.patch(distance, direct_call_of(site), 3);
+    site.become(R_XTENSA_SLOT0_OP, distance);
+    follow_cuts(site);
+}
+
+// A DIFF relocation names the start of a distance that is in the bytes.
+void measure_again(Site& site) {
+    const CodeSection* code = CodeSection::of(site.symbol->section);
+    if (!code)
+        return;
+    uint32_t type = site.type(), first = type >= R_XTENSA_NDIFF8   ? R_XTENSA_NDIFF8
+                                         : type >= R_XTENSA_PDIFF8 ? R_XTENSA_PDIFF8
+                                                                   : R_XTENSA_DIFF8;
+    unsigned size = 1 << (type - first), width = 8 * size;
+    int64_t lowest = first == R_XTENSA_PDIFF8 ? 0 : -(int64_t{1} << (first == R_XTENSA_NDIFF8 ? width : width - 1));
+    int64_t distance = lowest + ((site.code(0, size) - lowest) & low_mask(width));
+    distance = code->new_offset(goal_offset(site) + distance) - code->new_offset(goal_offset(site));
+    site.patch(0, distance, size);
+    if (!fits_unsigned(distance - lowest, width))
+        site.refuse(fmt::format("{} does not fit: the distance has become {}", site.describe(), distance));
+}
+
 class XtensaLinkTarget final : public linker::LinkTarget {
 public:
-    explicit XtensaLinkTarget(Link& link) : LinkTarget(link) {
-        static constexpr uint32_t adapted[] = {R_XTENSA_32, R_XTENSA_SLOT0_OP, R_XTENSA_OP0, R_XTENSA_OP1,
-                                               R_XTENSA_OP2};
+    explicit XtensaLinkTarget(Link& link) : LinkTarget(link), relaxer_(link) {
+        static constexpr uint32_t adapted[] = {
+            R_XTENSA_32,         R_XTENSA_SLOT0_OP, R_XTENSA_OP0,       R_XTENSA_OP1,        R_XTENSA_OP2,
+            R_XTENSA_ASM_EXPAND, R_XTENSA_PLT,      R_XTENSA_TLS_TPOFF, R_XTENSA_TLS_DTPOFF, R_XTENSA_DIFF8,
+            R_XTENSA_DIFF16,     R_XTENSA_DIFF32,   R_XTENSA_PDIFF8,    R_XTENSA_PDIFF16,    R_XTENSA_PDIFF32,
+            R_XTENSA_NDIFF8,     R_XTENSA_NDIFF16,  R_XTENSA_NDIFF32};
         // addi a1, a3, -4; j entry
         static constexpr uint8_t adapter[] = {0x12, 0xc3, 0xfc, jump_word, 0, 0};
         traits = {.adapted_types = adapted,
@@ -58,23 +100,47 @@ public:
     void arrange_sections() override {
         if (link.is_relocatable())
             return;
-        std::unordered_set<const InputSection*> placed;
-        for (linker::OutputSection* output : link.outputs)
-            for (linker::Command& command : output->commands)
-                if (command.rule && output->flags & SectionFlag::code)
-                    put_literals_first(*command.rule, placed);
+        place_literal_sections(link);
         if (link.is_flat() && !link.script.replaces_default)
             jump_over_first_literals(*(*link.outputs_by_name.find(".text"))->commands[0].rule);
     }
 
+    bool adjust_layout(unsigned pass) override { return relaxer_.relax(pass); }
+
     void adapt(Site& site) const override {
-        if (site.type() == R_XTENSA_32) { // Part of its addend is in the bytes.
+        if (site.note() == dropped)
+            return site.drop();
+        switch (site.type()) {
+        case R_XTENSA_32: // Part of its addend is in the bytes.
             site.addend = wrapping_add(site.addend, int32_t(site.code(0, 4)));
             site.become(R_XTENSA_GLOB_DAT);
             site.formula = {Referent::symbol};
-            return;
+            return follow_cuts(site);
+        case R_XTENSA_ASM_EXPAND: return site.note() ? write_direct_call(site) : void();
+        case R_XTENSA_SLOT0_OP:
+        case R_XTENSA_OP0:
+        case R_XTENSA_OP1:
+        case R_XTENSA_OP2: return adapt_operand(site);
+        default:
+            if (site.out && site.formula.referent == Referent::nothing)
+                measure_again(site);
         }
-        uint64_t word = site.code(0, 2);
+    }
+
+    void write_stub(uint8_t* out, const linker::PltEntry& entry) const override {
+        store<uint64_t>(out, 0x0009a0'000091); // l32r a9, slot; jx a9
+        insert(link, R_XTENSA_SLOT0_OP, out, entry.slot - entry.address);
+    }
+
+    bool is_literal_pool(const InputSection& section) const override { return holds_only_literals(section); }
+
+private:
+    static void adapt_operand(Site& site) {
+        uint64_t word = site.note() == widened_branch ? wide_zero_test(site.code(0, 2)) : site.code(0, 2);
+        if (site.note() >= borrows_literal)
+            borrow_literal(site);
+        else
+            follow_cuts(site);
         const uint8_t opcode[] = {uint8_t(word), uint8_t(word >> 8)};
         const isa::Field* field = relative_field(opcode);
         if (!field)
@@ -90,16 +156,6 @@ public:
             check_reach(site, *field, word);
     }
 
-    void write_stub(uint8_t* out, const linker::PltEntry& entry) const override {
-        store<uint64_t>(out, 0x0009a0'000091); // l32r a9, slot; jx a9
-        insert(link, R_XTENSA_SLOT0_OP, out, entry.slot - entry.address);
-    }
-
-    bool is_literal_pool(const InputSection& section) const override {
-        return section.name().ends_with(".literal") || section.name().starts_with(".literal.");
-    }
-
-private:
     // The table's row cannot tell the limits, which depend on the instruction.
     static void check_reach(Site& site, const isa::Field& field, uint64_t word) {
         if (site.calls_nothing() && (is_call(word) || is_jump(word)))
@@ -115,22 +171,6 @@ private:
             site.refuse(fmt::format("{} needs an address that is a multiple of 4, not {:#x}", site.describe(),
                                     uint32_t(site.place() + distance)),
                         "align the label to 4 bytes");
-    }
-
-    // Literals that the script puts later in the same output section, or does not mention, move up to their first user.
-    void put_literals_first(linker::InputRule& rule, std::unordered_set<const InputSection*>& placed) const {
-        for (InputSection* section : std::exchange(rule.sections, {})) {
-            for (size_t i = 0; section->is_code() && i < section->relocations().size(); ++i) {
-                Site site(link, *section, i);
-                InputSection* pool = site.symbol->section;
-                if (site.type() == R_XTENSA_SLOT0_OP && pool && pool != section && pool->live && pool->is_code() &&
-                    is_literal_pool(*pool) && (pool->output == rule.output || !pool->pattern) &&
-                    placed.insert(pool).second)
-                    rule.add(*pool);
-            }
-            if (placed.insert(section).second)
-                rule.sections.push_back(section);
-        }
     }
 
     // A flat image is entered at its first byte.
@@ -150,6 +190,8 @@ private:
         });
         rule.sections.insert(rule.sections.begin(), &jump);
     }
+
+    LinkRelaxer relaxer_;
 };
 
 } // namespace

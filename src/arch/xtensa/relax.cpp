@@ -22,7 +22,6 @@ uint32_t bits_of(Mnemonic mnemonic) { return form_of(mnemonic).bits; }
 constexpr bool tests_zero(uint32_t word) { return (word & 0xbf) == 0x16; }
 // `beqz` and `bnez` differ in bit 6, and so do their narrow twins.
 constexpr uint32_t narrow_twin(uint32_t word) { return 0x8c | (word & (register_s | 0x40)); }
-constexpr uint32_t wide_twin(uint32_t word) { return 0x16 | (word & (register_s | 0x40)); }
 
 constexpr uint32_t opposite(uint32_t word) {
     return word ^ ((word & 0xf) == 7 ? 0x8000 : (word & 0xff) == 0x76 ? 0x1000 : 0x40);
@@ -63,7 +62,7 @@ void XtensaEncoder::put_transformed_jump(const Instruction& instruction, uint32_
         return line.item(item);
     }
     if (size_of_word(word) == 2)
-        item.bits = wide_twin(word);
+        item.bits = wide_zero_test(word);
     if (size_of_word(word) == 2 || (narrows_ && tests_zero(word)))
         item.state |= may_be_narrow;
     if (std::optional<Value> end = *loop_end_;

@@ -11,6 +11,13 @@ uint64_t CutContents::new_offset(uint64_t offset) const {
     return after == cuts_.begin() ? offset : std::max<uint64_t>(offset, after[-1].end()) - after[-1].total;
 }
 
+uint64_t CutContents::new_end(uint64_t offset) const {
+    uint64_t end = new_offset(offset);
+    for (const Cut& cut : std::ranges::equal_range(cuts_, offset, {}, &Cut::offset))
+        end += std::min(cut.size, 0);
+    return end;
+}
+
 void CutContents::cut(uint32_t offset, int32_t size) {
     if (size)
         cuts_.push_back({offset, size, removed() + size});

@@ -14,10 +14,13 @@ public:
     void write(Link& link, const InputSection& section, uint8_t* out) const override;
 
     uint64_t new_offset(uint64_t offset) const;
+    /// The same for the end of something, which stays before any zeros that are put in there.
+    uint64_t new_end(uint64_t offset) const;
     /// Takes out `size` bytes from `offset` on, or with a negative size puts zeros before `offset`. Each cut must lie
     /// after the one before it.
     void cut(uint32_t offset, int32_t size);
-    void clear() { cuts_.clear(); }
+    size_t count() const { return cuts_.size(); }
+    void undo_to(size_t count) { cuts_.resize(count); }
     int32_t removed() const { return cuts_.empty() ? 0 : cuts_.back().total; }
 
 protected:
