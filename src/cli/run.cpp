@@ -4,6 +4,7 @@
 
 #include "arch/emulator.h"
 #include "object/elf/reader.h"
+#include "support/process.h"
 
 #include <algorithm>
 #include <cerrno>

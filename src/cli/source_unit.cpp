@@ -85,18 +85,18 @@ AssemblerOptions SourceUnit::assembler_options(const BuildOptions& options) cons
     Diagnostics unheard;
     Assembler sample(chosen, encoder_factory(chosen.target), unheard);
     auto looks_like_intel = [&] { return has_only_bare_registers(source_, sample.encoder()); };
-    Preferences& reading = chosen.preferences;
+    bool names_syntax = has_syntax_directive(source_);
+    bool is_intel = true, is_declared = false;
     if (is_snippet)
-        reading.intel_syntax =
-            options.intel_syntax.value_or(source_.find_first_of("%$") == source_.npos || looks_like_intel());
-    else // With `-S`, the option is about the output, so the source must speak for itself.
-        reading.intel_syntax =
-            options.product != Product::text || (!has_syntax_directive(source_) && looks_like_intel());
+        is_intel = options.intel_syntax.value_or(source_.find_first_of("%$") == source_.npos || looks_like_intel());
+    else if (options.product == Product::text) // The option is about the output, so the source must speak for itself.
+        is_intel = !names_syntax && looks_like_intel();
+    else
+        is_declared = !names_syntax;
+    chosen.preferences.intel_syntax = is_intel;
     // Unless the option says how it is written, the source may be for GNU as, and have several statements on a line.
-    bool is_declared = !is_snippet && options.product != Product::text && !has_syntax_directive(source_);
-    bool may_be_textbook = is_snippet || reading.intel_syntax || has_syntax_directive(source_);
-    reading.semicolon_starts_comment =
-        is_declared || (may_be_textbook && has_semicolon_comments(source_, sample.encoder()));
+    chosen.preferences.semicolon_starts_comment =
+        is_declared || ((is_snippet || is_intel || names_syntax) && has_semicolon_comments(source_, sample.encoder()));
     return chosen;
 }
 
