@@ -60,7 +60,7 @@ private:
         if (size > longest_stem + most_digits)
             return {};
         auto digits_at = [&](int at) { return bits_of(are_between(load<ByteVector>(text + at), '0', '9')) << at; };
-        uint32_t end = 1u << size, digits = (digits_at(0) | digits_at(16)) & (end - 1);
+        uint32_t end = 1u << size, digits = (size > 16 ? digits_at(0) | digits_at(16) : digits_at(0)) & (end - 1);
         size_t stem = std::countr_zero(digits | end), count = size - stem;
         if (digits + (digits & -digits) != end || stem > longest_stem || count > most_digits ||
             (text[stem] == '0' && count > 1))

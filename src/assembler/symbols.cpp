@@ -18,6 +18,11 @@ SymbolId SymbolTable::symbol(std::string_view name) {
     return id;
 }
 
+// Out of line, so that finding a label saves no registers.
+[[gnu::noinline]] SymbolId SymbolTable::add_label(SymbolId& slot, std::string_view name) {
+    return slot = add_symbol(name, local_label_flags_);
+}
+
 SymbolId SymbolTable::other_numbered_label(std::string_view name) {
     return is_digit(name.back()) && Scanner::end_of_name(name.data()) == name.end() ? symbol(name) : 0;
 }

@@ -135,9 +135,8 @@ private:
     static constexpr size_t most_symbols = (1 << 28) - 1;
 
     [[noreturn]] void fail_too_many() const;
-    SymbolId label_in(SymbolId& slot, std::string_view name) {
-        return slot ? slot : slot = add_symbol(name, local_label_flags_);
-    }
+    SymbolId label_in(SymbolId& slot, std::string_view name) { return slot ? slot : add_label(slot, name); }
+    SymbolId add_label(SymbolId& slot, std::string_view name);
     SymbolId other_numbered_label(std::string_view name);
     Value use_in_pass(SymbolId id);
     bool becomes_label(const Symbol& symbol, Value value) const {

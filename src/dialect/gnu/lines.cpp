@@ -59,8 +59,7 @@ void Parser::run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, 
     if (begins_with(text, loc))
         return text.size() > sizeof loc && is_space(text[sizeof loc - 1]) && is_plain() &&
                usual_loc({start + sizeof loc, text.end()}, start + 1);
-    return measured.mark == LineCache::Line::unknown && begins_with(text, "\t.") && is_plain() &&
-           usual_difference({start + 1, text.end()});
+    return !measured.is_whole() && begins_with(text, "\t.") && is_plain() && usual_datum({start + 1, text.end()});
 }
 
 // `.L12:`
@@ -74,25 +73,28 @@ inline bool Parser::usual_label(std::string_view line) {
     return true;
 }
 
-// `.uleb128 .LVL5-.LVL3`
-inline bool Parser::usual_difference(Scanner text) {
+// `.long .Ltmp5-.Ltmp3`, or `.uleb128 .LVU7`. The cache can repeat neither.
+inline bool Parser::usual_datum(Scanner text) {
     std::string_view name = text.name(), operand(text.location(), text.end);
     const Directive* directive = find_directive(name);
-    auto minuses_at = [&](int at) { return bits_of(load<ByteVector>(operand.data() + at) == '-') << at; };
-    size_t minus = std::countr_zero(minuses_at(0) | minuses_at(16) | 1u << 31);
-    if (!directive || !directive->lays_numbers() || minus >= operand.size() || !begins_with(operand, ".L") ||
-        !begins_with({operand.begin() + minus, operand.end()}, "-.L"))
+    if (!directive || !directive->lays_numbers() || !begins_with(operand, ".L"))
         return false;
-    SymbolId to = as_.numbered_label({operand.data(), minus});
-    SymbolId from = to ? as_.numbered_label({operand.begin() + minus + 1, operand.end()}) : 0;
-    if (!from)
+    auto minuses_at = [&](int at) { return bits_of(load<ByteVector>(operand.data() + at) == '-') << at; };
+    size_t minus = std::min<size_t>(std::countr_zero(minuses_at(0) | minuses_at(16) | 1u << 31), operand.size());
+    std::string_view first(operand.data(), minus), rest(operand.begin() + minus, operand.end());
+    bool is_leb = directive->run == &Parser::lebs;
+    if (rest.empty() ? !is_leb : !begins_with(rest, "-.L"))
+        return false;
+    SymbolId to = as_.numbered_label(first);
+    SymbolId from = to && !rest.empty() ? as_.numbered_label({rest.begin() + 1, rest.end()}) : 0;
+    if (!(rest.empty() ? to : from))
         return false;
     as_.begin_statement(name.data());
-    Value difference = as_.difference(to, from, operand.data() + minus);
-    if (directive->run == &Parser::lebs)
-        as_.leb(difference, directive->variant, operand.data());
+    Value value = from ? as_.difference(to, from, rest.data()) : as_.use(to);
+    if (is_leb)
+        as_.leb(value, directive->variant, operand.data());
     else
-        as_.data(difference, integer_size(directive->variant), operand.data());
+        as_.data(value, integer_size(directive->variant), operand.data());
     return true;
 }
 

@@ -190,7 +190,7 @@ private:
     void run_measured(Lexer& lexer, std::span<const LineCache::Line> lines, const LineCache::Runs& runs);
     bool usual_line(LineCache::Line measured, const char* start);
     bool usual_label(std::string_view line);
-    bool usual_difference(Scanner text);
+    bool usual_datum(Scanner text);
     void new_line(LineCache::Line line);
 
     void begin();
