@@ -279,6 +279,8 @@ constexpr LdOption ld_options[] = {
     {"X discard-locals",                  "",            DO(o.discard = LinkOptions::Discard::temporaries)},
     {"retain-symbols-file",               "FILE",        DO(o.retained_symbols_file = value)},
     {"discard-none",                      "",            DO(o.discard = LinkOptions::Discard::nothing)},
+    {"gdb-index",                         "",            DO(o.gdb_index = true)},
+    {"no-gdb-index",                      "",            DO(o.gdb_index = false)},
     {"compress-debug-sections",           "none|zlib|zlib-gnu|zstd", DO(o.compress_debug = choose<DebugCompression>("compression", value, {{"none", DebugCompression::none},
                                                             {"zlib", DebugCompression::zlib}, {"zlib-gabi", DebugCompression::zlib}, {"zlib-gnu", DebugCompression::zlib_gnu}, {"zstd", DebugCompression::zstd}}))},
     {"relax",                             "",            DO(o.relax = true)},

@@ -246,6 +246,7 @@ struct LinkOptions {
     /// Each local symbol's name gets a number.
     bool unique_local_names = false;
     bool emit_relocations = false;
+    bool gdb_index = false;
     DebugCompression compress_debug = DebugCompression::none;
     /// A hash of the output of this many bytes, or else the given bytes.
     unsigned build_id_size = 0;

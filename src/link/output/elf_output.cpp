@@ -58,6 +58,8 @@ public:
             check_narrow_addresses(link_);
         if (link_.options.strip != LinkOptions::Strip::all)
             add_symbol_table(link_);
+        if (link_.options.gdb_index)
+            add_gdb_index(link_);
         if (link_.options.compress_debug != DebugCompression::none)
             compress_debug_sections(link_);
         number_sections();

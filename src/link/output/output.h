@@ -52,6 +52,9 @@ bool is_wanted_global(const Link& link, const Symbol& symbol);
 const Object::Symbol* dropped_definition(const Symbol& symbol);
 void make_local_names_unique(Link& link);
 
+// debug/gdb_index.cpp
+void add_gdb_index(Link& link);
+
 /// The symbol as a symbol table shows it, but for its name.
 Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol);
 /// Makes `.symtab` and `.strtab`, in parts that are written in parallel.
