@@ -24,13 +24,17 @@ void survey_relocations(Link& link, const InputSection& section) {
     if (!section.live || !section.has(SectionFlag::allocated) || section.header->link ||
         section.role != InputSection::Role::plain)
         return;
+    bool lists_handlers = section.name().starts_with(".gcc_except_table");
     for (size_t i = 0; i < section.relocations().size(); ++i) {
         Site site(link, section, i);
         const Symbol& symbol = *site.symbol;
         bool is_call =
-            site.formula.referent == Referent::plt_entry && site.formula.origin != Origin::zero && section.is_code();
-        bool is_inner_label = symbol.section == &section && symbol.type == SymbolType::none && section.is_code();
-        if (!is_call && !(is_inner_label && symbol.value))
+            section.is_code() && site.formula.referent == Referent::plt_entry && site.formula.origin != Origin::zero;
+        bool is_inner_label =
+            symbol.section == &section &&
+            (lists_handlers || (section.is_code() && symbol.type == SymbolType::none && symbol.value));
+        bool is_handler = lists_handlers && symbol.section && symbol.section->is_code();
+        if (!is_call && !is_inner_label && !is_handler)
             note_significant(link, symbol);
     }
 }
@@ -42,6 +46,10 @@ void survey_addresses(Link& link, const ObjectFile& file) {
     if (table == file.sections.end()) {
         for (const InputSection& section : file.sections)
             survey_relocations(link, section);
+        // Within its own section, the address of a local function can be taken with no relocation.
+        for (const Symbol& symbol : file.locals)
+            if (symbol.type == SymbolType::function)
+                note_significant(link, symbol);
     } else {
         for (ByteReader numbers(table->bytes()); !numbers.at_end();) {
             uint64_t number = numbers.uleb();
