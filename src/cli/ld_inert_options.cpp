@@ -13,6 +13,7 @@ constexpr LdOption inert_options[] = {
     harmless("flto flto-partition fuse-ld", "[VALUE]", "they are for the compiler"),
     harmless("EL", "", "every target is little-endian"),
     harmless("G gpsize", "SIZE", "on these targets, the compiler decides what is small data"),
+    harmless("long-plt", "", "each entry of ARM's PLT reaches all addresses"),
     harmless("embedded-relocs", "", "it is for other targets"),
     harmless("hash-size max-cache-size", "SIZE", "tables grow as needed, and files are mapped"),
     harmless("no-keep-memory reduce-memory-overheads", "", "files are mapped"),

@@ -129,9 +129,29 @@ LinkOptions::ProtectionRule& rule_for(LdJob& job, Protection protection) {
     return job.options.protections[size_t(protection)];
 }
 
+void set_protection_report(LdJob& job, Protection protection, std::string_view level) {
+    rule_for(job, protection).has_own_report = true;
+    rule_for(job, protection).if_missing =
+        choose<Report>("level", level.empty() ? "warning" : level,
+                       {{"none", Report::ignore}, {"warning", Report::warning}, {"error", Report::error}});
+}
+
 void set_cet_report(LdJob& job, std::string_view level) {
-    rule_for(job, Protection::ibt).if_missing = rule_for(job, Protection::shadow_stack).if_missing = choose<Report>(
-        "level", level, {{"none", Report::ignore}, {"warning", Report::warning}, {"error", Report::error}});
+    set_protection_report(job, Protection::ibt, level);
+    set_protection_report(job, Protection::shadow_stack, level);
+}
+
+void force_protection(LdJob& job, Protection protection, bool is_forced = true) {
+    LinkOptions::ProtectionRule& rule = rule_for(job, protection);
+    rule.is_forced = is_forced;
+    if (!rule.has_own_report)
+        rule.if_missing = is_forced ? Report::warning : Report::ignore;
+}
+
+void set_guarded_stack(LdJob& job, std::string_view when) {
+    force_protection(job, Protection::guarded_stack,
+                     choose<bool>("choice", when, {{"always", true}, {"never", false}, {"implicit", false}}));
+    rule_for(job, Protection::guarded_stack).is_forbidden = when == "never";
 }
 
 void add_plugin_option(LdJob& job, std::string_view option) {
@@ -288,8 +308,24 @@ constexpr LdOption ld_options[] = {
     {"relax-gp",                          "",            DO(o.relax_global_pointer = true)},
     {"no-relax-gp",                       "",            DO(o.relax_global_pointer = false)},
     {"size-opt",                          "",            DO(o.relaxes_for_size = true)},
-    {"fix-cortex-a53-843419",             "[full]",      DO(o.fix_cortex_a53_843419 = true)},
+    {"fix-cortex-a53-843419",             "[full|adr|adrp]", DO(using enum LinkOptions::PageEndFix; o.fix_cortex_a53_843419 = choose<LinkOptions::PageEndFix>("fix", value.empty() ? "full" : value,
+                                                            {{"full", either}, {"adr", adr}, {"adrp", veneer}}))},
     {"fix-cortex-a53-835769",             "",            DO(o.fix_cortex_a53_835769 = true)},
+    {"stub-group-size",                   "SIZE",        DO(o.stub_group_size = (value.starts_with('-') ? -1 : 1) * int64_t(std::min<uint64_t>(ld_number(value.substr(value.starts_with('-'))), INT64_MAX)))},
+    {"pic-veneer",                        "",            DO(o.arm.pic_veneers = true)},
+    {"use-blx",                           "",            DO(o.arm.use_blx = true)},
+    {"fix-arm1176",                       "",            DO(o.arm.fix_arm1176 = true)},
+    {"no-fix-arm1176",                    "",            DO(o.arm.fix_arm1176 = false)},
+    {"fix-cortex-a8",                     "",            DO(o.arm.fix_cortex_a8 = true)},
+    {"no-fix-cortex-a8",                  "",            DO(o.arm.fix_cortex_a8 = false)},
+    {"fix-v4bx",                          "",            DO(o.arm.v4bx = LinkOptions::Arm::Bx::moves)},
+    {"fix-v4bx-interworking",             "",            DO(o.arm.v4bx = LinkOptions::Arm::Bx::interworking)},
+    {"thumb-entry",                       "SYMBOL",      DO(o.entry = value, o.arm.entry_is_thumb = true)},
+    {"no-enum-size-warning",              "",            DO(o.arm.warn_enum_size = false)},
+    {"no-wchar-size-warning",             "",            DO(o.arm.warn_wchar_size = false)},
+    {"out-implib",                        "FILE",        DO(o.import_library = value)},
+    {"in-implib",                         "FILE",        DO(o.arm.previous_import_library = value)},
+    {"cmse-implib",                       "",            DO(o.arm.import_library_is_secure = true)},
     {"target1-rel",                       "",            DO(o.target1_is_relative = true)},
     {"target1-abs",                       "",            DO(o.target1_is_relative = false)},
     {"target2",                           "rel|abs|got-rel", DO(choose<int>("type", value, {{"rel", 0}, {"abs", 0}, {"got-rel", 0}}), o.target2 = value)},
@@ -333,11 +369,11 @@ constexpr LdOption ld_options[] = {
     {"help target-help",                  "",            show_ld_help},
 
     // These ask for what tenon does anyway, or tune what it does not need.
-    {"rpath-link G gpsize hash-size max-cache-size stub-group-size", "VALUE", DO()},
-    {"EL stats pic-veneer long-plt use-blx no-keep-memory reduce-memory-overheads", "", DO()},
-    {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info no-fix-cortex-a8", "", DO()},
+    {"rpath-link G gpsize hash-size max-cache-size", "VALUE", DO()},
+    {"EL stats no-keep-memory reduce-memory-overheads", "", DO()},
+    {"no-copy-dt-needed-entries no-add-needed no-ld-generated-unwind-info", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel", "", DO()},
-    {"no-warn-search-mismatch no-enum-size-warning no-wchar-size-warning", "", DO()},
+    {"no-warn-search-mismatch", "", DO()},
     {"warn-section-align warn-constructors warn-multiple-gp warn-alternate-em", "", DO()},
     {"apply-dynamic-relocs no-apply-dynamic-relocs traditional-format", "", DO()},
 };
@@ -374,7 +410,11 @@ constexpr LdOption ld_keywords[] = {
     {"shstk",                             "",            DO(rule_for(job, Protection::shadow_stack).is_forced = true)},
     {"ibtplt",                            "",            DO(o.ibt_plt = true)},
     {"cet-report",                        "none|warning|error", set_cet_report},
-    {"force-bti",                         "",            DO(rule_for(job, Protection::bti) = {true, Report::warning})},
+    {"force-bti",                         "",            DO(force_protection(job, Protection::bti))},
+    {"bti-report",                        "[none|warning|error]", DO(set_protection_report(job, Protection::bti, value))},
+    {"gcs",                               "always|never|implicit", set_guarded_stack},
+    {"gcs-report",                        "[none|warning|error]", DO(set_protection_report(job, Protection::guarded_stack, value))},
+    {"pac-plt",                           "",            DO(o.signed_plt = true)},
     {"x86-64-baseline",                   "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_BASELINE)},
     {"x86-64-v2",                         "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_V2)},
     {"x86-64-v3",                         "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_V3)},

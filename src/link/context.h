@@ -182,7 +182,11 @@ struct Link {
 
     const Slots& slots(const Symbol& symbol) const { return tables.slots[symbol.slots]; }
     Slots& add_slots(Symbol& symbol);
-    uint64_t got_address() const { return (traits().got_header ? tables.got : tables.got_plt)->address; }
+    uint64_t got_address() const {
+        if (traits().got_starts_with_output && tables.got->output)
+            return tables.got->output->address;
+        return (traits().got_header ? tables.got : tables.got_plt)->address;
+    }
     uint64_t got_word(uint32_t index) const { return tables.got->address + uint64_t{index} * word_size; }
     /// Where a call to the symbol goes.
     uint64_t call_address(const Symbol& symbol, int64_t addend = 0) const {

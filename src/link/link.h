@@ -65,7 +65,7 @@ struct LinkInput {
 /// An executable is dynamic only if it needs a shared library.
 enum class LinkKind : uint8_t { executable, pie, shared, relocatable };
 /// Checks of control flow, which the loader turns on if all the code is marked as ready for them.
-enum class Protection : uint8_t { ibt, shadow_stack, bti };
+enum class Protection : uint8_t { ibt, shadow_stack, bti, guarded_stack };
 
 struct LinkOptions {
     std::vector<LinkInput> inputs;
@@ -87,6 +87,8 @@ struct LinkOptions {
     bool output_is_default = false;
     /// Where to write what went where. `-` is standard output.
     std::string map_file;
+    /// Where to write an object with the addresses of the global symbols.
+    std::string import_library;
     /// What the caller will write afterwards. None may be an input, the output or the map.
     std::vector<std::string> later_outputs;
 
@@ -197,9 +199,13 @@ struct LinkOptions {
         /// The output is marked even if an object is not.
         bool is_forced = false;
         Report if_missing = Report::ignore;
+        /// The output is not marked even if all objects are.
+        bool is_forbidden = false;
+        /// An option has set `if_missing`.
+        bool has_own_report = false;
     };
     /// In the order of Protection.
-    ProtectionRule protections[3];
+    ProtectionRule protections[4];
     /// The PLT is the one for IBT even in an output that is not marked.
     bool ibt_plt = false;
     /// More bits for the property that says which level of x86-64 the output needs.
@@ -224,7 +230,22 @@ struct LinkOptions {
     bool relax = true, relax_global_pointer = true;
     /// Xtensa: shorten code even where that leaves a branch target across two words.
     bool relaxes_for_size = false;
-    bool fix_cortex_a53_843419 = false, fix_cortex_a53_835769 = false;
+    /// How much code shares a pool of veneers. If negative, no branch goes back to a pool. 1 is the target's own size.
+    int64_t stub_group_size = 1;
+    enum class PageEndFix : uint8_t { none, adr, veneer, either } fix_cortex_a53_843419 = PageEndFix::none;
+    bool fix_cortex_a53_835769 = false;
+    /// The loader signs the addresses that AArch64's PLT jumps to.
+    bool signed_plt = false;
+    struct Arm {
+        enum class Bx : uint8_t { kept, moves, interworking } v4bx = Bx::kept;
+        bool use_blx = false, fix_arm1176 = true, pic_veneers = false, entry_is_thumb = false;
+        /// Unset: if the objects are for ARMv7-A.
+        std::optional<bool> fix_cortex_a8;
+        bool warn_enum_size = true, warn_wchar_size = true;
+        /// `import_library` lists only the entries to secure code.
+        bool import_library_is_secure = false;
+        std::string previous_import_library;
+    } arm;
     bool target1_is_relative = false;
     /// `rel`, `abs` or `got-rel`. Empty: `rel` with a script, as on bare metal, and otherwise `got-rel`, as on Linux.
     std::string target2;

@@ -20,6 +20,9 @@ struct TargetTraits {
     /// For the gaps between sections of code.
     uint8_t code_fill = 0;
 
+    /// The default script's fill for code, where zeros would not be executed as no-ops.
+    std::string_view default_code_fill;
+
     /// The types of the relocations that the loader applies. 0 where the target has none.
     struct {
         uint32_t word, relative, got_entry, jump_slot, copy, ifunc, tls_module, dtp_offset, tp_offset, tls_descriptor;
@@ -32,10 +35,14 @@ struct TargetTraits {
     /// Whether an indirect branch may land on a PLT entry, so that one can stand for a function's address. A stub
     /// always can.
     bool plt_has_landing_pads = true;
-    /// The dynamic tag that announces a PLT of a special form.
-    uint32_t plt_form_tag = 0;
+    /// The dynamic tags that announce a PLT of a special form.
+    std::array<uint32_t, 2> plt_form_tags = {};
+    /// Is set in the address of a function that a PLT entry stands for.
+    uint8_t table_mode_bit = 0;
     /// The words that are kept for the loader. The first of `.got`, or else of `.got.plt`, holds `_DYNAMIC`.
     uint8_t got_header = 0, got_plt_header = 3;
+    /// Whether offsets into the GOT count from the start of the output section that has it.
+    bool got_starts_with_output = false;
     /// Whether the loader takes ifunc relocations among those of the PLT, where a resolver can already make calls.
     bool ifuncs_with_plt = true;
     /// Whether the loader adds both the addend and the word at the place to a relative relocation.
@@ -96,6 +103,8 @@ public:
     virtual void arrange_sections() {}
     /// Runs after each layout, and says whether it changed a size. Veneers and relaxation happen here.
     virtual bool adjust_layout(unsigned /*pass*/) { return false; }
+    /// Runs once nothing moves any more.
+    virtual void finish_layout() {}
     /// While `watches_placing` is set, this runs just before the layout gives a section its address.
     virtual void before_placing(InputSection& /*section*/) {}
 
@@ -112,6 +121,7 @@ public:
 
     /// The value that starts execution at a label.
     virtual uint64_t entry_address(const Symbol& symbol) const { return symbol.address(); }
+    virtual bool is_in_import_library(const Symbol& /*symbol*/) const { return true; }
     /// Whether a section that is marked as code holds only constants.
     virtual bool is_literal_pool(const InputSection& /*section*/) const { return false; }
 

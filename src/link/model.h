@@ -11,6 +11,9 @@
 namespace tenon::linker {
 
 struct Bytecode;
+/// A flag of sections on ARM and AArch64: the code holds no data, so it need not be readable.
+inline constexpr uint64_t execute_only = 0x20000000;
+
 struct Link;
 struct InputSection;
 struct ObjectFile;

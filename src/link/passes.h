@@ -109,6 +109,7 @@ void check_elf_format(Link& link);
 
 // output/output.cpp, relocatable.cpp, reports.cpp
 void write_output(Link& link);
+void write_import_library(Link& link);
 void dissolve_groups(Link& link);
 /// Joins the link-order sections of one name whose leaders are joined, in the order of those.
 void join_followers(Link& link);

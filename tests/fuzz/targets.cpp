@@ -112,7 +112,9 @@ bool link_with(const FuzzInput& input, std::vector<LinkInput> inputs) {
     options.search_system_folders = false;
     options.unresolved = LinkOptions::Report::ignore;
     options.gc_sections = options.eh_frame_header = input.has(2);
-    options.fix_cortex_a53_843419 = options.fix_cortex_a53_835769 = input.has(2);
+    options.fix_cortex_a53_835769 = input.has(2);
+    if (options.fix_cortex_a53_835769)
+        options.fix_cortex_a53_843419 = LinkOptions::PageEndFix::either;
     options.map_file = input.has(3) ? "-" : "";
     options.emit_relocations = input.has(3) && !input.has(4);
     options.format = input.has(4) ? FileFormat::binary : FileFormat::elf;

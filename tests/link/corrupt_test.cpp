@@ -37,7 +37,8 @@ protected:
         for (const std::string& name : after)
             options.inputs.push_back(LinkInput::file(folder_.path(name)));
         options.kind = std::array{LinkKind::executable, LinkKind::pie, LinkKind::relocatable}[variant % 3];
-        options.gc_sections = options.eh_frame_header = options.fix_cortex_a53_843419 = variant % 2;
+        options.gc_sections = options.eh_frame_header = variant % 2;
+        options.fix_cortex_a53_843419 = variant % 2 ? LinkOptions::PageEndFix::either : LinkOptions::PageEndFix::none;
         options.map_file = variant % 5 ? "" : "-";
         options.limits.section_size = 1 << 20;
         Diagnostics diagnostics;

@@ -1,8 +1,10 @@
-// Linking for AArch64: the PLT, veneers for branches past 128 MiB, and TLS descriptors.
+// Linking for AArch64: the PLT, and veneers for branches past 128 MiB.
 #include "arch/aarch64/link_errata.h"
+#include "arch/aarch64/link_tls.h"
 #include "arch/aarch64/relocations.h"
 #include "arch/targets.h"
 #include "link/input/properties.h"
+#include "link/layout/veneers.h"
 
 #include <algorithm>
 
@@ -13,76 +15,64 @@ using linker::InputSection;
 using linker::Link;
 using linker::PltEntry;
 using linker::Site;
+using linker::VeneerForm;
+using linker::VeneerPiece;
 
-constexpr uint32_t nop_word = 0xd503201f, bti_c = 0xd503245f, adrp_x16 = 0x90000010, add_x16 = 0x91000210;
-constexpr int64_t adrp_reach = int64_t{1} << 32;
+constexpr VeneerPiece code_piece(uint32_t bits, uint16_t relocation = 0) { return {'x', 4, bits, relocation}; }
 
-void put_page(const Link& link, uint8_t* out, uint64_t address, uint64_t goal) {
-    insert(link, R_AARCH64_ADR_PREL_PG_HI21, out, from_origin(Origin::place_page, goal, address));
-}
+namespace piece {
+constexpr VeneerPiece nop = code_piece(nop_word), bti_c = code_piece(0xd503245f), autia1716 = code_piece(0xd503219f),
+                      branch = code_piece(branch_word, R_AARCH64_JUMP26), br_x16 = code_piece(0xd61f0200),
+                      br_x17 = code_piece(0xd61f0220), adrp_x16 = code_piece(0x90000010, R_AARCH64_ADR_PREL_PG_HI21),
+                      add_x16 = code_piece(0x91000210, R_AARCH64_ADD_ABS_LO12_NC),
+                      ldr_x17 = code_piece(0xf9400211, R_AARCH64_LDST64_ABS_LO12_NC),
+                      push_x16_x30 = code_piece(0xa9bf7bf0);
 
-constexpr linker::VeneerForm page_veneer{12,
-                                         [](const Link& link, uint8_t* out, uint64_t address, uint64_t goal) {
-                                             linker::put_words(out, {adrp_x16, add_x16, 0xd61f0200}); // br x16
-                                             put_page(link, out, address, goal);
-                                             insert(link, R_AARCH64_ADD_ABS_LO12_NC, out + 4, goal);
-                                         },
-                                         {{"$x", 0}}};
-// ldr x16, 1f; adr x17, .; add x16, x16, x17; br x16; 1: .quad
-constexpr linker::VeneerForm far_veneer{24,
-                                        [](const Link&, uint8_t* out, uint64_t address, uint64_t goal) {
-                                            linker::put_words(out, {0x58000090, 0x10000011, 0x8b110210, 0xd61f0200});
-                                            store(out + 16, goal - (address + 4));
-                                        },
-                                        {{"$x", 0}, {"$d", 16}},
-                                        8};
-
-// What each instruction of a descriptor's sequence becomes in an executable. All leave the offset in x0.
-struct DescriptorStep {
-    uint32_t type;
-    uint32_t known_word, known_type;
-    uint32_t from_got_word, from_got_type;
-};
-constexpr uint32_t movz_x0 = 0xd2a00000, movk_x0 = 0xf2800000;
 // clang-format off
-constexpr DescriptorStep descriptor_steps[] = {
-    {R_AARCH64_TLSDESC_ADR_PAGE21, movz_x0,  R_AARCH64_TLSLE_MOVW_TPREL_G1,    0x90000000, R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21},
-    {R_AARCH64_TLSDESC_LD64_LO12,  movk_x0,  R_AARCH64_TLSLE_MOVW_TPREL_G0_NC, 0xf9400000, R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC},
-    {R_AARCH64_TLSDESC_ADD_LO12,   nop_word, R_AARCH64_NONE,                   nop_word,   R_AARCH64_NONE},
-    {R_AARCH64_TLSDESC_CALL,       nop_word, R_AARCH64_NONE,                   nop_word,   R_AARCH64_NONE},
-    {R_AARCH64_TLSDESC_LD_PREL19,  movz_x0,  R_AARCH64_TLSLE_MOVW_TPREL_G1,    0x58000000, R_AARCH64_TLSIE_LD_GOTTPREL_PREL19},
-    {R_AARCH64_TLSDESC_ADR_PREL21, movk_x0,  R_AARCH64_TLSLE_MOVW_TPREL_G0_NC, nop_word,   R_AARCH64_NONE},
-    {R_AARCH64_TLSDESC_OFF_G1,     movz_x0,  R_AARCH64_TLSLE_MOVW_TPREL_G1,    movz_x0,    R_AARCH64_TLSIE_MOVW_GOTTPREL_G1},
-    {R_AARCH64_TLSDESC_OFF_G0_NC,  movk_x0,  R_AARCH64_TLSLE_MOVW_TPREL_G0_NC, movk_x0,    R_AARCH64_TLSIE_MOVW_GOTTPREL_G0_NC},
-    {R_AARCH64_TLSDESC_LDR,        nop_word, R_AARCH64_NONE,                   0xf8606800, R_AARCH64_NONE},
-    {R_AARCH64_TLSDESC_ADD,        nop_word, R_AARCH64_NONE,                   nop_word,   R_AARCH64_NONE},
+constexpr VeneerForm page_veneer{0, {adrp_x16, add_x16, br_x16}, 8};
+// ldr x16, 1f; adr x17, .; add x16, x16, x17; br x16; 1: .quad
+constexpr VeneerForm far_veneer{0, {code_piece(0x58000090), code_piece(0x10000011), code_piece(0x8b110210), br_x16,
+                                    {'d', 8, 0, R_AARCH64_PREL64, 12}}, 8, 8, &page_veneer};
+constexpr VeneerForm landing_pad{0, {bti_c, branch}, 8};
+// Code that runs on into a pool jumps over it.
+constexpr VeneerForm pool_opening{0, {branch, nop}};
+
+// By whether it starts with a landing pad, and then by whether the loader signs the address.
+constexpr VeneerForm plt_entries[2][2] = {
+    {{0, {adrp_x16, ldr_x17, add_x16, br_x17}},             {0, {adrp_x16, ldr_x17, add_x16, autia1716, br_x17, nop}}},
+    {{0, {bti_c, adrp_x16, ldr_x17, add_x16, br_x17, nop}}, {0, {bti_c, adrp_x16, ldr_x17, add_x16, autia1716, br_x17}}},
+};
+constexpr VeneerForm plt_headers[2] = {
+    {0, {push_x16_x30, adrp_x16, ldr_x17, add_x16, br_x17, nop, nop, nop}},
+    {0, {bti_c, push_x16_x30, adrp_x16, ldr_x17, add_x16, br_x17, nop, nop}},
 };
 // clang-format on
+} // namespace piece
 
-void relax_descriptor(Site& site) {
-    if (!site.can_relax_tls())
-        return;
-    const DescriptorStep& step = *std::find_if(std::begin(descriptor_steps), std::end(descriptor_steps),
-                                               [&](const DescriptorStep& row) { return row.type == site.type(); });
-    bool known = site.has_known_tls_offset();
-    uint32_t got_register = site.type() == R_AARCH64_TLSDESC_LDR ? site.code(0, 4) & 0x3e0 : 0;
-    site.patch(0, known ? step.known_word : step.from_got_word | got_register, 4);
-    site.become(known ? step.known_type : step.from_got_type);
+// `bti c`, `bti j`, `bti jc`, `paciasp` and `pacibsp` all let `br x16` in.
+bool is_landing_pad(const InputSection& section, uint64_t offset) {
+    constexpr uint32_t pads[] = {0xd503245f, 0xd503249f, 0xd50324df, 0xd503233f, 0xd503237f};
+    std::span<const uint8_t> bytes = section.bytes();
+    return offset < bytes.size() && bytes.size() - offset >= 4 &&
+           std::ranges::count(pads, load<uint32_t>(&bytes[offset]));
 }
 
 class AArch64LinkTarget final : public linker::LinkTarget {
 public:
-    explicit AArch64LinkTarget(Link& link) : LinkTarget(link), veneers_(link), errata_(link, veneers_) {
-        adapted_ = {
-            R_AARCH64_CALL26,       R_AARCH64_JUMP26,        R_AARCH64_CONDBR19,          R_AARCH64_TSTBR14,
-            R_AARCH64_ADR_GOT_PAGE, R_AARCH64_GOT_LD_PREL19, R_AARCH64_LD64_GOTPAGE_LO15, R_AARCH64_LD64_GOTOFF_LO15};
-        for (const DescriptorStep& step : descriptor_steps)
-            adapted_.push_back(step.type);
+    explicit AArch64LinkTarget(Link& link)
+        : LinkTarget(link), adapted_(thread_local_types()), veneers_(link), errata_(link, veneers_.pools) {
+        adapted_.insert(adapted_.end(),
+                        {R_AARCH64_CALL26, R_AARCH64_JUMP26, R_AARCH64_CONDBR19, R_AARCH64_TSTBR14, R_AARCH64_PLT32,
+                         R_AARCH64_ADR_GOT_PAGE, R_AARCH64_GOT_LD_PREL19, R_AARCH64_LD64_GOTPAGE_LO15,
+                         R_AARCH64_LD64_GOTOFF_LO15, R_AARCH64_MOVW_GOTOFF_G0, R_AARCH64_MOVW_GOTOFF_G0_NC,
+                         R_AARCH64_ADR_PREL_PG_HI21, R_AARCH64_ADR_PREL_PG_HI21_NC, R_AARCH64_ADR_PREL_LO21,
+                         R_AARCH64_LD_PREL_LO19, R_AARCH64_PREL64, R_AARCH64_PREL32, R_AARCH64_PREL16});
         // sub sp, x1, #8; mov x0, #0; b entry
         static constexpr uint8_t adapter[] = {0x3f, 0x20, 0x00, 0xd1, 0x00, 0x00, 0x80, 0xd2, 0, 0, 0, 0x14};
         traits = {.adapted_types = adapted_,
                   .image_base = 0x400000,
                   .max_page_size = 0x10000,
+                  .default_code_fill = " =0x1f2003d5",
                   .dynamic = {R_AARCH64_ABS64, R_AARCH64_RELATIVE, R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT,
                               R_AARCH64_COPY, R_AARCH64_IRELATIVE, R_AARCH64_TLS_DTPMOD, R_AARCH64_TLS_DTPREL,
                               R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC},
@@ -100,74 +90,99 @@ public:
     // Only a program at a fixed address takes PLT entries for functions' addresses, and disassemblers count on that.
     void prepare() override {
         has_bti_ = has_protection(link, Protection::bti);
-        if (!has_bti_)
-            return;
-        traits.plt_has_landing_pads = !link.is_position_independent();
-        traits.plt_entry_size = traits.plt_has_landing_pads ? 24 : 16;
-        traits.stub_size = 24;
-        traits.plt_form_tag = DT_AARCH64_BTI_PLT;
+        bool signs = link.options.signed_plt && link.is_dynamic;
+        traits.plt_has_landing_pads = !has_bti_ || !link.is_position_independent();
+        plt_entry_ = &piece::plt_entries[has_bti_ && traits.plt_has_landing_pads][signs];
+        stub_ = &piece::plt_entries[has_bti_][signs];
+        traits.plt_entry_size = plt_entry_->size();
+        traits.stub_size = stub_->size();
+        traits.plt_form_tags = {has_bti_ ? DT_AARCH64_BTI_PLT : 0u, signs ? DT_AARCH64_PAC_PLT : 0u};
+        LinkOptions::PageEndFix fix = link.options.fix_cortex_a53_843419;
+        bool keeps_pages = fix == LinkOptions::PageEndFix::veneer || fix == LinkOptions::PageEndFix::either;
+        veneers_.pools.set_rules({.group_size = branch_reach - (1 << 20),
+                                  .opening = &piece::pool_opening,
+                                  .inner_pools_are_pages = keeps_pages,
+                                  .last_pool_is_pages = keeps_pages,
+                                  .first_section_number = 16});
     }
 
     void adapt(Site& site) const override {
-        if (site.formula.referent == Referent::got_entry) {
+        switch (site.formula.referent) {
+        case Referent::plt_entry:
+            if (site.type() != R_AARCH64_PLT32)
+                return adapt_branch(site);
+            [[fallthrough]];
+        case Referent::symbol:
+            // By the ABI, a distance to a weak symbol that nothing defines is one to the place itself.
+            if (site.calls_nothing()) [[unlikely]]
+                site.result = from_origin(site.formula.origin, site.place() + site.addend, site.place());
+            return;
+        case Referent::got_entry:
             if (site.addend)
                 site.refuse(fmt::format("{} has an addend, which a GOT entry cannot hold", site.describe()));
-        } else if (site.formula.referent != Referent::plt_entry) {
-            relax_descriptor(site);
-        } else if (site.out && site.calls_nothing()) {
-            site.replace(nop_word, 4);
-        } else if (const InputSection* veneer = veneers_.of(site)) {
-            site.result = veneer->address - site.place();
+            return;
+        default: return relax_thread_local(site);
         }
     }
 
     bool adjust_layout(unsigned) override {
-        if (!veneers_.update(choose_veneer))
-            return errata_.fix();
-        withdraw_protection(link, Protection::bti, "a veneer branches indirectly to code that may have no `bti`");
-        return true;
+        errata_.fix();
+        if (veneers_.pools.commit())
+            return true;
+        veneers_.update([this](const Site& site) { return choose_veneer(site); });
+        return veneers_.pools.commit();
     }
 
+    void finish_layout() override { veneers_.pools.finish(); }
+
     void write_plt_header(uint8_t* out, uint64_t plt, uint64_t got_plt) const override {
-        linker::put_words(out, {bti_c, nop_word, nop_word, nop_word, nop_word, nop_word, nop_word, nop_word});
-        unsigned start = has_bti_ ? 4 : 0;
-        linker::put_words(out + start, {0xa9bf7bf0}); // stp x16, x30, [sp, #-16]!
-        write_jump(out + start + 4, plt + start + 4, got_plt + 16);
+        piece::plt_headers[has_bti_].write(link, out, plt, got_plt + 16);
     }
 
     void write_plt_entry(uint8_t* out, const PltEntry& entry) const override {
-        traits.plt_has_landing_pads ? write_stub(out, entry) : write_jump(out, entry.address, entry.slot);
+        plt_entry_->write(link, out, entry.address, entry.slot);
     }
 
     void write_stub(uint8_t* out, const PltEntry& entry) const override {
-        if (!has_bti_)
-            return write_jump(out, entry.address, entry.slot);
-        linker::put_words(out, {bti_c, 0, 0, 0, 0, nop_word});
-        write_jump(out + 4, entry.address + 4, entry.slot);
+        stub_->write(link, out, entry.address, entry.slot);
     }
 
 private:
-    void write_jump(uint8_t* out, uint64_t address, uint64_t slot) const {
-        linker::put_words(out, {adrp_x16, 0xf9400211, add_x16, 0xd61f0220}); // ldr x17, [x16]; br x17
-        put_page(link, out, address, slot);
-        insert(link, R_AARCH64_LDST64_ABS_LO12_NC, out + 4, slot);
-        insert(link, R_AARCH64_ADD_ABS_LO12_NC, out + 8, slot);
+    void adapt_branch(Site& site) const {
+        if (site.out && site.calls_nothing())
+            site.replace(nop_word, 4);
+        else if (const linker::Veneer* veneer = veneers_.of(site))
+            site.result = veneer->address() - site.place();
     }
 
-    static std::optional<linker::VeneerRequest> choose_veneer(const Site& site) {
+    // The section that the goal is in, if an indirect branch may not land there.
+    const InputSection* unguarded_goal(const Site& site) const {
+        const linker::Symbol& symbol = *site.symbol;
+        if (link.is_called_through_table(symbol))
+            return link.slots(symbol).plt == linker::Slots::none || traits.plt_has_landing_pads ? nullptr
+                                                                                                : link.tables.plt;
+        const InputSection* section = symbol.section;
+        return section && section->is_code() && !is_landing_pad(*section, symbol.value + site.addend) ? section
+                                                                                                      : nullptr;
+    }
+
+    std::optional<linker::VeneerRequest> choose_veneer(const Site& site) const {
         if ((site.type() != R_AARCH64_CALL26 && site.type() != R_AARCH64_JUMP26) || site.calls_nothing())
             return std::nullopt;
         int64_t distance = site.compute();
-        if (distance >= -branch_reach && distance < branch_reach)
+        if ((distance >= -branch_reach && distance < branch_reach) || !may_use_veneer(site))
             return std::nullopt;
-        bool is_near = distance > -adrp_reach + 2 * branch_reach && distance < adrp_reach - 2 * branch_reach;
-        return linker::VeneerRequest{is_near ? &page_veneer : &far_veneer, site.addend, 0, branch_reach};
+        linker::VeneerRequest request{&piece::far_veneer, site.addend, 0, branch_reach};
+        if (has_bti_ && (request.goal_section = unguarded_goal(site)))
+            request.landing_pad = &piece::landing_pad;
+        return request;
     }
 
     std::vector<uint32_t> adapted_;
     linker::Veneers veneers_;
     LinkErrata errata_;
     bool has_bti_ = false;
+    const VeneerForm *plt_entry_ = nullptr, *stub_ = nullptr;
 };
 
 } // namespace

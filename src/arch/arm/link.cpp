@@ -1,66 +1,39 @@
-// Linking for ARM. A branch may have to change between the ARM and Thumb instruction sets: a call does so by becoming
-// `blx`, and any other branch goes through a veneer, as does one that is out of reach.
-#include "arch/arm/link.h"
-
+// Linking for ARM: the PLT, and which of the other link_*.cpp deals with each relocation.
+#include "arch/arm/link_errata.h"
+#include "arch/arm/link_gateways.h"
+#include "arch/arm/link_tls.h"
 #include "arch/arm/relocations.h"
 #include "arch/targets.h"
-#include "link/layout/mapping_symbols.h"
-#include "link/layout/veneers.h"
+
+#include <algorithm>
 
 namespace tenon::arm {
 namespace {
 
-using linker::InputSection;
 using linker::Link;
 using linker::put_words;
 using linker::Site;
 using linker::Symbol;
-using linker::VeneerForm;
 
-constexpr uint32_t arm_no_op = 0xe1a00000, thumb_no_op_pair = 0x46c046c0;
-constexpr uint32_t arm_call = 0xeb000000, arm_exchanging_call = 0xfa000000, thumb_keeps_state = 1 << 28;
+// A little under the 4 MiB that the oldest `bl` reaches, which leaves room for the veneers.
+constexpr uint64_t veneer_group_size = 4170000;
 
-// Every veneer holds a distance, not an address, so one form serves all kinds of output. Only `ip` may be changed.
-void write_arm_exchange(const Link&, uint8_t* out, uint64_t address, uint64_t goal) {
-    // ldr ip, [pc, #4]; add ip, pc, ip; bx ip
-    put_words(out, {0xe59fc004, 0xe08fc00c, 0xe12fff1c, uint32_t(goal - (address + 12))});
-}
-void write_arm_jump(const Link&, uint8_t* out, uint64_t address, uint64_t goal) {
-    put_words(out, {0xe59fc000, 0xe08ff00c, uint32_t(goal - (address + 12))}); // ldr ip, [pc]; add pc, pc, ip
-}
-void write_thumb2_exchange(const Link& link, uint8_t* out, uint64_t address, uint64_t goal) {
-    put_words(out, {0x0c00f240, 0x0c00f2c0, 0x476044fc}); // movw ip; movt ip; add ip, pc; bx ip
-    insert(link, R_ARM_THM_MOVW_ABS_NC, out, goal - (address + 12));
-    insert(link, R_ARM_THM_MOVT_ABS, out + 4, goal - (address + 12));
-}
-void write_thumb1_exchange(const Link&, uint8_t* out, uint64_t address, uint64_t goal) {
-    // push {r0}; ldr r0, [pc, #8]; mov ip, r0; pop {r0}; add ip, pc; bx ip
-    put_words(out, {0x4802b401, 0xbc014684, 0x476044fc, uint32_t(goal - (address + 12))});
-}
-// The call of a TLS descriptor, whose distance from the return address is in r0.
-void write_descriptor_call(const Link&, uint8_t* out, uint64_t, uint64_t) {
-    put_words(out, {0xe08e0000, 0xe5901004, 0xe12fff11}); // add r0, lr, r0; ldr r1, [r0, #4]; bx r1
-}
-void write_thumb_descriptor_call(const Link&, uint8_t* out, uint64_t, uint64_t) {
-    put_words(out, {0x68414470, 0x46c04708});
-}
-
-constexpr VeneerForm arm_exchange{16, write_arm_exchange, {{"$a", 0}, {"$d", 12}}};
-constexpr VeneerForm arm_jump{12, write_arm_jump, {{"$a", 0}, {"$d", 8}}};
-constexpr VeneerForm thumb2_exchange{12, write_thumb2_exchange, {{"$t", 0}}};
-constexpr VeneerForm thumb1_exchange{16, write_thumb1_exchange, {{"$t", 0}, {"$d", 12}}};
-constexpr VeneerForm descriptor_call{12, write_descriptor_call, {{"$a", 0}}};
-constexpr VeneerForm thumb_descriptor_call{8, write_thumb_descriptor_call, {{"$t", 0}}};
-
-// A branch, and the state of the code that it goes to.
-struct Crossing {
-    bool from_thumb, to_thumb;
-    /// It can become `blx`.
-    bool is_call;
-    /// How far the PC is ahead, which the addend makes up for.
-    int lead;
-    int64_t reach;
+// clang-format off
+constexpr uint32_t rewritten_types[] = {
+    R_ARM_CALL, R_ARM_JUMP24, R_ARM_PC24, R_ARM_PLT32, R_ARM_THM_CALL, R_ARM_THM_JUMP24, R_ARM_THM_JUMP19, R_ARM_THM_JUMP11,
+    R_ARM_THM_JUMP8, R_ARM_TARGET1, R_ARM_TARGET2, R_ARM_V4BX, R_ARM_ABS32_NOI, R_ARM_REL32_NOI, R_ARM_TLS_GOTDESC, R_ARM_TLS_CALL,
+    R_ARM_THM_TLS_CALL, R_ARM_TLS_DESCSEQ, R_ARM_THM_TLS_DESCSEQ16, R_ARM_THM_TLS_DESCSEQ32, R_ARM_SBREL32, R_ARM_MOVW_BREL_NC,
+    R_ARM_MOVW_BREL, R_ARM_MOVT_BREL, R_ARM_THM_MOVW_BREL_NC, R_ARM_THM_MOVW_BREL, R_ARM_THM_MOVT_BREL,
 };
+
+// For processors with only Thumb. `ip` gets the slot's address, and in the header `lr` does.
+constexpr linker::VeneerForm thumb_plt_entry{0, {
+    wide_piece(0xf2400c00, R_ARM_THM_MOVW_PREL_NC, -12), wide_piece(0xf2c00c00, R_ARM_THM_MOVT_PREL, -8),
+    narrow_piece(0x44fc), wide_piece(0xf8dcf000), narrow_piece(0xe7fc)}}; // add ip, pc; ldr pc, [ip]; b .-4
+constexpr linker::VeneerForm thumb_plt_header{0, {
+    narrow_piece(0xb500), wide_piece(0xf2400e00, R_ARM_THM_MOVW_PREL_NC, -12), wide_piece(0xf2c00e00, R_ARM_THM_MOVT_PREL, -8),
+    narrow_piece(0x44fe), wide_piece(0xf85eff08), wide_piece(0xf3af8000)}}; // add lr, pc; ldr pc, [lr, #8]!; nop
+// clang-format on
 
 // add rN, pc, #..; add rN, rN, #..; add rN, rN, #..; ldr pc, [rN, #..]!
 void write_jump_through(uint8_t* out, uint32_t reg, uint64_t address, uint64_t slot) {
@@ -69,29 +42,32 @@ void write_jump_through(uint8_t* out, uint32_t reg, uint64_t address, uint64_t s
                     0xe2800a00 | both | (distance >> 12 & 0xff), 0xe5b0f000 | reg << 16 | (distance & 0xfff)});
 }
 
+bool is_static_base_group(uint32_t type) { return type >= R_ARM_ALU_SB_G0_NC && type <= R_ARM_LDC_SB_G2; }
+
+// The static base is the start of the symbol's segment. For the group relocations, GNU ld takes its output section.
+void count_from_static_base(Site& site) {
+    const linker::OutputSection* output = site.symbol->section ? site.symbol->section->output : nullptr;
+    site.is_difference = true;
+    if (!site.out || !output)
+        return;
+    uint64_t base = output->address;
+    for (const linker::Segment& segment : site.link.segments)
+        if (segment.type == PT_LOAD && !is_static_base_group(site.type()) &&
+            std::ranges::count(segment.sections, output))
+            base = segment.address;
+    site.result = int32_t(site.compute() - base);
+}
+
 class ArmLinkTarget final : public linker::LinkTarget {
 public:
-    explicit ArmLinkTarget(Link& link) : LinkTarget(link), veneers_(link) {
-        static constexpr uint32_t adapted[] = {R_ARM_CALL,
-                                               R_ARM_JUMP24,
-                                               R_ARM_PC24,
-                                               R_ARM_PLT32,
-                                               R_ARM_THM_CALL,
-                                               R_ARM_THM_JUMP24,
-                                               R_ARM_THM_JUMP19,
-                                               R_ARM_THM_JUMP11,
-                                               R_ARM_THM_JUMP8,
-                                               R_ARM_TARGET1,
-                                               R_ARM_TARGET2,
-                                               R_ARM_TLS_GOTDESC,
-                                               R_ARM_TLS_CALL,
-                                               R_ARM_THM_TLS_CALL,
-                                               R_ARM_TLS_DESCSEQ,
-                                               R_ARM_THM_TLS_DESCSEQ16,
-                                               R_ARM_THM_TLS_DESCSEQ32};
+    explicit ArmLinkTarget(Link& link)
+        : LinkTarget(link), adapted_(std::begin(rewritten_types), std::end(rewritten_types)), branches_(link),
+          exchanges_(link), gateways_(link) {
+        for (uint32_t type = R_ARM_ALU_SB_G0_NC; is_static_base_group(type); ++type)
+            adapted_.push_back(type);
         // sub sp, r1, #4; mov r0, #0; b entry
         static constexpr uint8_t adapter[] = {0x04, 0xd0, 0x41, 0xe2, 0x00, 0x00, 0xa0, 0xe3, 0xfe, 0xff, 0xff, 0xea};
-        traits = {.adapted_types = adapted,
+        traits = {.adapted_types = adapted_,
                   .dynamic = {R_ARM_ABS32, R_ARM_RELATIVE, R_ARM_GLOB_DAT, R_ARM_JUMP_SLOT, R_ARM_COPY, R_ARM_IRELATIVE,
                               R_ARM_TLS_DTPMOD32, R_ARM_TLS_DTPOFF32, R_ARM_TLS_TPOFF32, R_ARM_TLS_DESC},
                   .plt_header_size = 20,
@@ -102,6 +78,7 @@ public:
                   .functions_have_mode_bit = true,
                   .tls_control_block = 8,
                   .descriptor_argument = 0,
+                  .text_patterns = ".text .text.* .gnu.linkonce.t.* .glue_7t .glue_7 .v4_bx",
                   .script_after_constants = R"(
   .ARM.extab : { *(.ARM.extab* .gnu.linkonce.armextab.*) }
   .ARM.exidx : {
@@ -113,159 +90,119 @@ public:
     }
 
     void prepare() override {
-        features_ = merge_link_attributes(link);
-        marks_.read(link);
+        const LinkFeatures& features = branches_.features = merge_link_attributes(link);
+        branches_.marks.read(link);
+        bool has_script = link.script.replaces_default;
         if (link.options.target2.empty())
-            link.options.target2 = link.script.replaces_default && !link.is_dynamic ? "rel" : "got-rel";
+            link.options.target2 = has_script && !link.is_dynamic ? "rel" : "got-rel";
+        traits.got_starts_with_output = has_script;
+        if (features.is_thumb_only) {
+            traits.code_marker = "$t";
+            traits.table_mode_bit = 1;
+        }
+        fixes_cortex_a8_ = link.options.arm.fix_cortex_a8.value_or(features.may_be_cortex_a8);
+        branches_.veneers.pools.set_rules({.group_size = veneer_group_size,
+                                           .only_after_branches = fixes_cortex_a8_,
+                                           .inner_pools_are_pages = fixes_cortex_a8_ && !has_script,
+                                           .first_section_number = 20});
+        exchanges_.make_section();
+        gateways_.make(features);
     }
 
     void arrange_sections() override {
         if (link.is_relocatable())
-            complete_partial_unwind_indexes(link);
+            return complete_partial_unwind_indexes(link);
+        exchanges_.fill_section();
+        gateways_.place();
     }
 
     bool adjust_layout(unsigned pass) override {
-        if (features_.is_thumb_only && link.tables.plt->size + link.tables.stubs->size)
-            fail({}, "the PLT is ARM code, which an M-profile processor cannot run");
-        bool changed = pass == 0 && complete_unwind_index(link);
-        return veneers_.update([this](const Site& site) { return choose_veneer(site); }) || changed;
+        if (branches_.features.is_thumb_only && !branches_.features.has_thumb2 &&
+            link.tables.plt->size + link.tables.stubs->size)
+            fail({}, "a PLT needs ARM or Thumb-2 code, and this processor has neither");
+        if (pass == 0 && complete_unwind_index(link))
+            return true;
+        branches_.veneers.update([this](const Site& site) {
+            return site.formula.referent == Referent::plt_entry ? branches_.choose_veneer(site)
+                                                                : choose_descriptor_trampoline(site);
+        });
+        if (fixes_cortex_a8_)
+            fix_cortex_a8(link, branches_);
+        return branches_.veneers.pools.commit();
+    }
+
+    void finish_layout() override {
+        branches_.veneers.pools.finish();
+        gateways_.check_address();
     }
 
     void adapt(Site& site) const override {
         switch (site.type()) {
+        case R_ARM_CALL:
+        case R_ARM_JUMP24:
+        case R_ARM_PC24:
+        case R_ARM_PLT32:
+        case R_ARM_THM_CALL:
+        case R_ARM_THM_JUMP24:
+        case R_ARM_THM_JUMP19:
+        case R_ARM_THM_JUMP11:
+        case R_ARM_THM_JUMP8: return site.out ? branches_.adapt(site) : void();
         case R_ARM_TARGET1: return site.become(link.options.target1_is_relative ? R_ARM_REL32 : R_ARM_ABS32);
         case R_ARM_TARGET2:
             return site.become(link.options.target2 == "rel"   ? R_ARM_REL32
                                : link.options.target2 == "abs" ? R_ARM_ABS32
                                                                : R_ARM_GOT_PREL);
-        case R_ARM_TLS_GOTDESC: return adapt_descriptor_word(site);
+        case R_ARM_V4BX: return exchanges_.adapt(site);
+        case R_ARM_ABS32_NOI:
+        case R_ARM_REL32_NOI: return drop_mode_bit(site);
+        case R_ARM_TLS_GOTDESC:
         case R_ARM_TLS_CALL:
-        case R_ARM_THM_TLS_CALL: return adapt_descriptor_call(site);
+        case R_ARM_THM_TLS_CALL:
         case R_ARM_TLS_DESCSEQ:
         case R_ARM_THM_TLS_DESCSEQ16:
-        case R_ARM_THM_TLS_DESCSEQ32:
-            if (site.can_relax_tls())
-                site.refuse("a TLS descriptor that is called inline works only in a shared library",
-                            "call it with `bl symbol(tlscall)`");
-            return;
-        default:
-            if (site.out)
-                adapt_branch(site);
+        case R_ARM_THM_TLS_DESCSEQ32: return adapt_descriptor(site, branches_.veneers, branches_.features.has_thumb2);
+        default: return count_from_static_base(site);
         }
     }
 
     void write_plt_header(uint8_t* out, uint64_t plt, uint64_t got_plt) const override {
+        if (branches_.features.is_thumb_only)
+            return thumb_plt_header.write(link, out, plt, got_plt);
         put_words(out, {0xe52de004}); // push {lr}
         write_jump_through(out + 4, 14, plt + 4, got_plt + 8);
     }
 
     void write_stub(uint8_t* out, const linker::PltEntry& entry) const override {
+        if (branches_.features.is_thumb_only)
+            return thumb_plt_entry.write(link, out, entry.address, entry.slot);
         write_jump_through(out, 12, entry.address, entry.slot);
     }
 
+    uint64_t lazy_address(const linker::PltEntry&, uint64_t plt) const override { return plt | traits.table_mode_bit; }
+
     uint64_t entry_address(const Symbol& symbol) const override {
-        return symbol.address() | is_thumb(symbol, 0).value_or(false);
+        bool is_forced = link.options.arm.entry_is_thumb && &symbol == link.entry;
+        return symbol.address() | (is_forced || branches_.is_thumb(symbol, 0).value_or(false));
+    }
+
+    bool is_in_import_library(const Symbol& symbol) const override {
+        return !link.options.arm.import_library_is_secure || gateways_.is_entry(symbol);
     }
 
 private:
-    // A function's address says which it is. For a plain label, the mapping symbol before it does.
-    std::optional<bool> is_thumb(const Symbol& symbol, int64_t offset) const {
-        if (link.is_called_through_table(symbol))
-            return false;
-        if (symbol.type == SymbolType::function && (symbol.section || !features_.is_thumb_only))
-            return symbol.address() & 1;
-        char letter = symbol.section ? marks_.at(*symbol.section, symbol.value + offset) : 0;
-        if (letter == 'a' || letter == 't')
-            return letter == 't';
-        return symbol.address() & 1 ? std::optional(true) : std::nullopt;
-    }
-
-    Crossing crossing_of(const Site& site) const {
-        uint32_t type = site.type(), word = site.code(0, 4);
-        bool from_thumb = type != R_ARM_CALL && type != R_ARM_JUMP24 && type != R_ARM_PC24 && type != R_ARM_PLT32;
-        bool exchanges = from_thumb ? type == R_ARM_THM_CALL && !(word & thumb_keeps_state) : word >> 28 == 0xf;
-        bool is_call = type == R_ARM_THM_CALL || (!from_thumb && (exchanges || (word & 0xff000000) == arm_call));
-        int lead = from_thumb ? 4 : 8;
-        int64_t reach = type == R_ARM_THM_CALL && !features_.has_long_bl ? 1 << 22 : -site.kind->range.low;
-        return {from_thumb, is_thumb(*site.symbol, site.addend + lead).value_or(from_thumb != exchanges),
-                is_call && (features_.has_blx || exchanges), lead, reach};
-    }
-
-    std::optional<linker::VeneerRequest> choose_veneer(const Site& site) const {
-        if ((site.type() == R_ARM_TLS_CALL || site.type() == R_ARM_THM_TLS_CALL) && !site.can_relax_tls())
-            return linker::VeneerRequest{site.type() == R_ARM_TLS_CALL ? &descriptor_call : &thumb_descriptor_call, 0,
-                                         0, 1 << 22};
-        if (site.formula.referent != Referent::plt_entry || site.calls_nothing())
-            return std::nullopt;
-        Crossing crossing = crossing_of(site);
-        int64_t distance = site.compute();
-        if ((crossing.from_thumb == crossing.to_thumb || crossing.is_call) && distance >= -crossing.reach &&
-            distance < crossing.reach - 4)
-            return std::nullopt;
-        const VeneerForm* form = crossing.from_thumb ? (features_.has_movw ? &thumb2_exchange : &thumb1_exchange)
-                                                     : (crossing.to_thumb ? &arm_exchange : &arm_jump);
-        return linker::VeneerRequest{form, site.addend + crossing.lead, crossing.to_thumb, crossing.reach};
-    }
-
-    void adapt_branch(Site& site) const {
-        Crossing crossing = crossing_of(site);
-        if (site.calls_nothing())
-            return site.replace(crossing.from_thumb ? thumb_no_op_pair : arm_no_op, site.width);
-        if (features_.is_thumb_only && crossing.from_thumb && !crossing.to_thumb)
-            return site.refuse(
-                fmt::format("{} goes to ARM code, which an M-profile processor cannot run", site.describe()));
-        const InputSection* veneer = veneers_.of(site);
-        bool exchanges = !veneer && crossing.from_thumb != crossing.to_thumb;
-        if (exchanges && !crossing.is_call)
-            return site.refuse(
-                fmt::format("{} must change between ARM and Thumb, which this branch cannot do", site.describe()));
-        if (exchanges && crossing.from_thumb)
-            site.formula.origin = Origin::place_word;
-        int64_t distance = veneer ? int32_t(veneer->address - site.place() - crossing.lead)
-                                  : site.compute() & ~int64_t{crossing.to_thumb};
-        if (exchanges && crossing.from_thumb && distance % 4)
-            return site.refuse(fmt::format("{} goes to ARM code that is not aligned to 4 bytes", site.describe()));
-
-        uint32_t word = site.code(0, 4);
-        if (site.type() == R_ARM_THM_CALL)
-            site.patch(0, exchanges ? word & ~thumb_keeps_state : word | thumb_keeps_state, 4);
-        else if (crossing.is_call) // `blx` holds bit 1 of the distance apart from the rest.
-            site.patch(0, exchanges ? arm_exchanging_call | (distance & 2) << 23 : arm_call, 4);
-        site.result = exchanges ? distance & ~int64_t{3} : distance;
-    }
-
-    // The addend is the distance from the call, plus 1 in Thumb code.
-    static void adapt_descriptor_word(Site& site) {
-        bool in_thumb = site.addend & 1;
-        if (site.has_known_tls_offset()) {
-            site.become(R_ARM_TLS_LE32);
-            site.addend = 0;
-        } else if (site.can_relax_tls()) {
-            site.become(R_ARM_TLS_IE32);
-            site.addend -= in_thumb ? 5 : 8;
-        } else {
-            site.addend -= in_thumb ? 6 : 4;
+    static void drop_mode_bit(Site& site) {
+        const Symbol& symbol = *site.symbol;
+        if (symbol.type == SymbolType::function && symbol.value & 1 && !symbol.preemptible && !(site.addend & 1)) {
+            --site.addend;
+            site.result = int32_t(from_origin(site.formula.origin, symbol.address(site.addend), site.place()));
         }
     }
 
-    void adapt_descriptor_call(Site& site) const {
-        bool in_thumb = site.type() == R_ARM_THM_TLS_CALL;
-        if (site.has_known_tls_offset()) {
-            site.replace(in_thumb ? thumb_no_op_pair : arm_no_op, 4);
-        } else if (site.can_relax_tls()) {
-            site.replace(in_thumb ? 0x68004478 : 0xe79f0000, 4); // ldr r0, [pc, r0]
-        } else if (const InputSection* veneer = veneers_.of(site)) {
-            site.patch(0, in_thumb ? 0xf800f000 : arm_call, 4);
-            site.become(in_thumb ? R_ARM_THM_CALL : R_ARM_CALL);
-            site.result = int32_t(veneer->address - site.place() - (in_thumb ? 4 : 8));
-        } else if (site.out) {
-            site.refuse(fmt::format("{} has no room for a veneer within reach", site.describe()));
-        }
-    }
-
-    LinkFeatures features_;
-    linker::Veneers veneers_;
-    linker::MappingSymbols marks_;
+    std::vector<uint32_t> adapted_;
+    LinkBranches branches_;
+    ExchangeFix exchanges_;
+    SecureGateways gateways_;
+    bool fixes_cortex_a8_ = false;
 };
 
 } // namespace

@@ -6,7 +6,12 @@ namespace tenon::arm {
 
 /// What the processor can do, as far as the objects' attributes tell.
 struct LinkFeatures {
-    bool has_blx = true, has_movw = true, has_long_bl = true, is_thumb_only = false;
+    /// `bx` and `ldr pc` change state.
+    bool loads_interwork = true;
+    /// The linker may turn `bl` into `blx`.
+    bool has_blx = true;
+    bool has_thumb2 = true, has_movw = true, has_long_bl = true, has_arm_nop = true;
+    bool is_thumb_only = false, has_gateways = false, may_be_cortex_a8 = false;
 };
 
 /// Refuses objects whose conventions clash, and gives the output its flags and attributes.

@@ -23,11 +23,46 @@ std::optional<uint32_t> inline_instructions(const InputSection& index, uint64_t 
     return word == cannot_unwind || word >> 31 ? std::optional(word) : std::nullopt;
 }
 
-bool only_repeats(const InputSection& index, std::optional<uint32_t> before) {
-    for (uint64_t entry = 0; entry < index.size; entry += index_entry_size)
-        if (!before || inline_instructions(index, entry) != before)
-            return false;
-    return true;
+// An index without some of its entries.
+class ThinnedIndex final : public linker::Contents {
+public:
+    explicit ThinnedIndex(std::vector<uint64_t> kept) : kept_(std::move(kept)) {}
+
+    uint64_t address_at(const InputSection& section, uint64_t offset) const override {
+        auto entry = std::ranges::lower_bound(kept_, offset - offset % index_entry_size);
+        return section.address + (entry - kept_.begin()) * index_entry_size + offset % index_entry_size;
+    }
+
+    void write(Link& link, const InputSection& section, uint8_t* out) const override {
+        for (size_t i = 0; i < kept_.size(); ++i) {
+            std::memcpy(out + i * index_entry_size, &section.bytes()[kept_[i]], index_entry_size);
+            relocate(link, section, out, first_relocation_at(section, kept_[i]),
+                     first_relocation_at(section, kept_[i] + index_entry_size), i * index_entry_size - kept_[i]);
+        }
+    }
+
+private:
+    std::vector<uint64_t> kept_;
+};
+
+// `before` is what the entry before these says, and becomes what the last of them says.
+void drop_repeats(const Link& link, InputSection& index, std::optional<uint32_t>& before) {
+    std::vector<uint64_t> kept;
+    for (uint64_t entry = 0; entry < index.size; entry += index_entry_size) {
+        std::optional<uint32_t> now = inline_instructions(index, entry);
+        if (std::exchange(before, now) != now || !now || (now != cannot_unwind && !link.options.merge_unwind_index))
+            kept.push_back(entry);
+    }
+    if (kept.size() * index_entry_size == index.size)
+        return;
+    sort_relocations(index);
+    std::vector<Object::Relocation> relocations;
+    for (const Object::Relocation& relocation : index.relocations())
+        if (std::ranges::binary_search(kept, relocation.offset - relocation.offset % index_entry_size))
+            relocations.push_back(relocation);
+    index.header->relocations = index.file->keep(std::move(relocations));
+    index.size = kept.size() * index_entry_size;
+    index.contents = std::make_unique<ThinnedIndex>(std::move(kept));
 }
 
 InputSection& make_entry(Link& link, linker::OutputSection& output) {
@@ -45,11 +80,11 @@ InputSection* make_unrelocated_stop_entry(Link& link, linker::OutputSection& out
     return &entry;
 }
 
-InputSection* make_stop_entry(Link& link, linker::OutputSection& output, const InputSection& code, bool at_end) {
+InputSection* make_stop_entry(Link& link, linker::OutputSection& output, const InputSection& after) {
     InputSection& entry = make_entry(link, output);
-    Link::fill(entry, index_entry_size, [&link, &entry, &code, at_end](uint8_t* out) {
+    Link::fill(entry, index_entry_size, [&link, &entry, &after](uint8_t* out) {
         linker::put_words(out, {0, cannot_unwind});
-        insert(link, R_ARM_PREL31, out, code.address + (at_end ? code.size : 0) - entry.address);
+        insert(link, R_ARM_PREL31, out, after.address + after.size - entry.address);
     });
     return &entry;
 }
@@ -59,7 +94,7 @@ std::vector<const InputSection*> code_in_reach(const Link& link, uint64_t index_
     std::vector<const InputSection*> code;
     for (const linker::ObjectFile* file : link.objects)
         for (const InputSection& section : file->sections)
-            if (section.live && section.is_code() && section.size && section.output->is_allocated() &&
+            if (section.live && section.is_code() && section.output->is_allocated() &&
                 std::abs(int64_t{int32_t(section.address - index_address)}) < entry_reach)
                 code.push_back(&section);
     std::stable_sort(code.begin(), code.end(), [](auto* a, auto* b) { return a->address < b->address; });
@@ -88,21 +123,22 @@ bool complete_unwind_index(Link& link) {
     if (!home)
         return false;
 
-    std::vector<const InputSection*> code = code_in_reach(link, home->output->address);
-    std::optional<uint32_t> before = cannot_unwind;
-    for (const InputSection* section : code) {
-        auto found = index_of_code.find(section);
-        if (found == index_of_code.end()) {
-            if (std::exchange(before, cannot_unwind) != cannot_unwind)
-                home->sections.push_back(make_stop_entry(link, *home->output, *section, false));
-        } else if (InputSection* index = found->second;
-                   home->sections.empty() || !link.options.merge_unwind_index || !only_repeats(*index, before)) {
-            home->sections.push_back(index);
-            before = inline_instructions(*index, index->size - index_entry_size);
+    std::optional<uint32_t> before;
+    const InputSection* last_indexed = nullptr;
+    auto stop = [&] {
+        if (last_indexed && std::exchange(before, cannot_unwind) != cannot_unwind)
+            home->sections.push_back(make_stop_entry(link, *home->output, *last_indexed));
+    };
+    for (const InputSection* section : code_in_reach(link, home->output->address)) {
+        if (auto found = index_of_code.find(section); found != index_of_code.end()) {
+            drop_repeats(link, *found->second, before);
+            home->sections.push_back(found->second);
+            last_indexed = section;
+        } else if (section->size) {
+            stop();
         }
     }
-    if (before != cannot_unwind)
-        home->sections.push_back(make_stop_entry(link, *home->output, *code.back(), true));
+    stop();
     return true;
 }
 

@@ -188,7 +188,8 @@ using enum Referent;
 constexpr Formula marker{}, absolute{symbol}, relative{symbol, Origin::place}, from_word{symbol, Origin::place_word};
 constexpr Formula branch{plt_entry, Origin::place}, loader{dynamic};
 // The static base of read-write position independence is where the GOT starts.
-constexpr Formula from_base{symbol, Origin::got};
+// The linker subtracts the static base.
+constexpr Formula from_base{symbol};
 constexpr uint8_t named = RelocationKind::keeps_symbol, linked = named | RelocationKind::left_to_linker;
 constexpr uint8_t internal = RelocationKind::assembler_only;
 constexpr Range within(int64_t distance) { return {-distance, distance}; }

@@ -281,8 +281,9 @@ private:
         if (std::any_of(tables_.for_plt.begin(), tables_.for_plt.end(),
                         [&](const DynamicRelocation& slot) { return slot.symbol->marks & traits.variant_call_bit; }))
             add(traits.variant_call_tag, 0);
-        if (traits.plt_form_tag && tables_.plt->size)
-            add(traits.plt_form_tag, 0);
+        for (uint32_t tag : traits.plt_form_tags)
+            if (tag && tables_.plt->size)
+                add(tag, 0);
         if (!link_.is_shared())
             add(DT_DEBUG, 0);
         if (tables_.has_text_relocations)

@@ -134,7 +134,7 @@ private:
         }
         if (!symbol.preemptible || symbol.needs & Symbol::fixed_address) {
             symbol.section = is_stub ? tables_.stubs : traits.second_plt_entry_size ? tables_.second_plt : tables_.plt;
-            symbol.value = link_.call_address(symbol) - symbol.section->address;
+            symbol.value = (link_.call_address(symbol) - symbol.section->address) | traits.table_mode_bit;
         }
     }
 

@@ -391,6 +391,11 @@ void protect_inputs(Link& link) {
     link.inputs->list_thin_members();
     std::vector<std::string> outputs = link.options.later_outputs;
     outputs.insert(outputs.begin(), {link.options.output, link.options.map_file});
+    // An import library may replace the one before it, which is then no input to protect.
+    const std::string& previous = link.options.arm.previous_import_library;
+    outputs.push_back(link.options.import_library);
+    if (!previous.empty() && previous != link.options.import_library)
+        link.result.files_read.push_back(previous);
     check_outputs(outputs, link.result.files_read);
 }
 

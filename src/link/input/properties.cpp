@@ -39,6 +39,7 @@ constexpr ProtectionBit protection_bits[] = {
     {"IBT",   Architecture::x86,     GNU_PROPERTY_X86_FEATURE_1_AND,     GNU_PROPERTY_X86_FEATURE_1_IBT},
     {"SHSTK", Architecture::x86,     GNU_PROPERTY_X86_FEATURE_1_AND,     GNU_PROPERTY_X86_FEATURE_1_SHSTK},
     {"BTI",   Architecture::aarch64, GNU_PROPERTY_AARCH64_FEATURE_1_AND, GNU_PROPERTY_AARCH64_FEATURE_1_BTI},
+    {"GCS",   Architecture::aarch64, GNU_PROPERTY_AARCH64_FEATURE_1_AND, 1 << 2},
 };
 // clang-format on
 
@@ -153,6 +154,8 @@ void merge_properties(Link& link) {
     for (size_t i = 0; i < std::size(protection_bits); ++i)
         if (link.options.protections[i].is_forced && is_for(link, protection_bits[i].architecture))
             link.properties[protection_bits[i].type] |= protection_bits[i].bit;
+        else if (link.options.protections[i].is_forbidden && has_protection(link, Protection(i)))
+            link.properties[protection_bits[i].type] &= ~protection_bits[i].bit;
     if (link.options.x86_levels && is_for(link, Architecture::x86))
         link.properties[GNU_PROPERTY_X86_ISA_1_NEEDED] |= link.options.x86_levels;
     if (std::vector<uint8_t> note = property_note(link); !note.empty()) {

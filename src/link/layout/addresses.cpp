@@ -376,6 +376,7 @@ void lay_out(Link& link) {
                 fail({}, "the layout never settles: veneers or relaxation keep moving the code");
             faults = settle(link, hindsight, state);
         }
+        link.target->finish_layout();
     }
     for (Error& fault : faults)
         link.diagnostics.error(std::move(fault));

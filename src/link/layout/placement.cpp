@@ -108,7 +108,8 @@ void make_data_section(Link& link, Command& command, OutputSection& output) {
 struct Blend {
     bool any = false;
     SectionKind type = SectionKind::zeros;
-    uint64_t flags = 0, shared_flags = SectionFlag::mergeable | SectionFlag::strings | SectionFlag::follows_link,
+    uint64_t flags = 0,
+             shared_flags = SectionFlag::mergeable | SectionFlag::strings | SectionFlag::follows_link | execute_only,
              entry_size = 0;
 
     void add(const Object::Section& header) {

@@ -11,6 +11,12 @@ uint32_t permissions_of(const OutputSection& section) {
     return PF_R | (section.flags & SectionFlag::writable ? PF_W : 0) | (section.flags & SectionFlag::code ? PF_X : 0);
 }
 
+void forbid_reading_pure_code(Segment& segment) {
+    if (!segment.sections.empty() &&
+        std::ranges::all_of(segment.sections, [](auto* s) { return s->flags & execute_only; }))
+        segment.flags &= ~PF_R;
+}
+
 uint64_t end_in_memory(const OutputSection& section) { return section.address + section.memory_size(); }
 
 std::vector<OutputSection*> loaded_sections(const Link& link) {
@@ -82,6 +88,7 @@ void add_loads(Link& link, std::vector<OutputSection*> sections) {
         link.segments.back().sections.push_back(section);
         link.segments.back().flags |= permissions_of(*section);
     }
+    std::ranges::for_each(link.segments, forbid_reading_pure_code);
 }
 
 void add_automatic_segments(Link& link) {
@@ -167,6 +174,8 @@ void add_scripted_segments(Link& link, Evaluator& script) {
                          [](auto* a, auto* b) { return a->address < b->address; });
         for (const OutputSection* section : segment.sections)
             segment.flags |= permissions_of(*section);
+        if (!rules[i].has_headers)
+            forbid_reading_pure_code(segment);
         segment.flags = script.number(rules[i].flags, segment.flags | (segment.type == PT_GNU_STACK ? PF_W : 0));
         if (rules[i].load_address)
             segment.load_address_given = script.number(rules[i].load_address, 0);

@@ -1,93 +1,54 @@
 #include "link/layout/veneers.h"
 
-#include <algorithm>
-#include <unordered_map>
-
 namespace tenon::linker {
-namespace {
 
-bool is_within(const Link& link, uint64_t from, uint64_t to, int64_t reach) {
-    int64_t distance = link.word_size == 4 ? int32_t(to - from) : int64_t(to - from);
-    return distance > -reach && distance < reach;
+uint32_t Veneers::rank_of(VeneerPools::Place place, const Site& site, const VeneerRequest& request) {
+    constexpr uint32_t absolute_section = 2;
+    const GnuNumbers& numbers = pools.numbers();
+    const Symbol& symbol = *site.symbol;
+    const Object::Relocation& relocation = site.section.relocations()[site.index];
+    std::string key = fmt::format("{:08x}_", numbers.of(*place.neighbour));
+    if (relocation.symbol >= site.section.file->object.first_global)
+        key += symbol.name;
+    else
+        append(key, "{:x}:{:x}", symbol.section ? numbers.of(*symbol.section) : absolute_section, relocation.symbol);
+    append(key, "+{:x}", uint64_t(relocation.addend));
+    if (request.form->number)
+        append(key, "_{}", request.form->number);
+    return gnu_rank(key);
 }
 
-const InputRule* rule_holding(const Link& link, const InputSection& section) {
-    return section.pattern ? link.patterns[section.pattern]->rule : section.output->commands.back().rule;
-}
-
-} // namespace
-
-// The end of the caller's rule is best: all its callers can share it, and no code runs on into it, as the pieces of
-// `.init` do into each other. Some of the reach is left for the veneers that are still to come.
-InputSection* Veneers::add_code(const InputSection& caller, uint64_t offset, int64_t reach, uint64_t alignment) {
-    const InputRule* rule = rule_holding(link_, caller);
-    const InputSection* last = rule && !rule->sections.empty() ? rule->sections.back() : &caller;
-    uint64_t place = caller.address + offset;
-    Addition addition{last, false, nullptr};
-    if (!is_within(link_, place, last->address + last->size, reach - reach / 8))
-        addition = {&caller,
-                    !is_within(link_, place, caller.address + caller.size, reach - reach / 8) &&
-                        offset < caller.size / 2,
-                    nullptr};
-    uint64_t address = addition.neighbour->address + (addition.before ? 0 : addition.neighbour->size);
-    if (!is_within(link_, place, address, reach - 64))
-        return nullptr;
-    addition.section =
-        &link_.make_section(".text.veneer", SectionKind::bytes, SectionFlag::allocated | SectionFlag::code, alignment);
-    addition.section->output = caller.output;
-    addition.section->address = address;
-    additions_.push_back(addition);
-    return addition.section;
-}
-
-bool Veneers::commit() {
-    if (additions_.empty())
-        return false;
-    std::unordered_map<const InputSection*, std::array<std::vector<InputSection*>, 2>> beside;
-    for (const Addition& addition : std::exchange(additions_, {})) {
-        beside[addition.neighbour][addition.before].push_back(addition.section);
-        OutputSection& output = *addition.section->output;
-        output.alignment = std::max(output.alignment, addition.section->header->alignment);
-    }
-    for (InputRule& rule : link_.script.rules) {
-        if (!(rule.output->flags & SectionFlag::code))
-            continue;
-        for (InputSection* section : std::exchange(rule.sections, {})) {
-            auto found = beside.find(section);
-            if (found != beside.end())
-                rule.sections.insert(rule.sections.end(), found->second[1].begin(), found->second[1].end());
-            rule.sections.push_back(section);
-            if (found != beside.end())
-                rule.sections.insert(rule.sections.end(), found->second[0].begin(), found->second[0].end());
+uint32_t Veneers::add(VeneerPools::Place place, const Site& site, const VeneerRequest& request) {
+    std::function<uint64_t()> goal = [&link = link_, symbol = site.symbol, addend = request.addend,
+                                      bits = request.goal_bits] { return link.call_address(*symbol, addend) | bits; };
+    if (request.landing_pad) {
+        VeneerRequest pad{request.landing_pad, request.addend, 0, request.reach, "bti_veneer"};
+        const InputSection& home = *request.goal_section;
+        if (std::optional<VeneerPools::Place> near = pools.place_in_reach(home, goal() - home.address, pad.reach)) {
+            auto found = known_.find({*near, site.symbol, pad.addend, pad.form});
+            const Veneer* landing = of_branches_[(found != known_.end() ? found->second : add(*near, site, pad)) - 1];
+            goal = [landing] { return landing->address(); };
         }
     }
-    return true;
+    std::string_view name = site.symbol->type == SymbolType::section ? "" : site.symbol->name;
+    of_branches_.push_back(&pools.add(
+        place, {request.form, rank_of(place, site, request), fmt::format("__{}_{}", name, request.suffix), goal}));
+    return known_[{place, site.symbol, request.addend, request.form}] = of_branches_.size();
 }
 
 uint32_t Veneers::find_or_add(const Site& site, const VeneerRequest& request) {
-    std::vector<uint32_t>& known = by_goal_[{site.symbol, request.addend, request.form}];
-    for (uint32_t number : known)
-        if (is_within(link_, site.place(), veneers_[number - 1].section->address, request.reach - 8))
-            return number;
-    InputSection* section = add_code(site.section, site.offset, request.reach, request.form->alignment);
-    if (!section)
-        return 0;
-    Link::fill(*section, request.form->size, [&link = link_, section, request, symbol = site.symbol](uint8_t* out) {
-        request.form->write(link, out, section->address,
-                            link.call_address(*symbol, request.addend) | request.goal_bits);
-    });
-    for (VeneerForm::Marker marker : request.form->markers)
-        link_.make_local(marker.name, *section, marker.offset);
-    if (!site.symbol->name.empty())
-        link_
-            .make_local(link_.text.copy(fmt::format("__{}_veneer", site.symbol->name)), *section,
-                        request.form->markers[0].name == "$t", SymbolType::function)
-            .size = request.form->size;
-    veneers_.push_back({section, request.form});
-    return known.emplace_back(veneers_.size());
+    for (VeneerPools::Place place : pools.places_for(site.section)) {
+        auto found = known_.find({place, site.symbol, request.addend, request.form});
+        bool is_known = found != known_.end();
+        if (pools.reaches(site.place(),
+                          is_known ? of_branches_[found->second - 1]->address() : pools.next_address(place),
+                          request.reach))
+            return is_known ? found->second : add(place, site, request);
+    }
+    return 0;
 }
 
-bool Veneers::update(const std::function<std::optional<VeneerRequest>(const Site&)>& choose) {
+void Veneers::update(const std::function<std::optional<VeneerRequest>(const Site&)>& choose) {
     struct Pending {
         InputSection* section;
         size_t index;
@@ -101,9 +62,9 @@ bool Veneers::update(const std::function<std::optional<VeneerRequest>(const Site
             for (size_t i = 0; i < section.relocations().size(); ++i) {
                 Site site(link_, section, i);
                 std::optional<VeneerRequest> request = site.adapted ? choose(site) : std::nullopt;
-                const Veneer* present = site.note() ? &veneers_[site.note() - 1] : nullptr;
+                const Veneer* present = of(site);
                 if (request && present && present->form == request->form &&
-                    is_within(link_, site.place(), present->section->address, request->reach - 8))
+                    pools.reaches(site.place(), present->address(), request->reach))
                     continue;
                 if (present)
                     section.notes[i] = 0;
@@ -119,7 +80,6 @@ bool Veneers::update(const std::function<std::optional<VeneerRequest>(const Site
             wish.section->notes[wish.index] = find_or_add(Site(link_, *wish.section, wish.index), wish.request);
         }
     }
-    return commit();
 }
 
 } // namespace tenon::linker

@@ -1,25 +1,9 @@
 // A veneer is a few instructions that take a branch further than it reaches, or into another instruction set.
-// Veneers are only ever added, so the layout settles.
 #pragma once
 
-#include "link/site.h"
-
-#include <map>
+#include "link/layout/veneer_pools.h"
 
 namespace tenon::linker {
-
-struct VeneerForm {
-    struct Marker {
-        std::string_view name;
-        uint8_t offset;
-    };
-
-    uint8_t size;
-    void (*write)(const Link& link, uint8_t* out, uint64_t address, uint64_t goal);
-    /// Its mapping symbols.
-    Marker markers[3];
-    uint8_t alignment = 4;
-};
 
 struct VeneerRequest {
     const VeneerForm* form;
@@ -28,40 +12,42 @@ struct VeneerRequest {
     uint8_t goal_bits;
     /// How far the branch reaches, in both directions.
     int64_t reach;
+    /// Ends its name.
+    std::string_view suffix = "veneer";
+    /// If the goal is no place for an indirect branch to land: a second veneer to put near it, and the section there.
+    const VeneerForm* landing_pad = nullptr;
+    const InputSection* goal_section = nullptr;
 };
 
 class Veneers {
 public:
-    explicit Veneers(Link& link) : link_(link) {}
+    explicit Veneers(Link& link) : pools(link), link_(link) {}
 
     /// Asks about each adapted relocation in code, and sees that those that need a veneer have one within reach.
-    /// `choose` gives nothing for a site that needs none. Says whether anything was added.
-    bool update(const std::function<std::optional<VeneerRequest>(const Site&)>& choose);
+    /// `choose` gives nothing for a site that needs none. The pools must then be committed.
+    void update(const std::function<std::optional<VeneerRequest>(const Site&)>& choose);
     /// Null if the site has none.
-    const InputSection* of(const Site& site) const { return site.note() ? veneers_[site.note() - 1].section : nullptr; }
+    const Veneer* of(const Site& site) const { return site.note() ? of_branches_[site.note() - 1] : nullptr; }
 
-    /// A new piece of code that a branch at `offset` of `caller` can reach, or null if there is no such place.
-    /// It joins the layout at the next `commit`.
-    InputSection* add_code(const InputSection& caller, uint64_t offset, int64_t reach, uint64_t alignment);
-    bool commit();
+    VeneerPools pools;
 
 private:
-    struct Veneer {
-        InputSection* section;
-        const VeneerForm* form;
-    };
-    struct Addition {
-        const InputSection* neighbour;
-        bool before;
-        InputSection* section;
-    };
+    using Key = std::tuple<VeneerPools::Place, const Symbol*, int64_t, const VeneerForm*>;
 
     uint32_t find_or_add(const Site& site, const VeneerRequest& request);
+    uint32_t add(VeneerPools::Place place, const Site& site, const VeneerRequest& request);
+    uint32_t rank_of(VeneerPools::Place place, const Site& site, const VeneerRequest& request);
 
     Link& link_;
-    std::vector<Veneer> veneers_;
-    std::map<std::tuple<const Symbol*, int64_t, const VeneerForm*>, std::vector<uint32_t>> by_goal_;
-    std::vector<Addition> additions_;
+    std::vector<const Veneer*> of_branches_;
+    /// Counted from 1.
+    std::map<Key, uint32_t> known_;
 };
+
+/// The ABIs let a veneer change a scratch register only where the branch goes to a function or leaves its section.
+inline bool may_use_veneer(const Site& site) {
+    return site.symbol->type == SymbolType::function || site.symbol->section != &site.section ||
+           site.link.is_called_through_table(*site.symbol);
+}
 
 } // namespace tenon::linker

@@ -201,6 +201,7 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
         trace(file, given.name, !undefined);
 
     if (undefined || (given.section < file.sections.size() && !file.sections[given.section].live)) {
+        symbol.marks |= given.marks;
         if (symbol.is_undefined() && !symbol.file) {
             symbol.file = &file;
             symbol.type = given.type == SymbolType::per_thread ? SymbolType::per_thread : SymbolType::none;

@@ -111,10 +111,13 @@ std::string paged_script(const Link& link) {
         text.append(new_page).append(got_line).append(traits.script_before_code).append(new_page);
     text += around_code;
     text += "\n  .init : { KEEP(*(SORT_NONE(.init.literal))) KEEP(*(SORT_NONE(.init))) }";
+    text += traits.default_code_fill;
     text += "\n  .plt : { *(.plt) *(.iplt) }\n  .plt.sec : { *(.plt.sec) }";
     append(text, "\n  .text : {{ {}*({}) }}", traits.got_before_code ? "" : std::string(code_by_use),
            traits.text_patterns);
+    text += traits.default_code_fill;
     text += "\n  .fini : { KEEP(*(SORT_NONE(.fini.literal))) KEEP(*(SORT_NONE(.fini))) }";
+    text += traits.default_code_fill;
     text += with_value(constants, around_code) += traits.script_after_constants;
     if (!is_one_segment)
         text += "\n  . = DATA_SEGMENT_ALIGN(CONSTANT(MAXPAGESIZE), CONSTANT(COMMONPAGESIZE));";
