@@ -109,15 +109,11 @@ linux_riscv64() {
 u_boot() {
     fetch u-boot
     use_target aarch64
-    local make=(make -s -C "$work/source/u-boot" O="$PWD" "${tools[@]}" -j "${JOBS:-$(nproc)}") option
+    local make=(make -s -C "$work/source/u-boot" O="$PWD" "${tools[@]}" -j "${JOBS:-$(nproc)}")
     if [[ ! -f .config ]]; then
         "${make[@]}" qemu_arm64_defconfig
-        # What is left out only takes time to compile.
-        for option in NET USB PCI TPM TPM_V2 FIT SCSI AHCI DM_MTD MTD TOOLS_LIBCRYPTO TOOLS_MKEFICAPSULE; do
-            "$work/source/u-boot/scripts/config" -d "$option"
-        done
         "$work/source/u-boot/scripts/config" --set-str BOOTCOMMAND 'version; bootefi hello; poweroff' \
-            -e CMD_BOOTEFI_HELLO -e CMD_POWEROFF --set-val BOOTDELAY 0
+            -e CMD_BOOTEFI_HELLO -e CMD_POWEROFF --set-val BOOTDELAY 0 -d TOOLS_MKEFICAPSULE
         "${make[@]}" olddefconfig
     fi
     "${make[@]}" u-boot.bin
@@ -126,7 +122,7 @@ u_boot() {
     grep -qF 'GNU ld (tenon' console || fail "tenon did not link U-Boot"
 }
 
-# musl has no tests of its own, so it runs the linker's test programs, statically and through its own loader.
+# musl has no tests of its own, so sample programs run on it, statically and through its own loader.
 musl() {
     fetch musl
     use_target x86_64
@@ -140,7 +136,39 @@ musl() {
         "${musl_cc[@]}" -fPIC "$programs/threads.c" $kind -o threads
         shows 65227 ./threads
     done
-    "${musl_cc[@]}" -fPIC -shared "$programs/library.c" -Wl,--version-script="$programs/library.map" -o liblibrary.so
-    "${musl_cc[@]}" "$programs/uses_library.c" -L. -llibrary -Wl,-rpath,"$PWD" -o uses_library
-    shows 'local stays local: 1' ./uses_library
+    # The loader runs from libc.so, before its own relocations are applied.
+    cat >sample.c <<'C'
+#include <dlfcn.h>
+#include <fenv.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static int started;
+__attribute__((constructor)) static void start(void) { started = 1; }
+static void finish(void) { puts(" done"); }
+int main(int count, char** words) {
+    jmp_buf back;
+    int status;
+    if (!setjmp(back))
+        longjmp(back, 1);
+    if (!vfork())
+        _exit(7);
+    wait(&status);
+    fesetround(FE_UPWARD);
+    double rounded = rint(count + 0.25) - count;
+    fesetround(FE_TONEAREST);
+    printf("%d %d %g %.5Lf %s %d", started, WEXITSTATUS(status), rounded, expl(!!count), getenv("WORD"),
+           count == 1 || dlopen(words[1], RTLD_NOW));
+    return atexit(finish);
+}
+C
+    for kind in -static -no-pie -pie; do
+        "${musl_cc[@]}" -fPIC sample.c "$kind" -lm -o sample
+        shows '1 7 1 2.71828 word 1 done' env WORD=word ./sample
+    done
+    shows '1 7 1 2.71828 word 1 done' env WORD=word root/lib/libc.so ./sample ./library.so
 }
