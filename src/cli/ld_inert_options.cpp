@@ -35,7 +35,7 @@ constexpr LdOption inert_options[] = {
 };
 
 constexpr LdOption inert_keywords[] = {
-    harmless("nounique", "", "that is the default"),
+    harmless("combreloc", "", "that is the default"),
 };
 
 constexpr LdOption foreign_options[] = {

@@ -63,6 +63,14 @@ struct Boundary {
     Part part;
 };
 
+/// An entry of `.gnu.version_d`.
+struct DefinedVersion {
+    std::string_view name;
+    std::vector<std::string_view> parents = {};
+    /// It has no symbols, so a program may run without it.
+    bool is_weak = false;
+};
+
 /// A message about a place in an input. Threads collect these, and they are sorted before they are shown.
 struct PlacedError {
     const InputSection* section;
@@ -116,6 +124,8 @@ struct Link {
     std::vector<ObjectFile*> objects;
     std::vector<SharedFile*> libraries;
     SymbolTable symbols;
+    /// Those that the output defines, from number 2.
+    std::vector<DefinedVersion> versions;
     /// The symbols that the collection of garbage starts from.
     std::vector<Symbol*> roots;
     /// For a section of a group that was dropped, the one that was kept. Only those that are not loaded are listed.
@@ -216,5 +226,16 @@ struct Link {
 private:
     uint64_t call_address_with_slots(const Symbol& symbol, int64_t addend) const;
 };
+
+/// Calls `job` for each global symbol, on any thread.
+template <typename Job>
+void for_each_symbol(Link& link, const Job& job) {
+    constexpr size_t symbols_per_job = 4096;
+    const std::vector<Symbol*>& symbols = link.symbols.all();
+    link.workers.run_in_ranges(symbols.size(), symbols_per_job, [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i)
+            job(*symbols[i]);
+    });
+}
 
 } // namespace tenon::linker

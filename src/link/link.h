@@ -55,6 +55,8 @@ struct LinkInput {
     bool only_static = false;
     /// For an `object`: the link fills in their final addresses and bytes.
     std::span<PlacedRange> ranges = {};
+    /// The objects may also use the libraries that this one needs.
+    bool lends_its_needs = false;
 
     static LinkInput file(std::string path) { return {Kind::path, std::move(path)}; }
     static LinkInput library(std::string name) { return {Kind::library, std::move(name)}; }
@@ -143,7 +145,15 @@ struct LinkOptions {
     std::optional<std::string> interpreter;
     std::string soname;
     std::string init_symbol = "_init", fini_symbol = "_fini";
-    std::vector<std::string> run_paths, auxiliary_filters, filters;
+    std::vector<std::string> run_paths, auxiliary_filters, filters, auditors, dependency_auditors;
+    /// `-rpath-link`: where to look first for the libraries that libraries need.
+    std::vector<std::string> link_paths;
+    /// Exports, or imports, that have no version get their library's name as one.
+    bool default_version = false, default_imported_version = false;
+    /// Variables, C++'s `new` and `delete`, and its type information count as being on the dynamic list.
+    bool lists_data = false, lists_new = false, lists_type_info = false;
+    /// The loader loads the library only once, even into several namespaces.
+    bool is_unique = false;
     bool new_dynamic_tags = true;
     /// More bits for DT_FLAGS and DT_FLAGS_1.
     uint32_t dynamic_flags = 0, dynamic_flags_1 = 0;

@@ -56,6 +56,10 @@ std::string hint_from_objects(const Link& link, const Symbol& missing) {
 std::string hint_for(const Link& link, const Symbol& missing) {
     if (std::string hint = hint_from_objects(link, missing); !hint.empty())
         return hint;
+    for (SharedFile* file : link.libraries)
+        if (!file->needed && file->find(missing.name, [](const SharedObject::Symbol& given) { return given.defined; }))
+            return fmt::format("{} defines it, but is only there for another library: add it to the command line",
+                               file->name);
     if (missing.name.starts_with("_ZTV"))
         return "a class's vtable is defined with its first virtual function that is not inline";
     std::string signature = demangled(missing.name);

@@ -180,6 +180,7 @@ struct ObjectFile : File {
     /// Its `.deplibs.names`: the symbols that the source says those libraries define.
     std::vector<std::string_view> promised_names;
     std::vector<std::span<const uint8_t>> property_notes;
+    std::vector<LinkWarning> warnings;
     std::vector<DynamicRelocation> dynamic_relocations;
     /// Keeps tables that were rewritten.
     std::vector<std::shared_ptr<const void>> storage;
@@ -198,16 +199,43 @@ struct SharedFile : File {
     /// As in `library`.
     std::vector<Symbol*> symbols;
     std::vector<uint32_t> hashes;
+    /// The output names it. One that is in the link without this is there for another library.
     bool needed = false;
     /// It is not installed, and is taken to define what is asked of it.
     bool is_trusted = false;
+    /// Under `--copy-dt-needed-entries`: the objects may use the libraries that it needs.
+    bool lends_its_needs = false;
+    bool has_needs_loaded = false;
+    /// A library that it needs is not here, and is taken to define whatever it lacks.
+    bool has_unseen_needs = false;
+    /// Under `--as-needed`: how large the link was when it last had no use for this library.
+    size_t files_when_tried = 0;
+    /// Keeps the names that `--wrap` made.
+    std::vector<std::shared_ptr<const void>> storage;
+    /// Made by the first `find`.
+    std::optional<HashIndex> index;
+
+    /// One of its symbols with this name for which `suits` holds, or null.
+    template <typename Suits>
+    const SharedObject::Symbol* find(std::string_view sought, const Suits& suits) {
+        if (!index) {
+            index.emplace().reserve(hashes.size() + 1);
+            for (size_t i = 0; i < hashes.size(); ++i)
+                index->claim(hashes[i], [](uint32_t) { return false; }) = i + 1;
+        }
+        uint32_t entry = index->find(hash_name(sought), [&](uint32_t at) {
+            return library.symbols[at - 1].name == sought && suits(library.symbols[at - 1]);
+        });
+        return entry ? &library.symbols[entry - 1] : nullptr;
+    }
 };
 
 /// The global symbols, in order of first mention. They never move.
 class SymbolTable {
 public:
-    Symbol* find(std::string_view name) const {
-        uint32_t entry = index_.find(hash_name(name), [&](uint32_t at) { return all_[at - 1]->name == name; });
+    Symbol* find(std::string_view name) const { return find(name, hash_name(name)); }
+    Symbol* find(std::string_view name, uint32_t hash) const {
+        uint32_t entry = index_.find(hash, [&](uint32_t at) { return all_[at - 1]->name == name; });
         return entry ? all_[entry - 1] : nullptr;
     }
 

@@ -23,6 +23,12 @@ void settle_symbols(Link& link);
 /// No file can be added after this.
 void finish_symbols(Link& link);
 
+// resolve/libraries.cpp, warnings.cpp
+/// What to do about a name that a library needs and nothing defines.
+LinkOptions::Report library_reference_report(const Link& link);
+void check_library_references(Link& link);
+void give_requested_warnings(Link& link);
+
 // resolve/startup.cpp: the rules of `no_ceremony`, and the entry point.
 bool needs_libc(Link& link);
 /// `absent` are the libraries that objects name but that were not found.
@@ -45,10 +51,13 @@ void define_script_symbols(Link& link);
 /// Runs after layout: `__ehdr_start` has no value if the header is not loaded.
 void check_header_symbol(Link& link);
 
-// dynamic/exports.cpp: versions, and which symbols the loader sees.
+// dynamic/versions.cpp, exports.cpp: versions, and which symbols the loader sees.
+/// The output's own name, which is its first version.
+std::string_view base_version_name(const Link& link);
+void assign_versions(Link& link);
+bool has_dynamic_list(const Link& link);
 void decide_exports(Link& link);
 void decide_export(const Link& link, Symbol& symbol);
-void check_library_references(Link& link);
 
 // layout/matching.cpp, placement.cpp, orphans.cpp: which output section each input goes to.
 void match_sections(Link& link);

@@ -19,6 +19,8 @@ public:
     /// With `owns_process`, the allocator is also set up for a program that takes much memory and soon exits.
     void start(unsigned threads, bool owns_process);
 
+    bool has_threads() const { return !threads_.empty(); }
+
     /// Calls `job(0)` to `job(count - 1)`. If jobs throw, the exception of the lowest is thrown here. Not reentrant.
     template <typename Job>
     void run(size_t count, const Job& job) {

@@ -77,15 +77,20 @@ Archive::Header Archive::header_at(uint64_t offset) const {
 
 Archive::Member Archive::member_at(uint64_t offset) const {
     Header header = header_at(offset);
+    uint64_t nested_offset = 0;
     if (header.name.starts_with('/')) {
         // In a thin archive, GNU ar leaves the `/` that ended a name of 15 characters after the padding.
-        uint64_t at = decimal_field(header.name.substr(1, header.name.find('/', 1) - 1)).value_or(UINT64_MAX);
+        std::string_view numbers = header.name.substr(1, header.name.find('/', 1) - 1);
+        size_t colon = thin_ ? numbers.find(':') : numbers.npos;
+        if (colon != numbers.npos)
+            nested_offset = decimal_field(numbers.substr(colon + 1)).value_or(UINT64_MAX);
+        uint64_t at = decimal_field(numbers.substr(0, colon)).value_or(UINT64_MAX);
         if (at >= long_names_.size())
             corrupt("a member's name is not in the table of names");
         header.name = long_names_.substr(at, long_names_.find('\n', at) - at);
     }
     header.name.remove_suffix(header.name.ends_with('/'));
-    return {header.name, header.bytes};
+    return {header.name, header.bytes, nested_offset};
 }
 
 std::vector<uint64_t> Archive::member_offsets() const {

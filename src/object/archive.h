@@ -15,6 +15,8 @@ public:
         std::string_view name;
         /// Empty in a thin archive, where `name` is a path from the archive's folder.
         std::span<const uint8_t> bytes;
+        /// If not 0, that path is another archive, and this is the member's offset in it.
+        uint64_t nested_offset = 0;
     };
     struct IndexEntry {
         std::string_view symbol;

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <fcntl.h>
+#include <glob.h>
 #include <map>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -160,6 +161,14 @@ void write_file(const std::string& path, std::string_view text) { OutputFile(pat
 bool file_exists(const std::string& path) {
     struct stat status;
     return stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+std::vector<std::string> matching_paths(const std::string& pattern) {
+    glob_t found = {};
+    glob(pattern.c_str(), 0, nullptr, &found);
+    std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    return paths;
 }
 
 void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs) {

@@ -69,6 +69,8 @@ void write_file(const std::string& path, std::span<const uint8_t> bytes, bool ex
 void write_file(const std::string& path, std::string_view text);
 
 bool file_exists(const std::string& path);
+/// The paths that a shell's wildcard matches, in order.
+std::vector<std::string> matching_paths(const std::string& pattern);
 
 /// Throws if an output is one of `inputs` under any name, or if two would be the same file. Empty names do not count.
 void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <glob.h>
 
 namespace tenon::fasm {
 namespace {
@@ -28,11 +27,8 @@ std::string path_in_any_case(const std::string& path) {
     std::string pattern;
     for (char c : path)
         pattern += is_letter(c) ? std::string{'[', c, char(c ^ 0x20), ']'} : c == '/' ? "/" : std::string{'\\', c};
-    glob_t found{};
-    bool is_unique = glob(pattern.c_str(), 0, nullptr, &found) == 0 && found.gl_pathc == 1;
-    std::string result = is_unique ? found.gl_pathv[0] : "";
-    globfree(&found);
-    return result;
+    std::vector<std::string> found = matching_paths(pattern);
+    return found.size() == 1 ? found[0] : "";
 }
 
 } // namespace

@@ -1,13 +1,16 @@
 // What the loader reads to bind symbols: `.dynsym` with its names, hash tables and versions, and `.dynamic`.
 #include "link/output/output.h"
 #include "link/passes.h"
+#include "support/parts.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace tenon::linker {
 namespace {
 
 constexpr uint32_t relr_size_tag = 35, relr_tag = 36, relr_entry_tag = 37;
+constexpr uint32_t gnu_flags_tag = 0x6ffffdf4, unique_flag = 1;
 
 uint32_t gnu_hash_of(std::string_view name) {
     uint32_t hash = 5381;
@@ -70,10 +73,18 @@ private:
         return offset;
     }
 
+    // Some names are imported though no relocation needs them. `dlopen` and packaging tools still see that they are.
+    bool is_imported_anyway(const Symbol& symbol) const {
+        if (!symbol.preemptible || !symbol.used || symbol.is_defined() || options_.gc_sections)
+            return false;
+        return symbol.kind == Symbol::Kind::shared || (link_.is_shared() && symbol.used_strongly && symbol.file);
+    }
+
     // Only those that have an address here can be looked up, and the GNU hash table wants them last.
     void list_symbols() {
         for (Symbol* symbol : link_.symbols.all())
-            if (symbol->needs & Symbol::dynamic_symbol || (symbol->exported && !symbol->is_discarded()))
+            if (symbol->needs & Symbol::dynamic_symbol || (symbol->exported && !symbol->is_discarded()) ||
+                is_imported_anyway(*symbol))
                 symbols_.push_back({symbol, symbol->name.substr(0, symbol->name.find('@'))});
         first_hashed_ = std::stable_partition(symbols_.begin(), symbols_.end(),
                                               [](const DynamicSymbol& entry) {
@@ -128,21 +139,21 @@ private:
     }
 
     void fill_defined_versions() {
-        const std::vector<VersionNode>& nodes = link_.script.versions;
-        if (nodes.empty() || nodes[0].name.empty())
+        const std::vector<DefinedVersion>& nodes = link_.versions;
+        if (nodes.empty())
             return;
-        std::string_view path = options_.output;
-        VersionNode base{options_.soname.empty() ? path.substr(path.rfind('/') + 1) : options_.soname};
+        DefinedVersion base{base_version_name(link_)};
         ByteBuffer table;
         for (size_t i = 0; i <= nodes.size(); ++i) {
-            const VersionNode& node = i ? nodes[i - 1] : base;
+            const DefinedVersion& node = i ? nodes[i - 1] : base;
+            uint16_t flags = i == 0 ? VER_FLG_BASE : node.is_weak ? VER_FLG_WEAK : 0;
             uint32_t names = 1 + node.parents.size(), size = sizeof(Elf64_Verdef) + names * sizeof(Elf64_Verdaux);
             store(table.extend(sizeof(Elf64_Verdef)),
-                  Elf64_Verdef{VER_DEF_CURRENT, uint16_t(i ? 0 : VER_FLG_BASE), uint16_t(i + 1), uint16_t(names),
-                               sysv_hash_of(node.name), sizeof(Elf64_Verdef), i == nodes.size() ? 0 : size});
+                  Elf64_Verdef{VER_DEF_CURRENT, flags, uint16_t(i + 1), uint16_t(names), sysv_hash_of(node.name),
+                               sizeof(Elf64_Verdef), i == nodes.size() ? 0 : size});
             for (uint32_t k = 0; k < names; ++k)
                 store(table.extend(sizeof(Elf64_Verdaux)),
-                      Elf64_Verdaux{add_name(k ? node.parents[k - 1] : node.name),
+                      Elf64_Verdaux{add_name(k ? node.parents.end()[-ptrdiff_t{k}] : node.name),
                                     uint32_t(k + 1 < names ? sizeof(Elf64_Verdaux) : 0)});
         }
         Link::fill(*tables_.defined_versions, table.span());
@@ -152,9 +163,12 @@ private:
     NameMap<uint16_t> versions_needed_from(const SharedFile& file) {
         NameMap<uint16_t> versions;
         for (DynamicSymbol& entry : symbols_) {
-            if (entry.symbol->file != &file || file.library.symbols[entry.symbol->number].version.empty())
+            if (entry.symbol->file != &file)
                 continue;
-            uint16_t& index = versions[file.library.symbols[entry.symbol->number].version];
+            std::string_view version = file.library.symbols[entry.symbol->number].version;
+            if (version.empty() && !options_.default_imported_version)
+                continue;
+            uint16_t& index = versions[version.empty() ? file.soname : version];
             entry.symbol->version = index = index ? index : ++last_version_;
         }
         // glibc refuses packed relocations in a file that does not ask for them.
@@ -219,16 +233,31 @@ private:
         return (table->live || (tables_.dynamic->live && !symbols_.empty())) && add_table(tag, table, size_tag);
     }
 
+    // The loader takes these as one text with colons.
+    void add_list(uint64_t tag, const std::vector<std::string>& lists) {
+        NameMap<bool> seen;
+        std::string joined;
+        for (const std::string& list : lists)
+            if (!std::exchange(seen[list], true))
+                joined += (seen.size() > 1 ? ":" : "") + list;
+        if (!joined.empty())
+            add(tag, add_name(joined));
+    }
+
     void list_names() {
         if (!options_.soname.empty())
             add(DT_SONAME, add_name(options_.soname));
-        std::string run_path;
-        for (const std::string& folder : options_.run_paths)
-            run_path += (run_path.empty() ? "" : ":") + folder;
-        if (!run_path.empty())
-            add(options_.new_dynamic_tags ? DT_RUNPATH : DT_RPATH, add_name(run_path));
-        for (const std::string& name : options_.filters)
-            add(DT_FILTER, add_name(name));
+        std::vector<std::string> run_paths = options_.run_paths, auditors = options_.dependency_auditors;
+        if (const char* path = std::getenv("LD_RUN_PATH"); path && run_paths.empty() && !options_.no_ceremony)
+            run_paths.emplace_back(path);
+        add_list(options_.new_dynamic_tags ? DT_RUNPATH : DT_RPATH, run_paths);
+        for (const SharedFile* file : link_.libraries)
+            for (std::string_view name : Parts(file->needed ? file->library.auditors : "", ':'))
+                auditors.emplace_back(name);
+        add_list(DT_AUDIT, options_.auditors);
+        add_list(DT_DEPAUDIT, auditors);
+        if (!options_.filters.empty())
+            add(DT_FILTER, add_name(options_.filters.back()));
         for (const std::string& name : options_.auxiliary_filters)
             add(DT_AUXILIARY, add_name(name));
         for (auto [tag, name] : {std::pair(DT_INIT, &options_.init_symbol), std::pair(DT_FINI, &options_.fini_symbol)})
@@ -240,6 +269,12 @@ private:
 
     void list_array(std::string_view name, uint64_t tag, uint64_t size_tag) {
         if (OutputSection** found = link_.outputs_by_name.find(name); found && !(*found)->inert) {
+            if (tag == DT_PREINIT_ARRAY && link_.is_shared())
+                for_each_rule(**found, [](const InputRule& rule) {
+                    if (!rule.sections.empty())
+                        fail({}, "{} has a `.preinit_array`, which the loader runs only for a program",
+                             rule.sections[0]->file->name);
+                });
             entries_.push_back({tag, [array = *found] { return array->address; }});
             entries_.push_back({size_tag, [array = *found] { return array->size; }});
         }
@@ -288,14 +323,24 @@ private:
             add(DT_DEBUG, 0);
         if (tables_.has_text_relocations)
             add(DT_TEXTREL, 0);
-        bool is_symbolic = link_.is_shared() && options_.symbolic == LinkOptions::Symbolic::all;
-        if (uint32_t flags = options_.dynamic_flags | (options_.bind_now ? DF_BIND_NOW : 0) |
-                             (is_symbolic ? DF_SYMBOLIC : 0) | (tables_.has_text_relocations ? DF_TEXTREL : 0) |
-                             (tables_.uses_static_tls && link_.is_shared() ? DF_STATIC_TLS : 0))
+        bool is_symbolic = link_.is_shared() && options_.symbolic == LinkOptions::Symbolic::all &&
+                           !has_dynamic_list(link_) && link_.script.export_list.empty();
+        if (is_symbolic)
+            add(DT_SYMBOLIC, 0);
+        if (options_.is_unique)
+            add(gnu_flags_tag, unique_flag);
+        uint32_t flags = options_.dynamic_flags | (options_.bind_now ? DF_BIND_NOW : 0) |
+                         (is_symbolic ? DF_SYMBOLIC : 0) | (tables_.has_text_relocations ? DF_TEXTREL : 0) |
+                         (tables_.uses_static_tls && link_.is_shared() ? DF_STATIC_TLS : 0);
+        // DT_FLAGS is one of the new tags. All its bits but this one can be said in another way.
+        if (options_.new_dynamic_tags ? flags : flags & DF_STATIC_TLS)
             add(DT_FLAGS, flags);
-        if (uint32_t flags = options_.dynamic_flags_1 | (options_.bind_now ? DF_1_NOW : 0) |
-                             (options_.kind == LinkKind::pie ? DF_1_PIE : 0))
-            add(DT_FLAGS_1, flags);
+        else if (options_.bind_now)
+            add(DT_BIND_NOW, 0);
+        uint32_t only_for_libraries = link_.is_shared() ? 0 : DF_1_INITFIRST | DF_1_NODELETE | DF_1_NOOPEN;
+        if (uint32_t more = (options_.dynamic_flags_1 & ~only_for_libraries) | (options_.bind_now ? DF_1_NOW : 0) |
+                            (options_.kind == LinkKind::pie ? DF_1_PIE : 0))
+            add(DT_FLAGS_1, more);
         add(DT_NULL, 0);
     }
 
@@ -353,6 +398,8 @@ void fill_dynamic_tables(Link& link) {
                                       tables.read_only_copies, tables.ifunc_relocations})
         if (table->size && !table->live)
             fail({}, "the script discards `{}`, which the program needs", table->name());
+    if (!link.is_shared() && !(link.options.filters.empty() && link.options.auxiliary_filters.empty()))
+        fail({}, "only a shared library can be a filter, as `-F` and `-f` ask");
     if (link.is_dynamic)
         DynamicBuilder(link).build();
 }

@@ -33,6 +33,11 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
         file.property_notes.push_back(header.bytes);
         return false;
     }
+    if (name.starts_with(LinkWarning::section_name)) [[unlikely]] {
+        // A library keeps the warnings about its symbols for the programs that will use them.
+        const LinkWarning& warning = file.warnings.emplace_back(name, header.bytes);
+        return !is_final || (link.is_shared() && !warning.symbol.empty());
+    }
     if (header.flags & SectionFlag::allocated && !(is_final && header.flags & SectionFlag::excluded))
         return header.type != SectionKind::note || name != ".note.gnu.build-id";
     if (name.starts_with(".debug") || name.starts_with(".stab"))
@@ -47,10 +52,24 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
         file.has_bytecode |= is_bytecode_section(name);
         // Those of other types list symbols by numbers that change, or cannot be joined.
         return !is_final && header.type == SectionKind::bytes;
-    } else if (!name.starts_with(".gnu.warning")) {
+    } else {
         return true;
     }
     return !is_final;
+}
+
+// A section of an unknown type may hold relocations, or something else that cannot be copied blindly. The gABI lets
+// those of a system pass unless they say otherwise, and those of an application if they are not loaded.
+bool has_usable_type(const Object::Section& header) {
+    constexpr uint32_t last_generic_type = 19, types_of_target = 16;
+    auto type = uint32_t(header.type);
+    if (type <= last_generic_type || header.flags & SectionFlag::excluded)
+        return true;
+    if (type >= SHT_LOUSER)
+        return !(header.flags & SectionFlag::allocated);
+    if (type >= SHT_LOPROC)
+        return type < SHT_LOPROC + types_of_target;
+    return type >= SHT_LOOS && !(header.flags & SHF_OS_NONCONFORMING);
 }
 
 InputSection::Role role_of(const Object::Section& header) {
@@ -74,6 +93,8 @@ void prepare_sections(const Link& link, ObjectFile& file) {
         section.file = &file;
         if (header.type == SectionKind::none)
             continue;
+        if (!has_usable_type(header)) [[unlikely]]
+            fail({}, "`{}` of {} has the unknown section type {:#x}", header.name, file.name, uint32_t(header.type));
         header.alignment += header.alignment == 0;
         section.size = header.size;
         section.live = belongs_in_output(link, file, header);
@@ -97,17 +118,33 @@ void prepare_locals(ObjectFile& file) {
     }
 }
 
-void wrap_reference(const Link& link, ObjectFile& file, Object::Symbol& symbol) {
+// What `--wrap` makes of a reference. `storage` keeps a new name.
+std::string_view wrapped_name(const Link& link, std::string_view name,
+                              std::vector<std::shared_ptr<const void>>& storage) {
     constexpr std::string_view real = "__real_";
     for (const std::string& wrapped : link.options.wrapped_symbols) {
-        if (symbol.name == wrapped) {
-            std::string name = "__wrap_" + wrapped;
-            symbol.name = {file.keep(std::vector<char>(name.begin(), name.end())).data(), name.size()};
-            return;
+        if (name == wrapped) {
+            auto made = std::make_shared<std::string>("__wrap_" + wrapped);
+            storage.push_back(made);
+            return *made;
         }
-        if (symbol.name.starts_with(real) && symbol.name.substr(real.size()) == wrapped) {
-            symbol.name = wrapped;
-            return;
+        if (name.starts_with(real) && name.substr(real.size()) == wrapped)
+            return wrapped;
+    }
+    return name;
+}
+
+// The library itself is not changed, and will ask the loader for the old name. So that stays, as a weak reference.
+void wrap_library_references(const Link& link, SharedFile& file) {
+    std::vector<SharedObject::Symbol>& symbols = file.library.symbols;
+    for (size_t i = 0, count = symbols.size(); i < count; ++i) {
+        SharedObject::Symbol wrapped = symbols[i];
+        if (wrapped.defined || !wrapped.version.empty())
+            continue;
+        wrapped.name = wrapped_name(link, wrapped.name, file.storage);
+        if (wrapped.name != symbols[i].name) {
+            symbols[i].binding = Binding::weak;
+            symbols.push_back(wrapped);
         }
     }
 }
@@ -116,7 +153,7 @@ void prepare_globals(const Link& link, ObjectFile& file) {
     file.hashes.reserve(file.symbols.size() - file.object.first_global);
     for (Object::Symbol& symbol : std::span(file.object.symbols).subspan(file.object.first_global)) {
         if (symbol.section == Object::Symbol::undefined)
-            wrap_reference(link, file, symbol);
+            symbol.name = wrapped_name(link, symbol.name, file.storage);
         file.uses_gnu_symbols |= symbol.type == SymbolType::indirect_function || symbol.binding == Binding::unique;
         file.has_versions |= symbol.name.find('@') != symbol.name.npos;
         file.hashes.push_back(hash_name(symbol.name));
@@ -146,13 +183,15 @@ std::unique_ptr<ObjectFile> read_object(const Link& link, std::span<const uint8_
     return read_bytecode(link, std::move(file), name, {std::string(path.empty() ? name : path), offset, bytes.size()});
 }
 
-std::unique_ptr<SharedFile> read_library(std::span<const uint8_t> bytes, const std::string& path) {
+std::unique_ptr<SharedFile> read_library(const Link& link, std::span<const uint8_t> bytes, const std::string& path) {
     auto file = std::make_unique<SharedFile>();
     file->name = path;
     file->is_shared = true;
     file->library = read_shared_object(bytes, path);
     if (file->library.is_program)
         fail({}, "{} is a program, and cannot be linked against", path);
+    if (!link.options.wrapped_symbols.empty())
+        wrap_library_references(link, *file);
     file->hashes.reserve(file->library.symbols.size());
     for (const SharedObject::Symbol& symbol : file->library.symbols)
         file->hashes.push_back(hash_name(symbol.name));
@@ -174,41 +213,49 @@ Object object_of_data(Link& link, std::span<const uint8_t> bytes, const std::str
     return object;
 }
 
-std::string ArchiveFile::path_of_thin(std::string_view member) const {
-    return (member.starts_with('/') ? "" : path.substr(0, path.rfind('/') + 1)) + std::string(member);
-}
-
-void ArchiveFile::read_member(const Link& link, Member& member) const {
+void ArchiveFile::read_member(const Link& link, Member& member) {
     if (member.file)
         return;
     Archive::Member found = reader.member_at(member.offset);
-    std::string holder = reader.is_thin() ? path_of_thin(found.name) : path;
-    if (reader.is_thin()) {
-        member.thin_file = std::make_unique<InputFile>(holder);
+    std::string_view archive = path;
+    const Archive* holder = &reader;
+    if (reader.is_thin())
+        member.thin_path = (found.name.starts_with('/') ? "" : path.substr(0, path.rfind('/') + 1)).append(found.name);
+    if (found.nested_offset) {
+        std::lock_guard lock(nested_mutex_);
+        auto nested = nested_.try_emplace(member.thin_path, member.thin_path).first;
+        holder = &nested->second.reader;
+        found = holder->member_at(found.nested_offset);
+        archive = nested->first;
+    } else if (reader.is_thin()) {
+        member.thin_file = std::make_unique<InputFile>(member.thin_path);
         found.bytes = member.thin_file->bytes();
     }
-    member.file = read_object(link, found.bytes, path + "(" + std::string(found.name) + ")", holder,
-                              reader.is_thin() ? 0 : reader.offset_of(found));
-    member.file->archive = path;
+    member.file =
+        read_object(link, found.bytes, fmt::format("{}({})", archive, found.name),
+                    reader.is_thin() ? member.thin_path : path, holder->is_thin() ? 0 : holder->offset_of(found));
+    member.file->archive = archive;
     member.file->member = found.name;
 }
 
-void ArchiveFile::build_index(const Link& link) {
-    auto define = [&](std::string_view name, size_t member) {
-        name = name.substr(0, name.find("@@"));
-        uint32_t& entry = index.claim(hash_name(name), [&](uint32_t at) { return definitions[at - 1].name == name; });
-        if (!entry) {
-            definitions.push_back({name, uint32_t(member)});
-            entry = definitions.size();
-        }
-    };
+// `name@@VERSION` answers to both `name` and `name@VERSION`.
+void ArchiveFile::define(std::string_view name, size_t member) {
+    size_t at = name.find('@');
+    has_versions |= at != name.npos;
+    if (at != name.npos && name.substr(at).starts_with("@@")) {
+        definitions.push_back({made_names_.emplace_back(name).erase(at, 1), uint32_t(member)});
+        name = name.substr(0, at);
+    }
+    definitions.push_back({name, uint32_t(member)});
+}
+
+void ArchiveFile::list_definitions(const Link& link) {
     std::vector<Archive::IndexEntry> entries = reader.has_index() ? reader.index() : std::vector<Archive::IndexEntry>();
     // An `ar` that lacks the compiler's plugin sees only the mark in an object of bytecode.
     if (reader.has_index() && !(link.lto && !entries.empty() && entries[0].symbol == slim_object_mark)) {
         auto by_offset = [](const Archive::IndexEntry& a, const Archive::IndexEntry& b) { return a.offset < b.offset; };
         if (!std::is_sorted(entries.begin(), entries.end(), by_offset))
             std::stable_sort(entries.begin(), entries.end(), by_offset);
-        index.reserve(entries.size() + 1);
         definitions.reserve(entries.size());
         for (const Archive::IndexEntry& entry : entries) {
             if (members.empty() || members.back().offset != entry.offset)
@@ -226,6 +273,17 @@ void ArchiveFile::build_index(const Link& link) {
         for (const Object::Symbol& symbol : std::span(object.symbols).subspan(object.first_global))
             if (symbol.section != Object::Symbol::undefined)
                 define(symbol.name, members.size() - 1);
+    }
+}
+
+void ArchiveFile::build_index(const Link& link) {
+    list_definitions(link);
+    index.reserve(definitions.size() + 1);
+    for (size_t i = definitions.size(); i--;) {
+        std::string_view name = definitions[i].name;
+        uint32_t& first = index.claim(hash_name(name), [&](uint32_t at) { return definitions[at - 1].name == name; });
+        name_count += first == 0;
+        definitions[i].next = std::exchange(first, i + 1);
     }
 }
 

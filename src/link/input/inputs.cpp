@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <glob.h>
 
 namespace tenon::linker {
 namespace {
@@ -30,13 +29,10 @@ bool looks_like_text(std::string_view text) {
 
 // The folder of the newest gcc for the target, which has libgcc and crtbegin.o.
 std::string compiler_folder(const std::string& root, std::string_view triple) {
-    glob_t found = {};
-    glob(fmt::format("{}/usr/lib/gcc*/{}/*/libgcc.a", root, triple).c_str(), 0, nullptr, &found);
     std::string newest;
-    for (const char* path : std::span(found.gl_pathv, found.gl_pathc))
-        if (strverscmp(path, newest.c_str()) > 0)
+    for (const std::string& path : matching_paths(fmt::format("{}/usr/lib/gcc*/{}/*/libgcc.a", root, triple)))
+        if (strverscmp(path.c_str(), newest.c_str()) > 0)
             newest = path;
-    globfree(&found);
     return newest.substr(0, newest.rfind('/'));
 }
 
@@ -135,7 +131,7 @@ void Inputs::open(Opened& entry) const {
             entry.target = target_of_archive(*entry.archive);
         } else if (identity && identity->type == ET_DYN) {
             entry.target = identity->target;
-            entry.library = read_library(bytes, entry.path);
+            entry.library = read_library(link_, bytes, entry.path);
         } else if (identity && identity->type == ET_EXEC) {
             fail({}, "{} is a program, and cannot be linked against", entry.path);
         } else if (!looks_like_text(entry.file->text())) {
@@ -183,7 +179,7 @@ void Inputs::open_ahead(const std::vector<LinkInput>& inputs) {
     for (const Opened* entry : batch)
         names += entry->object    ? entry->object->hashes.size() / 2
                  : entry->library ? entry->library->hashes.size()
-                 : entry->archive ? entry->archive->definitions.size() / 2
+                 : entry->archive ? entry->archive->name_count / 2
                                   : 0;
     link_.symbols.reserve(names);
 }
@@ -210,18 +206,29 @@ void Inputs::add_trusted_library(std::string_view soname, const std::vector<Symb
     resolver.add(file);
 }
 
+// Of the files with one name, the loader will load only one. That is the first that the link has a use for.
+SharedFile& Inputs::register_library(SharedFile& file, std::string_view name_without_soname) {
+    if (file.soname.empty())
+        file.soname = file.library.soname.empty() ? name_without_soname : file.library.soname;
+    SharedFile*& known = libraries_by_name_[file.soname];
+    if (std::find(link_.libraries.begin(), link_.libraries.end(), known) == link_.libraries.end())
+        known = &file;
+    return *known;
+}
+
 void Inputs::link_library(SharedFile& file, const std::string& path, const LinkInput& input) {
     check_target(link_, file.library.target, path);
     if (input.only_static || link_.options.is_static || link_.is_relocatable() || link_.is_flat())
         fail({}, "{} is a shared library, which this kind of output cannot use", path);
-    file.soname = !file.library.soname.empty()             ? file.library.soname
-                  : input.kind == LinkInput::Kind::library ? base_name(path)
-                                                           : path;
-    auto twin = std::find_if(link_.libraries.begin(), link_.libraries.end(),
-                             [&](const SharedFile* other) { return other->soname == file.soname; });
-    (twin == link_.libraries.end() ? file : **twin).needed |= !input.as_needed && !link_.options.no_ceremony;
-    if (twin == link_.libraries.end())
-        resolver.add(file);
+    SharedFile& known = register_library(file, input.kind == LinkInput::Kind::library ? base_name(path) : path);
+    known.lends_its_needs |= input.lends_its_needs;
+    if (input.as_needed || link_.options.no_ceremony) {
+        searchable_.push_back({nullptr, &known});
+        known.files_when_tried = 0;
+        resolver.add_if_needed(known, Resolver::Search::in_order);
+    } else if (!std::exchange(known.needed, true)) {
+        resolver.add(known);
+    }
 }
 
 void Inputs::load_script(const std::string& path, const LinkInput& input) {
@@ -235,6 +242,7 @@ void Inputs::load_script(const std::string& path, const LinkInput& input) {
         inner.whole_archive = input.whole_archive;
         inner.as_needed |= input.as_needed;
         inner.only_static = input.only_static;
+        inner.lends_its_needs = input.lends_its_needs;
         if (inner.kind != LinkInput::Kind::path)
             continue;
         if (inner.name.starts_with('/'))
@@ -288,22 +296,36 @@ void Inputs::load_file(const std::string& path, const LinkInput& input) {
         return link_library(*entry.library, path, input);
     if (!entry.archive)
         return link_object(again ? read_object(link_, entry.file->bytes(), path) : std::move(entry.object));
-    archives_.push_back(entry.archive.get());
+    searchable_.push_back({archives_.emplace_back(entry.archive.get()), nullptr});
     if (link_.lto)
         link_.lto->members.before_search(link_);
     if (input.whole_archive)
         resolver.add_whole(*entry.archive);
     else
-        resolver.search(*entry.archive, true);
+        resolver.search(*entry.archive, Resolver::Search::in_order);
 }
 
-void Inputs::search_until_settled(size_t first_archive, bool for_commons) {
-    for (bool changed = true; std::exchange(changed, false);)
-        for (size_t i = first_archive; i < archives_.size(); ++i)
-            changed |= resolver.search(*archives_[i], for_commons);
+bool Inputs::search_until_settled(size_t first, Resolver::Search search) {
+    bool has_grown = false;
+    for (bool changed = true; std::exchange(changed, false); has_grown |= changed) {
+        for (auto [archive, library] : std::span(searchable_).subspan(first)) {
+            if (archive)
+                changed |= resolver.search(*archive, search);
+            else if (libraries_by_name_[library->soname] == library)
+                changed |= resolver.add_if_needed(*library, search);
+        }
+    }
+    return has_grown;
 }
 
-void Inputs::search_all_archives() { search_until_settled(0, false); }
+void Inputs::search_after(size_t archives) {
+    size_t first = 0;
+    for (; archives && first < searchable_.size(); ++first)
+        archives -= searchable_[first].archive != nullptr;
+    search_until_settled(first, Resolver::Search::backwards);
+}
+
+bool Inputs::search_all_archives() { return search_until_settled(0, Resolver::Search::backwards); }
 
 void Inputs::load_one(const LinkInput& input) {
     if (input.kind == LinkInput::Kind::object || input.kind == LinkInput::Kind::binary ||
@@ -315,13 +337,13 @@ void Inputs::load_one(const LinkInput& input) {
     case LinkInput::Kind::object: return link_.watched_ranges.push_back({&add_object(*input.object), input.ranges});
     case LinkInput::Kind::script: return load_script(input.name, input);
     case LinkInput::Kind::symbols: return load_symbols(input.name);
-    case LinkInput::Kind::start_group: return open_groups_.push_back(archives_.size());
+    case LinkInput::Kind::start_group: return open_groups_.push_back(searchable_.size());
     case LinkInput::Kind::end_group:
         if (open_groups_.empty())
             fail({}, "`--end-group` has no `--start-group`");
         if (link_.lto)
             link_.lto->members.before_search(link_);
-        search_until_settled(open_groups_.back(), true);
+        search_until_settled(open_groups_.back(), Resolver::Search::in_order);
         return open_groups_.pop_back();
     case LinkInput::Kind::binary: {
         Opened& entry = files_.emplace_back(Opened{input.name, std::make_unique<InputFile>(input.name)});
@@ -384,7 +406,7 @@ void Inputs::list_thin_members() {
         if (entry.archive && entry.archive->reader.is_thin())
             for (const ArchiveFile::Member& member : entry.archive->members)
                 if (member.linked)
-                    link_.result.files_read.push_back(entry.archive->path_of_thin(member.file->member));
+                    link_.result.files_read.push_back(member.thin_path);
 }
 
 void protect_inputs(Link& link) {

@@ -12,9 +12,14 @@ public:
     void load(const std::vector<LinkInput>& inputs);
     /// Loads the libraries that objects name in `.deplibs`. Gives those that were not found.
     std::vector<std::string_view> load_named_libraries();
-    /// Looks in every archive again, for the references that point backwards.
-    void search_all_archives();
-    void search_until_settled(size_t first_archive, bool for_commons);
+    /// Looks again in every archive, and every library that was not needed, for the references that point backwards.
+    /// Says whether any was found.
+    bool search_all_archives();
+    /// The same, but only in what comes after so many archives.
+    void search_after(size_t archives);
+    /// Loads the libraries that the libraries so far need, if the link checks what those refer to.
+    void load_indirect_libraries();
+    void report_absent_libraries();
     std::span<ArchiveFile* const> archives() const { return archives_; }
     ObjectFile& add_object(Object object);
     /// Links against a library that is not here, and takes it on trust that it defines `functions`.
@@ -57,6 +62,12 @@ private:
         bool seen = false;
     };
 
+    /// An archive, or a library under `--as-needed`.
+    struct Searchable {
+        ArchiveFile* archive;
+        SharedFile* library;
+    };
+
     Opened& entry_for(const std::string& path);
     void open(Opened& opened) const;
     Opened& opened(const std::string& path);
@@ -69,6 +80,12 @@ private:
     void load_symbols(const std::string& path);
     void link_object(std::unique_ptr<ObjectFile> file);
     void link_library(SharedFile& file, const std::string& path, const LinkInput& input);
+    SharedFile& register_library(SharedFile& file, std::string_view name_without_soname);
+    bool search_until_settled(size_t first, Resolver::Search search);
+    std::vector<std::string> folders_for_needs_of(const SharedFile& user);
+    SharedFile* library_at(const std::string& path);
+    SharedFile* find_needed(std::string_view name, const SharedFile& user);
+    void load_needs_of(SharedFile& user);
     std::string in_sysroot(std::string_view path) const;
 
     Link& link_;
@@ -79,6 +96,11 @@ private:
     std::vector<std::unique_ptr<SharedFile>> trusted_;
     /// In the order of the command line, with repeats.
     std::vector<ArchiveFile*> archives_;
+    std::vector<Searchable> searchable_;
+    NameMap<SharedFile*> libraries_by_name_;
+    std::vector<std::pair<std::string_view, const SharedFile*>> absent_needs_;
+    /// From `ld.so.conf`.
+    std::optional<std::vector<std::string>> configured_folders_;
     std::vector<size_t> open_groups_;
     size_t objects_with_libraries_loaded_ = 0;
     uint64_t bytes_seen_ = 0;

@@ -87,7 +87,7 @@ void MemberChoice::after_inputs(Link& link) {
         for (uint32_t member : rivals_[i])
             archives[i]->members[member].linked = false;
     }
-    link.inputs->search_until_settled(first_archive_after_code_, false);
+    link.inputs->search_after(first_archive_after_code_);
 }
 
 } // namespace tenon::linker

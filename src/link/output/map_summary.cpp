@@ -132,7 +132,7 @@ MapText::MapText(Link& given) : link(given) {
         if (step.archive && step.archive->reader.is_thin())
             for (const ArchiveFile::Member& member : step.archive->members)
                 if (member.linked)
-                    thin_paths_[member.file.get()] = step.archive->path_of_thin(member.file->member);
+                    thin_paths_[member.file.get()] = member.thin_file ? member.thin_path : member.file->name;
 }
 
 std::string MapText::address(uint64_t value) const {

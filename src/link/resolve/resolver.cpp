@@ -1,8 +1,8 @@
-// An archive is searched where it stands on the command line, as by every Unix linker. The members that it is asked
-// for are read together, in parallel, and then entered one by one, so the outcome is that of a single thread.
+// The rules for objects: which of two definitions wins, how common symbols join, and which copy of a group stays.
 #include "link/resolve/resolver.h"
 #include "link/lto/lto.h"
 #include "link/messages.h"
+#include "link/passes.h"
 
 #include <algorithm>
 
@@ -24,15 +24,12 @@ Strength strength_of(const Symbol& symbol) {
     return symbol.binding == Binding::global ? Strength::strong : Strength::weak;
 }
 
-void make_undefined(Symbol& symbol, File* user) {
+void make_undefined(Symbol& symbol, File* user, uint32_t number) {
     symbol.kind = Symbol::Kind::undefined;
     symbol.file = user;
+    symbol.number = number;
     symbol.size = 0;
-}
-
-void restrict_visibility(Symbol& symbol, Visibility visibility) {
-    if (symbol.visibility == Visibility::normal || visibility < symbol.visibility)
-        symbol.visibility = visibility;
+    symbol.wanted = false;
 }
 
 void define_in_object(Symbol& symbol, ObjectFile& file, uint32_t number, Symbol::Kind kind) {
@@ -48,30 +45,19 @@ void define_in_object(Symbol& symbol, ObjectFile& file, uint32_t number, Symbol:
     symbol.marks = given.marks;
 }
 
-void define_in_library(Symbol& symbol, SharedFile& file, uint32_t number) {
-    const SharedObject::Symbol& given = file.library.symbols[number];
-    symbol.file = &file;
-    symbol.number = number;
-    symbol.kind = Symbol::Kind::shared;
-    symbol.size = given.size;
-    symbol.type = given.type == SymbolType::indirect_function ? SymbolType::function : given.type;
-    symbol.visibility = Visibility::normal;
-    symbol.marks = given.marks;
-    file.symbols[number] = &symbol;
-}
-
-bool is_missing(const Symbol& symbol) { return symbol.is_undefined() && !symbol.set_by_script; }
-
-bool has_value_for_common(const ObjectFile& file, const Symbol& symbol) {
-    std::span<const Object::Symbol> globals = std::span(file.object.symbols).subspan(file.object.first_global);
-    return symbol.kind == Symbol::Kind::common &&
-           std::any_of(globals.begin(), globals.end(), [&](const Object::Symbol& given) {
-               return given.name == symbol.name && given.binding == Binding::global &&
-                      given.type != SymbolType::function && given.section && given.section < file.sections.size();
-           });
-}
-
 } // namespace
+
+void restrict_visibility(Symbol& symbol, Visibility visibility) {
+    if (symbol.visibility == Visibility::normal || visibility < symbol.visibility)
+        symbol.visibility = visibility;
+}
+
+bool Resolver::is_sought(const Symbol& symbol, Search search) const {
+    if (search == Search::in_order)
+        return is_missing(symbol) || symbol.kind == Symbol::Kind::common;
+    return is_missing(symbol) && !is_linker_symbol(symbol.name) &&
+           (symbol.used_strongly || library_reference_report(link_) != LinkOptions::Report::ignore);
+}
 
 void Resolver::want(Symbol& symbol, uint32_t hash) {
     if (!symbol.wanted && (symbol.is_undefined() || symbol.kind == Symbol::Kind::common)) {
@@ -82,6 +68,8 @@ void Resolver::want(Symbol& symbol, uint32_t hash) {
 
 Symbol& Resolver::refer_to(std::string_view name) {
     Symbol& symbol = link_.symbols.intern(name);
+    if (!symbol.wanted)
+        used_first_by_user_[name] = true;
     symbol.used = symbol.used_strongly = true;
     want(symbol, hash_name(name));
     link_.roots.push_back(&symbol);
@@ -178,11 +166,37 @@ void Resolver::add_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
     if (strength_of(symbol) == Strength::strong)
         return;
     bool joins = symbol.kind == Symbol::Kind::common;
+    auto* library = symbol.kind == Symbol::Kind::shared ? static_cast<SharedFile*>(symbol.file) : nullptr;
+    uint32_t in_library = symbol.number;
     uint64_t alignment = std::max<uint64_t>(joins ? symbol.value : 1, given.value);
     if (!joins || given.size > symbol.size)
         define_in_object(symbol, file, number, Symbol::Kind::common);
     symbol.value = alignment;
+    symbol.used_strongly = true;
+    if (library)
+        join_common(symbol, *library, in_library, true);
     want(symbol, file.hashes[number - file.object.first_global]);
+}
+
+void Resolver::add_reference(Symbol& symbol, ObjectFile& file, uint32_t number) {
+    const Object::Symbol& given = file.object.symbols[number];
+    bool is_strong = given.binding != Binding::weak || given.section != Object::Symbol::undefined;
+    symbol.marks |= given.marks;
+    if (symbol.is_undefined() && !symbol.file) {
+        symbol.file = &file;
+        symbol.type = given.type == SymbolType::per_thread ? SymbolType::per_thread : SymbolType::none;
+        symbol.number = number;
+    }
+    if (!is_strong)
+        return;
+    // From here on, a library that the output does not name will not do.
+    if (!symbol.used_strongly && (symbol.is_undefined() || (symbol.kind == Symbol::Kind::shared &&
+                                                            !static_cast<const SharedFile*>(symbol.file)->needed)))
+        make_undefined(symbol, &file, number);
+    symbol.used_strongly = true;
+    // A definition in a section that was dropped is no reason to look for another.
+    if (given.section == Object::Symbol::undefined)
+        want(symbol, file.hashes[number - file.object.first_global]);
 }
 
 void Resolver::add_global(ObjectFile& file, uint32_t number) {
@@ -192,8 +206,9 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
     if (given.visibility != Visibility::normal) {
         restrict_visibility(symbol, given.visibility);
         if (symbol.kind == Symbol::Kind::shared) {
-            make_undefined(symbol, &file);
-            symbol.wanted = false;
+            make_undefined(symbol, &file, number);
+            if (symbol.used_strongly)
+                want(symbol, file.hashes[number - file.object.first_global]);
         }
     }
     bool undefined = given.section == Object::Symbol::undefined;
@@ -201,16 +216,7 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
         trace(file, given.name, !undefined);
 
     if (undefined || (given.section < file.sections.size() && !file.sections[given.section].live)) {
-        symbol.marks |= given.marks;
-        if (symbol.is_undefined() && !symbol.file) {
-            symbol.file = &file;
-            symbol.type = given.type == SymbolType::per_thread ? SymbolType::per_thread : SymbolType::none;
-            symbol.number = number;
-        }
-        if (given.binding != Binding::weak || !undefined) {
-            symbol.used_strongly = true;
-            want(symbol, file.hashes[number - file.object.first_global]);
-        }
+        add_reference(symbol, file, number);
     } else if (given.section == Object::Symbol::common || given.section == Object::Symbol::large_common) {
         add_common(symbol, file, number);
     } else if (Strength offered = given.binding == Binding::global ? Strength::strong : Strength::weak;
@@ -240,167 +246,14 @@ void Resolver::add(ObjectFile& file) {
     keep_first_groups(file);
     for (uint32_t i = first; i < file.symbols.size(); ++i)
         add_global(file, i);
-}
-
-void Resolver::add(SharedFile& file) {
-    link_.libraries.push_back(&file);
-    file.symbols.resize(file.library.symbols.size());
-    for (uint32_t i = 0; i < file.symbols.size(); ++i) {
-        const SharedObject::Symbol& given = file.library.symbols[i];
-        if (given.defined && given.hidden_version)
-            continue;
-        Symbol& symbol = link_.symbols.intern(given.name, file.hashes[i]);
-        file.symbols[i] = &symbol;
-        symbol.in_shared_library = true;
-        if (!link_.options.traced_symbols.empty())
-            trace(file, given.name, given.defined);
-        if (given.defined && symbol.is_undefined() && symbol.visibility == Visibility::normal)
-            define_in_library(symbol, file, i);
-        else if (!given.defined && given.binding != Binding::weak && given.version.empty())
-            want(symbol, file.hashes[i]);
-    }
-}
-
-void Resolver::add_whole(ArchiveFile& archive) {
-    if (std::exchange(archive.is_linked_whole, true))
-        return;
-    // The index leaves out members that define nothing.
-    std::vector<ArchiveFile::Member> unlisted;
-    size_t listed = 0;
-    for (uint64_t offset : archive.reader.member_offsets()) {
-        while (listed < archive.members.size() && archive.members[listed].offset < offset)
-            ++listed;
-        if (listed == archive.members.size() || archive.members[listed].offset != offset)
-            unlisted.push_back({offset});
-    }
-    std::move(unlisted.begin(), unlisted.end(), std::back_inserter(archive.members));
-    std::vector<ArchiveFile::Member*> members;
-    for (ArchiveFile::Member& member : archive.members)
-        if (!std::exchange(member.linked, true))
-            members.push_back(&member);
-    std::sort(members.begin(), members.end(), [](auto* a, auto* b) { return a->offset < b->offset; });
-    link_.workers.for_each(members, [&](ArchiveFile::Member* member) { archive.read_member(link_, *member); });
-    for (ArchiveFile::Member* member : members) {
-        check_target(link_, member->file->object.target, member->file->name);
-        add(*member->file);
-    }
-}
-
-bool Resolver::search(ArchiveFile& archive, bool for_commons) {
-    struct Request {
-        uint32_t member;
-        const Symbol* symbol;
-    };
-    auto is_sought = [&](const Symbol& symbol) {
-        return is_missing(symbol) || (for_commons && symbol.kind == Symbol::Kind::common);
-    };
-    std::vector<Request> requests;
-    std::vector<uint32_t> members;
-    size_t objects_before = link_.objects.size();
-    while (archive.searched < wanted_.size()) {
-        requests.clear();
-        // Going through the shorter list keeps a link with many archives linear.
-        if (archive.definitions.size() < (wanted_.size() - archive.searched) / 8) {
-            for (const ArchiveFile::Definition& definition : archive.definitions)
-                if (const Symbol* symbol = link_.symbols.find(definition.name); symbol && symbol->wanted)
-                    requests.push_back({definition.member, symbol});
-        } else {
-            for (Wanted wanted : std::span(wanted_).subspan(archive.searched))
-                if (const ArchiveFile::Definition* definition =
-                        is_sought(*wanted.symbol) ? archive.find(wanted.symbol->name, wanted.hash) : nullptr)
-                    requests.push_back({definition->member, wanted.symbol});
-        }
-        archive.searched = wanted_.size();
-        std::erase_if(requests, [&](Request request) { return !is_sought(*request.symbol); });
-        std::sort(requests.begin(), requests.end(), [](Request a, Request b) { return a.member < b.member; });
-
-        members.clear();
-        for (Request request : requests)
-            if (members.empty() || members.back() != request.member)
-                members.push_back(request.member);
-        link_.workers.for_each(members, [&](uint32_t member) { archive.read_member(link_, archive.members[member]); });
-        for (Request request : requests) {
-            ArchiveFile::Member& member = archive.members[request.member];
-            if ((is_missing(*request.symbol) || (for_commons && has_value_for_common(*member.file, *request.symbol))) &&
-                !std::exchange(member.linked, true)) {
-                check_target(link_, member.file->object.target, member.file->name);
-                member.file->fetched_for = request.symbol;
-                member.file->fetched_by = request.symbol->file;
-                add(*member.file);
-            }
-        }
-    }
-    return link_.objects.size() != objects_before;
-}
-
-void Resolver::bind_versioned_references() {
-    NameMap<Symbol*> references;
-    for (const ObjectFile* file : link_.objects)
-        if (file->has_versions)
-            for (Symbol* symbol : std::span(file->symbols).subspan(file->object.first_global))
-                if (symbol->is_undefined() && symbol->name.find('@') != symbol->name.npos)
-                    references[symbol->name] = symbol;
-    if (references.empty())
-        return;
-    auto unbound = [&](std::string_view name, std::string_view version) -> Symbol* {
-        Symbol** found = references.find(fmt::format("{}@{}", name, version));
-        return found && (*found)->is_undefined() ? *found : nullptr;
-    };
-    for (ObjectFile* file : link_.objects) {
-        for (uint32_t i = file->object.first_global; file->has_versions && i < file->symbols.size(); ++i) {
-            std::string_view name = file->object.symbols[i].name;
-            size_t at = file->object.symbols[i].section ? name.find("@@") : name.npos;
-            if (Symbol* symbol = at == name.npos ? nullptr : unbound(name.substr(0, at), name.substr(at + 2))) {
-                define_in_object(*symbol, *file, i, Symbol::Kind::defined);
-                restrict_visibility(*symbol, Visibility::hidden);
-            }
-        }
-    }
-    for (SharedFile* file : link_.libraries)
-        for (uint32_t i = 0; i < file->symbols.size(); ++i)
-            if (const SharedObject::Symbol& given = file->library.symbols[i]; given.defined)
-                if (Symbol* symbol = unbound(given.name, given.version))
-                    define_in_library(*symbol, *file, i);
-}
-
-void Resolver::find_needed_libraries() {
-    for (const Symbol* symbol : link_.symbols.all())
-        if (symbol->kind == Symbol::Kind::shared && symbol->used_strongly && !symbol->set_by_script)
-            static_cast<SharedFile*>(symbol->file)->needed = true;
-
-    // A library that uses another without naming it leaves that to the program.
-    std::vector<SharedFile*> needed;
-    std::copy_if(link_.libraries.begin(), link_.libraries.end(), std::back_inserter(needed),
-                 [](const SharedFile* file) { return file->needed; });
-    for (size_t next = 0; next < needed.size() && needed.size() < link_.libraries.size(); ++next) {
-        const SharedFile& user = *needed[next];
-        for (size_t i = 0; i < user.symbols.size(); ++i) {
-            const SharedObject::Symbol& given = user.library.symbols[i];
-            if (given.defined || given.binding == Binding::weak || user.symbols[i]->kind != Symbol::Kind::shared)
-                continue;
-            auto* owner = static_cast<SharedFile*>(user.symbols[i]->file);
-            const std::vector<std::string_view>& named = user.library.needed;
-            if (!owner->needed && std::find(named.begin(), named.end(), owner->soname) == named.end()) {
-                owner->needed = true;
-                needed.push_back(owner);
-            }
-        }
-    }
-    for (const SharedFile* file : link_.libraries)
-        if (!file->needed)
-            for (Symbol* symbol : file->symbols)
-                if (symbol && symbol->file == file && symbol->used)
-                    make_undefined(*symbol, &link_.own);
+    if (file.has_versions && !link_.is_relocatable())
+        add_versioned_names(file);
 }
 
 void Resolver::finish() {
     report_duplicates();
     std::sort(link_.replacements.begin(), link_.replacements.end());
-    if (link_.is_relocatable())
-        return;
-    bind_versioned_references();
-    if (!link_.libraries.empty())
-        find_needed_libraries();
+    join_versioned_names();
 }
 
 } // namespace tenon::linker

@@ -101,6 +101,13 @@ void reclaim_reserved_names(Link& link) {
     });
 }
 
+// A program always has these, so that its libraries see the program's and not their own.
+void use_end_symbols(Link& link) {
+    if (!link.is_shared() && !link.is_flat() && (!link.options.no_ceremony || !link.libraries.empty()))
+        for (std::string_view name : {"__bss_start", "_edata", "_end"})
+            link.symbols.intern(name).used = true;
+}
+
 } // namespace
 
 void read_option_scripts(Link& link) {
@@ -111,6 +118,10 @@ void read_option_scripts(Link& link) {
         parse_version_script(link, link.inputs->load_text(path));
     for (const std::string& path : options.dynamic_lists)
         parse_name_list(link, link.inputs->load_text(path), link.script.dynamic_list);
+    if (options.lists_new)
+        parse_name_list(link, "{ _Znw*; _Zna*; _Zdl*; _Zda*; };", link.script.dynamic_list);
+    if (options.lists_type_info)
+        parse_name_list(link, "{ _ZTI*; _ZTS*; };", link.script.dynamic_list);
     for (const std::string& path : options.export_lists)
         parse_name_list(link, link.inputs->load_text(path), link.script.export_list);
     for (const std::string& name : options.exported_symbols)
@@ -176,6 +187,7 @@ void complete_script(Link& link) {
         script.commands.insert(script.commands.begin() + script.commands_before_default, layout.commands.begin(),
                                layout.commands.end());
         reclaim_reserved_names(link);
+        use_end_symbols(link);
         activate_assignments(link, script.commands);
         // Tools and garbage collectors look these up by name.
         if (!link.is_shared() && !link.options.no_ceremony)

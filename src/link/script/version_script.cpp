@@ -1,5 +1,6 @@
 // Version scripts and dynamic lists.
 #include "link/script/lexer.h"
+#include "support/text.h"
 
 #include <algorithm>
 
@@ -20,11 +21,11 @@ std::string_view version_pattern(ScriptLexer& lexer) {
 
 // After the `{`, up to and with its `}`.
 void parse_version_names(ScriptLexer& lexer, std::vector<VersionNode::Name>& names) {
-    bool is_local = false, is_demangled = false;
-    for (size_t depth = 1; depth;) {
+    bool is_local = false;
+    // For each open brace, whether its names are demangled ones.
+    for (std::vector<bool> languages = {false}; !languages.empty();) {
         if (lexer.closes("}")) {
-            --depth;
-            is_demangled = false;
+            languages.pop_back();
         } else if (!lexer.accept(";")) {
             bool quoted = lexer.peek("\"");
             std::string_view word = version_pattern(lexer);
@@ -32,13 +33,12 @@ void parse_version_names(ScriptLexer& lexer, std::vector<VersionNode::Name>& nam
                 is_local = word == "local";
             } else if (!quoted && word == "extern" && lexer.peek("\"")) {
                 std::string_view language = lexer.path();
-                if (language != "C" && language != "C++")
+                if (std::string lower = to_lower(language); lower != "c" && lower != "c++")
                     fail(language, "the languages are \"C\" and \"C++\", not \"{}\"", language);
-                is_demangled = language == "C++";
+                languages.push_back(language.size() > 1);
                 lexer.expect("{");
-                ++depth;
             } else {
-                names.push_back({Pattern(word, quoted), is_local, is_demangled});
+                names.push_back({Pattern(word, quoted), is_local, languages.back()});
                 if (!lexer.peek("}"))
                     lexer.expect(";");
             }
@@ -51,9 +51,10 @@ void parse_version_names(ScriptLexer& lexer, std::vector<VersionNode::Name>& nam
 void parse_version_nodes(Link& link, ScriptLexer& lexer) {
     constexpr size_t most_versions = 0x7000;
     std::vector<VersionNode>& nodes = link.script.versions;
-    auto is_known = [&](std::string_view name) {
-        return std::any_of(nodes.begin(), nodes.end(), [&](const VersionNode& node) { return node.name == name; });
-    };
+    NameMap<bool> known;
+    for (const VersionNode& node : nodes)
+        known[node.name] = true;
+    auto is_known = [&](std::string_view name) { return known.find(name) != nullptr; };
     while (!lexer.at_end() && !lexer.peek("}")) {
         Span start = lexer.here();
         VersionNode node{lexer.name()};
@@ -70,6 +71,7 @@ void parse_version_nodes(Link& link, ScriptLexer& lexer) {
             if (!is_known(node.parents.back()))
                 fail(node.parents.back(), "there is no earlier version {}", node.parents.back());
         }
+        known[node.name] = true;
         nodes.push_back(std::move(node));
     }
 }

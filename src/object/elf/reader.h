@@ -24,6 +24,17 @@ std::optional<ElfIdentity> identify_elf(std::span<const uint8_t> bytes);
 /// The relocations' offsets and symbols are not checked here, since most are never looked at.
 Object read_elf_object(std::span<const uint8_t> bytes, std::string name);
 
+/// What a section named `.gnu.warning` or `.gnu.warning.SYMBOL` wants the linker to say.
+struct LinkWarning {
+    static constexpr std::string_view section_name = ".gnu.warning";
+
+    LinkWarning(std::string_view section, std::span<const uint8_t> bytes);
+
+    /// Empty if it is about the whole file.
+    std::string_view symbol;
+    std::string_view text;
+};
+
 /// What a linker needs to know of a shared library. It points into the file's bytes.
 struct SharedObject {
     struct Symbol {
@@ -40,8 +51,10 @@ struct SharedObject {
         bool defined = false;
         /// Only a reference that names the version finds it.
         bool hidden_version = false;
-        /// These two and `alignment` are not worked out for functions.
-        bool read_only = false, in_code = false;
+        /// It has the library's oldest version, which the loader also gives to a reference that names none.
+        bool has_first_version = false;
+        /// These three and `alignment` are not worked out for functions.
+        bool read_only = false, in_code = false, in_zeros = false;
     };
 
     Target target = host_target;
@@ -50,6 +63,9 @@ struct SharedObject {
     bool is_program = false;
     std::string_view soname;
     std::vector<std::string_view> needed;
+    /// Lists with colons: DT_RUNPATH or else DT_RPATH, and DT_AUDIT.
+    std::string_view run_path, auditors;
+    std::vector<LinkWarning> warnings;
     /// The global ones.
     std::vector<Symbol> symbols;
 };

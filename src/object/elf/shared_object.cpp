@@ -30,6 +30,8 @@ public:
                 read_versions(header);
             else if (header.sh_type == SHT_GNU_verneed)
                 read_needed_versions(header);
+            else if (header.sh_type == SHT_PROGBITS && !(header.sh_flags & SHF_ALLOC) && file_.names_index)
+                read_warning(header);
         }
         Bytes segments = file_.part(file_.header.e_phoff, file_.header.e_phnum * sizeof(Segment));
         for (size_t at = 0; at < segments.size(); at += sizeof(Segment))
@@ -46,6 +48,12 @@ private:
     using Segment = typename View::Segment;
     using Bytes = std::span<const uint8_t>;
 
+    void read_warning(const Section& header) {
+        std::string_view name = file_.string(file_.string_table(file_.names_index), header.sh_name);
+        if (name.starts_with(LinkWarning::section_name))
+            shared_.warnings.emplace_back(name, file_.contents(header));
+    }
+
     void read_dynamic(const Section& header) {
         using Entry = typename View::Dynamic;
         Bytes table = file_.contents(header), names = file_.string_table(header.sh_link);
@@ -57,6 +65,10 @@ private:
                 shared_.soname = file_.string(names, entry.d_un.d_val);
             else if (entry.d_tag == DT_NEEDED)
                 shared_.needed.push_back(file_.string(names, entry.d_un.d_val));
+            else if (entry.d_tag == DT_RUNPATH || (entry.d_tag == DT_RPATH && shared_.run_path.empty()))
+                shared_.run_path = file_.string(names, entry.d_un.d_val);
+            else if (entry.d_tag == DT_AUDIT)
+                shared_.auditors = file_.string(names, entry.d_un.d_val);
             else if (entry.d_tag == DT_FLAGS_1)
                 shared_.is_program = entry.d_un.d_val & DF_1_PIE;
         }
@@ -113,11 +125,13 @@ private:
             elf::read_description(entry, symbol);
             symbol.defined = defined;
             symbol.hidden_version = version & hidden_version_bit;
+            symbol.has_first_version = (version & ~hidden_version_bit) == VER_NDX_GLOBAL + 1;
             if (defined && entry.st_shndx < SHN_LORESERVE && symbol.type != SymbolType::function) {
                 Section section = file_.section(entry.st_shndx);
                 symbol.alignment = 1u << std::countr_zero(entry.st_value | section.sh_addralign | 1 << 16);
                 symbol.read_only = !(section.sh_flags & SHF_WRITE) || entry.st_value - relro_.p_vaddr < relro_.p_memsz;
                 symbol.in_code = section.sh_flags & SHF_EXECINSTR;
+                symbol.in_zeros = section.sh_type == SHT_NOBITS;
             }
         }
     }
@@ -138,6 +152,12 @@ SharedObject read_linked_file(std::span<const uint8_t> bytes, const std::string&
 }
 
 } // namespace
+
+LinkWarning::LinkWarning(std::string_view section, std::span<const uint8_t> bytes)
+    : symbol(section.substr(std::min(section.size(), section_name.size() + 1))),
+      text(reinterpret_cast<const char*>(bytes.data()), bytes.size()) {
+    text = text.substr(0, text.find('\0'));
+}
 
 SharedObject read_shared_object(std::span<const uint8_t> bytes, const std::string& name) {
     return read_linked_file(bytes, name, SHT_DYNSYM);
