@@ -120,6 +120,7 @@ u_boot() {
     # U-Boot moves itself to the top of memory, and then runs an EFI program that the same tools linked.
     shows 'Hello, world!' qemu-system-aarch64 -nographic -nic none -M virt -cpu cortex-a53 -bios u-boot.bin </dev/null
     grep -qF 'GNU ld (tenon' console || fail "tenon did not link U-Boot"
+    [[ $(readelf -r u-boot 2>&1) == *.efi_runtime_rel* ]] || fail "the EFI runtime has no relocations of its own"
 }
 
 # musl has no tests of its own, so sample programs run on it, statically and through its own loader.

@@ -26,6 +26,12 @@ struct Slots {
     uint64_t resolver_offset = 0;
 };
 
+/// Relocations for the loader that a script has set apart from the rest.
+struct RelocationPart {
+    InputSection* table;
+    std::vector<DynamicRelocation> relocations = {};
+};
+
 /// The sections that the linker makes. All exist from the start, and those that stay empty are dropped.
 struct Tables {
     InputSection *got, *got_plt, *plt, *second_plt, *stubs, *copies, *read_only_copies;
@@ -41,6 +47,7 @@ struct Tables {
     uint32_t tls_module_slot;
     /// For `dynamic_relocations`, `plt_relocations`, `ifunc_relocations` and `packed_relocations`.
     std::vector<DynamicRelocation> at_load, for_plt, for_ifuncs, packed;
+    std::vector<RelocationPart> parts_set_apart;
     size_t relative_count;
     std::atomic<bool> uses_got, uses_tls_module, uses_static_tls, has_text_relocations;
 };

@@ -95,12 +95,15 @@ void merge_stack_frames(Link& link);
 // layout/merge.cpp
 void merge_constants(Link& link);
 
-// dynamic/tables.cpp, scan.cpp, got.cpp, loader_relocations.cpp, dynamic.cpp
+// dynamic/tables.cpp, scan.cpp, got.cpp, loader_relocations.cpp, relocation_parts.cpp, dynamic.cpp
 void make_tables(Link& link);
 void scan_relocations(Link& link);
 void fill_got_and_plt(Link& link);
 uint64_t addend_for_loader(const Link& link, const DynamicRelocation& relocation);
 void fill_relocation_tables(Link& link);
+std::vector<RelocationPart> set_relocations_apart(Link& link);
+/// The address and size of the main table, together with the parts that adjoin it.
+std::pair<uint64_t, uint64_t> relocations_for_loader(const Link& link);
 /// Says whether the table grew.
 bool pack_relative_relocations(Link& link);
 void fill_dynamic_tables(Link& link);

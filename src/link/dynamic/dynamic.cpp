@@ -228,6 +228,16 @@ private:
         return true;
     }
 
+    bool add_relocations(uint64_t tag, uint64_t size_tag) {
+        bool has_main_table = add_table(tag, tables_.dynamic_relocations, size_tag);
+        if (tables_.parts_set_apart.empty())
+            return has_main_table;
+        entries_.resize(entries_.size() - 2 * has_main_table);
+        entries_.push_back({tag, [&link = link_] { return relocations_for_loader(link).first; }});
+        entries_.push_back({size_tag, [&link = link_] { return relocations_for_loader(link).second; }});
+        return true;
+    }
+
     // A program that relocates itself, as a kernel does, may throw away what only serves to look symbols up.
     bool add_lookup_table(uint64_t tag, const InputSection* table, uint64_t size_tag = DT_NULL) {
         return (table->live || (tables_.dynamic->live && !symbols_.empty())) && add_table(tag, table, size_tag);
@@ -294,7 +304,7 @@ private:
         add_lookup_table(DT_STRTAB, tables_.dynamic_names, DT_STRSZ);
         add_lookup_table(DT_SYMTAB, tables_.dynamic_symbols);
         add(DT_SYMENT, link_.records().symbol_size());
-        if (add_table(rela ? DT_RELA : DT_REL, tables_.dynamic_relocations, rela ? DT_RELASZ : DT_RELSZ))
+        if (add_relocations(rela ? DT_RELA : DT_REL, rela ? DT_RELASZ : DT_RELSZ))
             add(rela ? DT_RELAENT : DT_RELENT, tables_.dynamic_relocations->header->entry_size);
         if (tables_.relative_count)
             add(rela ? DT_RELACOUNT : DT_RELCOUNT, tables_.relative_count);
@@ -369,6 +379,8 @@ private:
         for (InputSection* table : {tables_.gnu_hash, tables_.sysv_hash, tables_.symbol_versions,
                                     tables_.dynamic_relocations, tables_.plt_relocations})
             link_section(table, tables_.dynamic_symbols);
+        for (const RelocationPart& part : tables_.parts_set_apart)
+            link_section(part.table, tables_.dynamic_symbols);
     }
 
     static void link_section(const InputSection* table, const InputSection* to, uint32_t info = 0) {

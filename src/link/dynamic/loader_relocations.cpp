@@ -74,6 +74,11 @@ void fill_relocation_tables(Link& link) {
     tables.at_load = std::move(relative);
     tables.at_load.insert(tables.at_load.end(), others.begin(), others.end());
 
+    tables.parts_set_apart = set_relocations_apart(link);
+    for (const RelocationPart& part : tables.parts_set_apart) {
+        fill_relocation_table(link, *part.table, part.relocations);
+        tables.relative_count = 0;
+    }
     fill_relocation_table(link, *tables.dynamic_relocations, tables.at_load);
     fill_relocation_table(link, *tables.plt_relocations, tables.for_plt);
     fill_relocation_table(link, *tables.ifunc_relocations, tables.for_ifuncs);

@@ -194,7 +194,8 @@ uint64_t entry_address(Link& link) {
         return *number;
     OutputSection** text = link.outputs_by_name.find(".text");
     uint64_t address = text && !link.is_shared() && ((*text)->has_contents || !(*text)->inert) ? (*text)->address : 0;
-    std::string_view name = named_entry(link);
+    // A library needs no entry point, so only one from the command line is missed.
+    std::string_view name = link.is_shared() ? std::string_view(link.options.entry) : named_entry(link);
     if (name.empty() && !link.is_shared() && !link.is_flat() && default_entry(link) == "_start")
         name = "_start";
     if (!name.empty())
