@@ -162,6 +162,10 @@ struct TargetTraits {
     uint8_t stack_register = 0;
     uint8_t initial_frame_offset = 0;
     uint8_t minimum_instruction_size = 1;
+    /// Where distances are left to the linker: those in data are too, and one in an unwind table has this much to
+    /// spare.
+    bool leaves_distances_in_data = false;
+    uint8_t spare_distance = 0;
 };
 
 /// The target's own bits for what instructions have needed so far. They are only ever set, and are read when the source
@@ -256,6 +260,8 @@ public:
     // Events.
 
     virtual void on_label(SymbolId /*label*/) const {}
+    /// The current section goes on with instructions or their padding, or else with data.
+    virtual void on_change_of_mode(bool /*is_code*/) const {}
     /// A difference of labels is about to become a LEB128 number, which no relocation follows.
     virtual void on_leb_distance(Value /*value*/, Location /*location*/) const {}
     /// The current section is about to change.

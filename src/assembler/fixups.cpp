@@ -141,7 +141,8 @@ inline Value FixupResolver::reduce_fixup(const Fixup& fixup) {
     if (value.minus && context_.encoder().leaves_distances_to_linker()) {
         Value to = symbols_.reduce(Value::of(value.plus)), from = symbols_.reduce(Value::of(value.minus));
         if (!to.minus && !from.minus && to.plus &&
-            (sections_.section_at(sections_.section_of(symbols_[from.plus])).flags & SectionFlag::code)) {
+            (context_.encoder().traits.leaves_distances_in_data ||
+             (sections_.section_at(sections_.section_of(symbols_[from.plus])).flags & SectionFlag::code))) {
             value.constant = wrapping_add(value.constant, wrapping_subtract(to.constant, from.constant));
             value.plus = to.plus;
             value.minus = from.plus;

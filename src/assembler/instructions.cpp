@@ -62,6 +62,7 @@ void AssemblerCore::prepare_for_data() {
 
 void AssemblerCore::change_mode(const CodeMode* mode, Location instruction) {
     open_section().mode = mode;
+    encoder_->on_change_of_mode(mode != nullptr);
     const CodeMode& code = *encoder_->mode;
     if (!code.mapping_symbol.empty() || code.alignment > 1)
         mode_changes_.push_back({position(), mode, instruction});

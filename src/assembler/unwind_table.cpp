@@ -301,7 +301,8 @@ void UnwindTable::write_advance(SectionWriter& out, Position to, Position from) 
     if (steps == 0)
         return;
     bool open = as_.encoder().leaves_distances_to_linker();
-    unsigned size = steps < 64 ? 0 : steps <= UINT8_MAX ? 1 : steps <= UINT16_MAX ? 2 : 4;
+    uint64_t most = steps + (open ? as_.encoder().traits.spare_distance : 0);
+    unsigned size = most < 64 ? 0 : most <= UINT8_MAX ? 1 : most <= UINT16_MAX ? 2 : 4;
     if (size == 0)
         out.bytes().put(cfa_advance_loc + steps, 1);
     else

@@ -28,8 +28,7 @@ constexpr Sample samples[] = {{Target::x86_64, "i386", 350},     {Target::i386, 
 constexpr const char* common_folders[] = {"all", "cfi", "elf", "lns", "macros", "symver"};
 
 struct Tally {
-    /// The second are among the first.
-    size_t same = 0, same_without_marks = 0;
+    size_t same = 0;
     /// The names of the inputs, with what went wrong.
     std::map<std::string, std::string> differing, refused;
 };
@@ -59,13 +58,6 @@ Tally compare_inputs(const Sample& sample, const Scratch& unpacked) {
         std::string name = path.lexically_relative(unpacked.path());
         Outcome ours = folder.run(tenon + files + Words{"ours.o"});
         std::string difference = ours.status == 0 ? compare() : ours.status == 1 ? "" : ours.err + "and a crash";
-        // GNU as marks each distance for an Xtensa linker that moves code, which tenon's objects do not allow.
-        if (sample.target == Target::xtensa && ours.status == 0 && !difference.empty()) {
-            folder.check(gnu + files + Words{"gnu.o", "--no-link-relax"});
-            folder.check(tenon + files + Words{"ours.o", "--no-link-relax"});
-            difference = compare();
-            tally.same_without_marks += difference.empty();
-        }
         if (!difference.empty())
             tally.differing[name] = difference;
         else if (ours.status)
@@ -100,9 +92,8 @@ TEST(GnuAsInputs, GiveTheSameObjectsOrAnError) {
         SCOPED_TRACE(target_name(sample.target));
         Tally tally = tallies[&sample - samples].get();
         size_t count = tally.same + tally.differing.size() + tally.refused.size();
-        fmt::print("{}: {} inputs, {} the same ({} only with --no-link-relax), {} different, {} refused\n",
-                   target_name(sample.target), count, tally.same, tally.same_without_marks, tally.differing.size(),
-                   tally.refused.size());
+        fmt::print("{}: {} inputs, {} the same, {} different, {} refused\n", target_name(sample.target), count,
+                   tally.same, tally.differing.size(), tally.refused.size());
         EXPECT_GE(count, sample.least);
         std::string refusals;
         for (const auto& [name, message] : tally.refused)

@@ -33,14 +33,17 @@ std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler) { return std::ma
 
 XtensaEncoder::XtensaEncoder(AssemblerCore& assembler)
     : Encoder(assembler), flags_(line.options().machine_flags), narrows_(line.options().preferences.compress),
-      literals_(line, assembler) {
+      linker_may_move_code_(describes_code_to_linker() && flags_.relocates_local_labels && !line.options().passes),
+      outline_(line, assembler), literals_(line, assembler, *outline_) {
     traits = {.relocations = &xtensa::relocation_table(Target::xtensa),
               .comment = {'#', CommentMarks::Slashes::doubled},
               .align_is_exponent = false,
               .modifier_mark = '@',
               .watches_labels = true,
               .relaxation_reach = 2052,
-              .stack_register = 1};
+              .stack_register = 1,
+              .leaves_distances_in_data = true,
+              .spare_distance = 64};
     mode = &only_mode;
     state = (flags_.transform ? transforms : State{}) | (flags_.long_calls ? long_calls : State{});
     literals_->in_text |= flags_.text_section_literals;
@@ -97,7 +100,7 @@ void XtensaEncoder::end_region(Scanner& operands) const {
         fail(where, "this `.end` has no `.begin` before it");
     Region region = regions_->back();
     regions_->pop_back();
-    state = (region.old_state & ~unreachable) | (state & unreachable);
+    state = (region.old_state & (transforms | long_calls)) | (state & (unreachable | in_verbatim_run));
     literals_->prefix = region.old_prefix;
     if (region.name != name || region.negated != negated)
         throw Error{where, "this `.end` does not match the last `.begin`", "that is here", region.location};
@@ -107,6 +110,7 @@ void XtensaEncoder::on_end_of_source() {
     for (const Region& region : *regions_)
         as->warn(region.location, "this `.begin` has no `.end`");
     settle_long_jumps();
+    literals_->name_pool_words();
 }
 
 } // namespace tenon::xtensa

@@ -62,6 +62,7 @@ inline Numbers XtensaEncoder::numbers_of(const Form& form, const Instruction& in
             if (transform && (mnemonic == Mnemonic::movi || mnemonic == Mnemonic::movi_n))
                 continue;
             number = line.constant(operand.value, operand.location);
+            outline_->keep_distance(operand.value);
         }
         numbers[i] = as_word(number, operand.location);
     }
@@ -77,6 +78,7 @@ void XtensaEncoder::encode(const Instruction& instruction) const {
         fail(instruction.operands[3].location, "{} bits from bit {} run past the top of the register", numbers[3],
              numbers[2]);
 
+    mark_verbatim(!transform);
     if (!transform || !transformed(instruction, numbers)) {
         auto [word, misfit] = pack(form, numbers);
         if (misfit) [[unlikely]]

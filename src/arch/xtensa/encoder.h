@@ -8,6 +8,7 @@
 #include "arch/xtensa/forms.h"
 #include "arch/xtensa/literals.h"
 #include "arch/xtensa/machine_flags.h"
+#include "arch/xtensa/outline.h"
 #include "arch/xtensa/relocations.h"
 #include "assembler/core.h"
 #include "tenon/xtensa.h"
@@ -15,7 +16,7 @@
 namespace tenon::xtensa {
 
 /// For `Item::form`.
-enum class Variable : uint8_t { branch, loop, long_jump, pool, padding };
+enum class Variable : uint8_t { branch, loop, long_jump, pool, padding, reserved_literal };
 
 /// By Modifier.
 inline constexpr std::string_view suffix_names[] = {"", "plt", "pcrel", "tpoff", "dtpoff", "tlsfunc", "tlsarg"};
@@ -45,12 +46,17 @@ public:
     void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
     bool align_code(const Alignment& wanted, Location location) const override;
     void on_label(SymbolId label) const override;
+    void on_change_of_mode(bool is_code) const override;
     void on_leave_section() const override;
 
     // fixups.cpp
     uint16_t data_fixup(unsigned size, Value value, Location location) const override;
     uint16_t relative_twin(uint16_t type) const override;
     void resolve(const Fixup& fixup) const override;
+    bool keeps_difference(const Symbol& /*symbol*/) const override { return true; }
+    bool leaves_distances_to_linker() const override { return linker_may_move_code_; }
+    void fix_distance(unsigned width, SymbolId to, SymbolId from) const override;
+    void on_leb_distance(Value value, Location location) const override;
     void on_layout_done() override;
     uint32_t elf_flags() const override;
 
@@ -65,6 +71,8 @@ private:
         long_calls = 2,
         /// The last instruction never goes on to the next.
         unreachable = 4,
+        /// The last instruction was not open to transformation, by the linker either.
+        in_verbatim_run = 8,
     };
     /// A `.begin` whose `.end` has not come yet.
     struct Region {
@@ -78,7 +86,7 @@ private:
     struct LongJump {
         Value target;
         Position position;
-        LiteralPools::Home home;
+        LiteralPools::Reservation word;
         Location location;
         uint32_t direct, indirect;
         std::optional<Value> literal = {};
@@ -112,13 +120,16 @@ private:
     void settle_long_jumps() const;
     unsigned branch_size(Item& item, const Reach& reach) const;
     unsigned loop_size(Item& item, const Reach& reach) const;
-    void emit_branch(const Item& item) const;
+    void emit_branch(const Item& item, const Reach& reach) const;
+    void mark_verbatim(bool is_verbatim) const;
     void emit_loop(const Item& item, const Reach& reach) const;
     void emit_long_jump(const LongJump& jump) const;
     void emit_padding(uint64_t size) const;
 
     // fixups.cpp
     void resolve_operand(const Fixup& fixup) const;
+    bool resolve_difference(const Fixup& fixup) const;
+    void keep_unrelocated_ranges() const;
     void write_abi_note() const;
 
     // directives.cpp
@@ -134,6 +145,8 @@ private:
 
     MachineFlags flags_;
     bool narrows_;
+    bool linker_may_move_code_;
+    Unrecorded<CodeOutline> outline_;
     Unrecorded<LiteralPools> literals_;
     Unrecorded<std::vector<Region>> regions_{line};
     Unrecorded<std::vector<LongJump>> long_jumps_{line};

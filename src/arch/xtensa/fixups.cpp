@@ -1,4 +1,4 @@
-// Turns fixups into bytes and relocations, and tells GNU ld what it may rearrange.
+// Turns fixups into bytes and relocations, and tells the linker what it may rearrange.
 #include "arch/statements.h"
 #include "arch/xtensa/encoder.h"
 
@@ -9,18 +9,9 @@ namespace {
 constexpr uint16_t word_types[] = {R_XTENSA_32,         R_XTENSA_PLT,        R_XTENSA_32_PCREL,   R_XTENSA_TLS_TPOFF,
                                    R_XTENSA_TLS_DTPOFF, R_XTENSA_TLSDESC_FN, R_XTENSA_TLSDESC_ARG};
 
-enum Property : uint32_t { holds_literals = 0x1, holds_instructions = 0x2, stays_as_it_is = 0x100 };
-
-// GNU ld finds a section's properties by this name, in the same group.
-std::string property_section_name(const Section& section, bool is_separate) {
-    constexpr std::string_view once = ".gnu.linkonce.";
-    if (!section.group.empty()) {
-        size_t dot = section.name.rfind('.');
-        return ".xt.prop" + std::string(dot && dot != section.name.npos ? section.name.substr(dot) : "");
-    }
-    if (section.name.starts_with(once))
-        return std::string(once) + "prop." + std::string(section.name.substr(once.size()));
-    return ".xt.prop" + std::string(is_separate ? section.name : "");
+// A linker for the lx106 refuses a relocation in an instruction that it does not know: a loop, or a windowed call.
+bool needs_no_relocation(const uint8_t* place) {
+    return place[0] == 0x76 || ((place[0] & 0xf) == 5 && place[0] & 0x30);
 }
 
 } // namespace
@@ -32,16 +23,46 @@ uint16_t XtensaEncoder::data_fixup(unsigned size, Value value, Location location
         fail(location, "a suffix such as `@plt` needs 4 bytes of data");
     if (size != 1 && size != 2 && size != 8)
         fail(location, "Xtensa has no relocation for {} bytes of data", size);
+    if (size == 8 && value.minus)
+        outline_->keep_distance(value);
     return size == 1 ? r_data8 : size == 2 ? r_data16 : r_data64;
 }
 
 uint16_t XtensaEncoder::relative_twin(uint16_t type) const { return type == R_XTENSA_32 ? R_XTENSA_32_PCREL : 0; }
+
+void XtensaEncoder::fix_distance(unsigned width, SymbolId to, SymbolId from) const {
+    Value distance = Value::of(to);
+    distance.minus = from;
+    line.fixup(data_fixup(width / 8, distance, nullptr), distance, width / 8, nullptr);
+}
+
+void XtensaEncoder::on_leb_distance(Value value, Location /*location*/) const { outline_->keep_distance(value); }
+
+// The distance goes into the bytes, and a DIFF relocation says where it starts. False if it is not within a section.
+bool XtensaEncoder::resolve_difference(const Fixup& fixup) const {
+    Fixup known = fixup;
+    known.value = as->reduce(fixup.value);
+    if (!known.value.is_constant())
+        return false;
+    const Symbol& from = as[fixup.value.minus];
+    const Section& home = as->section_at(as->section_of(from));
+    unsigned size = (*traits.relocations)[fixup.type].field->size;
+    std::memset(as->place_of(fixup), 0, size);
+    resolve(known);
+    if (size <= 4 && from.kind == SymbolKind::label && !home.discarded && home.name != ".eh_frame")
+        as->add_relocation(fixup.offset,
+                           (known.value.constant < 0 ? R_XTENSA_NDIFF8 : R_XTENSA_PDIFF8) + std::countr_zero(size),
+                           home.symbol, as->offset_of(from));
+    return true;
+}
 
 void XtensaEncoder::resolve(const Fixup& fixup) const {
     if (fixup.type == R_XTENSA_SLOT0_OP)
         return resolve_operand(fixup);
     if (fixup.type == R_XTENSA_ASM_EXPAND)
         return fixup.value.plus && !fixup.value.minus ? as->relocate(fixup) : void();
+    if (fixup.value.minus && resolve_difference(fixup))
+        return;
     if (fixup.type != R_XTENSA_32)
         return as->resolve(fixup);
     if (fixup.value.is_constant())
@@ -82,9 +103,7 @@ void XtensaEncoder::resolve_operand(const Fixup& fixup) const {
                     : (place[0] & 0x3f) == 6 ? "`j.l target, register` reaches anywhere"
                                              : "with transformations on, a far branch goes around a jump"};
 
-    // A linker for the lx106 refuses a relocation in an instruction that it does not know.
-    bool optional = place[0] == 0x76 || ((place[0] & 0xf) == 5 && place[0] & 0x30);
-    bool relocated = value.plus && describes_code_to_linker() && !optional &&
+    bool relocated = value.plus && describes_code_to_linker() && !needs_no_relocation(place) &&
                      (flags_.relocates_local_labels || symbol.binding != Binding::local);
     if (!relocated || symbol.binding == Binding::local)
         as->apply(fixup, distance);
@@ -108,25 +127,27 @@ void XtensaEncoder::write_abi_note() const {
     as->bytes(note.span());
 }
 
-// GNU ld may merge equal literals. It must move nothing in code, whose distances are fixed in the debug information.
+void XtensaEncoder::keep_unrelocated_ranges() const {
+    for (SectionId id = 1; id < as->section_count(); ++id) {
+        for (const Fixup& fixup : as->fixups(id)) {
+            if (fixup.type != R_XTENSA_SLOT0_OP || !needs_no_relocation(&as->contents(id)[fixup.offset]))
+                continue;
+            Value goal = as->reduce(fixup.value);
+            if (as->section_of(as[goal.plus]) != id)
+                continue;
+            outline_->keep_range(id, fixup.offset, fixup.offset + 3);
+            outline_->keep_range(id, fixup.offset, wrapping_add(as->offset_of(as[goal.plus]), goal.constant));
+        }
+    }
+}
+
 void XtensaEncoder::on_layout_done() {
     if (!describes_code_to_linker())
         return;
     if (flags_.abi != MachineFlags::Abi::unnamed)
         write_abi_note();
-    for (SectionId id = 1, count = as->section_count(); id < count; ++id) {
-        const Section& code = as->section_at(id);
-        size_t size = as->contents(id).size();
-        if (!(code.flags & SectionFlag::code) || !size || code.discarded)
-            continue;
-        std::string name = property_section_name(code, flags_.separate_property_tables);
-        as->switch_to(
-            as->section({name, SectionKind::bytes, code.flags & SectionFlag::grouped, 0, code.group, code.comdat}));
-        as->add_relocation(as->code().size(), R_XTENSA_32, code.symbol, 0);
-        as->data(0, 4, nullptr);
-        as->data(int64_t(size), 4, nullptr);
-        as->data(literals_->holds_literals(id) ? holds_literals : holds_instructions | stays_as_it_is, 4, nullptr);
-    }
+    keep_unrelocated_ranges();
+    outline_->write_tables(*literals_, linker_may_move_code_, flags_.separate_property_tables);
 }
 
 // The object has its properties in the tables that GNU ld expects.

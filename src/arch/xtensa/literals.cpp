@@ -28,8 +28,8 @@ std::string literal_section_name(const SectionSpec& code) {
 
 } // namespace
 
-LiteralPools::LiteralPools(AssemblerCore& assembler)
-    : in_text(assembler.options.preferences.self_contained), as_(assembler) {}
+LiteralPools::LiteralPools(AssemblerCore& assembler, CodeOutline& outline)
+    : in_text(assembler.options.preferences.self_contained), as_(assembler), outline_(outline) {}
 
 SectionId LiteralPools::literal_section() {
     SectionId& id = section_for_[{as_.current_section(), prefix}];
@@ -57,6 +57,7 @@ void LiteralPools::mark_position() {
 LiteralPools::Home LiteralPools::open_pool(bool skipped, std::vector<Word> words) {
     auto index = uint32_t(pools_.size());
     pools_.push_back({std::move(words), as_.current_section(), as_.position(), {}, skipped});
+    outline_.mark(CodeOutline::Mark::pool, index);
     as_.item({.location = as_.statement(), .form = uint8_t(Variable::pool), .bits = index});
     pools_[index].end = as_.here();
     last_pool_[as_.position().stream] = index;
@@ -78,19 +79,8 @@ LiteralPools::Home LiteralPools::home(bool reachable) {
     return open_pool(reachable);
 }
 
-Value LiteralPools::add(Home home, std::span<const Value> words, Location location, SymbolId name) {
-    if (!home.section) {
-        Pool& pool = pools_[home.pool];
-        for (size_t i = words.size(); i--;)
-            pool.words.push_back({words[i], location});
-        uint64_t& alignment = as_.section_at(pool.section).alignment;
-        alignment = std::max<uint64_t>(alignment, 4);
-        Value place = pool.end;
-        place.constant -= 4 * int64_t(pool.words.size());
-        if (name)
-            as_.assign(name, place, false, location);
-        return place;
-    }
+template <typename Job>
+void LiteralPools::in_section(SectionId id, Location location, const Job& job) {
     struct Return {
         AssemblerCore& as;
         SectionId section = as.current_section();
@@ -101,36 +91,93 @@ Value LiteralPools::add(Home home, std::span<const Value> words, Location locati
             as.encoder().state = state;
         }
     } back{as_};
-    as_.switch_to(home.section);
-    if (Section& section = as_.section_at(home.section); section.alignment < 4 || as_.position().offset % 4)
+    as_.switch_to(id);
+    if (as_.section_at(id).alignment < 4 || as_.position().offset % 4)
         as_.align({4, 0}, location);
-    if (name)
-        as_.label(name, location);
-    Value place = Value::of(name ? name : as_.label_here());
-    for (Value word : words)
-        as_.data(word, 4, location);
-    return place;
+    job();
+}
+
+Value LiteralPools::add(Home home, std::span<const Value> words, Location location, SymbolId name) {
+    name = name ? name : as_.new_symbol();
+    if (home.section) {
+        in_section(home.section, location, [&] {
+            as_.label(name, location);
+            for (Value word : words)
+                as_.data(word, 4, location);
+        });
+    } else {
+        Pool& pool = pools_[home.pool];
+        for (const Value& word : words)
+            pool.words.push_back({word, location, &word == words.data() ? name : 0});
+        pool.used += words.size();
+    }
+    return Value::of(name);
+}
+
+LiteralPools::Reservation LiteralPools::reserve(Location location) {
+    Reserved reserved{home(), {{}, location, as_.new_symbol(), false}};
+    if (reserved.home.section) {
+        in_section(reserved.home.section, location, [&] {
+            as_.label(reserved.word.label, location);
+            as_.item({.location = location, .form = uint8_t(Variable::reserved_literal), .bits = reserved_.size()});
+        });
+    } else {
+        reserved.index = pools_[reserved.home.pool].words.size();
+        pools_[reserved.home.pool].words.push_back(reserved.word);
+    }
+    reserved_.push_back(reserved);
+    return reserved_.size() - 1;
+}
+
+Value LiteralPools::take(Reservation reservation, Value value) {
+    auto& [home, own, index] = reserved_[reservation];
+    Value* shared = shared_place(home, value);
+    if (shared && shared->plus)
+        return *shared;
+    Word& word = home.section ? own : pools_[home.pool].words[index];
+    word.value = value;
+    word.is_used = true;
+    if (!home.section)
+        ++pools_[home.pool].used;
+    return shared ? *shared = Value::of(word.label) : Value::of(word.label);
+}
+
+void LiteralPools::name_pool_words() {
+    for (const Pool& pool : pools_) {
+        Value place = pool.end;
+        place.constant -= 4 * int64_t{pool.used};
+        for (const Word& word : pool.words) {
+            if (word.label && word.is_used)
+                as_.diagnostics.attempt([&] { as_.assign(word.label, place, false, word.location); });
+            place.constant += word.is_used ? 4 : 0;
+        }
+        uint64_t& alignment = as_.section_at(pool.section).alignment;
+        alignment = std::max<uint64_t>(alignment, pool.used ? 4 : 1);
+    }
 }
 
 void LiteralPools::define(SymbolId name, std::span<const Value> words, Location location, bool reachable) {
     add(home(reachable), words, location, name);
 }
 
-Value LiteralPools::find_or_add(Home home, Value value, Location location) {
-    auto [entry, is_new] = places_.try_emplace({home.section, home.pool, value.constant, SymbolId(value.plus),
-                                                SymbolId(value.minus), uint8_t(value.modifier)});
-    // What is relative to its own place cannot be shared.
-    if (is_new || Modifier(value.modifier) == Modifier::pcrel)
-        entry->second = add(home, {&value, 1}, location);
-    return entry->second;
+// Null if the literal cannot be shared, as one that is relative to its own place cannot. No symbol until it has a
+// place.
+Value* LiteralPools::shared_place(Home home, Value value) {
+    if ((!as_.options.preferences.shares_literals && !as_.options.passes) ||
+        Modifier(value.modifier) == Modifier::pcrel)
+        return nullptr;
+    return &places_[{home.section, home.pool, value.constant, SymbolId(value.plus), SymbolId(value.minus),
+                     uint8_t(value.modifier)}];
 }
 
 Value LiteralPools::find_or_add(Value value, Location location) {
     Section& code = as_.section_at(as_.current_section());
-    if (!as_.options.preferences.shares_literals && !as_.options.passes)
-        return add(home(), {&value, 1}, location);
-    if (!as_.options.passes || !(in_text || code.origin))
-        return find_or_add(home(), value, location);
+    if (!as_.options.passes || !(in_text || code.origin)) {
+        Home chosen = home();
+        Value* shared = shared_place(chosen, value);
+        Value place = shared && shared->plus ? *shared : add(chosen, {&value, 1}, location);
+        return shared ? *shared = place : place;
+    }
     // With passes a pool is laid down at once, so each literal gets its own.
     code.alignment = std::max<uint64_t>(code.alignment, 4);
     Value place = pools_[open_pool(true, {{value, location}}).pool].end;
@@ -140,26 +187,32 @@ Value LiteralPools::find_or_add(Value value, Location location) {
 
 uint64_t LiteralPools::pool_size(const Item& item, const Reach& reach) const {
     const Pool& pool = pools_[item.bits];
-    if (pool.words.empty())
+    if (!pool.used)
         return 0;
-    return align_up(wrapping_add(reach.address, pool.skipped ? 3 : 0), 4) - reach.address + 4 * pool.words.size();
+    return align_up(wrapping_add(reach.address, pool.skipped ? 3 : 0), 4) - reach.address + 4 * uint64_t{pool.used};
 }
 
 void LiteralPools::emit_pool(const Item& item) {
     const Pool& pool = pools_[item.bits];
-    size_t gap = item.size - 4 * pool.words.size();
+    size_t gap = item.size - 4 * uint64_t{pool.used};
     if (pool.skipped && item.size) {
         check_range(item.location, "the size of a pool that code jumps over", item.size, 0, longest_jump);
         as_.code().put(form_of(Mnemonic::j).bits | (item.size - 4) << 6, 3);
+        if (as_.encoder().leaves_distances_to_linker() && pool.end.plus)
+            as_.fixup(R_XTENSA_SLOT0_OP, pool.end, 3, item.location);
         gap -= 3;
     }
     as_.code().fill(gap, 0);
-    for (size_t i = pool.words.size(); i--;) {
-        const auto& [value, location] = pool.words[i];
-        as_.code().put(value.is_constant() ? value.constant : 0, 4);
-        if (!value.is_constant())
-            as_.fixup(as_.encoder().data_fixup(4, value, location), value, 4, location);
-    }
+    for (const Word& word : pool.words)
+        emit_word(word);
+}
+
+void LiteralPools::emit_word(const Word& word) {
+    if (!word.is_used)
+        return;
+    as_.code().put(word.value.is_constant() ? word.value.constant : 0, 4);
+    if (!word.value.is_constant())
+        as_.fixup(as_.encoder().data_fixup(4, word.value, word.location), word.value, 4, word.location);
 }
 
 } // namespace tenon::xtensa

@@ -76,8 +76,8 @@ void XtensaEncoder::put_long_jump(uint32_t direct, uint32_t indirect, const Oper
         put_literal_load(bits(indirect, 8, 4), target.value, target.location);
         return put(indirect);
     }
-    LiteralPools::Home home = literals_->home();
-    long_jumps_->push_back({target.value, as->position(), home, target.location, direct, indirect});
+    LiteralPools::Reservation word = literals_->reserve(target.location);
+    long_jumps_->push_back({target.value, as->position(), word, target.location, direct, indirect});
     line.item({.location = target.location, .form = uint8_t(Variable::long_jump), .bits = long_jumps_->size() - 1});
 }
 
@@ -92,7 +92,7 @@ void XtensaEncoder::settle_long_jumps() const {
                     reaches(jump.direct, 2 * (int64_t{symbol.position.offset} - jump.position.offset + target.constant +
                                               6 * (int64_t{symbol.position.items} - jump.position.items)));
         if (!near)
-            jump.literal = literals_->find_or_add(jump.home, jump.target, jump.location);
+            jump.literal = literals_->take(jump.word, jump.target);
     }
 }
 
@@ -102,6 +102,7 @@ unsigned XtensaEncoder::relax(Item& item, const Reach& reach, Steadiness& /*stea
     case Variable::loop: return loop_size(item, reach);
     case Variable::long_jump: return (*long_jumps_)[item.bits].literal ? 6 : 3;
     case Variable::pool: return literals_->pool_size(item, reach);
+    case Variable::reserved_literal: return literals_->reserved_size(item);
     case Variable::padding: break;
     }
     uint64_t size = align_up(reach.address, item.bits) - reach.address, max_skip = item.value.constant;
@@ -128,12 +129,19 @@ unsigned XtensaEncoder::branch_size(Item& item, const Reach& reach) const {
     return narrow && !(item.state & outgrew_narrow) ? 2 : 3;
 }
 
-void XtensaEncoder::emit_branch(const Item& item) const {
+void XtensaEncoder::emit_branch(const Item& item, const Reach& reach) const {
     auto word = uint32_t(item.bits);
+    if (reach.in_section)
+        outline_->add_branch_target(reach.target);
     if (item.size <= 3)
         return put_relative(item.size == 2 ? narrow_twin(word) : word, item.value, item.location);
     uint32_t skip = opposite(item.state & may_be_narrow ? narrow_twin(word) : word);
-    put(aimed(skip, size_of_word(skip) + 3));
+    uint32_t end = reach.address + size_of_word(skip) + 3;
+    outline_->add_skipped_jump(end);
+    if (describes_code_to_linker() && !section().origin && !line.options().passes)
+        put_relative(skip, Value::of(section().symbol, end), item.location);
+    else
+        put(aimed(skip, size_of_word(skip) + 3));
     put_relative(bits_of(Mnemonic::j), item.value, item.location);
     if (item.state & in_loop)
         put(bits_of(Mnemonic::nop_n));
@@ -160,6 +168,7 @@ void XtensaEncoder::emit_loop(const Item& item, const Reach& reach) const {
         return put_relative(item.bits, item.value, item.location);
     int64_t count = bits(item.bits, 8, 4), length = wrapping_subtract(reach.target, reach.address + item.size);
     check_range(item.location, "the length of a loop", length, 0, 32639);
+    outline_->keep_range(as->current_section(), reach.address, reach.target);
     if (uint32_t kind = item.bits & ~register_s; kind != bits_of(loop)) {
         put(aimed(pack(form_of(kind == bits_of(loopnez) ? bnez : bgei), {count, kind == bits_of(loopgtz)}).word, 6));
         put_relative(bits_of(j), item.value, item.location);
@@ -194,10 +203,11 @@ void XtensaEncoder::emit_padding(uint64_t size) const {
 
 void XtensaEncoder::emit_item(const Item& item, const Reach& reach) const {
     switch (Variable(item.form)) {
-    case Variable::branch: return emit_branch(item);
+    case Variable::branch: return emit_branch(item, reach);
     case Variable::loop: return emit_loop(item, reach);
     case Variable::long_jump: return emit_long_jump((*long_jumps_)[item.bits]);
     case Variable::pool: return literals_->emit_pool(item);
+    case Variable::reserved_literal: return literals_->emit_reserved(item);
     case Variable::padding: return emit_padding(item.size);
     }
 }
@@ -208,6 +218,7 @@ void XtensaEncoder::pad_code(std::span<uint8_t> padding, uint8_t /*style*/) cons
 
 // Zeros are an illegal instruction, so they do only where nothing runs into them.
 bool XtensaEncoder::align_code(const Alignment& wanted, Location location) const {
+    outline_->mark(CodeOutline::Mark::padding, wanted.boundary);
     if (!(state & transforms) || state & unreachable || !section().mode)
         return false;
     line.item(
@@ -217,14 +228,30 @@ bool XtensaEncoder::align_code(const Alignment& wanted, Location location) const
 
 // A compiler's labels for debug information, such as `.LFE3`, must not change the code.
 void XtensaEncoder::on_label(SymbolId label) const {
-    const Symbol& symbol = as[label];
+    Symbol& symbol = as[label];
+    // The linker may change the width of any instruction, so no distance in code is a plain number.
+    symbol.target_flags = linker_may_move_code_ && section().flags & SectionFlag::code;
     std::string_view name = symbol.name();
     bool for_debugger = name.size() > 2 && name.starts_with(".L") && name[2] >= 'A' && name[2] <= 'Z';
     if (symbol.flags & Symbol::used || !(for_debugger || name.empty()))
         state &= ~unreachable;
 }
 
-// The bit is about one section. What another was last doing is not known.
-void XtensaEncoder::on_leave_section() const { state &= ~unreachable; }
+void XtensaEncoder::on_change_of_mode(bool is_code) const {
+    outline_->mark(is_code ? CodeOutline::Mark::instructions : CodeOutline::Mark::data);
+}
+
+void XtensaEncoder::mark_verbatim(bool is_verbatim) const {
+    if (is_verbatim == bool(state & in_verbatim_run))
+        return;
+    state ^= in_verbatim_run;
+    outline_->mark(is_verbatim ? CodeOutline::Mark::verbatim : CodeOutline::Mark::transformed);
+}
+
+// The bits are about one section. What another was last doing is not known.
+void XtensaEncoder::on_leave_section() const {
+    state &= ~unreachable;
+    mark_verbatim(false);
+}
 
 } // namespace tenon::xtensa

@@ -76,8 +76,8 @@ TEST(XtensaPrograms, PoolsAppearByThemselvesInCodeBeyondTheReachOfOne) {
     EXPECT_EQ(status_of(source, {"--auto-litpools"}, "lx106"), 42);
 }
 
-// GNU ld would take the second of two equal literals out from under the jump around them.
-TEST(XtensaPrograms, TheLinkerLeavesPoolsAmongCodeAlone) {
+// GNU ld takes the second of two equal literals out from under the jump around them.
+TEST(XtensaPrograms, TheJumpOverAPoolFollowsIt) {
     Scratch scratch;
     std::string source = scratch.write("in.s", ".global _start\n_start: movi a6, 100000\nmovi a3, 100000\n"
                                                "sub a6, a6, a3\naddi a6, a6, 42\nmovi a2, 118\nsyscall\n");
