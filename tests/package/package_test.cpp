@@ -22,6 +22,9 @@ void expect_programs_work(const Scratch& folder, const std::string& root) {
     std::string program = folder.path(root + "/bin/tenon"), examples = root + "/share/doc/tenon/examples/";
     EXPECT_EQ(folder.check({program, "run", "--target", "x86_64", examples + "hello.asm"}), "Hello from tenon\n");
     EXPECT_EQ(folder.check({program, "basic", folder.write("a.bas", "PRINT \"ok\"\n")}), "ok\n");
+    std::string native = folder.check({program, "prefix"});
+    native.pop_back();
+    folder.check({"gcc", "-flto", "-B" + native, folder.write("main.c", "int main(void) { return 0; }\n")});
     for (Target target : all_targets) {
         std::string prefix = folder.check({program, "prefix", "--target", std::string(target_name(target))});
         prefix.pop_back();

@@ -7,23 +7,28 @@
 
 namespace tenon::linker {
 
+// The compiler could not open a pipe again.
+std::optional<Bytecode> Lto::offer(const FilePart& part) {
+    std::error_code ignored;
+    for (size_t i = 0; i < readers_.size() && std::filesystem::is_regular_file(part.path, ignored); ++i) {
+        // One that fails is not put back, so that a bad member which is never linked does no harm.
+        std::unique_ptr<Plugin> reader =
+            readers_[i] ? std::move(readers_[i]) : std::make_unique<Plugin>(options_.plugins[i], options_);
+        std::optional<std::vector<BytecodeSymbol>> symbols = reader->claim(part);
+        readers_[i] = std::move(reader);
+        if (symbols)
+            return Bytecode{part, i, std::move(*symbols)};
+    }
+    return std::nullopt;
+}
+
 const Bytecode* Lto::claim(const FilePart& part, bool has_machine_code) {
     std::lock_guard lock(mutex_);
     auto known = claimed_.find(part);
     if (is_final_ && has_machine_code && (known == claimed_.end() || !known->second || !known->second->is_compiled))
         return nullptr;
-    if (known == claimed_.end()) {
-        std::optional<Bytecode> bytecode;
-        std::error_code ignored;
-        for (size_t i = 0; i < readers_.size() && !bytecode && std::filesystem::is_regular_file(part.path, ignored);
-             ++i) {
-            if (!readers_[i])
-                readers_[i] = std::make_unique<Plugin>(options_.plugins[i], options_);
-            if (std::optional<std::vector<BytecodeSymbol>> symbols = readers_[i]->claim(part))
-                bytecode = {part, i, std::move(*symbols)};
-        }
-        known = claimed_.emplace(part, std::move(bytecode)).first;
-    }
+    if (known == claimed_.end())
+        known = claimed_.emplace(part, offer(part)).first;
     return known->second ? &*known->second : nullptr;
 }
 
@@ -34,6 +39,9 @@ bool Lto::replaces(Link& link, const ObjectFile& stand_in) {
         members.note_compiled_code(link, stand_in);
         for (const auto& [path, file] : compiled_)
             link.inputs->add_object(read_elf_object(file.bytes(), path));
+        // The compiler may have taken the code out of its group, but the later copies are still to be dropped.
+        for (const std::string& signature : groups_)
+            link.symbols.intern(signature).names_group = true;
     } else {
         for (const std::string& name : late_names_)
             link.inputs->resolver.refer_to(name);
@@ -45,7 +53,11 @@ void Lto::end_survey(Link& link) {
     members.record(link);
     std::vector<std::vector<Resolution>> resolutions = resolve_stand_ins(link);
     resolved_.clear();
+    groups_.clear();
     for (const ObjectFile* file : link.objects) {
+        for (const Object::Group& group : file->object.groups)
+            if (file->bytecode && file->sections[group.sections[0]].live)
+                groups_.emplace_back(file->object.symbols[group.signature].name);
         if (file->bytecode)
             resolved_.push_back({file->bytecode, std::move(resolutions[resolved_.size()])});
         else if (link.is_relocatable() && file_exists(std::string(file->archive.empty() ? file->name : file->archive)))

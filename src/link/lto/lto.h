@@ -51,6 +51,7 @@ private:
         std::vector<Resolution> resolutions;
     };
 
+    std::optional<Bytecode> offer(const FilePart& part);
     void end_survey(Link& link);
     void check_late_names(Link& link);
     bool compile(size_t plugin, Diagnostics& diagnostics, std::string& report);
@@ -64,6 +65,8 @@ private:
 
     bool is_final_ = false, has_met_bytecode_ = false;
     std::vector<Resolved> resolved_;
+    /// The signatures of the groups whose first copy is bytecode.
+    std::vector<std::string> groups_;
     /// In a partial link, a file of machine code.
     std::string plain_file_;
     /// The names that the compiled code turned out to need from bytecode, though no bytecode had asked for them.

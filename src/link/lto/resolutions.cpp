@@ -26,9 +26,10 @@ public:
             if (!file->bytecode)
                 for (const Symbol* symbol : std::span(file->symbols).subspan(file->object.first_global))
                     keep(symbol);
-        for (const Symbol* symbol : link.symbols.all())
-            if (symbol->in_shared_library)
-                keep(symbol);
+        for (const SharedFile* file : link.libraries)
+            for (size_t i = 0; i < file->symbols.size(); ++i)
+                if (!file->library.symbols[i].defined)
+                    keep(file->symbols[i]);
         for (const Symbol* symbol : link.roots)
             keep(symbol);
         for (const std::string& name : {link.options.init_symbol, link.options.fini_symbol})

@@ -228,12 +228,12 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
 }
 
 void Resolver::add(ObjectFile& file) {
+    if (link_.options.trace_files)
+        append(link_.result.report, "{}\n", file.name);
     if (file.bytecode && link_.lto->replaces(link_, file))
         return;
     file.order = link_.objects.size();
     link_.objects.push_back(&file);
-    if (link_.options.trace_files)
-        append(link_.result.report, "{}\n", file.name);
     uint32_t first = file.object.first_global;
     for (uint32_t i = first; i < file.symbols.size(); ++i) {
         std::string_view name = file.object.symbols[i].name;
