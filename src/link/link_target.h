@@ -50,6 +50,8 @@ struct TargetTraits {
     /// Whether a program at a fixed address settles its pointers to undefined weak names, whose addends the loader
     /// drops.
     bool settles_weak_pointers = false;
+    /// Whether it is only a warning that a program and a library see two addresses for a protected function.
+    bool tolerates_two_addresses = false;
     /// The mapping symbol for code that the linker makes, if the target has them.
     std::string_view code_marker;
     /// Bit 0 of a function's value names its instruction set, and is ORed into an address after the addend is added.
@@ -70,6 +72,8 @@ struct TargetTraits {
     /// read-only data and at the end.
     std::string_view text_patterns = ".text .text.* .gnu.linkonce.t.*";
     std::string_view script_before_code, script_after_constants, script_at_end;
+    /// The names that the default script defines in every program, used or not, with spaces between.
+    std::string_view end_symbols = "__bss_start _edata _end";
     /// Whether code reaches only backwards for addresses, so that a dynamic output has its GOT before the code.
     bool got_before_code = false;
 

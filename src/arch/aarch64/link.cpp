@@ -84,6 +84,7 @@ public:
                   .variant_call_bit = STO_AARCH64_VARIANT_PCS,
                   .variant_call_tag = DT_AARCH64_VARIANT_PCS,
                   .tls_control_block = 16,
+                  .end_symbols = "__bss_start __bss_start__ __bss_end__ _bss_end__ __end__ _edata _end",
                   .entry_adapter = {adapter, {8, R_AARCH64_JUMP26, 1}}};
     }
 

@@ -74,6 +74,7 @@ public:
                   .plt_entry_size = 16,
                   .stub_size = 16,
                   .ifuncs_with_plt = false,
+                  .tolerates_two_addresses = true,
                   .code_marker = "$a",
                   .functions_have_mode_bit = true,
                   .tls_control_block = 8,
@@ -84,6 +85,7 @@ public:
   .ARM.exidx : {
     PROVIDE_HIDDEN(__exidx_start = .); *(.ARM.exidx* .gnu.linkonce.armexidx.*) PROVIDE_HIDDEN(__exidx_end = .);
   })",
+                  .end_symbols = "__bss_start __bss_start__ __bss_end__ _bss_end__ __end__ _edata _end",
                   .special_section_type = unwind_index_section,
                   .special_segment_type = PT_ARM_EXIDX,
                   .entry_adapter = {adapter, {8, R_ARM_JUMP24, 1}}};

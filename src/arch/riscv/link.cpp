@@ -96,6 +96,7 @@ public:
                   .got_header = 1,
                   .got_plt_header = 2,
                   .settles_weak_pointers = true,
+                  .tolerates_two_addresses = true,
                   .variant_call_bit = 0x80,
                   .variant_call_tag = 0x70000001,
                   .dtp_bias = 0x800,

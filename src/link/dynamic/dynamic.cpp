@@ -52,8 +52,9 @@ public:
             fill_gnu_hash();
         for (size_t i = 0; i < symbols_.size(); ++i) {
             link_.add_slots(*symbols_[i].symbol).dynamic_symbol = i + 1;
-            symbols_[i].name_offset = names_.size();
-            names_.put_string(symbols_[i].name);
+            symbols_[i].name_offset = add_name(symbols_[i].name);
+            if (symbols_[i].symbol->file == &link_.own)
+                own_names_[symbols_[i].name] = symbols_[i].name_offset;
         }
         if (options_.sysv_hash)
             fill_sysv_hash();
@@ -71,6 +72,12 @@ private:
         uint32_t offset = names_.size();
         names_.put_string(name);
         return offset;
+    }
+
+    // Tools know a version's own symbol by the name that the two share.
+    uint32_t add_version_name(std::string_view name) {
+        const uint32_t* known = own_names_.find(name);
+        return known ? *known : add_name(name);
     }
 
     // Some names are imported though no relocation needs them. `dlopen` and packaging tools still see that they are.
@@ -153,7 +160,7 @@ private:
                                sizeof(Elf64_Verdef), i == nodes.size() ? 0 : size});
             for (uint32_t k = 0; k < names; ++k)
                 store(table.extend(sizeof(Elf64_Verdaux)),
-                      Elf64_Verdaux{add_name(k ? node.parents.end()[-ptrdiff_t{k}] : node.name),
+                      Elf64_Verdaux{add_version_name(k ? node.parents.end()[-ptrdiff_t{k}] : node.name),
                                     uint32_t(k + 1 < names ? sizeof(Elf64_Verdaux) : 0)});
         }
         Link::fill(*tables_.defined_versions, table.span());
@@ -396,6 +403,7 @@ private:
     std::vector<DynamicSymbol> symbols_;
     size_t first_hashed_ = 0;
     ByteBuffer names_;
+    NameMap<uint32_t> own_names_;
     std::vector<DynamicEntry> entries_;
     uint16_t last_version_ = VER_NDX_GLOBAL;
     uint32_t defined_version_count_ = 0, needed_file_count_ = 0;

@@ -58,6 +58,18 @@ void leave_to_loader(Site& site, uint32_t type, DynamicRelocation::Base base) {
         {&site.section, site.offset, site.symbol, site.addend, type, base});
 }
 
+// The program's address for a library's function is a PLT entry. The library uses that too, unless it is protected.
+void check_protected_function(Site& site) {
+    const Symbol& symbol = *site.symbol;
+    const auto& file = static_cast<const SharedFile&>(*symbol.file);
+    if (symbol.type == SymbolType::function &&
+        file.library.symbols[symbol.number].visibility == Visibility::non_preemptible)
+        site.link.report({&site.section, site.offset,
+                          fmt::format("`{}` is protected in {}, which would see another address for it",
+                                      display_name(site.link, symbol), file.name),
+                          "compile with `-fPIE`", nullptr, site.link.traits().tolerates_two_addresses});
+}
+
 void scan_preemptible_address(Site& site) {
     Link& link = site.link;
     Symbol& symbol = *site.symbol;
@@ -74,6 +86,8 @@ void scan_preemptible_address(Site& site) {
     } else if (!is_relative && link.is_position_independent() && !survives_moving(site)) {
         refuse_as_fixed(site);
     } else if (symbol.kind == Symbol::Kind::shared) {
+        if (!is_relative)
+            check_protected_function(site);
         symbol.need(Symbol::fixed_address);
     }
 }

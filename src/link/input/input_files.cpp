@@ -25,7 +25,7 @@ void read_names(std::vector<std::string_view>& names, std::span<const uint8_t> b
 }
 
 // Some sections are messages to the linker, and not part of the program.
-bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section& header) {
+bool belongs_in_output(const Link& link, ObjectFile& file, Object::Section& header) {
     std::string_view name = header.name;
     bool is_final = !link.is_relocatable();
     // These notes describe one object. The output gets its own.
@@ -36,7 +36,11 @@ bool belongs_in_output(const Link& link, ObjectFile& file, const Object::Section
     if (name.starts_with(LinkWarning::section_name)) [[unlikely]] {
         // A library keeps the warnings about its symbols for the programs that will use them.
         const LinkWarning& warning = file.warnings.emplace_back(name, header.bytes);
-        return !is_final || (link.is_shared() && !warning.symbol.empty());
+        if (!is_final || (link.is_shared() && !warning.symbol.empty()))
+            return true;
+        // The text is for the linker alone, but symbols may lie in a section that is loaded.
+        header.size = 0, header.bytes = {}, header.relocations = {};
+        return header.flags & SectionFlag::allocated;
     }
     if (header.flags & SectionFlag::allocated && !(is_final && header.flags & SectionFlag::excluded))
         return header.type != SectionKind::note || name != ".note.gnu.build-id";
@@ -96,8 +100,8 @@ void prepare_sections(const Link& link, ObjectFile& file) {
         if (!has_usable_type(header)) [[unlikely]]
             fail({}, "`{}` of {} has the unknown section type {:#x}", header.name, file.name, uint32_t(header.type));
         header.alignment += header.alignment == 0;
-        section.size = header.size;
         section.live = belongs_in_output(link, file, header);
+        section.size = header.size;
         if (InputSection::Role role = role_of(header); !link.is_relocatable() || role != InputSection::Role::mergeable)
             section.role = role;
         file.has_link_once |= header.name.starts_with(".gnu.linkonce.");

@@ -17,9 +17,15 @@ bool is_open_to_library(const Symbol& symbol) {
             (symbol.kind == Symbol::Kind::shared && !static_cast<const SharedFile*>(symbol.file)->needed));
 }
 
+bool is_code(SymbolType type) { return type == SymbolType::function || type == SymbolType::indirect_function; }
+
+// A program's variable `y1` is not meant to replace libm's function.
+bool is_other_kind_of_thing(const LibrarySymbol& given, const Symbol& own) {
+    return given.type != SymbolType::none && own.type != SymbolType::none && is_code(given.type) != is_code(own.type);
+}
+
 bool is_variable_like(const LibrarySymbol& given, const Symbol& common) {
-    return given.type != SymbolType::function && given.type != SymbolType::indirect_function &&
-           (given.type == SymbolType::per_thread) == (common.type == SymbolType::per_thread);
+    return !is_code(given.type) && (given.type == SymbolType::per_thread) == (common.type == SymbolType::per_thread);
 }
 
 // A variable that starts as zeros may have been a common symbol itself, and has no value to give.
@@ -103,6 +109,8 @@ void Resolver::join_common(Symbol& symbol, SharedFile& file, uint32_t number, bo
 void Resolver::add_library_definition(Symbol& symbol, SharedFile& file, uint32_t number) {
     if (symbol.kind == Symbol::Kind::common)
         return join_common(symbol, file, number, false);
+    if (symbol.is_defined() && is_other_kind_of_thing(file.library.symbols[number], symbol))
+        return;
     symbol.in_shared_library = true;
     if (is_open_to_library(symbol) && (file.needed || (symbol.is_undefined() && !symbol.used_strongly)))
         define_in_library(symbol, file, number);

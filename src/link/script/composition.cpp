@@ -2,6 +2,7 @@
 #include "link/input/inputs.h"
 #include "link/passes.h"
 #include "link/script/evaluator.h"
+#include "support/parts.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -104,7 +105,7 @@ void reclaim_reserved_names(Link& link) {
 // A program always has these, so that its libraries see the program's and not their own.
 void use_end_symbols(Link& link) {
     if (!link.is_shared() && !link.is_flat() && (!link.options.no_ceremony || !link.libraries.empty()))
-        for (std::string_view name : {"__bss_start", "_edata", "_end"})
+        for (std::string_view name : Parts(link.traits().end_symbols, ' '))
             link.symbols.intern(name).used = true;
 }
 
