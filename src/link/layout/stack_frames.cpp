@@ -85,11 +85,13 @@ uint64_t read_frame_table(Link& link, const InputSection& section, uint64_t star
         fail({}, "the `.sframe` of {} is for another ABI than those before it", section.file->name);
 
     ByteReader entries(bytes.subspan(body + header.functions_offset));
+    uint64_t rows_taken = 0;
     for (uint32_t i = 0; i < header.function_count; ++i) {
         uint64_t place = bytes.size() - entries.size();
         ByteReader rows(bytes.subspan(body + header.rows_offset, header.rows_size));
         FramedFunction function = read_function(header.version, entries, rows);
-        if (entries.failed() || rows.failed())
+        rows_taken += function.rows.size();
+        if (entries.failed() || rows.failed() || rows_taken > header.rows_size)
             fail_corrupt(section, "a function's entry or rows run past the end");
         size_t index = first_relocation_at(section, place);
         if (index == section.relocations().size() || section.relocations()[index].offset != place)

@@ -137,12 +137,14 @@ private:
 
     std::optional<Object::Relocation> moved(Site site) const {
         const Symbol& symbol = *site.symbol;
+        if (site.offset + site.shift + site.width > site.section.size)
+            fail_relocation(link_, site.section, site.index);
         if (symbol.is_discarded()) {
             if (const InputSection* twin = kept_twin(link_, *symbol.section))
                 return from_section(site, *twin, symbol.value + site.addend);
             if (site.section.has(SectionFlag::allocated))
                 refuse_discarded(site);
-            else if (site.width && site.width <= site.section.size - site.offset)
+            else if (site.width)
                 std::ignore = site.kind->write(field_of(site), value_for_discarded(site));
             return std::nullopt;
         }

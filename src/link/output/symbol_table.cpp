@@ -26,9 +26,12 @@ bool is_listed_local(const Link& link, const Symbol& symbol) {
 }
 
 bool is_listed_global(const Link& link, const Symbol& symbol) {
-    bool is_known = symbol.is_defined() ? !symbol.is_discarded()
-                                        : symbol.section || (symbol.used && symbol.file && !symbol.is_hidden());
-    return is_known && (link.options.emit_relocations || is_wanted_global(link, symbol));
+    if (link.options.emit_relocations)
+        return symbol.is_defined() ? !symbol.is_discarded()
+                                   : symbol.section || (symbol.used && symbol.file && !symbol.is_hidden());
+    // Of the undefined ones, only those that the loader looks for are still of any interest.
+    return (symbol.is_defined() || symbol.section || link.slots(symbol).dynamic_symbol) &&
+           is_wanted_global(link, symbol);
 }
 
 // Where no loader could be misled, an object's hidden symbols stay global, as with GNU ld.
