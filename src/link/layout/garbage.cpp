@@ -96,8 +96,6 @@ void collect_garbage(Link& link) {
         link.result.report += report;
     for (InputSection& section : link.own_sections)
         sweep(link, section, link.result.report);
-    if (link.entry && link.entry->is_discarded())
-        link.entry = nullptr;
 }
 
 void discard_followers(ObjectFile& file, std::span<InputSection* const> followers) {

@@ -121,17 +121,7 @@ void SectionGraph::add_symbol_roots() {
         if (symbol && symbol->section)
             roots[0].push_back({symbol->section, reason});
     };
-    // A script that names no entry point but keeps a table of vectors has no use for the `_start` of a library.
-    bool is_entry_a_guess = link_.script.replaces_default && link_.script.entry.empty() &&
-                            link_.options.entry.empty() && !link_.options.no_ceremony;
-    auto has_contents = [](const std::vector<Root>& part) {
-        return std::any_of(part.begin(), part.end(), [](const Root& root) {
-            return root.section && root.section->size && root.section->has(SectionFlag::allocated) &&
-                   root.section->header->type != SectionKind::note && root.section->role == InputSection::Role::plain;
-        });
-    };
-    if (!is_entry_a_guess || std::none_of(roots.begin(), roots.end(), has_contents))
-        add(link_.entry, "it has the entry point");
+    add(link_.entry, "it has the entry point");
     for (const Symbol* symbol : link_.roots)
         add(symbol, "the command line or the script names its symbol");
     for (const std::string& name : {link_.options.init_symbol, link_.options.fini_symbol})
@@ -139,6 +129,15 @@ void SectionGraph::add_symbol_roots() {
     for (const Symbol* symbol : link_.symbols.all())
         if (symbol->exported || (link_.options.gc_keeps_exported && !symbol->is_hidden()))
             add(symbol, "it has an exported symbol");
+    // A script that names no entry point and keeps nothing would give an empty program.
+    auto has_contents = [](const std::vector<Root>& part) {
+        return std::any_of(part.begin(), part.end(), [](const Root& root) {
+            return root.section && root.section->size && root.section->has(SectionFlag::allocated) &&
+                   root.section->header->type != SectionKind::note && !root.section->has_frames();
+        });
+    };
+    if (!link_.entry && std::none_of(roots.begin(), roots.end(), has_contents))
+        add(link_.symbols.find("_start"), "it has `_start`, and there is no other root");
 }
 
 } // namespace tenon::linker
