@@ -14,13 +14,16 @@ constexpr LdOption inert_options[] = {
     harmless("EL", "", "every target is little-endian"),
     harmless("G gpsize", "SIZE", "on these targets, the compiler decides what is small data"),
     harmless("long-plt", "", "each entry of ARM's PLT reaches all addresses"),
+    harmless("abi-call0 abi-windowed", "", "the code that the linker adds on Xtensa suits both"),
     harmless("embedded-relocs", "", "it is for other targets"),
     harmless("hash-size max-cache-size", "SIZE", "tables grow as needed, and files are mapped"),
     harmless("no-keep-memory reduce-memory-overheads", "", "files are mapped"),
+    harmless("traditional-format", "", "tenon's tables have one form, which every reader takes"),
     harmless("stats no-stats", "", "no statistics are kept"),
     harmless("strip-discarded no-accept-unknown-input-arch no-ctf-variables", "", "that is the default"),
     harmless("warn-once warn-textrel warn-shared-textrel", "", "tenon does so anyway"),
     harmless("warn-constructors warn-multiple-gp warn-alternate-em warn-section-align no-warn-search-mismatch", "", "tenon has no such warnings"),
+    harmless("enable-non-contiguous-regions-warnings", "", "`-Map` shows where each section went"),
     harmless("error-handling-script", "FILE", "the script is not run, and tenon's messages give their own advice"),
 
     refused("EB be8", "", "every target is little-endian"),
@@ -35,7 +38,8 @@ constexpr LdOption inert_options[] = {
 };
 
 constexpr LdOption inert_keywords[] = {
-    harmless("combreloc", "", "that is the default"),
+    harmless("combreloc noextern-protected-data sectionheader nomark-plt nomemory-seal", "", "that is the default"),
+    harmless("nocombreloc", "", "the loader's relocations are one table, which goes where a script puts their parts"),
 };
 
 constexpr LdOption foreign_options[] = {
@@ -45,6 +49,7 @@ constexpr LdOption foreign_options[] = {
     harmless("fork no-fork quick-exit no-quick-exit mmap-output-file no-mmap-output-file perf", "", "they tune how another linker works"),
     harmless("warn-backrefs no-warn-backrefs warn-ifunc-textrel no-warn-ifunc-textrel", "", "tenon has no such warnings"),
     harmless("no-call-graph-profile-sort no-execute-only no-debug-names no-use-android-relr-tags gnu-unique", "", "that is the default"),
+    harmless("no-error-execstack no-error-rwx-segments no-rosegment disable-linker-version", "", "that is the default"),
     harmless("thinlto-cache-dir thinlto-cache-policy thinlto-jobs", "VALUE", "they only save time; give them to the plugin with `-plugin-opt`"),
 
     refused("start-lib end-lib", "", "put the objects in a thin archive, with `ar rcsT`"),

@@ -51,6 +51,13 @@ uint64_t page_size(std::string_view text) {
     return size;
 }
 
+uint16_t tag_count(std::string_view text) {
+    uint64_t count = ld_number(text);
+    if (count > UINT16_MAX)
+        fail({}, "there may be at most {} spare tags, not {}", UINT16_MAX, text);
+    return count;
+}
+
 Choice<std::string_view> split_assignment(std::string_view text) {
     size_t equals = text.find('=');
     if (equals == text.npos)
@@ -256,8 +263,10 @@ constexpr LdOption ld_options[] = {
     {"force-group-allocation",            "",            DO(o.dissolve_groups = true)},
     {"allow-multiple-definition",         "",            DO(o.allow_multiple_definitions = true)},
     {"no-allow-multiple-definition",      "",            DO(o.allow_multiple_definitions = false)},
+    {"disable-multiple-abs-defs",          "",            DO(o.addresses_may_repeat = false)},
     {"no-undefined",                      "",            DO(o.unresolved = Report::error)},
     {"unresolved-symbols",                "METHOD",      set_unresolved},
+    {"ignore-unresolved-symbol",           "SYMBOL",      DO(o.may_stay_undefined.emplace_back(value))},
     {"warn-unresolved-symbols",           "",            DO(o.unresolved_are_warnings = true)},
     {"error-unresolved-symbols",          "",            DO(o.unresolved_are_warnings = false)},
     {"allow-shlib-undefined",             "",            DO(o.unresolved_in_libraries = Report::ignore)},
@@ -272,6 +281,7 @@ constexpr LdOption ld_options[] = {
     {"P depaudit",                        "LIBRARY",     DO(o.dependency_auditors.emplace_back(value))},
     {"enable-new-dtags",                  "",            DO(o.new_dynamic_tags = true)},
     {"disable-new-dtags",                 "",            DO(o.new_dynamic_tags = false)},
+    {"spare-dynamic-tags",                 "COUNT",       DO(o.spare_dynamic_tags = tag_count(value))},
     {"pack-dyn-relocs",                   "relr|none",   DO(o.pack_relative_relocations = choose<bool>("packing", value, {{"relr", true}, {"none", false}}))},
     {"E export-dynamic",                  "",            DO(o.export_dynamic = true)},
     {"no-export-dynamic",                 "",            DO(o.export_dynamic = false)},
@@ -413,6 +423,8 @@ constexpr LdOption ld_keywords[] = {
     {"nodynamic-undefined-weak",          "",            DO(o.dynamic_undefined_weak = false)},
     {"unique-symbol",                     "",            DO(o.unique_local_names = true)},
     {"nounique-symbol",                   "",            DO(o.unique_local_names = false)},
+    {"common",                             "",            DO(o.common_type = SymbolType::common)},
+    {"nocommon",                           "",            DO(o.common_type = SymbolType::data)},
     {"start-stop-visibility",             "VISIBILITY",  DO(o.bounds_visibility = choose<Visibility>("visibility", value, {{"default", Visibility::normal},
                                                             {"internal", Visibility::internal}, {"hidden", Visibility::hidden}, {"protected", Visibility::non_preemptible}}))},
     {"start-stop-gc",                     "",            DO(o.gc_keeps_bounded = false)},

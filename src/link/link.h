@@ -155,6 +155,7 @@ struct LinkOptions {
     /// The loader loads the library only once, even into several namespaces.
     bool is_unique = false;
     bool new_dynamic_tags = true;
+    uint16_t spare_dynamic_tags = 0;
     /// More bits for DT_FLAGS and DT_FLAGS_1.
     uint32_t dynamic_flags = 0, dynamic_flags_1 = 0;
     bool gnu_hash = true, sysv_hash = true;
@@ -189,12 +190,17 @@ struct LinkOptions {
     /// An error that leaves the output whole, though perhaps wrong, is only a warning.
     bool writes_despite_errors = false;
     bool allow_multiple_definitions = false;
+    /// Whether an object may define a name that `-R` gives too.
+    bool addresses_may_repeat = true;
+    std::vector<std::string> may_stay_undefined;
     bool allow_undefined_versions = true;
     bool warn_common = false;
     bool check_abi = true;
     bool check_overlaps = true;
     /// Gives common symbols their space in a relocatable output too.
     bool define_common = false;
+    /// For those that stay common. Unset: as in the input.
+    std::optional<SymbolType> common_type;
     /// In a relocatable output too, the members of groups become plain sections.
     bool dissolve_groups = false;
     /// A library leaves its common symbols undefined.

@@ -358,7 +358,8 @@ private:
         if (uint32_t more = (options_.dynamic_flags_1 & ~only_for_libraries) | (options_.bind_now ? DF_1_NOW : 0) |
                             (options_.kind == LinkKind::pie ? DF_1_PIE : 0))
             add(DT_FLAGS_1, more);
-        add(DT_NULL, 0);
+        for (unsigned spare = 0; spare <= options_.spare_dynamic_tags; ++spare)
+            add(DT_NULL, 0);
     }
 
     void fill_symbols_and_entries() {

@@ -130,6 +130,8 @@ bool is_about_threads(Referent referent) {
                                                                                                     : Report::error);
         if (how == Report::error && link.options.unresolved_are_warnings)
             how = Report::warning;
+        if (std::ranges::count(link.options.may_stay_undefined, symbol.name))
+            how = Report::ignore;
         if (symbol.visibility != Visibility::normal || symbol.binding == Binding::local ||
             symbol.name.find('@') != std::string_view::npos)
             how = Report::error;

@@ -150,6 +150,24 @@ bool is_stray_signature(const Link& link, const InputSection& section, uint32_t 
            link.patterns[number]->rule->output->name != ".comment";
 }
 
+// GNU ld names the loader's relocations after the sections that they patch, so a script may know them only as
+// `.rela.data` and the like. gnu-efi's does, and then copies only that output section.
+uint32_t match_own(const Link& link, const PatternIndex& index, const InputSection& section) {
+    std::vector<uint32_t> for_file = index.patterns_for(*section.file);
+    uint32_t number = index.match(section, for_file);
+    if (number || &section != link.tables.dynamic_relocations)
+        return number;
+    for (std::string_view patched : {".data", ".got", ".text"}) {
+        std::string name = fmt::format("{}{}", link.explicit_addends ? ".rela" : ".rel", patched);
+        Object::Section header = *section.header;
+        header.name = name;
+        number = index.match({.header = &header, .file = section.file}, for_file);
+        if (number && !link.patterns[number]->rule->output->is_discard())
+            return number;
+    }
+    return 0;
+}
+
 void assign_pattern(const Link& link, InputSection& section, uint32_t number) {
     if (number && link.patterns[number]->rule->output->is_discard())
         section.live = false;
@@ -208,7 +226,7 @@ void match_sections(Link& link) {
     });
     for (InputSection& section : link.own_sections)
         if (section.live)
-            assign_pattern(link, section, index.match(section, index.patterns_for(*section.file)));
+            assign_pattern(link, section, match_own(link, index, section));
 }
 
 uint32_t next_pattern(const Link& link, const InputSection& section) {

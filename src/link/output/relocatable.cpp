@@ -93,6 +93,8 @@ private:
         const Object::Symbol* dropped = dropped_definition(symbol);
         object_.symbols.push_back({symbol.name, section ? symbol.address() : 0, symbol.size, section, binding,
                                    dropped ? dropped->type : symbol.type, symbol.visibility, symbol.marks});
+        if (symbol.kind == Symbol::Kind::common && symbol.type != SymbolType::per_thread)
+            object_.symbols.back().type = link_.options.common_type.value_or(symbol.type);
     }
 
     void add_symbols() {

@@ -186,7 +186,8 @@ void check_library_references(Link& link) {
         for (size_t i = 0; i < file->symbols.size(); ++i)
             if (const LibrarySymbol& given = file->library.symbols[i];
                 !given.defined && given.binding != Binding::weak &&
-                (checks_undefined || file->symbols[i]->is_defined()))
+                (checks_undefined || file->symbols[i]->is_defined()) &&
+                !std::ranges::count(link.options.may_stay_undefined, given.name))
                 check_reference(link, *file, given, *file->symbols[i]);
 }
 

@@ -139,8 +139,9 @@ void Resolver::note_duplicate(const Symbol& symbol, ObjectFile& file, uint32_t n
     define_in_object(second, file, number, Symbol::Kind::defined);
     // `.symver` leaves the plain name beside the default version, and two files may agree on a constant.
     if ((second.section == symbol.section && second.value == symbol.value) ||
-        link_.options.allow_multiple_definitions || file.has_only_addresses ||
-        static_cast<const ObjectFile*>(symbol.file)->has_only_addresses)
+        link_.options.allow_multiple_definitions ||
+        (link_.options.addresses_may_repeat &&
+         (file.has_only_addresses || static_cast<const ObjectFile*>(symbol.file)->has_only_addresses)))
         return;
     duplicates_.emplace_back(symbol, second);
 }
