@@ -12,7 +12,7 @@
 namespace tenon::linker {
 namespace {
 
-constexpr size_t candidates_per_job = 256, folding_shards = 16;
+constexpr size_t candidates_per_job = 256, symbols_per_folding_job = 4096, folding_shards = 16;
 
 struct Candidate {
     InputSection* section;
@@ -227,10 +227,18 @@ private:
                 if (section.live && section.header->link)
                     followers.push_back(&section);
             discard_followers(*file, followers);
-            for (Symbol* symbol : file->symbols)
-                if (const Candidate* candidate = symbol->file == file ? candidate_of(symbol->section) : nullptr)
-                    symbol->section = candidate->leader->section;
+            for (Symbol& symbol : file->locals)
+                redirect(symbol);
         });
+        link_.workers.run_in_ranges(link_.symbols.all().size(), symbols_per_folding_job, [&](size_t begin, size_t end) {
+            for (size_t i = begin; i < end; ++i)
+                redirect(*link_.symbols.all()[i]);
+        });
+    }
+
+    void redirect(Symbol& symbol) const {
+        if (const Candidate* candidate = candidate_of(symbol.section))
+            symbol.section = candidate->leader->section;
     }
 
     Link& link_;
