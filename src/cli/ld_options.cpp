@@ -148,6 +148,11 @@ void set_cet_report(LdJob& job, std::string_view level) {
     set_protection_report(job, Protection::shadow_stack, level);
 }
 
+void set_lam_report(LdJob& job, std::string_view level) {
+    set_protection_report(job, Protection::lam_u48, level);
+    set_protection_report(job, Protection::lam_u57, level);
+}
+
 void force_protection(LdJob& job, Protection protection, bool is_forced = true) {
     LinkOptions::ProtectionRule& rule = rule_for(job, protection);
     rule.is_forced = is_forced;
@@ -159,6 +164,23 @@ void set_guarded_stack(LdJob& job, std::string_view when) {
     force_protection(job, Protection::guarded_stack,
                      choose<bool>("choice", when, {{"always", true}, {"never", false}, {"implicit", false}}));
     rule_for(job, Protection::guarded_stack).is_forbidden = when == "never";
+}
+
+void set_level_report(LdJob& job, std::string_view which) {
+    enum { needed = 1, used = 2 };
+    int chosen =
+        choose<int>("report", which, {{"none", 0}, {"all", needed | used}, {"needed", needed}, {"used", used}});
+    job.options.print_needed_x86_levels = chosen & needed;
+    job.options.print_used_x86_levels = chosen & used;
+}
+
+void set_call_padding(LdJob& job, std::string_view text) {
+    std::string_view side = text.substr(0, text.find('-')), byte = text.substr(std::min(side.size() + 1, text.size()));
+    bool is_after = choose<bool>("side for padding", side, {{"prefix", false}, {"suffix", true}});
+    uint64_t value = text == "prefix-addr" ? 0x67 : text == "suffix-nop" ? 0x90 : ld_number(byte);
+    if (value > UINT8_MAX)
+        fail({}, "the padding of a call is one byte, and `{}` does not fit", byte);
+    job.options.call_padding = {uint8_t(value), is_after};
 }
 
 void add_plugin_option(LdJob& job, std::string_view option) {
@@ -309,6 +331,8 @@ constexpr LdOption ld_options[] = {
                                                             o.gnu_hash = value != "sysv")},
 
     {"eh-frame-hdr",                      "",            DO(o.eh_frame_header = true)},
+    {"ld-generated-unwind-info",          "",            DO(o.unwind_frames_for_plt = true)},
+    {"no-ld-generated-unwind-info",       "",            DO(o.unwind_frames_for_plt = false)},
     {"no-eh-frame-hdr",                   "",            DO(o.eh_frame_header = false)},
     {"build-id",                          "[STYLE]",     set_build_id},
     {"no-build-id",                       "",            DO(set_build_id(job, "none"))},
@@ -324,6 +348,8 @@ constexpr LdOption ld_options[] = {
     {"no-gdb-index",                      "",            DO(o.gdb_index = false)},
     {"compress-debug-sections",           "none|zlib|zlib-gnu|zstd", DO(o.compress_debug = choose<DebugCompression>("compression", value, {{"none", DebugCompression::none},
                                                             {"zlib", DebugCompression::zlib}, {"zlib-gabi", DebugCompression::zlib}, {"zlib-gnu", DebugCompression::zlib_gnu}, {"zstd", DebugCompression::zstd}}))},
+    {"apply-dynamic-relocs",              "",            DO(o.apply_dynamic_relocations = true)},
+    {"no-apply-dynamic-relocs",           "",            DO(o.apply_dynamic_relocations = false)},
     {"relax",                             "",            DO(o.relax = true)},
     {"no-relax",                          "",            DO(o.relax = false)},
     {"relax-gp",                          "",            DO(o.relax_global_pointer = true)},
@@ -392,11 +418,10 @@ constexpr LdOption ld_options[] = {
     // These ask for what tenon does anyway, or tune what it does not need.
     {"G gpsize hash-size max-cache-size", "VALUE", DO()},
     {"EL stats no-keep-memory reduce-memory-overheads", "", DO()},
-    {"no-ld-generated-unwind-info", "", DO()},
     {"warn-once warn-textrel warn-shared-textrel", "", DO()},
     {"no-warn-search-mismatch", "", DO()},
     {"warn-section-align warn-constructors warn-multiple-gp warn-alternate-em", "", DO()},
-    {"apply-dynamic-relocs no-apply-dynamic-relocs traditional-format", "", DO()},
+    {"traditional-format", "", DO()},
 };
 
 constexpr LdOption ld_keywords[] = {
@@ -419,8 +444,8 @@ constexpr LdOption ld_keywords[] = {
     {"nocopyreloc",                       "",            DO(o.copy_relocations = false)},
     {"pack-relative-relocs",              "",            DO(o.pack_relative_relocations = true)},
     {"nopack-relative-relocs",            "",            DO(o.pack_relative_relocations = false)},
-    {"dynamic-undefined-weak",            "",            DO(o.dynamic_undefined_weak = true)},
-    {"nodynamic-undefined-weak",          "",            DO(o.dynamic_undefined_weak = false)},
+    {"dynamic-undefined-weak",            "",            DO(o.dynamic_undefined_weak = o.looks_up_all_weak_names = true)},
+    {"nodynamic-undefined-weak",          "",            DO(o.dynamic_undefined_weak = o.looks_up_all_weak_names = false)},
     {"unique-symbol",                     "",            DO(o.unique_local_names = true)},
     {"nounique-symbol",                   "",            DO(o.unique_local_names = false)},
     {"common",                             "",            DO(o.common_type = SymbolType::common)},
@@ -438,6 +463,17 @@ constexpr LdOption ld_keywords[] = {
     {"gcs",                               "always|never|implicit", set_guarded_stack},
     {"gcs-report",                        "[none|warning|error]", DO(set_protection_report(job, Protection::guarded_stack, value))},
     {"pac-plt",                           "",            DO(o.signed_plt = true)},
+    {"lam-u48",                           "",            DO(rule_for(job, Protection::lam_u48).is_forced = rule_for(job, Protection::lam_u57).is_forced = true)},
+    {"lam-u57",                           "",            DO(rule_for(job, Protection::lam_u57).is_forced = true)},
+    {"lam-u48-report",                    "none|warning|error", DO(set_protection_report(job, Protection::lam_u48, value))},
+    {"lam-u57-report",                    "none|warning|error", DO(set_protection_report(job, Protection::lam_u57, value))},
+    {"lam-report",                        "none|warning|error", set_lam_report},
+    {"isa-level-report",                  "none|all|needed|used", set_level_report},
+    {"indirect-extern-access",            "",            DO(o.indirect_extern_access = true)},
+    {"noindirect-extern-access",          "",            DO(o.indirect_extern_access = false)},
+    {"call-nop",                          "PADDING",     set_call_padding},
+    {"noreloc-overflow",                  "",            DO(o.check_moved_addresses = false)},
+    {"report-relative-reloc",             "",            DO(o.print_relative_relocations = true)},
     {"x86-64-baseline",                   "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_BASELINE)},
     {"x86-64-v2",                         "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_V2)},
     {"x86-64-v3",                         "",            DO(o.x86_levels |= GNU_PROPERTY_X86_ISA_1_V3)},

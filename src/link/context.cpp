@@ -38,6 +38,18 @@ Slots& Link::add_slots(Symbol& symbol) {
     return tables.slots[symbol.slots];
 }
 
+uint64_t Link::got_entry(const AlteredEntry& entry) const {
+    if (entry.addend || entry.is_negated) [[unlikely]] {
+        auto found = tables.altered_entries.find(entry);
+        return got_word(found == tables.altered_entries.end() ? Slots::none : found->second);
+    }
+    const Slots& own = slots(*entry.symbol);
+    return got_word(entry.referent == Referent::got_entry      ? own.got
+                    : entry.referent == Referent::tls_ie_entry ? own.tls_ie
+                    : entry.referent == Referent::tls_gd_entry ? own.tls_gd
+                                                               : own.tls_desc);
+}
+
 uint64_t Link::call_address_with_slots(const Symbol& symbol, int64_t addend) const {
     const Slots& entries = slots(symbol);
     if (entries.stub != Slots::none)

@@ -41,10 +41,13 @@ struct Tables {
     InputSection *frame_index, *build_id;
     /// Null if there is no `.sframe`.
     InputSection* stack_frames;
+    /// The last of the objects' unwind frames that are loaded, if any are.
+    InputSection* last_frames;
 
     /// Entry 0 has nothing.
     std::vector<Slots> slots;
     uint32_t tls_module_slot;
+    std::map<AlteredEntry, uint32_t> altered_entries;
     /// For `dynamic_relocations`, `plt_relocations`, `ifunc_relocations` and `packed_relocations`.
     std::vector<DynamicRelocation> at_load, for_plt, for_ifuncs, packed;
     std::vector<RelocationPart> parts_set_apart;
@@ -205,6 +208,8 @@ struct Link {
         return (traits().got_header ? tables.got : tables.got_plt)->address;
     }
     uint64_t got_word(uint32_t index) const { return tables.got->address + uint64_t{index} * word_size; }
+    /// The address of a symbol's entry, whether it is altered or not.
+    uint64_t got_entry(const AlteredEntry& entry) const;
     /// Where a call to the symbol goes.
     uint64_t call_address(const Symbol& symbol, int64_t addend = 0) const {
         return symbol.slots ? call_address_with_slots(symbol, addend) : symbol.address(addend);

@@ -67,7 +67,7 @@ struct LinkInput {
 /// An executable is dynamic only if it needs a shared library.
 enum class LinkKind : uint8_t { executable, pie, shared, relocatable };
 /// Checks of control flow, which the loader turns on if all the code is marked as ready for them.
-enum class Protection : uint8_t { ibt, shadow_stack, bti, guarded_stack };
+enum class Protection : uint8_t { ibt, shadow_stack, lam_u48, lam_u57, bti, guarded_stack };
 
 struct LinkOptions {
     std::vector<LinkInput> inputs;
@@ -163,10 +163,17 @@ struct LinkOptions {
     enum class Symbolic : uint8_t { none, functions, all } symbolic = Symbolic::none;
     /// Whether the loader looks for the weak symbols that nothing defines.
     bool dynamic_undefined_weak = true;
+    /// It does so even for those that a program would take to be zero.
+    bool looks_up_all_weak_names = false;
     bool bind_now = false;
     bool relro = true;
     bool pack_relative_relocations = false;
     bool copy_relocations = true;
+    /// Whether a word that the loader replaces holds its link-time value, rather than zero.
+    bool apply_dynamic_relocations = true;
+    /// Whether an address that moves must have a whole word. If not, it is for the loader to see that it fits.
+    bool check_moved_addresses = true;
+    bool print_relative_relocations = false;
     /// Whether the loader may have to patch read-only sections. Unset: it may, with a warning.
     std::optional<bool> text_relocations;
     /// Unset: only if an input's `.note.GNU-stack` asks for it.
@@ -221,11 +228,20 @@ struct LinkOptions {
         bool has_own_report = false;
     };
     /// In the order of Protection.
-    ProtectionRule protections[4];
+    ProtectionRule protections[6];
     /// The PLT is the one for IBT even in an output that is not marked.
     bool ibt_plt = false;
     /// More bits for the property that says which level of x86-64 the output needs.
     uint32_t x86_levels = 0;
+    bool print_needed_x86_levels = false, print_used_x86_levels = false;
+    /// Whether the output is marked as reaching other modules' symbols only through the GOT. Unset: if an object is.
+    std::optional<bool> indirect_extern_access;
+    /// The byte that an x86 call gets when it no longer goes through the GOT.
+    struct CallPadding {
+        uint8_t byte = 0x67;
+        bool is_after = false;
+    } call_padding;
+    bool unwind_frames_for_plt = true;
 
     bool gc_sections = false;
     bool gc_keeps_exported = false;

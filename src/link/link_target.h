@@ -17,8 +17,8 @@ struct TargetTraits {
 
     uint64_t image_base = 0x10000, max_page_size = 0x1000;
     bool separate_code = false;
-    /// For the gaps between sections of code.
-    uint8_t code_fill = 0;
+    /// Writes no-ops into a gap between sections of code. Without it, the gap holds zeros.
+    void (*fill_code)(uint8_t* out, uint64_t size) = nullptr;
 
     /// The default script's fill for code, where zeros would not be executed as no-ops.
     std::string_view default_code_fill;
@@ -26,10 +26,20 @@ struct TargetTraits {
     /// The types of the relocations that the loader applies. 0 where the target has none.
     struct {
         uint32_t word, relative, got_entry, jump_slot, copy, ifunc, tls_module, dtp_offset, tp_offset, tls_descriptor;
+        uint32_t distance = 0, negated_tp_offset = 0, half_word = 0;
     } dynamic = {};
+    /// Whether a program leaves a weak name that nothing defines to the loader only if its code asks the GOT or PLT for
+    /// it, and nowhere takes it to be zero.
+    bool weak_names_prefer_zero = false;
+    /// Whether there is a GOT as soon as an object names it. x86 assemblers do that for any `@GOT` or `@PLT`.
+    bool name_makes_got = true;
+    /// Whether the addend of a reference to the GOT belongs to what the entry holds, and not to the entry's address.
+    bool addend_is_in_entry = false;
 
     /// Without a header there is no lazy binding, and every call to a library goes through a stub.
     uint8_t plt_header_size = 0, plt_entry_size = 0, stub_size = 0;
+    /// If not 0, a stub holds its slot's whole address at this offset, which the loader must relocate.
+    uint8_t slot_address_in_stub = 0;
     /// If not 0, calls go to entries of this size in `.plt.sec`, and `.plt` only starts the binding.
     uint8_t second_plt_entry_size = 0;
     /// Whether an indirect branch may land on a PLT entry, so that one can stand for a function's address. A stub
@@ -120,6 +130,8 @@ public:
     virtual void write_plt_entry(uint8_t* out, const PltEntry& entry) const { write_stub(out, entry); }
     virtual void write_second_plt_entry(uint8_t* /*out*/, const PltEntry& /*entry*/) const {}
     virtual void write_stub(uint8_t* out, const PltEntry& entry) const = 0;
+    /// Runs once the PLT and the stubs have their sizes.
+    virtual void add_plt_frames() const {}
     /// What a slot of `.got.plt` holds until the first call.
     virtual uint64_t lazy_address(const PltEntry& /*entry*/, uint64_t plt) const { return plt; }
 

@@ -3,6 +3,7 @@
 
 #include "object/elf/format.h"
 #include "object/elf/reader.h"
+#include "object/relocation.h"
 #include "support/name_map.h"
 
 #include <atomic>
@@ -127,6 +128,8 @@ struct Symbol {
     }
     bool is_defined() const { return kind >= Kind::common; }
     bool is_undefined() const { return kind == Kind::undefined; }
+    /// Nothing defines it, and all references are weak.
+    bool is_absent() const { return is_undefined() && !used_strongly; }
     bool is_discarded() const { return section && !section->live; }
     bool is_hidden() const { return visibility == Visibility::hidden || visibility == Visibility::internal; }
 
@@ -141,7 +144,7 @@ struct Symbol {
 /// A relocation for the loader.
 struct DynamicRelocation {
     /// What is added to the addend. With `by_name`, nothing is: the loader looks the symbol up.
-    enum class Base : uint8_t { by_name, nothing, address, resolver, tls_offset };
+    enum class Base : uint8_t { by_name, nothing, address, resolver, tls_offset, tls_ie_entry };
 
     const InputSection* section;
     uint64_t offset;
@@ -149,6 +152,16 @@ struct DynamicRelocation {
     int64_t addend;
     uint32_t type;
     Base base;
+};
+
+/// An entry of the GOT that holds something else than the symbol's own value. Few programs have one.
+struct AlteredEntry {
+    const Symbol* symbol;
+    Referent referent;
+    int64_t addend = 0;
+    bool is_negated = false;
+
+    auto operator<=>(const AlteredEntry&) const = default;
 };
 
 struct ObjectFile : File {
@@ -182,6 +195,7 @@ struct ObjectFile : File {
     std::vector<std::span<const uint8_t>> property_notes;
     std::vector<LinkWarning> warnings;
     std::vector<DynamicRelocation> dynamic_relocations;
+    std::vector<AlteredEntry> altered_entries;
     /// Keeps tables that were rewritten.
     std::vector<std::shared_ptr<const void>> storage;
 

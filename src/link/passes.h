@@ -104,6 +104,7 @@ void fill_relocation_tables(Link& link);
 std::vector<RelocationPart> set_relocations_apart(Link& link);
 /// The address and size of the main table, together with the parts that adjoin it.
 std::pair<uint64_t, uint64_t> relocations_for_loader(const Link& link);
+void report_relative_relocations(Link& link);
 /// Says whether the table grew.
 bool pack_relative_relocations(Link& link);
 void fill_dynamic_tables(Link& link);

@@ -30,6 +30,10 @@ struct Site {
     bool skips_next = false;
     /// The value is part of a difference, so it does not depend on where the output is loaded.
     bool is_difference = false;
+    /// The GOT entry holds its value negated.
+    bool negates_entry = false;
+    /// The part of `addend` that belongs to what the GOT entry holds.
+    int64_t entry_addend = 0;
     /// Takes the place of what the formula gives.
     std::optional<int64_t> result;
 
@@ -39,8 +43,10 @@ struct Site {
     /// In an executable, a thread-local symbol is either at a known offset or in a library that is loaded at the start.
     bool can_relax_tls() const { return !link.is_shared(); }
     bool has_known_tls_offset() const { return can_relax_tls() && !symbol->preemptible; }
-    /// Whether the symbol is part of this output. One that the script defines may turn out to be anywhere.
-    bool is_at_known_distance() const { return !symbol->preemptible && symbol->file && symbol->section; }
+    /// The GOT entry that the formula is about.
+    AlteredEntry entry() const {
+        return {symbol, formula.referent, link.traits().addend_is_in_entry ? addend : entry_addend, negates_entry};
+    }
     /// A call to a weak symbol that nothing defines does nothing.
     bool calls_nothing() const { return symbol->is_undefined() && !link.is_called_through_table(*symbol); }
 
@@ -53,6 +59,8 @@ struct Site {
         width = kind->field->size;
         offset += distance;
     }
+    /// All of the addend but `kept` goes into the GOT entry.
+    void move_addend_to_entry(int64_t kept = 0) { entry_addend = addend - kept; }
     void drop() {
         formula = {};
         width = 0;
@@ -91,8 +99,10 @@ int64_t value_for_discarded(const Site& site);
 /// Reports that a loaded section refers to a discarded one, unless that does no harm.
 void refuse_discarded(Site& site);
 
-/// Whether a word that holds the address of a preemptible symbol is filled in at load time.
-bool is_left_to_loader(const Site& site);
+/// For a site whose symbol is preemptible, the type of the relocation by which the loader fills it in, or 0.
+uint32_t type_for_loader(const Site& site);
+/// For `--no-apply-dynamic-relocs`: clears the words of a written section that the loader replaces without reading.
+void clear_loaded_words(const Link& link, const InputSection& section, uint8_t* out);
 
 /// Puts a value into code that the linker makes. Throws if it does not fit.
 void insert(const Link& link, uint32_t type, uint8_t* place, int64_t value);

@@ -63,8 +63,6 @@ public:
         : LinkTarget(link), adapted_(thread_local_types()), veneers_(link), errata_(link, veneers_.pools) {
         adapted_.insert(adapted_.end(),
                         {R_AARCH64_CALL26, R_AARCH64_JUMP26, R_AARCH64_CONDBR19, R_AARCH64_TSTBR14, R_AARCH64_PLT32,
-                         R_AARCH64_ADR_GOT_PAGE, R_AARCH64_GOT_LD_PREL19, R_AARCH64_LD64_GOTPAGE_LO15,
-                         R_AARCH64_LD64_GOTOFF_LO15, R_AARCH64_MOVW_GOTOFF_G0, R_AARCH64_MOVW_GOTOFF_G0_NC,
                          R_AARCH64_ADR_PREL_PG_HI21, R_AARCH64_ADR_PREL_PG_HI21_NC, R_AARCH64_ADR_PREL_LO21,
                          R_AARCH64_LD_PREL_LO19, R_AARCH64_PREL64, R_AARCH64_PREL32, R_AARCH64_PREL16});
         // sub sp, x1, #8; mov x0, #0; b entry
@@ -76,6 +74,7 @@ public:
                   .dynamic = {R_AARCH64_ABS64, R_AARCH64_RELATIVE, R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT,
                               R_AARCH64_COPY, R_AARCH64_IRELATIVE, R_AARCH64_TLS_DTPMOD, R_AARCH64_TLS_DTPREL,
                               R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC},
+                  .addend_is_in_entry = true,
                   .plt_header_size = 32,
                   .plt_entry_size = 16,
                   .stub_size = 16,
@@ -117,10 +116,6 @@ public:
             // By the ABI, a distance to a weak symbol that nothing defines is one to the place itself.
             if (site.calls_nothing()) [[unlikely]]
                 site.result = from_origin(site.formula.origin, site.place() + site.addend, site.place());
-            return;
-        case Referent::got_entry:
-            if (site.addend)
-                site.refuse(fmt::format("{} has an addend, which a GOT entry cannot hold", site.describe()));
             return;
         default: return relax_thread_local(site);
         }

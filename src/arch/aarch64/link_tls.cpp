@@ -134,9 +134,6 @@ void relax_thread_local(Site& site) {
     }
     if (site.formula.referent == Referent::tls_ld_entry)
         site.addend = 0;
-    if (site.addend && site.formula.referent >= Referent::tls_ie_entry)
-        site.refuse(fmt::format("{} has an addend, which a GOT entry cannot hold", site.describe()),
-                    "add it to the variable's address instead");
 }
 
 } // namespace tenon::aarch64

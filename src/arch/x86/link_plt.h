@@ -16,6 +16,7 @@ public:
     void write_plt_entry(uint8_t* out, const linker::PltEntry& entry) const override;
     void write_second_plt_entry(uint8_t* out, const linker::PltEntry& entry) const override;
     void write_stub(uint8_t* out, const linker::PltEntry& entry) const override;
+    void add_plt_frames() const override;
     uint64_t lazy_address(const linker::PltEntry& entry, uint64_t plt) const override;
 
 protected:
@@ -29,7 +30,7 @@ private:
     uint8_t* put_landing_pad(uint8_t* out) const;
     uint8_t* put_indirect(uint8_t* out, Indirect operation, uint64_t address, uint64_t slot) const;
 
-    bool has_landing_pads_ = false;
+    bool has_landing_pads_ = false, has_returning_stubs_ = false;
 };
 
 } // namespace tenon::x86

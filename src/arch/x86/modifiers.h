@@ -21,6 +21,18 @@ enum Modifier : uint8_t {
 
 /// i386 has no relocation of eight bytes, so the assembler must know such a value.
 inline constexpr uint16_t quad_in_elf32 = RelocationTable::first_private_type;
+/// The types for instructions that start four, five or six bytes before the field. Not every <elf.h> has them.
+enum : uint16_t {
+    code_4_gotpcrelx = 43,
+    code_4_gottpoff,
+    code_4_tlsdesc,
+    code_5_gotpcrelx,
+    code_5_gottpoff,
+    code_5_tlsdesc,
+    code_6_gotpcrelx,
+    code_6_gottpoff,
+    code_6_tlsdesc,
+};
 
 constexpr bool is_wide_modifier(unsigned modifier) { return modifier - 1 < at_gotplt; }
 

@@ -16,27 +16,45 @@ public:
     }
 
     void add(Symbol& symbol) {
+        // Code that takes a weak name to be zero must get the same from the GOT.
+        if (symbol.is_absent() && symbol.needs & Symbol::fixed_address) {
+            symbol.preemptible = symbol.needs & Symbol::dynamic_symbol;
+            symbol.needs &= ~(Symbol::fixed_address | (symbol.preemptible ? 0 : Symbol::plt | Symbol::stub));
+        }
         link_.add_slots(symbol);
         if (symbol.preemptible)
             symbol.needs |= Symbol::dynamic_symbol;
-        if (symbol.needs & Symbol::fixed_address && is_variable(symbol))
+        if (symbol.needs & Symbol::fixed_address && symbol.kind == Symbol::Kind::shared && is_variable(symbol))
             add_copy(symbol);
         else if (symbol.needs & (Symbol::fixed_address | Symbol::plt | Symbol::stub))
             add_jump(symbol);
         Slots& slots = link_.add_slots(symbol);
         if (symbol.needs & Symbol::got)
-            slots.got = add_address(symbol);
+            slots.got = add_address(symbol, 0);
         if (symbol.needs & Symbol::tls_ie)
-            slots.tls_ie = add_thread_offset(symbol);
+            slots.tls_ie = add_thread_offset(symbol, 0, false);
         if (symbol.needs & Symbol::tls_gd)
-            slots.tls_gd = add_module_and_offset(&symbol);
+            slots.tls_gd = add_module_and_offset(&symbol, 0);
         if (symbol.needs & Symbol::tls_desc)
-            slots.tls_desc = add_descriptor(symbol);
+            slots.tls_desc = add_descriptor(symbol, 0);
+    }
+
+    void add(const AlteredEntry& entry) {
+        auto [found, is_new] = tables_.altered_entries.try_emplace(entry);
+        if (!is_new)
+            return;
+        const Symbol& symbol = *entry.symbol;
+        switch (entry.referent) {
+        case Referent::got_entry: found->second = add_address(symbol, entry.addend); break;
+        case Referent::tls_ie_entry: found->second = add_thread_offset(symbol, entry.addend, entry.is_negated); break;
+        case Referent::tls_gd_entry: found->second = add_module_and_offset(&symbol, entry.addend); break;
+        default: found->second = add_descriptor(symbol, entry.addend);
+        }
     }
 
     void finish() {
         if (tables_.uses_tls_module)
-            tables_.tls_module_slot = add_module_and_offset(nullptr);
+            tables_.tls_module_slot = add_module_and_offset(nullptr, 0);
         std::vector<DynamicRelocation>& home = link_.traits().ifuncs_with_plt ? tables_.for_plt : tables_.at_load;
         if (link_.is_dynamic)
             home.insert(home.end(), tables_.for_ifuncs.begin(), tables_.for_ifuncs.end());
@@ -44,6 +62,8 @@ public:
             tables_.for_ifuncs.clear();
         fill_got();
         fill_plt();
+        if (link_.options.unwind_frames_for_plt)
+            link_.target->add_plt_frames();
     }
 
 private:
@@ -51,11 +71,16 @@ private:
     struct Word {
         enum class Kind : uint8_t { number, for_loader, tp_offset, dtp_offset } kind = Kind::number;
         DynamicRelocation value = {};
+        bool is_negated = false;
     };
 
+    static const SharedObject::Symbol& as_in_library(const Symbol& symbol) {
+        return static_cast<const SharedFile*>(symbol.file)->library.symbols[symbol.number];
+    }
+
     static bool is_variable(const Symbol& symbol) {
-        const SharedObject::Symbol& given = static_cast<const SharedFile*>(symbol.file)->library.symbols[symbol.number];
-        return symbol.type != SymbolType::function && !(symbol.type == SymbolType::none && given.in_code);
+        return symbol.type != SymbolType::function &&
+               !(symbol.type == SymbolType::none && as_in_library(symbol).in_code);
     }
 
     uint32_t add_word(Word::Kind kind, const Symbol* symbol, Base base, int64_t number = 0) {
@@ -63,51 +88,57 @@ private:
         return words_.size() - 1;
     }
 
-    uint32_t add_loaded_word(std::vector<DynamicRelocation>& list, uint32_t type, const Symbol* symbol, Base base) {
-        uint32_t index = add_word(Word::Kind::for_loader, symbol, base);
+    uint32_t add_loaded_word(std::vector<DynamicRelocation>& list, uint32_t type, const Symbol* symbol, Base base,
+                             int64_t addend = 0) {
+        uint32_t index = add_word(Word::Kind::for_loader, symbol, base, addend);
         list.push_back(words_.back().value);
         list.back().type = type;
         return index;
     }
 
-    uint32_t add_address(const Symbol& symbol) {
+    uint32_t add_address(const Symbol& symbol, int64_t addend) {
         if (symbol.preemptible)
-            return add_loaded_word(tables_.at_load, types_.got_entry, &symbol, Base::by_name);
+            return add_loaded_word(tables_.at_load, types_.got_entry, &symbol, Base::by_name, addend);
+        if (const Slots& slots = link_.slots(symbol); slots.resolver_section && symbol.section != tables_.stubs)
+            return slots.stub_got;
         if (symbol.section && link_.is_position_independent())
-            return add_loaded_word(tables_.at_load, types_.relative, &symbol, Base::address);
-        return add_word(Word::Kind::for_loader, &symbol, Base::address);
+            return add_loaded_word(tables_.at_load, types_.relative, &symbol, Base::address, addend);
+        return add_word(Word::Kind::for_loader, &symbol, Base::address, addend);
     }
 
-    uint32_t add_thread_offset(const Symbol& symbol) {
-        if (!symbol.preemptible && !link_.is_shared())
-            return add_word(Word::Kind::tp_offset, &symbol, Base::address);
-        return add_loaded_word(tables_.at_load, types_.tp_offset, &symbol,
-                               symbol.preemptible ? Base::by_name : Base::tls_offset);
+    uint32_t add_thread_offset(const Symbol& symbol, int64_t addend, bool is_negated) {
+        uint32_t index =
+            !symbol.preemptible && !link_.is_shared()
+                ? add_word(Word::Kind::tp_offset, &symbol, Base::address, addend)
+                : add_loaded_word(tables_.at_load, is_negated ? types_.negated_tp_offset : types_.tp_offset, &symbol,
+                                  symbol.preemptible ? Base::by_name : Base::tls_offset, addend);
+        words_.back().is_negated = is_negated;
+        return index;
     }
 
     // A program is always module 1.
-    uint32_t add_module_and_offset(const Symbol* symbol) {
+    uint32_t add_module_and_offset(const Symbol* symbol, int64_t addend) {
         bool by_name = symbol && symbol->preemptible;
         uint32_t index = by_name || link_.is_shared() ? add_loaded_word(tables_.at_load, types_.tls_module, symbol,
                                                                         by_name ? Base::by_name : Base::nothing)
                                                       : add_word(Word::Kind::number, nullptr, Base::nothing, 1);
         if (by_name)
-            add_loaded_word(tables_.at_load, types_.dtp_offset, symbol, Base::by_name);
+            add_loaded_word(tables_.at_load, types_.dtp_offset, symbol, Base::by_name, addend);
         else
-            add_word(symbol ? Word::Kind::dtp_offset : Word::Kind::number, symbol, Base::nothing);
+            add_word(symbol ? Word::Kind::dtp_offset : Word::Kind::number, symbol, Base::nothing, addend);
         return index;
     }
 
-    uint32_t add_descriptor(const Symbol& symbol) {
+    uint32_t add_descriptor(const Symbol& symbol, int64_t addend) {
         uint32_t index = add_loaded_word(tables_.at_load, types_.tls_descriptor, &symbol,
-                                         symbol.preemptible ? Base::by_name : Base::tls_offset);
+                                         symbol.preemptible ? Base::by_name : Base::tls_offset, addend);
         add_word(Word::Kind::number, nullptr, Base::nothing);
         if (link_.traits().descriptor_argument)
             std::swap(words_[index], words_[index + 1]);
         return index;
     }
 
-    // Where the function's address is taken without the GOT, or it is an ifunc, this jump becomes its address.
+    // Where the function's address is taken without the GOT, this jump becomes its address.
     void add_jump(Symbol& symbol) {
         const TargetTraits& traits = link_.traits();
         Slots& slots = link_.add_slots(symbol);
@@ -131,11 +162,27 @@ private:
         if (is_stub) {
             slots.stub = stub_slots_.size();
             stub_slots_.push_back(slots.stub_got);
+            if (traits.slot_address_in_stub)
+                relocate_stub(symbol, slots);
         }
-        if (!symbol.preemptible || symbol.needs & Symbol::fixed_address) {
+        if (symbol.needs & Symbol::fixed_address) {
             symbol.section = is_stub ? tables_.stubs : traits.second_plt_entry_size ? tables_.second_plt : tables_.plt;
             symbol.value = (link_.call_address(symbol) - symbol.section->address) | traits.table_mode_bit;
         }
+    }
+
+    void relocate_stub(const Symbol& symbol, const Slots& slots) {
+        if (std::optional<bool> allowed = link_.options.text_relocations; !slots.stub && allowed != true)
+            link_.report(allowed ? LinkOptions::Report::error : LinkOptions::Report::warning,
+                         {{},
+                          fmt::format("with a shadow stack, the stub for `{}` makes the loader write to code",
+                                      display_name(link_, symbol)),
+                          "compile with `-fPIC`, or allow it with `-z notext`"});
+        tables_.has_text_relocations = true;
+        tables_.at_load.push_back(
+            {tables_.stubs, uint64_t{slots.stub} * link_.traits().stub_size + link_.traits().slot_address_in_stub,
+             &link_.make_local("", *tables_.got, uint64_t{slots.stub_got} * link_.word_size), 0, types_.relative,
+             Base::address});
     }
 
     // The program holds the variable, and the library is made to use that copy under all of the variable's names.
@@ -143,7 +190,7 @@ private:
         if (symbol.section)
             return;
         auto& file = static_cast<SharedFile&>(*symbol.file);
-        const SharedObject::Symbol& given = file.library.symbols[symbol.number];
+        const SharedObject::Symbol& given = as_in_library(symbol);
         if (!link_.options.copy_relocations || !types_.copy || given.visibility == Visibility::non_preemptible ||
             given.size > UINT32_MAX)
             return link_.diagnostics.error(
@@ -169,11 +216,13 @@ private:
 
     static uint64_t value_of(const Link& link, const Word& word) {
         const Symbol* symbol = word.value.symbol;
-        switch (word.kind) {
-        case Word::Kind::tp_offset: return symbol->section ? symbol->address() - link.thread_pointer : 0;
-        case Word::Kind::dtp_offset: return symbol->address() - link.tls_start - link.traits().dtp_bias;
-        default: return addend_for_loader(link, word.value);
-        }
+        int64_t addend = word.value.addend;
+        if (word.kind == Word::Kind::dtp_offset)
+            return symbol->address(addend) - link.tls_start - link.traits().dtp_bias;
+        uint64_t value = word.kind != Word::Kind::tp_offset ? addend_for_loader(link, word.value)
+                         : symbol->section                  ? symbol->address(addend) - link.thread_pointer
+                                                            : 0;
+        return word.is_negated ? -value : value;
     }
 
     static uint64_t dynamic_address(const Link& link) { return link.is_dynamic ? link.tables.dynamic->address : 0; }
@@ -200,7 +249,8 @@ private:
         Link& link = link_;
         const TargetTraits& traits = link.traits();
         uint32_t count = plt_count_;
-        if (!tables_.for_plt.empty() || (tables_.uses_got && !traits.got_header))
+        bool has_got = tables_.uses_got || (tables_.got->size && !traits.name_makes_got);
+        if (!tables_.for_plt.empty() || (has_got && !traits.got_header))
             Link::fill(*tables_.got_plt, (traits.got_plt_header + uint64_t{count}) * link.word_size,
                        [&, count](uint8_t* out) {
                            std::memset(out, 0, size_t{traits.got_plt_header} * link.word_size);
@@ -257,6 +307,9 @@ void fill_got_and_plt(Link& link) {
         for (Symbol& symbol : file->locals)
             if (symbol.needs)
                 builder.add(symbol);
+    for (const ObjectFile* file : link.objects)
+        for (const AlteredEntry& entry : file->altered_entries)
+            builder.add(entry);
     builder.finish();
 }
 

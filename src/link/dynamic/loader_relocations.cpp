@@ -1,5 +1,7 @@
 // The tables of relocations that the loader applies.
+#include "link/messages.h"
 #include "link/passes.h"
+#include "link/site.h"
 
 #include <algorithm>
 
@@ -19,6 +21,17 @@ void fill_relocation_table(Link& link, InputSection& table, const std::vector<Dy
                                         is_in_place ? 0 : int64_t(addend_for_loader(link, relocation))});
         }
     });
+}
+
+bool is_relative(const Link& link, const DynamicRelocation& relocation) {
+    return relocation.type == link.traits().dynamic.relative && relocation.base != Base::by_name;
+}
+
+bool is_packed(const Link& link, const DynamicRelocation& relocation) {
+    const InputSection& section = *relocation.section;
+    return link.options.pack_relative_relocations && is_relative(link, relocation) &&
+           section.role == InputSection::Role::plain && !section.is_code() &&
+           (section.header->alignment | relocation.offset) % link.word_size == 0;
 }
 
 // An address, and then bitmaps of which of the next words need the same.
@@ -46,7 +59,9 @@ std::vector<uint64_t> packed_relocations(const Link& link) {
 uint64_t addend_for_loader(const Link& link, const DynamicRelocation& relocation) {
     switch (relocation.base) {
     case Base::address: return relocation.symbol->address(relocation.addend);
-    case Base::tls_offset: return relocation.symbol->section ? relocation.symbol->address() - link.tls_start : 0;
+    case Base::tls_offset:
+        return relocation.symbol->section ? relocation.symbol->address(relocation.addend) - link.tls_start : 0;
+    case Base::tls_ie_entry: return link.got_entry({relocation.symbol, Referent::tls_ie_entry, relocation.addend});
     case Base::resolver: {
         const Slots& slots = link.slots(*relocation.symbol);
         return slots.resolver_section->address_at(slots.resolver_offset);
@@ -61,10 +76,13 @@ void fill_relocation_tables(Link& link) {
     std::vector<DynamicRelocation> relative, others;
     auto sort_out = [&](const std::vector<DynamicRelocation>& relocations) {
         for (const DynamicRelocation& relocation : relocations) {
-            const InputSection& section = *relocation.section;
-            bool can_pack = link.options.pack_relative_relocations && section.role == InputSection::Role::plain &&
-                            !section.is_code() && (section.header->alignment | relocation.offset) % link.word_size == 0;
-            (relocation.base != Base::address ? others : can_pack ? tables.packed : relative).push_back(relocation);
+            // A program's pointer to a weak name stays zero unless something else has the name looked up.
+            if (relocation.base == Base::by_name && !(relocation.symbol->needs & Symbol::dynamic_symbol))
+                continue;
+            (is_packed(link, relocation)     ? tables.packed
+             : is_relative(link, relocation) ? relative
+                                             : others)
+                .push_back(relocation);
         }
     };
     for (const ObjectFile* file : link.objects)
@@ -88,6 +106,29 @@ void fill_relocation_tables(Link& link) {
         for (size_t i = 0; i < words.size(); ++i)
             store_sized(out + i * link.word_size, words[i], link.word_size);
     });
+}
+
+void clear_loaded_words(const Link& link, const InputSection& section, uint8_t* out) {
+    if (!link.explicit_addends || link.traits().relative_adds_in_place || section.relocations().empty())
+        return;
+    const std::vector<DynamicRelocation>& all = section.file->dynamic_relocations;
+    auto next = std::partition_point(all.begin(), all.end(),
+                                     [&](const DynamicRelocation& earlier) { return earlier.section < &section; });
+    for (; next != all.end() && next->section == &section; ++next)
+        if (is_relative(link, *next) && !is_packed(link, *next))
+            store_sized(out + (section.address_at(next->offset) - section.address), 0, link.word_size);
+}
+
+void report_relative_relocations(Link& link) {
+    const Tables& tables = link.tables;
+    for (const auto* list : {&tables.packed, &tables.at_load, &tables.for_plt, &tables.for_ifuncs})
+        for (const DynamicRelocation& relocation : *list)
+            if (is_relative(link, relocation) || relocation.base == Base::resolver)
+                append(
+                    link.result.report, "{}: {} (offset: {:#x}, addend: {:#x}) against '{}' for section '{}' in {}\n",
+                    link.options.output, link.kind(relocation.type).name,
+                    relocation.section->address_at(relocation.offset), addend_for_loader(link, relocation),
+                    display_name(link, *relocation.symbol), relocation.section->name(), relocation.section->file->name);
 }
 
 bool pack_relative_relocations(Link& link) {

@@ -2,6 +2,7 @@
 
 #include "object/target_info.h"
 #include "support/byte_reader.h"
+#include "support/text.h"
 
 #include <algorithm>
 
@@ -38,6 +39,8 @@ struct ProtectionBit {
 constexpr ProtectionBit protection_bits[] = {
     {"IBT",   Architecture::x86,     GNU_PROPERTY_X86_FEATURE_1_AND,     GNU_PROPERTY_X86_FEATURE_1_IBT},
     {"SHSTK", Architecture::x86,     GNU_PROPERTY_X86_FEATURE_1_AND,     GNU_PROPERTY_X86_FEATURE_1_SHSTK},
+    {"LAM_U48", Architecture::x86,   GNU_PROPERTY_X86_FEATURE_1_AND,     1 << 2},
+    {"LAM_U57", Architecture::x86,   GNU_PROPERTY_X86_FEATURE_1_AND,     1 << 3},
     {"BTI",   Architecture::aarch64, GNU_PROPERTY_AARCH64_FEATURE_1_AND, GNU_PROPERTY_AARCH64_FEATURE_1_BTI},
     {"GCS",   Architecture::aarch64, GNU_PROPERTY_AARCH64_FEATURE_1_AND, 1 << 2},
 };
@@ -99,13 +102,41 @@ Properties properties_of(Link& link, const ObjectFile& file) {
     return properties;
 }
 
+// On x86, to force a mark is to vouch for the objects that lack it.
 void report_missing_protections(Link& link, const ObjectFile& file, const Properties& properties) {
-    for (size_t i = 0; i < std::size(protection_bits); ++i)
-        if (const ProtectionBit& protection = protection_bits[i];
-            link.options.protections[i].if_missing != LinkOptions::Report::ignore &&
-            is_for(link, protection.architecture) && !has_bit(properties, protection))
-            link.report(link.options.protections[i].if_missing,
-                        {{}, fmt::format("{} is not marked for {}", file.name, protection.name)});
+    for (size_t i = 0; i < std::size(protection_bits); ++i) {
+        const ProtectionBit& protection = protection_bits[i];
+        const LinkOptions::ProtectionRule& rule = link.options.protections[i];
+        if (rule.if_missing != LinkOptions::Report::ignore && is_for(link, protection.architecture) &&
+            !has_bit(properties, protection) && !(rule.is_forced && protection.architecture == Architecture::x86))
+            link.report(rule.if_missing, {{}, fmt::format("{} is not marked for {}", file.name, protection.name)});
+    }
+}
+
+void report_x86_levels(Link& link, const ObjectFile& file, const Properties& properties) {
+    constexpr std::string_view levels[] = {"baseline", "v2", "v3", "v4"};
+    auto report = [&](uint32_t type, std::string_view how) {
+        auto found = properties.find(type);
+        std::string names;
+        for (size_t i = 0; found != properties.end() && i < std::size(levels); ++i)
+            if (found->second >> i & 1)
+                append(names, "{}x86-64-{}", names.empty() ? "" : ", ", levels[i]);
+        if (!names.empty())
+            append(link.result.report, "{}: x86 ISA {}: {}\n", file.name, how, names);
+    };
+    if (link.options.print_needed_x86_levels)
+        report(GNU_PROPERTY_X86_ISA_1_NEEDED, "needed");
+    if (link.options.print_used_x86_levels)
+        report(GNU_PROPERTY_X86_ISA_1_USED, "used");
+}
+
+// Code that asks the GOT for the symbols of other modules lets those bind their own directly, so nothing may be copied.
+void settle_indirect_access(Link& link) {
+    constexpr uint64_t bit = GNU_PROPERTY_1_NEEDED_INDIRECT_EXTERN_ACCESS;
+    uint64_t& needed = link.properties[GNU_PROPERTY_1_NEEDED];
+    bool is_indirect = link.options.indirect_extern_access.value_or(needed & bit);
+    needed = is_indirect ? needed | bit : needed & ~bit;
+    link.options.copy_relocations &= !is_indirect;
 }
 
 void join_properties(const Link& link, Properties& merged, const Properties& next, bool is_first) {
@@ -149,6 +180,7 @@ void merge_properties(Link& link) {
     for (const ObjectFile* file : link.objects) {
         Properties properties = properties_of(link, *file);
         report_missing_protections(link, *file, properties);
+        report_x86_levels(link, *file, properties);
         join_properties(link, link.properties, properties, file == link.objects[0]);
     }
     for (size_t i = 0; i < std::size(protection_bits); ++i)
@@ -158,6 +190,7 @@ void merge_properties(Link& link) {
             link.properties[protection_bits[i].type] &= ~protection_bits[i].bit;
     if (link.options.x86_levels && is_for(link, Architecture::x86))
         link.properties[GNU_PROPERTY_X86_ISA_1_NEEDED] |= link.options.x86_levels;
+    settle_indirect_access(link);
     if (std::vector<uint8_t> note = property_note(link); !note.empty()) {
         link.property_note = &link.make_section(NOTE_GNU_PROPERTY_SECTION_NAME, SectionKind::note,
                                                 SectionFlag::allocated, link.word_size);

@@ -174,6 +174,10 @@ void write_frame_index(Link& link, const std::vector<InputSection*>& sections, u
             entries.push_back(uint64_t{distance(site.symbol->address(site.addend))} << 32 |
                               distance(section->address + record.new_offset));
         }
+        if (frames.own)
+            for (auto [code, offset] : frames.own->entries())
+                entries.push_back(uint64_t{distance(code->address)} << 32 |
+                                  distance(section->address + frames.own_offset(*section) + offset));
     }
     std::stable_sort(entries.begin(), entries.end());
     put_words(out, {version | pc_relative_int32 << 8 | uint32 << 16 | index_relative_int32 << 24,
@@ -249,6 +253,8 @@ void UnwindFrames::copy_records(const InputSection& section, uint8_t* out) const
 
 void UnwindFrames::write(Link& link, const InputSection& section, uint8_t* out) const {
     copy_records(section, out);
+    if (own)
+        own->write(link, section.address + own_offset(section), out + own_offset(section));
     for (const Record& record : records)
         if (record.new_offset != Record::dropped)
             relocate(link, section, out, record.first_relocation, record.end_relocation,
@@ -273,12 +279,23 @@ void trim_unwind_frames(Link& link) {
         });
         if (size_t kept = FrameTrimmer(link).trim(sections); kept && output->is_allocated()) {
             loaded.insert(loaded.end(), sections.begin(), sections.end());
+            link.tables.last_frames = sections.back();
             count += kept;
         }
     }
     if (link.options.eh_frame_header && count && !link.is_relocatable())
         Link::fill(*link.tables.frame_index, frame_index_header + 8 * count,
                    [&link, loaded](uint8_t* out) { write_frame_index(link, loaded, out); });
+}
+
+void add_own_frames(Link& link, OwnFrames frames) {
+    InputSection* last = link.tables.last_frames;
+    if (!last || frames.entries().empty())
+        return;
+    last->size += frames.size();
+    if (link.tables.frame_index->size)
+        link.tables.frame_index->size += 8 * frames.entries().size();
+    UnwindFrames::of(*last).own = std::make_unique<OwnFrames>(std::move(frames));
 }
 
 } // namespace tenon::linker

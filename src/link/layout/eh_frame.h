@@ -3,6 +3,7 @@
 #pragma once
 
 #include "link/context.h"
+#include "link/layout/own_frames.h"
 
 namespace tenon::linker {
 
@@ -36,6 +37,9 @@ public:
 
     std::vector<Record> records;
     bool had_terminator = false, gets_terminator = false;
+    /// They lie between the records and the terminator.
+    std::unique_ptr<OwnFrames> own;
+    uint64_t own_offset(const InputSection& section) const { return section.size - 4 * gets_terminator - own->size(); }
 };
 
 /// Calls `visit(first, last)` for each range of a section's relocations that is not in a dropped record.
@@ -52,5 +56,7 @@ void for_each_kept_range(const InputSection& section, const Visit& visit) {
 void read_unwind_frames(const Link& link, InputSection& section);
 /// Also sizes `.eh_frame_hdr`.
 void trim_unwind_frames(Link& link);
+/// Runs once the PLT has its size. An output whose objects have no frames gets none.
+void add_own_frames(Link& link, OwnFrames frames);
 
 } // namespace tenon::linker

@@ -38,8 +38,10 @@ void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uin
                                      [&](const OutputSection::Fill& fill) { return fill.offset <= begin; });
     for (uint64_t stop; begin < end; out += stop - begin, begin = stop, ++next) {
         stop = next == output.fills.end() ? end : std::min(end, next->offset);
-        if (next == output.fills.begin())
-            std::memset(out, output.flags & SectionFlag::code ? link.traits().code_fill : 0, stop - begin);
+        if (next == output.fills.begin() && output.flags & SectionFlag::code && link.traits().fill_code)
+            link.traits().fill_code(out, stop - begin);
+        else if (next == output.fills.begin())
+            std::memset(out, 0, stop - begin);
         else
             for (uint64_t i = 0; i < stop - begin; ++i)
                 out[i] = next[-1].pattern[i % next[-1].pattern.size()];

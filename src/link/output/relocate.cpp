@@ -25,20 +25,24 @@ uint64_t referent_of(const Site& site) {
     switch (site.formula.referent) {
     case Referent::symbol:
     case Referent::plt_entry:
-        // The loader adds the address to what is there.
-        if (symbol.preemptible && site.formula.origin == Origin::zero && is_left_to_loader(site)) [[unlikely]]
-            return site.addend;
         return site.formula.referent == Referent::symbol ? symbol.address(addend_for_sum(site))
                                                          : link.call_address(symbol, addend_for_sum(site));
-    case Referent::got_entry: return link.got_word(link.slots(symbol).got) + site.addend;
     case Referent::got: return link.got_address() + site.addend;
     case Referent::size: return symbol.size + site.addend;
-    case Referent::tp_offset: return symbol.address(site.addend) - (symbol.section ? link.thread_pointer : 0);
+    case Referent::tp_offset: {
+        // In a library, the loader adds the offset of the module's block.
+        uint64_t origin = link.is_shared() ? link.tls_start : link.thread_pointer;
+        return symbol.address(site.addend) - (symbol.section ? origin : 0);
+    }
     case Referent::dtp_offset: return symbol.address(site.addend) - link.tls_start - link.traits().dtp_bias;
-    case Referent::tls_ie_entry: return link.got_word(link.slots(symbol).tls_ie) + site.addend;
-    case Referent::tls_gd_entry: return link.got_word(link.slots(symbol).tls_gd) + site.addend;
     case Referent::tls_ld_entry: return link.got_word(link.tables.tls_module_slot) + site.addend;
-    case Referent::tls_desc_entry: return link.got_word(link.slots(symbol).tls_desc) + site.addend;
+    case Referent::got_entry:
+    case Referent::tls_ie_entry:
+    case Referent::tls_gd_entry:
+    case Referent::tls_desc_entry: {
+        AlteredEntry entry = site.entry();
+        return link.got_entry(entry) + site.addend - entry.addend;
+    }
     default: return 0;
     }
 }
@@ -105,6 +109,9 @@ void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
 } // namespace
 
 int64_t Site::compute() const {
+    // The loader adds to what is there. A size that has an addend of its own would not fit.
+    if (symbol->preemptible && type_for_loader(*this)) [[unlikely]]
+        return link.explicit_addends && formula.referent == Referent::size ? 0 : addend;
     uint64_t target = referent_of(*this);
     uint64_t got = formula.origin >= Origin::got ? link.got_address() : 0;
     int64_t value = from_origin(formula.origin, target, place(), got);
@@ -166,8 +173,11 @@ void write_unedited(Link& link, const InputSection& section, uint8_t* out) {
 }
 
 void write_section(Link& link, const InputSection& section, uint8_t* out) {
-    if (section.size)
-        section.contents ? section.contents->write(link, section, out) : write_unedited(link, section, out);
+    if (!section.size)
+        return;
+    section.contents ? section.contents->write(link, section, out) : write_unedited(link, section, out);
+    if (!link.options.apply_dynamic_relocations) [[unlikely]]
+        clear_loaded_words(link, section, out);
 }
 
 void insert(const Link& link, uint32_t type, uint8_t* place, int64_t value) {

@@ -88,6 +88,8 @@ void place_ranges(Link& link) {
 }
 
 void write_reports(Link& link) {
+    if (link.options.print_relative_relocations)
+        report_relative_relocations(link);
     const std::string& path = link.options.map_file;
     if (!path.empty() || link.options.cross_reference) {
         MapText map(link);

@@ -29,6 +29,8 @@ bool is_listed_global(const Link& link, const Symbol& symbol) {
     if (link.options.emit_relocations)
         return symbol.is_defined() ? !symbol.is_discarded()
                                    : symbol.section || (symbol.used && symbol.file && !symbol.is_hidden());
+    if (symbol.section && symbol.section == link.tables.got_plt && !symbol.section->size)
+        return false;
     // Of the undefined ones, only those that the loader looks for are still of any interest.
     return (symbol.is_defined() || symbol.section || link.slots(symbol).dynamic_symbol) &&
            is_wanted_global(link, symbol);

@@ -227,7 +227,7 @@ void allocate_commons(Link& link) {
 void define_linker_symbols(Link& link) {
     Tables& tables = link.tables;
     if (provide_hidden(link, got_symbol, link.traits().got_header ? tables.got : tables.got_plt))
-        tables.uses_got = true;
+        tables.uses_got = link.traits().name_makes_got;
     for (TableSymbol row : table_symbols)
         if (row.table == &Tables::frame_index ? link.options.eh_frame_header : link.is_dynamic)
             provide_hidden(link, row.name, tables.*row.table);

@@ -2,11 +2,14 @@
 
 #include "object/elf/compression.h"
 #include "object/elf/view.h"
+#include "object/relocation.h"
 #include "support/arena.h"
+#include "support/byte_reader.h"
 
 namespace tenon {
 namespace {
 
+constexpr uint32_t compact_relocations_type = 0x40000014;
 constexpr uint64_t largest_section_alignment = uint64_t{1} << 31;
 // No real section shrinks by more, so a header that says otherwise must not be allowed to take the memory.
 constexpr uint64_t best_compression_ratio = 1 << 15;
@@ -22,6 +25,7 @@ public:
         object_.sections.resize(file_.section_count());
         Bytes names = file_.string_table(file_.names_index);
         size_t symbol_table = 0, groups = 0;
+        std::vector<Section> compact_tables;
         for (size_t i = 1; i < file_.section_count(); ++i) {
             Section header = file_.section(i);
             switch (header.sh_type) {
@@ -36,6 +40,7 @@ public:
                 if (header.sh_link)
                     read_section(object_.sections[i], header, file_.string(names, header.sh_name));
                 break;
+            case compact_relocations_type: compact_tables.push_back(header); break;
             case SHT_STRTAB:
                 if (!(header.sh_flags & SHF_ALLOC) && !file_.string(names, header.sh_name).ends_with(".stabstr"))
                     break;
@@ -43,6 +48,8 @@ public:
             default: read_section(object_.sections[i], header, file_.string(names, header.sh_name));
             }
         }
+        for (const Section& header : compact_tables)
+            read_compact_relocations(header);
         if (symbol_table)
             read_symbols(file_.section(symbol_table));
         else
@@ -137,6 +144,60 @@ private:
             entries = copy;
         }
         object_.sections[header.sh_info].relocations = {static_cast<const Object::Relocation*>(entries), count};
+    }
+
+    // CREL: each entry has how far it is from the one before, flags, and a difference for each field that is flagged.
+    void read_compact_relocations(const Section& header) {
+        file_.section(header.sh_info);
+        Object::Section& section = object_.sections[header.sh_info];
+        ByteReader table(file_.contents(header));
+        uint64_t summary = table.uleb(), count = summary >> 3;
+        bool addends = summary & 4;
+        unsigned flag_count = addends ? 3 : 2, offset_shift = summary & 3;
+        if (count > table.size() || !section.relocations.empty())
+            file_.corrupt("a table of relocations is incomplete or repeated");
+        std::span entries(reinterpret_cast<Object::Relocation*>(allocate((count + 1) * sizeof(Object::Relocation))),
+                          count);
+        Object::Relocation last = {};
+        for (Object::Relocation& entry : entries) {
+            uint64_t first = table.number(1), step = (first & 0x7f) >> flag_count;
+            if (first & 0x80)
+                step |= table.uleb() << (7 - flag_count);
+            last.offset = typename View::Word(last.offset + (step << offset_shift));
+            last.symbol += first & 1 ? table.sleb() : 0;
+            last.type += first & 2 ? table.sleb() : 0;
+            if (first & 4 && addends)
+                last.addend = sign_extend(wrapping_add(last.addend, table.sleb()), is_64 ? 64 : 32);
+            entry = last;
+        }
+        if (table.failed())
+            file_.corrupt("a table of relocations is incomplete or repeated");
+        if (addends && !info_of(object_.target).explicit_addends)
+            move_addends_into_bytes(section, entries);
+        else if (!addends && info_of(object_.target).explicit_addends)
+            file_.corrupt("its relocations are not of the target's kind (REL or RELA)");
+        section.relocations = entries;
+    }
+
+    void move_addends_into_bytes(Object::Section& section, std::span<Object::Relocation> entries) {
+        size_t size = section.bytes.size();
+        auto* bytes = reinterpret_cast<uint8_t*>(allocate(size + 1));
+        std::copy(section.bytes.begin(), section.bytes.end(), bytes);
+        section.bytes = {bytes, size};
+        const RelocationTable& kinds = info_of(object_.target).relocations(object_.target);
+        for (Object::Relocation& entry : entries) {
+            const RelocationKind* kind = kinds.find(entry.type);
+            int64_t addend = std::exchange(entry.addend, 0);
+            // Whoever applies the relocation reports a wrong type or place.
+            if (!kind || !kind->field->size || entry.offset > size || kind->field->size > size - entry.offset)
+                continue;
+            uint8_t* place = bytes + entry.offset;
+            auto stores = [&](uint64_t value) { return kind->write(place, value) && kind->read(place) == addend; };
+            // A field that takes the upper half of a result holds its addend unshifted.
+            if (!stores(addend) && !stores(uint64_t(addend) << 16))
+                fail({}, "{} has a {} in `{}` whose addend {} does not fit its field", object_.name, kind->name,
+                     section.name, addend);
+        }
     }
 
     uint32_t section_of_symbol(uint32_t index, size_t symbol) const {
