@@ -143,6 +143,19 @@ private:
     std::vector<std::vector<NamedEntry>> entries_;
 };
 
+// gdb fails to parse some names with operators or lambdas, and keeps those as they are. So they get both spellings.
+void respell_templates(IndexedUnit& one) {
+    for (size_t i = one.names.size(); i--;) {
+        std::string_view given = one.names[i].text;
+        std::string canonical = given.find('<') == given.npos ? "" : canonical_name(given);
+        if (canonical.empty() || canonical == given)
+            continue;
+        if (given.find("operator") != given.npos || given.find("<lambda") != given.npos)
+            one.names.push_back(one.names[i]);
+        one.names[i].text = one.text.copy(canonical);
+    }
+}
+
 } // namespace
 
 void find_names(Workers& workers, const dwarf::Sections& sections, std::deque<IndexedUnit>& units) {
@@ -166,7 +179,10 @@ void find_names(Workers& workers, const dwarf::Sections& sections, std::deque<In
         }
         finder.read_tree(number);
     });
-    workers.run(units.size(), [&](size_t number) { finder.add_names(number); });
+    workers.run(units.size(), [&](size_t number) {
+        finder.add_names(number);
+        respell_templates(units[number]);
+    });
 }
 
 } // namespace tenon::linker

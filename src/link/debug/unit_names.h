@@ -28,4 +28,7 @@ struct IndexedUnit {
 /// `units` are in the order of the sections, those of `.debug_types` last, and their roots have been read.
 void find_names(Workers& workers, const dwarf::Sections& sections, std::deque<IndexedUnit>& units);
 
+// canonical_names.cpp
+std::string canonical_name(std::string_view name);
+
 } // namespace tenon::linker

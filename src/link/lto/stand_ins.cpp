@@ -64,6 +64,18 @@ void fill_stand_in(Object& object, const Bytecode& bytecode) {
     }
 }
 
+// Not, for instance, the debug information that gcc puts beside the bytecode of a partial link.
+bool is_plain_code(const ObjectFile* file) {
+    auto is_loaded = [](const InputSection& section) {
+        return section.live && section.size && section.has(SectionFlag::allocated);
+    };
+    auto needs_no_section = [&](const Object::Symbol& symbol) {
+        return symbol.binding != Binding::local && symbol.section >= file->sections.size();
+    };
+    return !file->has_bytecode && (std::ranges::any_of(file->sections, is_loaded) ||
+                                   std::ranges::any_of(file->object.symbols, needs_no_section));
+}
+
 } // namespace
 
 std::unique_ptr<ObjectFile> read_bytecode(const Link& link, std::unique_ptr<ObjectFile> file, const std::string& name,
@@ -84,14 +96,8 @@ std::unique_ptr<ObjectFile> read_bytecode(const Link& link, std::unique_ptr<Obje
 
 // A later link would compile the bytecode, and forget whatever else the file holds.
 void settle_kept_bytecode(Link& link) {
-    auto is_plain = [](const ObjectFile* file) {
-        auto is_program = [](const InputSection& section) {
-            return section.live && section.size && section.has(SectionFlag::allocated);
-        };
-        return !file->has_bytecode &&
-               (file->object.first_global < file->symbols.size() || std::ranges::any_of(file->sections, is_program));
-    };
-    if (std::ranges::none_of(link.objects, &ObjectFile::has_bytecode) || std::ranges::none_of(link.objects, is_plain))
+    if (std::ranges::none_of(link.objects, &ObjectFile::has_bytecode) ||
+        std::ranges::none_of(link.objects, is_plain_code))
         return;
     for (ObjectFile* file : link.objects) {
         if (file->has_bytecode && is_slim(*file))
