@@ -273,6 +273,9 @@ struct LinkOptions {
         bool use_blx = false, fix_arm1176 = true, pic_veneers = false, entry_is_thumb = false;
         /// Unset: if the objects are for ARMv7-A.
         std::optional<bool> fix_cortex_a8;
+        enum class LoadFix : uint8_t { none, long_loads, all } stm32l4_fix = LoadFix::none;
+        /// How many later instructions can harm one of the VFP11's. 0 is no fix.
+        uint8_t vfp11_distance = 0;
         bool warn_enum_size = true, warn_wchar_size = true;
         /// `import_library` lists only the entries to secure code.
         bool import_library_is_secure = false;

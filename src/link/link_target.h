@@ -51,6 +51,8 @@ struct TargetTraits {
     uint8_t table_mode_bit = 0;
     /// The words that are kept for the loader. The first of `.got`, or else of `.got.plt`, holds `_DYNAMIC`.
     uint8_t got_header = 0, got_plt_header = 3;
+    /// Whether GNU ld keeps the loader's words in `.got.plt` whenever there is a GOT.
+    bool got_brings_got_plt = false;
     /// Whether offsets into the GOT count from the start of the output section that has it.
     bool got_starts_with_output = false;
     /// Whether the loader takes ifunc relocations among those of the PLT, where a resolver can already make calls.
@@ -74,13 +76,15 @@ struct TargetTraits {
     /// Thread-local data lies below the thread pointer, or else after a control block of this size.
     bool tls_below_pointer = false;
     uint8_t tls_control_block = 0;
+    /// Whether a library with initial-exec TLS gets DF_STATIC_TLS.
+    bool announces_static_tls = true;
     uint16_t dtp_bias = 0;
     /// Which word of a TLS descriptor holds its argument.
     uint8_t descriptor_argument = 1;
 
-    /// Parts of the default script: patterns that join `.text`, and commands that go before the code, after the
-    /// read-only data and at the end.
-    std::string_view text_patterns = ".text .text.* .gnu.linkonce.t.*";
+    /// Parts of the default script: patterns and rules that join `.text`, and commands that go before the code, after
+    /// the read-only data and at the end.
+    std::string_view text_patterns = ".text .text.* .gnu.linkonce.t.*", last_text_rules;
     std::string_view script_before_code, script_after_constants, script_at_end;
     /// The names that the default script defines in every program, used or not, with spaces between.
     std::string_view end_symbols = "__bss_start _edata _end";

@@ -79,10 +79,12 @@ public:
                   .plt_entry_size = 16,
                   .stub_size = 16,
                   .got_header = 1,
+                  .got_brings_got_plt = true,
                   .code_marker = "$x",
                   .variant_call_bit = STO_AARCH64_VARIANT_PCS,
                   .variant_call_tag = DT_AARCH64_VARIANT_PCS,
                   .tls_control_block = 16,
+                  .announces_static_tls = false,
                   .end_symbols = "__bss_start __bss_start__ __bss_end__ _bss_end__ __end__ _edata _end",
                   .entry_adapter = {adapter, {8, R_AARCH64_JUMP26, 1}}};
     }

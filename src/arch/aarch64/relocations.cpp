@@ -22,6 +22,10 @@ constexpr Field run_at(uint8_t from, uint8_t width, uint8_t to) { return {4, {{{
 template <unsigned shift>
 bool insert_signed_group(uint8_t* place, int64_t value) {
     constexpr uint32_t movz_bit = 1 << 30;
+    if (uint32_t given = load<uint32_t>(place); bits(given, 29, 2) == 3) { // `movk` has no such choice.
+        store<uint32_t>(place, (given & ~(0xffff << 5)) | bits(value, shift, 16) << 5);
+        return true;
+    }
     uint32_t word = load<uint32_t>(place) & ~(0xffff << 5 | 3 << 29);
     store<uint32_t>(place, word | bits(value < 0 ? ~value : value, shift, 16) << 5 | (value < 0 ? 0 : movz_bit));
     return true;
@@ -49,8 +53,8 @@ constexpr RelocationKind relocation_rows[] = {
     {ROW(ABS32),                        absolute,               &field32,         either_bits(32),   1,  0},
     {ROW(ABS16),                        absolute,               &field16,         either_bits(16),   1,  0},
     {ROW(PREL64),                       relative,               &field64,         any_value,         1,  0},
-    {ROW(PREL32),                       relative,               &field32,         either_bits(32),   1,  0},
-    {ROW(PREL16),                       relative,               &field16,         either_bits(16),   1,  0},
+    {ROW(PREL32),                       relative,               &field32,         signed_bits(32),   1,  0},
+    {ROW(PREL16),                       relative,               &field16,         signed_bits(16),   1,  0},
     {ROW(PLT32),                        call,                   &field32,         signed_bits(32),   1,  0},
     {ROW(GOTREL64),                     from_got,               &field64,         any_value,         1,  linker},
     {ROW(GOTREL32),                     from_got,               &field32,         signed_bits(32),   1,  linker},

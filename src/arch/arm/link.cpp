@@ -1,6 +1,7 @@
 // Linking for ARM: the PLT, and which of the other link_*.cpp deals with each relocation.
 #include "arch/arm/link_errata.h"
 #include "arch/arm/link_gateways.h"
+#include "arch/arm/link_moved_code.h"
 #include "arch/arm/link_tls.h"
 #include "arch/arm/relocations.h"
 #include "arch/targets.h"
@@ -62,7 +63,7 @@ class ArmLinkTarget final : public linker::LinkTarget {
 public:
     explicit ArmLinkTarget(Link& link)
         : LinkTarget(link), adapted_(std::begin(rewritten_types), std::end(rewritten_types)), branches_(link),
-          exchanges_(link), gateways_(link) {
+          exchanges_(link), moved_code_(link), gateways_(link) {
         for (uint32_t type = R_ARM_ALU_SB_G0_NC; is_static_base_group(type); ++type)
             adapted_.push_back(type);
         // sub sp, r1, #4; mov r0, #0; b entry
@@ -73,13 +74,14 @@ public:
                   .plt_header_size = 20,
                   .plt_entry_size = 16,
                   .stub_size = 16,
+                  .got_brings_got_plt = true,
                   .ifuncs_with_plt = false,
                   .tolerates_two_addresses = true,
                   .code_marker = "$a",
                   .functions_have_mode_bit = true,
                   .tls_control_block = 8,
                   .descriptor_argument = 0,
-                  .text_patterns = ".text .text.* .gnu.linkonce.t.* .glue_7t .glue_7 .v4_bx",
+                  .last_text_rules = " *(.glue_7t) *(.glue_7) *(.vfp11_veneer) *(.v4_bx)",
                   .script_after_constants = R"(
   .ARM.extab : { *(.ARM.extab* .gnu.linkonce.armextab.*) }
   .ARM.exidx : {
@@ -103,11 +105,13 @@ public:
             traits.table_mode_bit = 1;
         }
         fixes_cortex_a8_ = link.options.arm.fix_cortex_a8.value_or(features.may_be_cortex_a8);
-        branches_.veneers.pools.set_rules({.group_size = veneer_group_size,
-                                           .only_after_branches = fixes_cortex_a8_,
-                                           .inner_pools_are_pages = fixes_cortex_a8_ && !has_script,
-                                           .first_section_number = 20});
+        branches_.veneers.pools.set_rules(
+            {.group_size = veneer_group_size,
+             .only_after_branches = fixes_cortex_a8_,
+             .inner_pools_are_pages = fixes_cortex_a8_ && !link.has_chosen_layout(),
+             .first_section_number = 20u + (link.options.arm.stm32l4_fix != LinkOptions::Arm::LoadFix::none)});
         exchanges_.make_section();
+        moved_code_.make_sections();
         gateways_.make(features);
     }
 
@@ -115,6 +119,7 @@ public:
         if (link.is_relocatable())
             return complete_partial_unwind_indexes(link);
         exchanges_.fill_section();
+        moved_code_.fill_sections(branches_.marks);
         gateways_.place();
     }
 
@@ -128,6 +133,8 @@ public:
             return site.formula.referent == Referent::plt_entry ? branches_.choose_veneer(site)
                                                                 : choose_descriptor_trampoline(site);
         });
+        if (branches_.veneers.pools.commit())
+            return true;
         if (fixes_cortex_a8_)
             fix_cortex_a8(link, branches_);
         return branches_.veneers.pools.commit();
@@ -203,6 +210,7 @@ private:
     std::vector<uint32_t> adapted_;
     LinkBranches branches_;
     ExchangeFix exchanges_;
+    MovedCode moved_code_;
     SecureGateways gateways_;
     bool fixes_cortex_a8_ = false;
 };

@@ -19,7 +19,7 @@ enum Architecture : uint8_t {
 enum FloatArguments : uint8_t { in_core_registers, in_vfp_registers, either = 3 };
 enum UseOfR9 : uint8_t { static_base = 1, unused = 3 };
 constexpr uint64_t data_from_static_base = 2, old_multiprocessing_tag = 70;
-constexpr std::string_view also_v6m = "\x06\x0b";
+constexpr std::string_view also_v6m = "\x06\x0b", also_v4t = "\x06\x02";
 } // namespace eabi
 
 bool is_v8m(uint64_t number) {
@@ -348,9 +348,15 @@ LinkFeatures merge_link_attributes(linker::Link& link) {
                  version >> 24);
     }
     std::vector<FileAttributes> all = take_attributes(link, attribute_scheme);
-    for (FileAttributes& attributes : all)
+    for (FileAttributes& attributes : all) {
         if (auto old = attributes.by_tag.extract(eabi::old_multiprocessing_tag))
             attributes.by_tag[Tag_MPextension_use] = old.mapped();
+        if (attributes.number(Tag_CPU_arch) == eabi::v6m &&
+            text_of(attributes, Tag_also_compatible_with) == eabi::also_v4t) {
+            attributes.by_tag[Tag_CPU_arch].number = eabi::v4t;
+            attributes.by_tag[Tag_also_compatible_with].text = eabi::also_v6m;
+        }
+    }
     AttributeMerger merger(link, all.empty() ? FileAttributes() : all[0]);
     for (size_t i = 1; i < all.size(); ++i)
         merger.add(all[i]);

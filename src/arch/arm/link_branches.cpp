@@ -56,12 +56,14 @@ constexpr VeneerForm pure_thumb1{0, {narrow_piece(0xb403), narrow_piece(0x2000, 
 
 } // namespace
 
-// A function's address says which it is. For a plain label, the mapping symbol before it does.
+// A function's address says which it is, as does a number in the script. For a plain label, the mapping symbol before
+// it does.
 std::optional<bool> LinkBranches::is_thumb(const linker::Symbol& symbol, int64_t offset) const {
     if (link_.is_called_through_table(symbol))
         return features.is_thumb_only;
     bool is_odd = symbol.address() & 1;
-    if (symbol.type == SymbolType::function && (is_odd || !features.is_thumb_only))
+    bool is_number = symbol.set_by_script && !symbol.section;
+    if ((symbol.type == SymbolType::function || is_number) && (is_odd || !features.is_thumb_only))
         return is_odd;
     char letter = symbol.section ? marks.at(*symbol.section, symbol.value + offset) : 0;
     if (letter == 'a' || letter == 't')

@@ -21,6 +21,15 @@ bool is_public_function(const Symbol& symbol) {
     return symbol.is_defined() && symbol.binding != Binding::local && symbol.type == SymbolType::function;
 }
 
+bool starts_with_gateway(const Symbol& function) {
+    if (!function.section)
+        return true;
+    std::span<const uint8_t> bytes = function.section->bytes();
+    uint64_t start = function.value & ~uint64_t{1};
+    return start < bytes.size() && bytes.size() - start >= 4 &&
+           load<uint32_t>(&bytes[start]) == gateway_form.pieces[0].bits;
+}
+
 } // namespace
 
 void SecureGateways::report(std::string message, std::string note) const {
@@ -69,7 +78,7 @@ void SecureGateways::read_previous_library() {
         bool is_gone = !now || !now->is_defined();
         if (is_gone)
             link_.diagnostics.warning({{}, fmt::format("the entry function `{}` of {} is gone", old.name, path)});
-        else if (!is_entry(*now))
+        else if (!is_entry(*now) || (!gateway && !starts_with_gateway(*now)))
             report(fmt::format("`{}` is an entry function in {}, but no longer", old.name, path));
         else if (now->binding != old.binding)
             link_.diagnostics.warning({{}, fmt::format("`{}` has another binding than in {}", old.name, path)});

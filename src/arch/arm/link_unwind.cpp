@@ -131,6 +131,8 @@ bool complete_unwind_index(Link& link) {
     };
     for (const InputSection* section : code_in_reach(link, home->output->address)) {
         if (auto found = index_of_code.find(section); found != index_of_code.end()) {
+            if (load<uint32_t>(found->second->bytes().data())) // Its first function has no entry.
+                stop();
             drop_repeats(link, *found->second, before);
             home->sections.push_back(found->second);
             last_indexed = section;

@@ -346,9 +346,10 @@ private:
             add(DT_SYMBOLIC, 0);
         if (options_.is_unique)
             add(gnu_flags_tag, unique_flag);
-        uint32_t flags = options_.dynamic_flags | (options_.bind_now ? DF_BIND_NOW : 0) |
-                         (is_symbolic ? DF_SYMBOLIC : 0) | (tables_.has_text_relocations ? DF_TEXTREL : 0) |
-                         (tables_.uses_static_tls && link_.is_shared() ? DF_STATIC_TLS : 0);
+        uint32_t flags =
+            options_.dynamic_flags | (options_.bind_now ? DF_BIND_NOW : 0) | (is_symbolic ? DF_SYMBOLIC : 0) |
+            (tables_.has_text_relocations ? DF_TEXTREL : 0) |
+            (tables_.uses_static_tls && link_.is_shared() && link_.traits().announces_static_tls ? DF_STATIC_TLS : 0);
         // DT_FLAGS is one of the new tags. All its bits but this one can be said in another way.
         if (options_.new_dynamic_tags ? flags : flags & DF_STATIC_TLS)
             add(DT_FLAGS, flags);

@@ -1,4 +1,5 @@
 // The GOT, the PLT, and copies of libraries' variables.
+#include "link/layout/gnu_order.h"
 #include "link/messages.h"
 #include "link/passes.h"
 
@@ -8,6 +9,9 @@ namespace tenon::linker {
 namespace {
 
 using Base = DynamicRelocation::Base;
+
+// In firmware, the GOT is part of the image that users compare.
+bool has_gnu_got(const Link& link) { return link.has_chosen_layout() && !link.is_dynamic; }
 
 class GotBuilder {
 public:
@@ -250,7 +254,8 @@ private:
         const TargetTraits& traits = link.traits();
         uint32_t count = plt_count_;
         bool has_got = tables_.uses_got || (tables_.got->size && !traits.name_makes_got);
-        if (!tables_.for_plt.empty() || (has_got && !traits.got_header))
+        bool follows_got = traits.got_brings_got_plt && tables_.got->size && has_gnu_got(link);
+        if (!tables_.for_plt.empty() || (has_got && !traits.got_header) || follows_got)
             Link::fill(*tables_.got_plt, (traits.got_plt_header + uint64_t{count}) * link.word_size,
                        [&, count](uint8_t* out) {
                            std::memset(out, 0, size_t{traits.got_plt_header} * link.word_size);
@@ -300,13 +305,25 @@ private:
 
 void fill_got_and_plt(Link& link) {
     GotBuilder builder(link);
-    for (Symbol* symbol : link.symbols.all())
-        if (symbol->needs)
+    auto add_locals = [&] {
+        for (ObjectFile* file : link.objects)
+            for (Symbol& symbol : file->locals)
+                if (symbol.needs)
+                    builder.add(symbol);
+    };
+    if (has_gnu_got(link)) {
+        std::vector<Symbol*> globals;
+        std::ranges::copy_if(link.symbols.all(), std::back_inserter(globals), &Symbol::needs);
+        sort_like_gnu(link, globals);
+        add_locals();
+        for (Symbol* symbol : globals)
             builder.add(*symbol);
-    for (ObjectFile* file : link.objects)
-        for (Symbol& symbol : file->locals)
-            if (symbol.needs)
-                builder.add(symbol);
+    } else {
+        for (Symbol* symbol : link.symbols.all())
+            if (symbol->needs)
+                builder.add(*symbol);
+        add_locals();
+    }
     for (const ObjectFile* file : link.objects)
         for (const AlteredEntry& entry : file->altered_entries)
             builder.add(entry);

@@ -4,8 +4,10 @@
 
 namespace tenon::linker {
 
-uint32_t gnu_rank(std::string_view key) {
-    constexpr uint64_t buckets = 4051;
+uint32_t gnu_rank(std::string_view key, size_t count) {
+    // When it is three quarters full, the table grows to the last prime before a power of two.
+    constexpr uint64_t sizes[] = {4051, 4093, 8191, 16381, 32749, 65521, 131071};
+    uint64_t buckets = *std::find_if(sizes, std::end(sizes) - 1, [&](uint64_t size) { return count <= size * 3 / 4; });
     uint64_t hash = 0;
     auto mix = [&](uint64_t value) {
         hash += value * 0x20001;
@@ -15,6 +17,12 @@ uint32_t gnu_rank(std::string_view key) {
         mix(letter);
     mix(key.size());
     return hash % buckets;
+}
+
+void sort_like_gnu(const Link& link, std::vector<Symbol*>& symbols) {
+    std::ranges::reverse(symbols);
+    std::ranges::stable_sort(symbols, {},
+                             [&](const Symbol* s) { return gnu_rank(s->name, link.symbols.all().size()); });
 }
 
 // Groups count as sections, and stand first. So do a file's common symbols, and its being offered to a plugin.

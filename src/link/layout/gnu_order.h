@@ -1,13 +1,16 @@
-// GNU ld lays veneers out in the order of a hash table, whose keys hold the serial numbers that it gave to sections as
-// it read them. An image with two veneers is only the same as GNU's if these accidents are repeated.
+// GNU ld lays veneers and GOT entries out in the order of hash tables. The keys of veneers hold the serial numbers that
+// it gave to sections as it read them. An image with two veneers is only the same as GNU's if these accidents are
+// repeated.
 #pragma once
 
 #include "link/context.h"
 
 namespace tenon::linker {
 
-/// The place in the table. Of keys with equal ranks, the later one comes first.
-uint32_t gnu_rank(std::string_view key);
+/// The place in a table of `count` keys. Of keys with equal ranks, the later one comes first.
+uint32_t gnu_rank(std::string_view key, size_t count = 0);
+/// Reorders global symbols that are in order of first mention.
+void sort_like_gnu(const Link& link, std::vector<Symbol*>& symbols);
 
 class GnuNumbers {
 public:

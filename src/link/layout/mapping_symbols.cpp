@@ -31,6 +31,18 @@ char MappingSymbols::at(const InputSection& section, uint64_t offset) const {
     return after != marks.begin() && after[-1].section == &section ? after[-1].letter : 0;
 }
 
+std::vector<MappingSymbols::Stretch> MappingSymbols::stretches_of(const InputSection& section) const {
+    std::vector<Stretch> stretches;
+    for (const Mark& mark : std::ranges::equal_range(by_file_[section.file->order], &section, {}, &Mark::section)) {
+        if (mark.offset >= section.bytes().size() || (!stretches.empty() && stretches.back().letter == mark.letter))
+            continue;
+        if (!stretches.empty())
+            stretches.back().end = mark.offset;
+        stretches.push_back({mark.offset, section.bytes().size(), mark.letter});
+    }
+    return stretches;
+}
+
 uint64_t MappingSymbols::first_code(const InputSection& section) {
     for (const Mark& mark : marks_of(*section.file))
         if (mark.section == &section && mark.letter != 'd')

@@ -7,7 +7,14 @@ namespace tenon::linker {
 
 class MappingSymbols {
 public:
+    struct Stretch {
+        uint64_t begin, end;
+        char letter;
+    };
+
     void read(Link& link);
+    /// Those that lie within the section's bytes.
+    std::vector<Stretch> stretches_of(const InputSection& section) const;
     /// The letter in force at the offset, or 0.
     char at(const InputSection& section, uint64_t offset) const;
     /// The offset of the first that is not `$d`, or 0.

@@ -108,8 +108,7 @@ void make_data_section(Link& link, Command& command, OutputSection& output) {
 struct Blend {
     bool any = false;
     SectionKind type = SectionKind::zeros;
-    uint64_t flags = 0,
-             shared_flags = SectionFlag::mergeable | SectionFlag::strings | SectionFlag::follows_link | execute_only,
+    uint64_t flags = 0, shared_flags = SectionFlag::mergeable | SectionFlag::strings | SectionFlag::follows_link,
              entry_size = 0;
 
     void add(const Object::Section& header) {
@@ -166,7 +165,7 @@ void gather_sections(Link& link) {
 
 void describe_output(OutputSection& output) {
     Blend blend;
-    bool has_data = false, has_effect = false;
+    bool has_data = false, has_effect = false, has_pure_code = false, must_be_read = false;
     output.alignment = 1;
     for (const Command& command : output.commands) {
         has_data |= command.kind == Command::Kind::data;
@@ -179,6 +178,7 @@ void describe_output(OutputSection& output) {
             output.has_followers |= section->header->link != 0;
             blend.add(*section->header);
             has_effect |= section->size != 0;
+            (section->has(execute_only) ? has_pure_code : must_be_read) |= section->size != 0;
             output.alignment = std::max(output.alignment, section->header->alignment);
         }
     }
@@ -188,6 +188,8 @@ void describe_output(OutputSection& output) {
     output.flags = has_data    ? blend.flags | SectionFlag::allocated
                    : blend.any ? blend.flags | blend.shared_flags
                                : SectionFlag::allocated | SectionFlag::writable;
+    if (has_pure_code && !must_be_read && !has_data)
+        output.flags |= execute_only;
     output.entry_size = has_data ? 0 : blend.entry_size;
     output.is_copy_of_loaded = output.kind == OutputSection::Kind::not_allocated &&
                                blend.flags & SectionFlag::allocated && blend.type != SectionKind::zeros;

@@ -128,8 +128,9 @@ std::optional<VeneerPools::Place> VeneerPools::place_in_reach(const InputSection
 }
 
 void VeneerPools::make_pool(Place place, Pool& pool) {
-    InputSection& section = link_.make_section(".text.veneer", SectionKind::bytes,
-                                               SectionFlag::allocated | SectionFlag::code, pool_alignment);
+    InputSection& section =
+        link_.make_section(link_.text.copy(fmt::format("{}.__stub", place.neighbour->name())), SectionKind::bytes,
+                           SectionFlag::allocated | SectionFlag::code, pool_alignment);
     section.output = place.neighbour->output;
     section.output->alignment = std::max(section.output->alignment, pool_alignment);
     section.address = place.before ? place.neighbour->address : end_of(*place.neighbour);

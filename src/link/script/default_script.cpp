@@ -89,7 +89,8 @@ std::string with_value(std::string_view part, std::string_view value) {
 std::string flat_script(const Link& link) {
     const TargetTraits& traits = link.traits();
     std::string text = fmt::format("SECTIONS {{\n  . = {:#x};\n", link.options.base.value_or(0));
-    append(text, "  .text . : {{ KEEP(INPUT_SECTION_FLAGS(SHF_EXECINSTR) *(*)) *({}) }}", traits.text_patterns);
+    append(text, "  .text . : {{ KEEP(INPUT_SECTION_FLAGS(SHF_EXECINSTR) *(*)) *({}){} }}", traits.text_patterns,
+           traits.last_text_rules);
     text += with_value(constants, "") += traits.script_after_constants;
     text.append(set_once_data).append(got_line).append(got_plt_line);
     return text;
@@ -113,8 +114,8 @@ std::string paged_script(const Link& link) {
     text += "\n  .init : { KEEP(*(SORT_NONE(.init.literal))) KEEP(*(SORT_NONE(.init))) }";
     text += traits.default_code_fill;
     text += "\n  .plt : { *(.plt) *(.iplt) }\n  .plt.sec : { *(.plt.sec) }";
-    append(text, "\n  .text : {{ {}*({}) }}", traits.got_before_code ? "" : std::string(code_by_use),
-           traits.text_patterns);
+    append(text, "\n  .text : {{ {}*({}){} }}", traits.got_before_code ? "" : std::string(code_by_use),
+           traits.text_patterns, traits.last_text_rules);
     text += traits.default_code_fill;
     text += "\n  .fini : { KEEP(*(SORT_NONE(.fini.literal))) KEEP(*(SORT_NONE(.fini))) }";
     text += traits.default_code_fill;
