@@ -93,16 +93,16 @@ void Resolver::join_common(Symbol& symbol, SharedFile& file, uint32_t number, bo
     if (!is_variable_like(given, symbol))
         return;
     symbol.in_shared_library = true;
-    if (!file.needed || !(gives_value_to_common(given, symbol) || (library_came_first && given.size >= size))) {
+    bool stays = library_came_first && given.binding != Binding::weak && given.size >= size;
+    if (!file.needed || !(stays || gives_value_to_common(given, symbol))) {
         symbol.size = std::max(size, given.size);
         symbol.value = std::max<uint64_t>(symbol.value, given.alignment);
         return;
     }
-    if (given.size && given.size < size)
-        link_.diagnostics.warning({{},
-                                   fmt::format("the common symbol `{}` of {} has {} bytes, but {} defines it with {}",
-                                               symbol.name, symbol.file->name, size, file.name, given.size)});
+    Symbol common = symbol;
     define_in_library(symbol, file, number);
+    if (given.size < size)
+        check_replaced_common(common, symbol);
     symbol.size = std::max(size, given.size);
 }
 

@@ -56,7 +56,7 @@ bool Resolver::is_sought(const Symbol& symbol, Search search) const {
     if (search == Search::in_order)
         return is_missing(symbol) || symbol.kind == Symbol::Kind::common;
     return is_missing(symbol) && !is_linker_symbol(symbol.name) &&
-           (symbol.used_strongly || library_reference_report(link_) != LinkOptions::Report::ignore);
+           (symbol.used_strongly || library_reference_report(link_) == LinkOptions::Report::error);
 }
 
 void Resolver::want(Symbol& symbol, uint32_t hash) {
@@ -156,6 +156,23 @@ void Resolver::report_duplicates() {
         link_.complain({{}, fmt::format("and {} more are defined twice", duplicates_.size() - described)});
 }
 
+// The code of a common symbol's file counts on the size and alignment that it asked for.
+void Resolver::check_replaced_common(const Symbol& common, const Symbol& definition) {
+    auto warn = [&](std::string_view what, uint64_t asked, uint64_t got) {
+        link_.diagnostics.warning(
+            {{},
+             fmt::format("the common symbol `{}` of {} has {} of {}, but {} defines it with {}", common.name,
+                         common.file->name, what, asked, definition.file->name, got)});
+    };
+    if (common.size && definition.size && definition.size != common.size)
+        warn("a size", common.size, definition.size);
+    if (!definition.section || definition.section->file->bytecode)
+        return;
+    uint64_t alignment = uint64_t{1} << std::countr_zero(definition.section->header->alignment | definition.value);
+    if (alignment < common.value)
+        warn("an alignment", common.value, alignment);
+}
+
 void Resolver::add_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
     const Object::Symbol& given = file.object.symbols[number];
     if (!std::has_single_bit(given.value + !given.value) || given.value > UINT32_MAX)
@@ -164,8 +181,10 @@ void Resolver::add_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
         link_.diagnostics.warning({{},
                                    fmt::format("the common symbol `{}` of {} is joined with that of {}", symbol.name,
                                                file.name, symbol.file->name)});
-    if (strength_of(symbol) == Strength::strong)
-        return;
+    if (strength_of(symbol) == Strength::strong) {
+        // As in GNU ld, sizes are compared only if the common symbol comes first.
+        return check_replaced_common({.name = symbol.name, .file = &file, .value = given.value}, symbol);
+    }
     bool joins = symbol.kind == Symbol::Kind::common;
     auto* library = symbol.kind == Symbol::Kind::shared ? static_cast<SharedFile*>(symbol.file) : nullptr;
     uint32_t in_library = symbol.number;
@@ -177,6 +196,16 @@ void Resolver::add_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
     if (library)
         join_common(symbol, *library, in_library, true);
     want(symbol, file.hashes[number - file.object.first_global]);
+}
+
+void Resolver::replace_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
+    Symbol common = symbol;
+    define_in_object(symbol, file, number, Symbol::Kind::defined);
+    if (link_.options.warn_common)
+        link_.diagnostics.warning({{},
+                                   fmt::format("the definition of `{}` in {} replaces the common symbol of {}",
+                                               symbol.name, file.name, common.file->name)});
+    check_replaced_common(common, symbol);
 }
 
 void Resolver::add_reference(Symbol& symbol, ObjectFile& file, uint32_t number) {
@@ -222,6 +251,8 @@ void Resolver::add_global(ObjectFile& file, uint32_t number) {
         add_common(symbol, file, number);
     } else if (Strength offered = given.binding == Binding::global ? Strength::strong : Strength::weak;
                offered < strength_of(symbol)) {
+        if (symbol.kind == Symbol::Kind::common) [[unlikely]]
+            return replace_common(symbol, file, number);
         define_in_object(symbol, file, number, Symbol::Kind::defined);
     } else if (offered == Strength::strong) {
         note_duplicate(symbol, file, number);

@@ -55,6 +55,8 @@ private:
     void add_global(ObjectFile& file, uint32_t number);
     void add_reference(Symbol& symbol, ObjectFile& file, uint32_t number);
     void add_common(Symbol& symbol, ObjectFile& file, uint32_t number);
+    void replace_common(Symbol& symbol, ObjectFile& file, uint32_t number);
+    void check_replaced_common(const Symbol& common, const Symbol& definition);
     void note_duplicate(const Symbol& symbol, ObjectFile& file, uint32_t number);
     void report_duplicates();
     void trace(const File& file, std::string_view name, bool defines);

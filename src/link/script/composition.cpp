@@ -3,6 +3,7 @@
 #include "link/passes.h"
 #include "link/script/evaluator.h"
 #include "support/parts.h"
+#include "support/text.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -131,9 +132,9 @@ void read_option_scripts(Link& link) {
     for (const std::vector<std::string>* names : {&options.undefined_symbols, &options.required_symbols})
         for (const std::string& name : *names)
             link.inputs->resolver.refer_to(name);
-    if (!options.entry.empty())
+    if (!options.entry.empty() && !is_digit(options.entry[0]))
         link.inputs->resolver.refer_to(options.entry);
-    else if (!link.is_shared() && !link.is_relocatable() && default_entry(link) == "_start")
+    else if (options.entry.empty() && !link.is_shared() && !link.is_relocatable() && default_entry(link) == "_start")
         link.inputs->resolver.refer_to("_start"), link.roots.pop_back(); // It is a root only as the entry point.
 }
 

@@ -1,5 +1,6 @@
 // A version script can have thousands of wildcards, so trying each on each symbol would be quadratic. A wildcard is
-// filed under its longest run of plain characters, and tried only on the names that have that run.
+// filed under the run of plain characters that it shares with the fewest others, and tried only on the names that have
+// that run.
 #include "link/script/name_matcher.h"
 
 #include "link/messages.h"
@@ -12,15 +13,20 @@ namespace {
 // Each length of a run that may stand anywhere costs a look-up at each place in a name, so few lengths are used.
 constexpr size_t inner_length_step = 4;
 
-std::string_view longest_plain_run(std::string_view pattern) {
-    std::string_view longest;
-    pattern = pattern.substr(0, pattern.find_first_of("[\\"));
-    for (size_t at = 0, end; at < pattern.size(); at = end + 1) {
-        end = std::min(pattern.find_first_of("*?", at), pattern.size());
-        if (end - at > longest.size())
-            longest = pattern.substr(at, end - at);
+// The stretches between `*`, `?` and `[...]`. What follows a backslash is left out.
+std::vector<std::string_view> plain_runs(std::string_view pattern) {
+    std::vector<std::string_view> runs;
+    pattern = pattern.substr(0, pattern.find('\\'));
+    for (size_t at = 0; at < pattern.size(); ++at) {
+        size_t end = std::min(pattern.find_first_of("*?[", at), pattern.size());
+        if (end > at)
+            runs.push_back(pattern.substr(at, end - at));
+        at = end;
+        if (std::string_view rest = pattern.substr(at); rest.starts_with('['))
+            at = std::min(pattern.find(']', at + 2 + (rest.starts_with("[!") || rest.starts_with("[^"))),
+                          pattern.size());
     }
-    return longest;
+    return runs;
 }
 
 uint64_t rank_of(const VersionNode::Name& name, uint64_t list) {
@@ -39,14 +45,19 @@ void NameMatcher::Patterns::add(const Match& match) {
         known = match.rank > known.rank ? match : known;
         return;
     }
-    std::string_view part = longest_plain_run(pattern.text());
-    if (part.empty())
+    auto is_at_start = [&](std::string_view run) { return run.data() == pattern.text().data(); };
+    std::vector<std::string_view> runs = plain_runs(pattern.text());
+    if (runs.empty())
         return others.push_back(match);
-    bool is_prefix = part.data() == pattern.text().data();
-    if (!is_prefix && part.size() > inner_length_step) // Names differ most at their ends.
-        part.remove_prefix(part.size() % inner_length_step);
+    for (std::string_view& run : runs)
+        if (!is_at_start(run) && run.size() > inner_length_step) // Names differ most at their ends.
+            run.remove_prefix(run.size() % inner_length_step);
+    std::string_view part = std::ranges::min(runs, {}, [&](std::string_view run) {
+        const std::vector<Match>* sharers = by_part.find(run);
+        return std::pair(sharers ? sharers->size() : 0, SIZE_MAX - run.size());
+    });
     by_part[part].push_back(match);
-    std::vector<size_t>& lengths = is_prefix ? prefix_lengths : inner_lengths;
+    std::vector<size_t>& lengths = is_at_start(part) ? prefix_lengths : inner_lengths;
     if (std::find(lengths.begin(), lengths.end(), part.size()) == lengths.end())
         lengths.push_back(part.size());
 }
