@@ -3,6 +3,7 @@
 
 #include "cli/ld.h"
 #include "cli/options.h"
+#include "support/text.h"
 
 namespace tenon::cli {
 
@@ -34,12 +35,39 @@ private:
         : names(spellings), value(value_name), kind(given), text(words) {}
 };
 
+/// The statements see the job as `job`, its options as `o`, and the option's value as `value`.
+#define TENON_LD_ACTS(...)                                                                                             \
+    []([[maybe_unused]] LdJob& job, [[maybe_unused]] std::string_view value) {                                         \
+        [[maybe_unused]] LinkOptions& o = job.options;                                                                 \
+        static_assert(sizeof #__VA_ARGS__ > 1, "an option that does nothing must say why");                            \
+        __VA_ARGS__;                                                                                                   \
+    }
+
 using LdTable = std::span<const LdOption>;
 
 /// The options and the keywords of `-z` that act.
 LdTable acting_ld_options(), acting_ld_keywords();
 /// Those of GNU ld that do not, and the harmless ones of other linkers.
 LdTable inert_ld_options(), inert_ld_keywords(), foreign_ld_options();
+
+using Report = LinkOptions::Report;
+
+template <typename T>
+using Choice = std::pair<std::string_view, T>;
+
+template <typename T>
+T choose(std::string_view what, std::string_view word, const std::vector<Choice<T>>& choices) {
+    std::string names;
+    for (const auto& [name, value] : choices) {
+        if (name == word)
+            return value;
+        append(names, "{}{}", names.empty() ? "" : ", ", name);
+    }
+    throw Error{{}, fmt::format("there is no {} `{}`", what, word), "the choices are " + names};
+}
+
+/// In base 10, `0x` and `0` choose other bases, as in C.
+uint64_t ld_number(std::string_view text, int base = 10);
 
 void add_input(LdJob& job, LinkInput::Kind kind, std::string_view name = {});
 void apply_keyword(LdJob& job, std::string_view keyword);

@@ -197,7 +197,10 @@ struct Link {
     bool is_flat() const { return options.format != FileFormat::elf; }
     /// The user has said where things go, and so gets GNU ld's very bytes even where that takes longer.
     bool has_chosen_layout() const { return script.replaces_default || is_flat() || !options.section_starts.empty(); }
-    uint64_t max_page_size() const { return options.max_page_size ? options.max_page_size : traits().max_page_size; }
+    uint64_t max_page_size() const {
+        return options.max_page_size ? options.max_page_size
+                                     : std::max(traits().max_page_size, options.common_page_size);
+    }
     const RelocationKind& kind(uint32_t type) const { return (*traits().relocations)[type]; }
 
     const Slots& slots(const Symbol& symbol) const { return tables.slots[symbol.slots]; }
