@@ -60,9 +60,10 @@ struct SourceLine {
         basic_block = 2,
         prologue_end = 4,
         epilogue_begin = 8,
-        has_view = 16,    ///< The row is made at once, instead of at the next instruction.
-        resets_view = 32, ///< `view -0`.
-        at_label = 64,    ///< It takes the place of a row that waits for an instruction.
+        has_view = 16,         ///< The row is made at once, instead of at the next instruction.
+        resets_view = 32,      ///< `view -0`.
+        at_label = 64,         ///< It takes the place of a row that waits for an instruction.
+        follows_padding = 128, ///< It resets the view, and only alignment lies between it and the row before.
     };
 
     uint32_t file = 1;

@@ -145,7 +145,10 @@ void LineTable::number_views() {
         sort_rows(sequence);
         uint64_t last_address = UINT64_MAX;
         int64_t view = 0;
-        for (const Row& row : sequence.rows) {
+        for (Row& row : sequence.rows) {
+            if (row.line.flags & SourceLine::resets_view && &row != sequence.rows.data() &&
+                as_.is_only_padding((&row - 1)->position, row.position))
+                row.line.flags |= SourceLine::follows_padding;
             uint64_t address = as_.offset_of(row.position);
             view = std::exchange(last_address, address) == address && !(row.line.flags & SourceLine::resets_view)
                        ? view + 1
@@ -277,8 +280,9 @@ void LineTable::write_sequence(SectionWriter& out, const Sequence& sequence) {
             bytes.put(line_set_prologue_end, bool(line.flags & SourceLine::prologue_end));
             bytes.put(line_set_epilogue_begin, bool(line.flags & SourceLine::epilogue_begin));
         }
-        // Only a new address starts the views again.
-        if (last && (line.flags & SourceLine::resets_view) && as_.offset_of(*last) == as_.offset_of(row.position))
+        // Only a new address starts the views again, and a linker may take padding away.
+        if (last && (line.flags & SourceLine::resets_view) &&
+            (as_.offset_of(*last) == as_.offset_of(row.position) || line.flags & SourceLine::follows_padding))
             last = nullptr;
         write_step(out, int64_t{line.line} - std::exchange(state.line, line.line), row.position, last);
         last = &row.position;

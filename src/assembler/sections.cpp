@@ -164,4 +164,17 @@ void SectionTable::truncate(uint64_t size) {
         stream_->fixups.pop_back();
 }
 
+bool SectionTable::is_only_padding(Position from, Position to) const {
+    if (from.stream != to.stream || from.offset != to.offset)
+        return false;
+    const Stream& part = stream_at(to.stream);
+    const std::vector<Item>& all = first_stream(part.section).items;
+    if (part.first_item + to.items > all.size()) // The section is written already.
+        return false;
+    auto items = all.begin() + part.first_item;
+    return std::all_of(items + from.items, items + to.items, [](const Item& item) {
+        return item.kind == ItemKind::align || item.kind == ItemKind::align_code;
+    });
+}
+
 } // namespace tenon

@@ -56,6 +56,8 @@ public:
         const Stream& stream = *streams_[position.stream];
         return stream.growth[position.items] + stream.first_offset + position.offset;
     }
+    /// During layout: whether nothing but alignment lies between two places in one section.
+    bool is_only_padding(Position from, Position to) const;
 
 protected:
     SectionTable();

@@ -53,6 +53,8 @@ struct TargetTraits {
     uint8_t got_header = 0, got_plt_header = 3;
     /// Whether GNU ld keeps the loader's words in `.got.plt` whenever there is a GOT.
     bool got_brings_got_plt = false;
+    /// The first word of `.got.plt`, where that does not hold `_DYNAMIC`.
+    int8_t got_plt_mark = 0;
     /// Whether offsets into the GOT count from the start of the output section that has it.
     bool got_starts_with_output = false;
     /// Whether the loader takes ifunc relocations among those of the PLT, where a resolver can already make calls.

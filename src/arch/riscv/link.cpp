@@ -95,6 +95,8 @@ public:
                   .stub_size = 16,
                   .got_header = 1,
                   .got_plt_header = 2,
+                  .got_brings_got_plt = true,
+                  .got_plt_mark = -1,
                   .settles_weak_pointers = true,
                   .tolerates_two_addresses = true,
                   .variant_call_bit = 0x80,

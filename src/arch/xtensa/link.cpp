@@ -26,12 +26,6 @@ void follow_cuts(Site& site) {
             site.addend = code->new_offset(goal_offset(site)) - code->new_offset(symbol.value);
 }
 
-void borrow_literal(Site& site) {
-    LiteralPlace literal = CodeSection::of(&site.section)->borrowed[site.note() - borrows_literal];
-    site.symbol = site.section.file->symbols[0];
-    site.addend = literal.address();
-}
-
 void write_direct_call(Site& site) {
     int64_t distance = site.note() == call_alone ? 0 : 3;
     site.patch(0, no_op_word, 3);
@@ -138,7 +132,7 @@ private:
     static void adapt_operand(Site& site) {
         uint64_t word = site.note() == widened_branch ? wide_zero_test(site.code(0, 2)) : site.code(0, 2);
         if (site.note() >= borrows_literal)
-            borrow_literal(site);
+            site.symbol = &CodeSection::of(&site.section)->borrowed[site.note() - borrows_literal], site.addend = 0;
         else
             follow_cuts(site);
         const uint8_t opcode[] = {uint8_t(word), uint8_t(word >> 8)};

@@ -31,7 +31,7 @@ enum Fate : uint32_t {
 
 /// A word in a section, by its offset in the input.
 struct LiteralPlace {
-    const linker::InputSection* section;
+    linker::InputSection* section;
     uint32_t offset;
 
     uint64_t address() const { return section->address_at(offset); }
@@ -54,12 +54,15 @@ public:
     void undo_edits();
 
     linker::InputSection& section;
+    /// Its literals are reached in some other way than by an `l32r` of its own object, perhaps as a table.
+    std::atomic<bool> keeps_literals = false;
     /// By offset.
     std::vector<Stretch> stretches;
     std::vector<Edit> edits;
     /// Instructions that change their width: the offset in the input, and the new word.
     std::vector<std::pair<uint32_t, uint32_t>> twins;
-    std::vector<LiteralPlace> borrowed;
+    /// Labels at the literals that its loads use instead of their own.
+    std::vector<linker::Symbol> borrowed;
 
 private:
     void patch(const linker::InputSection& section, uint8_t* out) const override;
@@ -91,7 +94,7 @@ private:
 
     void plan();
     void make_calls_direct(CodeSection& code) const;
-    std::vector<Literal> find_literals(const std::vector<CodeSection*>& of_file) const;
+    std::vector<Literal> find_literals(linker::ObjectFile& file) const;
     void share_literals(std::vector<std::vector<Literal>>& by_file) const;
     bool find_misfits();
 

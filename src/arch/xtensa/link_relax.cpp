@@ -47,6 +47,13 @@ struct LiteralValue {
     auto operator<=>(const LiteralValue&) const = default;
 };
 
+// Null if the place is not among literals.
+const Stretch* stretch_of_literal(const InputSection* home, uint64_t offset) {
+    const CodeSection* pool = CodeSection::of(home);
+    const Stretch* stretch = pool ? pool->stretch_at(offset) : nullptr;
+    return stretch && stretch->has(Stretch::literals) ? stretch : nullptr;
+}
+
 // The number of the relocation in a literal, if it has one.
 std::optional<size_t> relocation_of(LiteralPlace literal) {
     size_t index = first_relocation_at(*literal.section, literal.offset);
@@ -138,48 +145,39 @@ void LinkRelaxer::make_calls_direct(CodeSection& code) const {
         close_gaps(link_, code);
 }
 
-std::vector<LinkRelaxer::Literal> LinkRelaxer::find_literals(const std::vector<CodeSection*>& of_file) const {
-    if (of_file.empty())
-        return {};
-    linker::ObjectFile& file = *of_file[0]->section.file;
+std::vector<LinkRelaxer::Literal> LinkRelaxer::find_literals(linker::ObjectFile& file) const {
     std::map<LiteralPlace, Literal> found;
-    auto literal_at = [&](const InputSection* home, uint64_t offset) -> Literal* {
-        const CodeSection* pool = home && home->file == &file ? CodeSection::of(home) : nullptr;
-        const Stretch* stretch = pool ? pool->stretch_at(offset) : nullptr;
-        if (!stretch || !stretch->has(Stretch::literals) || offset + 4 > stretch->end() || offset % 4)
-            return nullptr;
-        LiteralPlace place{home, uint32_t(offset)};
-        Literal& literal = found.try_emplace(place, Literal{place}).first->second;
-        literal.must_stay |= stretch->has(Stretch::stays_as_it_is) || !can_go(link_, place);
-        return &literal;
-    };
-    // A pool whose address is taken may be read as a table.
-    std::set<const InputSection*> pools_in_use;
-    auto keep_pool = [&](const InputSection* home, uint64_t offset) {
-        if (literal_at(home, offset))
-            pools_in_use.insert(home);
+    auto keep_pool = [](const InputSection* home, uint64_t offset) {
+        if (stretch_of_literal(home, offset))
+            CodeSection::of(home)->keeps_literals = true;
     };
     for (InputSection& section : file.sections) {
+        if (!section.live || !section.has(SectionFlag::allocated))
+            continue;
         CodeSection* code = CodeSection::of(&section);
-        for (uint32_t i = 0; section.live && section.has(SectionFlag::allocated) && i < section.relocations().size();
-             ++i) {
+        for (uint32_t i = 0; i < section.relocations().size(); ++i) {
             Site site(link_, section, i);
-            if (!code || !is_literal_load(site)) {
-                keep_pool(site.symbol->section, goal_offset(site) + (site.type() == R_XTENSA_32 ? site.code(0, 4) : 0));
-            } else if (Literal* literal = literal_at(site.symbol->section, goal_offset(site))) {
-                literal->must_stay |= left_alone_.contains({&section, uint32_t(site.offset)});
-                if (site.note() != dropped)
-                    literal->users.push_back({code, i});
+            InputSection* home = site.symbol->section;
+            uint64_t offset = goal_offset(site) + (site.type() == R_XTENSA_32 ? site.code(0, 4) : 0);
+            const Stretch* stretch = stretch_of_literal(home, offset);
+            if (!stretch || !code || !is_literal_load(site) || home->file != &file || offset % 4 ||
+                offset + 4 > stretch->end()) {
+                keep_pool(home, offset);
+                continue;
             }
+            LiteralPlace place{home, uint32_t(offset)};
+            Literal& literal = found.try_emplace(place, Literal{place}).first->second;
+            literal.must_stay |= stretch->has(Stretch::stays_as_it_is) || !can_go(link_, place) ||
+                                 left_alone_.contains({&section, uint32_t(site.offset)});
+            if (site.note() != dropped)
+                literal.users.push_back({code, i});
         }
     }
     for (size_t i = file.object.first_global; i < file.symbols.size(); ++i)
         keep_pool(file.symbols[i]->section, file.symbols[i]->value);
     std::vector<Literal> literals;
-    for (auto& [place, literal] : found) {
-        literal.must_stay |= pools_in_use.contains(place.section);
+    for (auto& [place, literal] : found)
         literals.push_back(std::move(literal));
-    }
     return literals;
 }
 
@@ -188,6 +186,7 @@ void LinkRelaxer::share_literals(std::vector<std::vector<Literal>>& by_file) con
     std::vector<Literal*> in_use;
     for (std::vector<Literal>& of_file : by_file) {
         for (Literal& literal : of_file) {
+            literal.must_stay |= CodeSection::of(literal.place.section)->keeps_literals;
             literal.is_gone = literal.users.empty() && !literal.must_stay;
             if (!literal.users.empty() && can_go(link_, literal.place))
                 in_use.push_back(&literal);
@@ -210,7 +209,8 @@ void LinkRelaxer::share_literals(std::vector<std::vector<Literal>>& by_file) con
             literal->is_gone = true;
             for (auto [code, relocation] : literal->users) {
                 code->section.notes[relocation] = borrows_literal + code->borrowed.size();
-                code->borrowed.push_back(other);
+                code->borrowed.push_back(
+                    {.section = other.section, .value = other.offset, .kind = linker::Symbol::Kind::defined});
             }
         }
     }
@@ -222,7 +222,7 @@ void LinkRelaxer::plan() {
             make_calls_direct(*code);
     });
     std::vector<std::vector<Literal>> literals(by_file_.size());
-    link_.workers.run(by_file_.size(), [&](size_t i) { literals[i] = find_literals(by_file_[i]); });
+    link_.workers.run(by_file_.size(), [&](size_t i) { literals[i] = find_literals(*link_.objects[i]); });
     share_literals(literals);
     link_.workers.run(by_file_.size(), [&](size_t i) {
         auto literal = literals[i].begin();
@@ -245,7 +245,8 @@ bool LinkRelaxer::find_misfits() {
         if (site.note() < borrows_literal)
             return call_reaches(place + (site.note() == call_alone ? 0 : 3), site.symbol->address(site.addend));
         // Two symbols of a script that were equal may have come apart.
-        LiteralPlace other = code.borrowed[site.note() - borrows_literal];
+        const linker::Symbol& label = code.borrowed[site.note() - borrows_literal];
+        LiteralPlace other{label.section, uint32_t(label.value)};
         return load_reaches(place, other.address()) &&
                value_of(link_, other) == value_of(link_, {site.symbol->section, uint32_t(goal_offset(site))});
     };

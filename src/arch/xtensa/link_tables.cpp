@@ -142,8 +142,11 @@ std::vector<CodeSection*> read_properties(linker::Link& link, linker::ObjectFile
         }
     }
     std::ranges::sort(found, {}, [](const CodeSection* code) { return &code->section; });
-    for (CodeSection* code : found)
+    for (CodeSection* code : found) {
+        // The entries of sections that were folded into this one may be here too.
         std::ranges::sort(code->stretches, {}, order_of);
+        code->stretches.erase(std::ranges::unique(code->stretches, {}, order_of).begin(), code->stretches.end());
+    }
     return found;
 }
 

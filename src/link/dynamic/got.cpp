@@ -256,15 +256,15 @@ private:
         bool has_got = tables_.uses_got || (tables_.got->size && !traits.name_makes_got);
         bool follows_got = traits.got_brings_got_plt && tables_.got->size && has_gnu_got(link);
         if (!tables_.for_plt.empty() || (has_got && !traits.got_header) || follows_got)
-            Link::fill(*tables_.got_plt, (traits.got_plt_header + uint64_t{count}) * link.word_size,
-                       [&, count](uint8_t* out) {
-                           std::memset(out, 0, size_t{traits.got_plt_header} * link.word_size);
-                           store_sized(out, traits.got_header ? 0 : dynamic_address(link), link.word_size);
-                           for (uint32_t i = 0; i < count; ++i)
-                               store_sized(out + (traits.got_plt_header + size_t{i}) * link.word_size,
-                                           link.target->lazy_address(plt_entry(link, i), link.tables.plt->address),
-                                           link.word_size);
-                       });
+            Link::fill(
+                *tables_.got_plt, (traits.got_plt_header + uint64_t{count}) * link.word_size, [&, count](uint8_t* out) {
+                    std::memset(out, 0, size_t{traits.got_plt_header} * link.word_size);
+                    store_sized(out, traits.got_header ? traits.got_plt_mark : dynamic_address(link), link.word_size);
+                    for (uint32_t i = 0; i < count; ++i)
+                        store_sized(out + (traits.got_plt_header + size_t{i}) * link.word_size,
+                                    link.target->lazy_address(plt_entry(link, i), link.tables.plt->address),
+                                    link.word_size);
+                });
         if (count)
             Link::fill(*tables_.plt, traits.plt_header_size + uint64_t{count} * traits.plt_entry_size,
                        [&, count](uint8_t* out) {
