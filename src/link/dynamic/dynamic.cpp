@@ -52,6 +52,8 @@ public:
             fill_gnu_hash();
         for (size_t i = 0; i < symbols_.size(); ++i) {
             link_.add_slots(*symbols_[i].symbol).dynamic_symbol = i + 1;
+            if (!symbols_[i].symbol->is_defined())
+                symbols_[i].symbol->version = VER_NDX_GLOBAL;
             symbols_[i].name_offset = add_name(symbols_[i].name);
             if (symbols_[i].symbol->file == &link_.own)
                 own_names_[symbols_[i].name] = symbols_[i].name_offset;

@@ -39,7 +39,9 @@ public:
         check_agreement();
         if (!matcher_.empty() || !link_.options.excluded_libraries.empty() || link_.options.default_version)
             for_each_symbol(link_, [&](Symbol& symbol) {
-                if (symbol.is_defined() && symbol.version != VER_NDX_LOCAL)
+                // The linker defines `__start_NAME` and its kind only later.
+                if ((symbol.is_defined() || (symbol.used && is_linker_symbol(symbol.name))) &&
+                    symbol.version != VER_NDX_LOCAL)
                     symbol.version = version_from_script(symbol);
             });
         for (const Resolver::VersionedDefinition& definition : link_.inputs->resolver.versioned_definitions())

@@ -31,8 +31,9 @@ bool is_listed_global(const Link& link, const Symbol& symbol) {
                                    : symbol.section || (symbol.used && symbol.file && !symbol.is_hidden());
     if (symbol.section && symbol.section == link.tables.got_plt && !symbol.section->size)
         return false;
-    // Of the undefined ones, only those that the loader looks for are still of any interest.
-    return (symbol.is_defined() || symbol.section || link.slots(symbol).dynamic_symbol) &&
+    // Of the undefined ones, only those that the loader or `-u` looks for are still of any interest.
+    return (symbol.is_defined() || symbol.section || link.slots(symbol).dynamic_symbol ||
+            (!symbol.file && symbol.used && std::ranges::count(link.options.undefined_symbols, symbol.name))) &&
            is_wanted_global(link, symbol);
 }
 

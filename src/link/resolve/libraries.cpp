@@ -19,13 +19,19 @@ bool is_open_to_library(const Symbol& symbol) {
 
 bool is_code(SymbolType type) { return type == SymbolType::function || type == SymbolType::indirect_function; }
 
+bool disagree_about_threads(const LibrarySymbol& given, const Symbol& own) {
+    return given.type != SymbolType::none && own.type != SymbolType::none &&
+           (given.type == SymbolType::per_thread) != (own.type == SymbolType::per_thread);
+}
+
 // A program's variable `y1` is not meant to replace libm's function.
 bool is_other_kind_of_thing(const LibrarySymbol& given, const Symbol& own) {
-    return given.type != SymbolType::none && own.type != SymbolType::none && is_code(given.type) != is_code(own.type);
+    return disagree_about_threads(given, own) ||
+           (given.type != SymbolType::none && own.type != SymbolType::none && is_code(given.type) != is_code(own.type));
 }
 
 bool is_variable_like(const LibrarySymbol& given, const Symbol& common) {
-    return !is_code(given.type) && (given.type == SymbolType::per_thread) == (common.type == SymbolType::per_thread);
+    return !is_code(given.type) && !disagree_about_threads(given, common);
 }
 
 // A variable that starts as zeros may have been a common symbol itself, and has no value to give.
@@ -52,6 +58,12 @@ bool is_defined_by_library(const Link& link, const Symbol& symbol, const Library
 }
 
 void check_reference(Link& link, const SharedFile& file, const LibrarySymbol& reference, const Symbol& plain) {
+    if (plain.exported && reference.version.empty() && disagree_about_threads(reference, plain))
+        link.diagnostics.error(
+            {{},
+             fmt::format("`{}` is {}thread-local in {}, but not so in {}, which uses it", display_name(link, plain),
+                         plain.type == SymbolType::per_thread ? "" : "not ", describe_definition(link, plain),
+                         file.name)});
     if (plain.exported || is_defined_by_library(link, plain, reference))
         return;
     std::string versioned = fmt::format("{}@{}", reference.name, reference.version);

@@ -10,7 +10,8 @@
 namespace tenon::linker {
 namespace {
 
-// Each length of a run that may stand anywhere costs a look-up at each place in a name, so few lengths are used.
+// Each length of a run that may stand anywhere costs a look-up at each place in a name, so long ones are
+// cut to a multiple of this.
 constexpr size_t inner_length_step = 4;
 
 // The stretches between `*`, `?` and `[...]`. What follows a backslash is left out.
@@ -50,7 +51,7 @@ void NameMatcher::Patterns::add(const Match& match) {
     if (runs.empty())
         return others.push_back(match);
     for (std::string_view& run : runs)
-        if (!is_at_start(run) && run.size() > inner_length_step) // Names differ most at their ends.
+        if (!is_at_start(run) && run.size() > 3 * inner_length_step) // Names differ most at their ends.
             run.remove_prefix(run.size() % inner_length_step);
     std::string_view part = std::ranges::min(runs, {}, [&](std::string_view run) {
         const std::vector<Match>* sharers = by_part.find(run);
