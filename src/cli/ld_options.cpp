@@ -166,6 +166,7 @@ constexpr LdOption ld_options[] = {
                                                             {{"place", Report::ignore}, {"discard", Report::ignore}, {"warn", Report::warning}, {"error", Report::error}}))},
     {"unique",                            "[PATTERN]",   DO(value.empty() ? void(o.unique_orphans = true) : void(o.unique_sections.emplace_back(value)))},
     {"enable-non-contiguous-regions",     "",            DO(o.non_contiguous_regions = true)},
+    {"enable-non-contiguous-regions-warnings", "",       DO(o.warn_non_contiguous = true)},
     {"Trodata-segment",                   "ADDRESS",     DO(start_section(job, "", value, "rodata-segment"))},
     {"Tldata-segment",                    "ADDRESS",     DO(start_section(job, "", value, "ldata-segment"))},
     {"check-sections",                    "",            DO(o.check_overlaps = true)},

@@ -193,7 +193,7 @@ struct LinkOptions {
     bool unique_orphans = false;
     std::vector<std::string> unique_sections;
     /// An input section that overflows its region goes to the next rule that matches it.
-    bool non_contiguous_regions = false;
+    bool non_contiguous_regions = false, warn_non_contiguous = false;
     /// An error that leaves the output whole, though perhaps wrong, is only a warning.
     bool writes_despite_errors = false;
     bool allow_multiple_definitions = false;

@@ -90,6 +90,8 @@ struct TargetTraits {
     std::string_view script_before_code, script_after_constants, script_at_end;
     /// The names that the default script defines in every program, used or not, with spaces between.
     std::string_view end_symbols = "__bss_start _edata _end";
+    /// GNU ld starts with empty sections of its own code, which decide where a script's orphans go.
+    bool has_glue_orphans = false;
     /// Whether code reaches only backwards for addresses, so that a dynamic output has its GOT before the code.
     bool got_before_code = false;
 

@@ -49,6 +49,8 @@ struct InputSection {
     bool live = false;
     /// For the collection of garbage, and then for folding.
     bool marked = false;
+    /// A pattern in a KEEP matches it, though another may have taken it.
+    bool kept = false;
 
     std::string_view name() const { return header->name; }
     bool has(uint64_t flag) const { return header->flags & flag; }

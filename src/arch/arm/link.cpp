@@ -88,6 +88,7 @@ public:
     PROVIDE_HIDDEN(__exidx_start = .); *(.ARM.exidx* .gnu.linkonce.armexidx.*) PROVIDE_HIDDEN(__exidx_end = .);
   })",
                   .end_symbols = "__bss_start __bss_start__ __bss_end__ _bss_end__ __end__ _edata _end",
+                  .has_glue_orphans = true,
                   .special_section_type = unwind_index_section,
                   .special_segment_type = PT_ARM_EXIDX,
                   .entry_adapter = {adapter, {8, R_ARM_JUMP24, 1}}};

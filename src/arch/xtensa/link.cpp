@@ -71,7 +71,8 @@ public:
                   .text_patterns = ".literal .text .literal.* .text.* .gnu.linkonce.literal.* .gnu.linkonce.t.*",
                   .script_before_code =
                       link.is_position_independent() ? "\n  .literal : { *(.literal .literal.* *.literal) }" : "",
-                  .script_at_end = "\n  .xt.lit : { *(.xt.lit .xt.lit.*) }\n  .xt.prop : { *(.xt.prop .xt.prop.*) }",
+                  .script_at_end =
+                      "\n  .xt.lit 0 : { *(.xt.lit .xt.lit.*) }\n  .xt.prop 0 : { *(.xt.prop .xt.prop.*) }",
                   .got_before_code = true,
                   .entry_adapter = {adapter, {3, R_XTENSA_SLOT0_OP, 1}}};
     }

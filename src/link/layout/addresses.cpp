@@ -170,13 +170,13 @@ private:
         if (!before || !takes_memory(section) || !section.is_allocated() ||
             (section.size && section.address + section.size <= before->address))
             return section.address;
-        if (section.in_overlay && before->in_overlay && before->address == section.address)
+        if (section.overlay && section.overlay != &section)
             return align_up(before->load_address + before->size, alignment);
         return align_up(section.address + (before->load_address - before->address), alignment);
     }
 
     void occupy(MemoryRegion& region, const OutputSection& section, uint64_t start, uint64_t size) {
-        region.next = section.in_overlay ? std::max(region.next, start + size) : start + size;
+        region.next = section.overlay ? std::max(region.next, start + size) : start + size;
         region.end = std::max(region.end, size ? start + size : 0);
         if (!size || &region == &elsewhere_)
             return;
@@ -219,9 +219,10 @@ private:
         state.insert(state.end(), {section.address, section.load_address, section.size});
 
         bool is_thread_zeros = section.flags & SectionFlag::per_thread && !section.has_bytes();
-        if (takes_memory(section) && section.is_allocated() && !is_thread_zeros && !section.load_region &&
-            (section.size || section.in_overlay ||
-             (region.last ? address >= region.last->address : address != section.load_address)))
+        bool sets_distance =
+            takes_memory(section) && section.is_allocated() && !is_thread_zeros &&
+            (section.size || (region.last ? address >= region.last->address : address != section.load_address));
+        if ((sets_distance || section.overlay == &section) && !section.load_region)
             region.last = &section;
         // With the default script, `-Tdata` moves what follows even if `.data` is empty.
         if (section.inert && (link_.script.replaces_default || !from_option)) {
@@ -326,13 +327,16 @@ void check_overlaps(Link& link, uint64_t OutputSection::*start, std::string_view
         sections.push_back(section);
     }
     std::stable_sort(sections.begin(), sections.end(), [&](auto* a, auto* b) { return a->*start < b->*start; });
+    // Sections that start together share their memory on purpose, and with them GNU ld allows any overlap.
+    bool shares_memory =
+        !is_loaded && link.script.replaces_default && std::ranges::adjacent_find(sections, {}, start) != sections.end();
     for (size_t i = 1; i < sections.size() && link.options.check_overlaps; ++i) {
         const OutputSection &a = *sections[i - 1], &b = *sections[i];
-        // Sections that start together but are loaded apart are overlays.
         bool is_overlay = !is_loaded && a.address == b.address && a.load_address != b.load_address;
         if (b.*start - a.*start < a.size && !is_overlay)
-            fail(b.span, "`{}` ({:#x} to {:#x}) overlaps `{}` ({:#x} to {:#x}) {}", b.name, b.*start, b.*start + b.size,
-                 a.name, a.*start, a.*start + a.size, what);
+            link.report(shares_memory ? LinkOptions::Report::warning : LinkOptions::Report::error,
+                        {b.span, fmt::format("`{}` ({:#x} to {:#x}) overlaps `{}` ({:#x} to {:#x}) {}", b.name,
+                                             b.*start, b.*start + b.size, a.name, a.*start, a.*start + a.size, what)});
     }
 }
 
@@ -389,7 +393,8 @@ void lay_out(Link& link) {
     if (!link.diagnostics.has_errors())
         link.diagnostics.attempt([&] {
             check_overlaps(link, &OutputSection::address, "in memory");
-            check_overlaps(link, &OutputSection::load_address, "where they are loaded");
+            if (!link.diagnostics.has_errors())
+                check_overlaps(link, &OutputSection::load_address, "where they are loaded");
         });
     if (link.diagnostics.has_errors()) // The map shows what took the room.
         write_reports(link);

@@ -35,7 +35,7 @@ bool may_fold(const Link& link, const InputSection& section) {
            !section.has(SectionFlag::follows_link | SectionFlag::retained | SectionFlag::per_thread) &&
            section.role == InputSection::Role::plain && section.header->type == SectionKind::bytes &&
            name.starts_with('.') && name != ".init" && name != ".fini" && !link.target->is_literal_pool(section) &&
-           !(section.pattern && link.patterns[section.pattern]->rule->keep);
+           !section.kept;
 }
 
 // The string or constant that starts there, or nothing if none does.

@@ -38,9 +38,8 @@ bool takes(const Link& link, const SectionPattern& pattern, const InputSection& 
 // by one comparison of integers.
 class PatternIndex {
 public:
-    explicit PatternIndex(const Link& link) : link_(link) {
-        std::vector<uint32_t> numbers(link.patterns.size() - 1);
-        std::iota(numbers.begin(), numbers.end(), 1);
+    /// `numbers` are indexes into `link.patterns`, in order.
+    PatternIndex(const Link& link, std::vector<uint32_t> numbers) : link_(link) {
         if (numbers.size() > most_patterns_tried)
             file_under_clues(numbers);
         for (uint32_t number : numbers) {
@@ -169,6 +168,7 @@ uint32_t match_own(const Link& link, const PatternIndex& index, const InputSecti
 }
 
 void assign_pattern(const Link& link, InputSection& section, uint32_t number) {
+    section.kept = number && link.patterns[number]->rule->keep;
     if (number && link.patterns[number]->rule->output->is_discard())
         section.live = false;
     else if (is_unique(link, section) || (number && is_stray_signature(link, section, number)))
@@ -177,6 +177,17 @@ void assign_pattern(const Link& link, InputSection& section, uint32_t number) {
     // The program would not work without the linker's tables.
     if (!number && link.options.discard_orphans && (section.file != &link.own || !section.has(SectionFlag::allocated)))
         section.live = false;
+}
+
+// Scripts say `*(.text.*) KEEP(*(.text.vectors))`, and mean both. The default script has no such pair.
+void apply_later_keeps(Link& link, std::vector<uint32_t> numbers) {
+    std::erase_if(numbers, [&](uint32_t number) { return !link.patterns[number]->rule->keep; });
+    PatternIndex index(link, std::move(numbers));
+    link.workers.for_each(link.objects, [&](ObjectFile* file) {
+        std::vector<uint32_t> for_file = index.patterns_for(*file);
+        for (InputSection& section : file->sections)
+            section.kept |= section.live && index.match(section, for_file);
+    });
 }
 
 } // namespace
@@ -209,7 +220,9 @@ void match_sections(Link& link) {
     std::erase_if(link.script.commands,
                   [&](const Command& command) { return command.section && !meets_constraint(link, *command.section); });
     list_patterns(link);
-    PatternIndex index(link);
+    std::vector<uint32_t> numbers(link.patterns.size() - 1);
+    std::iota(numbers.begin(), numbers.end(), 1);
+    PatternIndex index(link, numbers);
     link.workers.for_each(link.objects, [&](ObjectFile* file) {
         std::vector<uint32_t> for_file = index.patterns_for(*file);
         std::vector<InputSection*> followers;
@@ -227,6 +240,8 @@ void match_sections(Link& link) {
     for (InputSection& section : link.own_sections)
         if (section.live)
             assign_pattern(link, section, match_own(link, index, section));
+    if (link.options.gc_sections && link.script.commands_before_default)
+        apply_later_keeps(link, std::move(numbers));
 }
 
 uint32_t next_pattern(const Link& link, const InputSection& section) {

@@ -65,7 +65,7 @@ constexpr size_t no_anchor = SIZE_MAX;
 
 size_t after_overlay(std::span<const Command> commands, size_t anchor) {
     size_t position = anchor + 1;
-    for (size_t i = position; anchor != no_anchor && commands[anchor].section->in_overlay && i < commands.size(); ++i)
+    for (size_t i = position; anchor != no_anchor && commands[anchor].section->overlay && i < commands.size(); ++i)
         if (commands[i].kind == Command::Kind::move_dot) // Each overlay ends with one.
             return i + 1;
     return position;
@@ -114,6 +114,8 @@ public:
                 in_order_met.push_back(family);
             by_family[size_t(family)].push_back(output);
         }
+        if (link_.traits().has_glue_orphans)
+            std::ranges::stable_partition(in_order_met, [](Family family) { return family == Family::code; });
         auto header_of = [](const OutputSection* output) { return output->commands[0].rule->sections[0]->header; };
         // Notes that are aligned alike share a segment, and a thread's zeros come after its data.
         std::ranges::stable_sort(by_family[size_t(Family::note)], std::greater(),
@@ -123,7 +125,12 @@ public:
         });
         for (Family family : in_order_met) {
             const std::vector<OutputSection*>& outputs = by_family[size_t(family)];
-            size_t anchor = find_anchor(family, *character_of_inputs(*outputs[0]));
+            size_t anchor = find_anchor(family, *outputs[0]);
+            // A family is not split.
+            for (const std::vector<OutputSection*>& others : by_family)
+                if (anchor != no_anchor && commands_[anchor].section->is_orphan)
+                    if (auto found = std::ranges::find(others, commands_[anchor].section); found != others.end())
+                        anchor += others.end() - found - 1;
             for (size_t i = 0; anchor != no_anchor && i < outputs.size(); ++i) {
                 outputs[i]->region_name = commands_[anchor].section->region_name;
                 outputs[i]->load_region_name = commands_[anchor].section->load_region_name;
@@ -175,14 +182,25 @@ private:
         return {is_bare && head != std::end(family_heads) ? head->features : 0};
     }
 
-    size_t find_anchor(Family family, Character orphan) {
+    size_t find_anchor(Family family, const OutputSection& output) {
         for (size_t i = 0; i < commands_.size(); ++i)
             if (commands_[i].section && commands_[i].section->name == family_heads[size_t(family)].name)
                 return i;
+        // Orphans that come later in the inputs do not count, though the glue before those of code does.
+        constexpr SectionKind glue_type{UINT32_MAX};
+        Character orphan = *character_of_inputs(output);
         std::vector<Character> characters(commands_.size());
-        for (size_t i = 0; i < commands_.size(); ++i)
-            if (commands_[i].section && !commands_[i].section->is_discard())
-                characters[i] = character_in_script(*commands_[i].section);
+        size_t last_code = no_anchor;
+        for (size_t i = 0; i < commands_.size(); ++i) {
+            OutputSection* other = commands_[i].section;
+            if (other && !other->is_discard() && !(other->is_orphan && other->rank > output.rank))
+                characters[i] = character_in_script(*other);
+            else if (other && other->is_orphan && link_.traits().has_glue_orphans &&
+                     family_of(*character_of_inputs(*other)) == Family::code)
+                characters[i] = {loaded | SectionFlag::code, glue_type};
+            if (characters[i].features & SectionFlag::code)
+                last_code = i;
+        }
         for (bool same_type : {true, false}) {
             for (uint64_t mask : {all_features, essential_features(orphan)}) {
                 if (family == Family::per_thread && mask != all_features)
@@ -193,7 +211,7 @@ private:
                         return i;
             }
         }
-        return no_anchor;
+        return link_.traits().has_glue_orphans ? last_code : no_anchor;
     }
 
     // A thread's sections must be neighbours.

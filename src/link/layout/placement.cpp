@@ -72,8 +72,8 @@ void sort_rule(const Link& link, InputRule& rule) {
     std::ranges::transform(entries, rule.sections.begin(), &Entry::section);
 }
 
-void restore_order_of_files(InputRule& rule) {
-    std::ranges::stable_sort(rule.sections, {}, [](const InputSection* section) { return section->file->order; });
+void restore_order_of_files(std::vector<InputSection*>& sections) {
+    std::ranges::stable_sort(sections, {}, [](const InputSection* section) { return section->file->order; });
 }
 
 // `.ctors` and `.dtors` run in the opposite direction to the arrays that they join.
@@ -101,6 +101,19 @@ void make_data_section(Link& link, Command& command, OutputSection& output) {
     else
         Link::fill(section, command.name.size() + 1, [&command](uint8_t* out) {
             out[command.name.copy(reinterpret_cast<char*>(out), command.name.size())] = 0;
+        });
+}
+
+// Some hand-written code has writable unwind tables, which would make the constants, or even the code, writable too.
+void move_writable_tables(Link& link) {
+    std::span commands = std::span(link.script.commands).subspan(link.script.commands_before_default);
+    auto data =
+        std::ranges::find_if(commands, [](const Command& c) { return c.section && c.section->name == ".tdata"; });
+    if (data != commands.end())
+        std::stable_partition(commands.begin(), data, [](const Command& command) {
+            const OutputSection* output = command.section;
+            return !output || !output->has_contents || !(output->flags & SectionFlag::writable) ||
+                   (output->name != ".eh_frame" && output->name != ".gcc_except_table");
         });
 }
 
@@ -139,14 +152,14 @@ void gather_sections(Link& link) {
         for (InputSection& section : file->sections)
             gather(section);
     // A common symbol stands with the sections of its file.
-    std::set<InputRule*> with_commons;
+    std::set<std::vector<InputSection*>*> with_commons;
     for (InputSection& section : link.own_sections) {
         gather(section);
-        if (section.pattern && section.file != &link.own && link.script.replaces_default)
-            with_commons.insert(link.patterns[section.pattern]->rule);
+        if (section.live && section.file != &link.own && link.script.replaces_default)
+            with_commons.insert(section.pattern ? &link.patterns[section.pattern]->rule->sections : &orphans);
     }
-    for (InputRule* rule : with_commons)
-        restore_order_of_files(*rule);
+    for (std::vector<InputSection*>* sections : with_commons)
+        restore_order_of_files(*sections);
 
     for (InputRule& rule : link.script.rules) {
         sort_rule(link, rule);
@@ -161,6 +174,8 @@ void gather_sections(Link& link) {
             make_data_section(link, command, *output);
     });
     describe_outputs(link);
+    if (!link.script.replaces_default && !link.is_flat())
+        move_writable_tables(link);
 }
 
 void describe_output(OutputSection& output) {
@@ -256,6 +271,10 @@ bool spill_overflow(Link& link) {
             bool can_move = is_full && section->size && !section->contents && section->file != &link.own;
             uint32_t number = can_move ? next_pattern(link, *section) : 0;
             if (number) {
+                if (link.options.warn_non_contiguous)
+                    link.diagnostics.warning({{},
+                                              fmt::format("`{}` of {} does not fit in {}, and moves on",
+                                                          section->name(), section->file->name, region.name)});
                 section->pattern = number;
                 link.patterns[number]->rule->add(*section);
                 receivers.insert(link.patterns[number]->rule);
@@ -266,7 +285,7 @@ bool spill_overflow(Link& link) {
             if (command.rule && output->region)
                 std::erase_if(command.rule->sections, spills);
         for (InputRule* rule : receivers) {
-            restore_order_of_files(*rule);
+            restore_order_of_files(rule->sections);
             sort_rule(link, *rule);
         }
         if (!receivers.empty()) {

@@ -16,7 +16,7 @@ bool runs_at_start_or_end(const InputSection& section) {
 const char* reason_to_keep(const Link& link, const InputSection& section) {
     if (section.has(SectionFlag::retained))
         return "it has the flag SHF_GNU_RETAIN";
-    if (section.pattern && link.patterns[section.pattern]->rule->keep)
+    if (section.kept)
         return "the script has KEEP for it";
     if (section.header->link)
         return nullptr;

@@ -298,8 +298,10 @@ void define_script_symbols(Link& link) {
     for (auto [command, is_inside] : assignments) {
         Symbol& symbol = *command->symbol;
         SymbolType type = symbol.is_defined() ? symbol.type : SymbolType::none;
-        if (symbol.is_defined() && symbol.file) {
+        // What the script replaces without reading, as with a function in ROM, can be collected.
+        if (symbol.is_defined() && symbol.file)
             link.overridden[symbol.name] = symbol;
+        if (symbol.is_defined() && symbol.file && link.script.mentioned.find(symbol.name)) {
             link.roots.push_back(&link.own_locals.emplace_back(symbol));
             link.own_locals.back().name = {};
         }

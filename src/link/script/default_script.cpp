@@ -54,15 +54,19 @@ constexpr std::string_view got_line = "\n  .got : { *(.got) }", got_plt_line = "
 
 // Small data lies around the border of `.data` and `.bss`, where one register can reach all of it.
 constexpr std::string_view variables = R"(
-  .data : { *(.data .data.* .gnu.linkonce.d.*) }
+  .data : { PROVIDE(__data_start = .); PROVIDE(__DATA_BEGIN__ = .); *(.data .data.* .gnu.linkonce.d.*) }
   .sdata : { *(.srodata .srodata.*) *(.sdata .sdata.* .gnu.linkonce.s.*) }
-  PROVIDE(edata = .); PROVIDE(_edata = .); PROVIDE(__bss_start = .); PROVIDE(__bss_start__ = .);
+  PROVIDE(edata = .); PROVIDE(_edata = .);
+  .persistent : { PROVIDE(__persistent_start = .); *(.persistent .persistent.*) PROVIDE(__persistent_end = .); }
+  PROVIDE(__bss_start = .); PROVIDE(__bss_start__ = .);
   .bss : {
     *(.sbss .sbss.* .gnu.linkonce.sb.* .scommon)
     *(.dynbss .bss .bss.* .gnu.linkonce.b.*)
     *(COMMON)
     . = ALIGN(. == ADDR(.bss) ? 1 : {0});
-  })";
+  }
+  PROVIDE(__bss_end__ = .); PROVIDE(_bss_end__ = .);
+  .noinit : { PROVIDE(__noinit_start = .); *(.noinit .noinit.* .gnu.linkonce.n.*) PROVIDE(__noinit_end = .); })";
 
 // The medium and large code models keep their data beyond all that 32-bit offsets must reach.
 constexpr std::string_view large_data = R"(
@@ -73,7 +77,7 @@ constexpr std::string_view large_data = R"(
 
 // With `--gdwarf-sections`, the assembler gives each function's lines a section of their own.
 constexpr std::string_view ending = R"(
-  PROVIDE(end = .); PROVIDE(_end = .); PROVIDE(__end__ = .); PROVIDE(__bss_end__ = .); PROVIDE(_bss_end__ = .);
+  PROVIDE(end = .); PROVIDE(_end = .); PROVIDE(__end__ = .); PROVIDE(__BSS_END__ = .);
   .debug_line 0 : { *(.debug_line .debug_line.* .debug_line_end) }
   .gnu.build.attributes 0 : { *(.gnu.build.attributes .gnu.build.attributes.*) }
   /DISCARD/ : { *(.gnu_debuglink) })";

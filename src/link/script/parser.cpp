@@ -412,21 +412,24 @@ private:
         auto of = [&](Op op, const OutputSection* section) {
             return script_.make({op, section->span, 0, section->name});
         };
-        const Expression *load_start = shared.load_address_given, *end = script_.make({Op::dot});
+        const Expression* end = script_.make({Op::dot});
         Script::Isolation isolation{{}, false};
         for (OutputSection* section : members) {
             bool is_first = section == members[0];
-            section->in_overlay = true;
+            section->overlay = members[0];
             section->address_given = is_first ? shared.address_given : of(Op::address_of, members[0]);
-            section->load_address_given = is_first || shared.load_region_name.empty() ? load_start : nullptr;
-            section->region_name = shared.region_name;
+            section->load_address_given =
+                is_first && shared.load_region_name.empty() ? shared.load_address_given : nullptr;
+            section->region_name =
+                shared.region_name.empty() && !shared.address_given ? shared.load_region_name : shared.region_name;
             section->load_region_name = shared.load_region_name;
             section->commands.insert(section->commands.begin(), shared.commands.begin(), shared.commands.end());
             if (section->segment_names.empty())
                 section->segment_names = shared.segment_names;
             isolation.sections.push_back(section->name);
 
-            load_start = lexer_.combine(Op::add, of(Op::load_address_of, section), of(Op::size_of, section));
+            const Expression* load_end =
+                lexer_.combine(Op::add, of(Op::load_address_of, section), of(Op::size_of, section));
             end = lexer_.combine(Op::max, end,
                                  lexer_.combine(Op::add, of(Op::address_of, section), of(Op::size_of, section)));
             std::string stem(section->name);
@@ -434,7 +437,7 @@ private:
             file_.commands.push_back({Command::Kind::assign, of(Op::load_address_of, section),
                                       link_.text.copy("__load_start_" + stem), section->span, true});
             file_.commands.push_back(
-                {Command::Kind::assign, load_start, link_.text.copy("__load_stop_" + stem), section->span, true});
+                {Command::Kind::assign, load_end, link_.text.copy("__load_stop_" + stem), section->span, true});
         }
         file_.commands.push_back({Command::Kind::move_dot, end});
         if (isolated)
@@ -504,18 +507,24 @@ private:
             lexer_.expect("(");
         rule.sort_files = sort == SortKey::name;
         rule.excluded_files = excluded_files();
-        std::string_view files = lexer_.require(lexer_.path(), "input sections, an assignment or `}`");
-        rule.files = FilePattern(files == "[COMMON]" ? "*" : files);
+        // `[ .stab ]` is an old way to write `*(.stab)`.
+        bool is_bracketed = lexer_.peek("[ ") || lexer_.peek("[COMMON]");
+        std::string_view files =
+            is_bracketed ? "*" : lexer_.require(lexer_.path(), "input sections, an assignment or `}`");
+        rule.files = FilePattern(files);
         if (sort)
             lexer_.expect(")");
-        if (lexer_.accept("(")) {
+        if (is_bracketed) {
+            for (lexer_.skip(1); !lexer_.closes("]");)
+                rule.patterns.push_back({.name = Pattern(lexer_.require(lexer_.symbol(), "a section")), .rule = &rule});
+        } else if (lexer_.accept("(")) {
             while (!lexer_.closes(")"))
                 if (!lexer_.accept(","))
                     rule.patterns.push_back(section_pattern(rule));
         } else if (lexer_.peek("=") || lexer_.peek("{")) {
             fail(files, "`{}` is neither a symbol nor a pattern of input sections", files);
         } else {
-            rule.patterns.push_back({.name = Pattern(files == "[COMMON]" ? "COMMON" : "*"), .rule = &rule});
+            rule.patterns.push_back({.name = Pattern("*"), .rule = &rule});
         }
         if (rule.keep)
             lexer_.expect(")");

@@ -130,7 +130,9 @@ struct OutputSection {
     Constraint constraint = Constraint::none;
     const Expression *address_given = nullptr, *load_address_given = nullptr;
     const Expression *alignment_given = nullptr, *input_alignment_given = nullptr, *type_given = nullptr;
-    bool align_with_input = false, is_orphan = false, in_overlay = false;
+    bool align_with_input = false, is_orphan = false;
+    /// The first section of the OVERLAY that it is in, or null.
+    const OutputSection* overlay = nullptr;
     /// Of two sections whose patterns match an input, the one with the lower rank takes it.
     uint32_t rank = 0;
     std::string_view region_name, load_region_name;
