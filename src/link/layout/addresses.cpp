@@ -57,6 +57,7 @@ public:
         for (const MemoryRegion& region : link_.script.regions)
             state.insert(state.end(), {region.origin, region.length});
         for (Command& command : link_.script.commands) {
+            script.ahead = {&command + 1, link_.script.commands.data() + link_.script.commands.size()};
             if (!command.section)
                 execute_between_sections(command);
             else if (!command.section->is_discard())
@@ -264,6 +265,7 @@ private:
     void fill_section(OutputSection& section) {
         uint64_t forced_alignment = section.input_alignment_given ? alignment_of(section.input_alignment_given) : 0;
         section.fills.clear();
+        section.moves.clear();
         for (Command& command : section.commands) {
             if (command.rule) {
                 for (InputSection* input : command.rule->sections) {
@@ -287,6 +289,7 @@ private:
             } else if (command.kind == Command::Kind::move_dot) {
                 move_dot(section, command);
                 command.result = script.dot;
+                section.moves.push_back(script.dot - section.address);
             } else {
                 execute(command);
             }

@@ -34,10 +34,11 @@ void write_flat(Link& link) {
 
 // A pattern starts afresh in each gap.
 void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uint64_t end, uint8_t* out) {
-    auto next = std::partition_point(output.fills.begin(), output.fills.end(),
-                                     [&](const OutputSection::Fill& fill) { return fill.offset <= begin; });
-    for (uint64_t stop; begin < end; out += stop - begin, begin = stop, ++next) {
-        stop = next == output.fills.end() ? end : std::min(end, next->offset);
+    for (uint64_t stop; begin < end; out += stop - begin, begin = stop) {
+        auto next = std::ranges::upper_bound(output.fills, begin, {}, &OutputSection::Fill::offset);
+        auto move = std::ranges::upper_bound(output.moves, begin);
+        stop =
+            std::min({end, next == output.fills.end() ? end : next->offset, move == output.moves.end() ? end : *move});
         if (next == output.fills.begin() && output.flags & SectionFlag::code && link.traits().fill_code)
             link.traits().fill_code(out, stop - begin);
         else if (next == output.fills.begin())
@@ -45,8 +46,6 @@ void fill_gap(const Link& link, const OutputSection& output, uint64_t begin, uin
         else
             for (uint64_t i = 0; i < stop - begin; ++i)
                 out[i] = next[-1].pattern[i % next[-1].pattern.size()];
-        if (next == output.fills.end())
-            break;
     }
 }
 

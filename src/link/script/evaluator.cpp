@@ -144,6 +144,12 @@ ScriptValue Evaluator::section_property(const Expression& expression) {
     OutputSection** found = link_.outputs_by_name.find(expression.name);
     if (!found) {
         bool is_measure = expression.op == Expression::Op::size_of || expression.op == Expression::Op::align_of;
+        if (is_measure && expression.name == "NEXT_SECTION") {
+            for (const Command& command : ahead)
+                if (const OutputSection* next = command.section; next && next->size && next->is_allocated())
+                    return {expression.op == Expression::Op::size_of ? next->size : next->alignment};
+            return {};
+        }
         if (!is_measure || !std::ranges::count(link_.script.sections, expression.name, &OutputSection::name))
             fault({expression.name, fmt::format("there is no output section `{}`", expression.name)});
         return {};

@@ -52,6 +52,8 @@ public:
     uint64_t dot = 0;
     /// The section that is being laid out, if any, and the last one that was.
     OutputSection *current = nullptr, *previous = nullptr;
+    /// The commands after the one that is being run.
+    std::span<const Command> ahead;
     RelroSpan relro;
     bool read_size_of_headers = false;
     std::vector<Error> faults;

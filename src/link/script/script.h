@@ -155,6 +155,8 @@ struct OutputSection {
     std::vector<InputSection*> members;
     /// What fills the gaps from each offset on.
     std::vector<Fill> fills;
+    /// The offsets that assignments move `.` to. Each ends a gap.
+    std::vector<uint64_t> moves;
     /// Its number in the section headers. An empty section has no header, and takes the number before.
     uint32_t nearest_index = 0;
     const InputSection* linked_to = nullptr;
