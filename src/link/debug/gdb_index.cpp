@@ -61,7 +61,7 @@ public:
             head.put(part.span());
         std::vector<uint8_t> all(pool + pool_size);
         std::ranges::copy(head.span(), all.begin());
-        link_.workers.for_each(shards_, [&](const Shard& shard) { write_pool(shard, &all[pool]); });
+        link_.workers.for_each(shards_, [&](const Shard& shard) { write_pool(shard, all.data() + pool); });
         return all;
     }
 

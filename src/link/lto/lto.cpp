@@ -38,7 +38,7 @@ bool Lto::replaces(Link& link, const ObjectFile& stand_in) {
     if (is_final_) {
         members.note_compiled_code(link, stand_in);
         for (const auto& [path, file] : compiled_)
-            link.inputs->add_object(read_elf_object(file.bytes(), path));
+            compiled_files_.insert(&link.inputs->add_object(read_elf_object(file.bytes(), path)));
         // The compiler may have taken the code out of its group, but the later copies are still to be dropped.
         for (const std::string& signature : groups_)
             link.symbols.intern(signature).names_group = true;
@@ -66,8 +66,9 @@ void Lto::end_survey(Link& link) {
     link.is_abandoned = true;
 }
 
-// Code generation makes calls of its own, such as to `memcpy` or to divide. If bytecode defines the function, it was
-// dropped as unused or left in its archive, and all is done again with the name marked as used.
+// Code generation makes calls of its own, such as to `memcpy` or to divide, and the members that those bring in make
+// more. If bytecode defines such a function, it was dropped as unused or left in its archive, and all is done again
+// with the name marked as used.
 void Lto::check_late_names(Link& link) {
     size_t known = late_names_.size();
     const ObjectFile* uncompiled = nullptr;
@@ -76,13 +77,16 @@ void Lto::check_late_names(Link& link) {
         if (file->bytecode && file->fetched_for)
             late_names_.emplace(file->fetched_for->name);
     }
-    for (const auto& [bytecode, resolutions] : resolved_)
-        for (size_t i = 0; i < resolutions.size(); ++i)
-            if (const Symbol* symbol = resolutions[i] == Resolution::prevails_for_bytecode
-                                           ? link.symbols.find(bytecode->symbols[i].name)
-                                           : nullptr;
-                symbol && symbol->is_undefined() && symbol->used_strongly && !symbol->set_by_script)
+    for (const auto& [bytecode, resolutions] : resolved_) {
+        for (size_t i = 0; i < resolutions.size(); ++i) {
+            bool may_be_dropped = resolutions[i] == Resolution::prevails_for_bytecode ||
+                                  resolutions[i] == Resolution::prevails_and_is_exported;
+            const Symbol* symbol = may_be_dropped ? link.symbols.find(bytecode->symbols[i].name) : nullptr;
+            if (symbol && symbol->used && !symbol->set_by_script &&
+                !(symbol->is_defined() && compiled_files_.contains(symbol->file)))
                 late_names_.emplace(symbol->name);
+        }
+    }
     link.is_abandoned = late_names_.size() > known;
     if (uncompiled && !link.is_abandoned)
         fail({}, "the bytecode of {} is needed only after link-time optimisation has ended", uncompiled->name);
@@ -150,6 +154,7 @@ bool Lto::prepare_next(Diagnostics& diagnostics, std::string& report) {
         return true;
     }
     compiled_.clear();
+    compiled_files_.clear();
     for (auto& [part, bytecode] : claimed_)
         if (bytecode)
             bytecode->is_compiled = false;

@@ -73,6 +73,7 @@ private:
     std::set<std::string, std::less<>> late_names_;
 
     std::deque<std::pair<std::string, InputFile>> compiled_;
+    std::set<const File*> compiled_files_;
     std::vector<std::string> libraries_, folders_;
 };
 
