@@ -115,7 +115,7 @@ bool loads_another_register(const Site& site) {
 } // namespace
 
 std::vector<uint32_t> thread_local_types() {
-    std::vector<uint32_t> types = {R_AARCH64_TLSIE_LD_GOTTPREL_PREL19, R_AARCH64_TLSIE_MOVW_GOTTPREL_G1};
+    std::vector<uint32_t> types;
     for (const ThreadLocalStep& step : word::steps)
         types.push_back(step.type);
     return types;
