@@ -288,6 +288,8 @@ void Inputs::load_file(const std::string& path, const LinkInput& input) {
     if (entry.failure)
         throw Error(*entry.failure);
     note_step(input, path, entry.archive.get());
+    if (entry.archive && (input.kind == LinkInput::Kind::library || input.only_static || script_depth_))
+        glances.push_back({link_.objects.size(), entry.archive.get()});
     if (!entry.archive && !entry.library && !entry.target)
         return load_script(path, input);
     if (!again)

@@ -49,6 +49,12 @@ public:
         const void* after;
     };
     std::vector<Step> steps;
+    /// An archive at whose first member GNU ld looks, to see that it is for the right processor.
+    struct Glance {
+        size_t objects_before;
+        const ArchiveFile* archive;
+    };
+    std::vector<Glance> glances;
 
 private:
     struct Opened {

@@ -217,6 +217,7 @@ private:
         script.current = nullptr;
         section.size = script.dot - section.address;
         section.relro = script.relro.open;
+        script.relro.is_scattered |= section.relro && from_option;
         state.insert(state.end(), {section.address, section.load_address, section.size});
 
         bool is_thread_zeros = section.flags & SectionFlag::per_thread && !section.has_bytes();

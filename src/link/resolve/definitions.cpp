@@ -1,5 +1,6 @@
 // Symbols that no input section defines: common ones, the script's, and the linker's own.
 #include "link/input/inputs.h"
+#include "link/layout/gnu_order.h"
 #include "link/passes.h"
 #include "link/script/evaluator.h"
 #include "support/text.h"
@@ -33,6 +34,15 @@ constexpr BoundarySymbol boundary_symbols[] = {
 
 constexpr std::string_view header_symbols[] = {"__ehdr_start", "__executable_start", "__dso_handle"};
 constexpr std::string_view got_symbol = "_GLOBAL_OFFSET_TABLE_", tls_base_symbol = "_TLS_MODULE_BASE_";
+
+// For GNU ld, the commons of a file are one section, which is aligned for the strictest of them.
+void group_by_file(std::vector<Symbol*>& commons) {
+    std::ranges::stable_sort(commons, {}, [](const Symbol* s) { return static_cast<ObjectFile*>(s->file)->order; });
+    for (Symbol* first = nullptr; Symbol * symbol : commons) {
+        first = first && first->file == symbol->file ? first : symbol;
+        first->value = std::max(first->value, symbol->value);
+    }
+}
 
 bool is_open_to_definition(const Symbol* symbol) {
     return symbol && !symbol->set_by_script && !symbol->is_defined() &&
@@ -195,10 +205,14 @@ void allocate_commons(Link& link) {
     for (Symbol* symbol : link.symbols.all())
         if (symbol->kind == Symbol::Kind::common)
             commons.push_back(symbol);
+    if (link.has_chosen_layout())
+        sort_like_gnu(link, commons);
     if (LinkOptions::CommonOrder order = link.options.sort_common; order != LinkOptions::CommonOrder::input)
         std::ranges::stable_sort(commons, {}, [&](const Symbol* symbol) {
             return order == LinkOptions::CommonOrder::ascending ? symbol->value : -symbol->value;
         });
+    if (link.has_chosen_layout())
+        group_by_file(commons);
     for (Symbol* symbol : commons) {
         if (link.options.inhibit_common) {
             symbol->kind = Symbol::Kind::undefined;

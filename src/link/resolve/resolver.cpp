@@ -217,6 +217,9 @@ void Resolver::add_reference(Symbol& symbol, ObjectFile& file, uint32_t number) 
         symbol.type = given.type == SymbolType::per_thread ? SymbolType::per_thread : SymbolType::none;
         symbol.number = number;
     }
+    if (symbol.is_undefined() && symbol.type == SymbolType::none &&
+        (given.type == SymbolType::function || given.type == SymbolType::data))
+        symbol.type = given.type;
     if (!is_strong)
         return;
     // From here on, a library that the output does not name will not do.

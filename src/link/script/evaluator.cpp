@@ -208,7 +208,7 @@ uint64_t Evaluator::start_data_segment(uint64_t page_size) {
 }
 
 uint64_t Evaluator::end_relro(uint64_t end) {
-    if (!std::exchange(relro.open, false) || end == relro.start)
+    if (!std::exchange(relro.open, false) || end == relro.start || relro.is_scattered)
         return end;
     relro.size = end - relro.start;
     return link_.relro_end = align_up(end, link_.max_page_size());

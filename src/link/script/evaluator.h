@@ -24,6 +24,8 @@ struct ScriptValue {
 struct RelroSpan {
     uint64_t start = 0, size = 0, alignment = 1;
     bool open = false;
+    /// An option gave one of its sections an address, so they cannot be protected as one.
+    bool is_scattered = false;
 };
 
 /// What a pass leaves to the next.
