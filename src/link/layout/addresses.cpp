@@ -226,8 +226,10 @@ private:
             (section.size || (region.last ? address >= region.last->address : address != section.load_address));
         if ((sets_distance || section.overlay == &section) && !section.load_region)
             region.last = &section;
-        // With the default script, `-Tdata` moves what follows even if `.data` is empty.
-        if (section.inert && (link_.script.replaces_default || !from_option)) {
+        // With the default script, `-Tdata` moves what follows even if `.data` is empty. With `--emit-relocs`, any
+        // section that has inputs does.
+        if (section.inert && !(link_.options.emit_relocations && section.has_contents) &&
+            (link_.script.replaces_default || !from_option)) {
             script.dot = dot_before;
             placing_dot_ = given && link_.script.replaces_default ? *given : placing_dot_;
             return;
