@@ -148,13 +148,13 @@ private:
         Symbol& symbol = link_.symbols.intern(name);
         if (symbol.is_defined() || (symbol.kind == Symbol::Kind::shared && symbol.used))
             return;
-        symbol = {.name = name,
-                  .file = &link_.own,
-                  .version = index,
-                  .kind = Symbol::Kind::defined,
-                  .type = SymbolType::data,
-                  .used = true,
-                  .in_shared_library = true};
+        symbol = Symbol{.name = name,
+                        .file = &link_.own,
+                        .version = index,
+                        .kind = Symbol::Kind::defined,
+                        .type = SymbolType::data,
+                        .used = true,
+                        .in_shared_library = true};
     }
 
     Link& link_;

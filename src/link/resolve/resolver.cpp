@@ -183,7 +183,7 @@ void Resolver::add_common(Symbol& symbol, ObjectFile& file, uint32_t number) {
                                                file.name, symbol.file->name)});
     if (strength_of(symbol) == Strength::strong) {
         // As in GNU ld, sizes are compared only if the common symbol comes first.
-        return check_replaced_common({.name = symbol.name, .file = &file, .value = given.value}, symbol);
+        return check_replaced_common(Symbol{.name = symbol.name, .file = &file, .value = given.value}, symbol);
     }
     bool joins = symbol.kind == Symbol::Kind::common;
     auto* library = symbol.kind == Symbol::Kind::shared ? static_cast<SharedFile*>(symbol.file) : nullptr;

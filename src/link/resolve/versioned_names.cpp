@@ -104,7 +104,7 @@ void Resolver::join_versioned_names() {
                 take_definition(symbol, exact);
             inherit_uses(symbol, exact);
             joined[&exact] = &symbol;
-            exact = {exact.name};
+            exact = Symbol{exact.name};
         } else if (Symbol* plain = link_.symbols.find(parts.name);
                    plain && symbol.is_defined() && plain->binding == symbol.binding && is_same_place(*plain, symbol) &&
                    VersionedName(definition.file->object.symbols[plain->number].name).version.empty()) {
@@ -121,7 +121,7 @@ void Resolver::join_versioned_names() {
             continue;
         inherit_uses(*plain, *reference);
         static_cast<SharedFile*>(plain->file)->symbols[plain->number] = joined[reference] = plain;
-        *reference = {name};
+        *reference = Symbol{name};
     }
     if (joined.empty())
         return;
