@@ -15,6 +15,7 @@ constexpr LdOption inert_options[] = {
     harmless("G gpsize", "SIZE", "on these targets, the compiler decides what is small data"),
     harmless("long-plt", "", "each entry of ARM's PLT reaches all addresses"),
     harmless("abi-call0 abi-windowed", "", "the code that the linker adds on Xtensa suits both"),
+    harmless("no-literal-move", "", "a literal stays in its pool, or gives way to an equal one"),
     harmless("embedded-relocs", "", "it is for other targets"),
     harmless("hash-size max-cache-size", "SIZE", "tables grow as needed, and files are mapped"),
     harmless("no-keep-memory reduce-memory-overheads", "", "files are mapped"),

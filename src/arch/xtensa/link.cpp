@@ -6,6 +6,8 @@
 #include "arch/xtensa/forms.h"
 #include "arch/xtensa/relocations.h"
 
+#include <algorithm>
+
 namespace tenon::xtensa {
 namespace {
 
@@ -17,6 +19,21 @@ constexpr uint32_t jump_word = 0x000006;
 
 bool is_call(uint64_t word) { return (word & 0xf) == call_opcode; }
 bool is_jump(uint64_t word) { return (word & 0x3f) == jump_word; }
+
+// Of a note `.xtensa.info`, or empty if it names none.
+std::string_view abi_of(const InputSection& note) {
+    std::string_view text(reinterpret_cast<const char*>(note.bytes().data()), note.bytes().size());
+    return text.find("\nABI=0\n") != text.npos ? "windowed" : text.find("\nABI=1\n") != text.npos ? "call0" : "";
+}
+
+// Only a warning, since GNU as gives plain data an ABI too.
+void check_abi(Link& link, const InputSection& first, const InputSection& note) {
+    std::string_view expected = abi_of(first), found = abi_of(note);
+    if (found != expected && !found.empty() && !expected.empty() && link.options.check_abi)
+        link.report(LinkOptions::Report::warning, {{},
+                                                   fmt::format("{} is for the {} ABI, but {} is for {}",
+                                                               note.file->name, found, first.file->name, expected)});
+}
 
 // An addend counts bytes of the input, also from a label.
 void follow_cuts(Site& site) {
@@ -39,10 +56,10 @@ void measure_again(Site& site) {
     const CodeSection* code = CodeSection::of(site.symbol->section);
     if (!code)
         return;
-    uint32_t type = site.type(), first = type >= R_XTENSA_NDIFF8   ? R_XTENSA_NDIFF8
-                                         : type >= R_XTENSA_PDIFF8 ? R_XTENSA_PDIFF8
-                                                                   : R_XTENSA_DIFF8;
-    unsigned size = 1 << (type - first), width = 8 * size;
+    // Each family has types for 1, 2 and 4 bytes. Its distances are signed, positive or negative.
+    constexpr uint32_t families[] = {R_XTENSA_DIFF8, R_XTENSA_PDIFF8, R_XTENSA_NDIFF8};
+    uint32_t first = std::ranges::upper_bound(families, site.type())[-1];
+    unsigned size = 1 << (site.type() - first), width = 8 * size;
     int64_t lowest = first == R_XTENSA_PDIFF8 ? 0 : -(int64_t{1} << (first == R_XTENSA_NDIFF8 ? width : width - 1));
     int64_t distance = lowest + ((site.code(0, size) - lowest) & low_mask(width));
     distance = code->new_offset(goal_offset(site) + distance) - code->new_offset(goal_offset(site));
@@ -78,12 +95,15 @@ public:
     }
 
     void prepare() override {
-        bool has_info = false;
+        const InputSection* first_info = nullptr;
         for (linker::ObjectFile* file : link.objects) {
             link.elf_flags |= file->object.flags;
             for (InputSection& section : file->sections) {
-                if (section.name() == ".xtensa.info")
-                    section.live = !std::exchange(has_info, true);
+                if (section.name() == ".xtensa.info") {
+                    section.live = !first_info;
+                    first_info = first_info ? first_info : &section;
+                    check_abi(link, *first_info, section);
+                }
                 if (section.live && link.is_position_independent() && !link.script.replaces_default &&
                     is_literal_pool(section))
                     section.header->flags =

@@ -50,7 +50,8 @@ public:
             if (!is_free)
                 continue;
             // Code with no literals need not lie between any load and its pool.
-            std::ranges::stable_partition(command.rule->sections, [&](const InputSection* section) {
+            std::vector<InputSection*>& sections = command.rule->sections;
+            std::stable_partition(sections.begin(), sections.end(), [&](const InputSection* section) {
                 return last_user_.contains(section) || pools_of_.contains(section);
             });
             gather({&command.rule, 1});

@@ -209,8 +209,8 @@ void LinkRelaxer::share_literals(std::vector<std::vector<Literal>>& by_file) con
             literal->is_gone = true;
             for (auto [code, relocation] : literal->users) {
                 code->section.notes[relocation] = borrows_literal + code->borrowed.size();
-                code->borrowed.push_back(
-                    {.section = other.section, .value = other.offset, .kind = linker::Symbol::Kind::defined});
+                code->borrowed.push_back(linker::Symbol{
+                    .section = other.section, .value = other.offset, .kind = linker::Symbol::Kind::defined});
             }
         }
     }

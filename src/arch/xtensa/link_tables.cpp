@@ -144,8 +144,9 @@ std::vector<CodeSection*> read_properties(linker::Link& link, linker::ObjectFile
     std::ranges::sort(found, {}, [](const CodeSection* code) { return &code->section; });
     for (CodeSection* code : found) {
         // The entries of sections that were folded into this one may be here too.
-        std::ranges::sort(code->stretches, {}, order_of);
-        code->stretches.erase(std::ranges::unique(code->stretches, {}, order_of).begin(), code->stretches.end());
+        std::vector<Stretch>& all = code->stretches;
+        std::ranges::sort(all, {}, order_of);
+        all.erase(std::unique(all.begin(), all.end()), all.end());
     }
     return found;
 }

@@ -24,6 +24,7 @@ struct Stretch {
 
     uint32_t offset, size, flags;
 
+    bool operator==(const Stretch&) const = default;
     uint32_t end() const { return offset + size; }
     bool has(uint32_t flag) const { return flags & flag; }
     uint32_t alignment() const { return has(aligns) ? uint32_t{1} << (flags >> exponent_shift & 31) : 1; }

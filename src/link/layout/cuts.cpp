@@ -13,8 +13,9 @@ uint64_t CutContents::new_offset(uint64_t offset) const {
 
 uint64_t CutContents::new_end(uint64_t offset) const {
     uint64_t end = new_offset(offset);
-    for (const Cut& cut : std::ranges::equal_range(cuts_, offset, {}, &Cut::offset))
-        end += std::min(cut.size, 0);
+    auto cut = std::ranges::lower_bound(cuts_, offset, {}, &Cut::offset);
+    for (; cut != cuts_.end() && cut->offset == offset; ++cut)
+        end += std::min(cut->size, 0);
     return end;
 }
 
