@@ -46,6 +46,7 @@ struct SectionFlag {
     static constexpr uint64_t per_thread = 1 << 10;
     static constexpr uint64_t retained = 1 << 21; ///< The linker keeps it even if nothing refers to it.
     static constexpr uint64_t bound_to_memory = 1 << 24;
+    static constexpr uint64_t large = uint64_t{1} << 28;    ///< On x86-64, it may lie more than 2 GiB from the code.
     static constexpr uint64_t excluded = uint64_t{1} << 31; ///< The linker leaves it out of a program.
     /// The bits to which a system or a target may give a meaning.
     static constexpr uint64_t of_system = 0x0ff00000, of_target = 0xf0000000;

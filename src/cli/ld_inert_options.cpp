@@ -39,7 +39,7 @@ constexpr LdOption inert_options[] = {
 };
 
 constexpr LdOption inert_keywords[] = {
-    harmless("combreloc noextern-protected-data sectionheader nomark-plt nomemory-seal", "", "that is the default"),
+    harmless("combreloc noextern-protected-data sectionheader nomemory-seal", "", "that is the default"),
     harmless("nocombreloc", "", "the loader's relocations are one table, which goes where a script puts their parts"),
 };
 

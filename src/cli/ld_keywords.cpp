@@ -97,6 +97,8 @@ constexpr LdOption ld_keywords[] = {
     {"nostart-stop-gc",                   "",            DO(o.gc_keeps_bounded = true)},
     {"ibt",                               "",            DO(rule_for(job, Protection::ibt).is_forced = true)},
     {"shstk",                             "",            DO(rule_for(job, Protection::shadow_stack).is_forced = true)},
+    {"mark-plt",                          "",            DO(o.mark_plt = true)},
+    {"nomark-plt",                        "",            DO(o.mark_plt = false)},
     {"ibtplt",                            "",            DO(o.ibt_plt = true)},
     {"cet-report",                        "none|warning|error", set_cet_report},
     {"force-bti",                         "",            DO(force_protection(job, Protection::bti))},

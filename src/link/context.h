@@ -217,6 +217,8 @@ struct Link {
     uint64_t call_address(const Symbol& symbol, int64_t addend = 0) const {
         return symbol.slots ? call_address_with_slots(symbol, addend) : symbol.address(addend);
     }
+    /// The loader is told where each PLT entry is, so that it can make the jumps direct.
+    bool has_marked_plt() const { return traits().marked_plt_jump && tables.plt->size; }
     bool is_called_through_table(const Symbol& symbol) const {
         return symbol.slots && (slots(symbol).plt != Slots::none || slots(symbol).stub != Slots::none);
     }

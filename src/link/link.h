@@ -231,6 +231,7 @@ struct LinkOptions {
     ProtectionRule protections[6];
     /// The PLT is the one for IBT even in an output that is not marked.
     bool ibt_plt = false;
+    bool mark_plt = false;
     /// More bits for the property that says which level of x86-64 the output needs.
     uint32_t x86_levels = 0;
     bool print_needed_x86_levels = false, print_used_x86_levels = false;

@@ -40,6 +40,8 @@ struct TargetTraits {
     uint8_t plt_header_size = 0, plt_entry_size = 0, stub_size = 0;
     /// If not 0, a stub holds its slot's whole address at this offset, which the loader must relocate.
     uint8_t slot_address_in_stub = 0;
+    /// Set if the PLT is marked for the loader: where in an entry its jump is.
+    std::optional<uint8_t> marked_plt_jump = {};
     /// If not 0, calls go to entries of this size in `.plt.sec`, and `.plt` only starts the binding.
     uint8_t second_plt_entry_size = 0;
     /// Whether an indirect branch may land on a PLT entry, so that one can stand for a function's address. A stub

@@ -12,14 +12,13 @@ namespace {
 
 constexpr CodeMode code_modes[] = {{"", 1, lea16_padding}, {"", 1, lea32_padding}, {"", 1, long_nop_padding}};
 
-constexpr uint64_t large_section = 0x10000000;
 constexpr SectionSpec large_sections[] = {
-    {".lbss", SectionKind::zeros, SectionFlag::allocated | SectionFlag::writable | large_section},
-    {".ldata", SectionKind::bytes, SectionFlag::allocated | SectionFlag::writable | large_section},
-    {".lrodata", SectionKind::bytes, SectionFlag::allocated | large_section},
-    {".gnu.linkonce.lb", SectionKind::zeros, SectionFlag::allocated | SectionFlag::writable | large_section},
-    {".gnu.linkonce.lr", SectionKind::bytes, SectionFlag::allocated | large_section},
-    {".gnu.linkonce.lt", SectionKind::bytes, SectionFlag::allocated | SectionFlag::code | large_section},
+    {".lbss", SectionKind::zeros, SectionFlag::allocated | SectionFlag::writable | SectionFlag::large},
+    {".ldata", SectionKind::bytes, SectionFlag::allocated | SectionFlag::writable | SectionFlag::large},
+    {".lrodata", SectionKind::bytes, SectionFlag::allocated | SectionFlag::large},
+    {".gnu.linkonce.lb", SectionKind::zeros, SectionFlag::allocated | SectionFlag::writable | SectionFlag::large},
+    {".gnu.linkonce.lr", SectionKind::bytes, SectionFlag::allocated | SectionFlag::large},
+    {".gnu.linkonce.lt", SectionKind::bytes, SectionFlag::allocated | SectionFlag::code | SectionFlag::large},
 };
 
 /// Flags that ask for what happens anyway, or that change only which warnings there are.
@@ -79,7 +78,7 @@ X86Encoder::X86Encoder(AssemblerCore& assembler) : Encoder(assembler) {
     traits.initial_frame_offset = wide ? 8 : 4;
     if (wide) {
         traits.section_flag_letter = 'l';
-        traits.section_flag = large_section;
+        traits.section_flag = SectionFlag::large;
         traits.standard_sections = large_sections;
     }
 

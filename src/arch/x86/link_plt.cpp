@@ -22,6 +22,8 @@ void PltWriter::prepare() {
     has_landing_pads_ = link.options.ibt_plt || has_protection(link, Protection::ibt);
     traits.plt_header_size = traits.plt_entry_size = 16;
     traits.second_plt_entry_size = has_landing_pads_ ? 16 : 0;
+    if (link.options.mark_plt && link.word_size == 8)
+        traits.marked_plt_jump = has_landing_pads_ ? landing_pad_size : 0;
     has_returning_stubs_ =
         reaches_got_by_register() && !link.options.protections[size_t(Protection::shadow_stack)].is_forced;
     if (reaches_got_by_register() && !has_returning_stubs_)

@@ -180,10 +180,14 @@ private:
             uint16_t& index = versions[version.empty() ? file.soname : version];
             entry.symbol->version = index = index ? index : ++last_version_;
         }
+        if (versions.empty() || !versions.begin()->name.starts_with("GLIBC_2") || !file.soname.starts_with("libc.so"))
+            return versions;
         // glibc refuses packed relocations in a file that does not ask for them.
-        if (!tables_.packed.empty() && !versions.empty() && versions.begin()->name.starts_with("GLIBC_2") &&
-            file.soname.starts_with("libc.so"))
+        if (!tables_.packed.empty())
             versions["GLIBC_ABI_DT_RELR"] = ++last_version_;
+        // Earlier ones add the addends of a marked PLT to the functions' addresses.
+        if (link_.has_marked_plt() && !versions.find("GLIBC_2.36"))
+            versions["GLIBC_2.36"] = ++last_version_;
         return versions;
     }
 
@@ -217,7 +221,7 @@ private:
         ByteBuffer versions;
         versions.put(VER_NDX_LOCAL, 2);
         for (const DynamicSymbol& entry : symbols_)
-            versions.put(entry.symbol->version, 2);
+            versions.put(entry.symbol->is_undefined() ? VER_NDX_GLOBAL : entry.symbol->version, 2);
         Link::fill(*tables_.symbol_versions, versions.span());
     }
 
@@ -338,6 +342,11 @@ private:
         for (uint32_t tag : traits.plt_form_tags)
             if (tag && tables_.plt->size)
                 add(tag, 0);
+        if (link_.has_marked_plt()) {
+            constexpr uint32_t start_tag = DT_LOPROC, size_tag = DT_LOPROC + 1, entry_size_tag = DT_LOPROC + 3;
+            add_table(start_tag, traits.second_plt_entry_size ? tables_.second_plt : tables_.plt, size_tag);
+            add(entry_size_tag, traits.plt_entry_size);
+        }
         if (!link_.is_shared())
             add(DT_DEBUG, 0);
         if (tables_.has_text_relocations)

@@ -66,7 +66,10 @@ uint64_t addend_for_loader(const Link& link, const DynamicRelocation& relocation
         const Slots& slots = link.slots(*relocation.symbol);
         return slots.resolver_section->address_at(slots.resolver_offset);
     }
-    default: return relocation.addend;
+    default:
+        if (relocation.section == link.tables.got_plt && link.has_marked_plt())
+            return link.call_address(*relocation.symbol, *link.traits().marked_plt_jump);
+        return relocation.addend;
     }
 }
 

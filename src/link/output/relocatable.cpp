@@ -93,8 +93,12 @@ private:
         const Object::Symbol* dropped = dropped_definition(symbol);
         object_.symbols.push_back({symbol.name, section ? symbol.address() : 0, symbol.size, section, binding,
                                    dropped ? dropped->type : symbol.type, symbol.visibility, symbol.marks});
-        if (symbol.kind == Symbol::Kind::common && symbol.type != SymbolType::per_thread)
-            object_.symbols.back().type = link_.options.common_type.value_or(symbol.type);
+        if (symbol.kind == Symbol::Kind::common && symbol.type != SymbolType::per_thread) {
+            const Object::Symbol& given = static_cast<const ObjectFile*>(symbol.file)->object.symbols[symbol.number];
+            object_.symbols.back().type = link_.options.common_type.value_or(given.type);
+            if (given.section == Object::Symbol::large_common)
+                object_.symbols.back().section = given.section;
+        }
     }
 
     void add_symbols() {

@@ -164,6 +164,17 @@ bool is_address(Link& link, const Expression& expression) {
     }
 }
 
+// The bounds of a section that was collected are null, and not those of another module's section.
+void settle_collected_bounds(Link& link) {
+    for (const ObjectFile* file : link.objects)
+        for (const InputSection& section : file->sections)
+            if (!section.live && section.has(SectionFlag::allocated) && !section.name().starts_with('.'))
+                for (std::string_view prefix : {"__start_", "__stop_"})
+                    if (Symbol* symbol = link.symbols.find(fmt::format("{}{}", prefix, section.name()));
+                        symbol && symbol->is_absent())
+                        symbol->preemptible = false;
+}
+
 } // namespace
 
 void activate_assignments(Link& link, std::vector<Command>& commands) {
@@ -223,12 +234,14 @@ void allocate_commons(Link& link) {
         bool is_tls = symbol->type == SymbolType::per_thread;
         bool is_large = static_cast<ObjectFile*>(symbol->file)->object.symbols[symbol->number].section ==
                         Object::Symbol::large_common;
-        InputSection& section = link.make_section(
-            is_tls     ? ".tcommon"
-            : is_large ? "LARGE_COMMON"
-                       : "COMMON",
-            SectionKind::zeros, SectionFlag::allocated | SectionFlag::writable | (is_tls ? SectionFlag::per_thread : 0),
-            symbol->value);
+        InputSection& section =
+            link.make_section(is_tls     ? ".tcommon"
+                              : is_large ? "LARGE_COMMON"
+                                         : "COMMON",
+                              SectionKind::zeros,
+                              SectionFlag::allocated | SectionFlag::writable | (is_tls ? SectionFlag::per_thread : 0) |
+                                  (is_large ? SectionFlag::large : 0),
+                              symbol->value);
         section.file = static_cast<ObjectFile*>(symbol->file);
         section.size = symbol->size;
         section.marked = false;
@@ -255,6 +268,8 @@ void define_linker_symbols(Link& link) {
         link.tls_base = symbol;
     }
     define_section_bounds(link);
+    if (link.is_dynamic && link.options.gc_sections && !link.options.gc_keeps_bounded)
+        settle_collected_bounds(link);
 }
 
 void define_section_bounds(Link& link) {

@@ -187,11 +187,12 @@ private:
         const RelocationTable& kinds = info_of(object_.target).relocations(object_.target);
         for (Object::Relocation& entry : entries) {
             const RelocationKind* kind = kinds.find(entry.type);
-            int64_t addend = std::exchange(entry.addend, 0);
             // Whoever applies the relocation reports a wrong type or place.
             if (!kind || !kind->field->size || entry.offset > size || kind->field->size > size - entry.offset)
                 continue;
+            // clang leaves the bias of an ARM branch in the instruction.
             uint8_t* place = bytes + entry.offset;
+            int64_t addend = sign_extend(std::exchange(entry.addend, 0) + kind->read(place), 32);
             auto stores = [&](uint64_t value) { return kind->write(place, value) && kind->read(place) == addend; };
             // A field that takes the upper half of a result holds its addend unshifted.
             if (!stores(addend) && !stores(uint64_t(addend) << 16))
