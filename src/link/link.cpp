@@ -91,7 +91,7 @@ void run_passes(Link& link) {
     using Pass = void (*)(Link&);
     static constexpr Pass to_program[] = {resolve_symbols, choose_sections, make_contents,        make_loader_tables,
                                           lay_out,         write_output,    write_import_library, place_ranges};
-    static constexpr Pass to_object[] = {resolve_symbols, choose_sections, write_relocatable};
+    static constexpr Pass to_object[] = {resolve_symbols, choose_sections, write_relocatable, write_import_library};
     for (Pass pass : link.is_relocatable() ? std::span<const Pass>(to_object) : to_program) {
         link.diagnostics.attempt([&] {
             try {

@@ -106,6 +106,8 @@ void SecureGateways::read_previous_library() {
     if (std::ranges::adjacent_find(taken) != taken.end() ||
         std::ranges::any_of(taken, [&](uint64_t address) { return (address - old_start_) % gateway_size; }))
         report(fmt::format("the veneers that {} lists overlap", path));
+    if (old_end_ && old_end_ - old_start_ > uint64_t(link_.kind(R_ARM_THM_JUMP24).range.high))
+        report(fmt::format("the veneers that {} lists are too far apart to be in one section", path));
 }
 
 void SecureGateways::make_veneers() {
