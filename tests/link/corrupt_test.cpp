@@ -96,6 +96,8 @@ TEST_P(DamagedOther, Archive) {
 
 TEST_P(DamagedOther, SharedLibrary) {
     folder_.write("versions", "ONE { outside; };");
+    // With ARM's unwind tables, the library would need a routine of libgcc.
+    folder_.check(gnu_tool(GetParam(), "gcc") + Words{"-O2", "-c", "b.c"});
     folder_.check(
         {"tenon", "ld", "-shared", "-s", "-z", "max-page-size=16", "--version-script=versions", "b.o", "-o", "b.so"});
     damage(folder_.read("b.so"), {"a.o"}, {});
