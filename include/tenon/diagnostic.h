@@ -23,9 +23,19 @@ struct Diagnostic {
 /// What the emitter and the JIT throw. `what()` is the text of all the diagnostics.
 class Failure : public std::runtime_error {
 public:
-    explicit Failure(std::vector<Diagnostic> messages);
+    // Inline, so that a small program can throw one without linking all that renders messages.
+    explicit Failure(std::vector<Diagnostic> messages)
+        : std::runtime_error(joined_text(messages)), diagnostics(std::move(messages)) {}
 
     std::vector<Diagnostic> diagnostics;
+
+private:
+    static std::string joined_text(const std::vector<Diagnostic>& messages) {
+        std::string text;
+        for (const Diagnostic& message : messages)
+            text += message.text;
+        return text;
+    }
 };
 
 } // namespace tenon

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "isa/features.h"
-#include "isa/field.h"
 #include "isa/keywords.h"
+#include "tenon/detail/field.h"
 #include "tenon/instruction.h"
 
 namespace tenon::isa {

@@ -20,12 +20,6 @@ inline Operands operands_of(const Instruction& instruction) {
     return {instruction.operands, instruction.operand_count};
 }
 
-enum class Misfit : uint8_t {
-    none,
-    shape, ///< It is not the kind of thing that the slot takes.
-    value, ///< It is, but its number does not fit.
-};
-
 /// What the choice of a form depends on, besides the instruction. A target may add to it.
 struct Context {
     FeatureSet features;

@@ -2,7 +2,7 @@
 // Each target has one table of these, and the assembler, the linker and the JIT all work from it.
 #pragma once
 
-#include "support/bit_runs.h"
+#include "tenon/detail/bit_runs.h"
 
 #include <array>
 #include <span>

@@ -33,13 +33,6 @@ std::string_view shown_part(const SourcePosition& at) {
     return at.text.substr(skips ? column - longest_excerpt / 2 : 0, longest_excerpt);
 }
 
-std::string joined_text(const std::vector<Diagnostic>& messages) {
-    std::string text;
-    for (const Diagnostic& message : messages)
-        text += message.text;
-    return text;
-}
-
 class Report {
 public:
     Report(const Sources& sources, bool colour) : sources_(sources), colour_(colour) {}
@@ -108,9 +101,6 @@ private:
 };
 
 } // namespace
-
-Failure::Failure(std::vector<Diagnostic> messages)
-    : std::runtime_error(joined_text(messages)), diagnostics(std::move(messages)) {}
 
 Failure failure_of(Error error) {
     Diagnostics diagnostics;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "details.h"
-#include "isa/field.h"
+#include "tenon/detail/field.h"
 #include "variants.h"
 
 namespace tenon::tools {

@@ -1,8 +1,8 @@
 // Reads x86's rows of forms. src/arch/x86/forms/README.md describes their notation.
 #pragma once
 
-#include "arch/x86/layout.h"
 #include "features.h"
+#include "tenon/detail/x86_layout.h"
 
 namespace tenon::x86 {
 

@@ -1,43 +1,18 @@
 // The operands that are more than their fields: how each is packed, and how it is got back.
 #include "arch/aarch64/forms.h"
-#include "arch/aarch64/immediates.h"
 #include "arch/aarch64/modifiers.h"
+#include "tenon/detail/aarch64_codecs.h"
 
 #include <cmath>
 
 namespace tenon::aarch64 {
 namespace {
 
-using isa::Misfit;
-
-constexpr uint32_t subtracts = 1 << 30, sets_flags = 1 << 29;
-
 Modifier modifier_of(const Operand& operand) { return static_cast<Modifier>(operand.value.modifier); }
-
-[[gnu::always_inline]] inline Misfit put_if(bool fits, const Packing& packing, uint64_t stored) {
-    return fits && packing.operand.value.is_constant() ? packing.put(stored) : Misfit::value;
-}
-
-Misfit put_encoded(const Packing& packing, std::optional<uint32_t> stored) {
-    return put_if(stored.has_value(), packing, stored.value_or(0));
-}
-
-[[gnu::always_inline]] inline Misfit put_value(const Packing& packing) {
-    Value value = packing.operand.value;
-    return value.is_constant() ? packing.put_number(value.constant) : Misfit::value;
-}
 
 Misfit put_reference(const Packing& packing, Use use) {
     uint16_t relocation = relocation_for(modifier_of(packing.operand), use);
     return relocation ? packing.put_pending(relocation) : Misfit::value;
-}
-
-// The amount of the `lsl` after a number, which packs it: none if there is no shift, and -1 for a wrong one.
-std::optional<int64_t> following_shift(const Packing& packing) {
-    if (&packing.operand == &packing.operands.back())
-        return std::nullopt;
-    const Operand& next = (&packing.operand)[1];
-    return shift_of(next) == Shift::lsl && next.value.is_constant() ? next.value.constant : -1;
 }
 
 // The shift is an operand of its own if the form has one.
@@ -56,34 +31,7 @@ void set_index_shift(const Unpacking& unpacking, Shift kind, unsigned amount, bo
     address.value = 0;
 }
 
-// An index with no shift has `lsl #0`.
-Shift index_shift(const Operand& address) { return address.shift || address.amount ? shift_of(address) : Shift::lsl; }
-bool extends_word(Shift kind) { return kind == Shift::uxtw || kind == Shift::sxtw; }
-
-// The three bits that name an extension.
-unsigned option_of(Shift kind) { return static_cast<unsigned>(kind) & 7; }
 Shift extension_of(uint64_t option) { return static_cast<Shift>(static_cast<unsigned>(Shift::uxtb) + option); }
-
-Misfit put_bitmask(const Packing& packing, int64_t number) {
-    unsigned width = packing.slot.details.width();
-    std::optional<uint64_t> value = narrowed(number, width);
-    return value ? put_encoded(packing, bitmask_immediate(*value, width)) : Misfit::value;
-}
-
-Misfit put_halfword(const Packing& packing, int64_t number) {
-    std::optional<uint64_t> value = narrowed(number, packing.slot.details.width());
-    return value ? put_encoded(packing, wide_immediate(*value)) : Misfit::value;
-}
-
-double real_of(const Packing& packing) {
-    const Operand& operand = packing.operand;
-    int64_t number = operand.value.constant;
-    if (operand.kind == OperandKind::real || (operand.flags & float_bits && packing.slot.details.size == 3))
-        return std::bit_cast<double>(number);
-    if (operand.flags & float_bits && fits_unsigned(number, 32))
-        return std::bit_cast<float>(static_cast<uint32_t>(number));
-    return static_cast<double>(number);
-}
 
 void set_real(const Unpacking& unpacking, double value) {
     Operand& operand = unpacking.operand;
@@ -135,42 +83,22 @@ void unpack_label(const Unpacking& unpacking) {
 
 // ---- Lists, shifts, conditions and keywords
 
-Misfit pack_list(const Packing& packing) {
-    return packing.operand.amount == packing.slot.details.amount ? put_value(packing) : Misfit::shape;
-}
+Misfit pack_list(const Packing& packing) { return put_list_operand(packing); }
 void unpack_list(const Unpacking& unpacking) { unpacking.operand.amount = unpacking.slot.details.amount; }
 
-Misfit pack_shift(const Packing& packing) {
-    const SlotDetails& details = packing.slot.details;
-    if (Shift kind = shift_of(packing.operand); kind < details.first || kind > details.last)
-        return Misfit::shape;
-    packing.match.word |= (packing.operand.shift - static_cast<unsigned>(details.first)) << 22;
-    return put_value(packing);
-}
+Misfit pack_shift(const Packing& packing) { return put_shift_operand(packing); }
 void unpack_shift(const Unpacking& unpacking) {
     const SlotDetails& details = unpacking.slot.details;
     unpacking.operand.shift =
         static_cast<uint8_t>(details.first) + (details.first == details.last ? 0 : bits(unpacking.word, 22, 2));
 }
 
-// `lsl` stands for the extension that changes nothing, where the stack pointer rules out the shifted form.
-Misfit pack_extend(const Packing& packing) {
-    Shift kind = shift_of(packing.operand);
-    if (kind == Shift::lsl &&
-        (packing.operands[0].reg.number == stack_pointer || packing.operands[1].reg.number == stack_pointer))
-        kind = packing.slot.details.size == 3 ? Shift::uxtx : Shift::uxtw;
-    uint64_t amount = packing.operand.value.constant;
-    return put_if(kind >= Shift::uxtb && kind <= Shift::sxtx && amount <= 4, packing, option_of(kind) << 3 | amount);
-}
+Misfit pack_extend(const Packing& packing) { return put_extend_operand(packing); }
 void unpack_extend(const Unpacking& unpacking) {
     unpacking.operand = shift(extension_of(unpacking.stored() >> 3), bits(unpacking.stored(), 0, 3));
 }
 
-// `al` and `nv` have no opposite.
-Misfit pack_inverse(const Packing& packing) {
-    uint64_t condition = packing.operand.value.constant;
-    return put_if(condition < static_cast<unsigned>(Condition::al), packing, condition ^ 1);
-}
+Misfit pack_inverse(const Packing& packing) { return put_inverse_operand(packing); }
 void unpack_inverse(const Unpacking& unpacking) { unpacking.operand.value.constant ^= 1; }
 
 Misfit pack_keyword(const Packing& packing) {
@@ -189,16 +117,7 @@ void unpack_keyword(const Unpacking& unpacking) {
 
 // ---- Addresses with an index
 
-// A byte's index is scaled, by nothing, if the amount is spelt out.
-Misfit pack_index(const Packing& packing) {
-    const Operand& address = packing.operand;
-    Shift kind = index_shift(address);
-    unsigned scale = packing.slot.details.amount;
-    bool is_scaled = scale == 0 ? address.flags & has_amount : address.amount != 0;
-    bool fits = bank_of(address.index) == Bank::w ? extends_word(kind) : kind == Shift::lsl || kind == Shift::sxtx;
-    return put_if(fits && (address.amount == 0 || address.amount == scale), packing,
-                  option_of(kind == Shift::lsl ? Shift::uxtx : kind) << 1 | is_scaled);
-}
+Misfit pack_index(const Packing& packing) { return put_index_operand(packing); }
 void unpack_index(const Unpacking& unpacking) {
     Shift kind = extension_of(unpacking.stored() >> 1);
     bool is_scaled = unpacking.stored() & 1;
@@ -237,31 +156,15 @@ void unpack_vector_index(const Unpacking& unpacking) {
 
 // ---- Integers
 
-// A negative value turns `add` into `sub`, and the other way round.
 Misfit pack_arithmetic(const Packing& packing) {
+    if (packing.operand.value.is_constant())
+        return put_arithmetic_operand(packing);
     uint32_t& word = packing.match.word;
-    Value value = packing.operand.value;
-    std::optional<int64_t> shift = following_shift(packing);
-    if (shift && *shift != 0 && *shift != 12)
+    if (!put_shift_by_12(packing))
         return Misfit::value;
-    if (shift == 12)
+    if (modifier_of(packing.operand) == Modifier::tprel_hi12)
         word |= shift_by_12;
-    if (!value.is_constant()) {
-        if (modifier_of(packing.operand) == Modifier::tprel_hi12)
-            word |= shift_by_12;
-        return word & (subtracts | sets_flags) ? Misfit::value : put_reference(packing, Use::add);
-    }
-    uint64_t number = value.constant;
-    if (value.constant < 0) {
-        number = -number;
-        word ^= subtracts;
-    }
-    if (number > 0xfff) {
-        if (shift || number & ~uint64_t{0xfff000})
-            return Misfit::value;
-        number = number >> 12 | 0x1000;
-    }
-    return packing.put(number);
+    return word & (subtracts | sets_flags) ? Misfit::value : put_reference(packing, Use::add);
 }
 void unpack_arithmetic(const Unpacking& unpacking) {
     auto number = static_cast<int64_t>(bits(unpacking.stored(), 0, 12));
@@ -269,12 +172,12 @@ void unpack_arithmetic(const Unpacking& unpacking) {
                 unpacking.word & shift_by_12 ? 12 : 0);
 }
 
-Misfit pack_bitmask(const Packing& packing) { return put_bitmask(packing, packing.operand.value.constant); }
+Misfit pack_bitmask(const Packing& packing) { return put_bitmask_operand(packing); }
 void unpack_bitmask(const Unpacking& unpacking) {
     unpacking.operand.value = bitmask_value(unpacking.stored(), unpacking.slot.details.width());
 }
 
-Misfit pack_inverted_bitmask(const Packing& packing) { return put_bitmask(packing, ~packing.operand.value.constant); }
+Misfit pack_inverted_bitmask(const Packing& packing) { return put_inverted_bitmask_operand(packing); }
 void unpack_inverted_bitmask(const Unpacking& unpacking) {
     unpack_bitmask(unpacking);
     unpacking.operand.value.constant ^= low_mask(unpacking.slot.details.width());
@@ -287,15 +190,13 @@ Misfit pack_move_mask(const Packing& packing) {
 }
 void unpack_move_mask(const Unpacking& unpacking) { unpack_bitmask(unpacking); }
 
-Misfit pack_move_wide(const Packing& packing) { return put_halfword(packing, packing.operand.value.constant); }
+Misfit pack_move_wide(const Packing& packing) { return put_move_wide_operand(packing); }
 void unpack_move_wide(const Unpacking& unpacking) { unpacking.operand.value = wide_value(unpacking.stored()); }
 
-Misfit pack_move_inverted(const Packing& packing) { return put_halfword(packing, ~packing.operand.value.constant); }
+Misfit pack_move_inverted(const Packing& packing) { return put_move_inverted_operand(packing); }
 void unpack_move_inverted(const Unpacking& unpacking) { unpacking.operand.value = ~wide_value(unpacking.stored()); }
 
-Misfit pack_byte_mask(const Packing& packing) {
-    return put_encoded(packing, byte_mask_immediate(packing.operand.value.constant));
-}
+Misfit pack_byte_mask(const Packing& packing) { return put_byte_mask_operand(packing); }
 void unpack_byte_mask(const Unpacking& unpacking) { unpacking.operand.value = byte_mask_value(unpacking.stored()); }
 
 // Eight bits, which elements wider than a byte may shift left by eight. The value wraps at the size of the element.
@@ -323,36 +224,25 @@ void unpack_sve_byte(const Unpacking& unpacking) {
 
 // ---- Bit fields, which are kept as a rotation and a highest bit.
 
-Misfit pack_left_shift(const Packing& packing) {
-    uint64_t amount = packing.operand.value.constant, top = packing.slot.details.width() - 1;
-    return put_if(amount <= top, packing, (-amount & top) << 6 | (~amount & top));
-}
+Misfit pack_left_shift(const Packing& packing) { return put_left_shift_operand(packing); }
 void unpack_left_shift(const Unpacking& unpacking) {
     unpacking.operand.value = ~unpacking.stored() & (unpacking.slot.details.width() - 1);
 }
 
-Misfit pack_insert_position(const Packing& packing) {
-    uint64_t position = packing.operand.value.constant, top = packing.slot.details.width() - 1;
-    return put_if(position <= top, packing, -position & top);
-}
+Misfit pack_insert_position(const Packing& packing) { return put_insert_position_operand(packing); }
 void unpack_insert_position(const Unpacking& unpacking) {
     unpacking.operand.value = -unpacking.stored() & (unpacking.slot.details.width() - 1);
 }
 
-Misfit pack_width(const Packing& packing) {
-    const SlotDetails& details = packing.slot.details;
-    uint64_t top = packing.operand.value.constant - uint64_t{1}, position = (&packing.operand)[-1].value.constant;
-    return put_if(top < details.width() - position, packing,
-                  top + (details.role == Role::extract_width ? position : 0));
-}
+Misfit pack_width(const Packing& packing) { return put_width_operand(packing); }
 void unpack_width(const Unpacking& unpacking) {
-    bool extracts = unpacking.slot.details.role == Role::extract_width;
+    bool extracts = unpacking.slot.details.extracts();
     unpacking.operand.value.constant += 1 - (extracts ? (&unpacking.operand)[-1].value.constant : 0);
 }
 
 // ---- Floating point
 
-Misfit pack_float8(const Packing& packing) { return put_encoded(packing, float_immediate(real_of(packing))); }
+Misfit pack_float8(const Packing& packing) { return put_float8_operand(packing); }
 void unpack_float8(const Unpacking& unpacking) { set_real(unpacking, float_immediate_value(unpacking.stored())); }
 
 // -0.0 is not 0.0.

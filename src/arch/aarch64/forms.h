@@ -2,14 +2,13 @@
 #pragma once
 
 #include "aarch64/tables.h"
-#include "tenon/aarch64_operands.h"
+#include "tenon/detail/aarch64_codecs.h"
 
 namespace tenon::aarch64 {
 
 using isa::FeatureSet;
 
 constexpr Shape shape_of(const Operand& operand) { return static_cast<Shape>(operand.shape); }
-constexpr Shift shift_of(const Operand& operand) { return static_cast<Shift>(operand.shift); }
 constexpr bool is_general(Register reg) { return bank_of(reg) == Bank::w || bank_of(reg) == Bank::x; }
 constexpr bool is_scalar_or_vector(Register reg) { return bank_of(reg) >= Bank::b && bank_of(reg) <= Bank::v; }
 
@@ -93,6 +92,7 @@ struct SlotDetails {
     uint8_t traits = 0;
 
     constexpr unsigned width() const { return 8 << size; }
+    constexpr bool extracts() const { return role == Role::extract_width; }
     constexpr bool allows(const isa::Keyword& keyword) const { return (keyword.traits & traits) == traits; }
 };
 
@@ -161,9 +161,6 @@ const isa::Keyword* keyword_of(const Operand& operand);
 
 /// The error for an instruction that no form fits.
 Error explain_mismatch(const Instruction& instruction, const FeatureSet& features);
-
-/// In `add` and `sub` with a number.
-inline constexpr uint32_t shift_by_12 = 1 << 22;
 
 /// The bytes of the form's `=value`. 0 if it has none.
 inline unsigned literal_size(const Form& form) {

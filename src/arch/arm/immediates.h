@@ -1,8 +1,8 @@
 // The ways in which ARM squeezes a constant into an instruction.
 #pragma once
 
-#include "arch/float_immediate.h"
 #include "support/bits.h"
+#include "tenon/detail/float_immediate.h"
 
 #include <cmath>
 #include <optional>

@@ -1,8 +1,9 @@
 // Encodes memory operands of every shape.
 #pragma once
 
-#include "arch/x86/bytes.h"
 #include "arch/x86/patterns.h"
+#include "support/error.h"
+#include "tenon/detail/x86_bytes.h"
 
 namespace tenon::x86 {
 

@@ -1,15 +1,13 @@
 // The x86 target. Its methods are spread over the files of this folder by subject.
 #pragma once
 
-#include "arch/x86/bytes.h"
 #include "arch/x86/patterns.h"
+#include "arch/x86/nops.h"
 #include "arch/x86/select.h"
 #include "assembler/core.h"
+#include "tenon/detail/x86_bytes.h"
 
 namespace tenon::x86 {
-
-/// The `CodeMode::padding_style`s.
-enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding };
 
 class X86Encoder final : public Encoder {
 public:

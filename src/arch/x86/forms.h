@@ -1,8 +1,8 @@
 // The generated tables, and the look-ups in them.
 #pragma once
 
-#include "arch/x86/layout.h"
 #include "support/name_table.h"
+#include "tenon/detail/x86_layout.h"
 #include "tenon/x86.h"
 #include "x86/tables.h"
 

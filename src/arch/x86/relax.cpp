@@ -1,5 +1,6 @@
 // Jumps that are short where they can be, and the padding in code.
 #include "arch/x86/encoder.h"
+#include "arch/x86/nops.h"
 #include "arch/x86/relocations.h"
 
 #include <algorithm>
@@ -23,8 +24,6 @@ enum JumpState : uint16_t {
 constexpr uint8_t nops_form = 0;
 constexpr int64_t most_nops = 1 << 24;
 
-constexpr uint8_t short_jmp = 0xeb, near_jmp = 0xe9;
-
 unsigned offset_size(const Item& jump) { return !(jump.state & is_long) ? 1 : jump.state & has_word_offset ? 2 : 4; }
 unsigned opcode_size(const Item& jump) {
     return !(jump.state & is_long) || jump.form == short_jmp ? 1 : jump.state & goes_round ? 3 : 2;
@@ -36,53 +35,6 @@ uint64_t opcode_of(const Item& jump) {
     case 1: return jump.state & is_long ? near_jmp : jump.form;
     case 2: return 0x0f | (jump.form + 0x10) << 8;
     default: return (jump.form ^ 1) | (1 + offset_size(jump)) << 8 | near_jmp << 16;
-    }
-}
-
-/// Code that does nothing, by size from one byte up.
-struct Nops {
-    std::array<std::string_view, 11> by_size;
-    unsigned longest;
-    /// Padding that needs more of the longest than this is jumped over.
-    size_t most_in_a_row;
-};
-
-using namespace std::string_view_literals;
-
-// In the order of Padding.
-// clang-format off
-constexpr Nops nops[] = {
-    {{"\x90", "\x66\x90", "\x8d\x74\0"sv, "\x8d\xb4\0\0"sv}, 4, 2},
-    {{"\x90", "\x66\x90", "\x8d\x76\0"sv, "\x8d\x74\x26\0"sv, "\x8d\x74\x26\0\x90"sv, "\x8d\xb6\0\0\0\0"sv,
-      "\x8d\xb4\x26\0\0\0\0"sv}, 7, 2},
-    {{"\x90", "\x66\x90", "\x0f\x1f\0"sv, "\x0f\x1f\x40\0"sv, "\x0f\x1f\x44\0\0"sv, "\x66\x0f\x1f\x44\0\0"sv,
-      "\x0f\x1f\x80\0\0\0\0"sv, "\x0f\x1f\x84\0\0\0\0\0"sv, "\x66\x0f\x1f\x84\0\0\0\0\0"sv,
-      "\x66\x2e\x0f\x1f\x84\0\0\0\0\0"sv, "\x66\x66\x2e\x0f\x1f\x84\0\0\0\0\0"sv}, 11, 7},
-};
-// clang-format on
-
-// Gives how many bytes the jump to the end of `padding` takes.
-size_t put_jump_over(std::span<uint8_t> padding, bool in_16_bit_mode) {
-    if (padding.size() - 2 <= INT8_MAX) {
-        padding[0] = short_jmp;
-        padding[1] = padding.size() - 2;
-        return 2;
-    }
-    uint8_t* out = put_if(padding.data(), in_16_bit_mode, 0x66);
-    size_t size = 5 + in_16_bit_mode;
-    *out = near_jmp;
-    store<uint32_t>(out + 1, padding.size() - size);
-    return size;
-}
-
-void put_nops(std::span<uint8_t> padding, uint8_t style, size_t longest) {
-    const Nops& table = nops[style];
-    if (padding.size() / table.longest > table.most_in_a_row)
-        padding = padding.subspan(put_jump_over(padding, style == lea16_padding));
-    while (!padding.empty()) {
-        std::string_view nop = table.by_size[std::min(padding.size(), longest) - 1];
-        std::memcpy(padding.data(), nop.data(), nop.size());
-        padding = padding.subspan(nop.size());
     }
 }
 

@@ -5,31 +5,6 @@
 namespace tenon::x86 {
 namespace {
 
-constexpr RegisterClasses make_register_classes(bool wide) {
-    RegisterClasses classes = {};
-    auto set = [&](Bank bank, unsigned first, unsigned end, unsigned value) {
-        for (unsigned number = first; number < end && (wide || number < 8 || bank == control_bank); ++number)
-            classes[number << 8 | bank] = value;
-    };
-    // clang-format off
-    set(gpr8, 0, 1, is_al);         set(gpr8, 1, 2, is_cl);      set(gpr8, 2, 4, is_r8);
-    set(gpr8_high, 4, 8, is_r8 | forbids_rex);
-    set(gpr16, 0, 16, is_r16);      set(gpr16, 0, 1, is_ax);     set(gpr16, 2, 3, is_dx);
-    set(gpr32, 1, 16, is_r32);      set(gpr32, 0, 1, is_eax);
-    set(x87_bank, 1, 8, is_st);     set(x87_bank, 0, 1, is_st0); set(mmx_bank, 0, 8, is_mm);
-    set(xmm_bank, 0, 16, is_xmm);   set(xmm_bank, 16, 32, is_xmm_high);
-    set(ymm_bank, 0, 16, is_ymm);   set(ymm_bank, 16, 32, is_ymm_high);
-    set(zmm_bank, 0, 32, is_zmm);   set(mask_bank, 0, 8, is_mask);        set(bound_bank, 0, 4, is_bound);
-    set(segment_bank, 0, 6, is_segment);  set(control_bank, 0, 16, is_control);
-    set(debug_bank, 0, 16, is_debug);     set(test_bank, 0, 8, is_test);
-    if (wide) {
-        set(gpr8, 4, 16, is_r8 | needs_rex);  set(gpr64, 1, 16, is_r64);  set(gpr64, 0, 1, is_rax);
-        set(tile_bank, 0, 8, is_tile);        set(gpr8_high, 0, 4, is_r8 | needs_rex);
-    }
-    // clang-format on
-    return classes;
-}
-
 Choice select(const Instruction& instruction, const Settings& settings) {
     return Selection(Anything{instruction, settings}).choose();
 }

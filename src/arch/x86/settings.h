@@ -1,8 +1,8 @@
 // All that decides how an instruction is read and encoded, besides the instruction itself.
 #pragma once
 
-#include "arch/x86/layout.h"
 #include "support/name_map.h"
+#include "tenon/detail/x86_layout.h"
 #include "tenon/instruction.h"
 #include "x86/tables.h"
 

@@ -1,8 +1,8 @@
 // Writes an instruction in GNU syntax, just as it stands.
 #pragma once
 
-#include "arch/x86/layout.h"
 #include "assembler/encoder.h"
+#include "tenon/detail/x86_layout.h"
 
 namespace tenon::x86 {
 

@@ -1,8 +1,8 @@
 // Xtensa's relocation types, which <elf.h> lacks, and the PC-relative fields of its instructions.
 #pragma once
 
-#include "isa/field.h"
 #include "object/relocation.h"
+#include "tenon/detail/field.h"
 
 namespace tenon::xtensa {
 

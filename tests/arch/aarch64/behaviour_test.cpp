@@ -1,10 +1,10 @@
 // What the walk over the table does not reach: immediates in full, relocations, messages and the typed layer.
-#include "arch/aarch64/immediates.h"
 #include "arch/aarch64/modifiers.h"
 #include "arch/aarch64/walk.h"
 #include "arch/statements.h"
 #include "harness/lines.h"
 #include "tenon/aarch64.h"
+#include "tenon/detail/aarch64_immediates.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 // Makes source lines from the table of forms, in any of the four syntaxes, without the help of tenon's printer.
 #pragma once
 
-#include "arch/x86/layout.h"
+#include "tenon/detail/x86_layout.h"
 
 #include <string>
 #include <vector>

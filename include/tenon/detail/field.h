@@ -2,9 +2,15 @@
 // The generator makes these from the tables, in the notation of docs/tables.md.
 #pragma once
 
-#include "support/bit_runs.h"
+#include "tenon/detail/bit_runs.h"
 
 namespace tenon::isa {
+
+enum class Misfit : uint8_t {
+    none,
+    shape, ///< It is not the kind of thing that the slot takes.
+    value, ///< It is, but its number does not fit.
+};
 
 struct Field {
     /// The numbers that fit lie in here, and are `bias` plus a multiple of `step`. None fits a field that is absent.

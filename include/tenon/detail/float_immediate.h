@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/bits.h"
+#include "tenon/detail/bits.h"
 
 #include <optional>
 

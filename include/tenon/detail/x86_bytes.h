@@ -1,9 +1,8 @@
-// The pieces of an instruction, and their bytes. The Writer puts them together.
+// The pieces of an instruction, and their bytes. The assembler's Writer and the inline encoders share them.
 #pragma once
 
-#include "arch/x86/classes.h"
-#include "arch/x86/settings.h"
-#include "support/error.h"
+#include "tenon/detail/x86_layout.h"
+#include "tenon/instruction.h"
 
 namespace tenon::x86 {
 

@@ -2,7 +2,7 @@
 // for operands and for relocations.
 #pragma once
 
-#include "support/bits.h"
+#include "tenon/detail/bits.h"
 
 #include <array>
 

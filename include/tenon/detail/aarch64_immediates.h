@@ -1,8 +1,8 @@
 // The constants that AArch64 packs into fewer bits than they have.
 #pragma once
 
-#include "arch/float_immediate.h"
-#include "support/bits.h"
+#include "tenon/detail/bits.h"
+#include "tenon/detail/float_immediate.h"
 
 #include <optional>
 

@@ -5,7 +5,7 @@
 // AND per operand, whatever the number of forms, and the lowest bit that is left wins.
 #pragma once
 
-#include "support/bits.h"
+#include "tenon/detail/bits.h"
 
 #include <string_view>
 
