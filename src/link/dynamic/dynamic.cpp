@@ -221,7 +221,7 @@ private:
         ByteBuffer versions;
         versions.put(VER_NDX_LOCAL, 2);
         for (const DynamicSymbol& entry : symbols_)
-            versions.put(entry.symbol->is_undefined() ? VER_NDX_GLOBAL : entry.symbol->version, 2);
+            versions.put(entry.symbol->version, 2);
         Link::fill(*tables_.symbol_versions, versions.span());
     }
 

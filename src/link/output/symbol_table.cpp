@@ -119,9 +119,6 @@ Elf64_Sym symbol_entry(const Link& link, const Symbol& symbol) {
         entry.st_value = symbol.value;
         entry.st_size = symbol.size;
         entry.st_shndx = SHN_ABS;
-    } else if (symbol.is_undefined() && symbol.file && symbol.file != &link.own) {
-        type = static_cast<const ObjectFile*>(symbol.file)->object.symbols[symbol.number].type;
-        type = type == SymbolType::indirect_function ? SymbolType::function : type;
     }
     if (section && (section == link.tables.plt || section == link.tables.second_plt || section == link.tables.stubs) &&
         symbol.slots) {
