@@ -33,7 +33,9 @@ char MappingSymbols::at(const InputSection& section, uint64_t offset) const {
 
 std::vector<MappingSymbols::Stretch> MappingSymbols::stretches_of(const InputSection& section) const {
     std::vector<Stretch> stretches;
-    for (const Mark& mark : std::ranges::equal_range(by_file_[section.file->order], &section, {}, &Mark::section)) {
+    const std::vector<Mark>& marks = by_file_[section.file->order];
+    for (const Mark& mark : std::span(std::ranges::lower_bound(marks, &section, {}, &Mark::section),
+                                      std::ranges::upper_bound(marks, &section, {}, &Mark::section))) {
         if (mark.offset >= section.bytes().size() || (!stretches.empty() && stretches.back().letter == mark.letter))
             continue;
         if (!stretches.empty())
