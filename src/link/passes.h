@@ -109,8 +109,9 @@ void report_relative_relocations(Link& link);
 bool pack_relative_relocations(Link& link);
 void fill_dynamic_tables(Link& link);
 
-// layout/addresses.cpp, segments.cpp
+// layout/addresses.cpp, checks.cpp, segments.cpp
 void lay_out(Link& link);
+void check_layout(Link& link);
 void make_segments(Link& link, Evaluator& script);
 /// Gives the end of the last segment.
 uint64_t assign_file_offsets(Link& link);

@@ -115,12 +115,14 @@ public:
             by_family[size_t(family)].push_back(output);
         }
         if (link_.traits().has_glue_orphans)
-            std::ranges::stable_partition(in_order_met, [](Family family) { return family == Family::code; });
+            std::stable_partition(in_order_met.begin(), in_order_met.end(),
+                                  [](Family family) { return family == Family::code; });
         auto header_of = [](const OutputSection* output) { return output->commands[0].rule->sections[0]->header; };
         // Notes that are aligned alike share a segment, and a thread's zeros come after its data.
         std::ranges::stable_sort(by_family[size_t(Family::note)], std::greater(),
                                  [&](const OutputSection* output) { return header_of(output)->alignment; });
-        std::ranges::stable_partition(by_family[size_t(Family::per_thread)], [&](const OutputSection* output) {
+        std::vector<OutputSection*>& per_thread = by_family[size_t(Family::per_thread)];
+        std::stable_partition(per_thread.begin(), per_thread.end(), [&](const OutputSection* output) {
             return header_of(output)->type != SectionKind::zeros;
         });
         for (Family family : in_order_met) {

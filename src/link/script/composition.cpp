@@ -173,6 +173,9 @@ void complete_script(Link& link) {
              link.is_flat() ? "a flat" : "a stripped");
     if (link.options.inhibit_common && !link.is_shared())
         fail({}, "only a shared library can leave its common symbols undefined");
+    if (link.options.common_page_size > link.max_page_size())
+        fail({}, "the common page size, {:#x}, is larger than the maximum, {:#x}", link.options.common_page_size,
+             link.max_page_size());
     auto takes_base = [](const Expression& expression) { return expression.op == Expression::Op::segment_start; };
     if (link.options.no_ceremony && link.options.base && script.replaces_default &&
         std::none_of(script.expressions.begin(), script.expressions.end(), takes_base))
