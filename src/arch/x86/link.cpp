@@ -11,8 +11,7 @@ bool is_branch(const Site& site) {
            (opcode == direct_call || opcode == direct_jump || ((opcode & 0xf0) == 0x80 && site.code(-2, 1) == 0x0f));
 }
 
-// A number that the script gives is known too late, and loaders read the entry of `_DYNAMIC` to learn where they were
-// linked.
+// Loaders read the entry of `_DYNAMIC` to learn where they were linked.
 bool may_bypass_got(const Site& site) {
     const Symbol& symbol = *site.symbol;
     if (symbol.preemptible || symbol.type == SymbolType::indirect_function)
@@ -20,9 +19,7 @@ bool may_bypass_got(const Site& site) {
     // `_end` and its kind lie past large data too. With the user's own script, the bytes must be GNU ld's.
     if (symbol.set_by_script && !site.link.has_chosen_layout())
         return false;
-    if (symbol.section)
-        return !symbol.section->has(SectionFlag::large) && symbol.section != site.link.tables.dynamic;
-    return !symbol.set_by_script || site.link.word_size == 4;
+    return !symbol.section || (!symbol.section->has(SectionFlag::large) && symbol.section != site.link.tables.dynamic);
 }
 
 bool is_followed_at(const Site& site, uint64_t distance) {

@@ -45,6 +45,16 @@ public:
                   .entry_adapter = {adapter, {7, R_X86_64_PC32, 1, -4}}};
     }
 
+    // The script's symbols get their values only with the layout, but most numbers are plain enough to tell now.
+    void arrange_sections() override {
+        for_each_command(link.script.commands, [&](const linker::Command& command, linker::OutputSection*) {
+            if (command.symbol && !command.symbol->section) {
+                uint64_t bound = upper_bound_of(*command.value), &known = upper_bounds_[command.symbol->name];
+                known = std::max(known, bound);
+            }
+        });
+    }
+
     void adapt(Site& site) const override {
         switch (site.type()) {
         case R_X86_64_PC32:
@@ -78,10 +88,38 @@ private:
     // The addend of a field that ends its instruction, since a distance counts from that end.
     static constexpr int64_t at_end = -4;
 
+    // Anything that an immediate might not hold.
+    static constexpr uint64_t too_large = uint64_t{1} << 31;
+
+    uint64_t upper_bound_of(const linker::Expression& expression) const {
+        using enum linker::Expression::Op;
+        auto operand = [&](int index) { return upper_bound_of(*expression.operands[index]); };
+        switch (expression.op) {
+        case number: return std::min(expression.number, too_large);
+        case add: return std::min(operand(0) + operand(1), too_large);
+        case multiply: return std::min(operand(0) * operand(1), too_large);
+        case symbol:
+            if (const uint64_t* known = upper_bounds_.find(expression.name))
+                return *known;
+            [[fallthrough]];
+        default: return too_large;
+        }
+    }
+
+    // The layout may yet turn a script's place into a number, so in the end the lack of an entry is what counts.
+    static bool lacks_entry(const Site& site) {
+        return site.out && site.link.slots(*site.symbol).got == linker::Slots::none;
+    }
+
+    bool may_be_far(const Symbol& symbol) const {
+        const uint64_t* bound = symbol.set_by_script ? upper_bounds_.find(symbol.name) : nullptr;
+        return bound && *bound == too_large;
+    }
+
     // A static PIE makes calls before it has relocated its GOT.
-    static bool may_rewrite(const Site& site) {
+    bool may_rewrite(const Site& site) const {
         return site.addend == at_end && (site.link.options.relax || site.link.options.is_static) &&
-               may_bypass_got(site);
+               may_bypass_got(site) && !may_be_far(*site.symbol);
     }
 
     static bool fits_immediate(uint64_t value, bool is_wide) {
@@ -94,23 +132,23 @@ private:
     }
 
     // This type does not say where the instruction starts, so only the opcode can change.
-    static void bypass_unmarked_got(Site& site) {
-        if (site.section.is_code() && site.symbol->section && may_rewrite(site) && site.code(-2, 1) == mov_load &&
-            has_no_base(site.code(-1, 1))) {
+    void bypass_unmarked_got(Site& site) const {
+        if (site.section.is_code() && (site.symbol->section || lacks_entry(site)) && may_rewrite(site) &&
+            site.code(-2, 1) == mov_load && has_no_base(site.code(-1, 1))) {
             site.patch(-2, {lea});
             site.become(R_X86_64_PC32);
             check_reach(site);
         }
     }
 
-    static void bypass_got(Site& site, unsigned length) {
+    void bypass_got(Site& site, unsigned length) const {
         if (!may_rewrite(site))
             return;
         GotInstruction instruction(site, length);
         bool is_wide = instruction.is_wide(), is_number = !site.symbol->section;
         // A place in the output is known only now that it is written. Both forms of `mov` do without an entry.
         bool fits = !(is_number || site.out) || fits_immediate(site.symbol->address(), is_wide);
-        if (is_number && !fits)
+        if (is_number && !fits && !lacks_entry(site))
             return;
         if (instruction.is(mov_load) && !(fits && has_fixed_value(site))) {
             instruction.write_with(lea);
@@ -209,6 +247,8 @@ private:
         site.become(length == 3 ? uint16_t{R_X86_64_GOTTPOFF} : uint16_t{code_4_gottpoff});
         site.move_addend_to_entry(at_end);
     }
+
+    NameMap<uint64_t> upper_bounds_;
 };
 
 } // namespace
