@@ -48,11 +48,12 @@ std::vector<LdMatch> completions_of(std::string_view start) {
             found.push_back({&row, name});
     });
     std::ranges::stable_sort(found, {}, &LdMatch::name);
-    auto repeats = std::ranges::unique(found, [](const LdMatch& kept, const LdMatch& next) {
-        return next.name.starts_with(kept.name) || (next.row == kept.row && next.row->kind == Effect::Kind::acts);
-    });
-    found.erase(repeats.begin(), repeats.end());
-    return found;
+    std::vector<LdMatch> distinct;
+    for (const LdMatch& next : found)
+        if (distinct.empty() || !(next.name.starts_with(distinct.back().name) ||
+                                  (next.row == distinct.back().row && next.row->kind == Effect::Kind::acts)))
+            distinct.push_back(next);
+    return distinct;
 }
 
 std::string nearest_ld_name(LdTables tables, std::string_view prefix, std::string_view name) {
