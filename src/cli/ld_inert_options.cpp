@@ -24,7 +24,6 @@ constexpr LdOption inert_options[] = {
     harmless("strip-discarded no-accept-unknown-input-arch no-ctf-variables", "", "that is the default"),
     harmless("warn-once warn-textrel warn-shared-textrel", "", "tenon does so anyway"),
     harmless("warn-constructors warn-multiple-gp warn-alternate-em warn-section-align no-warn-search-mismatch", "", "tenon has no such warnings"),
-    harmless("enable-non-contiguous-regions-warnings", "", "`-Map` shows where each section went"),
     harmless("error-handling-script", "FILE", "the script is not run, and tenon's messages give their own advice"),
 
     refused("EB be8", "", "every target is little-endian"),
