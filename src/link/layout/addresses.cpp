@@ -357,6 +357,11 @@ void lay_out(Link& link) {
         link.diagnostics.error(std::move(fault));
     for (OutputSection* section : link.outputs)
         list_members(*section);
+    // The `AT` of a segment decides where its bytes go, though LOADADDR does not see it.
+    for (const Segment& segment : link.segments)
+        for (OutputSection* section : segment.sections)
+            if (segment.type == PT_LOAD && segment.load_address_given)
+                section->load_address = segment.load_address + (section->address - segment.address);
     if (!link.is_relocatable())
         check_layout(link);
 }

@@ -139,6 +139,21 @@ void add_automatic_segments(Link& link) {
         add(PT_GNU_RELRO, [](const OutputSection* section) { return section->relro && section->memory_size(); });
 }
 
+// A segment has one distance between where it runs and where it is loaded, so it ends where that changes.
+void split_by_load_address(Link& link) {
+    for (Segment& whole : std::exchange(link.segments, {})) {
+        std::vector<OutputSection*> sections = std::exchange(whole.sections, {});
+        link.segments.push_back(whole);
+        for (OutputSection* section : sections) {
+            const std::vector<OutputSection*>& before = link.segments.back().sections;
+            if (whole.type == PT_LOAD && !whole.load_address_given && !before.empty() && section->has_bytes() &&
+                section->load_address - section->address != before[0]->load_address - before[0]->address)
+                link.segments.push_back(whole);
+            link.segments.back().sections.push_back(section);
+        }
+    }
+}
+
 bool admits_orphan(uint64_t type, const OutputSection& section) {
     return type == PT_LOAD || (type == PT_TLS && section.flags & SectionFlag::per_thread) ||
            (type == PT_NOTE && section.type == SectionKind::note);
@@ -191,6 +206,7 @@ void add_scripted_segments(Link& link, Evaluator& script) {
         set_header_address(link, first ? first->address - link.header_size : link.reserved_header.value_or(0), first);
         segment.sections.insert(segment.sections.begin(), &link.headers);
     }
+    split_by_load_address(link);
 }
 
 // Even a script with PHDRS gets it: GNU's `strip` and `objcopy` add a missing one, over the first section.

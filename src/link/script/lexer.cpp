@@ -59,9 +59,9 @@ uint64_t parse_script_number(std::string_view text) {
     uint64_t scale = to_lower(text.back()) == 'k' ? 1 << 10 : to_lower(text.back()) == 'm' ? 1 << 20 : 1;
     digits.remove_suffix(scale != 1);
     unsigned base = digits.starts_with('0') ? 8 : 10;
-    if (digits.size() > 2 && digits[0] == '0' && to_lower(digits[1]) == 'x') {
+    if (digits[0] == '$' || (digits.size() > 2 && digits[0] == '0' && to_lower(digits[1]) == 'x')) {
         base = 16;
-        digits.remove_prefix(2);
+        digits.remove_prefix(digits[0] == '$' ? 1 : 2);
     } else if (size_t suffix = std::string_view("hxobd").find(to_lower(digits.back())); suffix != text.npos) {
         base = std::array{16, 16, 8, 2, 10}[suffix];
         digits.remove_suffix(1);
@@ -270,6 +270,9 @@ const Expression* ScriptLexer::primary() {
     if (quoted)
         return script.make({Op::symbol, text, 0, text});
     if (is_digit(text[0]))
+        return script.make({Op::number, text, parse_script_number(text)});
+    if (text.size() > 1 && text[0] == '$' &&
+        std::all_of(text.begin() + 1, text.end(), [](char c) { return digit_value(c) < 16; }))
         return script.make({Op::number, text, parse_script_number(text)});
     if (text == ".")
         return script.make({Op::dot, text});

@@ -107,6 +107,12 @@ private:
 
     std::optional<Command> assignment() {
         std::string_view start = lexer_.rest(), name = lexer_.symbol();
+        // Only here can a name have hyphens, since it cannot be a subtraction.
+        while (!name.empty() && start[0] != '"' && start.size() > name.size() + 1 && start[name.size()] == '-' &&
+               is_name_char(start[name.size() + 1])) {
+            lexer_.skip(1);
+            name = start.substr(0, name.size() + 1 + lexer_.symbol().size());
+        }
         bool is_dot = name == "." && start[0] != '"';
         Command command{is_dot ? Command::Kind::move_dot : Command::Kind::assign, nullptr, name, name};
         if (!name.empty() && lexer_.accept("=")) {
