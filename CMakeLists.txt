@@ -56,6 +56,9 @@ foreach(folder IN LISTS table_folders)
   file(GLOB tables CONFIGURE_DEPENDS src/arch/${folder}/forms/*.txt)
   file(MAKE_DIRECTORY ${generated}/tenon ${generated}/${folder})
   list(TRANSFORM outputs PREPEND ${generated}/${folder}/)
+  if(folder MATCHES "x86|aarch64")
+    list(APPEND outputs ${generated}/tenon/${folder}_typed.h)
+  endif()
   add_custom_command(
     OUTPUT ${generated}/${folder}/stamp
     BYPRODUCTS ${outputs} ${generated}/tenon/${folder}_mnemonics.h

@@ -101,14 +101,15 @@ void Forms::add_draft(const Row& row, const Variant& variant, const Draft& draft
     mnemonic.rules.insert(rules.begin(), rules.end());
 
     std::string head = union_of(rules) + listed(bits, features_.index_of_needs(needs), size);
-    add_entries(row, mnemonic, draft.operands, false, head, details.text("FormDetails"));
+    Plain plain{name, bits, !rules.empty(), details.text("FormDetails")};
+    add_entries(row, mnemonic, draft.operands, false, head, plain);
     if (has_short)
-        add_entries(row, mnemonic, draft.operands, true, head, details.text("FormDetails"));
+        add_entries(row, mnemonic, draft.operands, true, head, plain);
 }
 
 // One entry for each combination of classes. In a short form, the first operand stands for the second too.
 void Forms::add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<const OperandType*>& operands,
-                        bool is_short, const std::string& head, const std::string& details) {
+                        bool is_short, const std::string& head, Plain plain) {
     auto position_of = [&](int slot) { return slot - (is_short && slot > 0); };
     std::vector<uint64_t> keys = {0};
     std::string uses;
@@ -128,13 +129,16 @@ void Forms::add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<co
         if (!operand.syntax.empty())
             mnemonic.syntax[position][i + 1 == std::ssize(operands)].insert(operand.syntax);
         int tie = position_of(tie_of(operands, i));
+        plain.uses.push_back({&operand, tie});
         auto [use, is_new] = slot_uses_.try_emplace({&operand, tie});
         if (is_new)
             use->second = add_slot(operand, tie);
         uses += braced(listed(+use->second.slot, position, use->second.plain_count, use->second.place));
     }
-    for (uint64_t key : keys)
-        mnemonic.forms.push_back({key, head + listed(operands.size()) + braced(uses) + details});
+    for (uint64_t key : keys) {
+        mnemonic.forms.push_back({key, head + listed(operands.size()) + braced(uses) + plain.details});
+        plain_forms_.emplace_back(plain).key = key;
+    }
 }
 
 isa::SlotUse Forms::add_slot(const OperandType& given, int tie) {

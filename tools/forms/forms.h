@@ -11,6 +11,20 @@ namespace tenon::tools {
 
 class Forms {
 public:
+    struct Use {
+        const OperandType* type;
+        int tie;
+    };
+    /// A form before it becomes text, for the typed layer.
+    struct Plain {
+        std::string mnemonic;
+        uint32_t bits;
+        bool has_rules;
+        std::string details;
+        uint64_t key = 0;
+        std::vector<Use> uses = {};
+    };
+
     Forms(const std::vector<Row>& rows, Features& features, const Keywords& keywords)
         : features_(features), keywords_(keywords), variants_(rows), types_(rows) {}
 
@@ -21,6 +35,8 @@ public:
     std::vector<std::string> mnemonics() const;
     std::string declarations() const;
     std::string definitions();
+    const std::vector<Plain>& plain_forms() const { return plain_forms_; }
+    std::string class_enum() const { return types_.class_enum(); }
 
 private:
     /// A form, while its operands are being read.
@@ -42,7 +58,7 @@ private:
     void add_variant(const Row& row, const Variant& variant);
     void add_draft(const Row& row, const Variant& variant, const Draft& draft);
     void add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<const OperandType*>& operands, bool is_short,
-                     const std::string& head, const std::string& details);
+                     const std::string& head, Plain plain);
     uint32_t bits_of(const Row& row, const Variant& variant, const std::string& term) const;
     isa::SlotUse add_slot(const OperandType& given, int tie);
     unsigned bucket_bits() const;
@@ -55,6 +71,7 @@ private:
     std::map<std::pair<bool, std::string>, Mnemonic> mnemonics_;
     bool has_short_forms_ = false;
     Pool slots_;
+    std::vector<Plain> plain_forms_;
     std::map<std::pair<const OperandType*, int>, isa::SlotUse> slot_uses_;
     std::vector<std::string> codecs_ = {""};
 };

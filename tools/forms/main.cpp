@@ -1,8 +1,9 @@
 // Turns a target's tables into C++ while tenon is built. docs/tables.md describes their language.
 //
 // The arguments are the output folder and then the tables, whose folder names the target. `T/tables.h` declares what
-// they become, the target's forms.cpp includes `T/tables.inc`, and `tenon/T_mnemonics.h` is a public header.
-#include "forms.h"
+// they become, the target's forms.cpp includes `T/tables.inc`, and `tenon/T_mnemonics.h` and `tenon/T_typed.h` are
+// public headers.
+#include "aarch64_typed.h"
 #include "x86_tables.h"
 
 #include <filesystem>
@@ -57,15 +58,20 @@ Outputs generate(const std::vector<Row>& rows) {
     Features features(rows);
     if (target == "x86") {
         x86::Tables tables = x86::tables_from(rows, features);
-        return files_of(target, features, "", tables.definitions, tables.mnemonics);
+        Outputs files = files_of(target, features, "", tables.definitions, tables.mnemonics);
+        files["tenon/x86_typed.h"] = tables.typed;
+        return files;
     }
     Keywords keywords;
     for_each_row(rows, 4, is_keyword, [&](const Row& row, const auto& words) { keywords.add(row, words, features); });
     Forms forms(rows, features, keywords);
     for_each_row(rows, 3, is_form, [&](const Row& row, const auto& words) { forms.add(row, words); });
-    return files_of(target, features, keywords.declarations() + forms.declarations(),
-                    keywords.definitions() + forms.definitions(),
-                    public_header(target, forms.mnemonics(), keywords.public_enums(rows)));
+    Outputs files = files_of(target, features, keywords.declarations() + forms.declarations(),
+                             keywords.definitions() + forms.definitions(),
+                             public_header(target, forms.mnemonics(), keywords.public_enums(rows)));
+    if (target == "aarch64")
+        files["tenon/aarch64_typed.h"] = aarch64_typed_header(forms);
+    return files;
 }
 
 } // namespace

@@ -121,11 +121,15 @@ unsigned OperandTypes::class_number(const Row& row, const std::string& name) con
     return found->second;
 }
 
-std::string OperandTypes::declarations(const Variant& variant) const {
+std::string OperandTypes::class_enum() const {
     std::string text = "enum OperandClass : uint8_t {\n    no_operand,\n";
     for (const Row* row : classes_)
         text += "    " + identifier(row->columns.at(1) + "_class") + ",\n";
-    text += "    class_count\n};\nstatic_assert(class_count < isa::invalid_class);\n";
+    return text + "    class_count\n};\n";
+}
+
+std::string OperandTypes::declarations(const Variant& variant) const {
+    std::string text = class_enum() + "static_assert(class_count < isa::invalid_class);\n";
     for (const Row* row : fields_)
         text += "namespace field { inline constexpr isa::Field " + identifier((*row)[1]) + "{" +
                 tools::text_of(read(*row, row->columns[1], variant).at(0).number) + "}; }\n";

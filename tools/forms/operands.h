@@ -37,6 +37,7 @@ public:
     /// From 1.
     unsigned class_number(const Row& row, const std::string& name) const;
 
+    std::string class_enum() const;
     /// The enum of classes, and a constant for each `field`.
     std::string declarations(const Variant& variant) const;
     std::string examples() const;

@@ -1,7 +1,7 @@
 #include "x86_tables.h"
 
 #include "support/name_table.h"
-#include "x86_rows.h"
+#include "x86_typed.h"
 
 namespace tenon::x86 {
 namespace {
@@ -70,7 +70,7 @@ public:
                 add_alias(row);
         for (size_t id = 0; id < groups_.size(); ++id)
             spell_with_suffixes(id);
-        return {tables(), header()};
+        return {tables(), header(), typed_.header()};
     }
 
 private:
@@ -164,6 +164,9 @@ private:
                    f.immediate_size, f.address_size, f.memory_size, f.broadcast_size, f.displacement_shift, f.suffix);
         unsigned escapes = f.encoding == Encoding::legacy ? std::min<unsigned>(f.map, 2) : 0;
         uint64_t opcode = ((f.map == 3 ? 0x3a0f : 0x380f) & low_mask(8 * escapes)) | f.opcode << 8 * escapes;
+        f.opcode_bytes = opcode, f.opcode_size = escapes + 1;
+        if (passes(entry, by_dialect + 3 * unsigned(Syntax::intel) + unsigned(Mode::bits64)))
+            typed_.add_form(entry, f, passes(entry, by_default + unsigned(Mode::bits64)));
         return braced(listed(f.flags, opcode, escapes + 1) + "Encoding" + braced(listed(int(f.encoding))) + fields +
                       listed(f.needs, f.operand_count) + braced(types)) +
                "\n";
@@ -193,6 +196,8 @@ private:
                                     name.syntaxes, groups_[id].flags)) +
                       "\n";
         text_ += name.text;
+        if (name.syntaxes >> unsigned(Syntax::intel) & 1)
+            typed_.add_name(groups_[id].name, id, name.text, name.condition, name.suffix);
         uint32_t slot = key.hash();
         while (slots_[slot % spelling_slot_count])
             ++slot;
@@ -216,6 +221,7 @@ private:
             form_count += group.entries.size();
             for (const Name& name : names_[id])
                 add_spelling(id, name);
+            typed_.end_mnemonic();
         }
         mnemonics += braced(listed(form_count, spelling_count_));
         return array("const OperandType operand_types", types_.text()) + array("const Form forms", forms) +
@@ -242,6 +248,7 @@ private:
     /// The syntaxes in which each spelling has a meaning already.
     std::map<string, unsigned> taken_;
     Pool types_;
+    TypedTables typed_;
     std::map<std::vector<uint64_t>, uint64_t> columns_;
     std::vector<uint64_t> form_sets_;
     string spellings_, text_;

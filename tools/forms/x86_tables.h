@@ -1,4 +1,4 @@
-// Turns x86's forms and spellings into the tables that src/arch/x86/layout.h describes.
+// Turns x86's forms and spellings into the tables that tenon/detail/x86_layout.h describes.
 #pragma once
 
 #include "features.h"
@@ -7,8 +7,8 @@ namespace tenon::x86 {
 
 struct Tables {
     std::string definitions;
-    /// The public header.
-    std::string mnemonics;
+    /// The public headers.
+    std::string mnemonics, typed;
 };
 
 Tables tables_from(const std::vector<tools::Row>& rows, tools::Features& features);

@@ -1,4 +1,4 @@
-// The padding in code.
+// The bytes of padding and of jumps, for the assembler and for code buffers.
 #pragma once
 
 #include "tenon/detail/x86_bytes.h"
@@ -13,6 +13,11 @@ namespace tenon::x86 {
 enum Padding : uint8_t { lea16_padding, lea32_padding, long_nop_padding };
 
 inline constexpr uint8_t short_jmp = 0xeb, near_jmp = 0xe9;
+
+/// One byte for `jmp`, and two for a conditional jump.
+constexpr uint16_t long_jump_opcode(uint8_t short_opcode) {
+    return short_opcode == short_jmp ? near_jmp : 0x0f | (short_opcode + 0x10) << 8;
+}
 
 /// Code that does nothing, by size from one byte up.
 struct Nops {
@@ -59,6 +64,11 @@ inline void put_nops(std::span<uint8_t> padding, uint8_t style, size_t longest) 
         std::memcpy(padding.data(), nop.data(), nop.size());
         padding = padding.subspan(nop.size());
     }
+}
+
+/// As 64-bit code is padded.
+inline void put_long_nops(std::span<uint8_t> padding) {
+    put_nops(padding, long_nop_padding, nops[long_nop_padding].longest);
 }
 
 } // namespace tenon::x86

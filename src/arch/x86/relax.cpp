@@ -33,7 +33,7 @@ unsigned jump_size(const Item& jump) { return opcode_size(jump) + offset_size(ju
 uint64_t opcode_of(const Item& jump) {
     switch (opcode_size(jump)) {
     case 1: return jump.state & is_long ? near_jmp : jump.form;
-    case 2: return 0x0f | (jump.form + 0x10) << 8;
+    case 2: return long_jump_opcode(jump.form);
     default: return (jump.form ^ 1) | (1 + offset_size(jump)) << 8 | near_jmp << 16;
     }
 }

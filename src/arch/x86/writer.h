@@ -198,7 +198,7 @@ private:
         if (asked == other_operand_size || (form_.operand_size == other_operand_size && (gnu() || !asked)))
             prefixes_[operand_slot] = 0x66;
         if (is_legacy_ && form_.prefix)
-            prefixes_[mandatory_slot] = uint8_t(0xf2f36600 >> 8 * form_.prefix);
+            prefixes_[mandatory_slot] = mandatory_prefix(form_);
         if (!is_usual)
             take_address_prefix();
     }

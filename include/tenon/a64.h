@@ -1,0 +1,41 @@
+// AArch64 instructions as typed calls that store straight into a buffer: `code.ldr(x0, mem(x1, 8))`.
+// See docs/library.md.
+#pragma once
+
+#include "tenon/code.h"
+
+// What is shared with the assembler cuts numbers down to fields on purpose.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "tenon/detail/a64_encoder.h"
+#pragma GCC diagnostic pop
+
+namespace tenon::a64 {
+
+/// It has a function for each mnemonic. `and_` and `not_` end in an underscore, and `b.lt` is `b_cond(Condition::lt,
+/// ...)`.
+class Code : public planning::Encoder {
+public:
+#define TENON_FUNCTION(name, row, condition)                                                                           \
+    template <typename... Operands>                                                                                    \
+    requires planning::has_a_form_for<row, Operands...>                                                                \
+    void name(Operands... operands) { put<row>(0, operands...); }
+#define TENON_CONDITIONAL(name, row)                                                                                   \
+    template <std::same_as<CodeLabel> Label>                                                                           \
+    void name(Condition condition, Label label) {                                                                      \
+        put<row>(static_cast<unsigned>(condition) & 15, label);                                                        \
+    }
+    TENON_AARCH64_NAMES(TENON_FUNCTION, TENON_CONDITIONAL)
+#undef TENON_FUNCTION
+#undef TENON_CONDITIONAL
+
+    /// Pads with `nop`.
+    void align(uint32_t boundary) {
+        require_alignment(boundary);
+        while (size() % boundary)
+            nop();
+    }
+};
+
+} // namespace tenon::a64

@@ -1,0 +1,41 @@
+// x86-64 instructions as typed calls that store straight into a buffer: `code.add(rax, mem(rdi, 8))`.
+// See docs/library.md.
+#pragma once
+
+#include "tenon/code.h"
+
+// What is shared with the assembler cuts numbers down to bytes on purpose.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#include "tenon/detail/x64_encoder.h"
+#pragma GCC diagnostic pop
+
+namespace tenon::x64 {
+
+/// It has a function for each name of Intel syntax. `and_`, `or_`, `xor_`, `not_` and `int_` end in an underscore.
+/// Beside `jl`, `setl` and `cmovl` there are `jcc`, `setcc` and `cmovcc`, which take a Condition first.
+class Code : public planning::Encoder {
+public:
+    /// Pads with instructions that do nothing.
+    void align(uint32_t boundary) {
+        require_alignment(boundary);
+        add_padding(boundary);
+    }
+
+#define TENON_FUNCTION(name, row, condition)                                                                           \
+    template <typename... Operands>                                                                                    \
+    requires planning::has_a_form_for<row, Operands...>                                                                \
+    void name(Operands... operands) { put<row>(condition, operands...); }
+#define TENON_CONDITIONAL(name, row)                                                                                   \
+    template <typename... Operands>                                                                                    \
+    requires planning::has_a_form_for<row, Operands...>                                                                \
+    void name(Condition condition, Operands... operands) {                                                             \
+        put<row>(static_cast<unsigned>(condition) & 15, operands...);                                                  \
+    }
+    TENON_X86_NAMES(TENON_FUNCTION, TENON_CONDITIONAL)
+#undef TENON_FUNCTION
+#undef TENON_CONDITIONAL
+};
+
+} // namespace tenon::x64
