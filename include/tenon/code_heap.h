@@ -1,0 +1,73 @@
+// The code heap: executable memory for finished machine code, on x86-64, AArch64 and RISC-V 64 hosts.
+//
+// Many functions share a page, and no address is ever both writable and executable. Any thread may add, patch or free
+// code while others run the rest. After `fork`, each process has a heap of its own.
+// A program that uses only this header links nothing of the assembler. What fails throws a Failure.
+#pragma once
+
+#include "tenon/diagnostic.h"
+
+#include <span>
+#include <utility>
+
+namespace tenon {
+
+namespace jit {
+class Chunk;
+}
+
+struct CodeOptions {
+    /// A power of two, up to the size of a page. Code is always aligned to at least 16.
+    size_t alignment = 16;
+    /// The code is placed within a gigabyte of this address, if there is room.
+    const void* near = nullptr;
+};
+
+/// A piece of the code heap, which is freed with this object. No thread may still be running it then.
+class Code {
+public:
+    Code() = default;
+    /// Copies in code that can run at any address.
+    explicit Code(std::span<const uint8_t> bytes, const CodeOptions& options = {});
+    /// Room for code that has to know its address. Fill it with `write`.
+    static Code reserve(size_t size, const CodeOptions& options = {});
+
+    Code(Code&& other) noexcept { swap(other); }
+    Code& operator=(Code&& other) noexcept {
+        Code(std::move(other)).swap(*this);
+        return *this;
+    }
+    ~Code() {
+        if (chunk_)
+            release();
+    }
+
+    /// Copies bytes in, ready to run. No thread may be running those that they replace.
+    void write(std::span<const uint8_t> bytes, size_t offset = 0);
+    /// Gives back the room after the first `size` bytes.
+    void shrink(size_t size);
+
+    /// Where the code runs. It can be read there, but not written.
+    const uint8_t* data() const { return data_; }
+    size_t size() const { return size_; }
+
+    /// As in `function<int(int)>()`.
+    template <typename Signature>
+    Signature* function(size_t offset = 0) const {
+        return reinterpret_cast<Signature*>(data_ + offset);
+    }
+
+private:
+    void release() noexcept;
+    void swap(Code& other) noexcept {
+        std::swap(chunk_, other.chunk_);
+        std::swap(data_, other.data_);
+        std::swap(size_, other.size_);
+    }
+
+    jit::Chunk* chunk_ = nullptr;
+    uint8_t* data_ = nullptr;
+    size_t size_ = 0;
+};
+
+} // namespace tenon
