@@ -16,7 +16,7 @@ namespace jit {
 class Chunk;
 }
 
-struct CodeOptions {
+struct JitCodeOptions {
     /// A power of two, up to the size of a page. Code is always aligned to at least 16.
     size_t alignment = 16;
     /// The code is placed within a gigabyte of this address, if there is room.
@@ -24,20 +24,20 @@ struct CodeOptions {
 };
 
 /// A piece of the code heap, which is freed with this object. No thread may still be running it then.
-class Code {
+class JitCode {
 public:
-    Code() = default;
+    JitCode() = default;
     /// Copies in code that can run at any address.
-    explicit Code(std::span<const uint8_t> bytes, const CodeOptions& options = {});
+    explicit JitCode(std::span<const uint8_t> bytes, const JitCodeOptions& options = {});
     /// Room for code that has to know its address. Fill it with `write`.
-    static Code reserve(size_t size, const CodeOptions& options = {});
+    static JitCode reserve(size_t size, const JitCodeOptions& options = {});
 
-    Code(Code&& other) noexcept { swap(other); }
-    Code& operator=(Code&& other) noexcept {
-        Code(std::move(other)).swap(*this);
+    JitCode(JitCode&& other) noexcept { swap(other); }
+    JitCode& operator=(JitCode&& other) noexcept {
+        JitCode(std::move(other)).swap(*this);
         return *this;
     }
-    ~Code() {
+    ~JitCode() {
         if (chunk_)
             release();
     }
@@ -59,7 +59,7 @@ public:
 
 private:
     void release() noexcept;
-    void swap(Code& other) noexcept {
+    void swap(JitCode& other) noexcept {
         std::swap(chunk_, other.chunk_);
         std::swap(data_, other.data_);
         std::swap(size_, other.size_);
