@@ -19,6 +19,16 @@ constexpr std::pair<std::string_view, unsigned> generic_relocations[] = {
 
 uint8_t extended_size(Target target) { return is_x86(target) ? 10 : 12; }
 
+constexpr uint8_t no_base64_digit = 64;
+constexpr auto base64_values = [] {
+    std::array<uint8_t, 256> values{};
+    values.fill(no_base64_digit);
+    uint8_t next = 0;
+    for (char digit : std::string_view("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"))
+        values[digit] = next++;
+    return values;
+}();
+
 bool has_operand(Scanner& text) { return !text.done() && *text.at != ','; }
 
 } // namespace
@@ -90,6 +100,30 @@ void Parser::strings(Scanner& text, int unit) {
             for (char c : scratch_)
                 as_.data(uint8_t(c), unit, as_.statement());
     }
+}
+
+void Parser::base64(Scanner& text, int) {
+    do {
+        text.expect('"');
+        Location start = text.at;
+        scratch_.clear();
+        for (unsigned pending = 0, count = 0; text.at < text.end; ++text.at) {
+            uint8_t value = base64_values[uint8_t(*text.at)];
+            if (value == no_base64_digit)
+                break;
+            pending = pending << 6 | value;
+            if ((count += 6) >= 8)
+                scratch_ += static_cast<char>(pending >> (count -= 8));
+        }
+        for (int padding = 0; padding < 2 && text.at < text.end && *text.at == '='; ++padding)
+            ++text.at;
+        if (text.at == text.end || *text.at != '"')
+            fail(text.at, "expected `\"`: base64 has only letters, digits, `+` and `/`, and up to two `=` at its end");
+        if (text.at == start || (text.at - start) % 4)
+            fail(start, "base64 comes in groups of four characters, and this has {}", text.at - start);
+        ++text.at;
+        as_.bytes(scratch_);
+    } while (text.accept(','));
 }
 
 std::span<const uint8_t> Parser::read_float(Scanner& text, int kind) {

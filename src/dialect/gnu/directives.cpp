@@ -23,7 +23,7 @@ constexpr Directive directives[] = {
     {".word", &P::integers, P::word_sized}, {".dc.a", &P::integers, P::address_sized},
     {".octa", &P::wide_integers},   {".uleb128", &P::lebs, false}, {".sleb128", &P::lebs, true},
     {".ascii", &P::strings, 0},     {".asciz", &P::strings, 1},   {".string", &P::strings, 1}, {".string8", &P::strings, 1},
-    {".string16", &P::strings, 2},  {".string32", &P::strings, 4}, {".string64", &P::strings, 8},
+    {".string16", &P::strings, 2},  {".string32", &P::strings, 4}, {".string64", &P::strings, 8}, {".base64", &P::base64},
     {".float", &P::floats, P::single}, {".single", &P::floats, P::single}, {".ffloat", &P::floats, P::single},
     {".double", &P::floats, P::twice}, {".dfloat", &P::floats, P::twice},  {".tfloat", &P::floats, P::extended},
     {".hfloat", &P::floats, P::half},  {".float16", &P::floats, P::half},  {".bfloat16", &P::floats, P::brain},

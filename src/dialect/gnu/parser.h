@@ -74,6 +74,7 @@ public:
     // data.cpp
     void wide_integers(Scanner& text, int);
     void strings(Scanner& text, int unit); // 0 for bytes without a terminator.
+    void base64(Scanner& text, int);
     enum FloatKind { half, brain, single, twice, extended };
     void floats(Scanner& text, int kind);
     void float_block(Scanner& text, int kind);
