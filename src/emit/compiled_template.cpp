@@ -10,6 +10,8 @@ namespace {
 
 // Chosen so that no operator but a sum of multiples agrees with a line through them all.
 constexpr int64_t integer_samples[] = {-1, 0x5a5a'1234'5678'9abc, -0x3c3c'9876'5432'10f7};
+// Most banks have these and their odd neighbours, and no parser treats them specially.
+constexpr uint8_t register_samples[] = {2, 6};
 
 bool same_operand(const Operand& a, const Operand& b) {
     return a.kind == b.kind && a.shape == b.shape && a.reg == b.reg && a.index == b.index && a.shift == b.shift &&
@@ -27,9 +29,12 @@ public:
         : TemplateReader(assembler), compiled_(compiled), samples_(actual.begin(), actual.end()) {
         assembler.reader = this;
         arguments = samples_;
-        for (Argument& sample : samples_)
+        // Only the shapes of the first arguments count, so that what a template does never depends on its first use.
+        for (size_t i = 0; Argument & sample : samples_) {
+            sample.number = register_samples[i++ % std::size(register_samples)];
             if (sample.kind == Argument::integer || sample.kind == Argument::symbol)
                 sample.value = sample.kind == Argument::integer ? 0 : Value::of(as->new_symbol());
+        }
     }
 
     // Says whether the statement can be patched.
@@ -180,6 +185,8 @@ const CompiledTemplate& TemplateCache::add(uint64_t key, Target target, std::str
     for (TemplateStatement& split : split_template(compiled->text, assembler.encoder())) {
         CompiledStatement& statement = compiled->statements.emplace_back(CompiledStatement{std::move(split)});
         statement.is_patched = statement.kind == TemplateStatement::Kind::instruction && prober.probe(statement);
+        if (statement.is_patched)
+            statement.bytes = byte_pattern(target, statement.instruction, statement.patches);
         statement.instruction.location = trim(statement.line).data();
         for (Operand& operand : statement.instruction.operands)
             operand.location = statement.instruction.location;

@@ -5,6 +5,7 @@
 // such as `{%, lr}` or `% >> 2`, stays text and is parsed whenever it is emitted.
 #pragma once
 
+#include "emit/template_bytes.h"
 #include "emit/template_text.h"
 
 #include <algorithm>
@@ -12,26 +13,11 @@
 
 namespace tenon::emit {
 
-/// Changes one field of one operand.
-struct Patch {
-    enum Kind : uint8_t {
-        reg,
-        index,
-        operand,
-        add_scaled, ///< Adds `factor` times an integer.
-        symbol,
-        named, ///< `source` counts the template's names, not its arguments.
-    };
-
-    Kind kind;
-    uint8_t place;
-    uint32_t source;
-    int64_t factor = 0;
-};
-
 struct CompiledStatement : TemplateStatement {
     /// Whether `instruction` and `patches` can stand for the text.
     bool is_patched = false;
+    /// A quicker way still, if there is one.
+    std::unique_ptr<BytePattern> bytes;
     std::vector<Patch> patches;
     Instruction instruction;
 };

@@ -48,6 +48,12 @@ struct Emitter::State {
 
     // template_emission.cpp
     void emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments);
+    const emit::CompiledStatement* emit_bytes(const emit::CompiledStatement* first, const emit::CompiledStatement* last,
+                                              const Argument* arguments);
+    void emit_statement(const emit::CompiledTemplate& compiled, const emit::CompiledStatement& statement,
+                        std::span<const Argument> arguments);
+    void patch_next(const emit::CompiledTemplate& compiled, const emit::CompiledStatement& statement,
+                    std::span<const Argument> arguments);
     void emit_as_text(const emit::TemplateStatement& statement, std::span<const Argument> arguments);
     [[noreturn]] void explain(Error& error, const emit::TemplateStatement& statement,
                               std::span<const Argument> arguments);
@@ -95,6 +101,8 @@ struct Emitter::State {
     std::vector<SymbolId> fresh_labels;
     /// How far the call has got with what cannot be taken back: most directives, and the end of a function.
     enum class Lasting : uint8_t { none, begun, done } lasting = Lasting::none;
+    /// Whether the encoder is still as byte patterns take it to be. No flag or directive of the target has changed it.
+    bool takes_byte_patterns = as.options.machine_flags.empty();
     NameMap<SymbolId> local_labels;
     SymbolId data_start = 0, glob_start = 0;
     /// It gets its value only at the end, so that a branch to it is relocated.

@@ -5,6 +5,7 @@
 
 namespace tenon {
 
+using emit::CompiledStatement;
 using emit::Patch;
 using emit::TemplateStatement;
 
@@ -82,60 +83,95 @@ void Emitter::State::run_directive(std::string_view filled) {
         directives = std::make_unique<gnu::Parser>(as, reader, no_options);
     if (known && known->can_be_rewound())
         return directives->run_directive(known, name, text);
+    takes_byte_patterns &= known != nullptr;
     lasting = std::max(lasting, Lasting::begun);
     directives->run_directive(known, name, text);
     lasting = Lasting::done;
 }
 
-void Emitter::State::emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments) {
-    for (const emit::CompiledStatement& statement : compiled.statements) {
-        try {
-            const Instruction& pattern = statement.instruction;
-            as.begin_statement(pattern.location);
-            if (!statement.is_patched) {
-                emit_as_text(statement, arguments);
-                continue;
-            }
-            if (statement.patches.empty()) {
-                as.instruction(pattern);
-                continue;
-            }
-            // The pattern's unused operands are empty, so copying that many clears what the last instruction left.
-            unsigned count = std::max(next.operand_count, pattern.operand_count);
-            std::memcpy(static_cast<void*>(&next), &pattern, offsetof(Instruction, operands) + 3 * sizeof(Operand));
-            if (count > 3)
-                std::copy(pattern.operands + 3, std::end(pattern.operands), next.operands + 3);
-            for (const Patch& patch : statement.patches) {
-                Operand& operand = next.operands[patch.place];
-                if (patch.kind == Patch::named) {
-                    Value value = as.use(named(compiled.names[patch.source]));
-                    operand.value.plus = value.plus;
-                    operand.value.constant = wrapping_add(operand.value.constant, value.constant);
-                    continue;
-                }
-                const Argument& argument = arguments[patch.source];
-                if (patch.kind == Patch::reg) {
-                    operand.reg.number = argument.number;
-                } else if (patch.kind == Patch::add_scaled) {
-                    operand.value.constant =
-                        wrapping_add(operand.value.constant, wrapping_multiply(argument.value.constant, patch.factor));
-                } else if (patch.kind == Patch::index) {
-                    operand.index.number = argument.number;
-                } else if (patch.kind == Patch::operand) {
-                    check(argument.whole->value);
-                    emit::put_operand(operand, *argument.whole);
-                } else {
-                    check(argument.value);
-                    operand.value.plus = 0;
-                    operand.value = operand.value.is_constant()
-                                        ? argument.value + operand.value.constant
-                                        : as.combine(Operator::add, argument.value, operand.value, pattern.location);
-                }
-            }
-            as.instruction(next);
-        } catch (Error& error) {
-            explain(error, statement, arguments);
+void Emitter::State::patch_next(const emit::CompiledTemplate& compiled, const CompiledStatement& statement,
+                                std::span<const Argument> arguments) {
+    const Instruction& pattern = statement.instruction;
+    // The pattern's unused operands are empty, so copying that many clears what the last instruction left.
+    unsigned count = std::max(next.operand_count, pattern.operand_count);
+    std::memcpy(static_cast<void*>(&next), &pattern, offsetof(Instruction, operands) + 3 * sizeof(Operand));
+    if (count > 3)
+        std::copy(pattern.operands + 3, std::end(pattern.operands), next.operands + 3);
+    for (const Patch& patch : statement.patches) {
+        Operand& operand = next.operands[patch.place];
+        if (patch.kind == Patch::named) {
+            Value value = as.use(named(compiled.names[patch.source]));
+            operand.value.plus = value.plus;
+            operand.value.constant = wrapping_add(operand.value.constant, value.constant);
+            continue;
         }
+        const Argument& argument = arguments[patch.source];
+        if (patch.kind == Patch::reg) {
+            operand.reg.number = argument.number;
+        } else if (patch.kind == Patch::add_scaled) {
+            operand.value.constant =
+                wrapping_add(operand.value.constant, wrapping_multiply(argument.value.constant, patch.factor));
+        } else if (patch.kind == Patch::index) {
+            operand.index.number = argument.number;
+        } else if (patch.kind == Patch::operand) {
+            check(argument.whole->value);
+            emit::put_operand(operand, *argument.whole);
+        } else {
+            check(argument.value);
+            operand.value.plus = 0;
+            operand.value = operand.value.is_constant()
+                                ? argument.value + operand.value.constant
+                                : as.combine(Operator::add, argument.value, operand.value, pattern.location);
+        }
+    }
+}
+
+[[gnu::noinline]] void Emitter::State::emit_statement(const emit::CompiledTemplate& compiled,
+                                                      const CompiledStatement& statement,
+                                                      std::span<const Argument> arguments) {
+    as.begin_statement(statement.instruction.location);
+    if (!statement.is_patched)
+        return emit_as_text(statement, arguments);
+    size_t printed = printer ? printer->statement_count() : 0, logged = log ? log->entries().size() : 0;
+    uint32_t encoder_state = as.encoder().state;
+    patch_next(compiled, statement, arguments);
+    try {
+        as.instruction(next);
+    } catch (Error&) {
+        // A parser may treat one register specially, as when it swaps x86's `[rax + rsp]`, so the text has the last
+        // word.
+        as.encoder().state = encoder_state;
+        if (printer)
+            printer->rewind(printed);
+        if (log)
+            log->rewind(logged);
+        as.begin_statement(statement.instruction.location);
+        emit_as_text(statement, arguments);
+    }
+}
+
+// Gives the first statement that is left.
+const CompiledStatement* Emitter::State::emit_bytes(const CompiledStatement* first, const CompiledStatement* last,
+                                                    const Argument* arguments) {
+    as.begin_statement(first->instruction.location);
+    as.begin_instruction();
+    ByteBuffer& code = as.code();
+    for (uint8_t* end; first != last && first->bytes && (end = first->bytes->write(code.tail(), arguments)); ++first)
+        code.commit(end);
+    return first;
+}
+
+void Emitter::State::emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments) {
+    const CompiledStatement *statement = compiled.statements.data(), *last = statement + compiled.statements.size();
+    try {
+        for (; statement != last; ++statement) {
+            if (statement->bytes && takes_byte_patterns && !as.is_observed() && !as.encoder().state &&
+                (statement = emit_bytes(statement, last, arguments.data())) == last)
+                break;
+            emit_statement(compiled, *statement, arguments);
+        }
+    } catch (Error& error) {
+        explain(error, *statement, arguments);
     }
 }
 

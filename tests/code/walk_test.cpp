@@ -1,5 +1,6 @@
-// Walks every function of the typed layer against the assembler's encoder. To compile them all would take minutes, so
-// this runs the same plans and writers with operands that are only known at run time.
+// Walks every function of the typed layer, and templates' byte patterns, against the assembler's encoder. To compile
+// them all would take minutes, so this runs the same plans and writers with operands that are only known at run time.
+#include "emit/template_bytes.h"
 #include "tenon/a64.h"
 #include "tenon/x64.h"
 
@@ -33,6 +34,30 @@ struct Walker : Encoder {
             return std::nullopt;
         }
     }
+    /// Makes holes of some of the instruction's numbers, and fills them in again.
+    void check_pattern(Target target, Instruction instruction, const Bytes& expected) {
+        std::vector<emit::Patch> patches;
+        std::vector<Argument> arguments = {0};
+        auto make_hole = [&](emit::Patch::Kind kind, uint8_t place, Argument argument) {
+            patches.push_back({kind, place, uint32_t(arguments.size()), 1});
+            arguments.push_back(argument);
+        };
+        for (uint8_t i = 0; i < instruction.operand_count; ++i) {
+            Operand& operand = instruction.operands[i];
+            if (operand.reg && below(4))
+                make_hole(emit::Patch::reg, i, std::exchange(operand.reg, {operand.reg.bank, 2}));
+            if (operand.index && below(4))
+                make_hole(emit::Patch::index, i, std::exchange(operand.index, {operand.index.bank, 6}));
+            if (operand.value.constant && below(4))
+                make_hole(emit::Patch::add_scaled, i, std::exchange(operand.value.constant, 0));
+        }
+        uint8_t out[32];
+        std::unique_ptr<emit::BytePattern> pattern = emit::byte_pattern(target, instruction, patches);
+        if (uint8_t* end = pattern ? pattern->write(out, arguments.data()) : nullptr) {
+            EXPECT_EQ(Bytes(std::vector(out, end)), expected) << "the pattern of mnemonic " << instruction.mnemonic;
+            ++patterns;
+        }
+    }
     unsigned below(size_t end) { return random() % end; }
     /// Near a power of two, where classes and fields end.
     int64_t edge(unsigned widest) {
@@ -41,7 +66,7 @@ struct Walker : Encoder {
     }
 
     std::mt19937_64 random;
-    size_t agreed = 0;
+    size_t agreed = 0, patterns = 0;
 };
 
 class X64Walker : public Walker<x64::planning::Encoder> {
@@ -125,6 +150,7 @@ private:
             if (ours || std::none_of(given, given + signature.count, wraps)) {
                 ASSERT_EQ(ours, assembled(instruction)) << function.name << " " << testing::PrintToString(key);
             }
+            check_pattern(Target::x86_64, instruction, ours);
             agreed += ours.has_value();
         }
     }
@@ -231,6 +257,7 @@ private:
         if (ours || !below(8)) {
             ASSERT_EQ(ours, assembled(instruction)) << function.name << " " << std::hex << form.bits;
         }
+        check_pattern(Target::aarch64, instruction, ours);
         agreed += ours.has_value();
     }
 };
@@ -240,6 +267,7 @@ TEST(TypedWalk, X64GivesTheAssemblersBytes) {
     for (const Function& function : x64_functions)
         walker.walk(function);
     EXPECT_GT(walker.agreed, 30'000u);
+    EXPECT_GT(walker.patterns, 10'000u);
 }
 
 TEST(TypedWalk, A64GivesTheAssemblersBytes) {
@@ -247,6 +275,7 @@ TEST(TypedWalk, A64GivesTheAssemblersBytes) {
     for (const Function& function : a64_functions)
         walker.walk(function);
     EXPECT_GT(walker.agreed, 15'000u);
+    EXPECT_GT(walker.patterns, 10'000u);
 }
 
 } // namespace

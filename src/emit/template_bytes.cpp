@@ -1,0 +1,30 @@
+#include "emit/template_bytes.h"
+
+namespace tenon::emit {
+
+std::unique_ptr<BytePattern> byte_pattern(Target target, const Instruction& instruction,
+                                          std::span<const Patch> patches) {
+    OperandSource sources[Instruction::max_operands];
+    for (unsigned i = 0; i < instruction.operand_count; ++i) {
+        const Operand& operand = instruction.operands[i];
+        if (!operand.value.is_constant())
+            return nullptr;
+        sources[i] = {{.fixed = operand.reg.number},
+                      {.fixed = operand.index.number},
+                      {.fixed = uint64_t(operand.value.constant)}};
+    }
+    for (const Patch& patch : patches) {
+        OperandSource& source = sources[patch.place];
+        if (patch.kind == Patch::reg || patch.kind == Patch::index)
+            (patch.kind == Patch::reg ? source.reg : source.index) = {uint32_t(patch.source * sizeof(Argument)), 0xff};
+        else if (patch.kind == Patch::add_scaled && !source.constant.factor)
+            source.constant = {patch.source, uint64_t(patch.factor), source.constant.fixed};
+        else
+            return nullptr;
+    }
+    return target == Target::x86_64    ? x86_64_pattern(instruction, sources)
+           : target == Target::aarch64 ? aarch64_pattern(instruction, sources)
+                                       : nullptr;
+}
+
+} // namespace tenon::emit

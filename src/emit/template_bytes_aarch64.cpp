@@ -1,0 +1,154 @@
+// AArch64's patterns: a word in which all that the text gave is packed already, and the fields that arguments fill.
+#include "arch/aarch64/forms.h"
+#include "emit/template_bytes.h"
+
+namespace tenon::emit {
+namespace {
+
+using A64 = aarch64::Isa;
+
+constexpr isa::Context any_processor{aarch64::every_feature};
+
+struct A64Parts {
+    struct RegisterPart {
+        RegisterSource source;
+        isa::RegisterField field;
+    };
+
+    uint32_t word = 0;
+    unsigned register_count = 0;
+    RegisterPart registers[4] = {};
+    /// The one constant that an argument changes, if `slot` is set. Its operand is the first of `operands`.
+    ConstantSource constant;
+    const aarch64::Slot* slot = nullptr;
+    unsigned operand_count = 0;
+    Operand operands[2] = {};
+};
+
+enum class Constant : uint8_t { none, field, coded };
+
+template <unsigned register_count, Constant constant>
+struct A64Pattern final : BytePattern {
+    explicit A64Pattern(const A64Parts& given) : parts(given) {}
+
+    uint8_t* write(uint8_t* out, const Argument* arguments) const override {
+        uint32_t word = parts.word;
+        if (constant == Constant::field) {
+            int64_t number = parts.constant.value(arguments);
+            if (!parts.slot->number.fits(number))
+                return write_next(out, arguments);
+            word |= parts.slot->number.insert(number);
+        } else if (constant == Constant::coded) {
+            Operand operands[] = {parts.operands[0], parts.operands[1]};
+            operands[0].value.constant = parts.constant.value(arguments);
+            A64::Match match{.word = word};
+            if (A64::codecs[parts.slot->codec].pack(
+                    {*parts.slot, operands[0], {operands, parts.operand_count}, any_processor, match}) !=
+                isa::Misfit::none)
+                return write_next(out, arguments);
+            word = match.word;
+        }
+#pragma GCC unroll 4
+        for (const A64Parts::RegisterPart& part : std::span(parts.registers, register_count)) {
+            unsigned number = part.source.number(arguments);
+            if (!part.field.fits(number)) [[unlikely]]
+                return write_next(out, arguments);
+            word |= (number & part.field.mask) * part.field.spread;
+        }
+        store(out, word);
+        return out + 4;
+    }
+
+    A64Parts parts;
+};
+
+template <unsigned register_count = 0>
+std::unique_ptr<BytePattern> counted(const A64Parts& parts) {
+    if constexpr (register_count < std::extent_v<decltype(parts.registers)>)
+        if (parts.register_count > register_count)
+            return counted<register_count + 1>(parts);
+    if (!parts.slot)
+        return std::make_unique<A64Pattern<register_count, Constant::none>>(parts);
+    if (parts.slot->codec)
+        return std::make_unique<A64Pattern<register_count, Constant::coded>>(parts);
+    return std::make_unique<A64Pattern<register_count, Constant::field>>(parts);
+}
+
+// These look at no register's number, and at no other operand but a shift that follows.
+bool is_self_contained(const aarch64::Slot& slot) {
+    using namespace aarch64;
+    constexpr decltype(&pack_shift) packs[] = {pack_arithmetic, pack_bitmask,       pack_inverted_bitmask,
+                                               pack_move_wide,  pack_move_inverted, pack_shift,
+                                               pack_left_shift, pack_inverse,       pack_index,
+                                               pack_list,       pack_float8};
+    return !slot.codec || std::ranges::count(packs, A64::codecs[slot.codec].pack);
+}
+
+enum class Verdict : uint8_t { fits, never_fits, too_odd };
+
+Verdict take_register(A64Parts& parts, const isa::RegisterField& field, RegisterSource source) {
+    if (!source.mask) {
+        parts.word |= field ? field.insert(source.fixed) : 0;
+        return !field || field.fits(source.fixed) ? Verdict::fits : Verdict::never_fits;
+    }
+    if (!field.mask || parts.register_count == std::size(parts.registers))
+        return Verdict::too_odd;
+    parts.registers[parts.register_count++] = {source, field};
+    return Verdict::fits;
+}
+
+Verdict take_constant(A64Parts& parts, const aarch64::Slot& slot, isa::Operands rest, ConstantSource source) {
+    if (source.factor) {
+        if (parts.slot || !(slot.codec || slot.number))
+            return Verdict::too_odd;
+        parts.slot = &slot, parts.constant = source, parts.operand_count = std::min<size_t>(rest.size(), 2);
+        std::copy_n(rest.begin(), parts.operand_count, parts.operands);
+        return Verdict::fits;
+    }
+    aarch64::Slot value_alone = slot;
+    value_alone.reg = value_alone.index = {};
+    A64::Match match{.word = parts.word};
+    if (isa::pack_slot<A64>(value_alone, rest[0], rest, any_processor, match) != isa::Misfit::none)
+        return Verdict::never_fits;
+    parts.word = match.word;
+    return match.pending ? Verdict::too_odd : Verdict::fits;
+}
+
+Verdict take_operands(A64Parts& parts, const aarch64::Form& form, isa::Operands operands, OperandSources sources) {
+    if (form.rules || form.details.hazard != aarch64::Hazard::none)
+        return Verdict::too_odd;
+    for (unsigned i = 0; i < operands.size(); ++i)
+        if (const aarch64::Slot& slot = aarch64::slot_at(form, i); slot.tie != slot.untied || !is_self_contained(slot))
+            return Verdict::too_odd;
+    for (unsigned i = 0; i < operands.size(); ++i) {
+        const aarch64::Slot& slot = aarch64::slot_at(form, i);
+        if (slot.codec && i + 1 < operands.size() && operands[i + 1].kind == OperandKind::shift &&
+            sources[i + 1].constant.factor)
+            return Verdict::too_odd;
+        for (Verdict verdict :
+             {take_register(parts, slot.reg, sources[i].reg), take_register(parts, slot.index, sources[i].index),
+              take_constant(parts, slot, operands.subspan(i), sources[i].constant)})
+            if (verdict != Verdict::fits)
+                return verdict;
+    }
+    return Verdict::fits;
+}
+
+} // namespace
+
+std::unique_ptr<BytePattern> aarch64_pattern(const Instruction& instruction, OperandSources sources) {
+    const aarch64::Form* form =
+        instruction.flags || instruction.condition ? nullptr : aarch64::first_form_of(instruction);
+    std::unique_ptr<BytePattern> first, *link = &first;
+    for (uint64_t key = form ? form->key : 0; form && form->key == key; ++form) {
+        A64Parts parts{form->bits};
+        Verdict verdict = take_operands(parts, *form, isa::operands_of(instruction), sources);
+        if (verdict == Verdict::too_odd)
+            break;
+        if (verdict == Verdict::fits)
+            link = &(*link = counted(parts))->next;
+    }
+    return first;
+}
+
+} // namespace tenon::emit
