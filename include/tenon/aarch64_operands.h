@@ -14,7 +14,9 @@ enum class Bank : uint8_t { none, w, x, b, h, s, d, q, v, z, p };
 /// In the banks `w` and `x`, these numbers follow the 31 general registers.
 inline constexpr uint8_t zero_register = 31, stack_pointer = 63;
 
-constexpr Register make_register(Bank bank, unsigned number) {
+using NamedRegister = RegisterOf<Target::aarch64>;
+
+constexpr NamedRegister make_register(Bank bank, unsigned number) {
     return {static_cast<uint8_t>(bank), static_cast<uint8_t>(number)};
 }
 constexpr Bank bank_of(Register reg) { return static_cast<Bank>(reg.bank); }
@@ -28,18 +30,18 @@ constexpr Bank bank_of(Register reg) { return static_cast<Bank>(reg.bank); }
 #define TENON_TO_30(bank) \
     TENON_TO_15(bank), TENON_FIVE(bank, 16, 17, 18, 19, 20), TENON_FIVE(bank, 21, 22, 23, 24, 25), TENON_FIVE(bank, 26, 27, 28, 29, 30)
 #define TENON_TO_31(bank) TENON_TO_30(bank), TENON_ONE(bank, 31)
-inline constexpr Register TENON_TO_30(w), TENON_TO_30(x), TENON_TO_15(p);
-inline constexpr Register TENON_TO_31(b), TENON_TO_31(h), TENON_TO_31(s), TENON_TO_31(d), TENON_TO_31(q);
-inline constexpr Register TENON_TO_31(v), TENON_TO_31(z);
+inline constexpr NamedRegister TENON_TO_30(w), TENON_TO_30(x), TENON_TO_15(p);
+inline constexpr NamedRegister TENON_TO_31(b), TENON_TO_31(h), TENON_TO_31(s), TENON_TO_31(d), TENON_TO_31(q);
+inline constexpr NamedRegister TENON_TO_31(v), TENON_TO_31(z);
 #undef TENON_ONE
 #undef TENON_FIVE
 #undef TENON_TO_15
 #undef TENON_TO_30
 #undef TENON_TO_31
 // clang-format on
-inline constexpr Register wzr = make_register(Bank::w, zero_register), xzr = make_register(Bank::x, zero_register),
-                          wsp = make_register(Bank::w, stack_pointer), sp = make_register(Bank::x, stack_pointer),
-                          fp = x29, lr = x30;
+inline constexpr NamedRegister wzr = make_register(Bank::w, zero_register), xzr = make_register(Bank::x, zero_register),
+                               wsp = make_register(Bank::w, stack_pointer), sp = make_register(Bank::x, stack_pointer),
+                               fp = x29, lr = x30;
 
 /// `Operand::shape`: what follows a vector or predicate register. `s4` is `.4s`, and `zeroing` is `/z`.
 enum class Shape : uint8_t { none, b, h, s, d, q, b8, b16, h4, h8, s2, s4, d1, d2, q1, b4, h2, zeroing, merging };

@@ -33,16 +33,18 @@ enum Bank : uint8_t {
     dspsc_bank,
 };
 
-constexpr Register r(uint8_t number) { return {core_bank, number}; }
-constexpr Register s(uint8_t number) { return {single_bank, number}; }
-constexpr Register d(uint8_t number) { return {double_bank, number}; }
-constexpr Register q(uint8_t number) { return {quad_bank, number}; }
-constexpr Register p(uint8_t number) { return {coprocessor_bank, number}; }
-constexpr Register cr(uint8_t number) { return {coprocessor_register_bank, number}; }
+using NamedRegister = RegisterOf<Target::arm>;
 
-inline constexpr Register r0 = r(0), r1 = r(1), r2 = r(2), r3 = r(3), r4 = r(4), r5 = r(5), r6 = r(6), r7 = r(7),
-                          r8 = r(8), r9 = r(9), r10 = r(10), r11 = r(11), r12 = r(12), fp = r11, ip = r12, sp = r(13),
-                          lr = r(14), pc = r(15);
+constexpr NamedRegister r(uint8_t number) { return {core_bank, number}; }
+constexpr NamedRegister s(uint8_t number) { return {single_bank, number}; }
+constexpr NamedRegister d(uint8_t number) { return {double_bank, number}; }
+constexpr NamedRegister q(uint8_t number) { return {quad_bank, number}; }
+constexpr NamedRegister p(uint8_t number) { return {coprocessor_bank, number}; }
+constexpr NamedRegister cr(uint8_t number) { return {coprocessor_register_bank, number}; }
+
+inline constexpr NamedRegister r0 = r(0), r1 = r(1), r2 = r(2), r3 = r(3), r4 = r(4), r5 = r(5), r6 = r(6), r7 = r(7),
+                               r8 = r(8), r9 = r(9), r10 = r(10), r11 = r(11), r12 = r(12), fp = r11, ip = r12,
+                               sp = r(13), lr = r(14), pc = r(15);
 
 /// For `Instruction::condition`. Each is one more than the processor's code, so that 0 is no suffix.
 enum Condition : uint8_t {

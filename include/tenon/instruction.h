@@ -2,6 +2,9 @@
 // it. The layout is shared by all targets; each says in its own header what its numbers mean.
 #pragma once
 
+#include "tenon/target.h"
+
+#include <concepts>
 #include <cstdint>
 
 namespace tenon {
@@ -22,6 +25,8 @@ struct Value {
 
     constexpr Value() = default;
     constexpr Value(int64_t number) : constant(number) {}
+    /// It would lose its fraction.
+    Value(std::floating_point auto) = delete;
     static constexpr Value of(SymbolId symbol, int64_t addend = 0) {
         Value value(addend);
         value.plus = symbol;
@@ -32,13 +37,33 @@ struct Value {
     constexpr bool operator==(const Value&) const = default;
 };
 
-struct Register {
+struct RegisterFields {
     /// The target's number for a kind and size of register. 0 is no register.
     uint8_t bank = 0;
     uint8_t number = 0;
 
     constexpr explicit operator bool() const { return bank != 0; }
-    constexpr bool operator==(const Register&) const = default;
+    constexpr bool operator==(const RegisterFields&) const = default;
+};
+
+/// A register of any target.
+struct Register : RegisterFields {
+    constexpr Register() = default;
+    constexpr Register(uint8_t in_bank, uint8_t with_number) : RegisterFields{in_bank, with_number} {}
+    constexpr explicit Register(uint8_t in_bank) : RegisterFields{in_bank} {}
+    constexpr Register(RegisterFields fields) : RegisterFields(fields) {}
+};
+
+/// A register as a target's header names it, so that an emitter can refuse another target's. It converts to Register
+/// instead of deriving from it, since `test ? rax : variable` would not compile otherwise.
+template <Target family>
+struct RegisterOf : RegisterFields {
+    constexpr RegisterOf() = default;
+    constexpr RegisterOf(uint8_t in_bank, uint8_t with_number) : RegisterFields{in_bank, with_number} {}
+    constexpr RegisterOf& operator=(Register other) {
+        bank = other.bank, number = other.number;
+        return *this;
+    }
 };
 
 enum class OperandKind : uint8_t {

@@ -9,26 +9,28 @@ namespace tenon::riscv {
 
 enum Bank : uint8_t { x_bank = 1, f_bank, v_bank };
 
-constexpr Register x(uint8_t number) { return {x_bank, number}; }
-constexpr Register f(uint8_t number) { return {f_bank, number}; }
-constexpr Register v(uint8_t number) { return {v_bank, number}; }
+using NamedRegister = RegisterOf<Target::riscv32>;
 
-inline constexpr Register zero = x(0), ra = x(1), sp = x(2), gp = x(3), tp = x(4), t0 = x(5), t1 = x(6), t2 = x(7),
-                          s0 = x(8), s1 = x(9), a0 = x(10), a1 = x(11), a2 = x(12), a3 = x(13), a4 = x(14), a5 = x(15),
-                          a6 = x(16), a7 = x(17), s2 = x(18), s3 = x(19), s4 = x(20), s5 = x(21), s6 = x(22),
-                          s7 = x(23), s8 = x(24), s9 = x(25), s10 = x(26), s11 = x(27), t3 = x(28), t4 = x(29),
-                          t5 = x(30), t6 = x(31);
-inline constexpr Register fp = s0;
-inline constexpr Register ft0 = f(0), ft1 = f(1), ft2 = f(2), ft3 = f(3), ft4 = f(4), ft5 = f(5), ft6 = f(6),
-                          ft7 = f(7), fs0 = f(8), fs1 = f(9), fa0 = f(10), fa1 = f(11), fa2 = f(12), fa3 = f(13),
-                          fa4 = f(14), fa5 = f(15), fa6 = f(16), fa7 = f(17), fs2 = f(18), fs3 = f(19), fs4 = f(20),
-                          fs5 = f(21), fs6 = f(22), fs7 = f(23), fs8 = f(24), fs9 = f(25), fs10 = f(26), fs11 = f(27),
-                          ft8 = f(28), ft9 = f(29), ft10 = f(30), ft11 = f(31);
-inline constexpr Register v0 = v(0), v1 = v(1), v2 = v(2), v3 = v(3), v4 = v(4), v5 = v(5), v6 = v(6), v7 = v(7),
-                          v8 = v(8), v9 = v(9), v10 = v(10), v11 = v(11), v12 = v(12), v13 = v(13), v14 = v(14),
-                          v15 = v(15), v16 = v(16), v17 = v(17), v18 = v(18), v19 = v(19), v20 = v(20), v21 = v(21),
-                          v22 = v(22), v23 = v(23), v24 = v(24), v25 = v(25), v26 = v(26), v27 = v(27), v28 = v(28),
-                          v29 = v(29), v30 = v(30), v31 = v(31);
+constexpr NamedRegister x(uint8_t number) { return {x_bank, number}; }
+constexpr NamedRegister f(uint8_t number) { return {f_bank, number}; }
+constexpr NamedRegister v(uint8_t number) { return {v_bank, number}; }
+
+inline constexpr NamedRegister zero = x(0), ra = x(1), sp = x(2), gp = x(3), tp = x(4), t0 = x(5), t1 = x(6), t2 = x(7),
+                               s0 = x(8), s1 = x(9), a0 = x(10), a1 = x(11), a2 = x(12), a3 = x(13), a4 = x(14),
+                               a5 = x(15), a6 = x(16), a7 = x(17), s2 = x(18), s3 = x(19), s4 = x(20), s5 = x(21),
+                               s6 = x(22), s7 = x(23), s8 = x(24), s9 = x(25), s10 = x(26), s11 = x(27), t3 = x(28),
+                               t4 = x(29), t5 = x(30), t6 = x(31);
+inline constexpr NamedRegister fp = s0;
+inline constexpr NamedRegister ft0 = f(0), ft1 = f(1), ft2 = f(2), ft3 = f(3), ft4 = f(4), ft5 = f(5), ft6 = f(6),
+                               ft7 = f(7), fs0 = f(8), fs1 = f(9), fa0 = f(10), fa1 = f(11), fa2 = f(12), fa3 = f(13),
+                               fa4 = f(14), fa5 = f(15), fa6 = f(16), fa7 = f(17), fs2 = f(18), fs3 = f(19),
+                               fs4 = f(20), fs5 = f(21), fs6 = f(22), fs7 = f(23), fs8 = f(24), fs9 = f(25),
+                               fs10 = f(26), fs11 = f(27), ft8 = f(28), ft9 = f(29), ft10 = f(30), ft11 = f(31);
+inline constexpr NamedRegister v0 = v(0), v1 = v(1), v2 = v(2), v3 = v(3), v4 = v(4), v5 = v(5), v6 = v(6), v7 = v(7),
+                               v8 = v(8), v9 = v(9), v10 = v(10), v11 = v(11), v12 = v(12), v13 = v(13), v14 = v(14),
+                               v15 = v(15), v16 = v(16), v17 = v(17), v18 = v(18), v19 = v(19), v20 = v(20),
+                               v21 = v(21), v22 = v(22), v23 = v(23), v24 = v(24), v25 = v(25), v26 = v(26),
+                               v27 = v(27), v28 = v(28), v29 = v(29), v30 = v(30), v31 = v(31);
 
 /// The relocation operators, for `Value::modifier`.
 enum class Modifier : uint8_t {

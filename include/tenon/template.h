@@ -54,6 +54,8 @@ struct Argument {
     Argument(Value given) : kind(given.is_constant() ? integer : symbol), detail(given.is_constant()), value(given) {}
     Argument(Label label) : kind(symbol), value(label) {}
     Argument(Register given) : kind(reg), detail(given.bank), number(given.number) {}
+    template <Target family>
+    Argument(RegisterOf<family> given) : Argument(Register(given)) {}
     Argument(const Operand& given) : kind(operand), whole(&given) {}
     Argument(Condition given) : kind(condition), detail(uint8_t(given)) {}
     Argument(x86::Condition given) : kind(x86_condition), detail(uint8_t(given)) {}

@@ -34,20 +34,22 @@ enum Bank : uint8_t {
     bank_count,
 };
 
-constexpr Register r8_of(unsigned number) { return {gpr8, uint8_t(number)}; }
-constexpr Register r16_of(unsigned number) { return {gpr16, uint8_t(number)}; }
-constexpr Register r32_of(unsigned number) { return {gpr32, uint8_t(number)}; }
-constexpr Register r64_of(unsigned number) { return {gpr64, uint8_t(number)}; }
-constexpr Register st(unsigned number) { return {x87_bank, uint8_t(number)}; }
-constexpr Register mm(unsigned number) { return {mmx_bank, uint8_t(number)}; }
-constexpr Register xmm(unsigned number) { return {xmm_bank, uint8_t(number)}; }
-constexpr Register ymm(unsigned number) { return {ymm_bank, uint8_t(number)}; }
-constexpr Register zmm(unsigned number) { return {zmm_bank, uint8_t(number)}; }
-constexpr Register k(unsigned number) { return {mask_bank, uint8_t(number)}; }
-constexpr Register tmm(unsigned number) { return {tile_bank, uint8_t(number)}; }
+using NamedRegister = RegisterOf<Target::x86_64>;
+
+constexpr NamedRegister r8_of(unsigned number) { return {gpr8, uint8_t(number)}; }
+constexpr NamedRegister r16_of(unsigned number) { return {gpr16, uint8_t(number)}; }
+constexpr NamedRegister r32_of(unsigned number) { return {gpr32, uint8_t(number)}; }
+constexpr NamedRegister r64_of(unsigned number) { return {gpr64, uint8_t(number)}; }
+constexpr NamedRegister st(unsigned number) { return {x87_bank, uint8_t(number)}; }
+constexpr NamedRegister mm(unsigned number) { return {mmx_bank, uint8_t(number)}; }
+constexpr NamedRegister xmm(unsigned number) { return {xmm_bank, uint8_t(number)}; }
+constexpr NamedRegister ymm(unsigned number) { return {ymm_bank, uint8_t(number)}; }
+constexpr NamedRegister zmm(unsigned number) { return {zmm_bank, uint8_t(number)}; }
+constexpr NamedRegister k(unsigned number) { return {mask_bank, uint8_t(number)}; }
+constexpr NamedRegister tmm(unsigned number) { return {tile_bank, uint8_t(number)}; }
 
 // clang-format off
-inline constexpr Register
+inline constexpr NamedRegister
     rax{gpr64, 0}, rcx{gpr64, 1}, rdx{gpr64, 2},  rbx{gpr64, 3},  rsp{gpr64, 4},  rbp{gpr64, 5},  rsi{gpr64, 6},  rdi{gpr64, 7},
     r8{gpr64, 8},  r9{gpr64, 9},  r10{gpr64, 10}, r11{gpr64, 11}, r12{gpr64, 12}, r13{gpr64, 13}, r14{gpr64, 14}, r15{gpr64, 15},
     eax{gpr32, 0}, ecx{gpr32, 1}, edx{gpr32, 2},   ebx{gpr32, 3},   esp{gpr32, 4},   ebp{gpr32, 5},   esi{gpr32, 6},   edi{gpr32, 7},

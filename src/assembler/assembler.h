@@ -23,6 +23,8 @@ public:
     EncoderFactory encoder_factory() const { return factory_; }
     void add_observer(Observer& observer);
     using AssemblerCore::unwind_log;
+    /// For the emitter, which follows how far references have to reach.
+    using SectionTable::stream;
 
     // ---- Statements
 

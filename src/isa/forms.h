@@ -100,7 +100,12 @@ struct Example {
     uint64_t flags = 0;
 
     constexpr Operand operand() const {
-        return {.kind = kind, .shape = shape, .reg = {bank}, .index = {index_bank}, .shift = shift, .flags = flags};
+        return {.kind = kind,
+                .shape = shape,
+                .reg = Register(bank),
+                .index = Register(index_bank),
+                .shift = shift,
+                .flags = flags};
     }
 };
 

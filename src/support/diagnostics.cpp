@@ -109,6 +109,8 @@ Failure failure_of(Error error) {
 }
 
 void Diagnostics::add(Severity severity, Error error) {
+    if (severity == Severity::warning && throws_warnings)
+        throw std::move(error);
     if (severity == Severity::warning && ignore_warnings)
         return;
     if (warnings_are_errors)

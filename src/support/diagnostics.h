@@ -55,6 +55,8 @@ public:
     std::string output;
     bool warnings_are_errors = false;
     bool ignore_warnings = false;
+    /// A warning is thrown as an Error, so that the statement can be taken back.
+    bool throws_warnings = false;
 
 private:
     struct Entry {
