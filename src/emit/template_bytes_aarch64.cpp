@@ -49,7 +49,8 @@ struct A64Pattern final : BytePattern {
             word = match.word;
         }
 #pragma GCC unroll 4
-        for (const A64Parts::RegisterPart& part : std::span(parts.registers, register_count)) {
+        for (unsigned i = 0; i != register_count; ++i) {
+            const A64Parts::RegisterPart& part = parts.registers[i];
             unsigned number = part.source.number(arguments);
             if (!part.field.fits(number)) [[unlikely]]
                 return write_next(out, arguments);

@@ -65,8 +65,11 @@ struct X86Pattern final : BytePattern {
             form.operand_size = 0;
         if (outline.kind == Outline::simple)
             form.prefix = 0;
+        constexpr unsigned first_tested = outline.kind == Outline::simple ? constant_part
+                                          : has_memory                    ? reg_part
+                                                                          : rm_part;
 #pragma GCC unroll 3
-        for (unsigned part = has_memory; part < constant_part && outline.kind != Outline::simple; ++part) {
+        for (unsigned part = first_tested; part < constant_part; ++part) {
             choice.demands[part] = {parts.choice.demands[part].allowed, true};
             signature.operands[part] = {
                 Shape::reg, outline.kind == Outline::vex ? uint8_t{0} : parts.signature.operands[part].detail};

@@ -47,8 +47,9 @@ TENON_INLINE uint8_t* write(uint8_t* out, const Choice& choice, const Signature&
                             unsigned condition) {
     const Form& form = choice.form;
     bool needs_rex = false, forbids_rex = false;
+    unsigned count = signature.count;
 #pragma GCC unroll 6
-    for (unsigned i = 0; i < signature.count; ++i) {
+    for (unsigned i = 0; i < count; ++i) {
         Shape shape = signature.operands[i];
         if (!meets(choice.demands[i], shape, given[i]))
             return nullptr;
