@@ -48,6 +48,11 @@ constexpr NamedRegister zmm(unsigned number) { return {zmm_bank, uint8_t(number)
 constexpr NamedRegister k(unsigned number) { return {mask_bank, uint8_t(number)}; }
 constexpr NamedRegister tmm(unsigned number) { return {tile_bank, uint8_t(number)}; }
 
+/// Whether it is one of r16 to r31, of any size.
+constexpr bool is_apx_register(Register reg) {
+    return reg.number / 16 == 1 && (reg.bank == gpr8 || (reg.bank >= gpr16 && reg.bank <= gpr64));
+}
+
 // clang-format off
 inline constexpr NamedRegister
     rax{gpr64, 0}, rcx{gpr64, 1}, rdx{gpr64, 2},  rbx{gpr64, 3},  rsp{gpr64, 4},  rbp{gpr64, 5},  rsi{gpr64, 6},  rdi{gpr64, 7},
@@ -58,6 +63,14 @@ inline constexpr NamedRegister
     r8w{gpr16, 8}, r9w{gpr16, 9}, r10w{gpr16, 10}, r11w{gpr16, 11}, r12w{gpr16, 12}, r13w{gpr16, 13}, r14w{gpr16, 14}, r15w{gpr16, 15},
     al{gpr8, 0},   cl{gpr8, 1},   dl{gpr8, 2},     bl{gpr8, 3},     spl{gpr8, 4},    bpl{gpr8, 5},    sil{gpr8, 6},    dil{gpr8, 7},
     r8b{gpr8, 8},  r9b{gpr8, 9},  r10b{gpr8, 10},  r11b{gpr8, 11},  r12b{gpr8, 12},  r13b{gpr8, 13},  r14b{gpr8, 14},  r15b{gpr8, 15},
+    r16{gpr64, 16}, r17{gpr64, 17}, r18{gpr64, 18}, r19{gpr64, 19}, r20{gpr64, 20}, r21{gpr64, 21}, r22{gpr64, 22}, r23{gpr64, 23},
+    r24{gpr64, 24}, r25{gpr64, 25}, r26{gpr64, 26}, r27{gpr64, 27}, r28{gpr64, 28}, r29{gpr64, 29}, r30{gpr64, 30}, r31{gpr64, 31},
+    r16d{gpr32, 16}, r17d{gpr32, 17}, r18d{gpr32, 18}, r19d{gpr32, 19}, r20d{gpr32, 20}, r21d{gpr32, 21}, r22d{gpr32, 22}, r23d{gpr32, 23},
+    r24d{gpr32, 24}, r25d{gpr32, 25}, r26d{gpr32, 26}, r27d{gpr32, 27}, r28d{gpr32, 28}, r29d{gpr32, 29}, r30d{gpr32, 30}, r31d{gpr32, 31},
+    r16w{gpr16, 16}, r17w{gpr16, 17}, r18w{gpr16, 18}, r19w{gpr16, 19}, r20w{gpr16, 20}, r21w{gpr16, 21}, r22w{gpr16, 22}, r23w{gpr16, 23},
+    r24w{gpr16, 24}, r25w{gpr16, 25}, r26w{gpr16, 26}, r27w{gpr16, 27}, r28w{gpr16, 28}, r29w{gpr16, 29}, r30w{gpr16, 30}, r31w{gpr16, 31},
+    r16b{gpr8, 16}, r17b{gpr8, 17}, r18b{gpr8, 18}, r19b{gpr8, 19}, r20b{gpr8, 20}, r21b{gpr8, 21}, r22b{gpr8, 22}, r23b{gpr8, 23},
+    r24b{gpr8, 24}, r25b{gpr8, 25}, r26b{gpr8, 26}, r27b{gpr8, 27}, r28b{gpr8, 28}, r29b{gpr8, 29}, r30b{gpr8, 30}, r31b{gpr8, 31},
     ah{gpr8_high, 4}, ch{gpr8_high, 5}, dh{gpr8_high, 6}, bh{gpr8_high, 7},
     es{segment_bank, 0}, cs{segment_bank, 1}, ss{segment_bank, 2}, ds{segment_bank, 3}, fs{segment_bank, 4}, gs{segment_bank, 5},
     rip{pointer_bank, 0}, eip{pointer_bank, 1},
@@ -67,6 +80,9 @@ inline constexpr NamedRegister
 
 /// The values of `Instruction::condition`.
 enum class Condition : uint8_t { o, no, b, ae, e, ne, be, a, s, ns, p, np, l, ge, le, g };
+
+/// What `ccmpcc` and `ctestcc` have in place of the conditions on parity.
+inline constexpr Condition always = Condition::p, never = Condition::np;
 
 constexpr Condition opposite(Condition condition) { return Condition(uint8_t(condition) ^ 1); }
 
@@ -107,6 +123,13 @@ inline constexpr uint64_t disp8 = 1ull << 32, disp16 = 1ull << 33, disp32 = 1ull
 inline constexpr uint64_t load = 1ull << 36, store = 1ull << 37, swap = 1ull << 42;
 inline constexpr uint64_t vex = 1ull << 38, vex3 = 1ull << 39, evex = 1ull << 40, no_optimize = 1ull << 41;
 inline constexpr uint64_t no_bnd = 1ull << 43;
+inline constexpr uint64_t rex2 = 1ull << 44;
+inline constexpr uint64_t no_flags = 1ull << 45; ///< `{nf}`: the status flags keep their values.
+// `{dfv=...}`: the status flags that `ccmpcc` and `ctestcc` set if their condition is false.
+inline constexpr unsigned default_flags_shift = 46;
+inline constexpr uint64_t default_flags = 15ull << default_flags_shift;
+inline constexpr uint64_t default_cf = 1ull << 46, default_zf = 1ull << 47, default_sf = 1ull << 48,
+                          default_of = 1ull << 49;
 
 constexpr uint64_t of(Suffix size) { return uint64_t(size); }
 constexpr uint64_t of(Rounding mode) { return uint64_t(mode) << rounding_shift; }

@@ -212,6 +212,9 @@ public:
 
     /// Whether a statement that starts with this word is an instruction. Prefixes count.
     virtual bool is_mnemonic(std::string_view word) const = 0;
+    /// Whether it is an instruction that the dialect's own assembler lacks, and takes operands or none as given.
+    /// `is_mnemonic` leaves those out, since source may have a label of such a name.
+    virtual bool is_recent_mnemonic(std::string_view /*word*/, bool /*has_operands*/) const { return false; }
     /// No register if there is none of this name. The name has no `%`.
     virtual Register find_register(std::string_view name) const = 0;
     /// For a target whose registers can stand in GNU expressions: reads one, if it comes next.

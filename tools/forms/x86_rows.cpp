@@ -56,7 +56,7 @@ const std::map<string, OperandType> named_types = {
 
 const std::map<string, Role> memory_roles = {
     {"m", Role::rm}, {"moffs", Role::offset}, {"si", Role::string_source}, {"bx", Role::string_source},
-    {"es_di", Role::string_destination},
+    {"cx", Role::string_source}, {"es_di", Role::string_destination},
 };
 
 const std::map<string, uint32_t> flag_notes = {
@@ -64,6 +64,11 @@ const std::map<string, uint32_t> flag_notes = {
     {"default", Form::default_size}, {"stack", Form::default_size | Form::uses_stack}, {"sized", Form::ambiguous},
     {"optimization", Form::optimization}, {"sib", Form::needs_sib}, {"distinct", Form::distinct_registers},
     {"unnamed", Form::no_opcode},
+};
+
+const std::map<string, uint32_t> opcode_flags = {
+    {"wait", Form::waits}, {"nd", Form::sets_nd}, {"nf", Form::sets_nf}, {"scc", Form::tests_condition},
+    {"always", Form::always_true}, {"rex2", Form::has_rex2},
 };
 // clang-format on
 
@@ -88,8 +93,9 @@ std::vector<Variant> variants_in(const Words& notes, const Features& features) {
             return std::any_of(stems.begin(), stems.end(), [&](const string& s) { return first.starts_with(s); });
         };
         Encoding encoding = kind == "vex"                                  ? Encoding::vex
+                            : kind == "evex"                               ? Encoding::evex
                             : !kind.empty()                                ? Encoding::legacy
-                            : starts({"avx512"})                           ? Encoding::evex
+                            : starts({"avx512", "avx10", "apx"})           ? Encoding::evex
                             : starts({"avx", "fma", "f16c", "bmi", "amx"}) ? Encoding::vex
                             : starts({"xop", "tbm", "lwp"})                ? Encoding::xop
                                                                            : Encoding::legacy;
@@ -111,18 +117,21 @@ public:
         form_.encoding = variant_.encoding;
         form_.length = has(notes_, "l1") ? 1 : variant_.length;
         read_opcode();
+        if (promoted())
+            read_promoted_notes();
         for (const string& text : split(row_[1], ','))
             read_operand(text);
         assign_roles();
         read_notes();
         read_needs(features);
-        if (evex())
+        if (evex() && !promoted())
             read_evex_notes();
         return entry_;
     }
 
 private:
     bool evex() const { return form_.encoding == Encoding::evex; }
+    bool promoted() const { return evex() && variant_.needs.starts_with("apx"); }
 
     void read_opcode() {
         bool has_opcode = false;
@@ -136,8 +145,8 @@ private:
                 form_.address_size = std::stoi(word.substr(1)) / 8;
             } else if (word == "w0" || word == "w1") {
                 form_.w = word == "w1" ? 8 : 0;
-            } else if (word == "wait") {
-                form_.flags |= Form::waits;
+            } else if (auto flag = opcode_flags.find(word); flag != opcode_flags.end()) {
+                form_.flags |= flag->second;
             } else if (word.starts_with("map")) {
                 form_.map = std::stoi(word.substr(3));
             } else if (word[0] == '/') {
@@ -306,7 +315,7 @@ private:
             (whole_modrm_ && form_.modrm < 0xc0))
             form_.flags |= Form::irregular;
 
-        bool wide = has(notes_, "only64") || form_.operand_size == 8 ||
+        bool wide = has(notes_, "only64") || promoted() || form_.operand_size == 8 ||
                     (form_.w && (form_.encoding == Encoding::legacy || has(notes_, ":q")));
         for (const OperandType& type : entry_.operands)
             wide |= (type.classes & classes_from(is_rax, is_r64)) && !(type.classes & classes_from(is_al, is_r32));
@@ -333,6 +342,12 @@ private:
             return;
         entry_.suffixes |= 1 << suffix;
         form_.suffix = form_.suffix ? form_.suffix : suffix;
+    }
+
+    void read_promoted_notes() {
+        form_.flags |= Form::promoted | has(notes_, "quiet") * Form::can_keep_flags;
+        if (form_.operand_size == 2)
+            form_.prefix = 1;
     }
 
     void read_evex_notes() {

@@ -11,6 +11,8 @@ namespace {
 const std::map<string, Words> families = {
     {"cc", {"o", "no", "b c nae", "ae nb nc", "e z", "ne nz", "be na", "a nbe", "s", "ns", "p pe", "np po", "l nge",
             "ge nl", "le ng", "g nle"}},
+    {"scc", {"o", "no", "b c nae", "ae nb nc", "e z", "ne nz", "be na", "a nbe", "s", "ns", "t", "f", "l nge", "ge nl",
+             "le ng", "g nle"}},
     {"sse", {"eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord"}},
     {"avx", {"eq eq_oq", "lt lt_os", "le le_os", "unord unord_q", "neq neq_uq", "nlt nlt_us", "nle nle_us", "ord ord_q",
              "eq_uq", "nge nge_us", "ngt ngt_us", "false false_oq", "neq_oq", "ge ge_os", "gt gt_os", "true true_uq",
@@ -85,6 +87,7 @@ private:
             Group& group = group_named(entry.mnemonic);
             group.flags |= has(notes, "intel_order") * Spelling::intel_order |
                            row[1].starts_with("rel") * Spelling::jumps | has(notes, "far") * Spelling::jumps;
+            group.flags |= entry.form.flags & Form::tests_condition ? Spelling::has_default_flags : 0;
             group.entries.push_back(entry);
             if (group.entries.size() > 64)
                 row.fail("a mnemonic has at most 64 forms");

@@ -24,7 +24,8 @@ struct Hole {
 
 struct Holes {
     unsigned count = 0;
-    bool has_rex;
+    /// The bytes of a REX or REX2 prefix.
+    uint8_t rex_size;
     Hole items[3];
 
     void add(const Operand& operand, const uint8_t* place, unsigned size, Hole::Kind kind) {

@@ -106,11 +106,19 @@ struct Form {
         distinct_registers = 1 << 22,
         relative_target = 1 << 23, ///< Its immediate counts from the end of the instruction.
         exact_size = 1 << 24,      ///< In GNU's Intel syntax its memory has `memory_size`, or no size at all.
+        // The rest are APX's.
+        promoted = 1 << 25,        ///< EVEX for what is no vector: no mask, and no scaled displacement.
+        sets_nd = 1 << 26,         ///< EVEX.ND: a new destination, or one whose upper bits are cleared.
+        sets_nf = 1 << 27,         ///< EVEX.NF is part of the opcode.
+        can_keep_flags = 1 << 28,  ///< It takes `{nf}`.
+        tests_condition = 1 << 29, ///< EVEX holds a condition, and the flags for when that is false.
+        always_true = 1 << 30,     ///< The same, with the condition that always holds.
+        has_rex2 = 1u << 31,
     };
 
     /// Each of these makes a form `irregular`.
     static constexpr uint32_t only_if_irregular = waits | ends_in_condition | ends_in_opcode | no_opcode | reversible |
-                                                  needs_sib | distinct_registers | exact_size;
+                                                  needs_sib | distinct_registers | exact_size | promoted | has_rex2;
 
     uint32_t flags;
     /// The opcode, after any escape bytes that the encoding spells out.
@@ -161,6 +169,7 @@ struct Spelling {
         jumps = 1,       ///< A bare address is its target, not memory.
         intel_order = 2, ///< AT&T syntax does not reverse its operands.
         conditional = 4,
+        has_default_flags = 8, ///< `{dfv=...}` may follow it.
     };
 
     /// Its PackedName.

@@ -9,7 +9,7 @@ namespace {
 unsigned bytes_as_address(Register reg) {
     if (reg.bank == pointer_bank || reg.bank == zero_index_bank)
         return reg.number > 1 ? 0 : 8 >> reg.number;
-    return reg.number >= 16 ? 0 : reg.bank == gpr64 ? 8 : reg.bank == gpr32 ? 4 : reg.bank == gpr16 ? 2 : 0;
+    return reg.number >= 32 ? 0 : reg.bank == gpr64 ? 8 : reg.bank == gpr32 ? 4 : reg.bank == gpr16 ? 2 : 0;
 }
 
 void check_address_registers(const Operand& memory, const Settings& settings) {

@@ -61,7 +61,8 @@ ModRM address_modrm(const Operand& memory, const AddressShape& shape, const Sett
             return {5, 5, 0, 4};
         add_displacement(modrm, value, 4);
     } else if (Pattern::is_usual || base) {
-        modrm = based_modrm(base.number, memory.index || shape.needs_sib, index, scale);
+        modrm = based_modrm(Pattern::is_usual ? base.number : base.number & 15, memory.index || shape.needs_sib, index,
+                            scale);
         add_displacement_to_base<Pattern>(modrm, value, (base.number & 7) == 5, shape, settings);
     } else {
         if (memory.index || shape.needs_sib || settings.in_64_bit_mode())
@@ -69,6 +70,9 @@ ModRM address_modrm(const Operand& memory, const AddressShape& shape, const Sett
         add_displacement(modrm, value, 4);
     }
     modrm.extension |= has_vector_index<Pattern>(memory) && index & 16 ? unsigned{high_index} : 0;
+    if constexpr (!Pattern::is_usual)
+        modrm.extension |=
+            (is_apx_register(base) ? high_base : 0) | (is_apx_register(memory.index) ? high_general_index : 0);
     return modrm;
 }
 

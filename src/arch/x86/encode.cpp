@@ -102,7 +102,7 @@ void X86Encoder::doubt(Check check, Location location, std::string message) cons
 
 [[gnu::noinline]] void X86Encoder::commit(const Form& form, const Holes& holes, uint8_t* end) const {
     const uint8_t* start = line.tail();
-    auto fixup_at = [&](unsigned i) { return fixup_for(holes.items[i], form, holes.has_rex, start, end, settings_); };
+    auto fixup_at = [&](unsigned i) { return fixup_for(holes.items[i], form, holes.rex_size, start, end, settings_); };
     if (holes.count == 1) {
         Fixup fixup = fixup_at(0);
         line.commit(end);

@@ -1,8 +1,8 @@
 // The x86 target. Its methods are spread over the files of this folder by subject.
 #pragma once
 
-#include "arch/x86/patterns.h"
 #include "arch/x86/nops.h"
+#include "arch/x86/patterns.h"
 #include "arch/x86/select.h"
 #include "assembler/core.h"
 #include "tenon/detail/x86_bytes.h"
@@ -16,6 +16,7 @@ public:
     // parse.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override;
+    bool is_recent_mnemonic(std::string_view word, bool has_operands) const override;
     Register find_register(std::string_view name) const override;
     Register read_register(Scanner& text) const override;
     unsigned dwarf_register(Scanner& text) const override;
@@ -47,7 +48,7 @@ public:
     void resolve(const Fixup& fixup) const override;
     void on_end_of_source() override;
     /// The fixup for a hole in the instruction from `start` to `end`. Its offset counts from `start`.
-    Fixup fixup_for(const Hole& hole, const Form& form, bool has_rex, const uint8_t* start, const uint8_t* end,
+    Fixup fixup_for(const Hole& hole, const Form& form, unsigned rex_size, const uint8_t* start, const uint8_t* end,
                     const Settings& settings) const;
 
 private:

@@ -74,6 +74,31 @@ bool linker_may_rewrite(const Form& form, const Operand& memory, Mode mode) {
            (memory.reg || !memory.index);
 }
 
+// The bytes from APX's prefix, or from that of `movrs`, to a field that is relative to rip. Otherwise 0.
+unsigned long_code_size(const Form& form, unsigned rex_size) {
+    if (form.flags & Form::promoted)
+        return form.map == 4 ? 6 : 0;
+    return rex_size == 2 ? 4 : needs_of(form) == feature::movrs && form.map == 2 ? 4 + rex_size : 0;
+}
+
+// As `linker_may_rewrite`, for those instructions.
+bool linker_may_rewrite_long(const Form& form) {
+    bool reads_source = (form.opcode & ~0x38) == 3 || ((form.opcode & ~0x38) == 1 && form.flags & Form::sets_nd);
+    bool branches_or_pushes = form.opcode == 0xff && (form.flags & Form::branches || form.flags & Form::uses_stack);
+    if (form.operand_size < 4 || form.map == 1)
+        return form.operand_size >= 4 && form.opcode == 0xaf;
+    return reads_source || branches_or_pushes || form.opcode == 0x8b || form.opcode == 0x85 || form.opcode == 0xaf;
+}
+
+// The relocations that let a linker rewrite an instruction also say where it starts.
+uint16_t type_for_long_code(uint16_t type, unsigned code_size, bool rewritable) {
+    unsigned step = (code_size - 4) * (code_5_gotpcrelx - code_4_gotpcrelx);
+    return type == R_X86_64_GOTTPOFF                 ? code_4_gottpoff + step
+           : type == R_X86_64_GOTPC32_TLSDESC        ? code_4_tlsdesc + step
+           : type == R_X86_64_GOTPCREL && rewritable ? code_4_gotpcrelx + step
+                                                     : type;
+}
+
 } // namespace
 
 Modifier modifier_named(std::string_view name, bool elf64) {
@@ -86,6 +111,9 @@ Modifier modifier_named(std::string_view name, bool elf64) {
 std::string_view modifier_name(unsigned modifier) { return modifiers[modifier].name; }
 
 std::string_view operator_for(uint16_t type, bool elf64) {
+    constexpr Modifier of_long_code[] = {at_gotpcrel, at_gottpoff, at_tlsdesc};
+    if (elf64 && type >= code_4_gotpcrelx && type <= code_6_tlsdesc)
+        return modifier_name(of_long_code[(type - code_4_gotpcrelx) % std::size(of_long_code)]);
     for (const ModifierRow& row : std::span(modifiers, wrt_plt))
         if (elf64 ? type == row.word || type == row.quad : type == row.word32)
             return row.name;
@@ -130,8 +158,8 @@ uint16_t X86Encoder::branch_type(Value target, unsigned size, const Settings& se
     return through_plt ? R_X86_64_PLT32 : R_X86_64_PC32;
 }
 
-Fixup X86Encoder::fixup_for(const Hole& hole, const Form& form, bool has_rex, const uint8_t* start, const uint8_t* end,
-                            const Settings& settings) const {
+Fixup X86Encoder::fixup_for(const Hole& hole, const Form& form, unsigned rex_size, const uint8_t* start,
+                            const uint8_t* end, const Settings& settings) const {
     const Operand& operand = *hole.operand;
     Fixup fixup{operand.value, operand.location, uint32_t(hole.place - start)};
     bool relative = hole.kind == Hole::relative || hole.kind == Hole::branch, gnu = is_gnu(settings.syntax);
@@ -147,8 +175,11 @@ Fixup X86Encoder::fixup_for(const Hole& hole, const Form& form, bool has_rex, co
         fixup.type = modified_type(fixup.value, hole.kind == Hole::marker ? 4 : hole.size, relative, operand.location);
         bool rewritable = settings.relaxable_got && gnu && operand.kind == OperandKind::memory &&
                           linker_may_rewrite(form, operand, settings.mode);
-        if (rewritable && modifier == at_gotpcrel && relative)
-            fixup.type = has_rex ? R_X86_64_REX_GOTPCRELX : R_X86_64_GOTPCRELX;
+        if (unsigned size = long_code_size(form, rex_size); size && settings.elf64 && hole.kind == Hole::relative)
+            fixup.type =
+                type_for_long_code(fixup.type, size, settings.relaxable_got && gnu && linker_may_rewrite_long(form));
+        else if (rewritable && modifier == at_gotpcrel && relative)
+            fixup.type = rex_size ? R_X86_64_REX_GOTPCRELX : R_X86_64_GOTPCRELX;
         else if (rewritable && modifier == at_got && !settings.elf64)
             fixup.type = R_386_GOT32X;
     } else if (hole.kind == Hole::branch) {

@@ -45,6 +45,8 @@ inline const isa::FeatureSet& needs_of(const Form& form) { return needed_feature
 inline const FeatureDetails& details_of(const isa::FeatureRow& row) {
     return feature_details[feature_table.index_of(row)];
 }
+/// Whether NASM 2.16 and fasm 1.73 lack the mnemonic, so that their sources may have a label of its name.
+inline bool is_recent(const Spelling& spelling) { return spelling.mnemonic >= unsigned(Mnemonic::ccmpcc); }
 /// Whether the form can have an mm, xmm, ymm or zmm register.
 bool has_vector_operand(const Form& form);
 inline bool belongs_to(const Spelling& spelling, Syntax syntax) { return spelling.syntaxes >> unsigned(syntax) & 1; }

@@ -202,6 +202,8 @@ private:
         if (sum.term_count == 1 && !said_.memory && sum.terms[0].scale == 1 && !sum.terms[0].scaled && alone) {
             operand.kind = OperandKind::reg;
             operand.reg = sum.terms[0].reg;
+            if (is_apx_register(operand.reg))
+                check_register_size(operand);
             return;
         }
         if (sum.term_count && !said_.memory)
@@ -275,9 +277,12 @@ private:
             operand.shape = size_of_bytes(words.size);
     }
 
+    // Only the dialect knows whether the source has a label of that name.
+    bool may_be_apx_register() { return to_lower(text_.peek()) == 'r' && apx_register_named(Scanner(text_).name()); }
+
     LinearValue read_one_term(Operand& operand) {
         bool bracketed = text_.accept('[');
-        if (!bracketed && !said_.memory && syntax_ == Syntax::fasm)
+        if (!bracketed && !said_.memory && syntax_ == Syntax::fasm && !may_be_apx_register())
             return line_.reader().expression(text_);
         said_.memory |= bracketed || (is(Mnemonic::lea) && instruction_.operand_count == 2);
         if (said_.memory)

@@ -18,6 +18,7 @@ constexpr Prefix prefix_rows[] = {
     {"{disp8}", flag::disp8},   {"{disp16}", flag::disp16}, {"{disp32}", flag::disp32}, {"{load}", flag::load},
     {"{store}", flag::store},   {"{vex}", flag::vex},       {"{vex3}", flag::vex3},     {"{evex}", flag::evex},
     {"{vex2}", flag::vex},      {"{rex}", rex_prefix(0)},   {"{nooptimize}", flag::no_optimize},
+    {"{rex2}", flag::rex2},     {"{nf}", flag::no_flags},
     {"xacquire", flag::xacquire}, {"xrelease", flag::xrelease}, {"lock", flag::lock},   {"bnd", flag::bnd},
     {"rep", flag::rep},         {"repe", flag::rep},        {"repz", flag::rep},        {"repne", flag::repne},
     {"repnz", flag::repne},     {"notrack", flag::notrack, gnu_prefix},                 {"wait", flag::wait},
@@ -74,7 +75,7 @@ uint64_t prefix_named(std::string_view word, Syntax syntax) {
 }
 
 void add_prefix(Instruction& instruction, uint64_t prefix, std::string_view word, const Settings& settings) {
-    if (prefix & flag::rex && !settings.in_64_bit_mode())
+    if (prefix & (flag::rex | flag::rex2 | flag::no_flags) && !settings.in_64_bit_mode())
         fail(word, "`{}` exists only in 64-bit mode", word);
     if (is_gnu(settings.syntax) &&
         (prefix == (settings.mode == Mode::bits16 ? flag::o16 : flag::o32) ||
@@ -197,6 +198,12 @@ void settle_mnemonic(Instruction& instruction, const Settings& settings) {
             if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8)
                 operand.reg.bank = gpr32;
         break;
+    case Mnemonic::jmpabs:
+        // In GNU's Intel syntax a bare symbol has been read as memory.
+        if (syntax == Syntax::intel && first.kind == OperandKind::memory && *first.location != '[' && !first.reg &&
+            !first.index && !first.shape && !first.flags)
+            instruction.operands[0].kind = OperandKind::immediate;
+        break;
     case Mnemonic::lgdt:
     case Mnemonic::lidt:
         if (syntax == Syntax::fasm && first.shape == fword && !settings.in_64_bit_mode())
@@ -249,8 +256,12 @@ bool X86Encoder::parse(Scanner& text, Instruction& instruction) const {
     instruction.mnemonic = spelling->mnemonic;
     instruction.condition = spelling->condition;
     instruction.flags |= spelling->suffix;
-    if (spelling->flags & Spelling::jumps && *text.at == ',' && is_gnu(settings_.syntax))
-        read_hint(text, instruction);
+    if (spelling->flags & (Spelling::jumps | Spelling::has_default_flags)) {
+        if (!(spelling->flags & Spelling::jumps))
+            instruction.flags |= read_default_flags(text);
+        else if (*text.at == ',' && is_gnu(settings_.syntax))
+            read_hint(text, instruction);
+    }
     if (!text.done()) {
         if (settings_.syntax == Syntax::att)
             read_att_operands(text, instruction, *spelling, line, settings_);
@@ -265,7 +276,15 @@ bool X86Encoder::parse(Scanner& text, Instruction& instruction) const {
 }
 
 bool X86Encoder::is_mnemonic(std::string_view word) const {
-    return !word.empty() && (find_spelling(word, settings_.syntax) || prefix_named(word, settings_.syntax));
+    if (word.empty())
+        return false;
+    const Spelling* spelling = find_spelling(word, settings_.syntax);
+    return spelling ? is_gnu(settings_.syntax) || !is_recent(*spelling) : prefix_named(word, settings_.syntax) != 0;
+}
+
+bool X86Encoder::is_recent_mnemonic(std::string_view word, bool has_operands) const {
+    const Spelling* spelling = word.empty() ? nullptr : find_spelling(word, settings_.syntax);
+    return spelling && is_recent(*spelling) && has_operands == (forms_of(spelling->mnemonic)[0].operand_count > 0);
 }
 
 Register X86Encoder::find_register(std::string_view name) const {

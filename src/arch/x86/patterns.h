@@ -4,6 +4,7 @@
 // the kinds of their operands. It gives constants for all that it knows, so the code for the rare cases folds away.
 #pragma once
 
+#include "arch/x86/apx.h"
 #include "arch/x86/classes.h"
 #include "arch/x86/forms.h"
 #include "arch/x86/settings.h"
@@ -144,7 +145,10 @@ Class class_of(const Pattern& given, unsigned i) {
     if (given.shape(i) >= size_count) [[unlikely]]
         return invalid_class;
     switch (given.kind(i)) {
-    case OperandKind::reg: return Class(register_class(operand.reg, given.classes()) & class_bits);
+    case OperandKind::reg:
+        if (!Pattern::is_usual && is_apx_register(operand.reg) && given.settings.in_64_bit_mode())
+            return apx_class(operand.reg);
+        return Class(register_class(operand.reg, given.classes()) & class_bits);
     case OperandKind::immediate: return immediate_class(operand.value);
     case OperandKind::memory:
         if (has_vector_index<Pattern>(operand))

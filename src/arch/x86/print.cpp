@@ -29,7 +29,7 @@ Code code_of(Instruction& instruction, const Settings& settings, const X86Encode
     uint8_t* end = Writer(*choice.form, Anything{instruction, settings}, holes).write(buffer);
     Code code{choice.form, {buffer, end}};
     for (const Hole& hole : std::span(holes.items, holes.count))
-        code.fixups.push_back(encoder.fixup_for(hole, *choice.form, holes.has_rex, buffer, end, settings));
+        code.fixups.push_back(encoder.fixup_for(hole, *choice.form, holes.rex_size, buffer, end, settings));
     return code;
 }
 
@@ -54,10 +54,11 @@ constexpr uint64_t pins = flag::disp8 | flag::disp16 | flag::disp32 | flag::disp
                           flag::swap | flag::vex | flag::vex3 | flag::evex | flag::no_optimize | flag::no_bnd;
 
 // In Intel syntax the size of a jump's operand also says whether the jump is far, and GNU as confuses that of
-// `movdir64b` with the address's.
+// `movdir64b` with the address's. It takes none for the fixed address of `rmpread`.
 bool size_would_mislead(const Form& form, const Settings& gnu) {
     bool far = form.opcode == 0xff && !form.map && (form.modrm == 3 << 3 || form.modrm == 5 << 3);
-    return far || form.address_size ||
+    bool has_fixed_address = form.map && form.memory_size && form.rm == Form::absent;
+    return far || form.address_size || has_fixed_address ||
            (form.flags & Form::branches && form.memory_size == dword && gnu.mode == Mode::bits16);
 }
 
@@ -79,8 +80,7 @@ void restate_operand(Operand& operand, const OperandType& type, const Code& code
     if (operand.kind == OperandKind::reg &&
         ((form.flags & Form::optimization && operand.reg.bank == gpr64) ||
          (form.map && !form.operand_size && operand.reg.bank == gpr16 && form.opcode > 1) ||
-
-         (form.encoding == Encoding::evex && !form.w && operand.reg.bank == gpr64)))
+         (form.encoding == Encoding::evex && !(form.flags & Form::promoted) && !form.w && operand.reg.bank == gpr64)))
         operand.reg.bank = gpr32;
     if (operand.index.bank == gpr16 && (operand.index == bx || operand.index == bp))
         std::swap(operand.reg, operand.index);
@@ -103,7 +103,7 @@ Instruction restated(Instruction instruction, const Code& code, const Settings& 
     }
     if (form.opcode == 0xde && !form.map && !form.operand_count && !name_of(instruction).ends_with('p'))
         instruction.mnemonic = find_spelling(std::string(name_of(instruction)) + "p", Syntax::att)->mnemonic;
-    if (form.immediate_size == 8)
+    if (form.immediate_size == 8 && instruction.mnemonic == unsigned(Mnemonic::mov))
         instruction.mnemonic = unsigned(Mnemonic::movabs);
     if (form.flags & Form::relaxes && (long_jump || !gnu.shortens_jump(form.flags & Form::adds_condition)))
         instruction.flags |= gnu.mode == Mode::bits16 ? flag::disp16 : flag::disp32;
@@ -115,8 +115,9 @@ Instruction restated(Instruction instruction, const Code& code, const Settings& 
 // Compilers give AT&T mnemonics a suffix even where a register makes it plain. GNU as wants one on a far return.
 bool reads_better_with_suffix(const Form& form, Syntax syntax) {
     bool returns_far = !form.map && (form.opcode == 0xca || form.opcode == 0xcb || form.opcode == 0xcf);
-    return returns_far || (syntax == Syntax::att && form.operand_size &&
-                           !(form.flags & (Form::default_size | Form::adds_condition | Form::branches)));
+    return returns_far ||
+           (syntax == Syntax::att && form.operand_size &&
+            !(form.flags & (Form::default_size | Form::adds_condition | Form::tests_condition | Form::branches)));
 }
 
 bool encodes_as(Instruction instruction, const Code& wanted, size_t skipped, const Settings& gnu,
@@ -136,6 +137,9 @@ bool pin(Instruction& instruction, const Code& wanted, size_t skipped, const Set
     bool leaves_kernel = form.map == 1 && (form.opcode == 0x07 || form.opcode == 0x35) && !form.operand_count;
     if (leaves_kernel && gnu.syntax == Syntax::intel && gnu.in_64_bit_mode())
         return false;
+    // GNU as 2.40 lacks `salc`, and `ud0` and `ud1` without operands.
+    if (!form.operand_count && (form.map == 1 ? form.opcode == 0xff || form.opcode == 0xb9 : form.opcode == 0xd6))
+        return false;
     bool unspellable = form.suffix >= unsigned(Suffix::s) || (form.memory_size && size_would_mislead(form, gnu));
     uint64_t suffix = gnu.syntax == Syntax::intel && unspellable ? 0 : form.suffix;
     uint64_t preferred = reads_better_with_suffix(form, gnu.syntax) ? suffix : 0;
@@ -144,7 +148,9 @@ bool pin(Instruction& instruction, const Code& wanted, size_t skipped, const Set
     uint64_t other_size = gnu.mode == Mode::bits16 ? flag::o32 : flag::o16;
     for (uint64_t displacement : {uint64_t{0}, flag::disp8, wide, wide ^ flag::disp16 ^ flag::disp32})
         for (uint64_t prefix : {uint64_t{0}, encoding, encoding == flag::vex ? flag::vex3 : encoding ? 0 : other_size})
-            for (uint64_t direction : {uint64_t{0}, form.reg == 0 ? flag::load : flag::store})
+            for (uint64_t direction :
+                 {uint64_t{0},
+                  form.reg == 0 || (form.flags & Form::sets_nd && form.reg == 1) ? flag::load : flag::store})
                 for (uint64_t size : {preferred, suffix ^ preferred}) {
                     Instruction candidate = instruction;
                     candidate.flags |= displacement | prefix | direction | size;

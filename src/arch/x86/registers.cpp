@@ -43,6 +43,9 @@ constexpr NumberedRegisters numbered_registers[] = {
     {mask_bank, 0, 7, "k"},    {bound_bank, 0, 3, "bnd"}, {tile_bank, 0, 7, "tmm"},  {test_bank, 0, 7, "tr"},
     {control_bank, 0, 15, "cr"}, {debug_bank, 0, 15, "dr"},
     {debug_bank, 0, 15, "db", "", in_gnu}, {gpr8, 8, 15, "r", "l", in_fasm}, {x87_bank, 0, 7, "st", "", in_nasm | in_fasm},
+    // In NASM and fasm source these may be labels, so only `find_bare_register` knows them there.
+    {gpr64, 16, 31, "r", "", in_gnu},  {gpr32, 16, 31, "r", "d", in_gnu},
+    {gpr16, 16, 31, "r", "w", in_gnu}, {gpr8, 16, 31, "r", "b", in_gnu},
 };
 // clang-format on
 
@@ -112,14 +115,25 @@ isa::FeatureSet lacking_for(Register reg, const Settings& settings) {
                                      {tile_bank, feature::amx_tile}};
     if (!is_gnu(settings.syntax) || (reg.bank == xmm_bank && !settings.lacks(feature::avx)))
         return {};
+    if (is_apx_register(reg))
+        return feature::apx_f & settings.missing;
     for (const Need& need : needs)
         if (need.bank == reg.bank && reg.number >= need.from && settings.lacks(need.feature))
             return need.feature;
     return {};
 }
 
+Register apx_register_named(std::string_view name) {
+    if (name.size() - 3 > 1 || to_lower(name[0]) != 'r')
+        return {};
+    Register reg = register_packed(packed_name(name), Syntax::att);
+    return is_apx_register(reg) ? reg : Register{};
+}
+
 Register find_bare_register(std::string_view name, const Settings& settings) {
     Register reg = name.size() <= 5 ? register_packed(packed_name(name), settings.syntax) : Register{};
+    if (!reg && !is_gnu(settings.syntax))
+        return apx_register_named(name);
     bool hidden =
         (reg.bank == zero_index_bank && !settings.zero_index) ||
         (is_gnu(settings.syntax) && (settings.in_64_bit_mode() ? reg.bank == test_bank : needs_64_bit_mode(reg)));
@@ -168,7 +182,7 @@ int dwarf_number(Register reg, bool elf64) {
     if (!elf64 && number >= 8)
         return -1;
     switch (reg.bank) {
-    case gpr64: return !elf64 ? -1 : number < 8 ? first_eight[number] : number;
+    case gpr64: return !elf64 ? -1 : number < 8 ? first_eight[number] : number < 16 ? number : 130 - 16 + number;
     case gpr32: return elf64 ? -1 : number;
     case pointer_bank: return elf64 ? (number ? -1 : 16) : (number ? 8 : -1);
     case x87_bank: return (elf64 ? 33 : 11) + number;

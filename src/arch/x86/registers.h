@@ -43,6 +43,8 @@ inline Register register_in_text(std::string_view word, Syntax syntax) {
 bool needs_64_bit_mode(Register reg);
 /// The extension without which GNU syntax has no such register, if the chosen processor lacks it. Otherwise none.
 isa::FeatureSet lacking_for(Register reg, const Settings& settings);
+/// No register unless it is one of r16 to r31.
+Register apx_register_named(std::string_view name);
 /// No register if the mode and the settings have none of this name.
 Register find_bare_register(std::string_view name, const Settings& settings);
 /// The same for a name with no `%` before it, which may make it a symbol.

@@ -22,6 +22,8 @@ Choice with_repeated_destination(Instruction& instruction, const Settings& setti
         return {};
     repeat_destination(instruction);
     Choice choice = select(instruction, settings);
+    if (choice.form && choice.form->flags & Form::sets_nd)
+        return {};
     return choice.form && (choice.form->vvvv <= 1 || choice.form->encoding == Encoding::xop) ? choice : Choice{};
 }
 
@@ -55,7 +57,8 @@ Choice as_avx(Instruction& instruction, const Form& form, const Settings& settin
     if (!twin || form.encoding != Encoding::legacy || !(uses_xmm || form.prefix >= 2))
         return {};
     instruction.mnemonic = twin->mnemonic;
-    instruction.flags |= flag::vex;
+    if (std::none_of(instruction.operands, instruction.operands + instruction.operand_count, apx_register_in))
+        instruction.flags |= flag::vex;
     if (form.rm != Form::absent && instruction.operands[form.rm].kind == OperandKind::memory)
         instruction.operands[form.rm].shape = form.memory_size;
     if (form.map == 2 && form.opcode >= 0x10 && form.opcode <= 0x15) {

@@ -171,12 +171,30 @@ private:
         if (given_.flags() & (flag::vex | flag::vex3))
             require(where([](const Form& f) { return f.encoding == Encoding::vex || f.encoding == Encoding::xop; }),
                     instruction_.location, "has no VEX encoding");
+        keep_apx();
+    }
+
+    void keep_apx() {
+        Location location = instruction_.location;
+        if (given_.flags() & flag::rex2)
+            require(where(allows_rex2), location, "cannot have a REX2 prefix");
+        if (given_.flags() & flag::no_flags)
+            require(where([](const Form& f) { return f.flags & Form::can_keep_flags; }), location,
+                    "does not take {nf}");
+        if (given_.flags() & flag::default_flags)
+            require(where([](const Form& f) { return f.flags & Form::tests_condition; }), location,
+                    "takes no default flags");
+        for (const Operand& operand : operands_)
+            if (apx_register_in(operand))
+                require(filters_[with_evex] | where(allows_rex2), operand.location, "cannot use r16 to r31");
     }
 
     // Of what the form needs and the processor lacks, that which a message should name.
     isa::FeatureSet lacking_in(const Form& form) const {
-        for (isa::FeatureSet needed : {needs_of(form), feature::avx512vl.when(form.flags & Form::needs_vl),
-                                       feature::i386.when(form.operand_size == 4 && settings_.mode == Mode::bits16)})
+        for (isa::FeatureSet needed :
+             {needs_of(form), feature::avx512vl.when(form.flags & Form::needs_vl),
+              feature::i386.when(form.operand_size == 4 && settings_.mode == Mode::bits16),
+              feature::apx_f.when(given_.flags() & flag::rex2), feature::apx_nf.when(given_.flags() & flag::no_flags)})
             if (settings_.lacks(needed))
                 return needed & settings_.missing;
         return {};
@@ -269,7 +287,7 @@ private:
         if (settings_.syntax == Syntax::fasm && instruction_.mnemonic == unsigned(Mnemonic::nop))
             return prefer(where([&](const Form& f) { return f.operand_size == std::min(settings_.mode_bytes(), 4u); })),
                    false;
-        if (settings_.syntax == Syntax::att && form.encoding == Encoding::legacy) {
+        if (settings_.syntax == Syntax::att && (form.encoding == Encoding::legacy || form.flags & Form::promoted)) {
             if (form.suffix >= unsigned(Suffix::bw))
                 return false;
             unsigned size = settings_.mode == Mode::bits16 ? 2 : 4;
@@ -287,12 +305,14 @@ private:
 
     // Which way round two registers go.
     void prefer_direction() {
-        auto stores = [](const Form& form) { return form.rm == 0 && form.operand_count > 1; };
         const Form& form = first();
+        // With a new destination, they are the two after it.
+        unsigned at = given_.flags_of(form) & Form::promoted && form.vvvv == 0;
+        auto stores = [&](const Form& f) { return f.rm == at && f.operand_count > 1; };
         if (!(form.flags & Form::has_modrm))
             return;
         if (given_.flags() & flag::load || (given_.flags() & flag::swap && stores(form)))
-            prefer(where([](const Form& f) { return f.reg == 0; }));
+            prefer(where([&](const Form& f) { return f.reg == at; }));
         else if (given_.flags() & (flag::store | flag::swap))
             prefer(where(stores));
         else if (given_.flags_of(form) & Form::reversible && reverses(form))

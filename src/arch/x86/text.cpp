@@ -1,5 +1,6 @@
 #include "arch/x86/text.h"
 
+#include "arch/x86/apx.h"
 #include "arch/x86/modifiers.h"
 #include "arch/x86/operands.h"
 #include "arch/x86/prefixes.h"
@@ -27,6 +28,8 @@ public:
         const Spelling& spelling = *spelling_for(instruction_.mnemonic, instruction_.condition, 0, Syntax::att);
         jumps_ = spelling.flags & Spelling::jumps;
         append_mnemonic(spelling);
+        if (spelling.flags & Spelling::has_default_flags)
+            append(out_, " {}", default_flags_text(instruction_.flags));
         append_operands(intel_ || spelling.flags & Spelling::intel_order);
     }
 

@@ -19,7 +19,7 @@ public:
         uint8_t* start = out;
         given_.each([&](unsigned i) { take_operand(i); });
         if (!memory_ && (is_usual || form_.rm != Form::absent))
-            modrm_ = register_modrm(given_.number(form_.rm));
+            modrm_ = modrm_of_register();
         if (has(Form::distinct_registers) && !(gathers() && settings_.operand_check == Check::none))
             check_distinct();
         take_sizes();
@@ -70,6 +70,15 @@ private:
         fail(instruction_.location, "`{}` {}", name_of(instruction_), what);
     }
 
+    ModRM modrm_of_register() const {
+        unsigned number = given_.number(form_.rm);
+        if (is_usual || !is_apx_register(operands_[form_.rm].reg))
+            return register_modrm(number);
+        ModRM modrm = register_modrm(number & 15);
+        modrm.extension |= high_base;
+        return modrm;
+    }
+
     void take_operand(unsigned i) {
         const Operand& operand = operands_[i];
         if (given_.flags_of(operand) & (operand_flag::mask | operand_flag::zeroing) && i != 0)
@@ -102,7 +111,7 @@ private:
         memory_ = &memory;
         if (role == Role::offset)
             return;
-        if (!is_usual && memory.index.number >= 16 && form_.encoding != Encoding::evex)
+        if (has_vector_index<Pattern>(memory) && memory.index.number >= 16 && form_.encoding != Encoding::evex)
             fail(memory.location, "`{}` can be an index only with a mask register", register_name(memory.index));
         if (!is_usual && memory.value.modifier == at_tlscall)
             marker_ = &memory;
@@ -133,6 +142,9 @@ private:
         unsigned size = std::max(settings_.mode_bytes(), 4u);
         if (given != size && (memory.reg || memory.index || flags_ & (flag::a16 | flag::a32)))
             fail(memory.location, "`{}` needs a {}-bit address", name_of(instruction_), 8 * size);
+        if (memory.reg.bank == pointer_bank && gnu() &&
+            (is(Mnemonic::bndmk) || is(Mnemonic::bndldx) || is(Mnemonic::bndstx)))
+            fail(memory.location, "`{}` faults with an address that is relative to `rip`", name_of(instruction_));
         return size;
     }
 
@@ -146,7 +158,7 @@ private:
     // The operands of a string instruction only restate its registers.
     void take_string(const Operand& memory, Role role) {
         bool source = role == Role::string_source;
-        unsigned expected = is(Mnemonic::xlat) ? bx.number : source ? si.number : di.number;
+        unsigned expected = is(Mnemonic::xlat) ? bx.number : form_.map ? cx.number : source ? si.number : di.number;
         bool just_a_name = settings_.syntax == Syntax::intel && !memory.reg && !memory.index;
         if (!just_a_name && (memory.reg.number != expected || memory.index || memory.value != Value()))
             fail(memory.location, "`{}` always uses the address in `{}` here", name_of(instruction_),
@@ -197,6 +209,8 @@ private:
             fail(instruction_.location, "a prefix asks for 64 bits, but the operands have 16");
         if (asked == other_operand_size || (form_.operand_size == other_operand_size && (gnu() || !asked)))
             prefixes_[operand_slot] = 0x66;
+        if (has(Form::promoted) && form_.operand_size == 2) // EVEX has it.
+            prefixes_[operand_slot] = 0;
         if (is_legacy_ && form_.prefix)
             prefixes_[mandatory_slot] = mandatory_prefix(form_);
         if (!is_usual)
@@ -274,25 +288,37 @@ private:
     uint8_t* put_rex(uint8_t* out) {
         unsigned rex = form_.w | modrm_.extension | (reg_bits() & rex_r) | (byte_rules_ & needs_rex) |
                        (flags_ & flag::rex) >> flag::rex_shift;
-        if (!is_usual && rex && !settings_.in_64_bit_mode())
+        unsigned upper = is_usual ? 0 : (modrm_.extension | reg_bits()) & (high_reg | high_base | high_general_index);
+        has_rex2_ = upper || has(Form::has_rex2) || flags_ & flag::rex2;
+        if (!is_usual && (rex || has_rex2_) && !settings_.in_64_bit_mode())
             refuse("needs a REX prefix here, which exists only in 64-bit mode");
-        if (byte_rules_ & forbids_rex && rex) [[unlikely]]
-            for (const Operand& operand : operands_)
-                if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8_high && operand.reg.number >= 4)
-                    fail(operand.location, "`{}` cannot be used in an instruction that needs a REX prefix",
-                         register_name(operand.reg));
-        holes_.has_rex = rex;
-        return put_if(out, rex, rex | 0x40);
+        if (byte_rules_ & forbids_rex && (rex || has_rex2_)) [[unlikely]]
+            refuse_high_byte("a REX");
+        holes_.rex_size = has_rex2_ ? 2 : rex != 0;
+        return has_rex2_ ? put_rex2(out, form_, rex | upper) : put_if(out, rex, rex | 0x40);
+    }
+
+    void refuse_high_byte(const char* prefix) const {
+        for (const Operand& operand : operands_)
+            if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8_high && operand.reg.number >= 4)
+                fail(operand.location, "`{}` cannot be used in an instruction that needs {} prefix",
+                     register_name(operand.reg), prefix);
     }
 
     uint8_t* put_vector_prefix(uint8_t* out) {
         if (flags_ & flag::rex || prefixes_[operand_slot] || prefixes_[repeat_slot] || prefixes_[lock_slot])
             refuse("cannot have this prefix");
-        holes_.has_rex = false;
+        holes_.rex_size = 0;
         unsigned extension = form_.w | modrm_.extension | reg_bits();
         if (form_.encoding != Encoding::evex)
             return put_vex(out, form_, extension, given_.number(form_.vvvv), flags_ & flag::vex3);
-        return put_evex(out, form_, extension, given_.number(form_.vvvv), evex_control());
+        if (!is_usual && byte_rules_ & forbids_rex)
+            refuse_high_byte("an EVEX");
+        uint8_t* end = has(Form::promoted) ? put_promoted(out, form_, instruction_, extension)
+                                           : put_evex(out, form_, extension, given_.number(form_.vvvv), evex_control());
+        if (!is_usual)
+            extend_evex(out, extension);
+        return end;
     }
 
     unsigned evex_control() const {
@@ -312,8 +338,9 @@ private:
     }
 
     uint8_t* put_opcode_and_modrm(uint8_t* out) {
-        store(out, form_.opcode_bytes);
-        out += form_.opcode_size;
+        unsigned escapes_in_prefix = !is_usual && has_rex2_ ? form_.map : 0;
+        store(out, form_.opcode_bytes >> 8 * escapes_in_prefix);
+        out += form_.opcode_size - escapes_in_prefix;
         if (has(Form::adds_condition)) [[unlikely]]
             out[-1] += check_range(instruction_.location, "the condition", instruction_.condition, 0, 15);
         if (has(Form::ends_in_opcode))
@@ -378,6 +405,7 @@ private:
     ModRM modrm_{.size = 1};
     unsigned address_size_ = 0;
     unsigned byte_rules_ = 0;
+    bool has_rex2_ = false;
     uint8_t prefixes_[slot_count] = {};
 };
 

@@ -73,6 +73,7 @@ private:
     void push_operator(Op op, Location at, Code operands);
     bool starts_expression(const Cursor& tokens) const;
     void skip_expression(Cursor& tokens) const;
+    VariableId take_from_register(const Token& token);
     VariableId anonymous(uint32_t number, const Token& spelling);
 
     std::optional<bool> logical(Cursor tokens);

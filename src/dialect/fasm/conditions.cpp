@@ -3,6 +3,7 @@
 #include "dialect/fasm/classes.h"
 #include "dialect/fasm/compiler.h"
 #include "dialect/fasm/synonyms.h"
+#include "tenon/x86.h"
 
 #include <algorithm>
 
@@ -144,6 +145,8 @@ void Compiler::comparison(Cursor tokens) {
 
 // True if every name in the expression is defined. All are asked, so that each gets its prediction.
 void Compiler::definedness(Cursor& tokens, Op op) {
+    if (tokens.kind() == Token::word && names_.family == Family::x86 && x86::is_apx_register(register_of(*tokens.at)))
+        take_from_register(*tokens.at);
     Code start = steps_.size();
     binary(tokens, 0);
     std::vector<Step> steps(steps_.begin() + start, steps_.end());

@@ -1,6 +1,7 @@
 #include "dialect/fasm/compiler.h"
 
 #include "dialect/fasm/literals.h"
+#include "tenon/x86.h"
 
 namespace tenon::fasm {
 namespace {
@@ -229,12 +230,27 @@ VariableId Compiler::variable(const Token& token) {
     if (token.at[0] == '.' && scope.prefix && !token.text().starts_with("..")) {
         (text_ = names_[scope.prefix].text()) += token.text();
         id = names_.intern_copy(text_);
-    } else if (register_of(token)) {
-        fail(token.text(), "`{}` is a register, so it cannot name a value", token.text());
+    } else if (Register reg = register_of(token)) {
+        if (names_.family != Family::x86 || !x86::is_apx_register(reg))
+            fail(token.text(), "`{}` is a register, so it cannot name a value", token.text());
+        return take_from_register(token);
     }
     if (!names_[id].variable)
         names_[id].variable = variables_.add(id);
     return names_[id].variable;
+}
+
+// r16 to r31 are registers only in source that has no variable of the name, which earlier lines may have used.
+VariableId Compiler::take_from_register(const Token& token) {
+    Register reg = std::exchange(names_[token.name].reg, {});
+    VariableId id = variable(token);
+    for (Step& step : steps_)
+        if (step.op == Op::reg && step.reg == reg && std::string_view(step.at, token.size) == token.text()) {
+            step.op = Op::variable;
+            step.reg = {};
+            step.index = id;
+        }
+    return id;
 }
 
 VariableId Compiler::new_label(const Token& token) {

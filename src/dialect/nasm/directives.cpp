@@ -33,6 +33,7 @@ SymbolId Translator::declare(Scanner& text, Linkage linkage) {
     std::string_view name = take_identifier(text);
     if (name.empty())
         text.fail_expected("the name of a symbol");
+    stays_a_register(name);
     SymbolId id = symbols_.find(name);
     Linkage& declared = symbols_.declaration(id).linkage;
     if (declared != Linkage::local && (declared == Linkage::file_static) != (linkage == Linkage::file_static))

@@ -1,6 +1,7 @@
 #include "dialect/nasm/expression.h"
 
 #include "support/name_table.h"
+#include "tenon/x86.h"
 
 #include <algorithm>
 
@@ -321,7 +322,8 @@ int64_t Reader::character_constant(const std::string& contents, Span span) {
 
 void Reader::name(Scanner& text, Sum& sum) {
     std::string_view word = take_identifier(text);
-    if (Register reg = wants_registers_ && word.size() <= 8 ? line_.encoder().find_register(word) : Register()) {
+    Register reg = wants_registers_ && word.size() <= 8 ? line_.encoder().find_register(word) : Register();
+    if (reg && !(registers_are_reserved_ && x86::is_apx_register(reg) && as_->find_symbol(word))) {
         sum.set(0);
         sum.has_constant = false;
         sum.terms[sum.count++] = {register_key(word), 1, 0, reg};

@@ -1,5 +1,6 @@
 // The shape of a line: `label: times count instruction operands`, or a directive in brackets.
 #include "dialect/nasm/translator.h"
+#include "tenon/x86.h"
 
 #include "dialect/mistakes.h"
 #include "dialect/nasm/masm.h"
@@ -129,13 +130,32 @@ bool Translator::line(std::string_view whole) {
         return !state_.masm && !pseudo_instruction_table.find(word);
     } else if (Scanner operands = after; !x86_ && word[0] == '.' && as_.target_directive(to_lower(word), operands)) {
         operands.expect_end();
-    } else if (Scanner next = after; after.done() || after.peek() == '{' || starts_statement(take_identifier(next))) {
+    } else if (is_label_without_colon(word, after)) {
         if (after.done())
             warn_of_orphan(word);
         labelled(word, after);
     } else {
         repeat(text, 1); // More likely a misspelt instruction than a label, and the target can say which.
     }
+    return false;
+}
+
+bool Translator::is_label_without_colon(std::string_view word, Scanner after) {
+    bool is_instruction = as_.encoder().is_recent_mnemonic(word, !after.done());
+    if (after.done() || after.peek() == '{')
+        return !is_instruction;
+    std::string_view next = take_identifier(after);
+    return starts_statement(next) || (!is_instruction && as_.encoder().is_recent_mnemonic(next, !after.done()));
+}
+
+// r16 to r31 are registers only in source that has no symbol of the name. Earlier lines must then be read again.
+bool Translator::stays_a_register(std::string_view written) {
+    std::string_view name = written.substr(written[0] == '$');
+    Register reg = x86_ ? as_.encoder().find_register(name) : Register();
+    if (!x86::is_apx_register(reg))
+        return reg && name == written;
+    if (!as_.find_symbol(name))
+        as_.unsettle(name, written);
     return false;
 }
 
@@ -178,7 +198,7 @@ void Translator::warn_of_orphan(std::string_view label) {
 void Translator::labelled(std::string_view label, Scanner& text) {
     if (label.find(no_break_space) != label.npos) // Or else an indented `ret` would become a label.
         fail(label, "this is neither an instruction nor a label");
-    if (x86_ && as_.encoder().find_register(label))
+    if (stays_a_register(label))
         throw Error{label, fmt::format("`{}` is a register", label), fmt::format("`${}` can be a label", label)};
     if (to_lower(text.peek()) == 'e' && accept_keyword(text, "equ"))
         return equ(label, text);

@@ -44,6 +44,9 @@ private:
             reader_.here->constant = static_cast<int64_t>(as_.offset());
     }
     bool starts_statement(std::string_view word);
+    bool is_label_without_colon(std::string_view word, Scanner after);
+    /// For a name that is being defined or declared.
+    bool stays_a_register(std::string_view written);
     void labelled(std::string_view label, Scanner& text);
     void equ(std::string_view name, Scanner& text);
     void repeat(Scanner& text, uint64_t count);

@@ -17,7 +17,7 @@ TEST(X86Errors, SayWhatIsWrong) {
         {"addb $256, %al", "between -128 and 255, not 256"},
         {"addq $0x80000000, %rax", "move it into a register first"},
         {"mov %eax, %bx", "must be a 16-bit register"},
-        {"add %eax", "takes 2 operands, not 1"},
+        {"add %eax", "takes 2 or 3 operands, not 1"},
         {"aaa", "does not exist in 64-bit mode"},
         {"pushl %eax", "does not exist in 64-bit mode"},
         {".code32; mov %r8d, %eax", "`r8d` exists only in 64-bit mode"},
@@ -61,6 +61,7 @@ TEST(X86Errors, SayWhatIsWrong) {
         {"{disp16} incl (%rax)", "cannot have a displacement of that size"},
         {"addr32 loopq .", "a prefix asks for a 32-bit address"},
         {"bndmk (%eax), %bnd0", "needs a 64-bit address"},
+        {"bndmk (%rip), %bnd0", "faults with an address that is relative"},
         {"addq $x@SIZE, %rax", "must be a constant"},
         {"mov 8@GOTPCREL(%rip), %rax", "needs a symbol"},
         {".code16; .arch i286; mov %fs:(%bx), %ax", "`fs` needs i386"},
@@ -178,12 +179,15 @@ TEST(X86Typed, BuildersGiveTheInstructionsTheyName) {
               "6466f08304252800000001");
     EXPECT_EQ(encoded(Mnemonic::setcc, {reg(sil)}, 0, unsigned(opposite(Condition::l))), "400f9dc6");
     EXPECT_EQ(encoded(Mnemonic::stos, {}, flag::rep | flag::of(Suffix::q)), "f348ab");
+    EXPECT_EQ(encoded(Mnemonic::add, {reg(r31), reg(r16), mem(r17, r18)}, flag::no_flags), "62ec8014030411");
+    EXPECT_EQ(encoded(Mnemonic::ccmpcc, {reg(ebx), reg(eax)}, flag::default_of | flag::default_cf, unsigned(always)),
+              "62f44c0a39c3");
     EXPECT_EQ(encoded(Mnemonic::vaddps, {masked(reg(zmm(1)), k(2), true), reg(zmm(2)), broadcast(mem(rax, 8))}),
               "62f16cda584802");
 }
 
 TEST(X86Typed, NonsenseIsRefusedAndLeavesNoBytes) {
-    EXPECT_EQ(encoded(Mnemonic::push, {reg(r64_of(16))}), "x86 has no register number 16 of this kind");
+    EXPECT_EQ(encoded(Mnemonic::push, {reg(r64_of(32))}), "x86 has no register number 32 of this kind");
     EXPECT_EQ(encoded(Mnemonic::lea, {reg(rax), mem(rax, rbx, 3)}), "the scale of an index must be 1, 2, 4 or 8");
     EXPECT_EQ(encoded(Mnemonic::lea, {reg(rax), mem(xmm0)}), "`xmm0` cannot be the base of an address");
     EXPECT_EQ(encoded(Mnemonic::setcc, {reg(al)}, 0, 16), "the condition must be between 0 and 15, not 16");

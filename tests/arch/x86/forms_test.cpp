@@ -44,6 +44,8 @@ constexpr Exception only_tenon_is_silent[] = {
     {R"(\blea[wldq]? .*s:)",                         "GNU as warns that the segment does nothing"},
     {R"(\b(movdir64b|enqcmds?) e?\w+, zmmword)",     "GNU as refuses the size that the processor's manual gives"},
     {R"((gather|scatter).*(\(,%|\[)[xyz]mm)",        "in 16-bit mode GNU as refuses a vector index with no base"},
+    {R"(\b(salc|ud[01]|ud2b)$|\brmpupdate .*[(\[])", "only later releases of GNU as take these"},
+    {R"(\b(arpl|lldt|ltr|ver[rw])[ldq]? .*\b[er]\w)", "GNU as 2.40 takes only 16-bit registers"},
 };
 // clang-format on
 

@@ -1,5 +1,6 @@
 #include "walk.h"
 
+#include "arch/x86/apx.h"
 #include "arch/x86/classes.h"
 #include "arch/x86/forms.h"
 #include "harness/random.h"
@@ -12,6 +13,10 @@ namespace {
 
 std::string_view first_need(const Form& form) {
     return feature_table.first_of(form.needs ? needs_of(form) : feature::i8086).name;
+}
+
+bool is_newer_than_reference(const Form& form) {
+    return form.needs && &feature_table.last_of(needs_of(form)) >= &feature_table.first_of(feature::apx_f);
 }
 
 using std::string;
@@ -35,6 +40,9 @@ struct Sample {
     int64_t displacement = 0;
     enum { lowest, highest, past_highest, past_lowest } immediate = lowest;
     bool mask = false, broadcast = false, rounding = false;
+    /// General registers are from r16 to r31.
+    bool apx = false;
+    bool keeps_flags = false;
     /// If set, it chooses the registers and numbers instead.
     Random* random = nullptr;
 };
@@ -90,9 +98,13 @@ private:
     string mnemonic() const {
         bool prefers_evex = first_need(form_).starts_with("avx_") && is_gnu(syntax_);
         string prefix = prefers_evex ? "{vex} " : form_.encoding == Encoding::evex && is_gnu(syntax_) ? "{evex} " : "";
+        // GNU as 2.46 refuses a pseudo-prefix where the first operand is in braces.
+        if (sample_.rounding || form_.flags & Form::tests_condition)
+            prefix = "";
         if (random_ && !random_->one_in(4))
             prefix = random_->one_in(6) ? random_prefix() : "";
-        return prefix + string(text_of(spelling_));
+        string flags = !(form_.flags & Form::tests_condition) ? "" : sample_.high ? " {dfv=of,zf}" : " {dfv=cf}";
+        return (sample_.keeps_flags ? "{nf} " : prefix) + string(text_of(spelling_)) + flags;
     }
 
     string operand(unsigned i) {
@@ -147,6 +159,10 @@ private:
                                                          : position + 1;
         unsigned eight = number % 8, sixteen = mode_ == Mode::bits64 ? number % 16 : eight;
         unsigned vector = mode_ == Mode::bits64 && form_.encoding == Encoding::evex ? number : sixteen;
+        if (sample_.apx && type.fixed == OperandType::any)
+            sixteen += 16;
+        if (has(is_r8) && sample_.apx)
+            return fmt::format("r{}b", sixteen);
         if (has(is_r32) || has(is_r64) || has(is_r16))
             return general_register(sixteen, has(is_r16) ? 2 : has(is_r32) ? 4 : 8);
         if (has(is_r8) && random_)
@@ -207,15 +223,17 @@ private:
                                : sample_.high                        ? "fs"
                                                                      : "",
                     .base = general_register(form_.opcode == 0xd7               ? 3
+                                             : form_.map                        ? 1
                                              : type.role == Role::string_source ? 6
                                                                                 : 7,
                                              bytes)};
         bool high = sample_.high && bytes == 8;
-        Address address = {.base = general_register(high ? 13 : sample_.high ? 5 : 3, bytes)};
+        unsigned first = sample_.apx ? 16 : 0;
+        Address address = {.base = general_register(first + (high ? 13 : sample_.high ? 5 : 3), bytes)};
         if (indexed_)
             address.index = vector_index(type, !high ? 4 : form_.encoding == Encoding::evex ? 24 : 8);
         else if (sample_.high)
-            address.index = general_register(high ? 12 : 6, bytes);
+            address.index = general_register(first + (high ? 12 : 6), bytes);
         if (!address.index.empty() && bytes != 2 && form_.opcode >> 1 != 0x0d)
             address.scale = "8";
         if (sample_.displacement)
@@ -300,6 +318,8 @@ std::vector<Sample> samples_for(const Form& form) {
         samples.push_back({.memory = true, .displacement = -128, .broadcast = true});
     if (form.flags & (Form::rounds | Form::suppresses))
         samples.push_back({.rounding = true});
+    if (form.flags & Form::can_keep_flags)
+        samples.push_back({.keeps_flags = true});
     return samples;
 }
 
@@ -326,7 +346,9 @@ struct SpeltForm {
     std::vector<const Spelling*> spellings = {};
 };
 
-std::vector<SpeltForm> spelt_forms(Syntax syntax, Mode mode) {
+enum class Age { older, recent };
+
+std::vector<SpeltForm> spelt_forms(Syntax syntax, Mode mode, Age age = Age::older) {
     std::vector<SpeltForm> all;
     for (unsigned mnemonic = 0; mnemonic < mnemonic_count; ++mnemonic) {
         const FormSet* filters = column_at(mnemonic_rows[mnemonic].filters);
@@ -336,7 +358,8 @@ std::vector<SpeltForm> spelt_forms(Syntax syntax, Mode mode) {
             for (const Spelling& spelling : spellings_of(mnemonic))
                 if (present & bit && pins_form(spelling, form, bit, filters, syntax, mode))
                     spelt.spellings.push_back(&spelling);
-            if (!spelt.spellings.empty())
+            if (!spelt.spellings.empty() &&
+                (is_recent(*spelt.spellings[0]) || is_newer_than_reference(form)) == (age == Age::recent))
                 all.push_back(spelt);
             bit <<= 1;
         }
@@ -367,6 +390,24 @@ Walk walk_table(Syntax syntax, Mode mode, std::string_view without) {
             (" " + string(without)).find(needs) == string::npos)
             walk_form(walk, spelt, syntax, mode);
     return walk;
+}
+
+Lines recent_lines(Syntax syntax, Mode mode) {
+    Walk walk;
+    for (Age age : {Age::recent, Age::older})
+        for (const SpeltForm& spelt : spelt_forms(syntax, mode, age)) {
+            const Form& form = spelt.form;
+            if (age == Age::recent)
+                walk_form(walk, spelt, syntax, mode);
+            if (mode == Mode::bits64 && form.rm != Form::absent &&
+                (form.encoding == Encoding::evex || allows_rex2(form)))
+                for (Sample sample : {Sample{.high = 5, .apx = true}, {.high = 2, .memory = true, .apx = true}})
+                    if (string line = LineWriter(form, *spelt.spellings[0], syntax, mode, sample).line();
+                        line !=
+                        LineWriter(form, *spelt.spellings[0], syntax, mode, {sample.high, sample.memory}).line())
+                        walk.valid.push_back(line);
+        }
+    return walk.valid;
 }
 
 Lines random_lines(Syntax syntax, Mode mode) {

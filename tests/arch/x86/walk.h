@@ -17,10 +17,14 @@ struct Walk {
     Lines invalid;
 };
 
-/// Leaves out the forms that need one of the extensions in `without`, a list with a blank after each.
+/// The forms that GNU as 2.40 has. Leaves out those that need one of the extensions in `without`, a list with a blank
+/// after each.
 Walk walk_table(Syntax syntax, Mode mode, std::string_view without = {});
 
-/// A line for each form, with any registers, address, immediate and decorations that it takes.
+/// The forms that are newer, and in 64-bit mode r16 to r31 in every form that can have them.
+Lines recent_lines(Syntax syntax, Mode mode);
+
+/// A line for each older form, with any registers, address, immediate and decorations that it takes.
 Lines random_lines(Syntax syntax, Mode mode);
 
 } // namespace tenon::x86::test
