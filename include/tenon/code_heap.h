@@ -3,6 +3,7 @@
 // Many functions share a page, and no address is ever both writable and executable. Any thread may add, patch or free
 // code while others run the rest. After `fork`, each process has a heap of its own.
 // A program that uses only this header links nothing of the assembler. What fails throws a Failure.
+// See docs/jit.md.
 #pragma once
 
 #include "tenon/diagnostic.h"
@@ -21,6 +22,8 @@ struct JitCodeOptions {
     size_t alignment = 16;
     /// The code is placed within a gigabyte of this address, if there is room.
     const void* near = nullptr;
+    /// Lets a debugger set breakpoints in it, and perf look up its name. Each write then makes system calls.
+    bool observable = false;
 };
 
 /// A piece of the code heap, which is freed with this object. No thread may still be running it then.
@@ -69,5 +72,24 @@ private:
     uint8_t* data_ = nullptr;
     size_t size_ = 0;
 };
+
+// These change a JitCode, or a JitModule's code or constants, while other threads run it. Each thread sees the old
+// version or the new one, and never a mixture. What cannot be changed at one stroke is refused.
+
+/// Sends the call or jump at `site` to any address. On x86-64 it has a 32-bit distance, which lies within an aligned
+/// 8 bytes. On AArch64 it is `b` or `bl`, and on RISC-V a `jal` that is aligned to 4.
+void patch_branch(const void* site, const void* destination);
+
+/// Replaces bytes that lie within an aligned 8.
+void patch_bytes(const void* place, std::span<const uint8_t> bytes);
+
+template <typename Value>
+requires(std::is_trivially_copyable_v<Value> && sizeof(Value) <= 8) void patch_constant(const void* place,
+                                                                                        Value value) {
+    patch_bytes(place, {reinterpret_cast<const uint8_t*>(&value), sizeof value});
+}
+
+/// Other threads see a patch soon, and for certain once this has returned. It interrupts each that is running.
+void publish_patches();
 
 } // namespace tenon

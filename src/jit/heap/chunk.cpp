@@ -16,7 +16,8 @@ std::array<size_t, zone_count + 1> bounds_for(const ByZone<size_t>& sizes) {
 } // namespace
 
 Chunk::Chunk(const Request& request, Pages::Writing writing)
-    : is_shared_(!needs_own_chunk(request)), bounds_(bounds_for(is_shared_ ? shared_sizes : request.sizes)),
+    : is_shared_(!needs_own_chunk(request)), wanted_near_(request.near),
+      bounds_(bounds_for(is_shared_ ? shared_sizes : request.sizes)),
       pages({bounds_[constant_zone], bounds_[variable_zone], bounds_[zone_count] + (is_shared_ ? unwind_area_size : 0)},
             writing, request.near) {
     for (int zone = 0; is_shared_ && zone < zone_count; ++zone)
@@ -31,11 +32,15 @@ bool Chunk::needs_own_chunk(const Request& request) {
 }
 
 bool Chunk::lies_near(uintptr_t address) const {
-    return uintptr_t(pages.data()) - (address - near_reach) <= 2 * near_reach - pages.size();
+    auto reaches = [&](uintptr_t to) {
+        return uintptr_t(pages.data()) - (to - near_reach) <= 2 * near_reach - pages.size();
+    };
+    return reaches(address) ||
+           (wanted_near_ && wanted_near_ / near_reach == address / near_reach && !reaches(wanted_near_));
 }
 
 bool Chunk::protects(const uint8_t* start, size_t size) const {
-    return start >= start_of(code_zone) && start + size <= start_of(variable_zone);
+    return start >= start_of(code_zone) && uintptr_t(start) + size <= uintptr_t(start_of(variable_zone));
 }
 
 bool Chunk::take(const Request& request, Room& room) {

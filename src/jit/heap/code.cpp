@@ -9,7 +9,7 @@ namespace {
 size_t room_for(size_t size) { return std::max<size_t>(size, 1); }
 
 jit::Room allocate_code(jit::LockedHeap& heap, size_t size, const JitCodeOptions& options) {
-    return heap.allocate({{room_for(size)}, {options.alignment, 1, 1}, uintptr_t(options.near)});
+    return heap.allocate({{room_for(size)}, {options.alignment, 1, 1}, uintptr_t(options.near), options.observable});
 }
 
 } // namespace

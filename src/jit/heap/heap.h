@@ -43,6 +43,7 @@ public:
     static bool needs_own_chunk(const Request& request);
     bool is_shared() const { return is_shared_; }
     bool is_empty() const { return room_count_ == 0; }
+    /// Also true if it was meant to be, but there was no room: another chunk would do no better.
     bool lies_near(uintptr_t address) const;
     uint8_t* start_of(Zone zone) const { return pages.data() + bounds_[zone]; }
     /// Whether these bytes are in the zone of code or of constants.
@@ -59,6 +60,7 @@ public:
 
 private:
     bool is_shared_;
+    uintptr_t wanted_near_;
     std::array<size_t, zone_count + 1> bounds_;
     ByZone<Occupancy> zones_;
     size_t room_count_ = 0;
@@ -89,6 +91,17 @@ private:
 
     State& state_;
     std::lock_guard<std::mutex> lock_;
+};
+
+/// A Room that is given back with this object.
+class OwnedRoom : public Room {
+public:
+    explicit OwnedRoom(const Request& request) : Room(LockedHeap().allocate(request)) {}
+    OwnedRoom(OwnedRoom&& other) noexcept : Room(other) { other.chunk = nullptr; }
+    ~OwnedRoom() {
+        if (chunk)
+            LockedHeap().release(*this);
+    }
 };
 
 } // namespace tenon::jit

@@ -30,7 +30,7 @@ public:
                     return at * granule;
                 at = (first(false, obstacle, end()) + step - 1) & -step;
             }
-        refused_count_ = count, refused_step_ = step;
+        refused_count_ = count, refused_step_ = step, freed_since_ = 0;
         return no_room;
     }
 
@@ -43,7 +43,9 @@ public:
         flip(offset / granule, granules(bytes));
         if (next_ == offset / granule + granules(bytes))
             next_ = offset / granule;
-        refused_count_ = no_room;
+        // Searching a nearly full range after each small release would take longer than all else.
+        if ((freed_since_ += granules(bytes)) >= end() / 16)
+            refused_count_ = no_room;
     }
 
 private:
@@ -65,8 +67,8 @@ private:
 
     std::vector<uint64_t> words_;
     size_t next_ = 0;
-    /// The last request that found no room, if nothing has been given back since.
-    size_t refused_count_ = no_room, refused_step_ = 0;
+    /// The last request that found no room, until enough has been given back.
+    size_t refused_count_ = no_room, refused_step_ = 0, freed_since_ = 0;
 };
 
 } // namespace tenon::jit
