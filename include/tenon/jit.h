@@ -1,7 +1,7 @@
-// Loads an Object into this process, on x86-64 and AArch64 hosts. Its memory is never writable and executable at once.
+// Loads an Object into this process's code heap, on x86-64, AArch64 and RISC-V 64 hosts. See docs/jit.md.
 #pragma once
 
-#include "tenon/diagnostic.h"
+#include "tenon/code_heap.h"
 #include "tenon/object.h"
 
 #include <functional>
@@ -20,10 +20,12 @@ struct JitOptions {
 /// Loaded code, which is freed with this object. C++ exceptions pass through those functions that have unwind rules.
 class JitModule {
 public:
-    /// Throws a Failure if a symbol is missing, or a relocation cannot be applied. The Object is not needed afterwards.
+    /// Runs the object's constructors. Throws a Failure if a symbol is missing, or the object needs something that
+    /// loaded code cannot have. The Object is not needed afterwards.
     explicit JitModule(const Object& object, const JitOptions& options = {});
     JitModule(JitModule&&) noexcept;
     JitModule& operator=(JitModule&&) noexcept;
+    /// Runs the object's destructors. No other thread may still be running its code.
     ~JitModule();
 
     /// The address of a symbol that the object defines, or null.

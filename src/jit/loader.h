@@ -1,39 +1,25 @@
-// Places an Object's sections in fresh pages, relocates them, and only then makes the code executable.
+// Places an Object's sections in the code heap, and relocates them.
 //
-// The pages are in three runs: code with the stubs that reach far symbols, constants, and variables.
+// The code is followed by the stubs that reach far symbols. The address in a stub is also an entry of the GOT.
 #pragma once
 
-#include "object/relocation.h"
+#include "jit/heap/heap.h"
 #include "tenon/jit.h"
-
-#include <optional>
 
 namespace tenon::jit {
 
-/// Pages that are unmapped with this object.
-class Pages {
-public:
-    Pages() = default;
-    /// With `near`, they lie within a gigabyte of that address, if there is room.
-    Pages(size_t size, std::optional<uint64_t> near);
-    Pages(Pages&& other) noexcept { *this = std::move(other); }
-    Pages& operator=(Pages&& other) noexcept;
-    ~Pages();
-
-    uint8_t* data() const { return memory_.data(); }
-    void protect(size_t start, size_t end, int protection);
-
-private:
-    std::span<uint8_t> memory_;
-};
-
 struct Image {
-    Pages pages;
+    OwnedRoom room;
     /// By the Object's indexes. 0 for what is not loaded.
     std::vector<uint64_t> section_addresses, symbol_addresses;
+    /// What an UnwindRegistration takes.
+    std::vector<std::span<const uint8_t>> unwind_tables;
+    uint8_t* spare_constants = nullptr;
+    /// The `__dso_handle` under which the code gives destructors to the C++ runtime, or null.
+    void* handle = nullptr;
 };
 
-/// Throws an Error.
+/// Throws an Error or a Failure.
 Image load(const Object& object, const JitOptions& options);
 
 } // namespace tenon::jit

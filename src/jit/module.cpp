@@ -1,47 +1,57 @@
 #include "tenon/jit.h"
 
+#include "jit/lifetime.h"
 #include "jit/observers.h"
+#include "jit/padding.h"
+#include "jit/unwinder.h"
 #include "support/diagnostics.h"
 #include "support/text.h"
 
-// The C++ runtime's list of unwind tables that belong to no loaded file.
-extern "C" void __register_frame(void* table);
-extern "C" void __deregister_frame(void* table);
-
 namespace tenon {
+namespace {
 
+bool can_be_looked_up(const Object::Symbol& symbol) {
+    return symbol.section && symbol.type != SymbolType::section && symbol.type != SymbolType::file;
+}
+
+} // namespace
+
+// The members are destroyed from the last, so destructors can still throw and be debugged.
 struct JitModule::State {
-    ~State() {
-        if (unwind_table)
-            __deregister_frame(unwind_table);
-    }
-
-    jit::Image image;
-    Arena names;
-    NameMap<uint64_t> addresses;
-    void* unwind_table = nullptr;
-    std::optional<jit::GdbRegistration> gdb;
-};
-
-JitModule::JitModule(const Object& object, const JitOptions& options) : state_(std::make_unique<State>()) {
-    jit::Image& image = state_->image;
-    try {
-        image = jit::load(object, options);
-        if (options.announce_to_gdb)
-            state_->gdb.emplace(object, image);
+    State(const Object& object, const JitOptions& options, jit::Image&& image)
+        : room(std::move(image.room)), unwinding(room, image.unwind_tables, image.spare_constants),
+          gdb(options.announce_to_gdb ? std::make_unique<jit::GdbRegistration>(object, image) : nullptr),
+          lifetime(object, image) {
         if (options.announce_to_perf)
             jit::announce_to_perf(object, image);
+        for (const Object::Symbol& symbol : object.symbols)
+            if (can_be_looked_up(symbol))
+                names += symbol.name;
+        // Global symbols come last, and so win over local ones of the same name.
+        for (size_t i = 0, at = 0; i < object.symbols.size(); ++i)
+            if (const Object::Symbol& symbol = object.symbols[i]; can_be_looked_up(symbol)) {
+                addresses[std::string_view(names).substr(at, symbol.name.size())] = image.symbol_addresses[i];
+                at += symbol.name.size();
+            }
+    }
+
+    jit::OwnedRoom room;
+    jit::UnwindRegistration unwinding;
+    std::unique_ptr<jit::GdbRegistration> gdb;
+    std::string names;
+    NameMap<uint64_t> addresses;
+    jit::Lifetime lifetime;
+};
+
+JitModule::JitModule(const Object& object, const JitOptions& options) {
+    try {
+        std::optional<Object> trimmed = jit::without_spare_padding(object);
+        const Object& loaded = trimmed ? *trimmed : object;
+        state_ = std::make_unique<State>(loaded, options, jit::load(loaded, options));
     } catch (Error& error) {
         throw failure_of(std::move(error));
     }
-    // Global symbols come last, and so win over local ones of the same name.
-    for (size_t i = 1; i < object.symbols.size(); ++i)
-        if (const Object::Symbol& symbol = object.symbols[i];
-            symbol.section && symbol.type != SymbolType::section && symbol.type != SymbolType::file)
-            state_->addresses[state_->names.copy(symbol.name)] = image.symbol_addresses[i];
-    for (size_t i = 1; i < object.sections.size() && !state_->unwind_table; ++i)
-        if (object.sections[i].name == ".eh_frame" && object.sections[i].size && image.section_addresses[i])
-            __register_frame(state_->unwind_table = reinterpret_cast<void*>(image.section_addresses[i]));
+    state_->lifetime.begin();
 }
 
 JitModule::JitModule(JitModule&&) noexcept = default;

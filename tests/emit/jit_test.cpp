@@ -34,7 +34,7 @@ std::string mapping_of(const void* address) {
     return "unmapped";
 }
 
-// The JIT has two hosts. On any other it refuses to load, and these tests fail.
+// These tests are for two of the JIT's hosts. tests/jit has what runs on all three.
 std::string_view for_host(std::string_view x86_64, std::string_view aarch64) {
     return host_target == Target::x86_64 ? x86_64 : aarch64;
 }
@@ -64,11 +64,14 @@ TEST(Jit, CodeIsNeverWritableAndIsFreed) {
         for_host("f: incl v(%rip); mov v, %eax; ret", "f: adr x1, v; ldr w0, [x1]; add w0, w0, #1; str w0, [x1]; ret"));
     std::optional<JitModule> module(*assemble(text + "\n.section .rodata\nc: .long 1\n.bss\nv: .long 0"));
     void* function = module->address("f");
-    EXPECT_EQ(mapping_of(function), "r-xp");
-    EXPECT_EQ(mapping_of(module->address("c")), "r--p");
+    EXPECT_EQ(mapping_of(function), "r-xs");
+    EXPECT_EQ(mapping_of(module->address("c")), "r--s");
     EXPECT_EQ(mapping_of(module->address("v")), "rw-p");
     EXPECT_EQ(module->function<int()>("f")(), 1);
     module.reset();
+    EXPECT_EQ(JitModule(*assemble("f: nop")).address("f"), function);
+    // Large code has pages of its own.
+    function = JitModule(*assemble("f: .zero 300000")).address("f");
     EXPECT_EQ(mapping_of(function), "unmapped");
 }
 

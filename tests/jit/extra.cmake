@@ -1,0 +1,10 @@
+# The same checks, with each unwinder.
+find_library(LLVM_UNWINDER unwind PATHS /usr/lib/llvm-19/lib NO_DEFAULT_PATH REQUIRED)
+add_library(jit_checks OBJECT jit/hosts/checks.cpp)
+target_link_libraries(jit_checks PUBLIC tenon_inside)
+foreach(unwinder gcc llvm)
+  add_executable(jit_checks_${unwinder})
+  target_link_libraries(jit_checks_${unwinder} PRIVATE jit_checks)
+  add_dependencies(jit_test jit_checks_${unwinder})
+endforeach()
+target_link_libraries(jit_checks_llvm PRIVATE ${LLVM_UNWINDER})
