@@ -73,9 +73,10 @@ enum class SymbolType : uint8_t {
 };
 
 struct Object {
-    /// Laid out so that the table in a mapped 64-bit file is used in place.
+    /// Laid out so that the table in a mapped 64-bit file is used in place, also in an archive's member, which
+    /// may lie at any address.
     /// On i386 and ARM the addend is in the section's bytes, and `addend` is 0.
-    struct Relocation {
+    struct [[gnu::packed]] Relocation {
         uint64_t offset = 0;
         uint32_t type = 0;
         uint32_t symbol = 0;

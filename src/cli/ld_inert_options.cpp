@@ -46,7 +46,7 @@ constexpr LdOption foreign_options[] = {
     harmless("flavor", "gnu", "tenon ld has one command line"),
     harmless("color-diagnostics no-color-diagnostics", "[WHEN]", "messages have colour on a terminal, unless NO_COLOR is set"),
     harmless("error-limit", "COUNT", "at most 50 messages of one kind are described"),
-    harmless("fork no-fork quick-exit no-quick-exit mmap-output-file no-mmap-output-file perf", "", "they tune how another linker works"),
+    harmless("quick-exit no-quick-exit mmap-output-file no-mmap-output-file", "", "they tune how another linker works"),
     harmless("warn-backrefs no-warn-backrefs warn-ifunc-textrel no-warn-ifunc-textrel", "", "tenon has no such warnings"),
     harmless("no-call-graph-profile-sort no-execute-only no-debug-names no-use-android-relr-tags gnu-unique", "", "that is the default"),
     harmless("no-error-execstack no-error-rwx-segments no-rosegment disable-linker-version", "", "that is the default"),

@@ -30,6 +30,11 @@ Link::Link(const LinkOptions& options, Diagnostics& diagnostics)
 
 Link::~Link() = default;
 
+bool Link::leaves_teardown_behind() const {
+    constexpr uint64_t bytes_worth_a_process = 8 << 20;
+    return options.skip_teardown && options.may_fork && inputs->bytes_seen() > bytes_worth_a_process;
+}
+
 Slots& Link::add_slots(Symbol& symbol) {
     if (!symbol.slots) {
         symbol.slots = tables.slots.size();

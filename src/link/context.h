@@ -1,6 +1,7 @@
 // The state of one link, which the passes in passes.h fill in.
 #pragma once
 
+#include "link/global_symbols.h"
 #include "link/link_target.h"
 #include "link/script/script.h"
 #include "link/workers.h"
@@ -194,6 +195,7 @@ struct Link {
     bool is_shared() const { return options.kind == LinkKind::shared; }
     bool is_relocatable() const { return options.kind == LinkKind::relocatable; }
     bool is_position_independent() const { return is_shared() || options.kind == LinkKind::pie; }
+    bool leaves_teardown_behind() const;
     bool is_flat() const { return options.format != FileFormat::elf; }
     /// The user has said where things go, and so gets GNU ld's very bytes even where that takes longer.
     bool has_chosen_layout() const { return script.replaces_default || is_flat() || !options.section_starts.empty(); }
@@ -221,6 +223,12 @@ struct Link {
     bool has_marked_plt() const { return traits().marked_plt_jump && tables.plt->size; }
     bool is_called_through_table(const Symbol& symbol) const {
         return symbol.slots && (slots(symbol).plt != Slots::none || slots(symbol).stub != Slots::none);
+    }
+
+    /// Ends a step of `--perf`.
+    void lap(std::string_view step) {
+        if (workers.timing)
+            workers.timing->lap(step);
     }
 
     using Writer = std::function<void(uint8_t* out)>;
@@ -253,6 +261,19 @@ void for_each_symbol(Link& link, const Job& job) {
         for (size_t i = begin; i < end; ++i)
             job(*symbols[i]);
     });
+}
+
+/// The global symbols for which `test` holds, in their order.
+template <typename Test>
+std::vector<Symbol*> symbols_where(Link& link, const Test& test) {
+    constexpr size_t symbols_per_job = 4096;
+    const std::vector<Symbol*>& symbols = link.symbols.all();
+    return link.workers.gather<Symbol*>(
+        (symbols.size() + symbols_per_job - 1) / symbols_per_job, [&](size_t job, auto& found) {
+            for (size_t i = job * symbols_per_job; i < std::min(symbols.size(), (job + 1) * symbols_per_job); ++i)
+                if (test(*symbols[i]))
+                    found.push_back(symbols[i]);
+        });
 }
 
 } // namespace tenon::linker

@@ -6,6 +6,7 @@
 #include "link/lto/lto.h"
 #include "link/messages.h"
 #include "link/passes.h"
+#include "support/process.h"
 
 #include <new>
 
@@ -41,6 +42,7 @@ void resolve_symbols(Link& link) {
     check_elf_format(link);
     merge_properties(link);
     link.target->prepare();
+    link.lap("resolve symbols");
 }
 
 void choose_sections(Link& link) {
@@ -53,13 +55,16 @@ void choose_sections(Link& link) {
     make_notes(link);
     define_script_symbols(link);
     decide_exports(link);
+    link.lap("choose exports");
     match_sections(link);
+    link.lap("match sections");
     if (link.options.gc_sections)
         collect_garbage(link);
     else if (!link.options.why_live.empty())
         link.diagnostics.warning({{}, "`--why-live` has nothing to explain: without `--gc-sections`, all is kept"});
     if (link.options.folding != LinkOptions::Folding::none)
         fold_identical_sections(link);
+    link.lap("drop sections");
     gather_sections(link);
     if (!link.options.symbol_order_file.empty())
         order_by_symbols(link);
@@ -69,14 +74,18 @@ void choose_sections(Link& link) {
     if (link.is_relocatable() && link.options.bounds_in_object)
         define_section_bounds(link);
     link.target->arrange_sections();
+    link.lap("gather sections");
 }
 
 void make_contents(Link& link) {
     define_linker_symbols(link);
     check_library_references(link);
     merge_constants(link);
+    link.lap("merge constants");
     trim_unwind_frames(link);
+    link.lap("trim unwind frames");
     scan_relocations(link);
+    link.lap("scan relocations");
 }
 
 void make_loader_tables(Link& link) {
@@ -84,6 +93,7 @@ void make_loader_tables(Link& link) {
     fill_relocation_tables(link);
     fill_dynamic_tables(link);
     describe_outputs(link);
+    link.lap("loader's tables");
 }
 
 // A pass goes on after an error, so as to report as many as it can. The next one does not start.
@@ -118,9 +128,16 @@ LinkResult link(const LinkOptions& options, Diagnostics& diagnostics) {
         auto link = std::make_unique<linker::Link>(options, diagnostics);
         link->lto = options.plugins.empty() ? nullptr : &lto;
         link->result.report = report;
+        if (options.print_times)
+            link->workers.timing.emplace();
         linker::run_passes(*link);
+        link->lap("finish");
+        if (options.print_times)
+            link->result.report += link->workers.timing->report();
         LinkResult result = std::move(link->result);
         if (!link->is_abandoned || diagnostics.has_errors()) {
+            if (link->leaves_teardown_behind())
+                leave_teardown_to_another_process();
             if (options.skip_teardown)
                 std::ignore = link.release();
             return result;

@@ -113,6 +113,8 @@ struct LinkOptions {
     unsigned threads = 0;
     /// The process is about to exit, so unmapping and freeing would be wasted time, and the allocator may be tuned.
     bool skip_teardown = false;
+    /// With `skip_teardown`, a large link leaves the freeing of its memory to a process that nobody waits for.
+    bool may_fork = true;
 
     // The rest are GNU ld's options, under their names.
 
@@ -314,7 +316,7 @@ struct LinkOptions {
     bool demangle = true;
     /// Reports for `LinkResult::report`.
     bool print_memory_usage = false, print_gc_sections = false, trace_files = false, cross_reference = false;
-    bool print_script = false, map_lists_discarded = true, map_lists_locals = false;
+    bool print_script = false, print_times = false, map_lists_discarded = true, map_lists_locals = false;
 };
 
 struct LinkResult {

@@ -36,13 +36,13 @@ struct InputSection {
     Object::Section* header = nullptr;
     ObjectFile* file = nullptr;
     OutputSection* output = nullptr;
-    /// In a section that is not loaded, this is the offset in its output section.
-    uint64_t address = 0;
     /// In the output.
     uint64_t size = 0;
-    std::unique_ptr<Contents> contents;
     /// For each relocation, what the target decided about it: a veneer, or a shorter form. Null until it decides one.
     std::unique_ptr<uint32_t[]> notes;
+    /// In a section that is not loaded, this is the offset in its output section.
+    uint64_t address = 0;
+    std::unique_ptr<Contents> contents;
     /// The script's pattern that took the section, from 1. An orphan has 0.
     uint32_t pattern = 0;
     Role role = Role::plain;
@@ -65,6 +65,18 @@ struct InputSection {
 
 inline uint64_t Contents::address_at(const InputSection& section, uint64_t offset) const {
     return section.address + offset;
+}
+
+/// Calls `visit` for each. They lie far apart, so each is fetched, and then its header, before its turn comes.
+template <typename Visit>
+void for_each_fetched(std::span<InputSection* const> sections, const Visit& visit) {
+    constexpr size_t lead = 12;
+    for (size_t i = 0, last = sections.size() - 1; i < sections.size(); ++i) {
+        __builtin_prefetch(&sections[std::min(i + 2 * lead, last)]->header);
+        __builtin_prefetch(&sections[std::min(i + 2 * lead, last)]->address);
+        __builtin_prefetch(&sections[std::min(i + lead, last)]->header->alignment);
+        visit(sections[i]);
+    }
 }
 
 struct File {
@@ -187,7 +199,7 @@ struct ObjectFile : File {
     bool wants_executable_stack = false, uses_gnu_symbols = false, has_text_relocations = false;
     /// It stands for a program that `-R` names, which may define the same names as an object. The first one counts.
     bool has_only_addresses = false;
-    bool has_bytecode = false;
+    bool has_bytecode = false, has_unloaded_groups = false;
     /// Set if it only stands in for an object that a compiler's plugin has claimed.
     const Bytecode* bytecode = nullptr;
     /// Its `.deplibs`.
@@ -244,39 +256,6 @@ struct SharedFile : File {
         });
         return entry ? &library.symbols[entry - 1] : nullptr;
     }
-};
-
-/// The global symbols, in order of first mention. They never move.
-class SymbolTable {
-public:
-    Symbol* find(std::string_view name) const { return find(name, hash_name(name)); }
-    Symbol* find(std::string_view name, uint32_t hash) const {
-        uint32_t entry = index_.find(hash, [&](uint32_t at) { return all_[at - 1]->name == name; });
-        return entry ? all_[entry - 1] : nullptr;
-    }
-
-    /// The name must outlive the link.
-    Symbol& intern(std::string_view name) { return intern(name, hash_name(name)); }
-    Symbol& intern(std::string_view name, uint32_t hash) {
-        uint32_t& entry = index_.claim(hash, [&](uint32_t at) { return all_[at - 1]->name == name; });
-        if (!entry) {
-            if (all_.size() % block_size == 0)
-                blocks_.emplace_back().reserve(block_size);
-            all_.push_back(&blocks_.back().emplace_back(Symbol{name}));
-            entry = all_.size();
-        }
-        return *all_[entry - 1];
-    }
-
-    void reserve(size_t count) { index_.reserve(count); }
-    const std::vector<Symbol*>& all() const { return all_; }
-
-private:
-    static constexpr size_t block_size = 512;
-
-    HashIndex index_;
-    std::vector<Symbol*> all_;
-    std::vector<std::vector<Symbol>> blocks_;
 };
 
 } // namespace tenon::linker

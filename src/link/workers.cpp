@@ -27,15 +27,26 @@ struct Workers::Batch {
     size_t count;
     const void* job;
     void (*call)(const void*, size_t);
+    bool is_timed;
+    double all_time = 0, longest_time = 0;
     std::atomic<size_t> next = 0;
     std::mutex mutex = {};
     size_t failed_at = SIZE_MAX;
     std::exception_ptr failure = {};
 
+    void call_timed(size_t index) {
+        double start = Timing::thread_time();
+        call(job, index);
+        double taken = Timing::thread_time() - start;
+        std::lock_guard lock(mutex);
+        all_time += taken;
+        longest_time = std::max(longest_time, taken);
+    }
+
     void work() {
         for (size_t index; (index = next.fetch_add(1, std::memory_order_relaxed)) < count;) {
             try {
-                call(job, index);
+                is_timed ? call_timed(index) : call(job, index);
             } catch (...) {
                 next = count;
                 std::lock_guard lock(mutex);
@@ -90,7 +101,8 @@ void Workers::serve() {
 }
 
 void Workers::run_batch(size_t count, const void* job, void (*call)(const void*, size_t)) {
-    Batch batch{count, job, call};
+    Batch batch{count, job, call, timing.has_value()};
+    double start = timing ? Timing::thread_time() : 0;
     bool shared = count > 1 && !threads_.empty();
     if (shared) {
         batch_ = &batch;
@@ -103,6 +115,8 @@ void Workers::run_batch(size_t count, const void* job, void (*call)(const void*,
         while (unsigned helping = helping_)
             wait_while_equal(helping_, helping);
     }
+    if (timing)
+        timing->add_jobs(batch.all_time, batch.longest_time, Timing::thread_time() - start);
     if (batch.failure)
         std::rethrow_exception(batch.failure);
 }

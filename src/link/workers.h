@@ -1,9 +1,12 @@
 // The threads of one link. A pass hands out numbered jobs, and no job's result depends on which thread ran it.
 #pragma once
 
+#include "link/timing.h"
+
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <optional>
 #include <pthread.h>
 #include <vector>
 
@@ -37,6 +40,22 @@ public:
     void run_in_ranges(size_t count, size_t step, const Job& job) {
         run((count + step - 1) / step, [&](size_t at) { job(at * step, std::min(count, (at + 1) * step)); });
     }
+
+    /// Each job adds to a list of its own, with `job(index, list)`. Gives the lists joined.
+    template <typename T, typename Job>
+    std::vector<T> gather(size_t count, const Job& job) {
+        std::vector<std::vector<T>> lists(count);
+        run(count, [&](size_t index) { job(index, lists[index]); });
+        std::vector<T> all;
+        for (const std::vector<T>& list : lists)
+            all.insert(all.end(), list.begin(), list.end());
+        return all;
+    }
+
+    size_t thread_count() const { return threads_.size() + 1; }
+
+    /// If it is set, it is told of all jobs.
+    std::optional<Timing> timing;
 
 private:
     struct Batch;

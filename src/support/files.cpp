@@ -92,12 +92,22 @@ void OutputFile::write(std::span<const std::span<const uint8_t>> pieces) {
     }
 }
 
+void OutputFile::reserve(size_t size) {
+    if ((errno = posix_fallocate(descriptor_, 0, static_cast<off_t>(size))) != 0)
+        fail_to_write();
+}
+
+void OutputFile::write_at(uint64_t offset, std::span<const uint8_t> bytes) const {
+    for (ssize_t written; !bytes.empty(); bytes = bytes.subspan(written), offset += written)
+        if ((written = TEMP_FAILURE_RETRY(pwrite(descriptor_, bytes.data(), bytes.size(), off_t(offset)))) < 0)
+            fail_to_write();
+}
+
 std::span<uint8_t> OutputFile::map(size_t size) {
     if (size == 0)
         return {};
-    // With its blocks reserved, a full disk is an error here instead of a signal later.
-    if (replaces_ && (errno = posix_fallocate(descriptor_, 0, static_cast<off_t>(size))) != 0)
-        fail_to_write();
+    if (replaces_) // With its blocks reserved, a full disk is an error here instead of a signal later.
+        reserve(size);
     int kind = replaces_ ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, kind, replaces_ ? descriptor_ : -1, 0);
     if (memory == MAP_FAILED)
@@ -157,6 +167,13 @@ void write_file(const std::string& path, std::span<const uint8_t> bytes, bool ex
 }
 
 void write_file(const std::string& path, std::string_view text) { OutputFile(path).commit(text); }
+
+void hold_until_exit(const std::string& path) {
+    if (int file = is_written_in_place(path) ? -1 : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW); file >= 0) {
+        std::ignore = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file, 0);
+        close(file);
+    }
+}
 
 bool file_exists(const std::string& path) {
     struct stat status;

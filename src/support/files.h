@@ -47,6 +47,10 @@ public:
     void write(std::span<const std::span<const uint8_t>> pieces);
     /// Instead of `write`: `size` zeroed bytes to fill in place, from any number of threads.
     std::span<uint8_t> map(size_t size);
+    /// Or, if it `is_regular`: gives it `size` zeroed bytes, over which any number of threads may `write_at`.
+    void reserve(size_t size);
+    void write_at(uint64_t offset, std::span<const uint8_t> bytes) const;
+    bool is_regular() const { return replaces_; }
     void commit();
     /// The same, after writing `text`.
     void commit(std::string_view text);
@@ -67,6 +71,9 @@ private:
 
 void write_file(const std::string& path, std::span<const uint8_t> bytes, bool executable = false);
 void write_file(const std::string& path, std::string_view text);
+
+/// If the file is then replaced or removed, the system frees its pages with the process's, instead of at once.
+void hold_until_exit(const std::string& path);
 
 bool file_exists(const std::string& path);
 /// The paths that a shell's wildcard matches, in order.

@@ -10,6 +10,7 @@
 #include <memory>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,6 +83,19 @@ SideThread::SideThread(std::function<void()> work) : work_(std::move(work)) {
 SideThread::~SideThread() {
     if (thread_)
         pthread_join(*thread_, nullptr);
+}
+
+void leave_teardown_to_another_process() {
+    // The end of the pipe that is written stays open here until the last thread has let go of the memory.
+    static int ends[2];
+    alignas(16) static char stack[16 << 10];
+    auto outlive = [](void*) {
+        char nothing = 0;
+        bool holds_no_file = dup2(ends[0], 0) == 0 && close_range(1, ~0u, 0) == 0;
+        return holds_no_file ? int(syscall(SYS_read, 0, &nothing, 1)) : 0;
+    };
+    if (pipe2(ends, O_CLOEXEC) == 0)
+        clone(outlive, std::end(stack), CLONE_VM | SIGCHLD, nullptr);
 }
 
 std::string own_path() {

@@ -36,6 +36,10 @@ private:
     std::optional<pthread_t> thread_;
 };
 
+/// Freeing a gigabyte of mappings takes the system longer than some passes of a link, and whoever started the process
+/// waits for that. After this call, a process that does nothing else shares the memory, and ends just after this one.
+void leave_teardown_to_another_process();
+
 /// The path of the running program.
 std::string own_path();
 /// The path of one of tenon's other programs, which lie in the same folder.

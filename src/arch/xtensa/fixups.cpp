@@ -72,8 +72,10 @@ void XtensaEncoder::resolve(const Fixup& fixup) const {
     as->resolve(fixup);
     // An offset into a section is kept in the bytes, although the relocation has room for it.
     if (relocations.size() > count && relocations.back().type == R_XTENSA_32 &&
-        as[relocations.back().symbol].flags & Symbol::of_section)
-        store(as->place_of(fixup), uint32_t(std::exchange(relocations.back().addend, 0)));
+        as[relocations.back().symbol].flags & Symbol::of_section) {
+        store(as->place_of(fixup), uint32_t(relocations.back().addend));
+        relocations.back().addend = 0;
+    }
 }
 
 void XtensaEncoder::resolve_operand(const Fixup& fixup) const {

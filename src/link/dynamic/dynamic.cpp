@@ -91,10 +91,12 @@ private:
 
     // Only those that have an address here can be looked up, and the GNU hash table wants them last.
     void list_symbols() {
-        for (Symbol* symbol : link_.symbols.all())
-            if (symbol->needs & Symbol::dynamic_symbol || (symbol->exported && !symbol->is_discarded()) ||
-                is_imported_anyway(*symbol))
-                symbols_.push_back({symbol, symbol->name.substr(0, symbol->name.find('@'))});
+        auto is_listed = [&](const Symbol& symbol) {
+            return symbol.needs & Symbol::dynamic_symbol || (symbol.exported && !symbol.is_discarded()) ||
+                   is_imported_anyway(symbol);
+        };
+        for (Symbol* symbol : symbols_where(link_, is_listed))
+            symbols_.push_back({symbol, symbol->name.substr(0, symbol->name.find('@'))});
         first_hashed_ = std::stable_partition(symbols_.begin(), symbols_.end(),
                                               [](const DynamicSymbol& entry) {
                                                   return !entry.symbol->is_defined() && !entry.symbol->section;

@@ -305,25 +305,18 @@ private:
 
 void fill_got_and_plt(Link& link) {
     GotBuilder builder(link);
-    auto add_locals = [&] {
-        for (ObjectFile* file : link.objects)
-            for (Symbol& symbol : file->locals)
-                if (symbol.needs)
-                    builder.add(symbol);
-    };
-    if (has_gnu_got(link)) {
-        std::vector<Symbol*> globals;
-        std::ranges::copy_if(link.symbols.all(), std::back_inserter(globals), &Symbol::needs);
+    std::vector<Symbol*> globals = symbols_where(link, [](const Symbol& symbol) { return symbol.needs; });
+    std::vector<Symbol*> locals = link.workers.gather<Symbol*>(link.objects.size(), [&](size_t i, auto& found) {
+        for (Symbol& symbol : link.objects[i]->locals)
+            if (symbol.needs)
+                found.push_back(&symbol);
+    });
+    bool is_gnu = has_gnu_got(link);
+    if (is_gnu)
         sort_like_gnu(link, globals);
-        add_locals();
-        for (Symbol* symbol : globals)
+    for (const std::vector<Symbol*>* symbols : {is_gnu ? &locals : &globals, is_gnu ? &globals : &locals})
+        for (Symbol* symbol : *symbols)
             builder.add(*symbol);
-    } else {
-        for (Symbol* symbol : link.symbols.all())
-            if (symbol->needs)
-                builder.add(*symbol);
-        add_locals();
-    }
     for (const ObjectFile* file : link.objects)
         for (const AlteredEntry& entry : file->altered_entries)
             builder.add(entry);

@@ -13,7 +13,13 @@ using Base = DynamicRelocation::Base;
 void fill_relocation_table(Link& link, InputSection& table, const std::vector<DynamicRelocation>& relocations) {
     table.header->entry_size = link.records().relocation_size();
     Link::fill(table, relocations.size() * link.records().relocation_size(), [&link, &relocations](uint8_t* out) {
+        constexpr size_t lead = 12;
         for (const DynamicRelocation& relocation : relocations) {
+            if (size_t(&relocations.back() - &relocation) > 2 * lead) {
+                __builtin_prefetch((&relocation)[2 * lead].symbol);
+                if (const Symbol* next = (&relocation)[lead].symbol; next && next->section)
+                    __builtin_prefetch(&next->section->contents);
+            }
             uint32_t symbol = relocation.base == Base::by_name ? link.slots(*relocation.symbol).dynamic_symbol : 0;
             bool is_in_place = relocation.base == Base::address && link.traits().relative_adds_in_place;
             out = link.records().store(
@@ -77,6 +83,10 @@ void fill_relocation_tables(Link& link) {
     // The loader has a quick loop for relative relocations that come first. Those of ifuncs stay last.
     Tables& tables = link.tables;
     std::vector<DynamicRelocation> relative, others;
+    size_t count = tables.at_load.size();
+    for (const ObjectFile* file : link.objects)
+        count += file->dynamic_relocations.size();
+    relative.reserve(count);
     auto sort_out = [&](const std::vector<DynamicRelocation>& relocations) {
         for (const DynamicRelocation& relocation : relocations) {
             // A program's pointer to a weak name stays zero unless something else has the name looked up.

@@ -403,6 +403,11 @@ uint32_t type_for_loader(const Site& site) {
 
 void scan_relocations(Link& link) {
     link.workers.for_each(link.objects, [&](const ObjectFile* file) {
+        for (const Symbol* symbol : file->symbols)
+            __builtin_prefetch(symbol);
+        for (const Symbol* symbol : file->symbols)
+            if (symbol->section)
+                __builtin_prefetch(&symbol->section->live);
         for (const InputSection& section : file->sections)
             if (section.live && !section.relocations().empty() && section.output->is_allocated() &&
                 section.output->has_bytes())

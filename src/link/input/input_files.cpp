@@ -174,6 +174,9 @@ std::unique_ptr<ObjectFile> prepare_object(const Link& link, Object object) {
     file->object.symbols.resize(std::max<size_t>(file->object.symbols.size(), 1));
     file->symbols.resize(file->object.symbols.size());
     prepare_sections(link, *file);
+    for (const Object::Group& group : file->object.groups)
+        file->has_unloaded_groups |=
+            !group.sections.empty() && !file->sections[group.sections[0]].has(SectionFlag::allocated);
     prepare_locals(*file);
     prepare_globals(link, *file);
     return file;
@@ -280,7 +283,20 @@ void ArchiveFile::list_definitions(const Link& link) {
     }
 }
 
+void ArchiveFile::list_all_members() {
+    size_t listed = 0, count = members.size();
+    for (uint64_t offset : reader.member_offsets()) {
+        while (listed < count && members[listed].offset < offset)
+            ++listed;
+        if (listed == count || members[listed].offset != offset)
+            members.push_back({offset});
+    }
+}
+
 void ArchiveFile::build_index(const Link& link) {
+    if (is_linked_whole || std::exchange(is_indexed, true))
+        return;
+    unindexed_members_ = std::exchange(members, {});
     list_definitions(link);
     index.reserve(definitions.size() + 1);
     for (size_t i = definitions.size(); i--;) {

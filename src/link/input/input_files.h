@@ -35,7 +35,7 @@ struct ArchiveFile {
     HashIndex index;
     /// How many of the wanted names it has been searched for.
     size_t searched = 0;
-    bool is_linked_whole = false, has_versions = false;
+    bool is_indexed = false, is_linked_whole = false, has_versions = false;
 
     const Definition* find(std::string_view name, uint32_t hash) const {
         uint32_t entry = index.find(hash, [&](uint32_t at) { return definitions[at - 1].name == name; });
@@ -45,6 +45,8 @@ struct ArchiveFile {
         return definition.next ? &definitions[definition.next - 1] : nullptr;
     }
     void build_index(const Link& link);
+    /// Adds those that define nothing, which the index leaves out. `members` is then in no order.
+    void list_all_members();
     /// Safe on any thread, for different members.
     void read_member(const Link& link, Member& member);
 
@@ -63,6 +65,8 @@ private:
     std::map<std::string, Nested> nested_;
     std::mutex nested_mutex_;
     std::deque<std::string> made_names_;
+    /// Read before there was an index. Symbols may have their names from them.
+    std::vector<Member> unindexed_members_;
 };
 
 /// Makes an object ready for `Resolver::add`. Safe on any thread.

@@ -127,7 +127,7 @@ void Inputs::open(Opened& entry) const {
         std::optional<ElfIdentity> identity = identify_elf(bytes);
         if (Archive::is_archive(bytes)) {
             entry.archive = std::make_unique<ArchiveFile>(bytes, entry.path);
-            entry.archive->build_index(link_);
+            entry.is_whole ? entry.archive->list_all_members() : entry.archive->build_index(link_);
             entry.target = target_of_archive(*entry.archive);
         } else if (identity && identity->type == ET_DYN) {
             entry.target = identity->target;
@@ -168,20 +168,46 @@ void Inputs::open_ahead(const std::vector<LinkInput>& inputs) {
         } catch (const Error&) { // It is tried again, and reported, in its turn.
             continue;
         }
+        entry->is_whole = input.whole_archive;
         batch.push_back(entry);
         if ((bytes_seen_ += entry->file->bytes().size()) > bytes_worth_threads)
             link_.workers.start(link_.options.threads, link_.options.skip_teardown);
     }
-    std::stable_sort(batch.begin(), batch.end(),
-                     [](Opened* a, Opened* b) { return a->file->bytes().size() > b->file->bytes().size(); });
-    link_.workers.for_each(batch, [&](Opened* entry) { open(*entry); });
-    size_t names = link_.symbols.all().size();
-    for (const Opened* entry : batch)
-        names += entry->object    ? entry->object->hashes.size() / 2
-                 : entry->library ? entry->library->hashes.size()
-                 : entry->archive ? entry->archive->name_count / 2
-                                  : 0;
-    link_.symbols.reserve(names);
+    std::vector<Opened*> largest_first = batch;
+    std::ranges::stable_sort(largest_first, std::greater(), [](Opened* entry) { return entry->file->bytes().size(); });
+    link_.workers.for_each(largest_first, [&](Opened* entry) { open(*entry); });
+    read_ahead(batch);
+    if (!script_depth_)
+        link_.lap("read inputs");
+}
+
+// All the objects that are certain to be linked.
+void Inputs::read_ahead(std::span<Opened* const> batch) {
+    std::vector<std::pair<ArchiveFile*, ArchiveFile::Member*>> members;
+    std::vector<ObjectFile*> objects;
+    size_t other_names = 0;
+    for (const Opened* entry : batch) {
+        other_names += entry->library   ? entry->library->hashes.size()
+                       : entry->archive ? entry->archive->name_count / 2
+                                        : 0;
+        if (entry->object)
+            objects.push_back(entry->object.get());
+        if (entry->archive && entry->is_whole && !entry->failure)
+            for (ArchiveFile::Member& member : entry->archive->members)
+                members.emplace_back(entry->archive.get(), &member);
+    }
+    link_.workers.for_each(members, [&](auto job) {
+        try {
+            job.first->read_member(link_, *job.second);
+        } catch (const Error&) { // It is read again, and reported, in its turn.
+            return;
+        }
+    });
+    for (auto [archive, member] : members)
+        if (member->file)
+            objects.push_back(member->file.get());
+    link_.symbols.reserve(other_names);
+    link_.symbols.find_ahead(link_.workers, objects);
 }
 
 void Inputs::link_object(std::unique_ptr<ObjectFile> file) {

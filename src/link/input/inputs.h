@@ -56,6 +56,8 @@ public:
     };
     std::vector<Glance> glances;
 
+    uint64_t bytes_seen() const { return bytes_seen_; }
+
 private:
     struct Opened {
         std::string path;
@@ -66,6 +68,8 @@ private:
         std::unique_ptr<ArchiveFile> archive = {};
         std::optional<Error> failure = {};
         bool seen = false;
+        /// Its first mention is under `--whole-archive`.
+        bool is_whole = false;
     };
 
     /// An archive, or a library under `--as-needed`.
@@ -77,6 +81,7 @@ private:
     Opened& entry_for(const std::string& path);
     void open(Opened& opened) const;
     Opened& opened(const std::string& path);
+    void read_ahead(std::span<Opened* const> batch);
     void open_ahead(const std::vector<LinkInput>& inputs);
     bool exists(const std::string& path);
     void note_step(const LinkInput& input, const std::string& name, const ArchiveFile* archive = nullptr);

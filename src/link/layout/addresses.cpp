@@ -271,7 +271,7 @@ private:
         section.moves.clear();
         for (Command& command : section.commands) {
             if (command.rule) {
-                for (InputSection* input : command.rule->sections) {
+                for_each_fetched(command.rule->sections, [&](InputSection* input) {
                     if (link_.target->watches_placing)
                         link_.target->before_placing(*input);
                     input->address =
@@ -279,7 +279,7 @@ private:
                     if (section.inert || (!input->size && input->file == &link_.own))
                         input->address = script.dot;
                     advance(section, input->address + input->size);
-                }
+                });
             } else if (command.data) {
                 command.result = script.number(command.value, 0);
                 command.data->address = script.dot;

@@ -187,15 +187,15 @@ void describe_output(OutputSection& output) {
         has_effect |= command.kind == Command::Kind::move_dot || command.symbol;
         if (!command.rule)
             continue;
-        for (const InputSection* section : command.rule->sections) {
+        for_each_fetched(command.rule->sections, [&](const InputSection* section) {
             if (!section->size && section->file->order == UINT32_MAX)
-                continue;
+                return;
             output.has_followers |= section->header->link != 0;
             blend.add(*section->header);
             has_effect |= section->size != 0;
             (section->has(execute_only) ? has_pure_code : must_be_read) |= section->size != 0;
             output.alignment = std::max(output.alignment, section->header->alignment);
-        }
+        });
     }
     output.has_contents = blend.any || has_data;
     output.inert = !has_data && !has_effect;

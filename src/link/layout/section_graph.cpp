@@ -126,9 +126,11 @@ void SectionGraph::add_symbol_roots() {
         add(symbol, "the command line or the script names its symbol");
     for (const std::string& name : {link_.options.init_symbol, link_.options.fini_symbol})
         add(link_.symbols.find(name), "the loader calls it");
-    for (const Symbol* symbol : link_.symbols.all())
-        if (symbol->exported || (link_.options.gc_keeps_exported && !symbol->is_hidden()))
-            add(symbol, "it has an exported symbol");
+    auto is_exported = [&](const Symbol& symbol) {
+        return symbol.exported || (link_.options.gc_keeps_exported && !symbol.is_hidden());
+    };
+    for (const Symbol* symbol : symbols_where(link_, is_exported))
+        add(symbol, "it has an exported symbol");
     // A script that names no entry point and keeps nothing would give an empty program.
     auto has_contents = [](const std::vector<Root>& part) {
         return std::any_of(part.begin(), part.end(), [](const Root& root) {

@@ -68,14 +68,16 @@ public:
             if (section->has_bytes())
                 add_runs(runs_, *section);
 
-        std::optional<OutputFile> file;
-        if (link_.options.output.empty())
-            link_.result.bytes.resize(size_);
-        else
-            file.emplace(link_.options.output, true);
-        write_bytes(file ? file->map(size_) : std::span(link_.result.bytes));
-        if (is_still_sound(link_) && file)
-            file->commit();
+        link_.lap("symbol table");
+
+        open_output();
+        write_bytes();
+        link_.lap("write");
+        if (!is_still_sound(link_) || !file_)
+            return;
+        if (link_.leaves_teardown_behind())
+            hold_until_exit(link_.options.output);
+        file_->commit();
     }
 
 private:
@@ -163,27 +165,58 @@ private:
         return bytes;
     }
 
-    void write_bytes(std::span<uint8_t> file) {
+    // Handing the system a run while it is in the cache takes half the time of faulting the file's pages in. But a file
+    // takes one write at a time, so many threads would queue, and a standard hash has to read it all again.
+    void open_output() {
+        constexpr size_t most_writers = 4;
+        if (link_.options.output.empty()) {
+            link_.result.bytes.resize(size_);
+            whole_ = link_.result.bytes;
+            return;
+        }
+        file_.emplace(link_.options.output, true);
+        if (!file_->is_regular() || link_.workers.thread_count() > most_writers ||
+            (has_hashed_build_id(link_) && link_.options.build_id_hash != LinkOptions::Hash::quick))
+            whole_ = file_->map(size_);
+        else
+            file_->reserve(size_);
+    }
+
+    void put(uint64_t offset, std::span<const uint8_t> bytes) {
+        if (whole_.empty())
+            file_->write_at(offset, bytes);
+        else
+            std::ranges::copy(bytes, whole_.data() + offset);
+    }
+
+    void write_bytes() {
         bool hashes_runs = has_hashed_build_id(link_) && link_.options.build_id_hash == LinkOptions::Hash::quick;
-        std::stable_sort(runs_.begin(), runs_.end(),
-                         [](const Run& a, const Run& b) { return a.end - a.begin > b.end - b.begin; });
+        // The long ones start first, so that no thread is left with one at the end. The rest keep their order.
+        std::ranges::stable_sort(runs_, std::greater(), [](const Run& run) { return (run.end - run.begin) >> 19; });
         std::vector<QuickHash> hashes(runs_.size());
         link_.workers.run(runs_.size(), [&](size_t i) {
-            uint8_t* out = file.data() + runs_[i].output->file_offset + runs_[i].begin;
+            uint64_t offset = runs_[i].output->file_offset + runs_[i].begin, size = runs_[i].end - runs_[i].begin;
+            std::vector<uint8_t> apart(whole_.empty() ? size : 0);
+            uint8_t* out = whole_.empty() ? apart.data() : whole_.data() + offset;
             write_run(link_, runs_[i], out);
             if (hashes_runs)
-                hashes[i] = quick_hash({out, runs_[i].end - runs_[i].begin});
+                hashes[i] = quick_hash({out, size});
+            put(offset, apart);
         });
         for (const auto& [offset, bytes] :
              {std::pair(uint64_t{0}, file_headers()), std::pair(headers_offset_, section_headers())}) {
-            std::copy(bytes.begin(), bytes.end(), file.data() + offset);
+            put(offset, bytes);
             hashes.push_back(quick_hash(bytes));
         }
-        if (std::span<const uint8_t> whole = file; has_hashed_build_id(link_))
-            write_build_id(link_, {&whole, 1}, hashes, file.data() + link_.tables.build_id->output->file_offset);
+        if (std::span<const uint8_t> whole = whole_; has_hashed_build_id(link_))
+            put(link_.tables.build_id->output->file_offset + offset_of_build_id(link_),
+                build_id(link_, {&whole, 1}, hashes));
     }
 
     Link& link_;
+    std::optional<OutputFile> file_;
+    /// Empty if the parts are written one by one.
+    std::span<uint8_t> whole_;
     std::vector<OutputSection*> sections_;
     std::vector<Run> runs_;
     ByteBuffer names_;

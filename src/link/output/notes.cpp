@@ -84,7 +84,7 @@ QuickHash quick_hash(std::span<const uint8_t> bytes) {
     return {hash.low64, hash.high64};
 }
 
-void write_build_id(const Link& link, FileParts parts, std::span<const QuickHash> hashes, uint8_t* output_section) {
+std::vector<uint8_t> build_id(const Link& link, FileParts parts, std::span<const QuickHash> hashes) {
     uint8_t id[SHA256_DIGEST_LENGTH];
     switch (link.options.build_id_hash) {
     case LinkOptions::Hash::md5: digest(MD5Init, MD5Update, MD5Final, parts, id); break;
@@ -94,10 +94,13 @@ void write_build_id(const Link& link, FileParts parts, std::span<const QuickHash
         for (size_t at = 0; at < sizeof id; at += sizeof(XXH128_hash_t))
             store(id + at, XXH3_128bits_withSeed(hashes.data(), hashes.size_bytes(), at));
     }
-    const InputSection& note = *link.tables.build_id;
+    return {id, id + std::min<size_t>(link.options.build_id_size, sizeof id)};
+}
+
+uint64_t offset_of_build_id(const Link& link) {
     constexpr size_t note_header = 16;
-    std::copy_n(id, std::min<size_t>(link.options.build_id_size, sizeof id),
-                output_section + (note.address - note.output->address) + note_header);
+    const InputSection& note = *link.tables.build_id;
+    return note.address - note.output->address + note_header;
 }
 
 } // namespace tenon::linker

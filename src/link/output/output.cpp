@@ -10,7 +10,33 @@
 namespace tenon::linker {
 namespace {
 
-constexpr uint64_t bytes_per_run = 128 << 10;
+constexpr uint64_t bytes_per_run = 256 << 10;
+
+// A relocation needs its symbol and then that symbol's section, which may be anywhere in memory. Asking for those of
+// some hundred relocations at once lets the processor wait for them together. Gives how many sections that was.
+size_t fetch_referents(std::span<InputSection* const> sections) {
+    constexpr size_t most = 512;
+    const Symbol* symbols[most];
+    size_t count = 0, taken = 0;
+    for (; taken < sections.size() && count < most; ++taken) {
+        const InputSection& section = *sections[taken];
+        if (taken + 4 < sections.size()) {
+            __builtin_prefetch(sections[taken + 4]->relocations().data());
+            __builtin_prefetch(sections[taken + 4]->bytes().data());
+        }
+        std::span<const Object::Relocation> relocations = section.relocations();
+        std::span<Symbol* const> of_file = section.file->symbols;
+        if (taken && relocations.size() > most - count)
+            break;
+        for (const Object::Relocation& relocation : relocations.first(std::min(relocations.size(), most)))
+            if (relocation.symbol < of_file.size())
+                __builtin_prefetch(symbols[count++] = of_file[relocation.symbol]);
+    }
+    for (const Symbol* symbol : std::span(symbols, count))
+        if (symbol->section)
+            __builtin_prefetch(&symbol->section->contents);
+    return taken;
+}
 
 void write_flat(Link& link) {
     std::vector<OutputSection*> loaded;
@@ -66,7 +92,10 @@ void add_runs(std::vector<Run>& runs, const OutputSection& output) {
 
 void write_run(Link& link, const Run& run, uint8_t* out) {
     uint64_t done = run.begin;
-    for (const InputSection* member : run.members) {
+    size_t fetched = 0;
+    for (InputSection* const& member : run.members) {
+        if (size_t index = &member - run.members.data(); index == fetched)
+            fetched += fetch_referents(run.members.subspan(index));
         uint64_t offset = member->address - run.output->address;
         if (offset != done)
             fill_gap(link, *run.output, done, offset, out + (done - run.begin));
@@ -121,6 +150,7 @@ void check_padding(const Link& link) {
 }
 
 void write_output(Link& link) {
+    link.lap("lay out");
     check_padding(link);
     link.result.entry = entry_address(link);
     link.is_flat() ? write_flat(link) : write_elf(link);

@@ -39,8 +39,10 @@ using FileParts = std::span<const std::span<const uint8_t>>;
 using QuickHash = std::array<uint64_t, 2>;
 bool has_hashed_build_id(const Link& link);
 QuickHash quick_hash(std::span<const uint8_t> bytes);
-/// Fills in the ID, which is still zeros. A standard hash is that of the `parts`, and the quick one that of `hashes`.
-void write_build_id(const Link& link, FileParts parts, std::span<const QuickHash> hashes, uint8_t* output_section);
+/// The ID is still zeros in the output. A standard hash is that of the `parts`, and the quick one that of `hashes`.
+std::vector<uint8_t> build_id(const Link& link, FileParts parts, std::span<const QuickHash> hashes);
+/// In its output section.
+uint64_t offset_of_build_id(const Link& link);
 
 // elf_format.cpp
 void check_narrow_addresses(const Link& link);

@@ -276,7 +276,8 @@ void write_relocatable(Link& link) {
     if (has_hashed_build_id(link)) {
         std::vector<QuickHash> hashes(image.pieces().size());
         link.workers.run(hashes.size(), [&](size_t i) { hashes[i] = quick_hash(image.pieces()[i]); });
-        write_build_id(link, image.pieces(), hashes, joiner.bytes_of(*link.tables.build_id->output));
+        std::ranges::copy(build_id(link, image.pieces(), hashes),
+                          joiner.bytes_of(*link.tables.build_id->output) + offset_of_build_id(link));
     }
     if (is_still_sound(link))
         deliver(link, image.bytes());

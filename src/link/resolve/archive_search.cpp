@@ -90,6 +90,7 @@ private:
 
     // Members are entered one at a time, but all that will probably be taken can be read in parallel first.
     void read_ahead() {
+        std::vector<ObjectFile*> files;
         while (!likely_.empty()) {
             std::vector<uint32_t> batch = std::exchange(likely_, {});
             std::erase_if(batch, [&](uint32_t at) { return std::exchange(archive_.members[at].is_read_ahead, true); });
@@ -104,7 +105,11 @@ private:
             });
             for (const std::vector<uint32_t>& members : next)
                 likely_.insert(likely_.end(), members.begin(), members.end());
+            for (uint32_t at : batch)
+                if (ObjectFile* file = archive_.members[at].file.get(); file && !archive_.members[at].linked)
+                    files.push_back(file);
         }
+        link_.symbols.find_ahead(link_.workers, files);
     }
 
     const File* first_user_of(const Symbol& symbol) const {
@@ -144,6 +149,7 @@ private:
 
 bool Resolver::search(ArchiveFile& archive, Search search) {
     size_t objects_before = link_.objects.size();
+    archive.build_index(link_);
     if (archive.has_versions)
         want_versions_for_libraries(archive);
     ArchiveSearch(*this, archive, search).run();
@@ -153,22 +159,15 @@ bool Resolver::search(ArchiveFile& archive, Search search) {
 void Resolver::add_whole(ArchiveFile& archive) {
     if (std::exchange(archive.is_linked_whole, true))
         return;
-    // The index leaves out members that define nothing.
-    std::vector<ArchiveFile::Member> unlisted;
-    size_t listed = 0;
-    for (uint64_t offset : archive.reader.member_offsets()) {
-        while (listed < archive.members.size() && archive.members[listed].offset < offset)
-            ++listed;
-        if (listed == archive.members.size() || archive.members[listed].offset != offset)
-            unlisted.push_back({offset});
-    }
-    std::move(unlisted.begin(), unlisted.end(), std::back_inserter(archive.members));
+    if (archive.is_indexed || archive.members.empty())
+        archive.list_all_members();
     std::vector<ArchiveFile::Member*> members;
     for (ArchiveFile::Member& member : archive.members)
         if (!std::exchange(member.linked, true))
             members.push_back(&member);
     std::sort(members.begin(), members.end(), [](auto* a, auto* b) { return a->offset < b->offset; });
-    link_.workers.for_each(members, [&](ArchiveFile::Member* member) { archive.read_member(link_, *member); });
+    if (std::ranges::any_of(members, [](const ArchiveFile::Member* member) { return !member->file; }))
+        link_.workers.for_each(members, [&](ArchiveFile::Member* member) { archive.read_member(link_, *member); });
     for (ArchiveFile::Member* member : members) {
         check_target(link_, member->file->object.target, member->file->name);
         add(*member->file);

@@ -212,10 +212,8 @@ bool is_linker_symbol(std::string_view name) {
 }
 
 void allocate_commons(Link& link) {
-    std::vector<Symbol*> commons;
-    for (Symbol* symbol : link.symbols.all())
-        if (symbol->kind == Symbol::Kind::common)
-            commons.push_back(symbol);
+    std::vector<Symbol*> commons =
+        symbols_where(link, [](const Symbol& symbol) { return symbol.kind == Symbol::Kind::common; });
     if (link.has_chosen_layout())
         sort_like_gnu(link, commons);
     if (LinkOptions::CommonOrder order = link.options.sort_common; order != LinkOptions::CommonOrder::input)

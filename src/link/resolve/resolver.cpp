@@ -95,7 +95,8 @@ void Resolver::drop_group(ObjectFile& file, const Object::Group& group, std::str
         InputSection& section = file.sections[index];
         section.live = false;
         // A table of macros refers to those of its headers, which are shared through groups.
-        const KeptGroup* kept = section.has(SectionFlag::allocated) ? nullptr : debug_groups_.find(signature);
+        const KeptGroup* kept =
+            debug_groups_.empty() || section.has(SectionFlag::allocated) ? nullptr : debug_groups_.find(signature);
         for (size_t i = 0; kept && i < kept->group->sections.size(); ++i)
             if (InputSection& twin = kept->file->sections[kept->group->sections[i]];
                 twin.name() == section.name() && twin.size == section.size)
@@ -119,7 +120,7 @@ void Resolver::keep_first_groups(ObjectFile& file) {
                                                   : signature->name);
         if (!is_first(*signature))
             drop_group(file, group, signature->name);
-        else if (!file.sections[group.sections[0]].has(SectionFlag::allocated))
+        else if (file.has_unloaded_groups && !file.sections[group.sections[0]].has(SectionFlag::allocated))
             debug_groups_[signature->name] = {&file, &group};
     }
     if (!file.has_link_once)
@@ -270,7 +271,15 @@ void Resolver::add(ObjectFile& file) {
     file.order = link_.objects.size();
     link_.objects.push_back(&file);
     uint32_t first = file.object.first_global;
+    for (uint32_t i = first; i < file.symbols.size(); ++i)
+        __builtin_prefetch(file.symbols[i]), __builtin_prefetch(&file.object.symbols[i].section);
+    for (const InputSection& section : file.sections)
+        __builtin_prefetch(&section.live);
     for (uint32_t i = first; i < file.symbols.size(); ++i) {
+        if (file.symbols[i]) {
+            link_.symbols.mention(*file.symbols[i]);
+            continue;
+        }
         std::string_view name = file.object.symbols[i].name;
         if (file.has_versions && !link_.is_relocatable()) {
             name = name.substr(0, name.find("@@"));

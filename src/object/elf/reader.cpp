@@ -22,33 +22,25 @@ public:
     void read() {
         object_.target = file_.target();
         object_.flags = file_.header.e_flags;
-        object_.sections.resize(file_.section_count());
         Bytes names = file_.string_table(file_.names_index);
         size_t symbol_table = 0, groups = 0;
-        std::vector<Section> compact_tables;
+        number_sections(names);
         for (size_t i = 1; i < file_.section_count(); ++i) {
             Section header = file_.section(i);
-            switch (header.sh_type) {
-            case SHT_NULL: break;
-            case SHT_SYMTAB: symbol_table = i; break;
-            case SHT_SYMTAB_SHNDX: large_indexes_ = file_.contents(header); break;
-            case SHT_GROUP: ++groups; break;
-            case SHT_REL:
-            case SHT_RELA: read_relocations(header); break;
-            case uint32_t(SectionKind::significant_addresses):
-                // A tool that renumbers the symbols and does not know this table leaves it with no link.
-                if (header.sh_link)
-                    read_section(object_.sections[i], header, file_.string(names, header.sh_name));
-                break;
-            case compact_relocations_type: compact_tables.push_back(header); break;
-            case SHT_STRTAB:
-                if (!(header.sh_flags & SHF_ALLOC) && !file_.string(names, header.sh_name).ends_with(".stabstr"))
-                    break;
-                [[fallthrough]];
-            default: read_section(object_.sections[i], header, file_.string(names, header.sh_name));
-            }
+            if (numbers_[i] != table_number_)
+                read_section(object_.sections[numbers_[i]], header, file_.string(names, header.sh_name));
+            else if (header.sh_type == SHT_RELA || header.sh_type == SHT_REL)
+                read_relocations(header);
+            else if (header.sh_type == SHT_GROUP)
+                ++groups;
+            else if (header.sh_type == SHT_SYMTAB)
+                symbol_table = i;
+            else if (header.sh_type == SHT_SYMTAB_SHNDX)
+                large_indexes_ = file_.contents(header);
+            else if (header.sh_type == compact_relocations_type)
+                compact_tables_.push_back(header);
         }
-        for (const Section& header : compact_tables)
+        for (const Section& header : compact_tables_)
             read_compact_relocations(header);
         if (symbol_table)
             read_symbols(file_.section(symbol_table));
@@ -66,6 +58,38 @@ private:
     using Section = typename View::Section;
     using Bytes = std::span<const uint8_t>;
 
+    bool is_table(const Section& header, Bytes names) const {
+        switch (header.sh_type) {
+        case SHT_NULL:
+        case SHT_SYMTAB:
+        case SHT_SYMTAB_SHNDX:
+        case SHT_GROUP:
+        case SHT_REL:
+        case SHT_RELA:
+        case compact_relocations_type: return true;
+        // A tool that renumbers the symbols and does not know this table leaves it with no link.
+        case uint32_t(SectionKind::significant_addresses): return !header.sh_link;
+        case SHT_STRTAB:
+            return !(header.sh_flags & SHF_ALLOC) && !file_.string(names, header.sh_name).ends_with(".stabstr");
+        default: return false;
+        }
+    }
+
+    // In C++, most of a file's sections are tables of groups and relocations, and an entry for each would be a waste.
+    void number_sections(Bytes names) {
+        numbers_.resize(file_.section_count());
+        for (size_t i = 1; i < numbers_.size(); ++i)
+            numbers_[i] = is_table(file_.section(i), names) ? 0 : table_number_++;
+        std::replace(numbers_.begin() + 1, numbers_.end(), 0u, table_number_);
+        object_.sections.resize(table_number_ + 1);
+    }
+
+    uint32_t number_of(uint64_t index, std::string_view otherwise = "it names a section that it does not have") const {
+        if (index >= numbers_.size()) [[unlikely]]
+            file_.corrupt(otherwise);
+        return numbers_[index];
+    }
+
     char* allocate(size_t size) {
         if (!arena_)
             arena_ = std::make_shared<Arena>();
@@ -79,10 +103,8 @@ private:
         section.alignment = header.sh_addralign;
         section.entry_size = header.sh_entsize;
         section.size = header.sh_size;
-        if (header.sh_flags & SHF_LINK_ORDER) {
-            file_.section(header.sh_link);
-            section.link = header.sh_link;
-        }
+        if (header.sh_flags & SHF_LINK_ORDER)
+            section.link = number_of(header.sh_link);
         if (header.sh_type != SHT_NOBITS) {
             section.bytes = file_.contents(header);
             if ((header.sh_flags & SHF_COMPRESSED) || name.starts_with(".zdebug")) [[unlikely]]
@@ -122,34 +144,28 @@ private:
         bool addends = header.sh_type == SHT_RELA;
         if (addends != info_of(object_.target).explicit_addends)
             file_.corrupt("its relocations are not of the target's kind (REL or RELA)");
-        file_.section(header.sh_info);
+        Object::Section& section = object_.sections[number_of(header.sh_info)];
         Bytes table = file_.contents(header);
         size_t entry_size = (2 + addends) * sizeof(Word), count = table.size() / entry_size;
-        if (table.size() % entry_size || !object_.sections[header.sh_info].relocations.empty())
+        if (table.size() % entry_size || !section.relocations.empty())
             file_.corrupt("a table of relocations is incomplete or repeated");
         const void* entries = table.data();
-        // The members of an archive lie at any even address.
-        if (count && (!is_64 || reinterpret_cast<uintptr_t>(entries) % alignof(Object::Relocation))) {
+        if (count && !is_64) {
             auto* copy = reinterpret_cast<Object::Relocation*>(allocate(count * sizeof(Object::Relocation)));
-            if constexpr (is_64) {
-                std::memcpy(static_cast<void*>(copy), entries, table.size());
-            } else {
-                for (size_t i = 0; i < count; ++i) {
-                    const uint8_t* entry = table.data() + i * entry_size;
-                    uint32_t info = load<uint32_t>(entry + 4);
-                    copy[i] = {load<uint32_t>(entry), ELF32_R_TYPE(info), ELF32_R_SYM(info),
-                               addends ? load<int32_t>(entry + 8) : 0};
-                }
+            for (size_t i = 0; i < count; ++i) {
+                const uint8_t* entry = table.data() + i * entry_size;
+                uint32_t info = load<uint32_t>(entry + 4);
+                copy[i] = {load<uint32_t>(entry), ELF32_R_TYPE(info), ELF32_R_SYM(info),
+                           addends ? load<int32_t>(entry + 8) : 0};
             }
             entries = copy;
         }
-        object_.sections[header.sh_info].relocations = {static_cast<const Object::Relocation*>(entries), count};
+        section.relocations = {static_cast<const Object::Relocation*>(entries), count};
     }
 
     // CREL: each entry has how far it is from the one before, flags, and a difference for each field that is flagged.
     void read_compact_relocations(const Section& header) {
-        file_.section(header.sh_info);
-        Object::Section& section = object_.sections[header.sh_info];
+        Object::Section& section = object_.sections[number_of(header.sh_info)];
         ByteReader table(file_.contents(header));
         uint64_t summary = table.uleb(), count = summary >> 3;
         bool addends = summary & 4;
@@ -207,9 +223,7 @@ private:
                 return 0xffff0000 | index;
             index = index == SHN_XINDEX ? file_.template record<uint32_t>(large_indexes_, 4 * symbol) : UINT32_MAX;
         }
-        if (index >= object_.sections.size()) [[unlikely]]
-            file_.corrupt("a symbol is in a section that it does not have");
-        return index;
+        return number_of(index, "a symbol is in a section that it does not have");
     }
 
     void read_symbols(const Section& header) {
@@ -241,10 +255,9 @@ private:
         group.comdat = file_.template record<uint32_t>(words, 0) & GRP_COMDAT;
         group.sections.reserve(words.size() / 4 - 1);
         for (size_t at = 4; at + 4 <= words.size(); at += 4) {
-            uint32_t member = load<uint32_t>(words.data() + at);
-            if (member >= object_.sections.size())
-                file_.corrupt("a group holds a section that it does not have");
-            if (object_.sections[member].type != SectionKind::none)
+            uint32_t member =
+                number_of(load<uint32_t>(words.data() + at), "a group holds a section that it does not have");
+            if (member && member != table_number_)
                 group.sections.push_back(member);
         }
     }
@@ -252,6 +265,10 @@ private:
     View file_;
     Object& object_;
     Bytes large_indexes_;
+    /// For each of the file's sections, its number in the object. The tables share the last one.
+    std::vector<uint32_t> numbers_;
+    uint32_t table_number_ = 1;
+    std::vector<Section> compact_tables_;
     std::shared_ptr<Arena> arena_;
 };
 

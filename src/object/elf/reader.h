@@ -19,8 +19,8 @@ struct ElfIdentity {
 /// Empty if the bytes do not start as an ELF file does.
 std::optional<ElfIdentity> identify_elf(std::span<const uint8_t> bytes);
 
-/// A relocatable object, with the file's own section and symbol numbers. It points into `bytes`, which must outlive it.
-/// Symbol, string, relocation and group tables become entries of kind `none`. Compressed sections are expanded.
+/// A relocatable object, with the file's own symbol numbers. It points into `bytes`, which must outlive it.
+/// Symbol, string, relocation and group tables share one last entry of kind `none`. Compressed sections are expanded.
 /// The relocations' offsets and symbols are not checked here, since most are never looked at.
 Object read_elf_object(std::span<const uint8_t> bytes, std::string name);
 
