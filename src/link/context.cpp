@@ -43,7 +43,7 @@ Slots& Link::add_slots(Symbol& symbol) {
     return tables.slots[symbol.slots];
 }
 
-uint64_t Link::got_entry(const AlteredEntry& entry) const {
+[[gnu::noinline]] uint64_t Link::got_entry(const AlteredEntry& entry) const {
     if (entry.addend || entry.is_negated) [[unlikely]] {
         auto found = tables.altered_entries.find(entry);
         return got_word(found == tables.altered_entries.end() ? Slots::none : found->second);

@@ -136,6 +136,7 @@ LinkResult link(const LinkOptions& options, Diagnostics& diagnostics) {
             link->result.report += link->workers.timing->report();
         LinkResult result = std::move(link->result);
         if (!link->is_abandoned || diagnostics.has_errors()) {
+            link->workers.give_back_processors();
             if (link->leaves_teardown_behind())
                 leave_teardown_to_another_process();
             if (options.skip_teardown)

@@ -116,7 +116,8 @@ size_t first_relocation_at(const InputSection& section, uint64_t offset);
 [[noreturn]] void fail_corrupt(const InputSection& section, std::string_view what);
 [[noreturn]] void fail_relocation(const Link& link, const InputSection& section, size_t index);
 
-inline Site::Site(Link& link, const InputSection& section, size_t index, uint8_t* out, int64_t shift)
+[[gnu::always_inline]] inline Site::Site(Link& link, const InputSection& section, size_t index, uint8_t* out,
+                                         int64_t shift)
     : link(link), section(section), index(index), out(out), shift(shift) {
     const Object::Relocation& relocation = section.relocations()[index];
     if (relocation.type >= link.plans.size() || !link.plans[relocation.type].kind ||

@@ -1,7 +1,6 @@
 #include "link/workers.h"
 
 #include "support/heap.h"
-#include "support/process.h"
 
 #include <algorithm>
 #include <mutex>
@@ -75,7 +74,7 @@ void Workers::start(unsigned threads, bool owns_process) {
     if (owns_process)
         use_huge_heap();
     if (threads == 0)
-        threads = std::min(processor_count(), most_useful_threads);
+        threads = 1 + spare_.emplace(most_useful_threads - 1).count();
     auto body = [](void* self) -> void* {
         static_cast<Workers*>(self)->serve();
         return nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "link/timing.h"
+#include "support/processors.h"
 
 #include <atomic>
 #include <cstddef>
@@ -18,8 +19,9 @@ public:
     Workers(const Workers&) = delete;
     ~Workers();
 
-    /// Until this is called the caller does all the work, which is quicker for a small link. 0 is one per processor.
-    /// With `owns_process`, the allocator is also set up for a program that takes much memory and soon exits.
+    /// Until this is called the caller does all the work, which is quicker for a small link. 0 is one per spare
+    /// processor. With `owns_process`, the allocator is also set up for a program that takes much memory and soon
+    /// exits.
     void start(unsigned threads, bool owns_process);
 
     bool has_threads() const { return !threads_.empty(); }
@@ -52,6 +54,8 @@ public:
         return all;
     }
 
+    /// For a caller that skips the destructor.
+    void give_back_processors() { spare_.reset(); }
     size_t thread_count() const { return threads_.size() + 1; }
 
     /// If it is set, it is told of all jobs.
@@ -63,6 +67,7 @@ private:
     void run_batch(size_t count, const void* job, void (*call)(const void*, size_t));
     void serve();
 
+    std::optional<SpareProcessors> spare_;
     std::vector<pthread_t> threads_;
     bool started_ = false, owns_process_ = false;
     std::atomic<Batch*> batch_ = nullptr;

@@ -60,12 +60,6 @@ int run_program(const std::vector<std::string>& command, std::string_view packag
     return wait_for(child);
 }
 
-unsigned processor_count() {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
-// Left to itself, the scheduler may keep a new thread on its parent's processor for longer than the program runs.
 SideThread::SideThread(std::function<void()> work) : work_(std::move(work)) {
     cpu_set_t others;
     if (sched_getaffinity(0, sizeof others, &others) != 0)

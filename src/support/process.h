@@ -20,9 +20,6 @@ int wait_for(pid_t child);
 /// Starts a program and waits for it. With `output`, its standard output goes there.
 int run_program(const std::vector<std::string>& command, std::string_view package, std::string* output = nullptr);
 
-/// The processors that this process may run on.
-unsigned processor_count();
-
 /// Does work that the caller could do without, on another processor. If there is none, the work is not done.
 class SideThread {
 public:

@@ -61,11 +61,11 @@ void branch_to(const Link& link, const InputSection& section, uint8_t* out, uint
 
 // `adr` gives the same address where the page is near.
 bool shorten_page_address(const Link& link, uint8_t* place, uint64_t address) {
-    uint32_t word = load<uint32_t>(place), shorter = word & ~(1u << 31);
+    uint64_t shorter = load<uint32_t>(place) & ~(1u << 31); // As wide as any field.
     int64_t distance = link.kind(R_AARCH64_ADR_PREL_LO21).read(place) * 0x1000 - int64_t(address % 0x1000);
     if (!link.kind(R_AARCH64_ADR_PREL_LO21).apply(reinterpret_cast<uint8_t*>(&shorter), distance))
         return false;
-    store(place, shorter);
+    store<uint32_t>(place, shorter);
     return true;
 }
 

@@ -12,7 +12,7 @@ bool is_branch(const Site& site) {
 }
 
 // Loaders read the entry of `_DYNAMIC` to learn where they were linked.
-bool may_bypass_got(const Site& site) {
+[[gnu::always_inline]] inline bool may_bypass_got(const Site& site) {
     const Symbol& symbol = *site.symbol;
     if (symbol.preemptible || symbol.type == SymbolType::indirect_function)
         return false;

@@ -2,6 +2,7 @@
 
 #include "assembler/shortcut_check.h"
 #include "dialect/gnu/lookahead.h"
+#include "support/processors.h"
 
 #include <algorithm>
 
@@ -30,9 +31,10 @@ Parser::Parser(Assembler& assembler, Expressions& expressions, const SourceOptio
 
 void Parser::run_files(std::span<const std::string_view> texts) {
     size_t size = texts.back().size();
+    std::optional<SpareProcessors> spare;
     std::optional<Lookahead> ahead;
     if (options_.reads_ahead && texts.size() == 1 && size >= Lookahead::smallest_source && !as_.is_observed() &&
-        as_.options.shortcuts && !as_.options.preferences.semicolon_starts_comment && processor_count() > 1)
+        as_.options.shortcuts && !as_.options.preferences.semicolon_starts_comment && spare.emplace(1).count())
         ahead.emplace(as_, texts.back(), options_);
     as_.expect_source(size);
     as_.line_cache().expect_source(ahead ? size / 2 : size);

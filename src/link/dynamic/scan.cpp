@@ -382,7 +382,7 @@ bool is_distance_for_loader(const Site& site) {
 
 } // namespace
 
-uint32_t type_for_loader(const Site& site) {
+[[gnu::noinline]] uint32_t type_for_loader(const Site& site) {
     switch (site.formula.referent) {
     case Referent::plt_entry:
         if (site.formula.origin != Origin::zero)

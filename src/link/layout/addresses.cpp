@@ -4,6 +4,7 @@
 #include "link/script/evaluator.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace tenon::linker {
 namespace {
@@ -46,9 +47,17 @@ void find_named_regions(Link& link) {
     }
 }
 
+/// While no section changes its size, a rule that starts where it did before ends where it did.
+struct PlacedRule {
+    std::array<uint64_t, 3> given;
+    std::optional<uint64_t> end;
+};
+using PlacedRules = std::unordered_map<const InputRule*, PlacedRule>;
+
 class LayoutPass {
 public:
-    LayoutPass(Link& link, Hindsight earlier) : link_(link), script(link, std::move(earlier)) {}
+    LayoutPass(Link& link, Hindsight earlier, PlacedRules& placed)
+        : link_(link), placed_(placed), script(link, std::move(earlier)) {}
 
     void run() {
         link_.relro_end = 0;
@@ -265,21 +274,34 @@ private:
         script.dot = std::max(script.dot, to);
     }
 
+    void place_inputs(const OutputSection& section, const InputRule& rule, uint64_t forced_alignment) {
+        if (rule.sections.empty())
+            return;
+        PlacedRule& placed = placed_[&rule];
+        std::array given = {script.dot, section.address, forced_alignment};
+        if (placed.end && placed.given == given && !link_.target->watches_placing) {
+            script.dot = *placed.end;
+            return;
+        }
+        size_t faults = script.faults.size();
+        for_each_fetched(rule.sections, [&](InputSection* input) {
+            if (link_.target->watches_placing)
+                link_.target->before_placing(*input);
+            input->address = align_up(script.dot, forced_alignment ? forced_alignment : input->header->alignment);
+            if (section.inert || (!input->size && input->file == &link_.own))
+                input->address = script.dot;
+            advance(section, input->address + input->size);
+        });
+        placed = {given, script.faults.size() == faults ? std::optional(script.dot) : std::nullopt};
+    }
+
     void fill_section(OutputSection& section) {
         uint64_t forced_alignment = section.input_alignment_given ? alignment_of(section.input_alignment_given) : 0;
         section.fills.clear();
         section.moves.clear();
         for (Command& command : section.commands) {
             if (command.rule) {
-                for_each_fetched(command.rule->sections, [&](InputSection* input) {
-                    if (link_.target->watches_placing)
-                        link_.target->before_placing(*input);
-                    input->address =
-                        align_up(script.dot, forced_alignment ? forced_alignment : input->header->alignment);
-                    if (section.inert || (!input->size && input->file == &link_.own))
-                        input->address = script.dot;
-                    advance(section, input->address + input->size);
-                });
+                place_inputs(section, *command.rule, forced_alignment);
             } else if (command.data) {
                 command.result = script.number(command.value, 0);
                 command.data->address = script.dot;
@@ -300,6 +322,7 @@ private:
     }
 
     Link& link_;
+    PlacedRules& placed_;
     /// Stands for the addresses outside all regions.
     MemoryRegion elsewhere_;
     /// It differs from `.` after an empty section that has an address: that moves later sections, but not symbols.
@@ -322,8 +345,9 @@ void list_members(OutputSection& section) {
 
 // Gives the faults of the last pass.
 std::vector<Error> settle(Link& link, Hindsight& hindsight, std::vector<uint64_t>& state) {
+    PlacedRules placed;
     for (unsigned count = 0; count < most_script_passes; ++count) {
-        LayoutPass pass(link, std::move(hindsight));
+        LayoutPass pass(link, std::move(hindsight), placed);
         pass.run();
         std::vector<Error> faults = std::move(pass.script.faults);
         hindsight = std::move(pass.script).hindsight();

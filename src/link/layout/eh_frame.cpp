@@ -170,7 +170,7 @@ void write_frame_index(Link& link, const std::vector<InputSection*>& sections, u
         for (const UnwindFrames::Record& record : frames.records) {
             if (record.new_offset == record.dropped || frames.is_cie(record))
                 continue;
-            Site site(link, *section, first_relocation_at(*section, record.offset + function_field));
+            Site site(link, *section, function_relocation(*section, record) - section->relocations().data());
             entries.push_back(uint64_t{distance(site.symbol->address(site.addend))} << 32 |
                               distance(section->address + record.new_offset));
         }

@@ -226,6 +226,8 @@ void match_sections(Link& link) {
     link.workers.for_each(link.objects, [&](ObjectFile* file) {
         std::vector<uint32_t> for_file = index.patterns_for(*file);
         std::vector<InputSection*> followers;
+        for (const Object::Section& header : file->object.sections)
+            __builtin_prefetch(header.name.data());
         for (InputSection& section : file->sections) {
             // The members of a group must stay apart in an object.
             if (section.live && !(link.is_relocatable() && section.has(SectionFlag::grouped)))

@@ -13,20 +13,51 @@ namespace {
 constexpr unsigned shard_bits = 4;
 // Below this a group has one shard, which keeps its pieces in the order of the input.
 constexpr uint64_t bytes_worth_sharding = 128 << 10;
+constexpr uint64_t bytes_for_each_seen = 256, most_seen = 1 << 18;
+
+class MergedInput;
+
+/// A piece of one of a group's inputs, which are numbered from 1.
+struct alignas(8) PieceName {
+    uint32_t input = 0, piece = 0;
+};
+
+struct MergeGroup {
+    const Object::Section* like;
+    std::vector<MergedInput*> inputs = {};
+    std::vector<InputSection*> shards = {};
+    uint64_t input_size = 0;
+    /// By hash, a piece that some thread has seen. Any may be missing.
+    std::vector<std::atomic<PieceName>> seen = {};
+};
 
 class MergedInput final : public SplitSection {
 public:
-    void deal(unsigned shard_count) {
-        uint32_t count = pieces.size() - 1;
-        auto shard_of = [&](uint32_t piece) { return pieces[piece].value >> (32 - shard_bits) & (shard_count - 1); };
-        for (uint32_t i = 0; i < count; ++i)
-            ++shard_starts[shard_of(i) + 1];
+    explicit MergedInput(uint32_t number) : number_(number) {}
+
+    // In C++ most strings have come before. Finding that out now, while they are in the cache, spares the shards
+    // reading them again. A first copy always goes to its shard, so the result does not depend on what was seen.
+    void deal(MergeGroup& among) {
+        std::vector<uint32_t> own;
+        for (uint32_t i = 0; i + 1 < pieces.size(); ++i)
+            if (among.seen.empty() || !is_repeat(among, i))
+                own.push_back(i);
+        auto shard_of = [&](uint32_t piece) {
+            return pieces[piece].value >> (32 - shard_bits) & (among.shards.size() - 1);
+        };
+        for (uint32_t piece : own)
+            ++shard_starts[shard_of(piece) + 1];
         for (size_t shard = 1; shard < shard_starts.size(); ++shard)
             shard_starts[shard] += shard_starts[shard - 1];
-        by_shard.resize(count);
+        by_shard.resize(own.size());
         auto next = shard_starts;
-        for (uint32_t i = 0; i < count; ++i)
-            by_shard[next[shard_of(i)]++] = i;
+        for (uint32_t piece : own)
+            by_shard[next[shard_of(piece)]++] = piece;
+    }
+
+    void copy_places_of_repeats(const MergeGroup& among) {
+        for (auto [piece, earlier] : repeats_)
+            pieces[piece].value = among.inputs[earlier.input - 1]->pieces[earlier.piece].value;
     }
 
     std::span<const uint32_t> in_shard(size_t shard) const {
@@ -44,13 +75,28 @@ public:
     std::array<uint32_t, (1 << shard_bits) + 1> shard_starts = {};
     /// The first shard.
     const InputSection* group = nullptr;
-};
 
-struct MergeGroup {
-    const Object::Section* like;
-    std::vector<MergedInput*> inputs = {};
-    std::vector<InputSection*> shards = {};
-    uint64_t input_size = 0;
+private:
+    bool is_repeat(MergeGroup& among, uint32_t piece) {
+        auto slot_of = [&](size_t at) -> std::atomic<PieceName>& {
+            return among.seen[pieces[std::min(at, pieces.size() - 1)].value & (among.seen.size() - 1)];
+        };
+        constexpr size_t lead = 8;
+        __builtin_prefetch(&slot_of(piece + lead));
+        std::atomic<PieceName>& slot = slot_of(piece);
+        PieceName earlier = slot.load(std::memory_order_acquire);
+        const MergedInput* other = earlier.input && earlier.input < number_ ? among.inputs[earlier.input - 1] : nullptr;
+        if (other && other->pieces[earlier.piece].value == pieces[piece].value &&
+            other->text_of(earlier.piece) == text_of(piece)) {
+            repeats_.emplace_back(piece, earlier);
+            return true;
+        }
+        slot.store({number_, piece}, std::memory_order_release);
+        return false;
+    }
+
+    uint32_t number_;
+    std::vector<std::pair<uint32_t, PieceName>> repeats_;
 };
 
 struct MergeJob {
@@ -109,7 +155,7 @@ void form_groups(Link& link, InputRule& rule, std::deque<MergeGroup>& groups, st
         });
         if (place == places.end())
             place = places.insert(place, {others.size(), &groups.emplace_back(MergeGroup{&header})});
-        auto input = std::make_unique<MergedInput>();
+        auto input = std::make_unique<MergedInput>(place->second->inputs.size() + 1);
         place->second->inputs.push_back(input.get());
         place->second->input_size += section->size;
         section->contents = std::move(input);
@@ -117,6 +163,9 @@ void form_groups(Link& link, InputRule& rule, std::deque<MergeGroup>& groups, st
     }
     for (auto place = places.rbegin(); place != places.rend(); ++place) {
         MergeGroup& group = *place->second;
+        if (group.input_size >= bytes_worth_sharding)
+            group.seen = std::vector<std::atomic<PieceName>>(
+                std::bit_ceil(std::min(group.input_size / bytes_for_each_seen, most_seen)));
         for (int count = group.input_size < bytes_worth_sharding ? 1 : 1 << shard_bits; count--;) {
             InputSection& shard =
                 link.make_section(group.like->name, group.like->type, group.like->flags, group.like->alignment);
@@ -177,14 +226,14 @@ void merge_constants(Link& link) {
         if (rule.has_mergeable && !is_merged_in_place(link, *rule.output))
             form_groups(link, rule, groups, members);
     std::stable_sort(members.begin(), members.end(), [](const MergeJob& a, const MergeJob& b) {
-        return std::bit_width(a.section->size >> 12) > std::bit_width(b.section->size >> 12);
+        return std::bit_width(a.section->size >> 22) > std::bit_width(b.section->size >> 22);
     });
     auto input_of = [](const MergeJob& job) -> MergedInput& {
         return static_cast<MergedInput&>(*job.section->contents);
     };
     link.workers.for_each(members, [&](const MergeJob& job) {
         input_of(job).split(*job.section);
-        input_of(job).deal(job.group->shards.size());
+        input_of(job).deal(*job.group);
     });
 
     for (MergeGroup& group : groups)
@@ -202,6 +251,7 @@ void merge_constants(Link& link) {
         if (start > UINT32_MAX)
             fail({}, "the merged contents of `{}` are larger than 4 GiB", job.section->name());
     });
+    link.workers.for_each(members, [&](const MergeJob& job) { input_of(job).copy_places_of_repeats(*job.group); });
 }
 
 } // namespace tenon::linker

@@ -24,6 +24,9 @@ public:
     const Piece& piece_at(uint64_t offset) const {
         uint32_t inside = std::clamp<int64_t>(offset, 0, text.size() - 1);
         const Piece* piece = &pieces[first_in_block_[inside >> block_bits]];
+        // A block seldom has more pieces than this, and a loop's end would be mispredicted.
+        piece += piece[1].offset <= inside;
+        piece += piece[1].offset <= inside;
         while (piece[1].offset <= inside)
             ++piece;
         return *piece;

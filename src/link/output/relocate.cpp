@@ -19,7 +19,7 @@ int64_t addend_for_sum(const Site& site) {
     return site.addend - is_doubled;
 }
 
-uint64_t referent_of(const Site& site) {
+[[gnu::always_inline]] inline uint64_t referent_of(const Site& site) {
     const Link& link = site.link;
     const Symbol& symbol = *site.symbol;
     switch (site.formula.referent) {
@@ -47,7 +47,18 @@ uint64_t referent_of(const Site& site) {
     }
 }
 
-[[gnu::cold]] void report_misfit(Site& site, int64_t result) {
+[[gnu::always_inline]] inline int64_t value_of(const Site& site) {
+    const Link& link = site.link;
+    // The loader adds to what is there. A size that has an addend of its own would not fit.
+    if (site.symbol->preemptible && type_for_loader(site)) [[unlikely]]
+        return link.explicit_addends && site.formula.referent == Referent::size ? 0 : site.addend;
+    uint64_t target = referent_of(site);
+    uint64_t got = site.formula.origin >= Origin::got ? link.got_address() : 0;
+    int64_t value = from_origin(site.formula.origin, target, site.place(), got);
+    return link.word_size == 4 ? int32_t(value) : value;
+}
+
+[[gnu::cold, gnu::noinline]] void report_misfit(Site& site, int64_t result) {
     bool is_distance = site.formula.origin != Origin::zero;
     site.refuse(fmt::format("{} does not fit: the {} {}", site.describe(), is_distance ? "distance" : "value",
                             site.kind->explain_misfit(result)));
@@ -58,13 +69,13 @@ inline void apply_site(Site& site) {
         return;
     if (!has_room(site, 0, site.width)) [[unlikely]]
         fail_relocation(site.link, site.section, site.index);
-    int64_t result = site.result ? *site.result : site.compute();
+    int64_t result = site.result ? *site.result : value_of(site);
     if (!site.kind->apply(site.out + site.offset + site.shift, result)) [[unlikely]]
         report_misfit(site, result);
 }
 
 // Debug information describes code that was dropped too.
-void refer_to_discarded(Site& site) {
+[[gnu::noinline]] void refer_to_discarded(Site& site) {
     const InputSection* twin = kept_twin(site.link, *site.symbol->section);
     site.result = twin ? twin->address_at(site.symbol->value + site.addend) : value_for_discarded(site);
 }
@@ -81,7 +92,7 @@ inline size_t relocate_one(Link& link, const InputSection& section, uint8_t* out
 }
 
 // Nearly all the relocations of a program with debug information are plain words in its debug sections.
-void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
+[[gnu::flatten]] void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
     std::span<const Object::Relocation> relocations = section.relocations();
     std::span<Symbol* const> symbols = section.file->symbols;
     std::span<const RelocationPlan> plans = link.plans;
@@ -108,15 +119,7 @@ void relocate_unloaded(Link& link, const InputSection& section, uint8_t* out) {
 
 } // namespace
 
-int64_t Site::compute() const {
-    // The loader adds to what is there. A size that has an addend of its own would not fit.
-    if (symbol->preemptible && type_for_loader(*this)) [[unlikely]]
-        return link.explicit_addends && formula.referent == Referent::size ? 0 : addend;
-    uint64_t target = referent_of(*this);
-    uint64_t got = formula.origin >= Origin::got ? link.got_address() : 0;
-    int64_t value = from_origin(formula.origin, target, place(), got);
-    return link.word_size == 4 ? int32_t(value) : value;
-}
+int64_t Site::compute() const { return value_of(*this); }
 
 void Site::patch(int64_t distance, std::initializer_list<uint8_t> bytes) const {
     if (!out)
@@ -147,7 +150,7 @@ void fail_corrupt(const InputSection& section, std::string_view what) {
     fail({}, "{} is corrupt: in `{}`, {}", section.file->name, section.name(), what);
 }
 
-void fail_relocation(const Link& link, const InputSection& section, size_t index) {
+[[gnu::noinline]] void fail_relocation(const Link& link, const InputSection& section, size_t index) {
     const Object::Relocation& relocation = section.relocations()[index];
     if (relocation.type >= link.plans.size() || !link.plans[relocation.type].kind)
         fail({}, "{} has a relocation of type {} in `{}`, which tenon does not know for {}", section.file->name,
@@ -157,7 +160,8 @@ void fail_relocation(const Link& link, const InputSection& section, size_t index
                               : "a relocation lies past the end");
 }
 
-void relocate(Link& link, const InputSection& section, uint8_t* out, size_t first, size_t last, int64_t shift) {
+[[gnu::flatten]] void relocate(Link& link, const InputSection& section, uint8_t* out, size_t first, size_t last,
+                               int64_t shift) {
     while (first < last)
         first = relocate_one(link, section, out, first, shift);
 }

@@ -6,6 +6,8 @@
 #include "support/arena.h"
 #include "support/byte_reader.h"
 
+#include <algorithm>
+
 namespace tenon {
 namespace {
 
@@ -208,7 +210,8 @@ private:
                 continue;
             // clang leaves the bias of an ARM branch in the instruction.
             uint8_t* place = bytes + entry.offset;
-            int64_t addend = sign_extend(std::exchange(entry.addend, 0) + kind->read(place), 32);
+            int64_t addend = sign_extend(entry.addend + kind->read(place), 32);
+            entry.addend = 0;
             auto stores = [&](uint64_t value) { return kind->write(place, value) && kind->read(place) == addend; };
             // A field that takes the upper half of a result holds its addend unshifted.
             if (!stores(addend) && !stores(uint64_t(addend) << 16))
