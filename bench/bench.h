@@ -12,6 +12,9 @@ namespace tenon::bench {
 
 using Command = std::vector<std::string>;
 
+inline constexpr const char* program = TENON_BUILD "/tenon";
+inline constexpr const char* gtest_root = "/usr/src/googletest/googletest";
+
 Command operator+(Command a, const Command& b);
 
 // race.cpp
@@ -25,6 +28,7 @@ struct Cost {
 
 /// Throws if the command fails.
 Cost run(const Command& command);
+std::function<Cost()> running(const Command& command);
 /// Keeps this process and its children on one processor while it lives. Rivals that take turns would otherwise each
 /// get their own, and on a virtual machine one can be much slower than another.
 class OneProcessor {
@@ -48,6 +52,16 @@ double ratio_on_one_processor(const std::vector<std::function<Cost()>>& rivals, 
 /// A path in the folder of inputs. If there is no such file yet, `make` is called with a path to write.
 std::string cached(const std::string& name, const std::function<void(const std::string&)>& make);
 std::string scratch_file(const std::string& name);
+std::string text_file(const std::string& name, const std::string& text);
+/// The assembly that the command makes, which is kept under this name.
+std::string compiler_output(const std::string& name, const Command& compiler);
+/// Paths of C sources.
+std::string stb_source();
+std::string empty_program();
+/// The path of a program that `./dev bench` has installed, since Debian's is years older.
+std::string recent_peer(const std::string& name);
+/// `name`, and the version that the program says it has.
+std::string with_version(const std::string& name, const std::string& path);
 /// The folder that a source package was unpacked to.
 std::string debian_source(const std::string& package);
 
@@ -61,6 +75,7 @@ struct Figure {
     double on_one_processor = 0;
 };
 
+bool matches(const std::string& pattern, const std::string& text);
 void print_heading();
 void print(const Figure& figure);
 /// A bar for each figure's ratio.
@@ -80,8 +95,10 @@ private:
     std::string pattern_;
 };
 
-// emitters.cpp
+// emitters.cpp, linkers.cpp, survey.cpp
 
 void compare_emitters(Bench& bench);
+void compare_linkers(Bench& bench);
+void survey(Bench& bench);
 
 } // namespace tenon::bench

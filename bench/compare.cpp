@@ -5,74 +5,78 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "support/text.h"
 
 #include <cstdio>
 #include <cstdlib>
-#include <sstream>
 
 namespace tenon::bench {
 namespace {
 
-constexpr const char* program = TENON_BUILD "/tenon";
-constexpr const char* gtest_root = "/usr/src/googletest/googletest";
-
-std::function<Cost()> running(const Command& command) {
-    return [command] { return run(command); };
-}
-
-std::string text_file(const std::string& name, const std::string& text) {
-    write_file(scratch_file(name), text);
-    return scratch_file(name);
-}
-
 struct Toolchain {
     Target target;
+    /// Of the newer GNU as, if there is one.
+    std::string recent_family;
     Command compiler_flags, assembler_flags, llvm_flags;
 };
 
-// The first input is the one that tenon was tuned on.
+// Hand-written, and nearly all macros.
+Command dav1d_neon(Target target, const std::string& compiler) {
+    std::string root = debian_source("dav1d"), folder = fmt::format("dav1d-{}/", target_name(target));
+    text_file(folder + "config.h", fmt::format("#define ARCH_{} 1\n#define PIC 3\n", to_upper(target_name(target))));
+    return {compiler, "-E", "-I" + scratch_file(folder), "-I" + root,
+            fmt::format("{}/src/arm/{}/itx.S", root, target == Target::arm ? 32 : 64)};
+}
+
 void compare_assemblers(Bench& bench, const Toolchain& tools) {
     Target target = tools.target;
     std::string name(target_name(target)), triple(info_of(target == Target::riscv32 ? Target::riscv64 : target).triple);
-    std::string stb = text_file(
-        "stb.c",
-        "#define STB_IMAGE_IMPLEMENTATION\n#define STB_TRUETYPE_IMPLEMENTATION\n#define STBI_NO_THREAD_LOCALS\n"
-        "#include \"/usr/include/stb/stb_image.h\"\n#include \"/usr/include/stb/stb_truetype.h\"\n");
-    std::vector<std::pair<std::string, Command>> inputs = {{"Duktape", {"-O2", "/usr/share/duktape/duktape.c"}},
-                                                           {"stb", {"-O2", stb}}};
+    std::string duktape = "/usr/share/duktape/duktape.c";
+    std::string peer =
+        tools.recent_family.empty() ? triple + "-as" : recent_peer(tools.recent_family + "-conda-linux-gnu-as");
+    auto by_gcc = [&](const Command& flags) {
+        return [=] { return Command{triple + "-gcc"} + tools.compiler_flags + flags; };
+    };
+    std::vector<std::pair<std::string, std::function<Command()>>> inputs = {{"stb", by_gcc({"-O2", stb_source()})}};
+    if (target != Target::xtensa) // Its libc lacks what Duktape needs.
+        inputs.insert(inputs.begin(), {"Duktape", by_gcc({"-O2", duktape})});
     if (target == Target::x86_64)
-        inputs.push_back({"Duktape -g", {"-O2", "-g", "/usr/share/duktape/duktape.c"}});
+        inputs.push_back({"Duktape -g", by_gcc({"-O2", "-g", duktape})});
     if (target == Target::x86_64 || target == Target::arm)
-        inputs.push_back({"GoogleTest -g",
-                          {"-O2", "-g", std::string("-I") + gtest_root, std::string(gtest_root) + "/src/gtest.cc"}});
-    if (target == Target::x86_64) {
-        inputs.push_back({"one line", {"-E", "-P", "-xassembler-with-cpp", text_file("tiny.S", "f: ret\n")}});
-    }
-    for (const std::pair<std::string, Command>& input : inputs) {
+        inputs.push_back({"GoogleTest -g", by_gcc({"-O2", "-g", std::string("-I") + gtest_root,
+                                                   std::string(gtest_root) + "/src/gtest.cc"})});
+    if (target == Target::x86_64 || target == Target::aarch64)
+        inputs.push_back({"Duktape -g by clang", [&] {
+                              return Command{"clang-19", "--target=" + triple, "-fno-integrated-as",
+                                             "-O2",      "-gdwarf-4",          duktape};
+                          }});
+    if (target == Target::arm || target == Target::aarch64)
+        inputs.push_back({"dav1d itx", [&] { return dav1d_neon(target, triple + "-gcc"); }});
+    if (target == Target::x86_64)
+        inputs.push_back({"one line", by_gcc({"-E", "-P", "-xassembler-with-cpp", text_file("tiny.S", "f: ret\n")})});
+    for (const auto& input : inputs) {
         std::string title = name + " " + input.first;
-        if (!bench.wants("as", title) ||
-            (target == Target::xtensa && input.first == "Duktape")) // Its libc lacks what Duktape needs.
+        if (!bench.wants("as", title))
             continue;
-        std::string source = cached(title + ".s", [&](const std::string& path) {
-            run(Command{triple + "-gcc", "-w", "-S", "-o", path} + tools.compiler_flags + input.second);
-        });
+        std::string source = compiler_output(title, input.second());
         Command files = {source, "-o", scratch_file("out.o")};
         std::vector<std::function<Cost()>> rivals = {
             running(Command{program, "as", "--target", name} + tools.assembler_flags + files),
-            running(Command{triple + "-as"} + tools.assembler_flags + files)};
-        int rounds = input.first == "one line" ? 201 : 15;
+            running(Command{peer} + tools.assembler_flags + files)};
+        int rounds = input.first == "one line" ? 201 : input.first.find("-g") != std::string::npos ? 5 : 15;
         std::vector<Cost> costs = race(rivals, rounds);
         std::string remark;
         try {
             Cost llvm =
                 race({running(Command{"llvm-mc-19", "-filetype=obj", "-triple=" + std::string(info_of(target).triple)} +
                               tools.llvm_flags + files)},
-                     3)[0];
+                     1)[0];
             remark = fmt::format("{:.1f} times llvm-mc", llvm.seconds / costs[0].seconds);
         } catch (const std::runtime_error&) {
             remark = "llvm-mc refuses it";
         }
-        bench.add({"as", title, "GNU as", costs[0], costs[1], remark, ratio_on_one_processor(rivals, rounds)});
+        bench.add({"as", title, with_version("GNU as", peer), costs[0], costs[1], remark,
+                   ratio_on_one_processor(rivals, rounds)});
     }
 }
 
@@ -112,33 +116,6 @@ void compare_fasm(Bench& bench) {
     bench.add({"fasm", "macros and jumps", "fasm", costs[0], costs[1]});
 }
 
-// GoogleTest with debug information, libstdc++ and libc, on the command line that g++ gives a linker.
-void compare_linkers(Bench& bench, const std::string& mode) {
-    if (!bench.wants("ld", "GoogleTest " + mode))
-        return;
-    Command driver = {"g++", "-fno-use-linker-plugin", mode, "-o", scratch_file("program"), "-wrapper", "printf,%s\\n"};
-    for (std::string part : {"", "_main", "-assertion-result", "-death-test", "-filepath", "-matchers", "-port",
-                             "-printers", "-test-part", "-typed-test"})
-        driver.push_back(cached("gtest" + part + ".o", [&](const std::string& path) {
-            run({"g++", "-g", "-c", std::string("-I") + gtest_root,
-                 std::string(gtest_root) + "/src/gtest" + part + ".cc", "-o", path});
-        }));
-    std::string plan;
-    run_program(driver, "g++", &plan);
-    Command flags;
-    std::istringstream words(plan.substr(plan.find('\n') + 1));
-    for (std::string word; std::getline(words, word);)
-        flags.push_back(word);
-    std::vector<Cost> costs = race({running(Command{program, "ld"} + flags), running(Command{"ld.lld-19"} + flags),
-                                    running(Command{"mold"} + flags)},
-                                   21);
-    // mold leaves its work to a child, which hides that child's time and memory.
-    Cost whole_mold = run(Command{"mold", "--no-fork"} + flags);
-    costs[2] = {costs[2].seconds, whole_mold.processor_seconds, whole_mold.peak_mebibytes};
-    bench.add({"ld", "GoogleTest " + mode, "lld", costs[0], costs[1]});
-    bench.add({"ld", "GoogleTest " + mode, "mold", costs[0], costs[2]});
-}
-
 void compare_basic(Bench& bench) {
     setenv("SDL_VIDEODRIVER", "dummy", 1);
     Command brandy = {"brandy", "-size", "64m", "-quit"};
@@ -161,14 +138,15 @@ void compare_basic(Bench& bench) {
 void compare_all(Bench& bench) {
     text_file("rv32/gnu/stubs-ilp32.h", ""); // Debian's RISC-V headers lack only this for 32 bits.
     const Toolchain toolchains[] = {
-        {Target::x86_64},
-        {Target::i386},
-        {Target::aarch64},
-        {Target::arm, {}, {"-march=armv7-a+fp", "-mfloat-abi=hard"}},
+        {Target::x86_64, "x86_64"},
+        {Target::i386, "x86_64", {}, {"--32"}},
+        {Target::aarch64, "aarch64"},
+        {Target::arm, "", {}, {"-march=armv7-a+fp", "-mfloat-abi=hard"}},
         {Target::riscv32,
+         "riscv64",
          {"-march=rv32gc", "-mabi=ilp32", "-I" + scratch_file("rv32")},
          {"-march=rv32gc", "-mabi=ilp32", "-fpic"}},
-        {Target::riscv64, {}, {"-march=rv64gc", "-mabi=lp64d", "-fpic"}, {"-target-abi=lp64d", "-mattr=+d"}},
+        {Target::riscv64, "riscv64", {}, {"-march=rv64gc", "-mabi=lp64d", "-fpic"}, {"-target-abi=lp64d", "-mattr=+d"}},
         {Target::xtensa},
     };
     print_heading();
@@ -181,8 +159,8 @@ void compare_all(Bench& bench) {
         compare_basic(bench);
         compare_emitters(bench);
     }
-    for (const char* mode : {"-static", "-pie"})
-        compare_linkers(bench, mode);
+    compare_linkers(bench);
+    survey(bench);
     if (std::string times; bench.wants("basic", "USR") &&
                            run_program({program, "basic", TENON_SOURCE "/bench/basic/usr.bas"}, "", &times) == 0)
         std::printf("\nMicroseconds for a USR after the first:\n%s", times.c_str());

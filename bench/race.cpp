@@ -43,6 +43,10 @@ Cost run(const Command& command) {
     return {elapsed.count(), seconds(usage.ru_utime) + seconds(usage.ru_stime), double(usage.ru_maxrss) / 1024};
 }
 
+std::function<Cost()> running(const Command& command) {
+    return [command] { return run(command); };
+}
+
 OneProcessor::OneProcessor() {
     sched_getaffinity(0, sizeof all_, &all_);
     cpu_set_t one;

@@ -20,13 +20,17 @@ std::string duration(double seconds) {
 
 } // namespace
 
+bool matches(const std::string& pattern, const std::string& text) {
+    regex_t compiled;
+    if (regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
+        throw std::runtime_error("this is no regular expression: " + pattern);
+    bool is_found = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
+    regfree(&compiled);
+    return is_found;
+}
+
 bool Bench::wants(const std::string& group, const std::string& name) const {
-    regex_t pattern;
-    if (regcomp(&pattern, pattern_.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
-        throw std::runtime_error("this is no regular expression: " + pattern_);
-    bool matches = regexec(&pattern, (group + " " + name).c_str(), 0, nullptr, 0) == 0;
-    regfree(&pattern);
-    return matches;
+    return matches(pattern_, group + " " + name);
 }
 
 void Bench::add(Figure figure) {
