@@ -8,8 +8,8 @@
 
 namespace tenon::aarch64 {
 
-/// `Register::bank`.
-enum class Bank : uint8_t { none, w, x, b, h, s, d, q, v, z, p };
+/// `Register::bank`. `tile` is `za1`, `tile_rows` is `za1h`, and `tile_columns` is `za1v`.
+enum class Bank : uint8_t { none, w, x, b, h, s, d, q, v, z, p, pn, za, tile, tile_rows, tile_columns, zt };
 
 /// In the banks `w` and `x`, these numbers follow the 31 general registers.
 inline constexpr uint8_t zero_register = 31, stack_pointer = 63;
@@ -44,7 +44,7 @@ inline constexpr NamedRegister wzr = make_register(Bank::w, zero_register), xzr 
                                fp = x29, lr = x30;
 
 /// `Operand::shape`: what follows a vector or predicate register. `s4` is `.4s`, and `zeroing` is `/z`.
-enum class Shape : uint8_t { none, b, h, s, d, q, b8, b16, h4, h8, s2, s4, d1, d2, q1, b4, h2, zeroing, merging };
+enum class Shape : uint8_t { none, b, h, s, d, q, b8, b16, h4, h8, s2, s4, d1, d2, q1, b4, h2, zeroing, merging, b2 };
 
 /// `Operand::shift`.
 enum class Shift : uint8_t {
@@ -80,6 +80,9 @@ enum OperandFlags : uint64_t {
     float_bits = 16, ///< An integer that stands for a floating-point number's bits.
     by_number = 32,  ///< A system register that is not given by name.
     is_long = 64,    ///< A literal of 128 bits, whose high half is the `value` of the unused operand after it.
+    is_slice = 128, ///< A register has `[index, value]`. `amount` counts the offsets, and `shift` is the N of `vgxN`.
+    is_strided = 256, ///< A list's registers are spread evenly over 16.
+    counts_vectors = 512, ///< A lane has `mul vl`.
 };
 
 /// `Value::modifier`: the relocation operators, such as `:lo12:`.
@@ -119,6 +122,47 @@ constexpr Operand lane(Operand vector, Value index) {
     vector.value = index;
     return vector;
 }
+
+/// `{z0.s, z8.s}` for a count of 2, and `{z0.s, z4.s, z8.s, z12.s}` for 4.
+constexpr Operand strided(Register first, unsigned count, Shape shape) {
+    Operand operand = list(first, count, shape);
+    operand.flags = is_strided;
+    return operand;
+}
+
+/// SME's registers. They have a namespace of their own, since programs use names such as `za`.
+namespace sme {
+
+/// A predicate as a counter.
+constexpr Register pn(unsigned number) { return make_register(Bank::pn, number < 16 ? number : 16); }
+/// `za1`, `za1h` and `za1v`.
+constexpr Register tile(unsigned number) { return make_register(Bank::tile, number < 16 ? number : 16); }
+constexpr Register rows(unsigned number) { return make_register(Bank::tile_rows, tile(number).number); }
+constexpr Register columns(unsigned number) { return make_register(Bank::tile_columns, tile(number).number); }
+inline constexpr Register za = make_register(Bank::za, 0), zt0 = make_register(Bank::zt, 0);
+
+/// `slice(reg(za, Shape::s), w8, 2, 2, 4)` is `za.s[w8, 2:3, vgx4]`. A group of 0 leaves `vgx` out.
+constexpr Operand slice(Operand whole, Register selector, Value offset, uint8_t count = 1, uint8_t group = 0) {
+    whole.index = selector;
+    whole.value = offset;
+    whole.amount = count;
+    whole.shift = group;
+    whole.flags |= is_slice;
+    return whole;
+}
+/// `{za0h.s[w12, 0]}` or `{zt0}`
+constexpr Operand braced(Operand operand) {
+    operand.kind = OperandKind::list;
+    return operand;
+}
+/// The operand of `zero`, with a bit for each of `za0.d` to `za7.d`.
+constexpr Operand tiles(unsigned mask) { return {.kind = OperandKind::list, .reg = za, .value = mask}; }
+/// `zt0[count, mul vl]`
+constexpr Operand zt0_vl(Value count) {
+    return {.kind = OperandKind::reg, .reg = zt0, .flags = has_lane | counts_vectors, .value = count};
+}
+
+} // namespace sme
 
 /// A number or a label. A number as a branch's target is a distance, unless the code has a fixed address.
 constexpr Operand imm(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
@@ -170,7 +214,7 @@ constexpr Operand shaped(Operand address, Shape shape) {
 // clang-format off
 enum class KeywordSet : uint8_t {
     none, system_register, pstate, barrier, barrier_nxs, isb, prefetch, sve_prefetch, pattern, at, dc, ic, tlbi, bti,
-    csync, rctx, control,
+    csync, rctx, control, svcr, vlx, dsync, retention, range_prefetch, brb,
 };
 // clang-format on
 

@@ -1,12 +1,13 @@
 // `.req` and `.unreq`, which give registers other names.
 #include "arch/aarch64/encoder.h"
+#include "arch/aarch64/matrix.h"
 
 namespace tenon::aarch64 {
 
 void A64Encoder::define_alias(std::string_view name, Scanner& text) {
     std::string_view target = text.word();
     Register reg = find_register(target), old = find_register(name);
-    if (!reg)
+    if (!reg && !(reg = matrix_register(target)))
         fail(target, "`{}` is not a register", target);
     if (name.empty() || name.find('.') != name.npos)
         fail(name, "a register's alias needs a name without dots");

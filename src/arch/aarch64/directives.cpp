@@ -18,7 +18,7 @@ constexpr uint32_t padding_nop = 0xd503201f;
 // clang-format off
 enum class Directive : uint8_t {
     arch, arch_extension, cpu, even, inst, pool, unreq, variant_pcs, doubleword, float16, bfloat16,
-    tlsdesccall, tlsdescadd, tlsdescldr, classes,
+    tlsdesccall, tlsdescadd, tlsdescldr, classes, subsection, attribute,
 };
 struct DirectiveName {
     std::string_view name;
@@ -31,6 +31,7 @@ constexpr DirectiveName directive_names[] = {
     {".float16", Directive::float16}, {".bfloat16", Directive::bfloat16}, {".tlsdesccall", Directive::tlsdesccall},
     {".tlsdescadd", Directive::tlsdescadd}, {".tlsdescldr", Directive::tlsdescldr},
     {fasmarm::classes_directive, Directive::classes}, {".even", Directive::even},
+    {".aeabi_subsection", Directive::subsection}, {".aeabi_attribute", Directive::attribute},
 };
 // clang-format on
 constexpr NameTable directive_index(directive_names);
@@ -126,6 +127,8 @@ bool A64Encoder::directive(std::string_view name, Scanner& operands) const {
     case Directive::arch_extension: set_features(with_extensions(context_.features, operands.rest(), start)); break;
     case Directive::cpu: set_features(processor_features(operands.rest(), start)); break;
     case Directive::classes: edit(this).select_classes(fasmarm::read_classes(operands)); break;
+    case Directive::subsection: edit(this).attributes_.read_subsection(operands); break;
+    case Directive::attribute: edit(this).attributes_.read_attribute(*as, operands); break;
     case Directive::even: as->align({2, 0}, start); break;
     case Directive::inst: lay_down_words(*as, operands); break;
     case Directive::pool: as->flush_literals(); break;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "arch/aarch64/attributes.h"
 #include "arch/aarch64/features.h"
 #include "arch/postponed.h"
 #include "arch/register_aliases.h"
@@ -33,6 +34,7 @@ public:
 
     // directives.cpp
     bool directive(std::string_view name, Scanner& operands) const override;
+    void on_layout_done() override { attributes_.write(*as); }
     void emit_exit(SymbolId exit) override;
     void pad_code(std::span<uint8_t> padding, uint8_t style) const override;
 
@@ -52,6 +54,7 @@ private:
     void select_classes(fasmarm::Classes classes);
     void respell_fasmarm(Instruction& instruction) const;
 
+    void announce_extensions(const Form& first, const Instruction& instruction, std::string& out);
     void apply_flag(std::string_view flag);
     void set_features(const FeatureSet& features) const;
     void define_alias(std::string_view name, Scanner& text);
@@ -59,6 +62,9 @@ private:
 
     isa::Context context_ = {default_features};
     FeatureSet initial_features_ = default_features;
+    /// Those that printed text has yet to enable.
+    FeatureSet unannounced_;
+    BuildAttributes attributes_;
     /// 0 unless the source is fasmarm's.
     fasmarm::Classes classes_ = 0;
     RegisterAliases<Register> aliases_;

@@ -1,6 +1,7 @@
 // Says why no form fits an instruction. The forms that come nearest decide which operand is blamed, and the message
 // lists what they would take there.
 #include "arch/aarch64/encoder.h"
+#include "arch/aarch64/matrix.h"
 #include "arch/aarch64/modifiers.h"
 #include "arch/wording.h"
 #include "tenon/aarch64.h"
@@ -10,7 +11,22 @@
 namespace tenon::aarch64 {
 namespace {
 
+std::string describe_example(const Operand& example) {
+    constexpr std::string_view banks[] = {"zN", "pN", "pnN", "za", "zaN", "zaNh", "zaNv", "zt0"};
+    if (example.kind == OperandKind::list && bank_of(example.reg) == Bank::za)
+        return "{tiles}";
+    std::string text = fmt::format("{}{}{}", banks[example.reg.bank - size_t(Bank::z)], shape_names[example.shape],
+                                   example.flags & is_slice         ? "[wM, offset]"
+                                   : example.flags & counts_vectors ? "[i, mul vl]"
+                                   : example.flags & has_lane       ? "[i]"
+                                   : example.flags & is_strided     ? " with a stride"
+                                                                    : "");
+    return example.kind == OperandKind::list ? "{" + text + "}" : text;
+}
+
 std::string describe_class(unsigned operand_class) {
+    if (operand_class >= z_b_list_strided_class)
+        return describe_example(Isa::examples[operand_class].operand());
     // clang-format off
     constexpr std::string_view unshaped[] = {
         "a number or label", "a floating-point number", "`=value`", "a shift", "a condition", "a keyword", "xN!",
@@ -50,9 +66,17 @@ std::string describe_registers(uint64_t allowed, Bank bank) {
     };
     auto numbered = static_cast<uint32_t>(bank <= Bank::x ? allowed & low_mask(zero_register) : allowed);
     Alternatives choices;
-    if (numbered)
-        choices.add(fmt::format("{} {} to {}", numbered & 2 ? "one of" : "an even one of", name(0),
-                                name(std::bit_width(numbered) - 1)));
+    int low = std::countr_zero(numbered), high = std::bit_width(numbered) - 1;
+    if (std::has_single_bit(numbered)) {
+        choices.add(name(low));
+    } else if (numbered && !(numbered >> low & 2)) {
+        choices.add(fmt::format("{} one of {} to {}", numbered >> low & 4 ? "an even" : "every fourth", name(low), name(high)));
+    } else {
+        for (uint64_t rest = numbered; rest; rest &= ~low_mask(high + 1)) {
+            low = std::countr_zero(rest), high = low + std::countr_one(rest >> low) - 1;
+            choices.add(fmt::format("{}{} to {}", rest == numbered ? "one of " : "", name(low), name(high)));
+        }
+    }
     for (unsigned special : {zero_register, stack_pointer})
         if (bank <= Bank::x && allowed >> special & 1)
             choices.add(name(special));
@@ -87,7 +111,9 @@ std::string describe_keywords(const SlotDetails& details) {
         return details.traits & trait::alone ? "an operation that takes no register"
                                              : "an operation that takes a register";
     if (details.set == KeywordSet::system_register)
-        return "a system register";
+        return details.traits & trait::wide ? "a system register of 128 bits" : "a system register";
+    if (details.set == KeywordSet::tlbi)
+        return "an operation on addresses";
     Alternatives names;
     for (const isa::Keyword& keyword : keywords_of(details.set).rows)
         if (details.allows(keyword))
@@ -119,6 +145,8 @@ std::string describe_slot(const Slot& slot, const Instruction& instruction, unsi
             return "an element with an index that is " + describe_range(slot.number);
         [[fallthrough]];
     case Role::reg: return describe_registers(slot.reg.allowed, bank_of(operand.reg));
+    case Role::slice: return describe_slice(slot, operand);
+    case Role::same_offset: return "an address with the offset of operand 1";
     case Role::updated_base: return "[xN]!, with one of x0 to x30";
     case Role::offset:
         return slot.number.high ? "an address whose offset is " + describe_range(slot.number)
@@ -206,14 +234,10 @@ Error explain_classes(const Instruction& instruction) {
 }
 
 Error explain_features(const Instruction& instruction, const Form& form, const FeatureSet& features) {
-    FeatureSet needs = Isa::needs[form.needs];
-    for (const Operand& operand : isa::operands_of(instruction))
-        if (const isa::Keyword* keyword = keyword_of(operand))
-            needs |= Isa::needs[keyword->needs];
     return isa::missing_feature(
         instruction.location,
         fmt::format("`{}`{}", mnemonic_of(instruction), instruction.operand_count ? " with these operands" : ""),
-        feature_table.last_of(needs - features), "enable it with `.arch_extension {0}`, or add `+{0}` to `-march`");
+        feature_table.last_of(needs_of(form, instruction) - features), "enable it with `.arch_extension {0}`, or add `+{0}` to `-march`");
 }
 
 } // namespace

@@ -74,7 +74,7 @@ void A64Encoder::respell_fasmarm(Instruction& instruction) const {
     // In an object, a number where a label could be is an offset in the section.
     Operand& last = operands_of(instruction).back();
     bool takes_label = Mnemonic(instruction.mnemonic) == Mnemonic::b_cond ||
-                       fasmarm::is_listed(name, "b bl cbz cbnz tbz tbnz adr") ||
+                       fasmarm::is_listed(name, "b bl tbz tbnz adr") || name.starts_with("cb") ||
                        (instruction.operand_count == 2 && fasmarm::is_listed(name, "ldr ldrsw prfm"));
     if (takes_label && last.kind == OperandKind::immediate && !last.flags && last.value.is_constant() && !as->origin())
         last.value.plus = as->section_at(as->current_section()).symbol;

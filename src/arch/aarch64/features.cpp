@@ -29,7 +29,8 @@ FeatureSet with_extensions(FeatureSet features, std::string_view names, Span loc
         const isa::FeatureRow& chosen = feature_table.require("extension", name.substr(removes ? 2 : 0), location);
         features = removes ? feature_table.without(features, chosen.own) : features | chosen.all;
     }
-    return features;
+    // In its streaming mode, a processor with SME has SVE2's instructions whether it has SVE or not.
+    return features | (feature::sve | feature::sve2).when(features.has_any(feature::sme));
 }
 
 std::string architecture_text(const FeatureSet& features) {

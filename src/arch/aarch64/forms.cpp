@@ -8,6 +8,17 @@
 namespace tenon::aarch64 {
 namespace {
 
+// The classes of SME and SVE2.1 are too irregular to count. Rows and columns of a tile share theirs.
+uint8_t class_by_example(const Operand& operand) {
+    Bank bank = bank_of(operand.reg) == Bank::tile_columns ? Bank::tile_rows : bank_of(operand.reg);
+    for (uint8_t number = z_b_list_strided_class; number < class_count; ++number)
+        if (const isa::Example& it = Isa::examples[number];
+            Bank{it.bank} == bank && it.shape == operand.shape && it.kind == operand.kind &&
+            it.flags == operand.flags && it.index_bank == operand.index.bank)
+            return number;
+    return isa::invalid_class;
+}
+
 // There is a class for each shape of: v, z and p registers; v and z lanes; v and z lists; lanes of v lists.
 uint8_t class_of_shaped(const Operand& operand) {
     unsigned bank = operand.reg.bank - static_cast<unsigned>(Bank::v);
@@ -18,7 +29,7 @@ uint8_t class_of_shaped(const Operand& operand) {
     constexpr uint8_t banks[] = {3, 2, 2, 1};
     uint64_t syntax = 2 * is_list + operand.flags;
     if (operand.flags > has_lane || bank >= banks[syntax] || operand.shape >= shape_count)
-        return isa::invalid_class;
+        return class_by_example(operand);
     return static_cast<uint8_t>(first_class[syntax] + bank * shape_count + operand.shape);
 }
 
@@ -75,6 +86,14 @@ const Form* first_form_of(const Instruction& instruction) {
 
 unsigned fitting_operands(const Form& form, const Instruction& instruction, Match& match) {
     return isa::pack<Isa>(form, isa::operands_of(instruction), {every_feature}, match).use;
+}
+
+FeatureSet needs_of(const Form& form, const Instruction& instruction) {
+    FeatureSet needs = Isa::needs[form.needs];
+    for (const Operand& operand : isa::operands_of(instruction))
+        if (const isa::Keyword* keyword = keyword_of(operand))
+            needs |= Isa::needs[keyword->needs];
+    return needs;
 }
 
 const isa::Keyword* keyword_of(const Operand& operand) {

@@ -15,7 +15,7 @@ constexpr bool is_scalar_or_vector(Register reg) { return bank_of(reg) >= Bank::
 // clang-format off
 inline constexpr std::string_view bank_letters = "?wxbhsdqvzp";
 inline constexpr std::string_view shape_names[] = {
-    "", ".b", ".h", ".s", ".d", ".q", ".8b", ".16b", ".4h", ".8h", ".2s", ".4s", ".1d", ".2d", ".1q", ".4b", ".2h", "/z", "/m"};
+    "", ".b", ".h", ".s", ".d", ".q", ".8b", ".16b", ".4h", ".8h", ".2s", ".4s", ".1d", ".2d", ".1q", ".4b", ".2h", "/z", "/m", ".2b"};
 inline constexpr std::string_view shift_names[] = {
     "", "lsl", "lsr", "asr", "ror", "msl", "mul", "mul vl", "uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"};
 
@@ -48,11 +48,15 @@ inline constexpr const isa::Keywords* keyword_sets[] = {nullptr,
                                                         &keywords::bti,
                                                         &keywords::csync,
                                                         &keywords::rctx,
-                                                        &keywords::control};
+                                                        &keywords::control, &keywords::svcr, &keywords::vlx, &keywords::dsync, &keywords::retention, &keywords::range_prefetch, &keywords::brb};
 constexpr const isa::Keywords& keywords_of(KeywordSet set) { return *keyword_sets[static_cast<size_t>(set)]; }
 
 namespace trait {
 inline constexpr uint8_t read_only = 1, write_only = 2, with_register = 4, alone = 8, one_bit = 16, four_bits = 32;
+/// A system register or operation of 128 bits, and a prefetch that any form of address can have.
+inline constexpr uint8_t wide = 64, of_cache = 64;
+/// binutils 2.40 lacks the name.
+inline constexpr uint8_t recent = 128;
 }
 
 struct FeatureDetails {};
@@ -60,7 +64,7 @@ struct FeatureDetails {};
 /// What an operand is, for messages and printing.
 // clang-format off
 enum class Role : uint8_t {
-    reg, lane, list,
+    reg, lane, list, slice, same_offset,
     offset, index, exact_index, extended_index, vector_index, updated_base,
     number, shift, extend, absorbed, condition, keyword, label, literal,
     arithmetic, bitmask, inverted_bitmask, move_mask, wide, move_wide, move_inverted, byte_mask, sve_unsigned, sve_signed,
@@ -72,7 +76,7 @@ enum class Role : uint8_t {
 /// What an instruction does with a symbol, which decides the relocation.
 // clang-format off
 enum class Use : uint8_t {
-    none, jump, call, branch_if, branch, test_branch, load_literal, adr, adrp, add, movz, movk,
+    none, jump, call, branch_if, branch, test_branch, compare_branch, signing_place, load_literal, adr, adrp, add, movz, movk,
     access8, access16, access32, access64, access128,
 };
 // clang-format on
@@ -81,8 +85,10 @@ struct SlotDetails {
     Role role = Role::reg;
     /// The log of an element's bytes.
     uint8_t size = 0;
-    /// The length of a list, the shift of an index, or the bytes of a literal.
+    /// The length of a list, the shift of an index, the bytes of a literal, or the offsets of a slice.
     uint8_t amount = 0;
+    /// The vectors that a slice of `za` goes with.
+    uint8_t group = 0;
     /// The kinds of shift that fit.
     Shift first = Shift::none, last = Shift::none;
     /// For an offset, `access8` stands for the access of its own size.
@@ -123,6 +129,7 @@ enum Syntax : uint16_t {
     syntax_condition = 1024,
     syntax_address = 2048,
     syntax_flags = 4096, ///< `NzCv`
+    syntax_matrix = 8192, ///< See matrix.h.
 };
 
 inline constexpr unsigned shape_count = std::size(shape_names);
@@ -158,6 +165,9 @@ const Form* first_form_of(const Instruction& instruction);
 unsigned fitting_operands(const Form& form, const Instruction& instruction, Match& match);
 /// Null unless the operand is a keyword that has a name.
 const isa::Keyword* keyword_of(const Operand& operand);
+
+/// What the form needs, with what the keywords among the operands need.
+FeatureSet needs_of(const Form& form, const Instruction& instruction);
 
 /// The error for an instruction that no form fits.
 Error explain_mismatch(const Instruction& instruction, const FeatureSet& features);

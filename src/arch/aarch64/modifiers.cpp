@@ -31,6 +31,7 @@ constexpr ModifierRow modifier_rows[] = {
     row("", {{Use::jump, R(JUMP26)}, {Use::call, R(CALL26)},
         {Use::branch_if, R(CONDBR19)}, {Use::branch, R(CONDBR19)},
         {Use::test_branch, R(TSTBR14)}, {Use::load_literal, R(LD_PREL_LO19)},
+        {Use::compare_branch, fixup_compare_branch}, {Use::signing_place, fixup_signing_place},
         {Use::adr, R(ADR_PREL_LO21)}, {Use::adrp, R(ADR_PREL_PG_HI21)}}),
     row("lo12", {{Use::add, R(ADD_ABS_LO12_NC)}, {Use::access8, R(LDST8_ABS_LO12_NC)},
         {Use::access16, R(LDST16_ABS_LO12_NC)}, {Use::access32, R(LDST32_ABS_LO12_NC)},

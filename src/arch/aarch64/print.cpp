@@ -1,5 +1,6 @@
 // Writes an instruction as GNU syntax.
 #include "arch/aarch64/encoder.h"
+#include "arch/aarch64/matrix.h"
 #include "arch/aarch64/modifiers.h"
 #include "arch/aarch64/relocations.h"
 #include "tenon/aarch64.h"
@@ -54,27 +55,36 @@ void print_address(const Operand& operand, PrintContext& context) {
 
 void print_vector(const Operand& operand, PrintContext& context) {
     std::string& out = context.out;
-    if (operand.kind == OperandKind::list) {
-        out += '{';
+    bool is_list = operand.kind == OperandKind::list;
+    if (is_list && bank_of(operand.reg) == Bank::za)
+        return print_tiles(out, operand.value.constant);
+    out += is_list ? "{" : "";
+    if (is_list && bank_of(operand.reg) <= Bank::p) {
+        unsigned step = operand.flags & is_strided && operand.amount ? 16 / operand.amount : 1;
+        unsigned count = bank_of(operand.reg) == Bank::p ? 16 : 32;
         for (unsigned i = 0; i < operand.amount; ++i) {
             out += i ? ", " : "";
-            print_register(out, make_register(bank_of(operand.reg), (operand.reg.number + i) % 32), shape_of(operand));
+            print_register(out, make_register(bank_of(operand.reg), (operand.reg.number + i * step) % count), shape_of(operand));
         }
-        out += '}';
     } else {
         print_register(out, operand.reg, shape_of(operand));
     }
+    if (operand.flags & is_slice)
+        print_slice(operand, context);
+    out += is_list ? "}" : "";
     if (operand.flags & has_lane) {
         out += '[';
         print_value(operand.value, context);
-        out += ']';
+        out += operand.flags & counts_vectors ? ", mul vl]" : "]";
     }
     out += operand.flags & write_back ? "!" : "";
 }
 
 void print_keyword(const Operand& operand, std::string& out) {
     uint64_t number = operand.value.constant;
-    if (const isa::Keyword* keyword = keyword_of(operand))
+    const isa::Keyword* keyword = keyword_of(operand);
+    // Any assembler knows a register by its number.
+    if (keyword && !(keyword->traits & trait::recent && KeywordSet{operand.shape} == KeywordSet::system_register))
         out += keyword->name;
     else
         append(out, "s{}_{}_c{}_c{}_{}", number >> 14, bits(number, 11, 3), bits(number, 7, 4), bits(number, 3, 4),
@@ -117,7 +127,9 @@ void print_operand(const Operand& operand, const Slot* slot, PrintContext& conte
 
 void print_register(std::string& out, Register reg, Shape shape) {
     char letter = reg.bank < bank_letters.size() ? bank_letters[reg.bank] : '?';
-    if (is_general(reg) && reg.number == stack_pointer)
+    if (bank_of(reg) >= Bank::pn && bank_of(reg) <= Bank::zt)
+        print_matrix_register(out, reg);
+    else if (is_general(reg) && reg.number == stack_pointer)
         out += bank_of(reg) == Bank::w ? "wsp" : "sp";
     else if (is_general(reg) && reg.number == zero_register)
         append(out, "{}zr", letter);
@@ -126,11 +138,26 @@ void print_register(std::string& out, Register reg, Shape shape) {
     out += name_at(shape_names, static_cast<size_t>(shape));
 }
 
+void A64Encoder::announce_extensions(const Form& first, const Instruction& instruction, std::string& out) {
+    // No form fits yet if a number is defined further down.
+    const Form* form = isa::match<Isa>(instruction, context_).form;
+    for (const Form* next = &first; !form && next->key == first.key; ++next)
+        form = context_.features.has_all(Isa::needs[next->needs]) ? next : nullptr;
+    for (FeatureSet wanted; form && (wanted = needs_of(*form, instruction) & unannounced_);) {
+        const isa::FeatureRow& extension = feature_table.first_of(wanted);
+        append(out, ".arch_extension {}\n\t", extension.name);
+        unannounced_ -= extension.own;
+    }
+}
+
 void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
     if (instruction.mnemonic >= mnemonic_count || instruction.operand_count > Instruction::max_operands)
         return;
     const Form* form = first_form_of(instruction);
     std::string_view name = Isa::mnemonics[instruction.mnemonic].name;
+
+    if (form && unannounced_)
+        announce_extensions(*form, instruction, context.out);
 
     // GNU syntax has no way to say that the code's address is fixed, so what follows from that is worked out here.
     Match match;
@@ -172,8 +199,10 @@ void A64Encoder::print_directive(std::string_view name, std::string_view operand
         Encoder::print_directive(name, operands, context);
 }
 
+// An older GNU as takes the text, unless it has an instruction that is too new.
 std::string A64Encoder::print_preamble(bool) {
-    return fmt::format("\t.arch {}\n", architecture_text(initial_features_));
+    unannounced_ = initial_features_ - groups::established;
+    return fmt::format("\t.arch {}\n", architecture_text(initial_features_ & groups::established));
 }
 
 } // namespace tenon::aarch64

@@ -31,6 +31,13 @@ bool insert_signed_group(uint8_t* place, int64_t value) {
     return true;
 }
 
+bool insert_backwards(uint8_t* place, int64_t distance) {
+    constexpr isa::Field bits = field::signing_place;
+    store<uint32_t>(place, (load<uint32_t>(place) & ~mask_of(bits.runs)) | bits.insert(distance));
+    return true;
+}
+
+constexpr Field imm9{4, field::compare_branch.runs}, backwards16{4, {}, insert_backwards};
 constexpr Field imm26{4, field::jump.runs}, imm19{4, field::branch.runs}, imm14{4, field::test_branch.runs};
 constexpr Field adr21{4, field::address.runs}, adrp21{4, {{{12, 2, 29}, {14, 19, 5}}}};
 constexpr Field hi12 = run_at(12, 12, 10), lo15 = run_at(3, 12, 10);
@@ -188,6 +195,8 @@ constexpr RelocationKind relocation_rows[] = {
     {fixup_relative_byte, "a byte",     relative,               &field8,          signed_bits(8),    1,  known},
     {fixup_word, "an instruction",      absolute,               &field32,         either_bits(32),   1,  known},
     {fixup_operand, "this operand",     absolute,               &no_field,        any_value,         1,  known},
+    {fixup_compare_branch, "this branch", relative,             &imm9,            signed_bits(11),   4,  known},
+    {fixup_signing_place, "this label", relative,               &backwards16,     {field::signing_place.low, 0}, 4, known},
 };
 // clang-format on
 #undef ROW

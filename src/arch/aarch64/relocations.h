@@ -11,6 +11,9 @@
 #ifndef R_AARCH64_GOTPCREL32
 #define R_AARCH64_GOTPCREL32 315
 #endif
+#ifndef SHT_AARCH64_ATTRIBUTES
+#define SHT_AARCH64_ATTRIBUTES 0x70000003
+#endif
 
 namespace tenon::aarch64 {
 
@@ -21,6 +24,8 @@ enum PrivateFixup : uint16_t {
     fixup_word, ///< Of `.inst`.
     /// An instruction with an operand that is known only after layout, and is encoded then.
     fixup_operand,
+    fixup_compare_branch,
+    fixup_signing_place, ///< The instruction that signed the return address.
 };
 
 } // namespace tenon::aarch64

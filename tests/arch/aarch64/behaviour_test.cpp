@@ -154,7 +154,7 @@ TEST(AArch64Messages, SayWhatWouldFit) {
         {"tlbi vae1", "takes no register"},
         {"crc32b w0, w1, w2", "`.arch_extension crc`"},
         {"fadd h0, h1, h2", "`fp16` extension"},
-        {"frint32x s0, s1", "`.arch armv8.5-a`"},
+        {"bfc w0, #1, #2", "`.arch armv8.2-a`"},
         {"add x0, x0, :got:s", "`:got:` cannot be used"},
         {"add x0, x0, :lo13:s", "did you mean `lo12`"},
         {"mov x0, #nowhere", "`nowhere` is not defined"},

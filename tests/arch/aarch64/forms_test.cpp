@@ -14,6 +14,7 @@ using namespace test;
 constexpr Target a64 = Target::aarch64;
 
 bool loads_a_literal(const Form& form) { return form.class_at(1) == literal_class; }
+bool has_keyword(const Form& form) { return form.class_at(0) == keyword_class || form.class_at(1) == keyword_class; }
 
 // The one kind of line on which the two may disagree. GNU as drops whatever it does not understand in the address of
 // such a load, where tenon refuses it.
@@ -41,15 +42,24 @@ struct Walk {
     std::vector<uint32_t> words;
 };
 
-Walk walk_table() {
+// The part of the table that GNU as 2.40 has, or the rest.
+Walk walk_table(bool established) {
     Workbench bench;
     Walk walk;
     std::set<std::string> seen;
     for (const Form& form : Isa::all_forms()) {
         if (loads_a_literal(form))
             continue;
-        EXPECT_TRUE(bench.encode(typical_instruction(form))) << bench.print(typical_instruction(form));
+        if (established && !groups::established.has_all(Isa::needs[form.needs]))
+            continue;
+        Instruction typical = typical_instruction(form);
+        if (!established && is_established(form, typical) && !has_keyword(form))
+            continue;
+        EXPECT_TRUE(bench.encode(typical)) << bench.print(typical);
         for (const Instruction& instruction : edge_instructions(form)) {
+            const Form* fitting = isa::match<Isa>(instruction, {every_feature}).form;
+            if (is_established(fitting ? *fitting : form, instruction) != established)
+                continue;
             std::string line = bench.print(instruction);
             if (!seen.insert(line).second)
                 continue;
@@ -74,13 +84,12 @@ void expect_words(const Walk& walk, const Words& assembler) {
 TEST(AArch64Forms, EachOperandComesBackFromItsBits) {
     // Random bits seldom name a keyword.
     RoundTrip<Isa>::expect_of_all_forms({every_feature}, [](const Form& form) {
-        bool has_keyword = form.class_at(0) == keyword_class || form.class_at(1) == keyword_class;
-        return has_keyword ? edge_instructions(form) : std::vector<Instruction>();
+        return has_keyword(form) ? edge_instructions(form) : std::vector<Instruction>();
     });
 }
 
 TEST(AArch64Forms, EveryEdgeMatchesGnuAndSurvivesPrinting) {
-    Walk walk = walk_table();
+    Walk walk = walk_table(true);
     ASSERT_GT(walk.accepted.size(), Isa::all_forms().size());
     ASSERT_GT(walk.refused.size(), Isa::all_forms().size());
     expect_words(walk, gnu_tool(a64, "as") + Words{"-march=all"});
@@ -99,24 +108,32 @@ TEST(AArch64Forms, EveryEdgeMatchesGnuAndSurvivesPrinting) {
     EXPECT_TRUE(different.empty()) << joined(different);
 }
 
+TEST(AArch64Forms, EveryEdgeOfALaterFormMatchesLlvmAndSurvivesPrinting) {
+    Walk walk = walk_table(false);
+    ASSERT_GT(walk.refused.size(), 1000u);
+    expect_words(walk, tenon_as(a64) + Words{"-march=all"});
+    Words disputed = llvm_disagrees({a64, "", {"-march=all"}}, walk.accepted, {"-triple=aarch64", "-mattr=+all"});
+    EXPECT_TRUE(disputed.empty()) << joined(disputed);
+}
+
 TEST(AArch64Random, InstructionsMatchGnuAs) {
     Workbench bench;
     Random random;
     Words lines;
     for (const Form& form : Isa::all_forms())
-        if (!loads_a_literal(form))
-            lines.push_back(bench.print(random_instruction(form, random)));
+        if (Instruction drawn = random_instruction(form, random); !loads_a_literal(form) && is_established(form, drawn))
+            lines.push_back(bench.print(drawn));
     expect_random_lines_match_gnu(
         {a64, "", {"-march=all", "-W"}}, lines,
         [](const std::string& line, bool tenon_takes_it) { return !tenon_takes_it && is_first_faulting(line); });
 }
 
-// One instruction for each mnemonic and set of features.
+// One instruction that GNU as has for each mnemonic and set of features.
 std::vector<Instruction> one_of_each_need() {
     std::set<std::pair<uint16_t, uint16_t>> seen;
     std::vector<Instruction> instructions;
     for (const Form& form : Isa::all_forms())
-        if (!loads_a_literal(form) && seen.emplace(form.key, form.needs).second)
+        if (!loads_a_literal(form) && is_established(form, typical_instruction(form)) && seen.emplace(form.key, form.needs).second)
             instructions.push_back(typical_instruction(form));
     return instructions;
 }
@@ -167,6 +184,8 @@ TEST(AArch64Forms, SystemRegistersHaveGnusNumbersAndDirections) {
     // GNU as knows a name only in an architecture that has it, and no architecture has all.
     std::map<std::string, Words> lines_by_flag;
     for (const isa::Keyword& row : keywords::system_register.rows) {
+        if (row.traits & trait::recent)
+            continue;
         Words& lines = lines_by_flag[row.name.ends_with("_el3") ? "-march=armv9.3-a+memtag+sme" : "-march=all"];
         if (row.name != "dbgdtrtx_el0") // These two are one register.
             lines.push_back(fmt::format("mrs x1, {}", row.name));

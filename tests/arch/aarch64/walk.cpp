@@ -40,9 +40,7 @@ std::vector<int64_t> numbers_for(const Slot& slot) {
     case Role::condition: return {13, 0, 1, 14, 15};
     case Role::label: {
         Use use = slot.details.use;
-        int64_t reach = use <= Use::call ? 1 << 27 : use == Use::test_branch ? 1 << 15 : 1 << 20;
-        int64_t step = use == Use::adr ? 1 : 4;
-        return use == Use::adrp ? std::vector<int64_t>{0} : edges(-reach, reach - step, step);
+        return use == Use::adrp ? std::vector<int64_t>{0} : edges(slot.number.low, slot.number.high, slot.number.step);
     }
     default: return edges(slot.number.low, slot.number.high, slot.number.step);
     }
@@ -60,10 +58,13 @@ std::vector<double> reals_for(const Slot& slot) {
 std::vector<unsigned> register_edges(Register reg, uint64_t allowed) {
     if (bank_of(reg) <= Bank::x)
         return {0, 1, 22, 24, 30, zero_register, stack_pointer};
-    unsigned last = std::bit_width(allowed) - 1;
-    if (last == (bank_of(reg) == Bank::p ? 15 : 31))
-        return {0, last};
-    return {0, last, last + 1};
+    if (bank_of(reg) == Bank::za || bank_of(reg) == Bank::zt)
+        return {};
+    unsigned first = std::countr_zero(allowed), last = std::bit_width(allowed) - 1;
+    std::vector<unsigned> numbers = {0, first, last};
+    if (last < (bank_of(reg) >= Bank::p ? 15 : 31))
+        numbers.push_back(last + 1);
+    return numbers;
 }
 
 void add_address_variants(const Slot& slot, const Operand& typical, std::vector<Operand>& variants) {
@@ -95,6 +96,30 @@ Operand typical_address(const Slot& slot, Operand operand) {
     return shaped(mem(operand.reg, operand.index, kind, amount), shape_of(operand));
 }
 
+bool has_number(const Slot& slot, const Operand& operand) {
+    Role role = slot.details.role;
+    return !operand.reg || operand.flags & (has_lane | is_slice) || role == Role::offset || role == Role::same_offset || role == Role::number;
+}
+
+std::vector<Operand> slice_variants(const Slot& slot, Operand typical, const std::vector<int64_t>& offsets) {
+    unsigned selector = std::countr_zero(slot.index.allowed), group = slot.details.group > 1 ? slot.details.group : 0;
+    typical = sme::slice(typical, make_register(Bank::w, selector + 1), offsets[0], slot.details.amount, group);
+    std::vector<Operand> variants = {typical};
+    for (unsigned number : register_edges(typical.reg, slot.reg.allowed))
+        variants.emplace_back(typical).reg.number = number;
+    for (unsigned number : {selector - 1, selector, selector + 3, selector + 4})
+        variants.emplace_back(typical).index.number = number;
+    for (int64_t offset : offsets)
+        variants.emplace_back(typical).value = offset;
+    for (uint8_t other : {0, 2, 4})
+        variants.emplace_back(typical).shift = other;
+    for (uint8_t count : {1, 2, 4})
+        variants.emplace_back(typical).amount = count;
+    if (bank_of(typical.reg) == Bank::tile_rows)
+        variants.emplace_back(typical).reg = sme::columns(typical.reg.number);
+    return variants;
+}
+
 // The first is valid. Registers differ from one position to the next, so that no hazard arises.
 std::vector<Operand> operands_for(const Form& form, unsigned position) {
     const Slot& slot = slot_at(form, position);
@@ -109,7 +134,7 @@ std::vector<Operand> operands_for(const Form& form, unsigned position) {
     if (slot.details.role == Role::keyword) {
         KeywordSet set = slot.details.set;
         if (set == KeywordSet::system_register)
-            return {keyword(SystemRegister::tpidr_el0), keyword(set, 0x8000), keyword(set, 0xffff)};
+            return {keyword(slot.details.traits ? SystemRegister::par_el1 : SystemRegister::tpidr_el0), keyword(set, 0x8000), keyword(set, 0xffff)};
         for (const isa::Keyword& name : keywords_of(set).rows) {
             bool fits = slot.details.allows(name);
             variants.insert(fits ? variants.begin() : variants.end(), keyword(set, name.number));
@@ -120,11 +145,13 @@ std::vector<Operand> operands_for(const Form& form, unsigned position) {
     std::vector<int64_t> numbers = numbers_for(slot);
     typical.value = numbers[0];
     if (typical.reg) {
-        bool only_sp = slot.reg && !slot.reg.fits(0);
-        typical.reg.number = only_sp                           ? stack_pointer
-                             : bank_of(typical.reg) <= Bank::x ? 2 + 4 * position
-                                                               : 2 + position;
+        uint8_t& number = typical.reg.number;
+        number = bank_of(typical.reg) <= Bank::x ? 2 + 4 * position : bank_of(typical.reg) <= Bank::p ? 2 + position : 0;
+        if (uint64_t allowed = slot.reg.allowed; allowed)
+            number = allowed >> number ? number + std::countr_zero(allowed >> number) : std::countr_zero(allowed);
     }
+    if (slot.details.role == Role::slice)
+        return slice_variants(slot, typical, numbers);
     if (typical.kind == OperandKind::list)
         typical.amount = slot.details.amount;
     if (typical.kind == OperandKind::memory)
@@ -138,13 +165,13 @@ std::vector<Operand> operands_for(const Form& form, unsigned position) {
     else if (typical.reg && slot.tie == Slot::untied)
         for (unsigned number : register_edges(typical.reg, slot.reg.allowed))
             variants.emplace_back(typical).reg.number = number;
-    if (typical.kind == OperandKind::list)
+    if (slot.details.role == Role::list)
         variants.emplace_back(typical).amount = slot.details.amount % 4 + 1;
     if (typical.kind == OperandKind::shift)
         for (uint8_t kind = 1; kind < uint8_t(std::size(shift_names)); ++kind)
             if (Shift{kind} != Shift::mul_vl)
                 variants.emplace_back(typical).shift = kind;
-    if (!typical.reg || typical.flags & has_lane || slot.details.role == Role::offset)
+    if (has_number(slot, typical))
         for (int64_t number : numbers)
             variants.emplace_back(typical).value = number;
     return variants;
@@ -194,11 +221,11 @@ Operand random_operand(const Form& form, unsigned position, const Operand& previ
         operand = random.pick(variants);
     if (operand.kind == OperandKind::memory)
         operand.reg.number = bank_of(operand.reg) == Bank::x && random.one_in(8) ? stack_pointer : random.below(31);
-    else if (operand.reg && slot.tie == Slot::untied)
+    else if (slot.reg && slot.tie == Slot::untied)
         operand.reg.number = random.bit_of(slot.reg.allowed);
     if (operand.index)
         operand.index.number = random.bit_of(slot.index.allowed);
-    else if (!operand.reg || operand.flags & has_lane || slot.details.role == Role::offset)
+    if (has_number(slot, operand))
         operand.value = random_number(slot, previous, random);
     return operand;
 }
@@ -249,6 +276,14 @@ Instruction random_instruction(const Form& form, test::Random& random) {
         instruction.operands[count] = random_operand(form, count, instruction.operands[count ? count - 1 : 0], random);
     repeat_tied_registers(form, instruction);
     return instruction;
+}
+
+bool is_established(const Form& form, const Instruction& instruction) {
+    // These need no extension.
+    constexpr Mnemonic later[] = {Mnemonic::chkfeat, Mnemonic::clrbhb, Mnemonic::gcsb, Mnemonic::pacm, Mnemonic::rprfm, Mnemonic::stshh};
+    auto is_recent = [](const Operand& operand) { return bank_of(operand.reg) == Bank::pn || (keyword_of(operand) && keyword_of(operand)->traits & trait::recent); };
+    return groups::established.has_all(needs_of(form, instruction)) && !std::ranges::count(later, Mnemonic{instruction.mnemonic}) &&
+           std::ranges::none_of(isa::operands_of(instruction), is_recent);
 }
 
 Workbench::Workbench(const std::string& machine_flag) : as(options_with(machine_flag), make_encoder, diagnostics) {

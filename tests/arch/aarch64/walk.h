@@ -20,6 +20,9 @@ std::vector<Instruction> edge_instructions(const Form& form);
 /// Each operand is anywhere in its field. A few of these instructions are wrong, as by using a register twice.
 Instruction random_instruction(const Form& form, test::Random& random);
 
+/// Whether Debian's GNU as, which is 2.40, has all that this instruction of the form needs.
+bool is_established(const Form& form, const Instruction& instruction);
+
 class Workbench {
 public:
     explicit Workbench(const std::string& machine_flag = "-march=all");
