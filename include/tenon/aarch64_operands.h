@@ -73,14 +73,14 @@ constexpr Condition inverse(Condition condition) { return static_cast<Condition>
 
 /// `Operand::flags`.
 enum OperandFlags : uint64_t {
-    has_lane = 1,    ///< A register or list has an index, which is `value`.
-    write_back = 2,  ///< `!`
-    has_amount = 4,  ///< The shift of an address spells out its amount.
-    in_pool = 8,     ///< `=value`
-    float_bits = 16, ///< An integer that stands for a floating-point number's bits.
-    by_number = 32,  ///< A system register that is not given by name.
-    is_long = 64,    ///< A literal of 128 bits, whose high half is the `value` of the unused operand after it.
-    is_slice = 128, ///< A register has `[index, value]`. `amount` counts the offsets, and `shift` is the N of `vgxN`.
+    has_lane = 1,     ///< A register or list has an index, which is `value`.
+    write_back = 2,   ///< `!`
+    has_amount = 4,   ///< The shift of an address spells out its amount.
+    in_pool = 8,      ///< `=value`
+    float_bits = 16,  ///< An integer that stands for a floating-point number's bits.
+    by_number = 32,   ///< A system register that is not given by name.
+    is_long = 64,     ///< A literal of 128 bits, whose high half is the `value` of the unused operand after it.
+    is_slice = 128,   ///< A register has `[index, value]`. `amount` counts the offsets, and `shift` is the N of `vgxN`.
     is_strided = 256, ///< A list's registers are spread evenly over 16.
     counts_vectors = 512, ///< A lane has `mul vl`.
 };

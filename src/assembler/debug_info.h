@@ -31,7 +31,9 @@ struct UnwindRule {
         return_column,
         signal_frame,
         window_save, ///< Also AArch64's `negate_ra_state`.
+        negate_ra_state_with_pc,
         b_key_frame,
+        mte_tagged_frame,
         escape,      ///< The one byte in `value`.
         personality, ///< `reg` is the encoding, here and in the next.
         lsda,

@@ -25,6 +25,7 @@ enum FrameOp : uint8_t {
     cfa_val_offset = 0x14,
     cfa_val_offset_sf = 0x15,
     cfa_val_expression = 0x16,
+    cfa_negate_ra_state_with_pc = 0x2c,
     cfa_window_save = 0x2d,
     cfa_advance_loc = 0x40,
     cfa_offset = 0x80,

@@ -34,6 +34,7 @@ void UnwindTable::add(const UnwindRule& rule) {
         break; // As in GNU as, these two start a row, though they add nothing to it.
     case RuleKind::signal_frame: function.signal_frame = true; break;
     case RuleKind::b_key_frame: function.b_key = true; return;
+    case RuleKind::mte_tagged_frame: function.tags_stack = true; return;
     case RuleKind::personality: function.personality = checked_pointer(rule.reg, rule.value); return;
     case RuleKind::lsda: function.lsda = checked_pointer(rule.reg, rule.value); return;
     default: break;
@@ -42,8 +43,7 @@ void UnwindTable::add(const UnwindRule& rule) {
     bool moved = here != open->last;
     if (moved)
         open->insertions.push_back({Insertion::Kind::advance, at, open->last = here});
-    if (moved || rule.kind == RuleKind::remember_state || rule.kind == RuleKind::window_save ||
-        rule.kind >= RuleKind::escape)
+    if (moved || rule.kind == RuleKind::remember_state || rule.kind >= RuleKind::window_save)
         function.shared_end = std::min(function.shared_end, at);
     encode(*open, rule);
 }
@@ -151,6 +151,7 @@ void UnwindTable::encode(Open& open, const UnwindRule& rule) {
         return rule.reg < 64 ? out.put(cfa_restore + rule.reg, 1) : with_register(cfa_restore_extended);
     case RuleKind::in_register: with_register(cfa_register); return out.put_uleb(rule.offset);
     case RuleKind::window_save: return out.put(cfa_window_save, 1);
+    case RuleKind::negate_ra_state_with_pc: return out.put(cfa_negate_ra_state_with_pc, 1);
     case RuleKind::escape:
         if (!rule.value.is_constant())
             return insert(Insertion::Kind::byte, {pointer_omitted, rule.value});
@@ -205,8 +206,9 @@ bool UnwindTable::can_share(const Function& function, const Function& other, boo
                          other.personality.value == function.personality.value &&
                          other.lsda.encoding == function.lsda.encoding;
     return (same_handlers || !for_exceptions) && other.return_column == function.return_column &&
-           other.b_key == function.b_key && other.signal_frame == function.signal_frame &&
-           common.size() <= own.size() && std::equal(common.begin(), common.end(), own.begin());
+           other.b_key == function.b_key && other.tags_stack == function.tags_stack &&
+           other.signal_frame == function.signal_frame && common.size() <= own.size() &&
+           std::equal(common.begin(), common.end(), own.begin());
 }
 
 void UnwindTable::write_section(bool for_exceptions) {
@@ -261,7 +263,8 @@ void UnwindTable::write_common(SectionWriter& out, const Function& function, boo
     bool has_long_column = function.return_column > UINT8_MAX;
     bytes.put(has_long_column ? 3 : 1, 1); // The version.
     if (for_exceptions)
-        bytes.put(fmt::format("z{}{}R{}", has_personality ? "P" : "", has_lsda ? "L" : "", function.b_key ? "B" : ""));
+        bytes.put(fmt::format("z{}{}R{}{}", has_personality ? "P" : "", has_lsda ? "L" : "", function.b_key ? "B" : "",
+                              function.tags_stack ? "G" : ""));
     bytes.put_string(function.signal_frame ? "S" : "");
     bytes.put_uleb(traits.code_alignment_factor);
     bytes.put_sleb(traits.data_alignment_factor);

@@ -34,7 +34,7 @@ private:
         uint32_t shared_end = UINT32_MAX;
         Pointer personality, lsda;
         uint32_t return_column;
-        bool signal_frame = false, b_key = false;
+        bool signal_frame = false, b_key = false, tags_stack = false;
     };
     /// A function that has been started and not ended. Each section can have one.
     struct Open {

@@ -16,6 +16,7 @@ public:
     // operands.cpp
     bool parse(Scanner& text, Instruction& instruction) const override;
     bool is_mnemonic(std::string_view word) const override;
+    bool is_recent_mnemonic(std::string_view word, bool has_operands) const override;
     Register find_register(std::string_view name) const override;
     unsigned dwarf_register(Scanner& text) const override;
 

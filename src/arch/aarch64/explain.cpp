@@ -70,7 +70,8 @@ std::string describe_registers(uint64_t allowed, Bank bank) {
     if (std::has_single_bit(numbered)) {
         choices.add(name(low));
     } else if (numbered && !(numbered >> low & 2)) {
-        choices.add(fmt::format("{} one of {} to {}", numbered >> low & 4 ? "an even" : "every fourth", name(low), name(high)));
+        choices.add(
+            fmt::format("{} one of {} to {}", numbered >> low & 4 ? "an even" : "every fourth", name(low), name(high)));
     } else {
         for (uint64_t rest = numbered; rest; rest &= ~low_mask(high + 1)) {
             low = std::countr_zero(rest), high = low + std::countr_one(rest >> low) - 1;
@@ -237,7 +238,8 @@ Error explain_features(const Instruction& instruction, const Form& form, const F
     return isa::missing_feature(
         instruction.location,
         fmt::format("`{}`{}", mnemonic_of(instruction), instruction.operand_count ? " with these operands" : ""),
-        feature_table.last_of(needs_of(form, instruction) - features), "enable it with `.arch_extension {0}`, or add `+{0}` to `-march`");
+        feature_table.last_of(needs_of(form, instruction) - features),
+        "enable it with `.arch_extension {0}`, or add `+{0}` to `-march`");
 }
 
 } // namespace

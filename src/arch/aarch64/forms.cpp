@@ -12,9 +12,9 @@ namespace {
 uint8_t class_by_example(const Operand& operand) {
     Bank bank = bank_of(operand.reg) == Bank::tile_columns ? Bank::tile_rows : bank_of(operand.reg);
     for (uint8_t number = z_b_list_strided_class; number < class_count; ++number)
-        if (const isa::Example& it = Isa::examples[number];
-            Bank{it.bank} == bank && it.shape == operand.shape && it.kind == operand.kind &&
-            it.flags == operand.flags && it.index_bank == operand.index.bank)
+        if (const isa::Example& it = Isa::examples[number]; Bank{it.bank} == bank && it.shape == operand.shape &&
+                                                            it.kind == operand.kind && it.flags == operand.flags &&
+                                                            it.index_bank == operand.index.bank)
             return number;
     return isa::invalid_class;
 }

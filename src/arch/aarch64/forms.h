@@ -48,7 +48,13 @@ inline constexpr const isa::Keywords* keyword_sets[] = {nullptr,
                                                         &keywords::bti,
                                                         &keywords::csync,
                                                         &keywords::rctx,
-                                                        &keywords::control, &keywords::svcr, &keywords::vlx, &keywords::dsync, &keywords::retention, &keywords::range_prefetch, &keywords::brb};
+                                                        &keywords::control,
+                                                        &keywords::svcr,
+                                                        &keywords::vlx,
+                                                        &keywords::dsync,
+                                                        &keywords::retention,
+                                                        &keywords::range_prefetch,
+                                                        &keywords::brb};
 constexpr const isa::Keywords& keywords_of(KeywordSet set) { return *keyword_sets[static_cast<size_t>(set)]; }
 
 namespace trait {
@@ -57,7 +63,7 @@ inline constexpr uint8_t read_only = 1, write_only = 2, with_register = 4, alone
 inline constexpr uint8_t wide = 64, of_cache = 64;
 /// binutils 2.40 lacks the name.
 inline constexpr uint8_t recent = 128;
-}
+} // namespace trait
 
 struct FeatureDetails {};
 
@@ -128,7 +134,7 @@ enum Syntax : uint16_t {
     syntax_shift = 512,
     syntax_condition = 1024,
     syntax_address = 2048,
-    syntax_flags = 4096, ///< `NzCv`
+    syntax_flags = 4096,  ///< `NzCv`
     syntax_matrix = 8192, ///< See matrix.h.
 };
 

@@ -57,6 +57,15 @@ bool is_landing_pad(const InputSection& section, uint64_t offset) {
            std::ranges::count(pads, load<uint32_t>(&bytes[offset]));
 }
 
+// Joined end to end they would make no sense, and compilers say the same in `.note.gnu.property`.
+void drop_build_attributes(Link& link) {
+    link.workers.for_each(link.objects, [](linker::ObjectFile* file) {
+        for (linker::InputSection& section : file->sections)
+            if (section.header->type == SectionKind{SHT_AARCH64_ATTRIBUTES})
+                section.live = false;
+    });
+}
+
 class AArch64LinkTarget final : public linker::LinkTarget {
 public:
     explicit AArch64LinkTarget(Link& link)
@@ -91,6 +100,7 @@ public:
 
     // Only a program at a fixed address takes PLT entries for functions' addresses, and disassemblers count on that.
     void prepare() override {
+        drop_build_attributes(link);
         has_bti_ = has_protection(link, Protection::bti);
         bool signs = link.options.signed_plt && link.is_dynamic;
         traits.plt_has_landing_pads = !has_bti_ || !link.is_position_independent();

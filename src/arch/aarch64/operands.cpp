@@ -126,6 +126,11 @@ constexpr auto branch_names = [] {
 }();
 constexpr NameTable branch_index(branch_names);
 
+bool is_recent(const isa::MnemonicRow& row) {
+    return std::ranges::none_of(isa::forms_of<Isa>(row),
+                                [](const Form& form) { return groups::established.has_all(Isa::needs[form.needs]); });
+}
+
 [[noreturn, gnu::cold]] void refuse_mnemonic(std::string_view name, Scanner& text) {
     if (name.empty())
         text.fail_expected("an instruction");
@@ -483,7 +488,14 @@ bool OperandParser::read_real(Operand& operand) {
 }
 
 bool A64Encoder::is_mnemonic(std::string_view word) const {
-    return Isa::find_mnemonic(word) || branch_index.find(word);
+    const isa::MnemonicRow* row = Isa::find_mnemonic(word);
+    return row ? !line.preferences().labels_need_no_colon || !is_recent(*row) : branch_index.find(word) != nullptr;
+}
+
+bool A64Encoder::is_recent_mnemonic(std::string_view word, bool has_operands) const {
+    const isa::MnemonicRow* row = Isa::find_mnemonic(word);
+    auto fits = [&](const Form& form) { return has_operands == (form.use_count > 0); };
+    return row && is_recent(*row) && std::ranges::any_of(isa::forms_of<Isa>(*row), fits);
 }
 
 bool A64Encoder::parse(Scanner& text, Instruction& instruction) const {

@@ -64,7 +64,8 @@ void print_vector(const Operand& operand, PrintContext& context) {
         unsigned count = bank_of(operand.reg) == Bank::p ? 16 : 32;
         for (unsigned i = 0; i < operand.amount; ++i) {
             out += i ? ", " : "";
-            print_register(out, make_register(bank_of(operand.reg), (operand.reg.number + i * step) % count), shape_of(operand));
+            print_register(out, make_register(bank_of(operand.reg), (operand.reg.number + i * step) % count),
+                           shape_of(operand));
         }
     } else {
         print_register(out, operand.reg, shape_of(operand));

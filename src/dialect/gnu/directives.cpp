@@ -70,6 +70,7 @@ constexpr Directive directives[] = {
     cfi(".cfi_return_column", Rule::return_column),   cfi(".cfi_signal_frame", Rule::signal_frame),
     cfi(".cfi_window_save", Rule::window_save),       cfi(".cfi_negate_ra_state", Rule::window_save),
     cfi(".cfi_b_key_frame", Rule::b_key_frame),       cfi(".cfi_escape", Rule::escape),
+    cfi(".cfi_mte_tagged_frame", Rule::mte_tagged_frame), cfi(".cfi_negate_ra_state_with_pc", Rule::negate_ra_state_with_pc),
     cfi(".cfi_personality", Rule::personality),       cfi(".cfi_lsda", Rule::lsda),
     cfi(".cfi_val_encoded_addr", Rule::val_encoded_addr), cfi(".cfi_label", Rule::label),
 

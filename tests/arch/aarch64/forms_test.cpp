@@ -133,7 +133,8 @@ std::vector<Instruction> one_of_each_need() {
     std::set<std::pair<uint16_t, uint16_t>> seen;
     std::vector<Instruction> instructions;
     for (const Form& form : Isa::all_forms())
-        if (!loads_a_literal(form) && is_established(form, typical_instruction(form)) && seen.emplace(form.key, form.needs).second)
+        if (!loads_a_literal(form) && is_established(form, typical_instruction(form)) &&
+            seen.emplace(form.key, form.needs).second)
             instructions.push_back(typical_instruction(form));
     return instructions;
 }

@@ -98,7 +98,8 @@ Operand typical_address(const Slot& slot, Operand operand) {
 
 bool has_number(const Slot& slot, const Operand& operand) {
     Role role = slot.details.role;
-    return !operand.reg || operand.flags & (has_lane | is_slice) || role == Role::offset || role == Role::same_offset || role == Role::number;
+    return !operand.reg || operand.flags & (has_lane | is_slice) || role == Role::offset || role == Role::same_offset ||
+           role == Role::number;
 }
 
 std::vector<Operand> slice_variants(const Slot& slot, Operand typical, const std::vector<int64_t>& offsets) {
@@ -134,7 +135,8 @@ std::vector<Operand> operands_for(const Form& form, unsigned position) {
     if (slot.details.role == Role::keyword) {
         KeywordSet set = slot.details.set;
         if (set == KeywordSet::system_register)
-            return {keyword(slot.details.traits ? SystemRegister::par_el1 : SystemRegister::tpidr_el0), keyword(set, 0x8000), keyword(set, 0xffff)};
+            return {keyword(slot.details.traits ? SystemRegister::par_el1 : SystemRegister::tpidr_el0),
+                    keyword(set, 0x8000), keyword(set, 0xffff)};
         for (const isa::Keyword& name : keywords_of(set).rows) {
             bool fits = slot.details.allows(name);
             variants.insert(fits ? variants.begin() : variants.end(), keyword(set, name.number));
@@ -146,7 +148,9 @@ std::vector<Operand> operands_for(const Form& form, unsigned position) {
     typical.value = numbers[0];
     if (typical.reg) {
         uint8_t& number = typical.reg.number;
-        number = bank_of(typical.reg) <= Bank::x ? 2 + 4 * position : bank_of(typical.reg) <= Bank::p ? 2 + position : 0;
+        number = bank_of(typical.reg) <= Bank::x   ? 2 + 4 * position
+                 : bank_of(typical.reg) <= Bank::p ? 2 + position
+                                                   : 0;
         if (uint64_t allowed = slot.reg.allowed; allowed)
             number = allowed >> number ? number + std::countr_zero(allowed >> number) : std::countr_zero(allowed);
     }
@@ -280,9 +284,13 @@ Instruction random_instruction(const Form& form, test::Random& random) {
 
 bool is_established(const Form& form, const Instruction& instruction) {
     // These need no extension.
-    constexpr Mnemonic later[] = {Mnemonic::chkfeat, Mnemonic::clrbhb, Mnemonic::gcsb, Mnemonic::pacm, Mnemonic::rprfm, Mnemonic::stshh};
-    auto is_recent = [](const Operand& operand) { return bank_of(operand.reg) == Bank::pn || (keyword_of(operand) && keyword_of(operand)->traits & trait::recent); };
-    return groups::established.has_all(needs_of(form, instruction)) && !std::ranges::count(later, Mnemonic{instruction.mnemonic}) &&
+    constexpr Mnemonic later[] = {Mnemonic::chkfeat, Mnemonic::clrbhb, Mnemonic::gcsb,
+                                  Mnemonic::pacm,    Mnemonic::rprfm,  Mnemonic::stshh};
+    auto is_recent = [](const Operand& operand) {
+        return bank_of(operand.reg) == Bank::pn || (keyword_of(operand) && keyword_of(operand)->traits & trait::recent);
+    };
+    return groups::established.has_all(needs_of(form, instruction)) &&
+           !std::ranges::count(later, Mnemonic{instruction.mnemonic}) &&
            std::ranges::none_of(isa::operands_of(instruction), is_recent);
 }
 
