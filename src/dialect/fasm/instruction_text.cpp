@@ -38,7 +38,9 @@ std::optional<std::string> Parser::respelling(const Token& token, bool in_bracke
         if (in_brackets && base != text && std::all_of(bits.begin(), bits.end(), is_digit) &&
             (base.empty() ? compiler_.register_of((&token)[-1]) : as_.encoder().find_register(base)))
             return fmt::format("{}:{}", base, bits);
-        if (is_foreign_register(text))
+        // Outside an address, AArch64 itself takes a bare `z0` for a name wherever a number can stand.
+        bool is_left_to_target = !in_brackets && to_lower(text[0]) == 'z' && as_.options.target == Target::aarch64;
+        if (!is_left_to_target && is_foreign_register(text))
             return fmt::format("({})", text);
     }
     // A target ends a name at `?` or `@`, and would take the start of `ds?1`, as `local ds` makes it, for a register.

@@ -40,6 +40,10 @@ TEST(AArch64Later, EveryDialectReadsTheOperands) {
 }
 
 TEST(AArch64Later, TheNewNamesAreStillSymbols) {
+    EXPECT_EQ(section_from("format ELF64\nsection '.text' executable\nz1 = 8\nmov x0, z1\nadd x0, x0, z1 + 1\nz2: ldr "
+                           "x0, [z2]\nldr w0, z2\nb z2\n",
+                           ".text", "in.fasm"),
+              section_from("mov x0, 8; add x0, x0, 9; 1: ldr x0, 1b; ldr w0, 1b; b 1b", ".text"));
     EXPECT_TRUE(same_lines_as_gnu({Target::aarch64, ".arch armv9-a\nza = 8; pn1 = 3; zt0 = 16; za1h = 2; za.s = 1"},
                                   {"mov x0, za", "mov w0, za.s", "mov z0.b, pn1", "mov z0.b, p0/m, za1h",
                                    "ldr x0, [x1, zt0]", "pn8: ldr q0, pn8"}));
