@@ -166,6 +166,14 @@ void respell(Instruction& instruction, Mnemonic mnemonic, Suffix suffix) {
     instruction.flags = (instruction.flags & ~flag::suffix) | flag::of(suffix);
 }
 
+// clang leaves out a count of 1. Without `{nf}`, `shl %ebx, %eax` is more likely a mistake for a count in `cl`.
+[[gnu::cold]] void add_count_of_one(Instruction& instruction) {
+    const Operand& second = instruction.operands[1];
+    if (instruction.operand_count == 1 ||
+        (instruction.operand_count == 2 && second.kind != OperandKind::immediate && second.reg != cl))
+        instruction.operands[instruction.operand_count++] = imm(1);
+}
+
 void settle_mnemonic(Instruction& instruction, const Settings& settings) {
     Syntax syntax = settings.syntax;
     const Operand& first = instruction.operands[0];
@@ -197,6 +205,14 @@ void settle_mnemonic(Instruction& instruction, const Settings& settings) {
         for (Operand& operand : std::span(instruction.operands, syntax == Syntax::nasm ? instruction.operand_count : 0))
             if (operand.kind == OperandKind::reg && operand.reg.bank == gpr8)
                 operand.reg.bank = gpr32;
+        break;
+    case Mnemonic::rol:
+    case Mnemonic::ror:
+    case Mnemonic::shl:
+    case Mnemonic::shr:
+    case Mnemonic::sar:
+        if (instruction.flags & flag::no_flags)
+            add_count_of_one(instruction);
         break;
     case Mnemonic::jmpabs:
         // In GNU's Intel syntax a bare symbol has been read as memory.

@@ -71,6 +71,11 @@ TEST(X86Recent, EachMnemonicHasKnownBytes) {
               "f20fa6c0f30fa6e8f30fa7f0d662f47f1844c0f20f00f0d59000d0f20f01fe");
 }
 
+TEST(X86Recent, ClangsShiftsByOneNeedNoCount) {
+    EXPECT_EQ(code_of("a.s", "{nf} sarl %esi, %eax; {nf} shrb (%r16), %dl; {nf} rolq %rax; {nf} shlb %cl, %al"),
+              "62f47c1cd1fe62fc6c1cd02862f4fc0cd1c062f47c0cd2e0");
+}
+
 TEST(X86Recent, FormsMatchLlvm) {
     Lines lines = recent_lines(Syntax::att, Mode::bits64);
     // These have several encodings, among which llvm-mc and GNU as choose differently. llvm-mc also exchanges the
