@@ -64,6 +64,8 @@ enum Condition : uint8_t {
     gt,
     le,
     al,
+    then_lanes, ///< MVE's suffix `t`, in a VPT block.
+    else_lanes, ///< Its suffix `e`.
     hs = cs,
     lo = cc
 };
@@ -74,7 +76,8 @@ constexpr Condition opposite(Condition condition) { return Condition(((condition
 /// For `Instruction::flags`: the suffixes `s`, `.n` and `.w`.
 enum InstructionFlag : uint64_t { set_flags = 1, narrow = 2, wide = 4 };
 
-/// The data type of a VFP or NEON instruction. Each family has four sizes, whether or not instructions use them all.
+/// The data type of a VFP, NEON or MVE instruction. Each family has four sizes, whether or not instructions use them
+/// all.
 // clang-format off
 enum class Type : uint8_t {
     none,
@@ -92,7 +95,7 @@ enum class Type : uint8_t {
 constexpr uint64_t typed(Type first, Type second = Type::none) { return uint64_t(first) << 8 | uint64_t(second) << 16; }
 
 /// For `Operand::shift`. The amount is in `value`, or for a register operand perhaps in the register `index`.
-enum class Shift : uint8_t { none, lsl, lsr, asr, ror, rrx };
+enum class Shift : uint8_t { none, lsl, lsr, asr, ror, rrx, uxtw };
 
 /// For `Operand::flags`.
 enum OperandFlag : uint64_t {
@@ -104,6 +107,7 @@ enum OperandFlag : uint64_t {
     has_lane = 32,      ///< `d0[amount]`
     has_all_lanes = 64, ///< `d0[]`
     is_literal = 128,   ///< `=value`
+    with_status = 256,  ///< The list of `clrm` ends in `apsr`, or that of `vscclrm` in `vpr`.
 };
 
 /// For `Value::modifier`.
@@ -129,7 +133,8 @@ enum class Keyword : uint8_t {
     banked,    ///< `sp_usr` and the like: SYSm, and bit 5 for an `spsr`.
     special,   ///< A register of the M profile: SYSm, and the mask in bits 10 and 11.
     flags,     ///< `APSR_nzcv`
-    fp_system, ///< `fpscr` is 1.
+    fp_system, ///< `fpscr` is 1, `fpscr_nzcvqc` 2, `vpr` 12, `p0` 13, `fpcxtns` 14 and `fpcxts` 15.
+    zero,      ///< `zr` is 15.
 };
 
 constexpr Operand operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
@@ -142,11 +147,14 @@ constexpr Operand modified(Modifier modifier, Value value) {
     value.modifier = modifier;
     return immediate(value);
 }
-/// The operand of `it`.
+/// The operand of `it`, `csel` or `vpt`.
 constexpr Operand operand(Condition condition) { return {.kind = OperandKind::condition, .value = int64_t{condition}}; }
 constexpr Operand keyword(Keyword group, int64_t number) {
     return {.kind = OperandKind::keyword, .shape = uint8_t(group), .value = number};
 }
+
+/// Armv8.1-M's register that reads as zero.
+inline constexpr Operand zr = keyword(Keyword::zero, 15);
 
 constexpr Operand shifted(Register reg, Shift shift, int64_t amount = 0) {
     return {.kind = OperandKind::reg, .reg = reg, .shift = uint8_t(shift), .value = amount};
@@ -165,7 +173,7 @@ constexpr Operand with_flags(Operand operand, uint64_t flags) {
     return operand;
 }
 
-/// `[base, #offset]`
+/// `[base, #offset]`. In MVE, a base or an index may be a Q register.
 constexpr Operand memory(Register base, Value offset = {}) {
     return {.kind = OperandKind::memory, .reg = base, .value = offset};
 }

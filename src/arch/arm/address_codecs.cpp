@@ -25,7 +25,7 @@ void note_index(const Packing& packing) {
     if (!bare && !(slot.modes & (after ? post_mode : updated ? pre_mode : plain_mode)))
         return refuse(packing, updated && !(slot.modes & post_mode) ? "this instruction cannot write its base back"
                                                                     : "the offset must follow the bracket: `[r0], #4`");
-    if (updated && operand.reg == pc)
+    if (updated && operand.reg == pc && !(packing.match.form->rules & rule::unpredictable))
         return refuse(packing, pc_written_back);
     put_at(packing, slot.pre, !after);
     put_at(packing, slot.back, updated && (!after || slot.modes & post_back_mode));
@@ -35,8 +35,10 @@ void note_index(const Packing& packing) {
 // A form that lacks the bits has one way only.
 uint64_t addressing_of(const Unpacking& unpacking) {
     const SlotDetails& slot = unpacking.slot.details;
+    if (slot.pre == nowhere && slot.modes & plain_mode)
+        return bit_at(unpacking, slot.back) ? writes_back : OperandFlag{};
     if (slot.pre == nowhere)
-        return slot.modes & plain_mode ? OperandFlag{} : slot.modes & post_mode ? post_index : writes_back;
+        return slot.modes & post_mode ? post_index : writes_back;
     return !bit_at(unpacking, slot.pre) ? post_index : bit_at(unpacking, slot.back) ? writes_back : OperandFlag{};
 }
 
@@ -138,7 +140,7 @@ Misfit pack_offset(const Packing& packing) {
     bool minus_zero = value == 0 && operand.flags & subtracted;
     if (minus_zero && packing.match.form->size == 2)
         return refuse(packing, "a narrow instruction cannot subtract its offset");
-    put_at(packing, slot.details.up, value >= 0 && (!minus_zero || packing.match.form->details.set == FormSet::thumb));
+    put_at(packing, slot.details.up, value >= 0 && (!minus_zero || packing.match.form->details.set >= FormSet::thumb));
     return slot.number.fits(value) ? packing.put(std::abs(value)) : Misfit::value;
 }
 void unpack_offset(const Unpacking& unpacking) {
@@ -149,7 +151,7 @@ void unpack_offset(const Unpacking& unpacking) {
     operand.value = is_downward(unpacking) ? -distance : distance;
     if (slot.modes & option_mode && operand.flags == post_index && !bit_at(unpacking, slot.back))
         operand.flags = has_option, operand.value = unpacking.word & 0xff;
-    else if (!distance && is_downward(unpacking) && unpacking.form.details.set != FormSet::thumb)
+    else if (!distance && is_downward(unpacking) && unpacking.form.details.set < FormSet::thumb)
         operand.flags |= subtracted;
 }
 
@@ -166,6 +168,22 @@ Misfit pack_indexed(const Packing& packing) {
 void unpack_indexed(const Unpacking& unpacking) {
     unpacking.operand.flags = addressing_of(unpacking) | (is_downward(unpacking) ? subtracted : OperandFlag{});
     unpack_shifted(unpacking);
+}
+
+Misfit pack_gather(const Packing& packing) {
+    const Operand& operand = packing.operand;
+    if (operand.flags || operand.amount)
+        return refuse(packing, "an address with a Q register as its index cannot be written back");
+    if (Shift(operand.shift) != Shift::uxtw)
+        return operand.shift || operand.value != Value() ? refuse(packing, no_such_shift) : Misfit::none;
+    return put_constant(packing, false, [&](int64_t amount) {
+        return packing.slot.number.fits(amount)
+                   ? packing.put_number(amount)
+                   : refuse(packing, "the shift must be 0, or 1 for halfwords, 2 for words and 3 for doublewords");
+    });
+}
+void unpack_gather(const Unpacking& unpacking) {
+    unpacking.operand.shift = uint8_t(unpacking.stored() ? Shift::uxtw : Shift::none);
 }
 
 Misfit pack_elements(const Packing& packing) {

@@ -40,6 +40,10 @@ const Architecture& find_architecture(std::string_view name) {
     return feature_table.require("architecture", name, name);
 }
 
+FeatureSet Processor::features() const {
+    return with_requests_of(core_, fpu_ == sets::any_fpu && !has_every_fpu() ? core_ : core_ | fpu_);
+}
+
 void Processor::select(const Architecture& architecture, FeatureSet extra, std::string_view extensions) {
     architecture_ = &architecture;
     core_ = architecture.all | extra;
@@ -100,6 +104,9 @@ void Processor::select_extension(std::string_view name) {
     if (removes) {
         features -= extension.optional;
         core_ -= features, fpu_ -= features;
+        // MVE goes with what it is built on.
+        core_ -= feature::mve.when(features.has_any(feature::dsp));
+        core_ -= feature::mve_fp.when(features.has_any(feature::dsp | feature::mve | feature::vfp));
         return;
     }
     if (extension.name == "fp" || extension.name == "simd") {
@@ -109,6 +116,8 @@ void Processor::select_extension(std::string_view name) {
             fail(name, "{} has no extension `{}`", base.name, name);
     }
     core_ |= features;
+    // Each FPU of Armv8.1-M computes in half precision.
+    core_ |= feature::fp16.when(extension.name == "fp.dp" && architecture_ && core_ & feature::v8_1m);
     if (core_ & feature::fp16 && core_ & feature::complex && core_ & feature::dotprod)
         core_ |= feature::fp16fml;
 }

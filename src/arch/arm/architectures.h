@@ -37,14 +37,15 @@ public:
 
     bool operator==(const Processor&) const = default;
 
-    FeatureSet features() const { return core_ | fpu_; }
+    FeatureSet features() const;
     /// Null while the source names none. Then every core instruction is allowed.
     const Architecture* architecture() const { return architecture_; }
     /// For Tag_CPU_name.
     const std::string& name() const { return name_; }
     /// Whether a double has its more significant word first.
     bool has_fpa_doubles() const { return has_fpa_doubles_; }
-    bool has_every_fpu() const { return fpu_ == sets::any_fpu; }
+    /// A processor with MVE has only the FPU that is named.
+    bool has_every_fpu() const { return fpu_ == sets::any_fpu && !(core_ & feature::mve); }
 
 private:
     void select(const Architecture& architecture, FeatureSet extra, std::string_view extensions);

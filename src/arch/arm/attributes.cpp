@@ -57,6 +57,7 @@ void BuildAttributes::describe_core(const Architecture& architecture, FeatureSet
 
 void BuildAttributes::describe_fpu(FeatureSet features) {
     using namespace feature;
+    suggest(Tag_MVE_arch, features & mve_fp ? 2 : bool(features & mve));
     suggest(Tag_WMMX_arch, features & iwmmxt2 ? 2 : bool(features & iwmmxt));
     if (!(features & vfp))
         return;

@@ -9,7 +9,7 @@ uint32_t named_registers(const Instruction& instruction, unsigned first, bool pa
     uint32_t set = 0;
     unsigned count = 0;
     for (unsigned i = first; i + 1 < instruction.operand_count; ++i, ++count)
-        set |= 1u << instruction.operands[i].reg.number;
+        set |= uint32_t{bool(instruction.operands[i].reg)} << instruction.operands[i].reg.number;
     return pair && count == 1 ? set * 3 : set;
 }
 
@@ -17,6 +17,22 @@ bool moves_pair(const Instruction& instruction) {
     auto mnemonic = Mnemonic(instruction.mnemonic);
     return mnemonic == Mnemonic::ldrd || mnemonic == Mnemonic::strd || mnemonic == Mnemonic::strexd ||
            mnemonic == Mnemonic::stlexd;
+}
+
+// MVE writes part of a result before it has read all of its sources. Gives the objection, if there is one.
+const char* overlap_in(const Instruction& instruction, uint64_t rules) {
+    const Operand* operands = instruction.operands;
+    const Operand& last = operands[instruction.operand_count - 1];
+    Register first = operands[0].reg;
+    if ((rules & rule::apart_from_sources && first == operands[1].reg) ||
+        (rules & (rule::apart_from_sources | rule::apart_from_last_source) && instruction.operand_count > 2 &&
+         first == operands[2].reg))
+        return "the result is unpredictable, since the destination is also a source";
+    if (rules & rule::apart_from_address && (first == last.reg || first == last.index))
+        return "the destination must differ from the Q register of the address";
+    if (rules & rule::amount_apart && named_registers(instruction, 0, false) >> last.reg.number & 1)
+        return "the amount must be in another register than the number";
+    return nullptr;
 }
 
 } // namespace
@@ -29,10 +45,20 @@ bool moves_pair(const Instruction& instruction) {
         match.remark = why;
         return !refuse;
     };
+    if (rules >= rule::apart_from_sources) [[unlikely]] {
+        if (const char* why = overlap_in(instruction, rules))
+            return object(why, rules & (rule::apart_from_address | rule::amount_apart));
+        if (rules & rule::loses_t)
+            return object("no unprivileged load is relative to pc, so this is a plain one: drop the `t`", false);
+        if (rules & rule::unpredictable || (rules & rule::keeps_sp && last.reg == sp && last.flags))
+            return object("the architecture does not define what this instruction does with these operands", false);
+        return true;
+    }
     uint32_t base = 1u << (last.reg.number & 15);
     if (rules & rule::transfers && last.flags & (writes_back | post_index) &&
         base & named_registers(instruction, 0, moves_pair(instruction)))
-        return object("the base register is written back, so it must not also be transferred", thumb);
+        return object("the base register is written back, so it must not also be transferred",
+                      thumb && !moves_pair(instruction));
     if (rules & rule::transfers && first.reg == pc && last.reg == pc && !last.index && last.value.constant & 3 &&
         Mnemonic(instruction.mnemonic) == Mnemonic::ldr)
         return object("a load of pc must be from an aligned address", true);

@@ -42,11 +42,12 @@ constexpr ModifiedType modified_types[] = {
 
 // The M profile has only the application's part of the status register, and its GE bits only with DSP.
 FeatureSet keyword_needs(Keyword group, uint32_t number, bool thumb) {
-    constexpr uint32_t apsr = 0x28, flags_field = 8, ge_field = 4, abort_mask = 4;
+    constexpr uint32_t apsr = 0x28, flags_field = 8, ge_field = 4, abort_mask = 4, pac_key = 0x20, fpscr_nzcvqc = 2;
     switch (group) {
     case Keyword::barrier: return feature::v8.when((number & 3) == 1);
     case Keyword::interrupts: return feature::not_m.when(number & abort_mask);
-    case Keyword::special: return feature::dsp.when(number & ge_field << 8);
+    case Keyword::special: return feature::dsp.when(number & ge_field << 8) | feature::pacbti.when(number & pac_key);
+    case Keyword::fp_system: return feature::v8_1m.when(number == fpscr_nzcvqc);
     case Keyword::status:
         if (number != apsr && number & ~(flags_field | ge_field))
             return feature::not_m;
@@ -68,11 +69,20 @@ Misfit put_bit_field(const Packing& packing, bool as_last_bit) {
     });
 }
 
+constexpr uint8_t apsr_place = 15;
+
 Misfit check_core_list(const Packing& packing) {
     auto list = uint64_t(packing.operand.value.constant);
     if (bool(packing.operand.flags & user_bank) != bool(packing.slot.details.modes & user_mode))
         return refuse(packing, "only A32 can transfer the user registers");
-    return !list || list & ~uint64_t{registers_of(packing.slot)} ? refuse(packing) : Misfit::none;
+    if (packing.operand.flags & with_status) [[unlikely]] {
+        if (!(packing.slot.details.modes & status_mode))
+            return refuse(packing, "only `clrm` can list `apsr`");
+        put_at(packing, apsr_place, 1);
+    } else if (!list) {
+        return refuse(packing);
+    }
+    return list & ~uint64_t{registers_of(packing.slot)} ? refuse(packing) : Misfit::none;
 }
 
 } // namespace
@@ -169,6 +179,8 @@ Misfit pack_core_list(const Packing& packing) {
 }
 void unpack_core_list(const Unpacking& unpacking) {
     unpacking.operand.flags = unpacking.slot.details.modes & user_mode ? user_bank : OperandFlag{};
+    if (unpacking.slot.details.modes & status_mode && bit_at(unpacking, apsr_place))
+        unpacking.operand.flags = with_status;
 }
 
 Misfit pack_only_register(const Packing& packing) {
@@ -201,16 +213,19 @@ Misfit pack_it_condition(const Packing& packing) {
     if (packing.operand.kind != OperandKind::condition || condition < eq || condition > al)
         return refuse(packing, "expected a condition");
     uint32_t code = condition_code(condition), mask = packing.match.word & 15;
-    if (packing.slot.number)
-        return condition == al ? refuse(packing, "this needs a condition other than `al`") : packing.put(code);
+    if (packing.slot.number) {
+        if (condition == al)
+            packing.match.remark = "this needs a condition other than `al`";
+        return packing.slot.number.fits(code) ? packing.put(code ^ packing.slot.details.is_inverted) : Misfit::shape;
+    }
     if (condition == al && !std::has_single_bit(mask))
         return refuse(packing, "`al` has no opposite, so its block cannot have an `e`");
     packing.match.word ^= code << 4 | (code & 1 ? -(mask & -mask) << 1 & 15 : 0);
     return Misfit::none;
 }
 void unpack_it_condition(const Unpacking& unpacking) {
-    unpacking.operand =
-        operand(Condition(eq + (unpacking.slot.number ? unpacking.stored() : bits(unpacking.word, 4, 4))));
+    uint64_t code = unpacking.slot.number ? unpacking.stored() : bits(unpacking.word, 4, 4);
+    unpacking.operand = operand(Condition(eq + (code ^ unpacking.slot.details.is_inverted)));
 }
 
 } // namespace tenon::arm

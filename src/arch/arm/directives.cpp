@@ -62,6 +62,7 @@ void ArmEncoder::settings_changed() {
         features |= feature::fp16 | feature::fp16fml | feature::complex | feature::bf16 | feature::i8mm;
     // GNU as lets any FPU convert half precision, and sources rely on that.
     features |= feature::half.when(features.has_any(feature::vfp));
+    features |= feature::fp_registers.when(features.has_any(feature::vfp | feature::mve));
     if (!(features & (is_thumb() ? feature::v6t2 : feature::a32)))
         features -= feature::coprocessors | sets::any_fpu;
     features_ = features - features_outside(classes_).when(classes_);
@@ -88,7 +89,7 @@ void ArmEncoder::switch_mode(bool thumb) const {
     if (!(features_ & (thumb ? feature::thumb : feature::a32)))
         fail({}, "the selected processor has no {} instructions", thumb ? "Thumb" : "A32");
     if (state & it_bits)
-        fail({}, "the instruction set cannot change inside an IT block");
+        fail({}, "the instruction set cannot change inside {} block", state & in_vector_block ? "a VPT" : "an IT");
     state = (state ^ in_thumb) & ~in_automatic_block;
     edit(this).settings_changed();
     if (!line.preferences().mode_switch_aligns || !as->current_section())
@@ -276,7 +277,8 @@ void ArmEncoder::on_label(SymbolId label) const {
     if (!is_thumb())
         return;
     if (state & it_bits && !line.preferences().allows_label_in_it_block)
-        as->report({line.statement(), "an IT block cannot span a label"});
+        as->report({line.statement(),
+                    state & in_vector_block ? "a VPT block cannot span a label" : "an IT block cannot span a label"});
     state &= ~in_automatic_block;
     Symbol& symbol = as[label];
     symbol.target_flags |= thumb_label;
@@ -288,10 +290,11 @@ void ArmEncoder::on_label(SymbolId label) const {
 }
 
 void ArmEncoder::on_end_of_source() {
+    auto kind_of = [](uint32_t bits) { return bits & in_vector_block ? "VPT" : "IT"; };
     if (state & it_bits)
-        as->report({as->state_changed_at(), "the source ends inside this IT block"});
+        as->report({as->state_changed_at(), fmt::format("the source ends inside this {} block", kind_of(state))});
     for (const auto& [section, block] : *interrupted_blocks_)
-        as->report({block.location, "the section ends inside this IT block"});
+        as->report({block.location, fmt::format("the section ends inside this {} block", kind_of(block.bits))});
     unwind_->on_end_of_source();
 }
 

@@ -32,7 +32,10 @@ bool ArmEncoder::parse(Scanner& text, Instruction& instruction) const {
         if (!row)
             fail_unknown(name);
     }
-    Parser(line, aliases_, text).instruction(syntaxes[instruction.mnemonic], instruction);
+    Syntax syntax = syntaxes[instruction.mnemonic];
+    Parser(line, aliases_, text).instruction(syntax, instruction);
+    if (syntax.has_two_readings) [[unlikely]]
+        choose_reading(instruction);
     return true;
 }
 
@@ -84,8 +87,12 @@ Match ArmEncoder::require_form(const Instruction& instruction, bool in_block) co
 
 void ArmEncoder::encode(const Instruction& instruction) const {
     if (instruction.mnemonic >= Isa::mnemonic_count || instruction.operand_count > Instruction::max_operands ||
-        instruction.condition > al) [[unlikely]]
-        fail(instruction.location, "this is no ARM instruction");
+        instruction.condition > al) [[unlikely]] {
+        if (instruction.mnemonic >= Isa::mnemonic_count || instruction.operand_count > Instruction::max_operands ||
+            instruction.condition > else_lanes)
+            fail(instruction.location, "this is no ARM instruction");
+        require_vector_block(instruction);
+    }
     try {
         encode_checked(instruction);
     } catch (const Error&) {
@@ -148,7 +155,9 @@ void ArmEncoder::lay_down(const Instruction& instruction, const Match& match, bo
         return add_growing(bits, instruction.location);
     put(bits, form.size, is_thumb());
     if (form.rules & (rule::opens_block | rule::marks_bx)) {
-        if (form.rules & rule::opens_block)
+        if (form.details.set == FormSet::mve)
+            open_vector_block(bits);
+        else if (form.rules & rule::opens_block)
             state |= bits & it_bits;
         else if (marks_bx_)
             line.fixup(R_ARM_V4BX, {}, 4, instruction.location);

@@ -49,8 +49,16 @@ public:
     void finish_symbol(const Symbol& symbol, Object::Symbol& written) const override;
 
 private:
-    /// `Encoder::state` is the processor's ITSTATE and these bits.
-    enum State : uint32_t { it_bits = 0xff, in_thumb = 0x100, in_unified = 0x200, in_automatic_block = 0x400 };
+    /// `Encoder::state` is the processor's ITSTATE and these bits. A VPT block is kept as an IT block whose condition
+    /// is 0 for `t` and 1 for `e`.
+    enum State : uint32_t {
+        it_bits = 0xff,
+        in_thumb = 0x100,
+        in_unified = 0x200,
+        in_automatic_block = 0x400,
+        in_vector_block = 0x800,
+        block_bits = it_bits | in_vector_block,
+    };
     /// For `Symbol::target_flags`.
     enum SymbolFlag : uint8_t { thumb_label = 1, thumb_function = 2 };
     /// For `Fixup::flags`.
@@ -110,6 +118,12 @@ private:
     Placement place_unconditional(const Instruction& instruction, bool block_is_open) const;
     void encode_with_automatic_blocks(const Instruction& instruction) const;
     static uint16_t extended_block(uint16_t bits, uint32_t code);
+
+    // vector_blocks.cpp
+    void choose_reading(Instruction& instruction) const;
+    void open_vector_block(uint32_t bits) const;
+    void require_vector_block(const Instruction& instruction) const;
+    void encode_in_vector_block(const Instruction& instruction, Condition wanted) const;
 
     // flags.cpp
     void apply_flags();

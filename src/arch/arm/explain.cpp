@@ -48,6 +48,15 @@ Misfit try_slot(const Packing& packing) {
         return refuse(packing, "the offset must be a register");
     if (kind == SlotKind::vector && operand.reg.bank != slot.details.bank)
         return refuse(packing);
+    bool is_beyond_mve = (operand.reg.bank == quad_bank && slot.reg && !slot.reg.fits(operand.reg.number)) ||
+                         (operand.index.bank == quad_bank && !slot.index.fits(operand.index.number));
+    if (is_beyond_mve && (kind != SlotKind::lane || slot.details.bank == quad_bank))
+        return refuse(packing, "MVE has only q0 to q7");
+    if (kind == SlotKind::vector && operand.reg.bank == coprocessor_bank && !slot.reg.fits(operand.reg.number))
+        return refuse(packing, "CDE has only the coprocessors p0 to p7");
+    if (kind == SlotKind::lane && slot.details.bank == quad_bank && slot.number.low == slot.number.high &&
+        isa::pack_slot<Isa>(slot, operand, operands, context, match) != Misfit::none)
+        return refuse(packing, "the lanes must be 2 and 0, or 3 and 1, of one Q register");
     if (kind == SlotKind::successor && operand.reg.number != operands[slot.tie].reg.number + 1)
         return refuse(packing, "this must be the next register");
     if (slot.tie == 0 && kind != SlotKind::successor && operand.reg != operands[0].reg)
@@ -125,7 +134,7 @@ std::string describe_classes(uint32_t classes, uint16_t core) {
         {takes_single, "an S register"}, {takes_double, "a D register"}, {takes_quad, "a Q register"},
         {takes_lane, "a lane"}, {takes_coprocessor, "a coprocessor"}, {takes_coprocessor_register, "a coprocessor register"},
         {takes_shifted, "a register shifted by a constant"}, {takes_number | takes_real, "a value"}, {takes_literal, "`=value`"},
-        {takes_memory, "an address in brackets"}, {takes_core_list, "a list of core registers"},
+        {takes_memory | takes_vector_indexed | takes_vector_based, "an address in brackets"}, {takes_core_list, "a list of core registers"},
         {takes_vector_list, "a list of S or D registers"}, {takes_keyword, "the name of an option or a system register"},
     };
     // clang-format on
@@ -145,11 +154,13 @@ public:
 
     Error explain() {
         for (const Form& form : isa::forms_of<Isa>(Isa::mnemonics[instruction_.mnemonic])) {
-            // Forms for another syntax or dialect could only mislead.
-            if (!is_for(form, context_.thumb) ||
+            // Forms for another syntax or dialect could only mislead, and so could those that are no good.
+            if (!is_for(form, context_.thumb) || form.rules & rule::unpredictable ||
                 form.rules & (rule::fasm | rule::divided | rule::unified) & ~context_.circumstances)
                 continue;
             Attempt attempt = attempt_form(form, instruction_, context_);
+            if (is_of_other_vector_unit(attempt))
+                continue;
             if (!closest_.empty() && attempt.rank() > closest_[0].rank())
                 closest_.clear();
             if (closest_.empty() || attempt.rank() == closest_[0].rank())
@@ -175,6 +186,17 @@ public:
     }
 
 private:
+    // Where a mnemonic has forms of both NEON and MVE, only those of the processor's own unit are worth telling of.
+    // An instruction that is right for MVE alone does show what is meant.
+    bool is_of_other_vector_unit(const Attempt& attempt) const {
+        auto is_mve = [](const Form& form) { return needs_of(form).has_any(feature::mve); };
+        if (context_.features & feature::mve ||
+            (context_.features & feature::v8_1m && !(context_.features & feature::not_m)))
+            return needs_of(*attempt.form) & feature::neon && context_.thumb &&
+                   std::ranges::any_of(isa::forms_of<Isa>(Isa::mnemonics[instruction_.mnemonic]), is_mve);
+        return is_mve(*attempt.form) && !is_mve(first_form_of(instruction_)) && attempt.stage != Stage::features;
+    }
+
     const Operand& culprit() const { return instruction_.operands[closest_[0].operand]; }
     Span place() const { return culprit().location ? culprit().location : instruction_.location; }
 
@@ -254,10 +276,14 @@ private:
         if (FeatureSet carrier = context_.thumb ? feature::v6t2 : feature::a32;
             missing & (sets::any_fpu | feature::coprocessors) && !(context_.features & carrier))
             missing = carrier;
-        const isa::FeatureRow& feature = feature_table.first_of(missing);
+        const isa::FeatureRow& feature = feature_table.first_of(missing & feature::mve_fp ? feature::mve_fp : missing);
         if (missing == feature::v8 && !(needs_of(*closest_[0].form) & feature::v8))
             return {instruction_.location, fmt::format("before Armv8-A, Thumb's `{}` cannot use sp here", name_)};
         std::string note = fmt::format("enable it with `{}`", feature.advice);
+        if (missing & sets::on_request &&
+            !(context_.features & feature::v8_1m && !(context_.features & feature::not_m)))
+            note = fmt::format("enable it with `.arch armv8.1-m.main` and `{}`, or with `.cpu cortex-m55`",
+                               feature.advice);
         if (missing & feature::a32)
             note = "switch to Thumb with `.thumb`";
         Instruction setting = instruction_;
@@ -334,6 +360,8 @@ private:
 
     Error wrong_value() const {
         int64_t low = INT64_MAX, high = INT64_MIN, step = 255;
+        Alternatives single_values;
+        bool has_range = false;
         for (const Attempt& attempt : closest_) {
             switch (attempt.kind()) {
             case SlotKind::rotated: return unencodable("an 8-bit value rotated by an even amount");
@@ -346,11 +374,16 @@ private:
                 return {place(), "FPA's constants are 0, 0.5, 1, 2, 3, 4, 5 and 10", "load any other from memory"};
             case SlotKind::vector_move:
             case SlotKind::vector_logic:
-                return {place(), "this constant has no NEON encoding", "build it in a core register and use `vdup`"};
+                return {place(),
+                        fmt::format("this constant has no {} encoding",
+                                    attempt.form->details.set == FormSet::mve ? "MVE" : "NEON"),
+                        "build it in a core register and use `vdup`"};
             case SlotKind::elements: return wrong_alignment(*attempt.slot);
             default: break;
             }
             auto [own_low, own_high] = range_of(attempt);
+            single_values.add(std::to_string(own_low));
+            has_range |= own_low != own_high;
             low = std::min(low, own_low), high = std::max(high, own_high);
             step = std::min<int64_t>(step, attempt.kind() == SlotKind::offset || attempt.kind() == SlotKind::number
                                                ? attempt.slot->number.step
@@ -366,8 +399,8 @@ private:
                            : culprit().shift          ? "shift"
                            : kind == SlotKind::offset ? "offset"
                                                       : "value";
-        if (low == high)
-            return {place(), fmt::format("the {} must be {}", what, low)};
+        if (!has_range)
+            return {place(), fmt::format("the {} must be {}", what, single_values.text())};
         std::string multiple = step > 1 ? fmt::format("a multiple of {} ", step) : "";
         return {place(), fmt::format("the {} must be {}between {} and {}, not {}", what, multiple, low, high, value),
                 Mnemonic(instruction_.mnemonic) == Mnemonic::mov ? unencodable("").note : ""};

@@ -251,7 +251,10 @@ void ArmEncoder::parse_fasmarm(Scanner& text, Instruction& instruction) const {
     if (needs_of(first_form_of(instruction)) & feature::maverick)
         return parse_maverick(line, text, syntax, instruction), place_numbered_target(instruction);
     Parser(line, aliases_, text).instruction(syntax, instruction);
-    if (!instruction.operand_count)
+    if (syntax.has_two_readings)
+        choose_reading(instruction);
+    // fasmarm has no MVE, and so no spellings of its own for it.
+    if (!instruction.operand_count || first_form_of(instruction).details.set == FormSet::mve)
         return;
     Respeller(instruction, context(state & it_bits), as->section_at(as->current_section()).discarded).run();
     place_numbered_target(instruction);

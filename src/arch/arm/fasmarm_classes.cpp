@@ -24,6 +24,7 @@ constexpr Classes thumb2_classes = cpu32_7m | cpu32_t2;
 // The first row that fits is taken.
 // clang-format off
 constexpr ClassRow class_rows[] = {
+    {any_group,              feature::mve,            classless},
     {any_group,              feature::fpa2,           copro_fpa_v2},
     {any_group,              feature::fpa,            copro_fpa_v1},
     {any_group,              feature::maverick,       copro_maverick},
@@ -150,7 +151,8 @@ Classes unmet_classes(const Instruction& instruction, const Match& match, const 
 
 // Here the classes stand in for the features.
 Context without_classes(Context context) {
-    context.features = every_feature - feature::before_v6.when(context.classes & cpu32_v6);
+    context.features =
+        with_requests_of(context.features, every_feature - feature::before_v6.when(context.classes & cpu32_v6));
     context.classes = 0;
     return context;
 }

@@ -24,11 +24,20 @@ uint8_t register_class(const Operand& operand) {
         bool by_register = operand.index.bank == core_bank && operand.index.number < 16;
         return by_register ? uint8_t{shifted_by_register_class} : isa::invalid_class;
     }
-    bool has_lanes = bank == single_bank || bank == double_bank;
-    if (!bank || bank > dspsc_bank || operand.shift || number > (has_lanes ? 31 : 15) ||
+    bool has_32 = bank == single_bank || bank == double_bank, has_lanes = has_32 || bank == quad_bank;
+    if (!bank || bank > dspsc_bank || operand.shift || number > (has_32 ? 31 : 15) ||
         operand.flags & ~(has_lanes ? has_lane | has_all_lanes : 0))
         return isa::invalid_class;
     return operand.flags ? uint8_t{lane_class} : bank;
+}
+
+uint8_t vector_address_class(const Operand& operand) {
+    if (operand.flags & (has_lane | has_all_lanes))
+        return isa::invalid_class;
+    if (operand.reg.bank == quad_bank && !operand.index)
+        return vector_based_class;
+    bool gathers = operand.reg.bank == core_bank && operand.index.bank == quad_bank;
+    return gathers ? uint8_t{vector_indexed_class} : isa::invalid_class;
 }
 
 [[gnu::noinline]] uint8_t class_of_any(const Operand& operand) {
@@ -40,7 +49,7 @@ uint8_t register_class(const Operand& operand) {
     case OperandKind::memory:
         if (operand.reg.bank != core_bank || operand.index.bank > core_bank ||
             (operand.reg.number | operand.index.number) > 15)
-            return isa::invalid_class;
+            return vector_address_class(operand);
         return operand.index ? indexed_class : offset_class;
     case OperandKind::list: return operand.reg.bank == core_bank ? core_list_class : vector_list_class;
     case OperandKind::condition:
@@ -85,15 +94,29 @@ constexpr std::array<Syntax, Tables::mnemonic_count> syntaxes = [] {
         Syntax& syntax = all[form->mnemonic()];
         syntax.takes_s |= !(form->rules & rule::keeps);
         syntax.has_thumb1 |= bool(form->rules & rule::thumb1);
+        syntax.is_predicable |= bool(form->rules & rule::predicable);
         for (unsigned i = 0; i < form->use_count; ++i) {
             const Slot& slot = Tables::slots[form->uses[i].slot];
             unsigned own = form->class_at(form->uses[i].operand);
             uint32_t classes = classes_like(slot, own);
             syntax.classes |= classes;
-            syntax.keywords |= (own == keyword_class) << unsigned(slot.details.group);
+            if (own == keyword_class) {
+                syntax.keywords |= 1 << unsigned(slot.details.group);
+                syntax.keyword_operands = std::max<uint8_t>(syntax.keyword_operands, i + 1);
+            }
             if (classes & (takes_number - 1) && i >= syntax.register_operands)
                 syntax.register_operands = i + 1;
         }
+    }
+    // The operands decide between two readings, so they are parsed as either would have them.
+    for (const DoubleReading& word : double_readings) {
+        Syntax& first = all[size_t(word.first().mnemonic)];
+        Syntax other = all[size_t((word.mve.condition ? word.mve : word.older).mnemonic)];
+        first.classes |= other.classes;
+        first.keywords |= other.keywords;
+        first.register_operands = std::max(first.register_operands, other.register_operands);
+        first.keyword_operands = std::max(first.keyword_operands, other.keyword_operands);
+        first.has_two_readings = true;
     }
     return all;
 }();

@@ -21,7 +21,12 @@ struct FeatureDetails {
 };
 
 namespace sets {
-inline constexpr FeatureSet any_core = every_feature - any_fpu - preferences;
+inline constexpr FeatureSet any_core = every_feature - any_fpu - preferences - on_request;
+}
+
+/// `open`, but with just those of `sets::on_request` that `chosen` has. MVE takes the place of NEON.
+constexpr FeatureSet with_requests_of(FeatureSet chosen, FeatureSet open) {
+    return (open - sets::on_request - feature::neon.when(chosen.has_any(feature::mve))) | (chosen & sets::on_request);
 }
 static_assert(feature::iwmmxt2.word(0), "the attributes come from `Encoder::features_used`, which has 64 bits");
 
@@ -59,17 +64,25 @@ enum : uint64_t {
     general = 1 << 25,     ///< It has a slot that `is_general`.
     doubles = 1 << 26,     ///< It has a D or Q register, which may need `d32`.
     bare_offset = 1 << 27, ///< Its address is a base and an offset, and nothing more.
+    predicable = 1 << 28,  ///< It may stand in a VPT block.
 
     // Checks across operands.
-    distinct = 1 << 28,
+    distinct = 1 << 29,
     transfers = distinct << 1,
-    status_apart = distinct << 2,
+    status_apart = uint64_t{distinct} << 2,
     apart_from_base = uint64_t{distinct} << 3,
     pc_only_in_a32 = apart_from_base << 1,
     loads_list = apart_from_base << 2,
     stores_list = apart_from_base << 3,
     base_listed = apart_from_base << 4,
     base_not_listed = apart_from_base << 5,
+    apart_from_sources = apart_from_base << 6,
+    apart_from_last_source = apart_from_base << 7,
+    apart_from_address = apart_from_base << 8,
+    amount_apart = apart_from_base << 9,
+    keeps_sp = apart_from_base << 10,
+    unpredictable = apart_from_base << 11, ///< It always gets a warning.
+    loses_t = apart_from_base << 12,
     checks = ~(distinct - 1),
 };
 } // namespace rule
@@ -109,6 +122,9 @@ enum class SlotKind : uint8_t {
     vector_logic, ///< NEON's constant for `vorr` and `vbic`.
     keyword,
     it_condition,
+    comparison, ///< The condition of MVE's `vcmp` and `vpt`.
+    gather,     ///< An address with a Q register as its index.
+    quads,      ///< A list of `count` Q registers.
 };
 
 /// The variants of an operand that a slot takes.
@@ -122,6 +138,7 @@ enum SlotMode : uint16_t {
     user_mode = 64,
     one_lane_mode = 128,
     all_lanes_mode = 256,
+    status_mode = 512, ///< A list that may end in `apsr`, or must end in `vpr`.
 };
 
 /// A bit for each Shift.
@@ -156,8 +173,8 @@ constexpr uint32_t taking(Type type) {
     return families << unsigned(type);
 }
 
-/// The table that a form is from. A32 and Thumb share the three in the middle.
-enum class FormSet : uint8_t { a32, coprocessor, vfp, neon, thumb };
+/// The table that a form is from. A32 and Thumb share the three between their own.
+enum class FormSet : uint8_t { a32, coprocessor, vfp, neon, thumb, mve };
 
 struct FormDetails {
     /// What the first and the second suffix may be.
@@ -178,7 +195,8 @@ inline constexpr uint32_t takes_core = 1 << core_class, takes_single = 1 << sing
                           takes_lane = 1 << lane_class, takes_number = 1 << number_class, takes_real = 1 << real_class,
                           takes_literal = 1 << literal_class, takes_memory = 1 << offset_class | 1 << indexed_class,
                           takes_core_list = 1 << core_list_class, takes_vector_list = 1 << vector_list_class,
-                          takes_keyword = 1 << keyword_class;
+                          takes_keyword = 1 << keyword_class, takes_vector_indexed = 1 << vector_indexed_class,
+                          takes_vector_based = 1 << vector_based_class;
 
 /// The classes that look as if they were meant for a slot of this class, whether or not they fit.
 constexpr uint32_t classes_like(const Slot& slot, unsigned own) {
@@ -188,7 +206,7 @@ constexpr uint32_t classes_like(const Slot& slot, unsigned own) {
     case SlotKind::base: return takes_core | takes_updated;
     case SlotKind::shifted: return 1 << own | (slot.number.low ? takes_core : 0);
     case SlotKind::offset:
-    case SlotKind::indexed: return takes_memory;
+    case SlotKind::indexed: return own == vector_based_class ? takes_vector_based : takes_memory;
     case SlotKind::vectors: return takes_vector_list | takes_double | takes_quad | takes_lane;
     case SlotKind::vector_move:
     case SlotKind::vector_logic: return own == literal_class ? takes_literal : takes_real | takes_number;
@@ -203,8 +221,31 @@ struct Syntax {
     uint16_t keywords = 0;
     /// How many operands, from the first, may be registers.
     uint8_t register_operands = 0;
-    bool takes_s : 1 = false, has_thumb1 : 1 = false;
+    /// The same for keywords.
+    uint8_t keyword_operands : 3 = 0;
+    bool takes_s : 1 = false, has_thumb1 : 1 = false, is_predicable : 1 = false;
+    /// It is in `double_readings`.
+    bool has_two_readings : 1 = false;
 };
+
+/// A word such as `vmovlt` or `vcmpe` is one instruction in MVE, and another in VFP or NEON.
+struct DoubleReading {
+    struct Reading {
+        Mnemonic mnemonic;
+        Condition condition = unconditional;
+    };
+    Reading older, mve;
+
+    /// The one that `split_mnemonic` gives, since the longest mnemonic wins and a condition comes before `t` or `e`.
+    constexpr Reading first() const { return mve.condition ? older : mve; }
+};
+inline constexpr DoubleReading double_readings[] = {
+    {{Mnemonic::vmov, lt}, {Mnemonic::vmovlt}},        {{Mnemonic::vmul, lt}, {Mnemonic::vmullt}},
+    {{Mnemonic::vshl, lt}, {Mnemonic::vshllt}},        {{Mnemonic::vcvt, ne}, {Mnemonic::vcvtn, else_lanes}},
+    {{Mnemonic::vcvtt}, {Mnemonic::vcvt, then_lanes}}, {{Mnemonic::vcmpe}, {Mnemonic::vcmp, else_lanes}},
+    {{Mnemonic::vfmat}, {Mnemonic::vfma, then_lanes}},
+};
+
 /// By Mnemonic.
 extern const std::array<Syntax, Tables::mnemonic_count> syntaxes;
 

@@ -24,21 +24,24 @@ void check_allowed_in_block(const Instruction& instruction, const Form& form) {
 
 void ArmEncoder::advance_block() const {
     uint32_t it = state & it_bits;
-    state = (state & ~it_bits) | (it & 7 ? (it & 0xe0) | (it << 1 & 0x1f) : 0);
+    state = it & 7 ? (state & ~0x1f) | (it << 1 & 0x1f) : state & ~block_bits;
 }
 
 // Each section has a block of its own, so code that is out of line can stand inside one.
 void ArmEncoder::on_enter_section(SectionId section) const {
     if (state & it_bits)
-        (*interrupted_blocks_)[as->current_section()] = {state & it_bits, as->state_changed_at()};
+        (*interrupted_blocks_)[as->current_section()] = {state & block_bits, as->state_changed_at()};
     auto resumed = interrupted_blocks_->extract(section);
-    state = (state & ~it_bits) | (resumed ? resumed.mapped().bits : 0);
+    state = (state & ~block_bits) | (resumed ? resumed.mapped().bits : 0);
 }
 
 void ArmEncoder::encode_in_block(const Instruction& instruction) const {
     // The block moves on even after an error, so that one mistake gives one message.
     uint32_t it = state & it_bits, code = it >> 4;
+    bool is_vector_block = state & in_vector_block;
     advance_block();
+    if (is_vector_block) [[unlikely]]
+        return encode_in_vector_block(instruction, code ? else_lanes : then_lanes);
 
     Match match = require_form(instruction, true);
     check_allowed_in_block(instruction, *match.form);

@@ -10,8 +10,8 @@ constexpr unsigned letter_pair(char first, char second) { return uint8_t(first |
 
 // clang-format off
 constexpr std::string_view condition_names[] = {
-    "", "eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al"};
-constexpr std::string_view shift_names[] = {"", "lsl", "lsr", "asr", "ror", "rrx"};
+    "", "eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "t", "e"};
+constexpr std::string_view shift_names[] = {"", "lsl", "lsr", "asr", "ror", "rrx", "uxtw"};
 constexpr std::string_view type_families[] = {"", "i", "s", "u", "p", "f", "bf"};
 constexpr std::string_view modifier_names[] = {
     "", "lower16", "upper16", "lower0_7", "lower8_15", "upper0_7", "upper8_15",
@@ -46,10 +46,13 @@ constexpr KeywordRow keyword_rows[] = {
     {"oshst", barrier, 2}, {"oshld", barrier, 1}, {"sh", barrier, 11}, {"shst", barrier, 10}, {"un", barrier, 7},
     {"unst", barrier, 6},
     {"le", endian, 0}, {"be", endian, 1},
-    {"APSR_nzcv", flags, 0},
+    {"APSR_nzcv", flags, 0}, {"zr", zero, 15},
 
-    {"fpsid", fp_system, 0}, {"fpscr", fp_system, 1}, {"mvfr2", fp_system, 5}, {"mvfr1", fp_system, 6},
+    // After `vldr` and `vstr`, GNU as wants capitals.
+    {"fpsid", fp_system, 0}, {"FPSCR", fp_system, 1}, {"mvfr2", fp_system, 5}, {"mvfr1", fp_system, 6},
     {"mvfr0", fp_system, 7}, {"fpexc", fp_system, 8}, {"fpinst", fp_system, 9}, {"fpinst2", fp_system, 10},
+    {"FPSCR_nzcvqc", fp_system, 2}, {"VPR", fp_system, 12}, {"P0", fp_system, 13}, {"FPCXTNS", fp_system, 14},
+    {"FPCXTS", fp_system, 15}, {"fpcxt_ns", fp_system, 14}, {"fpcxt_s", fp_system, 15},
 
     {"apsr", status, 0x28}, {"apsr_nzcvq", status, 8}, {"apsr_g", status, 4}, {"apsr_nzcvqg", status, 12},
     {"cpsr", status, 0x29}, {"cpsr_all", status, 0x29}, {"cpsr_flg", status, 8}, {"cpsr_ctl", status, 1},
@@ -75,6 +78,12 @@ constexpr KeywordRow keyword_rows[] = {
     {"msp_ns", special, 0x888}, {"psp_ns", special, 0x889}, {"msplim_ns", special, 0x88a}, {"psplim_ns", special, 0x88b},
     {"primask_ns", special, 0x890}, {"basepri_ns", special, 0x891}, {"faultmask_ns", special, 0x893},
     {"control_ns", special, 0x894}, {"sp_ns", special, 0x898},
+    {"pac_key_p_0", special, 0x820}, {"pac_key_p_1", special, 0x821}, {"pac_key_p_2", special, 0x822}, {"pac_key_p_3", special, 0x823},
+    {"pac_key_u_0", special, 0x824}, {"pac_key_u_1", special, 0x825}, {"pac_key_u_2", special, 0x826}, {"pac_key_u_3", special, 0x827},
+    {"pac_key_p_0_ns", special, 0x8a0}, {"pac_key_p_1_ns", special, 0x8a1},
+    {"pac_key_p_2_ns", special, 0x8a2}, {"pac_key_p_3_ns", special, 0x8a3},
+    {"pac_key_u_0_ns", special, 0x8a4}, {"pac_key_u_1_ns", special, 0x8a5},
+    {"pac_key_u_2_ns", special, 0x8a6}, {"pac_key_u_3_ns", special, 0x8a7},
 };
 // clang-format on
 constexpr NameTable keywords_by_name(keyword_rows);
@@ -182,7 +191,7 @@ Condition find_condition(const char* letters) {
                                                           : unconditional;
 }
 
-std::string_view condition_name(unsigned condition) { return condition_names[condition & 15]; }
+std::string_view condition_name(unsigned condition) { return condition_names[condition % std::size(condition_names)]; }
 
 Type find_type(std::string_view word) {
     if (word.size() == 1 && is_letter(word[0]))

@@ -75,6 +75,11 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
     };
     if (!row && size > 2 && !hides_pl() && (instruction.condition = find_condition(&word[size - 2])))
         row = find_with_s(word.substr(0, size - 2), instruction.flags);
+    if (char last = size > 3 ? to_lower(word.back()) : 0; !row && (last == 't' || last == 'e')) {
+        row = Isa::find_mnemonic_in_text(word.substr(0, size - 1));
+        row = row && syntaxes[row - Isa::mnemonics].is_predicable ? row : nullptr;
+        instruction.condition = !row ? unconditional : last == 't' ? then_lanes : else_lanes;
+    }
     // The divided syntax has the condition before the other suffixes: `ldreqb`, `ldmnefd`, `umulleqs`.
     for (size_t at = 3; !row && at + 2 < size && at <= 5 && size < 16; ++at) {
         if (!(instruction.condition = find_condition(&word[at])))
@@ -191,6 +196,8 @@ void Parser::operand(Syntax syntax, Instruction& instruction) {
         operand.flags = is_literal;
         return;
     case '{':
+        if (auto name = Mnemonic(instruction.mnemonic); name == Mnemonic::clrm || name == Mnemonic::vscclrm)
+            return register_list(operand, ListKind::cleared);
         if (syntax.classes & (takes_core_list | takes_vector_list))
             return register_list(operand, line_.preferences().lists_have_any_order &&
                                                   first_form_of(instruction).details.set == FormSet::vfp
@@ -212,7 +219,7 @@ void Parser::operand(Syntax syntax, Instruction& instruction) {
             shift(operand);
         return;
     }
-    if (syntax.keywords) {
+    if (index < syntax.keyword_operands) {
         Scanner ahead = text_;
         if (std::optional<Operand> keyword = find_keyword(ahead.name(), syntax.keywords)) {
             keyword->location = operand.location;
@@ -320,13 +327,30 @@ bool Parser::list_goes_on(Operand& list) {
     return true;
 }
 
+// `apsr` goes with core registers, and `vpr` with the others.
+bool Parser::accept_status(Operand& list) {
+    bool may_be_core = !list.reg || list.reg == r0;
+    if (may_be_core && text_.accept_name("apsr"))
+        list.reg = r0;
+    else if (list.reg != r0 && text_.accept_name("vpr"))
+        list.reg = list.reg ? list.reg : d(0);
+    else
+        return false;
+    return true;
+}
+
 void Parser::register_list(Operand& operand, ListKind kind) {
     bool is_saved = kind == ListKind::saved;
     uint32_t listable =
         takes_core | takes_single | takes_double | takes_quad | (is_saved ? takes_coprocessor_register : 0);
     text_.expect('{');
     operand.kind = OperandKind::list;
+    bool has_status = false;
     do {
+        if (kind == ListKind::cleared && accept_status(operand)) {
+            has_status = true;
+            continue;
+        }
         Location start = text_.location();
         Operand first, last;
         if (is_saved && text_.accept_name("ra_auth_code"))
@@ -352,6 +376,8 @@ void Parser::register_list(Operand& operand, ListKind kind) {
         }
         operand.value.constant |= part.value.constant;
     } while (list_goes_on(operand));
+    if (has_status)
+        operand.flags |= with_status;
     if (text_.accept('^'))
         operand.flags |= user_bank;
 }
@@ -455,7 +481,8 @@ void Parser::address(Syntax syntax, Operand& operand) {
     text_.expect('[');
     Scanner inside = text_;
     bool takes_sum = line_.preferences().address_is_sum;
-    if (!accept_register(operand, takes_core) || (takes_sum && (text_.peek() == '+' || text_.peek() == '-'))) {
+    uint32_t bases = takes_core | (syntax.classes & takes_vector_based ? takes_quad : 0);
+    if (!accept_register(operand, bases) || (takes_sum && (text_.peek() == '+' || text_.peek() == '-'))) {
         if (!takes_sum)
             text_.fail_expected("a base register");
         text_ = inside;
@@ -473,7 +500,7 @@ void Parser::address(Syntax syntax, Operand& operand) {
             fail(start, "an alignment must be 16, 32, 64, 128 or 256 bits, not {}", bits);
         operand.amount = bits / 8;
     } else if (has_offset) {
-        offset(operand);
+        offset(syntax, operand);
     }
     text_.expect(']');
     if (text_.accept('!')) {
@@ -481,7 +508,7 @@ void Parser::address(Syntax syntax, Operand& operand) {
     } else if ((!has_offset || operand.amount) && displacement == Value() && text_.accept(',')) {
         bool is_option = text_.accept('{');
         operand.flags |= is_option ? has_option : post_index;
-        offset(operand);
+        offset(syntax, operand);
         if (is_option)
             text_.expect('}');
     }
@@ -492,7 +519,24 @@ void Parser::address(Syntax syntax, Operand& operand) {
     }
 }
 
-void Parser::offset(Operand& operand) {
+bool Parser::accept_vector_index(Operand& operand) {
+    Operand index;
+    if (!accept_register(index, takes_quad))
+        return false;
+    operand.index = index.reg;
+    operand.flags |= index.flags;
+    if (!text_.accept(','))
+        return true;
+    if (!text_.accept_name("uxtw"))
+        text_.fail_expected("`uxtw`");
+    operand.shift = uint8_t(Shift::uxtw);
+    operand.value = value();
+    return true;
+}
+
+void Parser::offset(Syntax syntax, Operand& operand) {
+    if (syntax.classes & takes_vector_indexed && accept_vector_index(operand))
+        return;
     Scanner start = text_;
     bool is_marked = text_.accept('#'), negative = text_.accept('-');
     if (!is_marked && !negative)

@@ -28,7 +28,8 @@ public:
     enum class ListKind : uint8_t {
         usual,
         in_any_order,
-        saved, ///< Of `.save`. It may have iWMMXt's registers, and `ra_auth_code` in the place of ip.
+        saved,   ///< Of `.save`. It may have iWMMXt's registers, and `ra_auth_code` in the place of ip.
+        cleared, ///< Of `clrm` or `vscclrm`. It may have `apsr` or `vpr`.
     };
     /// From `{` on.
     void register_list(Operand& operand, ListKind kind = ListKind::usual);
@@ -42,6 +43,7 @@ private:
     void suffixes(Instruction& instruction);
     int64_t list_bits();
     bool list_goes_on(Operand& list);
+    bool accept_status(Operand& list);
     bool usual_operand(Syntax syntax, Instruction& instruction);
     void operand(Syntax syntax, Instruction& instruction);
     void number(Syntax syntax, Operand& operand);
@@ -49,7 +51,8 @@ private:
     void lane(Operand& operand);
     void shift(Operand& operand);
     void address(Syntax syntax, Operand& operand);
-    void offset(Operand& operand);
+    void offset(Syntax syntax, Operand& operand);
+    bool accept_vector_index(Operand& operand);
     void based_value(Operand& operand);
 
     const Recorder line_;

@@ -36,7 +36,7 @@ public:
         }
     }
 
-    void operand(const Operand& operand, bool is_unmarked) {
+    void operand(const Operand& operand, bool is_unmarked, bool lists_quads) {
         switch (operand.kind) {
         case OperandKind::reg:
             out_ += register_name(operand.reg) + lanes(operand);
@@ -48,7 +48,7 @@ public:
             break;
         case OperandKind::real: append(out_, "#{:#.17g}", std::bit_cast<double>(operand.value.constant)); break;
         case OperandKind::memory: address(operand); break;
-        case OperandKind::list: list(operand); break;
+        case OperandKind::list: list(operand, lists_quads); break;
         default: out_ += keyword_name(operand); break;
         }
         out_ += operand.flags & writes_back ? "!" : operand.flags & user_bank ? "^" : "";
@@ -90,12 +90,15 @@ private:
         out_ += after ? "" : "]";
     }
 
-    void list(const Operand& operand) {
+    void list(const Operand& operand, bool of_quads) {
         const char* separator = "{";
-        for (uint8_t number = 0; number < 32; ++number) {
+        for (uint8_t number = 0; number < 32; number += 1 + of_quads) {
+            Register reg = of_quads ? q(number / 2) : Register{operand.reg.bank, number};
             if (operand.value.constant >> number & 1)
-                out_ += std::exchange(separator, ", ") + register_name({operand.reg.bank, number}) + lanes(operand);
+                out_ += std::exchange(separator, ", ") + register_name(reg) + lanes(operand);
         }
+        if (operand.flags & with_status)
+            append(out_, "{}{}", separator, operand.reg.bank == core_bank ? "APSR" : "VPR");
         out_ += '}';
     }
 
@@ -209,7 +212,7 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
     bool is_open = line.preferences().chooses_classes ||
                    (!processor_.architecture() && line.options().preferences.whole_instruction_set);
     if (is_open)
-        gnu.features = every_feature - beyond_preamble;
+        gnu.features = with_requests_of(features_, every_feature - beyond_preamble);
     if (classes_ && match.pending && match.form->size == 4 && is_thumb()) // fasmarm's classes may lack the narrow form.
         instruction.flags |= find_form(instruction, gnu).form != match.form ? wide : InstructionFlag{};
     if (match.form && !match.pending && !match.postponed && find_form(instruction, gnu).form != match.form)
@@ -219,10 +222,11 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
                                               : ".w",
                       final_bits(instruction, match, is_thumb()));
 
-    FeatureSet rare = needs_of(first_form_of(instruction)) & borrowed;
-    bool borrows_processor = rare && is_open && (line.preferences().chooses_classes || processor_.has_every_fpu());
+    FeatureSet rare = (match.form ? match.needs() : needs_of(first_form_of(instruction))) & borrowed;
+    bool borrows_processor = rare && is_open && !(features_ & feature::mve) &&
+                             (line.preferences().chooses_classes || processor_.has_every_fpu());
     if (borrows_processor)
-        append(out, "{}; ", feature_table.first_of(match.form ? match.needs() & borrowed : rare).advice);
+        append(out, "{}; ", feature_table.first_of(rare).advice);
 
     // The divided syntax would want the condition in the middle of these mnemonics.
     std::string_view name = name_of(instruction);
@@ -251,7 +255,8 @@ void ArmEncoder::print(const Instruction& original, PrintContext& printer) {
         else if (Mnemonic(instruction.mnemonic) == Mnemonic::nop)
             append(out, "{{{}}}", operand.value.constant);
         else
-            OperandPrinter(printer).operand(operand, is_label || is_coprocessor);
+            OperandPrinter(printer).operand(operand, is_label || is_coprocessor,
+                                            match.form && match.form->details.set == FormSet::mve);
     }
     out += borrows_unified ? "; .syntax divided" : "";
     if (borrows_processor)

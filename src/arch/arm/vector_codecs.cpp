@@ -1,4 +1,4 @@
-// The operands of VFP, NEON and FPA that are more than their fields.
+// The operands of VFP, NEON, MVE and FPA that are more than their fields.
 #include "arch/arm/codecs.h"
 #include "arch/arm/vector_constants.h"
 
@@ -6,6 +6,7 @@ namespace tenon::arm {
 namespace {
 
 constexpr double fpa_constants[] = {0, 1, 2, 3, 4, 5, 0.5, 10};
+constexpr Condition comparisons[] = {eq, ne, cs, hi, ge, lt, gt, le};
 
 int64_t element_of(const Packing& packing) { return packing.match.form->details.element(); }
 
@@ -13,6 +14,8 @@ uint64_t lanes_of(const Slot& slot) {
     uint16_t modes = slot.details.modes;
     return modes & one_lane_mode ? has_lane : modes & all_lanes_mode ? has_all_lanes : OperandFlag{};
 }
+
+uint64_t status_of(const SlotDetails& slot) { return slot.modes & status_mode ? with_status : OperandFlag{}; }
 
 /// The registers of a list that starts at 0.
 uint64_t pattern_of(const Slot& slot) {
@@ -62,12 +65,18 @@ Misfit pack_float_list(const Packing& packing) {
     const Operand& operand = packing.operand;
     const SlotDetails& slot = packing.slot.details;
     auto list = uint32_t(operand.value.constant);
-    int first = std::countr_zero(list), count = std::popcount(list);
-    if (operand.reg.bank != slot.bank || operand.flags || !list || operand.value.constant >> 32)
+    int first = list ? std::countr_zero(list) : 0, count = std::popcount(list);
+    if (slot.modes & status_mode && !(operand.flags & with_status))
+        return refuse(packing, "the list must end in `vpr`");
+    if (operand.reg.bank != slot.bank || operand.flags != status_of(slot) || operand.value.constant >> 32)
         return refuse(packing,
                       slot.bank == single_bank ? "expected a list of S registers" : "expected a list of D registers");
     if (list >> first != low_mask(count))
         return refuse(packing, "the registers of the list must be consecutive");
+    // A list with no bits only shows which registers the instruction always takes.
+    if (!packing.slot.number.runs[0].width)
+        return !first && packing.slot.number.fits(count) ? Misfit::none
+                                                         : refuse(packing, "the list must be `{d0-d15}` or `{d0-d31}`");
     if (!packing.slot.number.fits(count))
         return Misfit::value;
     if (slot.bank == double_bank && list >> 16)
@@ -79,6 +88,7 @@ void unpack_float_list(const Unpacking& unpacking) {
     const SlotDetails& slot = unpacking.slot.details;
     unsigned count = slot.step ? (unpacking.word & 0xff) / slot.step : unpacking.slot.number.low;
     unpacking.operand.reg.bank = slot.bank;
+    unpacking.operand.flags = status_of(slot);
     unpacking.operand.value = int64_t(low_mask(std::min(count, 33u)) << unpacking.stored());
 }
 
@@ -112,8 +122,41 @@ Misfit pack_lane(const Packing& packing) {
     return packing.put_number(packing.operand.amount);
 }
 void unpack_lane(const Unpacking& unpacking) {
-    unpacking.operand = lane(Register{unpacking.slot.details.bank, unpacking.operand.reg.number}, unpacking.stored());
+    Operand& operand = unpacking.operand;
+    operand = lane(Register{unpacking.slot.details.bank, operand.reg.number}, operand.value.constant);
 }
+
+Misfit pack_quads(const Packing& packing) {
+    const Operand& operand = packing.operand;
+    auto set = uint64_t(operand.value.constant);
+    unsigned first = std::countr_zero(set), count = packing.slot.details.count;
+    if (operand.reg.bank != double_bank || operand.flags || first % 2 || first + 2 * count > 16 ||
+        set >> first != low_mask(2 * count))
+        return refuse(packing, count == 2 ? "expected a list of two consecutive registers from q0 to q7"
+                                          : "expected a list of four consecutive registers from q0 to q7");
+    return packing.put(first / 2);
+}
+void unpack_quads(const Unpacking& unpacking) {
+    unpacking.operand = range(q(unpacking.stored()), q(unpacking.stored() + unpacking.slot.details.count - 1));
+}
+
+Misfit pack_comparison(const Packing& packing) {
+    int64_t code = std::ranges::find(comparisons, packing.operand.value.constant) - comparisons;
+    if (packing.operand.kind != OperandKind::condition || !packing.slot.number.fits(code))
+        return refuse(packing, "any type compares by `eq` or `ne`, an unsigned one by `cs` or `hi`, and a signed or "
+                               "floating-point one by `ge`, `lt`, `gt` or `le`");
+    return packing.put(code);
+}
+void unpack_comparison(const Unpacking& unpacking) { unpacking.operand = operand(comparisons[unpacking.stored()]); }
+
+Misfit pack_custom(const Packing& packing) {
+    using namespace feature;
+    static constexpr FeatureSet by_number[] = {cdecp0, cdecp1, cdecp2, cdecp3, cdecp4, cdecp5, cdecp6, cdecp7};
+    if (packing.context.features & by_number[packing.operand.reg.number])
+        return Misfit::none;
+    return refuse(packing, "the coprocessor must be set aside for CDE, as `.arch_extension cdecp0` does for p0");
+}
+void unpack_custom(const Unpacking&) {}
 
 Misfit pack_left_shift(const Packing& packing) {
     return put_constant(packing, false, [&, element = element_of(packing)](int64_t amount) {

@@ -77,6 +77,12 @@ TEST(ArmAttributes, DescribeTheProcessorAsGnuAsDoes) {
         {{"-march=armv7e-m+fp"}, ".eabi_attribute Tag_conformance, \"2.09\""},
         {{"-march=armv7e-m+fp.dp"}, ""},
         {{"-march=armv8-m.main+dsp+fp"}, ""},
+        {{"-march=armv8.1-m.main+mve"}, ""},
+        {{"-march=armv8.1-m.main+mve+fp.dp"}, ""},
+        {{"-march=armv8.1-m.main+mve.fp"}, ""},
+        {{"-march=armv8.1-m.main+mve.fp+nomve"}, ""},
+        {{"-march=armv8.1-m.main+mve.fp"}, ".fpu softvfp"},
+        {{"-march=armv8-m.main+cdecp0"}, ""},
         {{"-march=armv8.2-a+fp16"}, ""},
         {{"-march=armv7-a+fp"}, ".cpu cortex-m0"},
         {{"-mcpu=cortex-a53", "-mfpu=crypto-neon-fp-armv8"}, ""},
@@ -138,7 +144,8 @@ TEST(ArmOperands, AreNeverDropped) {
 
 TEST(ArmAttributes, SurviveBeingPrinted) {
     Scratch folder;
-    for (const char* source : {"bx lr", "vadd.i8 d0, d1, d2", ".arch armv5te; clz r0, r1", ".fpu vfpv2; nop"}) {
+    for (const char* source : {"bx lr", "vadd.i8 d0, d1, d2", ".arch armv5te; clz r0, r1", ".fpu vfpv2; nop",
+                               ".cpu cortex-m55; .thumb; nop"}) {
         folder.write("input.s", source);
         folder.check({"tenon", "--target", "arm", "-c", "input.s", "-o", "direct.o"});
         folder.check({"tenon", "--target", "arm", "-S", "input.s", "-o", "printed.s"});
@@ -235,6 +242,8 @@ public:
         as_.target_directive(mode);
     }
 
+    void choose(const char* processor) { as_.target_directive(".cpu", processor); }
+
     void add(Mnemonic mnemonic, std::initializer_list<Operand> operands, uint64_t flags = 0,
              Condition condition = unconditional) {
         Instruction instruction = make_instruction(mnemonic, operands);
@@ -267,6 +276,21 @@ TEST(ArmOperands, BuildersGiveTheBytesOfTheText) {
     code.add(Mnemonic::vmov, {operand(s(0)), real(1.0)}, typed(Type::f32));
     EXPECT_EQ(code.units<uint32_t>(), (std::vector<uint32_t>{0x10910182, 0xe1a00271, 0xe49d0004, 0xe7a10102, 0xe8b000f0,
                                                              0xf2020d44, 0xf4a018bf, 0xeeb70a00}));
+}
+
+TEST(ArmOperands, BuildersGiveTheBytesOfMve) {
+    TypedCode code(".thumb");
+    code.choose("cortex-m55");
+    code.add(Mnemonic::vpte, {operand(gt), operand(q(1)), zr}, typed(Type::s32));
+    code.add(Mnemonic::vldrw, {operand(q(0)), memory(r0, q(1), Shift::uxtw, 2)}, typed(Type::u32), then_lanes);
+    EXPECT_THROW(code.add(Mnemonic::add, {operand(r0), operand(r1)}, 0, else_lanes), Error);
+    EXPECT_THROW(code.add(Mnemonic::vpnot, {}, 0, else_lanes), Error);
+    code.add(Mnemonic::vstrw, {operand(q(0)), pre_indexed(q(1), -4)}, typed(Type::any32));
+    code.add(Mnemonic::vld20, {range(q(0), q(1)), pre_indexed(r0)}, typed(Type::any8));
+    code.add(Mnemonic::vmov, {lane(q(0), 15), operand(r0)}, typed(Type::any8));
+    code.add(Mnemonic::clrm, {with_flags(list({r0}), with_status)});
+    EXPECT_EQ(code.units<uint16_t>(), (std::vector<uint16_t>{0xfe63, 0x9f6f, 0xfc90, 0x0f43, 0xfd22, 0x1e01, 0xfcb0,
+                                                             0x1e00, 0xee61, 0x0b70, 0xe89f, 0x8001}));
 }
 
 TEST(ArmOperands, NonsenseIsRefusedAndLaysNothingDown) {

@@ -15,6 +15,7 @@ namespace tenon::test {
 namespace {
 
 using namespace arm;
+using namespace std::string_literals;
 /// The first is an ordinary one that fits.
 using Spellings = std::vector<std::string>;
 
@@ -135,6 +136,7 @@ Spellings keywords(const Slot& slot) {
     case Keyword::status:
         return {"apsr", "cpsr", "spsr", "cpsr_c", "spsr_fsxc", "cpsr_all", "cpsr_flg", "apsr_nzcvq", "apsr_nzcvqg"};
     case Keyword::flags: return {"APSR_nzcv"};
+    case Keyword::zero: return {"zr"};
     default: break;
     }
     Spellings names;
@@ -155,6 +157,8 @@ Spellings spellings(const Form& form, unsigned position, const Spellings& before
     case SlotKind::vector: {
         if (slot.details.bank == coprocessor_bank)
             return {"p7", "p0", "p14", "p15"};
+        if (slot.details.bank == quad_bank && !slot.reg.fits(8))
+            return formatted("q{}", {position + 1, 0, 1, 7, 8});
         if (slot.details.bank > coprocessor_bank)
             return unit_registers(slot, position);
         char bank = form.class_at(position) == single_class ? 's' : form.class_at(position) == double_class ? 'd' : 'q';
@@ -182,6 +186,9 @@ Spellings spellings(const Form& form, unsigned position, const Spellings& before
     case SlotKind::extended:
         return core_registers(registers_of(slot), position) + formatted(reg + ", ror #{}", {0, 8, 24, 4, 32});
     case SlotKind::offset:
+        if (form.class_at(position) == vector_based_class)
+            return formatted("[q5, #{}]", edges(slot.number.low, slot.number.high, slot.number.step)) +
+                   Spellings{"[q0]", "[q1]", "[q7, #8]!", "[q8]", "[q5], #8"};
         return addresses(slot, formatted("#{}", edges(slot.number.low, slot.number.high, slot.number.step)) +
                                    Spellings{"#-0"}) +
                (slot.details.modes & option_mode ? formatted("[r6], {{{}}}", {0, 255, 256}) : Spellings{});
@@ -191,19 +198,40 @@ Spellings spellings(const Form& form, unsigned position, const Spellings& before
                formatted("[r6:{}]", {16, 32, 64, 128, 256});
     case SlotKind::label:
     case SlotKind::branch: return labels(slot, is_literal, thumb);
+    case SlotKind::gather:
+        return formatted("[r6, q5, uxtw #{}]", {slot.number.high, 0, 1, 2, 3, 4}) +
+               Spellings{"[lr, q0]", "[r0, q1]", "[sp, q7]", "[pc, q5]", "[r6, q8]", "[r6, q5]!", "[r6, q5, lsl #1]"};
+    case SlotKind::quads:
+        return {"{q1, q2, q3, q4}"s.substr(0, 4 * slot.details.count - 1) + "}",
+                "{q0, q1}",
+                "{q6, q7}",
+                "{q7, q8}",
+                "{q0, q2}",
+                "{q0, q1, q2, q3}",
+                "{q4, q5, q6, q7}",
+                "{q5, q6, q7, q8}"};
+    case SlotKind::comparison:
+        return Spellings{slot.number.low == 0   ? "ne"
+                         : slot.number.low == 2 ? "hi"
+                                                : "le"} +
+               Spellings{"eq", "ne", "cs", "hi", "ge", "lt", "gt", "le", "mi"};
     case SlotKind::core_list:
+        if (slot.details.modes & status_mode)
+            return {"{r4, r5}", "{r0-r12, lr, APSR}", "{APSR}", "{r0, sp}", "{pc}"};
         return wrapped(
             "",
             {"{r4, r5}", "{r0-r7}", "{r2, r3}", "{r1, r2}", "{r0, r8}", "{r0, sp}", "{r0, lr}", "{r0, pc}", "{lr, pc}"},
             slot.details.modes & user_mode ? "^" : "");
     case SlotKind::only_register: return wrapped("{", core_registers(registers_of(slot), position), "}");
     case SlotKind::float_list:
+        if (slot.details.modes & status_mode)
+            return {"{s1-s3, VPR}", "{s0-s31, VPR}", "{d1-d3, VPR}", "{d0-d15, VPR}", "{VPR}", "{s1}", "{d0-d16, VPR}"};
         return slot.details.bank == single_bank ? Spellings{"{s2, s3}", "{s31}", "{s0-s31}", "{s1, s3}"}
                                                 : Spellings{"{d2, d3}", "{d31}", "{d16-d31}", "{d0-d16}"};
     case SlotKind::vectors: return vector_lists(slot, form);
     case SlotKind::lane: {
-        std::string bank = slot.details.bank == single_bank ? "s" : "d";
-        return formatted(bank + "5[{}]", edges(0, slot.number.high)) +
+        std::string bank = slot.details.bank == single_bank ? "s" : slot.details.bank == quad_bank ? "q" : "d";
+        return formatted(bank + "5[{}]", edges(slot.number.low, slot.number.high)) +
                formatted(bank + "{}[0]", {std::popcount(slot.reg.allowed) - 1, std::popcount(slot.reg.allowed)});
     }
     case SlotKind::left_shift: return numbers(slot, is_literal, edges(0, element - 1));
@@ -340,14 +368,22 @@ bool has_short_twin(const Form& form) {
     });
 }
 
+ArmUnit unit_of(const Form& form) {
+    bool is_custom = std::string_view(Isa::mnemonics[form.mnemonic()].name).find("cx") <= 1;
+    return needs_of(form) & sets::old_units                                ? ArmUnit::old
+           : is_custom || needs_of(form) & (feature::mve | feature::v8_1m) ? ArmUnit::m_profile
+                                                                           : ArmUnit::usual;
+}
+
 class LineMaker {
 public:
     using Maker = void (LineMaker::*)(const std::string& name, const Form& form);
 
-    LineMaker(bool thumb, bool of_old_units, Maker add_lines) : thumb_(thumb) {
+    LineMaker(bool thumb, ArmUnit unit, Maker add_lines) : thumb_(thumb) {
         // The row's full form with `p0` stands for its short one, and for the one with a number for the coprocessor.
         for (const Form& form : Isa::all_forms())
-            if (is_for(form, thumb) && needs_of(form).has_any(sets::old_units) == of_old_units && !is_short(form) &&
+            if (is_for(form, thumb) && unit_of(form) == unit && !(form.rules & rule::unpredictable) &&
+                !is_short(form) &&
                 !(syntaxes[form.mnemonic()].classes & takes_coprocessor && form.class_at(0) == number_class))
                 (this->*add_lines)(std::string(Isa::mnemonics[form.mnemonic()].name), form);
     }
@@ -357,6 +393,7 @@ public:
     }
     void add_extremes(const std::string& name, const Form& form);
     void add_random(const std::string& name, const Form& form);
+    void add_of_m_profile(const std::string& name, const Form& form);
 
     std::vector<std::string> lines;
 
@@ -384,7 +421,10 @@ private:
                 head += "." + type_name(Type(std::countr_zero(types)));
         for (const std::string& operand : operands)
             head += (&operand == &operands[0] ? " " : ", ") + operand;
-        if (form.rules & rule::opens_block) {
+        if (form.rules & rule::opens_block && form.details.set == FormSet::mve) {
+            for (char letter : head.substr(head.find('t'), head.find_first_of(" .") - head.find('t')))
+                append(head, "; vpnot{}", letter);
+        } else if (form.rules & rule::opens_block) {
             Condition first = find_condition(operands[0].data());
             for (char letter : head.substr(1, head.find_first_of(" .") - 1))
                 append(head, "; mov{} r8, r9", condition_name(letter == 't' ? first : opposite(first)));
@@ -399,6 +439,7 @@ private:
 
     bool thumb_;
     std::set<std::string> seen_;
+    std::set<std::vector<uint64_t>> seen_slots_;
     Random random_;
 };
 
@@ -422,7 +463,9 @@ void LineMaker::add_extremes(const std::string& name, const Form& form) {
         if (has_short_twin(form))
             add(form, usual_name(name, form), shorter);
     }
-    add(form, with_condition(name, form, "le"), usual, thumb_ ? "it le; " : "");
+    // After a line that it refuses, GNU as stays in the IT block.
+    if (form.details.set != FormSet::mve)
+        add(form, with_condition(name, form, "le"), usual, thumb_ ? "it le; " : "");
     if (form.details.set == FormSet::a32 || form.details.set == FormSet::thumb) {
         for (const char* suffix : {"", "s", ".n", ".w"})
             add(form, name + suffix, usual);
@@ -455,18 +498,36 @@ void LineMaker::add_random(const std::string& name, const Form& form) {
     }
 }
 
+// Many of these forms differ only in their fixed bits, so only the first with the same slots is taken to its edges.
+void LineMaker::add_of_m_profile(const std::string& name, const Form& form) {
+    std::vector<uint64_t> slots = {form.rules, form.rules & rule::opens_block ? 0u : form.details.size_log};
+    for (const isa::SlotUse& use : std::span(form.uses, form.use_count))
+        slots.push_back(use.slot);
+    if (seen_slots_.insert(slots).second)
+        add_extremes(name, form);
+    add_typical(name, form);
+    if (form.rules & rule::predicable) {
+        add(form, name + "t", completed(form, {}), "vpst; ");
+        add(form, name + "e", completed(form, {}), "vpste; vpnott; ");
+    }
+}
+
 } // namespace
 
-std::vector<std::string> typical_arm_lines(bool thumb, bool of_old_units) {
-    return LineMaker(thumb, of_old_units, &LineMaker::add_typical).lines;
+std::vector<std::string> m_profile_lines() {
+    return LineMaker(true, ArmUnit::m_profile, &LineMaker::add_of_m_profile).lines;
 }
 
-std::vector<std::string> extreme_arm_lines(bool thumb, bool of_old_units) {
-    return LineMaker(thumb, of_old_units, &LineMaker::add_extremes).lines;
+std::vector<std::string> typical_arm_lines(bool thumb, ArmUnit unit) {
+    return LineMaker(thumb, unit, &LineMaker::add_typical).lines;
 }
 
-std::vector<std::string> random_arm_lines(bool thumb, bool of_old_units) {
-    return LineMaker(thumb, of_old_units, &LineMaker::add_random).lines;
+std::vector<std::string> extreme_arm_lines(bool thumb, ArmUnit unit) {
+    return LineMaker(thumb, unit, &LineMaker::add_extremes).lines;
+}
+
+std::vector<std::string> random_arm_lines(bool thumb, ArmUnit unit) {
+    return LineMaker(thumb, unit, &LineMaker::add_random).lines;
 }
 
 } // namespace tenon::test

@@ -18,8 +18,8 @@ const Words quiet = {"-mno-warn-deprecated"};
 
 // The instruction itself, without what the line has around it.
 std::string instruction_in(std::string line) {
-    for (std::string_view before : {".balign ", "it "})
-        if (line.starts_with(before) && (before != "it " || line.find("; nop") != line.npos))
+    for (std::string_view before : {".balign ", "it ", "vpst; ", "vpste; ", "vpnott; "})
+        if (line.starts_with(before) && (before == ".balign " || line.find("; nop") != line.npos))
             line.erase(0, line.find(';') + 2);
     return line.substr(0, line.find(';'));
 }
@@ -106,7 +106,7 @@ TEST_P(ArmForms, AreAvailableOnlyWhereTheProcessorHasThem) {
 }
 
 TEST_P(ArmForms, OfTheOldUnitsAgreeWithGnuAsAndPrintAsTheSameObject) {
-    Words lines = extreme_arm_lines(GetParam(), true) + random_arm_lines(GetParam(), true);
+    Words lines = extreme_arm_lines(GetParam(), ArmUnit::old) + random_arm_lines(GetParam(), ArmUnit::old);
     Words taken = comparable(with_old_units(), lines, true);
     EXPECT_GT(taken.size(), lines.size() / 2);
     EXPECT_TRUE(same_lines_as_gnu(with_old_units(), taken));
@@ -114,10 +114,47 @@ TEST_P(ArmForms, OfTheOldUnitsAgreeWithGnuAsAndPrintAsTheSameObject) {
 }
 
 TEST(ArmOldUnits, AreAvailableOnlyWhereTheProcessorHasThem) {
-    Words lines = typical_arm_lines(false, true);
+    Words lines = typical_arm_lines(false, ArmUnit::old);
     for (const char* settings : {".cpu xscale; .fpu fpe", ".cpu ep9312", ".arch iwmmxt", ".cpu iwmmxt2; .fpu fpa11"}) {
         Setting setting = {Target::arm, settings};
         EXPECT_GT(comparable(setting, lines, true).size(), 50u) << settings;
+    }
+}
+
+constexpr const char* mainline = ".syntax unified; .thumb; .arch armv8.1-m.main; ";
+
+TEST(ArmMProfile, AgreesWithGnuAsAndLlvmAndPrintsAsTheSameObject) {
+    Setting setting = {Target::arm, mainline};
+    for (const char* extension : {"mve.fp", "fp.dp", "pacbti", "cdecp0", "cdecp7"})
+        setting.preamble += fmt::format(".arch_extension {}; ", extension);
+    Words lines = m_profile_lines(), taken = comparable(setting, lines, true);
+    EXPECT_GT(taken.size(), lines.size() / 2);
+    EXPECT_TRUE(same_lines_as_gnu(setting, taken));
+    EXPECT_TRUE(survives_printing(Target::arm, setting.preamble + "\n" + joined(taken)));
+
+    // A line that llvm-mc refuses may leave it in a block. It has no bit for the sign of `vmla`, and one for that of 0.
+    std::erase_if(lines, [](const std::string& line) {
+        return fnmatch("@(*;*|vmla?(s).u*|*#-0]*|vscclrm {VPR})", line.c_str(), FNM_EXTMATCH) == 0;
+    });
+    lines = lines_where(lines, refused_by_tenon(setting, lines), false);
+    Words llvm = {"-triple=thumbv8.1m.main", "-mattr=+mve.fp,+fp64,+pacbti,+8msecext,+cdecp0,+cdecp7"};
+    // Only every fifth line is compared, and llvm-mc alone can vouch for those that GNU as gets wrong.
+    Differences differences;
+    for (const std::string& line : Words(lines))
+        lines.insert(lines.end(), differences.allow('!', line) ? 5 : 0, line);
+    EXPECT_EQ(llvm_disagrees({Target::arm, ".syntax unified", {"-mcpu=cortex-m85+cdecp0+cdecp7"}}, lines, llvm),
+              Words());
+}
+
+TEST(ArmMProfile, HasMveOnlyWithItsExtensions) {
+    Words lines = typical_arm_lines(true, ArmUnit::m_profile);
+    std::erase_if(lines, [](const std::string& line) { return line.starts_with("vpt"); });
+    for (const std::string& line : typical_arm_lines(true))
+        if (fnmatch("@(vmov|vldr|vstr|vldm|vstm|vpush|vpop|vadd|vins|vmrs|vmsr)*", line.c_str(), FNM_EXTMATCH) == 0)
+            lines.push_back(line);
+    for (const char* extension : {"dsp", "mve"}) {
+        Setting setting = {Target::arm, mainline + std::string(".arch_extension ") + extension};
+        EXPECT_TRUE(same_lines_as_gnu(setting, comparable(setting, lines, false))) << extension;
     }
 }
 
