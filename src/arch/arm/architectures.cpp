@@ -92,7 +92,7 @@ void Processor::reopen_stand_ins() {
     if (name_ == "8.6-A" && core_ & feature::fp16 && core_ & feature::i8mm)
         select_architecture("all");
     if (fpu_ == (sets::neon8 | feature::crypto | feature::rdma))
-        select_fpu("all");
+        add_fpu("all");
 }
 
 void Processor::select_extension(std::string_view name) {

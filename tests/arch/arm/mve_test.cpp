@@ -99,8 +99,13 @@ TEST(Mve, ProgramRuns) {
     Scratch folder;
     folder.write("sum.s", R"(
         .syntax unified; .cpu cortex-m55; .thumb
+        .word 0, _start         @ the vector table
         .thumb_func
-_start: adr r1, numbers
+_start: ldr r0, =0xe000ed88     @ CPACR, which turns the vector unit on
+        mov r1, #0xf00000
+        str r1, [r0]
+        isb
+        adr r1, numbers
         movs r2, #7
         movs r0, #0
         dlstp.32 lr, r2
@@ -118,13 +123,18 @@ _start: adr r1, numbers
         vcvtb.f16.f32 q3, q1
         vmov.u8 r2, q3[1]       @ 0x40
         add r0, r2
-        movs r7, #1
-        svc 0
+        adr r1, exit
+        str r0, [r1, #4]
+        movs r0, #0x20          @ semihosting's exit with a status
+        bkpt 0xab
         .balign 4
+exit:   .word 0x20026, 0
 numbers: .word 1, -2, 3, -4, 5, -6, 7, 100
 )");
-    folder.check({"tenon", "--target", "arm", "sum.s", "-o", "sum"});
-    EXPECT_EQ(folder.run({"qemu-arm", "-cpu", "cortex-m55", "sum"}).status, 44 + 3 + 0x40);
+    folder.check({"tenon", "--target", "arm", "sum.s", "--base", "0", "-o", "sum.bin"});
+    Words board = {"timeout",    "20",           "qemu-system-arm", "-M",     "mps3-an547",
+                   "-nographic", "-semihosting", "-kernel",         "sum.bin"};
+    EXPECT_EQ(folder.run(board).status, 44 + 3 + 0x40);
 }
 
 } // namespace
