@@ -14,7 +14,7 @@ struct UnwindRule {
     enum class Kind : uint8_t {
         startproc, ///< `offset` is 1 for `simple`.
         endproc,
-        sections, ///< `offset` has bit 0 for `.eh_frame`, and bit 1 for `.debug_frame`.
+        sections, ///< `offset` has bit 0 for `.eh_frame`, bit 1 for `.debug_frame`, and bit 2 for `.sframe`.
         def_cfa,
         def_cfa_register,
         def_cfa_offset,

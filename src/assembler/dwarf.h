@@ -6,6 +6,7 @@
 namespace tenon::dwarf {
 
 enum FrameOp : uint8_t {
+    cfa_nop = 0x00,
     cfa_advance_loc1 = 0x02,
     cfa_advance_loc2 = 0x03,
     cfa_advance_loc4 = 0x04,
@@ -19,6 +20,8 @@ enum FrameOp : uint8_t {
     cfa_def_cfa = 0x0c,
     cfa_def_cfa_register = 0x0d,
     cfa_def_cfa_offset = 0x0e,
+    cfa_def_cfa_expression = 0x0f,
+    cfa_expression = 0x10,
     cfa_offset_extended_sf = 0x11,
     cfa_def_cfa_sf = 0x12,
     cfa_def_cfa_offset_sf = 0x13,
@@ -27,6 +30,7 @@ enum FrameOp : uint8_t {
     cfa_val_expression = 0x16,
     cfa_negate_ra_state_with_pc = 0x2c,
     cfa_window_save = 0x2d,
+    cfa_args_size = 0x2e,
     cfa_advance_loc = 0x40,
     cfa_offset = 0x80,
     cfa_restore = 0xc0,
@@ -39,7 +43,7 @@ enum PointerEncoding : uint8_t {
     pointer_omitted = 0xff
 };
 
-enum ExpressionOp : uint8_t { op_addr = 0x03, op_encoded_addr = 0xf1 };
+enum ExpressionOp : uint8_t { op_addr = 0x03, op_deref = 0x06, op_breg0 = 0x70, op_encoded_addr = 0xf1 };
 
 enum LineOp : uint8_t {
     line_extended,

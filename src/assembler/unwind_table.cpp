@@ -11,6 +11,7 @@ void UnwindTable::add(const UnwindRule& rule) {
     if (rule.kind == RuleKind::sections) {
         for_exceptions_.is_chosen = rule.offset & 1;
         for_debuggers_.is_chosen = rule.offset & 2;
+        for_tracers_.is_chosen = rule.offset & 4;
         return;
     }
     Position here = as_.position();
@@ -56,7 +57,7 @@ void UnwindTable::start(bool simple) {
     open.last = as_.position();
     open_in_[open.last.stream] = open_count_;
     open.index = functions_.size();
-    for (Table* table : {&for_exceptions_, &for_debuggers_})
+    for (Table* table : {&for_exceptions_, &for_debuggers_, &for_tracers_})
         if (table->is_chosen)
             table->first_function = std::min(table->first_function, open.index);
     functions_.emplace_back() = {
@@ -194,6 +195,10 @@ void UnwindTable::write() {
         write_section(true);
     if (for_debuggers_.first_function < functions_.size())
         write_section(false);
+    using enum AssemblerOptions::StackFrames;
+    if (size_t first = as_.options.stack_frames == always ? 0 : for_tracers_.first_function;
+        first < functions_.size() && as_.options.stack_frames != never)
+        write_stack_frames(std::span(functions_).subspan(first));
 }
 
 std::span<const uint8_t> UnwindTable::shared_rules(const Function& function) const {

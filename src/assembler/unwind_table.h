@@ -1,10 +1,12 @@
-// Turns unwind rules into `.eh_frame` and `.debug_frame`. A rule is encoded as it comes. Only the steps between
-// places, which need layout, are added when the table is written.
+// Turns unwind rules into `.eh_frame`, `.debug_frame` and `.sframe`. A rule is encoded as it comes. Only the steps
+// between places, which need layout, are added when the table is written.
 #pragma once
 
 #include "assembler/dwarf.h"
 
 namespace tenon {
+
+class StackFrameRows;
 
 class UnwindTable {
 public:
@@ -69,6 +71,10 @@ private:
     void write_pointer(const Pointer& pointer);
     std::span<const uint8_t> shared_rules(const Function& function) const;
 
+    // stack_frame_table.cpp
+    void write_stack_frames(std::span<const Function> functions);
+    bool run_rules(const Function& function, StackFrameRows& rows) const;
+
     AssemblerCore& as_;
     std::vector<Open> open_;
     size_t open_count_ = 0;
@@ -78,7 +84,7 @@ private:
     ByteBuffer rules_;
     std::vector<Insertion> insertions_;
     std::vector<Pointer> pointers_;
-    Table for_exceptions_ = {true}, for_debuggers_;
+    Table for_exceptions_ = {true}, for_debuggers_, for_tracers_;
 };
 
 } // namespace tenon

@@ -48,6 +48,11 @@ struct AsJob final : CommandLine {
                        zstd}[choice(*this, method.empty() ? "zlib" : method, "none|zlib|zlib-gabi|zlib-gnu|zstd")];
     }
 
+    void want_stack_frames(std::string_view answer) {
+        using enum AssemblerOptions::StackFrames;
+        assembler.stack_frames = choice(*this, answer.empty() ? "yes" : answer, "no|yes") ? always : never;
+    }
+
     void list(std::string_view letters, std::string_view file) {
         if (letters.find_first_not_of("cdghlmns") != letters.npos)
             fail({}, "there is no option `-a{}`: the letters of a listing are c, d, g, h, l, m, n and s", letters);
@@ -78,6 +83,7 @@ constexpr Option as_options[] = {
     {"--gdwarf-2 --gdwarf2 --gdwarf-3 --gdwarf-4 --gdwarf-5", "",
                                                 ACTS("the same, in this version", to.assembler.debug_source = true;
                                                      to.assembler.dwarf_version = to.option.back() - '0')},
+    {"--gsframe",                 "[=yes|no]",  ACTS("describe the stack in .sframe too", to.want_stack_frames(value))},
     {"--debug-prefix-map",        "OLD=NEW",    ACTS("rename folders in debug information", to.assembler.debug_prefix_maps.emplace_back(value))},
     {"--compress-debug-sections", "[=METHOD]",  ACTS("with zlib (the default), zlib-gnu, zstd or none", to.compress(value))},
     {"--nocompress-debug-sections", "",         ACTS("undo that", to.compression = DebugCompression::none)},

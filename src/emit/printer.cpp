@@ -247,7 +247,10 @@ void Printer::on_unwind(const UnwindRule& rule) {
         out += " simple";
     if (constexpr std::string_view sections[] = {"", " .eh_frame", " .debug_frame", " .eh_frame, .debug_frame"};
         rule.kind == Kind::sections)
-        out += sections[rule.offset & 3];
+        append(out, "{}{}", sections[rule.offset & 3],
+               !(rule.offset & 4) ? ""
+               : rule.offset & 3  ? ", .sframe"
+                                  : " .sframe");
     bool has_no_pointer = spelling.operands == "rv" && rule.reg == 0xff;
     for (char operand : spelling.operands.substr(0, has_no_pointer ? 1 : 3)) {
         out += operand == spelling.operands[0] ? " " : ", ";

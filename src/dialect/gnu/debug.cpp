@@ -45,8 +45,10 @@ void RecordedDirectives::cfi(Scanner& text, int kind) {
                 rule.offset |= 1;
             else if (text.accept_name(".debug_frame"))
                 rule.offset |= 2;
+            else if (text.accept_name(".sframe"))
+                rule.offset |= 4;
             else
-                text.fail_expected("`.eh_frame` or `.debug_frame`");
+                text.fail_expected("`.eh_frame`, `.debug_frame` or `.sframe`");
         break;
     case Kind::def_cfa:
     case Kind::offset:

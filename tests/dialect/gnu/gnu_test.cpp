@@ -61,6 +61,10 @@ std::string data_of(const std::string& source) {
     return hex(section_bytes(folder.path("a.o"), ".data"));
 }
 
+TEST(GnuValues, CanBeInBase64) {
+    EXPECT_EQ(data_of(".base64 \"QQ==\", \"QUI=\",\"//+A/wAB\" # after"), "41 41 42 ff ff 80 ff 00 01");
+}
+
 TEST(GnuMacros, CanBeNamedByALabel) {
     EXPECT_TRUE(
         same_as_gnu(Target::x86_64,
