@@ -45,6 +45,10 @@ enum class Modifier : uint8_t {
     tprel_add,
     tls_ie_pcrel_hi,
     tls_gd_pcrel_hi,
+    tlsdesc_hi,
+    tlsdesc_load_lo,
+    tlsdesc_add_lo,
+    tlsdesc_call,
     plt,
 };
 
@@ -59,8 +63,23 @@ constexpr Operand memory(Register base, Value offset = 0) {
     return {.kind = OperandKind::memory, .reg = base, .value = offset};
 }
 
+/// `index(base)`, which only CORE-V has.
+constexpr Operand indexed(Register base, Register index) {
+    return {.kind = OperandKind::memory, .reg = base, .index = index};
+}
+
 /// The `shape` of a keyword operand, whose number is in `value.constant`.
-enum class Keyword : uint8_t { none, rounding, csr, fence, vector_type, mask };
+enum class Keyword : uint8_t {
+    none,
+    rounding,
+    csr,
+    fence,
+    vector_type,
+    mask,
+    float_constant,
+    register_list,
+    thead_vector_type
+};
 
 constexpr Operand keyword(Keyword kind, int64_t number) {
     return {.kind = OperandKind::keyword, .shape = static_cast<uint8_t>(kind), .value = number};
@@ -96,5 +115,52 @@ constexpr Operand vector_type(unsigned settings) { return keyword(Keyword::vecto
 
 /// `v0.t`.
 inline constexpr Operand masked = keyword(Keyword::mask, 0);
+
+/// What `fli` can load. The 0 stands for `min`, the format's smallest normal number, and the last is not a number.
+inline constexpr double float_constants[32] = {-1,
+                                               0,
+                                               0x1p-16,
+                                               0x1p-15,
+                                               0x1p-8,
+                                               0x1p-7,
+                                               0.0625,
+                                               0.125,
+                                               0.25,
+                                               0.3125,
+                                               0.375,
+                                               0.4375,
+                                               0.5,
+                                               0.625,
+                                               0.75,
+                                               0.875,
+                                               1,
+                                               1.25,
+                                               1.5,
+                                               1.75,
+                                               2,
+                                               2.5,
+                                               3,
+                                               4,
+                                               8,
+                                               16,
+                                               128,
+                                               256,
+                                               32768,
+                                               65536,
+                                               __builtin_inf(),
+                                               __builtin_nan("")};
+inline constexpr Operand smallest_normal = keyword(Keyword::float_constant, 1);
+/// The last operand of `fli`. Any other number gives an operand that is refused.
+constexpr Operand float_constant(double number) {
+    int index = __builtin_isnan(number) ? 31 : number == 0 ? 32 : 0;
+    while (index < 32 && float_constants[index] != number && !__builtin_isnan(number))
+        ++index;
+    return keyword(Keyword::float_constant, index);
+}
+
+/// The list of `cm.push` and `cm.pop`: `ra`, and `count` registers from `s0`. That is up to 10, or all 12.
+constexpr Operand saved_registers(unsigned count) {
+    return keyword(Keyword::register_list, count <= 10 ? 4 + count : count == 12 ? 15 : 0);
+}
 
 } // namespace tenon::riscv

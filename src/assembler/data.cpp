@@ -54,7 +54,7 @@ void AssemblerCore::leb(Value value, bool is_signed, Location location) {
     if (!has_bytes())
         fail(location, "section `{}` only reserves space, and cannot hold data", open_section().name);
     if (value.minus)
-        encoder_->on_leb_distance(value, location);
+        encoder_->on_leb_distance(value, is_signed, location);
     if (!value.is_constant())
         item({.value = value, .location = location, .kind = is_signed ? ItemKind::sleb : ItemKind::uleb});
     else if (is_signed)

@@ -265,8 +265,8 @@ public:
     virtual void on_label(SymbolId /*label*/) const {}
     /// The current section goes on with instructions or their padding, or else with data.
     virtual void on_change_of_mode(bool /*is_code*/) const {}
-    /// A difference of labels is about to become a LEB128 number, which no relocation follows.
-    virtual void on_leb_distance(Value /*value*/, Location /*location*/) const {}
+    /// A difference of labels is about to become a LEB128 number.
+    virtual void on_leb_distance(Value /*value*/, bool /*is_signed*/, Location /*location*/) const {}
     /// The current section is about to change.
     virtual void on_leave_section() const {}
     virtual void on_enter_section(SectionId /*section*/) const {}

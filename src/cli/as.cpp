@@ -23,10 +23,13 @@ Those that are not listed here, such as --32, -march= and -mabi=, go to the targ
 Target with_word_size(Target target, std::string_view flag) {
     if (target == Target::x86_64 || target == Target::i386)
         return flag == "--32" ? Target::i386 : flag == "--64" ? Target::x86_64 : target;
-    if (target == Target::riscv32 || target == Target::riscv64)
-        return flag.starts_with("-march=rv32")   ? Target::riscv32
-               : flag.starts_with("-march=rv64") ? Target::riscv64
-                                                 : target;
+    if (constexpr std::string_view prefix = "-march=rv";
+        (target == Target::riscv32 || target == Target::riscv64) && flag.starts_with(prefix)) {
+        // A profile, such as `rva23u64`, has it at its end.
+        std::string_view rest = flag.substr(prefix.size());
+        std::string_view size = rest.substr(rest.size() >= 6 && is_letter(rest[0]) ? 4 : 0, 2);
+        return size == "32" ? Target::riscv32 : size == "64" ? Target::riscv64 : target;
+    }
     return target;
 }
 

@@ -13,6 +13,34 @@ namespace {
 // Each change to the architecture spells it out anew.
 constexpr size_t max_extensions = 200;
 
+/// Extensions that were split off from older ones, or that come with a combination.
+struct Part {
+    FeatureSet whole, given;
+};
+constexpr Part parts[] = {
+    {feature::a, feature::zaamo | feature::zalrsc},
+    {feature::c, feature::zca},
+    {feature::c | feature::d, feature::zcd},
+    {feature::c | feature::f | feature::rv32, feature::zcf},
+    {feature::zce | feature::f | feature::rv32, feature::zcf},
+    {feature::zve32x, feature::zicsr},
+};
+
+struct Conflict {
+    FeatureSet one, other;
+    const char* message;
+};
+constexpr Conflict conflicts[] = {
+    {groups::in_x, feature::f, "`zfinx` cannot be combined with `f`, `d`, `q` or `zfh`"},
+    {feature::e, feature::i, "the bases `i` and `e` cannot be combined"},
+    {feature::zcmp | feature::zcmt, feature::zcd,
+     "`zcmp` and `zcmt` cannot be combined with `zcd`, or with both `c` and `d`"},
+    {feature::zclsd, feature::zcf, "`zclsd` cannot be combined with `zcf`, or with both `c` and `f`"},
+    {feature::xtheadvector, feature::zve32x, "`xtheadvector` cannot be combined with `v` or `zve32x`"},
+    {feature::zcf, feature::rv64, "`zcf` is for RV32 only"},
+    {groups::pointer_masking, feature::rv32, "pointer masking is for RV64 only"},
+};
+
 unsigned version_of(const FeatureDetails& details, Edition edition) {
     unsigned older = edition == Edition::v2_2        ? details.version_2017
                      : edition == Edition::v20190608 ? details.version_2019
@@ -67,12 +95,7 @@ size_t first_extension_length(std::string_view run) {
 } // namespace
 
 Architecture::Architecture(std::string_view text, Edition edition, Span where) : edition_(edition) {
-    if (!text.starts_with("rv32") && !text.starts_with("rv64"))
-        fail(where, "the architecture `{}` must start with `rv32` or `rv64`", text);
-    if (text.size() == 4 || std::string_view("ieg").find(text[4]) == text.npos)
-        fail(where, "the architecture `{}` must have the base `i`, `e` or `g`", text);
-    features_ = text[2] == '6' ? feature::rv64 : feature::rv32;
-    for_each_part(text.substr(4), '_', [&](std::string_view run) {
+    for_each_part(read_base(text, where), '_', [&](std::string_view run) {
         for (size_t length; !run.empty(); run.remove_prefix(length)) {
             length = first_extension_length(run);
             if (run[0] != 'g')
@@ -81,6 +104,31 @@ Architecture::Architecture(std::string_view text, Edition edition, Span where) :
                 insert_missing(groups::g, where), check_conflicts(where);
         }
     });
+}
+
+// Gives the extensions that follow the word size or the profile.
+std::string_view Architecture::read_base(std::string_view text, Span where) {
+    if (constexpr size_t length = std::string_view("rva23u64").size();
+        text.starts_with("rv") && text.size() > 2 && is_letter(text[2])) {
+        FeatureSet profile = feature_table.require("profile", text.substr(0, length), where).all;
+        features_ = profile & groups::settings;
+        edition_ = Edition::v20191213;
+        insert_missing(profile, where);
+        return text.substr(length);
+    }
+    if (!text.starts_with("rv32") && !text.starts_with("rv64"))
+        fail(where, "the architecture `{}` must start with `rv32`, `rv64`, or a profile such as `rva23u64`", text);
+    if (text.size() == 4 || std::string_view("ieg").find(text[4]) == text.npos)
+        fail(where, "the architecture `{}` must have the base `i`, `e` or `g`", text);
+    features_ = text[2] == '6' ? feature::rv64 : feature::rv32;
+    return text.substr(4);
+}
+
+FeatureSet Architecture::features() const {
+    FeatureSet all = features_;
+    for (const Part& part : parts)
+        all |= part.given.when(features_.has_all(part.whole));
+    return all;
 }
 
 bool Architecture::has(std::string_view name) const {
@@ -95,10 +143,10 @@ void Architecture::add(std::string_view text, Span where) {
 }
 
 void Architecture::check_conflicts(Span where) const {
-    if (features_.has_any(groups::in_x) && features_.has_any(feature::f))
-        fail(where, "`zfinx` cannot be combined with `f`, `d`, `q` or `zfh`");
-    if (features_.has_all(feature::e | feature::i))
-        fail(where, "the bases `i` and `e` cannot be combined");
+    FeatureSet all = features();
+    for (const Conflict& conflict : conflicts)
+        if (all.has_any(conflict.one) && all.has_any(conflict.other))
+            fail(where, "{}", conflict.message);
 }
 
 void Architecture::insert(Extension extension, bool has_version, Span where) {
@@ -136,19 +184,27 @@ void Architecture::remove(std::string_view name, Span where) {
         fail(where, "the base `{}` cannot be removed", name);
     if (!has(name))
         feature_table.require("extension", name, where);
+    FeatureSet removed = groups::compressed.when(name == "c");
     std::vector<Extension> kept = std::move(extensions_);
     extensions_.clear();
     features_ &= feature::rv32 | feature::rv64;
     for (Extension& extension : kept)
-        if (extension.name != name)
+        if (const isa::FeatureRow* row = feature_table.find("extension", extension.name);
+            extension.name != name && !(row && removed.has_any(row->own)))
             insert(std::move(extension), true, where);
 }
 
 std::string Architecture::text() const {
+    if (!is_classic() && features() != features_) {
+        Architecture spelt_out = *this;
+        spelt_out.insert_missing(features(), {});
+        return spelt_out.text();
+    }
     std::string text = is_64() ? "rv64" : "rv32";
     for (const Extension& extension : extensions_) {
-        // That edition has no names for them, and a linker would take them for unknown extensions.
-        if (edition_ == Edition::v2_2 && (extension.name == "zicsr" || extension.name == "zifencei"))
+        // That edition has no names for them, and an older linker would take them for unknown extensions.
+        if (edition_ == Edition::v2_2 && (is_classic() || extensions_[0].minor == 0) &&
+            (extension.name == "zicsr" || extension.name == "zifencei"))
             continue;
         append(text, "{}{}{}p{}", text.size() > 4 ? "_" : "", extension.name, extension.major, extension.minor);
     }

@@ -45,7 +45,8 @@ struct PrivilegedEdition {
     std::string_view name;
     uint8_t minor, revision;
 };
-constexpr PrivilegedEdition privileged_editions[] = {{"1.9.1", 9, 1}, {"1.10", 10}, {"1.11", 11}, {"1.12", 12}};
+constexpr PrivilegedEdition privileged_editions[] = {
+    {"1.9.1", 9, 1}, {"1.10", 10}, {"1.11", 11}, {"1.12", 12}, {"1.13", 13}};
 constexpr NameTable privileged_table(privileged_editions);
 
 } // namespace
@@ -121,6 +122,8 @@ uint32_t RiscvEncoder::elf_flags() const {
 }
 
 void RiscvEncoder::on_layout_done() {
+    for (const LebDistance& leb : *leb_distances_)
+        as->diagnostics.attempt([&] { relocate_leb(leb); });
     if (!writes_attributes_)
         return;
     attributes_[tag_arch].text = options_.architecture.text();

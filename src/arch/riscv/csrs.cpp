@@ -16,8 +16,8 @@ struct Csr {
 constexpr Csr csrs[] = {
     // User level.
     {"ustatus", 0x000}, {"fflags", 0x001}, {"frm", 0x002}, {"fcsr", 0x003}, {"uie", 0x004}, {"utvec", 0x005},
-    {"vstart", 0x008}, {"vxsat", 0x009}, {"vxrm", 0x00a}, {"vcsr", 0x00f}, {"seed", 0x015},
-    {"uscratch", 0x040}, {"uepc", 0x041}, {"ucause", 0x042}, {"utval", 0x043}, {"uip", 0x044},
+    {"vstart", 0x008}, {"vxsat", 0x009}, {"vxrm", 0x00a}, {"vcsr", 0x00f}, {"ssp", 0x011}, {"seed", 0x015},
+    {"jvt", 0x017}, {"uscratch", 0x040}, {"uepc", 0x041}, {"ucause", 0x042}, {"utval", 0x043}, {"uip", 0x044},
     {"cycle", 0xc00}, {"time", 0xc01}, {"instret", 0xc02}, {"vl", 0xc20}, {"vtype", 0xc21}, {"vlenb", 0xc22},
     {"cycleh", 0xc80}, {"timeh", 0xc81}, {"instreth", 0xc82},
     // Supervisor level.
@@ -25,7 +25,8 @@ constexpr Csr csrs[] = {
     {"scounteren", 0x106}, {"senvcfg", 0x10a}, {"sieh", 0x114}, {"sscratch", 0x140}, {"sepc", 0x141},
     {"scause", 0x142}, {"stval", 0x143}, {"sip", 0x144}, {"stimecmp", 0x14d}, {"siselect", 0x150}, {"sireg", 0x151},
     {"siph", 0x154}, {"stopei", 0x15c}, {"stimecmph", 0x15d}, {"satp", 0x180}, {"scontext", 0x5a8},
-    {"scountovf", 0xda0}, {"stopi", 0xdb0},
+    {"scountovf", 0xda0}, {"stopi", 0xdb0}, {"scountinhibit", 0x120}, {"sctrctl", 0x14e}, {"sctrstatus", 0x14f},
+    {"sctrdepth", 0x15f}, {"srmcfg", 0x181},
     // The hypervisor and its guest.
     {"vsstatus", 0x200}, {"vsie", 0x204}, {"vstvec", 0x205}, {"vsieh", 0x214}, {"vsscratch", 0x240}, {"vsepc", 0x241},
     {"vscause", 0x242}, {"vstval", 0x243}, {"vsip", 0x244}, {"vstimecmp", 0x24d}, {"vsiselect", 0x250},
@@ -34,7 +35,7 @@ constexpr Csr csrs[] = {
     {"hcounteren", 0x606}, {"hgeie", 0x607}, {"hvien", 0x608}, {"hvictl", 0x609}, {"henvcfg", 0x60a},
     {"hidelegh", 0x613}, {"htimedeltah", 0x615}, {"hvienh", 0x618}, {"henvcfgh", 0x61a}, {"htval", 0x643},
     {"hip", 0x644}, {"hvip", 0x645}, {"htinst", 0x64a}, {"hviph", 0x655}, {"hgatp", 0x680}, {"hcontext", 0x6a8},
-    {"hgeip", 0xe12}, {"vstopi", 0xeb0},
+    {"hgeip", 0xe12}, {"vstopi", 0xeb0}, {"vsctrctl", 0x24e},
     // Machine level.
     {"mstatus", 0x300}, {"misa", 0x301}, {"medeleg", 0x302}, {"mideleg", 0x303}, {"mie", 0x304}, {"mtvec", 0x305},
     {"mcounteren", 0x306}, {"mvien", 0x308}, {"mvip", 0x309}, {"menvcfg", 0x30a}, {"mstatush", 0x310},
@@ -43,7 +44,9 @@ constexpr Csr csrs[] = {
     {"mip", 0x344}, {"mtinst", 0x34a}, {"mtval2", 0x34b}, {"miselect", 0x350}, {"mireg", 0x351}, {"miph", 0x354},
     {"mtopei", 0x35c}, {"mseccfg", 0x747}, {"mseccfgh", 0x757}, {"mcycle", 0xb00}, {"minstret", 0xb02},
     {"mcycleh", 0xb80}, {"minstreth", 0xb82}, {"mvendorid", 0xf11}, {"marchid", 0xf12}, {"mimpid", 0xf13},
-    {"mhartid", 0xf14}, {"mconfigptr", 0xf15}, {"mtopi", 0xfb0},
+    {"mhartid", 0xf14}, {"mconfigptr", 0xf15}, {"mtopi", 0xfb0}, {"mcyclecfg", 0x321}, {"minstretcfg", 0x322},
+    {"mctrctl", 0x34e}, {"mcyclecfgh", 0x721}, {"minstretcfgh", 0x722}, {"mnscratch", 0x740}, {"mnepc", 0x741},
+    {"mncause", 0x742}, {"mnstatus", 0x744},
     // Debugging.
     {"tselect", 0x7a0}, {"tinfo", 0x7a4}, {"tcontrol", 0x7a5}, {"mcontext", 0x7a8}, {"mscontext", 0x7aa},
     {"dcsr", 0x7b0}, {"dpc", 0x7b1},
@@ -52,7 +55,8 @@ constexpr Csr csrs[] = {
     {"mscounteren", 0x321}, {"mhcounteren", 0x322}, {"mbase", 0x380}, {"mbound", 0x381}, {"mibase", 0x382},
     {"mibound", 0x383}, {"mdbase", 0x384}, {"mdbound", 0x385}, {"dscratch", 0x7b2}, {"mcontrol", 0x7a1},
     {"icount", 0x7a1}, {"itrigger", 0x7a1}, {"etrigger", 0x7a1}, {"mcontrol6", 0x7a1}, {"tmexttrigger", 0x7a1},
-    {"textra32", 0x7a3}, {"textra64", 0x7a3},
+    {"textra32", 0x7a3}, {"textra64", 0x7a3}, {"th.vstart", 0x008}, {"th.vxsat", 0x009}, {"th.vxrm", 0x00a},
+    {"th.vl", 0xc20}, {"th.vtype", 0xc21}, {"th.vlenb", 0xc22},
 };
 
 /// Numbered registers: `stem` N is at `base + N`, and `stem` N `h` at `high_base + N`, if there is one.
@@ -66,6 +70,8 @@ constexpr CsrFamily csr_families[] = {
     {"pmpcfg",     0, 15, 0x3a0},        {"pmpaddr",     0, 63, 0x3b0},        {"sstateen",  0, 3,  0x10c},
     {"mstateen",   0, 3,  0x30c, 0x31c}, {"hstateen",    0, 3,  0x60c, 0x61c}, {"hviprio",   1, 2,  0x645, 0x655},
     {"tdata",      1, 3,  0x7a0},        {"dscratch",    0, 1,  0x7b2},
+    {"sireg",      2, 3,  0x150},        {"vsireg",      2, 3,  0x250},        {"mireg",     2, 3,  0x350},
+    {"sireg",      4, 6,  0x151},        {"vsireg",      4, 6,  0x251},        {"mireg",     4, 6,  0x351},
 };
 // clang-format on
 constexpr NameTable csr_table(csrs);

@@ -54,7 +54,7 @@ RiscvEncoder::RiscvEncoder(AssemblerCore& assembler)
     }
     options_changed();
     base_features_ = declared_;
-    text_alignment_ = declared_.has_any(feature::c) ? 2 : 4;
+    text_alignment_ = declared_.has_any(feature::zca) ? 2 : 4;
 }
 
 void RiscvEncoder::read_machine_flag(std::string_view flag, std::string_view& architecture) {
@@ -92,15 +92,16 @@ void RiscvEncoder::check_word_size() const {
 
 void RiscvEncoder::options_changed() {
     const Architecture& architecture = options_.architecture;
-    follows_compressed_code_ |= (declared_ - architecture.features()).has_any(feature::c) && as->has_instructions();
+    follows_compressed_code_ |= (declared_ - architecture.features()).has_any(feature::zca) && as->has_instructions();
     declared_ = architecture.features() | feature::pic.when(options_.pic);
-    if (declared_.has_any(feature::c) && line.options().preferences.compress)
+    if (declared_.has_any(feature::zca) && line.options().preferences.compress)
         declared_ |= feature::compress;
     FeatureSet conflicting = declared_.has_any(groups::in_x) ? every_feature : groups::in_x;
-    usable_ = declared_ |
-              (every_feature - (groups::settings | feature::e | feature::c | conflicting)).when(options_.open_ended);
+    conflicting |= groups::compressed.when(!declared_.has_any(feature::zca));
+    usable_ = declared_ | (every_feature - (groups::settings | groups::pairs | feature::e | feature::zcf | conflicting))
+                              .when(options_.open_ended);
     sticky_flags_ |=
-        (declared_.has_any(feature::c) ? EF_RISCV_RVC : 0) | (declared_.has_any(feature::ztso) ? EF_RISCV_TSO : 0);
+        (declared_.has_any(feature::zca) ? EF_RISCV_RVC : 0) | (declared_.has_any(feature::ztso) ? EF_RISCV_TSO : 0);
 
     // The mapping symbol tells a disassembler which extensions are in force.
     auto& [symbol, known] = *modes_.try_emplace("$x" + architecture.text()).first;
@@ -148,7 +149,9 @@ void RiscvEncoder::option_directive(Scanner& operands) {
     if (name == "arch") {
         option_arch(operands);
     } else if (name == "rvc") {
-        options_.architecture.add("c", word);
+        // These take encodings from C.
+        if (!declared_.has_any(feature::zcmp | feature::zcmt | feature::zclsd))
+            options_.architecture.add("c", word);
     } else if (name == "norvc") {
         options_.architecture.remove("c", word);
     } else if (name.ends_with("pic")) {

@@ -77,7 +77,8 @@ void RiscvEncoder::put_with_fixup(uint32_t word, uint16_t type, Value value, Loc
     value.modifier = 0;
     line.put(word, 4);
     line.fixup(type, value, 4, location, options_.relax ? relaxable : 0);
-    if (type == R_RISCV_HI20 || type == R_RISCV_PCREL_HI20 || type == R_RISCV_TPREL_HI20 || type == R_RISCV_TPREL_ADD)
+    if (type == R_RISCV_HI20 || type == R_RISCV_PCREL_HI20 || type == R_RISCV_TPREL_HI20 || type == R_RISCV_TPREL_ADD ||
+        is_descriptor_access(type))
         end_run(true);
 }
 
@@ -123,22 +124,27 @@ void RiscvEncoder::put_constant(Register destination, int64_t number) const {
 void RiscvEncoder::put_not_less(uint32_t word, const Instruction& instruction) const {
     const Operand &result = instruction.operands[0], &scratch = instruction.operands[4];
     const Operand mask = register_operand(v0);
+    using M = Mnemonic;
+    auto [not_and, exclusive_or, and_not, inclusive_or] =
+        declared_.has_any(feature::xtheadvector)
+            ? std::array{M::th_vmnand_mm, M::th_vmxor_mm, M::th_vmandnot_mm, M::th_vmor_mm}
+            : std::array{M::vmnand_mm, M::vmxor_mm, M::vmandn_mm, M::vmor_mm};
     if (instruction.operand_count == 3) {
         put(word);
-        return put(Mnemonic::vmnand_mm, {result, result, result});
+        return put(not_and, {result, result, result});
     }
     if (instruction.operand_count == 4) {
         if (result.reg == v0)
             fail(result.location, "a masked comparison into `v0` needs a scratch register as a fifth operand");
         put(word);
-        return put(Mnemonic::vmxor_mm, {result, result, mask});
+        return put(exclusive_or, {result, result, mask});
     }
     put((word & ~(31 * at_rd)) | scratch.reg.number * at_rd);
     if (result.reg == v0)
-        return put(Mnemonic::vmandn_mm, {result, result, scratch});
-    put(Mnemonic::vmandn_mm, {scratch, mask, scratch});
-    put(Mnemonic::vmandn_mm, {result, result, mask});
-    put(Mnemonic::vmor_mm, {result, scratch, result});
+        return put(and_not, {result, result, scratch});
+    put(and_not, {scratch, mask, scratch});
+    put(and_not, {result, result, mask});
+    put(inclusive_or, {result, scratch, result});
 }
 
 void RiscvEncoder::emit_exit(SymbolId exit) {

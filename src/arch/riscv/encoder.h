@@ -54,7 +54,7 @@ public:
     void resolve(const Fixup& fixup) const override;
     bool leaves_distances_to_linker() const override { return linker_relaxes_; }
     bool keeps_difference(const Symbol& /*symbol*/) const override { return true; }
-    void on_leb_distance(Value value, Location location) const override;
+    void on_leb_distance(Value value, bool is_signed, Location location) const override;
     void fix_distance(unsigned width, SymbolId to, SymbolId from) const override;
 
 private:
@@ -77,6 +77,13 @@ private:
         /// Whether any alignment in code is done by layout, and not left to the linker.
         bool pads_here = false;
     };
+    /// A difference of labels as a LEB128 number. Whether the linker has a say is known only once the labels are.
+    struct LebDistance {
+        SymbolId place;
+        Value value;
+        bool is_signed;
+        Location location;
+    };
     enum FixupFlags : uint16_t { relaxable = 1 };
     enum PaddingStyle : uint8_t { pad_with_nops, pad_with_zeros };
 
@@ -84,6 +91,7 @@ private:
     void parse_operands(Scanner& text, const isa::MnemonicRow& row, Instruction& instruction) const;
     void parse_operand(Scanner& text, const uint32_t (&syntax)[2], Operand& operand) const;
     bool parse_name(Scanner& text, const uint32_t (&syntax)[2], Operand& operand) const;
+    [[gnu::cold]] bool parse_other(Scanner& text, Keyword kind, Operand& operand) const;
     Value parse_value(Scanner& text) const;
     bool names_a_symbol(std::string_view name) const;
     bool brackets_a_symbol(Scanner text) const;
@@ -110,6 +118,7 @@ private:
     Value settled(Value value) const;
 
     // fixups.cpp
+    void relocate_leb(const LebDistance& leb) const;
     bool resolve_difference(const Fixup& fixup) const;
     bool resolve_low_half(const Fixup& fixup) const;
     bool resolve_relative(const Fixup& fixup) const;
@@ -160,6 +169,7 @@ private:
     Attributes attributes_;
 
     Unrecorded<Runs> runs_{line};
+    Unrecorded<std::vector<LebDistance>> leb_distances_{line};
     /// By section and offset, the distance of each `auipc` that was settled here. Nothing marks one whose low half
     /// came first, and so needs the relocation.
     Unrecorded<std::map<std::pair<SectionId, uint64_t>, std::optional<int64_t>>> high_halves_{line};

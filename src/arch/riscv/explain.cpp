@@ -20,7 +20,19 @@ constexpr std::string_view keyword_descriptions[] = {
     "a control and status register, by name or as a number from 0 to 4095",
     "some of the letters `iorw`, in that order",
     "a vector type, such as `e32, m1, ta, ma`",
-    "the mask `v0.t`"};
+    "the mask `v0.t`",
+    "one of the 32 constants of `fli`, such as -1.0, 0.25, 2.5, `min`, `inf` or `nan`",
+    "`{ra}`, `{ra, s0}`, or `{ra, s0-sN}` where N is 1 to 9 or 11",
+    "a vector type, such as `e32, m1, d1`"};
+
+constexpr std::pair<uint32_t, std::string_view> register_sets[] = {
+    {0x2, "`ra`"},
+    {0x20, "`t0`"},
+    {0x22, "`ra` or `t0`"},
+    {0xfc0300, "one of `s0` to `s7`"},
+    {0x5500, "one of `s0`, `a0`, `a2` and `a4`"},
+    {0x55555555, "an even-numbered register"},
+    {0x55555554, "an even-numbered register other than `zero`"}};
 
 std::string_view word_at(Location start) {
     Location end = start;
@@ -41,6 +53,9 @@ std::string describe_register(unsigned wanted, uint64_t allowed) {
         return wanted == v_class ? "`v0`" : "`zero`";
     if (allowed == 0xff00)
         return wanted == f_class ? "one of `fs0`, `fs1` and `fa0` to `fa5`" : "one of `s0`, `s1` and `a0` to `a5`";
+    for (auto [set, description] : register_sets)
+        if (allowed == set)
+            return std::string(description);
     std::string text = wanted == f_class   ? "a floating-point register"
                        : wanted == v_class ? "a vector register"
                                            : "an integer register";
@@ -56,25 +71,33 @@ std::string describe_operand(const Form& form, unsigned index) {
         return std::string(slot.number.high ? "`offset(base)`" : "`(base)`") +
                (slot.reg.allowed == UINT32_MAX ? ""
                                                : " where the base is " + describe_register(x_class, slot.reg.allowed));
+    if (wanted == indexed_class)
+        return "`index(base)`";
     if (wanted < memory_class)
         return describe_register(wanted, slot.reg.allowed);
     if (wanted != number_class)
         return std::string(keyword_descriptions[size_t(keyword_of(form, index))]);
-    return slot.details.role == Role::tprel_add ? "`%tprel_add(symbol)`"
-           : slot.details.role >= Role::label   ? "a label"
-                                                : "a number";
+    return slot.details.role == Role::tprel_add      ? "`%tprel_add(symbol)`"
+           : slot.details.role == Role::tlsdesc_call ? "`%tlsdesc_call(label)`"
+           : slot.details.role >= Role::label        ? "a label"
+                                                     : "a number";
 }
 
-[[noreturn]] void explain_value(std::string_view mnemonic, const Form& form, unsigned index, const Operand& operand,
-                                const FeatureSet& features) {
+[[noreturn]] void explain_value(std::string_view mnemonic, const Form& form, unsigned index,
+                                const Instruction& instruction, const FeatureSet& features) {
+    const Operand& operand = instruction.operands[index];
     const isa::Field& type = isa::slot_of<Isa>(form, index).number;
     Role role = isa::slot_of<Isa>(form, index).details.role;
     Location where = operand.location;
+    if (role == Role::distinct && operand.value == Value())
+        fail(where, "`{}` cannot use this register twice", mnemonic);
+    if (keyword_of(form, index) == Keyword::rounding && type.low == type.high)
+        fail(where, "the rounding mode of `{}` must be `rtz`", mnemonic);
     uint32_t syntax = Isa::hints[Isa::mnemonics[form.mnemonic()].hints].syntax[index][index + 1 == form.use_count];
     if (auto keyword = Keyword(syntax >> syntax_keyword_shift); keyword != Keyword::none && role == Role::number)
         throw Error{where, fmt::format("expected {}", keyword_descriptions[size_t(keyword)]),
                     keyword == Keyword::csr && where ? suggest_csr(word_at(where)) : ""};
-    if (role == Role::tprel_add)
+    if (role == Role::tprel_add || role == Role::tlsdesc_call)
         fail(where, "expected {}", describe_operand(form, index));
     if (operand.value.modifier)
         fail(where, "`{}{}` cannot be used in this operand of `{}`",
@@ -88,12 +111,18 @@ std::string describe_operand(const Form& form, unsigned index) {
     if (role == Role::upper6)
         fail(where, "the immediate must be between 1 and 31, or between 0xfffe0 and 0xfffff, not {:#x}", number);
     if (type.low == type.high)
-        fail(where, "the {} of `{}` must be 0, not {}", what, mnemonic, number);
+        fail(where, "the {} of `{}` must be {}, not {}", what, mnemonic, type.low, number);
+    if (role == Role::stack) {
+        int least =
+            list_size(instruction.operands[0].value.constant, isa::slot_of<Isa>(form, index).details.register_size);
+        least = type.is_reversed ? -least : least;
+        throw Error{where, out_of_range("adjustment", number, least + type.low, least + type.high, type.step)};
+    }
     if (type.is_nonzero && number == 0)
         fail(where, "the immediate of `{}` cannot be 0", mnemonic);
     int32_t high = role == Role::shift && features.has_any(feature::rv32) ? 31 : type.high;
     Error error{where, out_of_range(what, number, type.low, high, type.step)};
-    if (size_of_word(form.bits) == 2)
+    if (mnemonic.starts_with("c."))
         error.note = "the instruction without `c.` has a wider range";
     else if (role == Role::low_i || role == Role::low_s)
         error.note = offset ? "add the offset to a register first" : "load it into a register first, with `li`";
@@ -103,13 +132,18 @@ std::string describe_operand(const Form& form, unsigned index) {
 // Throws if the operands are right for a form that the architecture lacks.
 void check_extensions(std::string_view name, const Instruction& instruction, Context context) {
     const FeatureSet own = context.features, widths = feature::rv32 | feature::rv64;
+    bool is_offered = std::ranges::any_of(isa::forms_of<Isa>(Isa::mnemonics[instruction.mnemonic]),
+                                          [&](const Form& form) { return own.has_all(Isa::needs[form.needs]); });
     for (FeatureSet width : {own & widths, widths - own}) {
         context.features =
-            ((own | (every_feature - groups::settings - feature::e)) - feature::compress - widths) | width;
+            ((own | (every_feature - groups::settings - groups::pairs - feature::e)) - feature::compress - widths) |
+            width;
         const Form* found = match(instruction, context).form;
         if (!found)
             continue;
         FeatureSet missing = Isa::needs[found->needs] - own;
+        if (missing.has_any(widths) && is_offered)
+            continue;
         if (missing.has_any(widths))
             fail(instruction.location, "`{}` is an instruction of {} only", name,
                  own.has_any(feature::rv32) ? "RV64" : "RV32");
@@ -148,9 +182,9 @@ void explain_mismatch(const Instruction& instruction, Context context) {
     const isa::MnemonicRow& row = Isa::mnemonics[instruction.mnemonic];
     const unsigned count = instruction.operand_count;
     for (unsigned i = 0; i < count && i < Instruction::max_operands && context.features.has_any(feature::e); ++i)
-        if (const Operand& operand = instruction.operands[i]; operand.reg.bank == x_bank && operand.reg.number >= 16)
-            fail(operand.location, "the base `e` has only the registers x0 to x15, and this is x{}",
-                 operand.reg.number);
+        if (unsigned number = highest_register(instruction.operands[i]); number >= 16)
+            fail(instruction.operands[i].location, "the base `e` has only the registers x0 to x15, and this is x{}",
+                 number);
     check_extensions(row.name, instruction, context);
 
     std::string_view name = row.name.starts_with('.') ? ".insn" : row.name;
@@ -173,7 +207,7 @@ void explain_mismatch(const Instruction& instruction, Context context) {
     if (index == count)
         fail(instruction.location, "this architecture has no `{}` with these operands", name);
     if (best % 2)
-        explain_value(name, *candidates.back(), index, instruction.operands[index], context.features);
+        explain_value(name, *candidates.back(), index, instruction, context.features);
     choices.clear();
     for (const Form* form : candidates)
         choices.add(describe_operand(*form, index));

@@ -35,6 +35,8 @@ constexpr uint64_t relaxable_types = low_half_types | split_types |
                                      set_of({R_RISCV_CALL_PLT, R_RISCV_PCREL_HI20, R_RISCV_TPREL_HI20,
                                              R_RISCV_TPREL_LO12_I, R_RISCV_TPREL_LO12_S, R_RISCV_TPREL_ADD});
 
+constexpr bool is_relaxable(unsigned type) { return contains(relaxable_types, type) || is_descriptor_access(type); }
+
 } // namespace
 
 uint16_t RiscvEncoder::data_fixup(unsigned size, Value value, Location location) const {
@@ -48,10 +50,25 @@ uint16_t RiscvEncoder::data_fixup(unsigned size, Value value, Location location)
 
 uint16_t RiscvEncoder::relative_twin(uint16_t type) const { return type == R_RISCV_32 ? R_RISCV_32_PCREL : 0; }
 
-// The fixup only has the distance checked once its labels are known. GNU ld 2.40 lacks the relocations for it.
-void RiscvEncoder::on_leb_distance(Value value, Location location) const {
-    if (linker_relaxes_)
-        line.fixup(r_set_uleb128, value, 0, location);
+void RiscvEncoder::on_leb_distance(Value value, bool is_signed, Location location) const {
+    if (linker_relaxes_ && value.plus)
+        leb_distances_->push_back({as->label_at(as->position()), value, is_signed, location});
+}
+
+// GNU ld 2.40 lacks these relocations, so a distance that cannot change gets none unless the architecture is newer.
+void RiscvEncoder::relocate_leb(const LebDistance& leb) const {
+    const Value& value = leb.value;
+    bool is_settled = settled(value).is_constant();
+    if (leb.is_signed && !is_settled)
+        throw Error{leb.location, "a signed LEB128 number cannot hold a distance in code that the linker may shorten",
+                    "use `.uleb128`, a field of fixed size, or `-mno-relax`"};
+    bool has_labels = as[value.plus].kind == SymbolKind::label && as[value.minus].kind == SymbolKind::label;
+    if (is_settled && (leb.is_signed || !has_labels || options_.architecture.is_classic()))
+        return;
+    as->switch_to(as->section_of(as[leb.place]));
+    auto back = unsigned(as->code().size() - as->offset_of(as[leb.place]));
+    line.fixup(r_set_uleb128, Value::of(value.plus, value.constant), back, leb.location);
+    line.fixup(r_sub_uleb128, Value::of(value.minus), back, leb.location);
 }
 
 void RiscvEncoder::fix_distance(unsigned width, SymbolId to, SymbolId from) const {
@@ -72,12 +89,8 @@ void RiscvEncoder::resolve(const Fixup& fixup) const {
             return resolve({number, fixup.location, fixup.offset, fixup.type});
     if (fixup.type >= r_immediate_i)
         return resolve_immediate(fixup);
-    if (fixup.type == r_set_uleb128) {
-        if (value.minus && !settled(value).is_constant())
-            throw Error{fixup.location, "a LEB128 number cannot hold a distance in code that the linker may shorten",
-                        "use a field of fixed size, or `-mno-relax`"};
-        return;
-    }
+    if (fixup.type == r_set_uleb128 || fixup.type == r_sub_uleb128)
+        return as->relocate(fixup);
     if (value.minus)
         return resolve_difference(fixup) ? void() : as->resolve(fixup);
     if (fixup.type == R_RISCV_ALIGN)
@@ -88,7 +101,7 @@ void RiscvEncoder::resolve(const Fixup& fixup) const {
     } else if (contains(low_half_types, fixup.type)) {
         if (resolve_low_half(fixup))
             return;
-    } else if (!contains(relaxable_types, fixup.type)) {
+    } else if (!is_relaxable(fixup.type)) {
         return as->resolve(fixup);
     } else if (contains(split_types, fixup.type)) {
         // `%hi` and `%lo` of a constant just pick its bits. GNU as leaves those of an addend in the field too.
@@ -97,7 +110,7 @@ void RiscvEncoder::resolve(const Fixup& fixup) const {
             return;
     }
     as->relocate(fixup);
-    if (fixup.flags & relaxable && value.plus && contains(relaxable_types, fixup.type))
+    if (fixup.flags & relaxable && value.plus && is_relaxable(fixup.type))
         as->add_relocation(fixup.offset, R_RISCV_RELAX, 0, value.constant);
 }
 

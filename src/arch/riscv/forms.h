@@ -18,11 +18,14 @@ enum class Role : uint8_t {
     number,
     shift, ///< Less than the width of a register.
     upper6,
+    distinct, ///< Its register is not that of an earlier operand.
+    stack,    ///< How far `cm.push` and `cm.pop` move the stack.
     // These take the relocation operators that suit them.
     low_i,
     low_s,
     upper,
     tprel_add,
+    tlsdesc_call,
     // These are left to the form's expansion.
     constant,
     absolute, ///< A constant, where labels are not constants too.
@@ -32,6 +35,7 @@ enum class Role : uint8_t {
 
 struct SlotDetails {
     Role role = Role::number;
+    uint8_t register_size = 0;
 };
 
 /// What is done with a form's word, other than laying it down.
@@ -57,8 +61,8 @@ struct FormDetails {
 };
 
 /// What the parser must expect at one operand. The same word can be a register, a keyword or a symbol.
-enum Syntax : uint8_t { takes_x = 1, takes_f = 2, takes_v = 4, takes_number = 8, takes_label = 16 };
-inline constexpr unsigned syntax_keyword_shift = 5;
+enum Syntax : uint8_t { takes_x = 1, takes_f = 2, takes_v = 4, takes_number = 8, takes_label = 16, takes_other = 32 };
+inline constexpr unsigned syntax_keyword_shift = 6;
 constexpr unsigned takes_keyword(Keyword kind) { return unsigned(kind) << syntax_keyword_shift; }
 
 struct Context : isa::Context {
@@ -76,8 +80,11 @@ struct Isa : Tables {
         if (operand.kind == OperandKind::reg)
             return bank <= v_class - x_class ? x_class + bank : isa::invalid_class;
         if (operand.kind == OperandKind::memory)
-            return bank == 0 && !operand.index ? uint8_t{memory_class} : isa::invalid_class;
-        if (operand.kind == OperandKind::keyword && keyword <= mask_class - rounding_class)
+            return bank != 0                      ? isa::invalid_class
+                   : !operand.index               ? uint8_t{memory_class}
+                   : operand.index.bank == x_bank ? uint8_t{indexed_class}
+                                                  : isa::invalid_class;
+        if (operand.kind == OperandKind::keyword && keyword < class_count - rounding_class)
             return rounding_class + keyword;
         return operand.kind == OperandKind::immediate ? uint8_t{number_class} : isa::invalid_class;
     }
@@ -93,6 +100,16 @@ Match match(const Instruction& instruction, const Context& context);
 inline constexpr uint32_t at_rd = 1 << 7, at_rs1 = 1 << 15;
 
 constexpr unsigned size_of_word(uint32_t word) { return (word & 3) == 3 ? 4 : 2; }
+
+/// How many registers from `s0` the number of a list stands for.
+constexpr unsigned saved_count(int64_t list) { return list == 15 ? 12 : unsigned(list - 4); }
+/// The least that the stack moves by for such a list.
+constexpr int list_size(int64_t list, unsigned register_size) {
+    return int(align_up((1 + saved_count(list)) * register_size, 16));
+}
+
+/// The highest integer register that an operand uses, or 0.
+unsigned highest_register(const Operand& operand);
 
 /// On RV32, 0xffffffff is another way to write -1, and `~0xffffff00` to write 255.
 constexpr int64_t as_register_value(int64_t number, const FeatureSet& features) {

@@ -1,6 +1,7 @@
 #include "arch/riscv/names.h"
 
 #include "arch/riscv/csrs.h"
+#include "arch/riscv/forms.h"
 #include "support/format.h"
 #include "support/name_table.h"
 
@@ -18,9 +19,21 @@ constexpr std::string_view abi_names[] = {
     "fs4",  "fs5", "fs6", "fs7", "fs8", "fs9", "fs10", "fs11", "ft8", "ft9", "ft10", "ft11", "fp"};
 constexpr NameTable abi_table(abi_names);
 
-constexpr std::string_view modifier_names[] = {
-    "",         "hi",       "lo",        "pcrel_hi",        "pcrel_lo",       "got_pcrel_hi",
-    "tprel_hi", "tprel_lo", "tprel_add", "tls_ie_pcrel_hi", "tls_gd_pcrel_hi"};
+constexpr std::string_view modifier_names[] = {"",
+                                               "hi",
+                                               "lo",
+                                               "pcrel_hi",
+                                               "pcrel_lo",
+                                               "got_pcrel_hi",
+                                               "tprel_hi",
+                                               "tprel_lo",
+                                               "tprel_add",
+                                               "tls_ie_pcrel_hi",
+                                               "tls_gd_pcrel_hi",
+                                               "tlsdesc_hi",
+                                               "tlsdesc_load_lo",
+                                               "tlsdesc_add_lo",
+                                               "tlsdesc_call"};
 constexpr NameTable modifier_table(modifier_names);
 
 struct NamedNumber {
@@ -34,12 +47,26 @@ constexpr NamedNumber group_sizes[] = {{"m1", m1},   {"m2", m2},   {"m4", m4},  
                                        {"mf8", mf8}, {"mf4", mf4}, {"mf2", mf2}};
 constexpr NamedNumber vector_policies[] = {{"tu", 0}, {"ta", ta}, {"mu", 0}, {"ma", ma}};
 
+constexpr NamedNumber thead_widths[] = {{"e8", 0}, {"e16", 4}, {"e32", 8}, {"e64", 12}};
+constexpr NamedNumber thead_groups[] = {{"m1", 0}, {"m2", 1}, {"m4", 2}, {"m8", 3}};
+constexpr NamedNumber thead_divisions[] = {{"d1", 0}, {"d2", 32}, {"d4", 64}, {"d8", 96}};
+
+constexpr NamedNumber named_floats[] = {{"min", 1}, {"inf", 30}, {"nan", 31}};
+
 constexpr std::string_view access_letters = "iorw";
 
 std::optional<unsigned> number_in(std::span<const NamedNumber> table, std::string_view name) {
     for (const NamedNumber& row : table)
         if (equal_ignoring_case(row.name, name))
             return row.number;
+    return std::nullopt;
+}
+
+std::optional<unsigned> number_in_any(std::initializer_list<std::span<const NamedNumber>> tables,
+                                      std::string_view name) {
+    for (std::span<const NamedNumber> table : tables)
+        if (std::optional<unsigned> number = number_in(table, name))
+            return number;
     return std::nullopt;
 }
 
@@ -65,6 +92,13 @@ void append_vector_type(std::string& text, unsigned number) {
     if (width.empty() || group.empty() || number > 0xff)
         return append(text, "{:#x}", number);
     append(text, "{}, {}, {}, {}", width, group, number & ta ? "ta" : "tu", number & ma ? "ma" : "mu");
+}
+
+void append_thead_vector_type(std::string& text, unsigned number) {
+    if (number & ~0x6fu)
+        return append(text, "{:#x}", number);
+    append(text, "{}, {}, {}", name_in(thead_widths, number & 12), name_in(thead_groups, number & 3),
+           name_in(thead_divisions, number & 96));
 }
 
 } // namespace
@@ -102,12 +136,10 @@ std::optional<unsigned> keyword_named(Keyword kind, std::string_view name) {
     case Keyword::csr: return csr_named(name);
     case Keyword::fence: return accesses_named(name);
     case Keyword::mask: return equal_ignoring_case(name, "v0.t") ? std::optional(0u) : std::nullopt;
-    case Keyword::vector_type:
-        for (std::span<const NamedNumber> part :
-             {std::span<const NamedNumber>(element_widths), {group_sizes}, {vector_policies}})
-            if (std::optional<unsigned> number = number_in(part, name))
-                return number;
-        break;
+    case Keyword::vector_type: return number_in_any({element_widths, group_sizes, vector_policies}, name);
+    case Keyword::thead_vector_type: return number_in_any({thead_widths, thead_groups, thead_divisions}, name);
+    case Keyword::float_constant: return number_in(named_floats, name);
+    case Keyword::register_list:
     case Keyword::none: break;
     }
     return std::nullopt;
@@ -118,7 +150,20 @@ void append_keyword(std::string& text, Keyword kind, unsigned number) {
     case Keyword::rounding: text += name_in(rounding_modes, number); break;
     case Keyword::csr: append_csr(text, number); break;
     case Keyword::vector_type: append_vector_type(text, number); break;
+    case Keyword::thead_vector_type: append_thead_vector_type(text, number); break;
     case Keyword::mask: text += "v0.t"; break;
+    case Keyword::float_constant:
+        if (std::string_view name = name_in(named_floats, number); !name.empty())
+            text += name;
+        else
+            append(text, "{:#}", float_constants[number]);
+        break;
+    case Keyword::register_list:
+        text += saved_count(number) ? "{ra, s0" : "{ra";
+        if (saved_count(number) > 1)
+            append(text, "-s{}", saved_count(number) - 1);
+        text += '}';
+        break;
     case Keyword::fence:
         for (size_t i = 0; i < access_letters.size(); ++i)
             if (number & inputs >> i)

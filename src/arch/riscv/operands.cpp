@@ -4,6 +4,7 @@
 #include "arch/riscv/encoder.h"
 #include "arch/riscv/names.h"
 #include "arch/statements.h"
+#include "support/floats.h"
 
 #include <algorithm>
 
@@ -28,22 +29,66 @@ Register accept_base(Scanner& text) {
 }
 
 // The parts are the width, the group size, and the policies for the tail and for the mask. Each is optional.
-unsigned read_vector_type(Scanner& text) {
+// T-Head's has a division in place of the policies.
+unsigned read_vector_type(Scanner& text, Keyword kind) {
     unsigned type = 0;
     int last_part = -1;
     do {
         std::string_view name = text.name();
-        std::optional<unsigned> setting = keyword_named(Keyword::vector_type, name);
+        std::optional<unsigned> setting = keyword_named(kind, name);
         if (!setting)
-            fail(name.data(), "expected a part of a vector type, such as `e32`, `m1`, `ta` or `ma`");
+            fail(name.data(), "expected a part of a vector type, such as `e32`, `m1`{}",
+                 kind == Keyword::vector_type ? ", `ta` or `ma`" : " or `d1`");
         char letter = to_lower(name[0]);
-        int part = letter == 'e' ? 0 : letter == 't' ? 2 : is_digit(name.back()) ? 1 : 3;
+        int part = letter == 'e' ? 0 : letter == 't' || letter == 'd' ? 2 : is_digit(name.back()) ? 1 : 3;
         if (part <= last_part)
             fail(name, "a vector type has its width, group size, tail policy and mask policy once each, in that order");
         last_part = part;
         type |= *setting;
     } while (text.accept(','));
     return type;
+}
+
+// The operand is refused later if the number is not one of the 32.
+Operand read_float_constant(Scanner& text) {
+    Scanner ahead = text;
+    if (std::optional<unsigned> named = keyword_named(Keyword::float_constant, ahead.name())) {
+        text = ahead;
+        return keyword(Keyword::float_constant, *named);
+    }
+    std::string_view number(text.at, text.end - text.at);
+    number = number.substr(0, float_length(number));
+    if (number.empty())
+        text.fail_expected("a floating-point number, `min`, `inf` or `nan`");
+    text.at += number.size();
+    std::optional<std::array<uint8_t, 16>> bytes = encode_float(number, float64);
+    return float_constant(bytes ? load<double>(bytes->data()) : 0);
+}
+
+// `{ra, s0-s3}` or `{x1, x8-x9, x18-x19}`. Any other set of registers is refused later.
+Operand read_register_list(Scanner& text) {
+    constexpr uint32_t savable = 0x0ffc0302;
+    auto read_register = [&] {
+        Location start = text.location();
+        Register reg = register_named(text.name());
+        if (reg.bank != x_bank || !(savable >> reg.number & 1))
+            fail(start, "expected `ra`, or one of `s0` to `s11`");
+        return reg.number;
+    };
+    uint64_t set = 0;
+    text.expect('{');
+    do {
+        Location start = text.location();
+        unsigned first = read_register(), last = text.accept('-') ? read_register() : first;
+        uint64_t range = low_mask(last + 1) & ~low_mask(first);
+        // By their ABI names, s1 and s2 are neighbours.
+        if (last < first || (to_lower(*start) != 's' && range & ~savable))
+            fail(text.since(start), "this range is backwards, or has registers other than `s0` to `s11`");
+        set |= range & savable;
+    } while (text.accept(','));
+    text.expect('}');
+    bool has_gap = set != (savable & low_mask(std::bit_width(set)));
+    return has_gap ? keyword(Keyword::register_list, 0) : saved_registers(std::popcount(set) - 1);
 }
 
 } // namespace
@@ -89,6 +134,9 @@ inline void RiscvEncoder::parse_operand(Scanner& text, const uint32_t (&syntax)[
             return;
         }
     }
+    if (uint32_t either = syntax[0] | syntax[1]; either & takes_other) [[unlikely]]
+        if (parse_other(text, Keyword(either >> syntax_keyword_shift), operand))
+            return;
     if (is_letter(first) && parse_name(text, syntax, operand))
         return;
     operand.kind = OperandKind::memory;
@@ -104,6 +152,24 @@ inline void RiscvEncoder::parse_operand(Scanner& text, const uint32_t (&syntax)[
         text.name();
         text.expect(')');
     }
+}
+
+// Takes one of the few operands that are no register, name or expression.
+bool RiscvEncoder::parse_other(Scanner& text, Keyword kind, Operand& operand) const {
+    Location start = operand.location;
+    if (kind != Keyword::none) {
+        operand = kind == Keyword::float_constant ? read_float_constant(text) : read_register_list(text);
+    } else {
+        Scanner ahead = text;
+        std::string_view name = ahead.name();
+        Register index = register_named(name), base = accept_base(ahead);
+        if (index.bank != x_bank || !base || names_a_symbol(name))
+            return false;
+        operand = indexed(base, index);
+        text = ahead;
+    }
+    operand.location = start;
+    return true;
 }
 
 // GNU as knows registers in lower case only, so `RA` or `MSTATUS` may well be a constant that the source defines.
@@ -145,8 +211,8 @@ inline bool RiscvEncoder::parse_name(Scanner& text, const uint32_t (&syntax)[2],
     std::optional<unsigned> number = kind == Keyword::none ? std::nullopt : keyword_named(kind, name);
     if (!number)
         return false;
-    if (kind == Keyword::vector_type)
-        number = read_vector_type(text);
+    if (kind == Keyword::vector_type || kind == Keyword::thead_vector_type)
+        number = read_vector_type(text, kind);
     else
         text.at = ahead.at;
     operand.kind = OperandKind::keyword;

@@ -18,7 +18,10 @@ void print_operand(const Operand& operand, PrintContext& context) {
         return append_register(context.out, operand.reg);
     if (operand.kind == OperandKind::keyword)
         return append_keyword(context.out, Keyword(operand.shape), unsigned(operand.value.constant));
-    print_value(operand.value, context);
+    if (operand.index)
+        append_register(context.out, operand.index);
+    else
+        print_value(operand.value, context);
     if (operand.kind == OperandKind::memory) {
         context.out += '(';
         append_register(context.out, operand.reg);
@@ -38,8 +41,15 @@ void RiscvEncoder::print(const Instruction& instruction, PrintContext& context) 
         append(context.out, ".option arch, +{}; ", extension_for(missing));
     // GNU as has no way to allow `c.` mnemonics without compressing all the others too.
     bool lone_compressed = !line.options().preferences.compress && size_of_word(found.word) == 2;
-    if (lone_compressed)
-        context.out += ".option rvc; ";
+    if (lone_compressed) {
+        // `.option norvc` has taken all the compressed extensions away.
+        FeatureSet needed = Isa::needs[found.form->needs] & groups::compressed;
+        std::string_view extension = extension_for(needed);
+        if (extension == "c")
+            context.out += ".option rvc; ";
+        else
+            append(context.out, ".option arch, +{}; ", extension);
+    }
     context.out += row.name;
     for (unsigned i = 0; i < instruction.operand_count; ++i) {
         context.out += i ? ", " : " ";

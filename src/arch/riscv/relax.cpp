@@ -131,7 +131,7 @@ bool RiscvEncoder::align_code(const Alignment& wanted, Location location) const 
     // Compressed code from before `.option norvc` may have ended half way through a word.
     bool may_be_halfway =
         alignment == 4 && follows_compressed_code_ && as->section_at(as->current_section()).has_instructions;
-    uint64_t step = declared_.has_any(feature::c) || may_be_halfway ? 2 : 4;
+    uint64_t step = declared_.has_any(feature::zca) || may_be_halfway ? 2 : 4;
     if (alignment > step && !options_.relax) {
         runs_->pads_here = true;
         end_run(false);

@@ -27,4 +27,6 @@ enum : uint16_t {
     r_immediate_u,
 };
 
+constexpr bool is_descriptor_access(unsigned type) { return type >= r_tlsdesc_hi20 && type <= r_tlsdesc_call; }
+
 } // namespace tenon::riscv

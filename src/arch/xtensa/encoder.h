@@ -56,7 +56,7 @@ public:
     bool keeps_difference(const Symbol& /*symbol*/) const override { return true; }
     bool leaves_distances_to_linker() const override { return linker_may_move_code_; }
     void fix_distance(unsigned width, SymbolId to, SymbolId from) const override;
-    void on_leb_distance(Value value, Location location) const override;
+    void on_leb_distance(Value value, bool is_signed, Location location) const override;
     void on_layout_done() override;
     uint32_t elf_flags() const override;
 

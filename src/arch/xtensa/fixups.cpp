@@ -36,7 +36,9 @@ void XtensaEncoder::fix_distance(unsigned width, SymbolId to, SymbolId from) con
     line.fixup(data_fixup(width / 8, distance, nullptr), distance, width / 8, nullptr);
 }
 
-void XtensaEncoder::on_leb_distance(Value value, Location /*location*/) const { outline_->keep_distance(value); }
+void XtensaEncoder::on_leb_distance(Value value, bool /*is_signed*/, Location /*location*/) const {
+    outline_->keep_distance(value);
+}
 
 // The distance goes into the bytes, and a DIFF relocation says where it starts. False if it is not within a section.
 bool XtensaEncoder::resolve_difference(const Fixup& fixup) const {

@@ -3,6 +3,7 @@
 #include "harness/lines.h"
 #include "harness/random.h"
 #include "harness/round_trip.h"
+#include "newer.h"
 #include "support/format.h"
 #include "tenon/riscv.h"
 
@@ -14,10 +15,10 @@ namespace {
 
 using namespace test;
 
-// All that tenon takes and GNU as 2.40 does not. `WhatGnuAsIsTooOldForMatchesLlvm` has the first two, and
-// `QuadsAreReachedBySymbolAsDoublesAre` the others.
+// All that tenon takes and GNU as 2.40 does not. `RiscvNewerForms` has the extensions, and other files the rest.
 bool is_newer_than_gnu_as(const isa::MnemonicRow& row, const Form& form) {
-    return Isa::needs[form.needs].has_any(feature::zicond | feature::zihintntl) || row.name == "lga" ||
+    return Isa::needs[form.needs].has_any(newer_extensions) || row.name == "lga" ||
+           (form.use_count == 3 && isa::slot_of<Isa>(form, 2).details.role == Role::tlsdesc_call) ||
            ((row.name == "flq" || row.name == "fsq") && form.details.expansion != Expansion::none);
 }
 
@@ -42,8 +43,8 @@ const std::string every_extension = "cvh_zicbom_zicbop_zicboz_zihintpause_zawrs_
 constexpr FeatureSet not_in_small = every_feature - (feature::rv32 | feature::rv64 | groups::in_x | feature::zicsr);
 
 const Machine machines[] = {
-    {Target::riscv64, "gq" + every_extension, feature::pic | groups::in_x},
-    {Target::riscv32, "g" + every_extension, feature::pic | groups::in_x | feature::q},
+    {Target::riscv64, "gq" + every_extension, feature::pic | groups::in_x | groups::classic_thead},
+    {Target::riscv32, "g" + every_extension, feature::pic | groups::in_x | feature::q | groups::classic_thead},
     {Target::riscv64, "i_zqinx_zhinx", not_in_small},
     {Target::riscv32, "i_zqinx_zhinx", not_in_small},
 };

@@ -247,7 +247,7 @@ std::string code_of(const Scratch& scratch, const std::string& object) {
 TEST(RiscvSource, WhatGnuAsIsTooOldForMatchesLlvm) {
     Scratch scratch;
     scratch.write("in.s", "czero.eqz x31, x1, x2\nczero.nez x1, x31, x30\nlga a0, outside\n"
-                          "ntl.p1\nntl.pall\nntl.s1\nntl.all\n.option rvc\nntl.p1\nntl.all\nc.ntl.pall\nc.ntl.s1\n");
+                          "ntl.p1\nntl.pall\nntl.s1\nntl.all\n.option rvc\nc.ntl.pall\nc.ntl.s1\n");
     scratch.check(
         {"llvm-mc-19", "-triple=riscv64", "-mattr=+zicond,+zihintntl", "-filetype=obj", "in.s", "-o", "llvm.o"});
     scratch.check({"tenon", "as", "--target", "riscv64", "-march=rv64i_zicond_zihintntl", "in.s", "-o", "ours.o"});
@@ -346,7 +346,7 @@ TEST(RiscvErrors, SayWhatIsWrong) {
         {"addi a0, a0, n\n.set n, 5000", "5000"},
         {"1: call f\n2: li a0, 2b - 1b", "only the linker can work out"},
         {"beq a0, a1, 1f\n.byte 0\n1:", "odd number of bytes"},
-        {"1: call f\n2: .data\n.uleb128 2b - 1b", "the linker may shorten"},
+        {"1: call f\n2: .data\n.sleb128 2b - 1b", "the linker may shorten"},
         {".option pop", "no `.option push`"},
         {".option arch, +zbq", "unknown extension `zbq`"},
         {".option arch, +zfinx", "cannot be combined"},
