@@ -6,3 +6,6 @@ target_compile_options(example_compiler PUBLIC -O0)
 
 add_executable(example-compiler ${compiler}/main.cpp)
 target_link_libraries(example-compiler PRIVATE example_compiler)
+
+add_executable(example-jit ${CMAKE_CURRENT_LIST_DIR}/jit/main.cpp)
+target_link_libraries(example-jit PRIVATE tenon::tenon)
