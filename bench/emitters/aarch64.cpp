@@ -91,41 +91,52 @@ size_t a64_second(Choices choices) {
     return if_whole(code.end(), choices);
 }
 
-Register a64_x(unsigned number) { return make_register(aarch64::Bank::x, number); }
-
-size_t a64_first_templates(Choices choices) {
-    Emitter code(Target::aarch64);
+size_t put_first_templates(auto& code, Choices choices) {
     for (const Choice& with : choices) {
-        Register a = a64_x(with.a), b = a64_x(with.b), c = a64_x(with.c);
-        Label skip = code.label();
+        a64::X a(with.a), b(with.b), c(with.c);
+        auto skip = code.label();
         code.emit("ldr %, [%, #%]; add %, %, #%; add %, %, %, lsl #2; cmp %, %; b.lt %", a, b, with.offset, a, a,
                   with.number, c, a, b, c, a, skip);
         code.emit("mul %, %, %; lsl %, %, #3; eor %, %, %; str %, [%, #%]; %: sub %, %, %", a, a, c, a, a, b, b, a, b,
                   c, with.offset, skip, a, a, b);
     }
-    return if_whole(code.finish().sections[1].size, choices);
+    return if_whole(size_of(code.finish()), choices);
+}
+
+size_t a64_first_templates(Choices choices) {
+    static a64::Code code;
+    code.reset();
+    return put_first_templates(code, choices);
+}
+
+size_t a64_first_to_object(Choices choices) {
+    Emitter code(Target::aarch64);
+    return put_first_templates(code, choices);
 }
 
 size_t a64_second_templates(Choices choices) {
     using namespace a64;
-    Emitter code(Target::aarch64);
+    static Code code;
+    code.reset();
     for (const Choice& with : choices) {
-        Register a = W(with.a), b = W(with.b), c = W(with.c), xa = X(with.a), xb = X(with.b), xc = X(with.c);
-        Register da = D(with.a), db = D(with.b), dc = D(with.c), va = V(with.a), vb = V(with.b), vc = V(with.c);
-        Label again = code.label();
+        W a(with.a), b(with.b), c(with.c);
+        X xa(a), xb(b), xc(c);
+        D da(with.a), db(with.b), dc(with.c);
+        V va(da), vb(db), vc(dc);
+        CodeLabel again = code.label();
         code.emit("%: stp %, %, [%, #%]; ldrb %, [%, %]; and %, %, #%; mov %, #%; ubfx %, %, #%, #8", again, xa, xb, xc,
                   with.offset, a, xb, xc, b, a, 0xff << with.c, c, with.number << 16, a, b, with.c);
         code.emit("csel %, %, %, hi; scvtf %, %; fmul %, %, %; add %.4s, %.4s, %.4s; cbnz %, %", a, b, c, da, b, da, db,
                   dc, va, vb, vc, a, again);
     }
-    return if_whole(code.finish().sections[1].size, choices);
+    return if_whole(size_of(code.finish()), choices);
 }
 
 size_t a64_first_as_data(Choices choices) {
     using Op = aarch64::Mnemonic;
     Emitter code(Target::aarch64);
     for (const Choice& with : choices) {
-        Register a = a64_x(with.a), b = a64_x(with.b), c = a64_x(with.c);
+        Register a = a64::X(with.a), b = a64::X(with.b), c = a64::X(with.c);
         Label skip = code.label();
         code(Op::ldr, a, aarch64::mem(b, with.offset));
         code(Op::add, a, a, with.number);
@@ -139,7 +150,7 @@ size_t a64_first_as_data(Choices choices) {
         code.bind(skip);
         code(Op::sub, a, a, b);
     }
-    return if_whole(code.finish().sections[1].size, choices);
+    return if_whole(size_of(code.finish()), choices);
 }
 
 } // namespace
@@ -149,7 +160,8 @@ std::vector<Match> aarch64_mixes() {
             {"aarch64 typed, second mix", "AsmJit", a64_second<TenonA64>, a64_second<AsmJitA64>},
             {"aarch64 templates", "AsmJit", a64_first_templates, a64_first<AsmJitA64>},
             {"aarch64 templates, second mix", "AsmJit", a64_second_templates, a64_second<AsmJitA64>},
-            {"aarch64 instructions as data", "AsmJit", a64_first_as_data, a64_first<AsmJitA64>}};
+            {"aarch64 templates, to an Object", "AsmJit", a64_first_to_object, a64_first<AsmJitA64>},
+            {"aarch64 instructions as data, to an Object", "AsmJit", a64_first_as_data, a64_first<AsmJitA64>}};
 }
 
 } // namespace tenon::bench

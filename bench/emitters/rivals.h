@@ -3,6 +3,8 @@
 // Each emitter keeps its buffer from one function to the next if it can, and its JIT has one runtime.
 #pragma once
 
+#include "tenon/object.h"
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -20,6 +22,9 @@ inline constexpr int group_size = 10;
 
 /// Gives the size of the code, or the result of a call to it. That is never 0.
 using Job = size_t (*)(Choices);
+
+inline size_t size_of(std::span<const uint8_t> bytes) { return bytes.size(); }
+inline size_t size_of(const Object& object) { return object.sections[1].size; }
 
 struct Match {
     const char *name, *peer;

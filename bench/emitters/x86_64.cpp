@@ -109,31 +109,42 @@ size_t x86_second(Choices choices) {
     return code.end();
 }
 
-size_t x86_first_templates(Choices choices) {
-    Emitter code(Target::x86_64);
+size_t put_first_templates(auto& code, Choices choices) {
     for (const Choice& with : choices) {
-        Register a = x86::r64_of(with.a), b = x86::r64_of(with.b), c = x86::r64_of(with.c);
-        Label skip = code.label();
+        x64::Gpr64 a(with.a), b(with.b), c(with.c);
+        auto skip = code.label();
         code.emit("mov %, [% + %]; add %, %; lea %, [% + % * 4]; cmp %, %; jl %", a, b, with.offset, a, with.number, c,
                   a, b, c, a, skip);
         code.emit("imul %, %; shl %, 3; xor %, %; mov [% + %], %; %: sub %, %", a, c, a, b, a, c, with.offset, b, skip,
                   a, b);
     }
-    return code.finish().sections[1].size;
+    return size_of(code.finish());
+}
+
+size_t x86_first_templates(Choices choices) {
+    static x64::Code code;
+    code.reset();
+    return put_first_templates(code, choices);
+}
+
+size_t x86_first_to_object(Choices choices) {
+    Emitter code(Target::x86_64);
+    return put_first_templates(code, choices);
 }
 
 size_t x86_second_templates(Choices choices) {
-    using namespace x86;
-    Emitter code(Target::x86_64);
+    using namespace x64;
+    static Code code;
+    code.reset();
     for (const Choice& with : choices) {
-        Label again = code.label();
-        code.emit("%: push %; movzx %, byte ptr [% - %]; sar %, cl; mov %, %; movsd %, [% + %]", again, r64_of(with.a),
-                  r32_of(with.a), r64_of(with.b), with.number, r32_of(with.c), r64_of(with.b),
-                  int64_t{with.number} << 33, xmm(with.a), r64_of(with.c), with.offset);
-        code.emit("vmulps %, %, %; test %, %; setne %; cmovg %, %; jne %", ymm(with.a), ymm(with.b), ymm(with.c),
-                  r32_of(with.b), with.number << 8, r8_of(with.c), r32_of(with.a), r32_of(with.b), again);
+        CodeLabel again = code.label();
+        code.emit("%: push %; movzx %, byte ptr [% - %]; sar %, cl; mov %, %; movsd %, [% + %]", again, Gpr64(with.a),
+                  Gpr32(with.a), Gpr64(with.b), with.number, Gpr32(with.c), Gpr64(with.b), int64_t{with.number} << 33,
+                  Xmm(with.a), Gpr64(with.c), with.offset);
+        code.emit("vmulps %, %, %; test %, %; setne %; cmovg %, %; jne %", Ymm(with.a), Ymm(with.b), Ymm(with.c),
+                  Gpr32(with.b), with.number << 8, Gpr8(with.c), Gpr32(with.a), Gpr32(with.b), again);
     }
-    return code.finish().sections[1].size;
+    return code.finish().size();
 }
 
 size_t x86_first_as_data(Choices choices) {
@@ -167,7 +178,8 @@ std::vector<Match> x86_64_mixes() {
             {"x86_64 templates", "AsmJit", x86_first_templates, x86_first<AsmJitX64>},
             {"x86_64 templates", "Xbyak", x86_first_templates, x86_first<XbyakX64>},
             {"x86_64 templates, second mix", "AsmJit", x86_second_templates, x86_second<AsmJitX64>},
-            {"x86_64 instructions as data", "AsmJit", x86_first_as_data, x86_first<AsmJitX64>}};
+            {"x86_64 templates, to an Object", "AsmJit", x86_first_to_object, x86_first<AsmJitX64>},
+            {"x86_64 instructions as data, to an Object", "AsmJit", x86_first_as_data, x86_first<AsmJitX64>}};
 }
 
 } // namespace tenon::bench

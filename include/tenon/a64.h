@@ -13,10 +13,22 @@
 
 namespace tenon::a64 {
 
+template <typename T>
+inline constexpr bool fills_a_hole = detail::Number<T> || std::same_as<T, CodeLabel> || std::same_as<T, Condition>;
+template <Bank bank>
+inline constexpr bool fills_a_hole<Reg<bank>> = true;
+
 /// It has a function for each mnemonic. `and_` and `not_` end in an underscore, and `b.lt` is `b_cond(Condition::lt,
 /// ...)`.
 class Code : public planning::Encoder {
 public:
+    /// Each `%` takes the next argument: a register, number, CodeLabel or Condition.
+    template <typename... Arguments>
+    requires(fills_a_hole<Arguments>&&...) void emit(std::type_identity_t<Template<sizeof...(Arguments)>> text,
+                                                     Arguments... arguments) {
+        put_template(text, arguments...);
+    }
+
 #define TENON_FUNCTION(name, row, condition)                                                                           \
     template <typename... Operands>                                                                                    \
     requires planning::has_a_form_for<row, Operands...>                                                                \

@@ -7,6 +7,7 @@
 #include "tenon/diagnostic.h"
 #include "tenon/instruction.h"
 #include "tenon/target.h"
+#include "tenon/template.h"
 
 #include <span>
 
@@ -20,6 +21,34 @@ struct Field;
 struct CodeLabel {
     uint64_t id = 0;
 };
+
+namespace detail {
+
+/// What `Argument::shape` is for a type of argument, less a condition's value.
+template <typename T>
+constexpr uint16_t hole_shape() {
+    if constexpr (std::convertible_to<T, Register>)
+        return static_cast<uint16_t>(Argument::reg | Register(T()).bank << 8);
+    else
+        return std::same_as<T, CodeLabel>            ? Argument::symbol
+               : std::same_as<T, x86::Condition>     ? Argument::x86_condition
+               : std::same_as<T, aarch64::Condition> ? Argument::arm_condition
+                                                     : Argument::integer;
+}
+
+template <typename T>
+constexpr int64_t hole_value(T argument) {
+    if constexpr (std::convertible_to<T, Register>)
+        return argument.number();
+    else if constexpr (std::same_as<T, CodeLabel>)
+        return static_cast<int64_t>(argument.id);
+    else if constexpr (std::is_pointer_v<T>)
+        return reinterpret_cast<intptr_t>(argument);
+    else
+        return static_cast<int64_t>(argument);
+}
+
+} // namespace detail
 
 class CodeBuffer {
 public:
@@ -108,8 +137,25 @@ protected:
 
     /// Goes through the assembler's own encoder, which is linked only into programs that get here.
     std::span<const uint8_t> encode_generally(const Instruction& instruction) const;
+    /// Given the bytes of an x86 instruction with `[rip + 0]` at `position`: how many there are from its displacement
+    /// on.
+    size_t bytes_from_displacement(Instruction instruction, unsigned position, std::span<const uint8_t> bytes) const;
+
+    /// This needs the assembler too, to parse the template once.
+    template <typename... Arguments>
+    void put_template(const TemplateText& text, Arguments... arguments) {
+        static_assert((0 + ... + std::is_enum_v<Arguments>) <= 16, "a template takes at most 16 conditions");
+        static constexpr uint16_t shapes[] = {sizeof...(Arguments), detail::hole_shape<Arguments>()...};
+        const int64_t values[] = {detail::hole_value(arguments)..., 0};
+        uint64_t conditions = 0;
+        ((conditions = std::is_enum_v<Arguments> ? conditions << 4 | (detail::hole_value(arguments) & 15) : conditions),
+         ...);
+        run_template(text, shapes, conditions, values);
+    }
 
 private:
+    struct Templates;
+
     static constexpr uint32_t unbound = UINT32_MAX;
     enum class Stage : uint8_t { open, finished, spoilt };
 
@@ -154,6 +200,8 @@ private:
     [[noreturn]] static void refuse_label();
     [[noreturn]] void refuse_to_bind() const;
     void resolve();
+    /// `shapes` starts with their number. A template is parsed once for each list of them, and of conditions.
+    void run_template(const TemplateText& text, const uint16_t* shapes, uint64_t conditions, const int64_t* values);
     // In jumps.cpp.
     void size_jumps();
     void spread_growth(uint32_t grown);

@@ -56,6 +56,10 @@ struct Argument {
     Argument(Register given) : kind(reg), detail(given.bank), number(given.number) {}
     template <Target family>
     Argument(RegisterOf<family> given) : Argument(Register(given)) {}
+    /// One of `x64` or `a64`.
+    template <std::convertible_to<Register> Typed>
+    requires requires(Typed typed) { typed.number(); }
+    Argument(Typed given) : Argument(Register(given)) {}
     Argument(const Operand& given) : kind(operand), whole(&given) {}
     Argument(Condition given) : kind(condition), detail(uint8_t(given)) {}
     Argument(x86::Condition given) : kind(x86_condition), detail(uint8_t(given)) {}

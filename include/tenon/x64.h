@@ -13,10 +13,22 @@
 
 namespace tenon::x64 {
 
+template <typename T>
+inline constexpr bool fills_a_hole = detail::Number<T> || std::same_as<T, CodeLabel> || std::same_as<T, Condition>;
+template <x86::Bank bank, unsigned end, unsigned first>
+inline constexpr bool fills_a_hole<Reg<bank, end, first>> = true;
+
 /// It has a function for each name of Intel syntax. `and_`, `or_`, `xor_`, `not_` and `int_` end in an underscore.
 /// Beside `jl`, `setl` and `cmovl` there are `jcc`, `setcc` and `cmovcc`, which take a Condition first.
 class Code : public planning::Encoder {
 public:
+    /// Each `%` takes the next argument: a register, number, CodeLabel or Condition.
+    template <typename... Arguments>
+    requires(fills_a_hole<Arguments>&&...) void emit(std::type_identity_t<Template<sizeof...(Arguments)>> text,
+                                                     Arguments... arguments) {
+        put_template(text, arguments...);
+    }
+
     /// Pads with instructions that do nothing.
     void align(uint32_t boundary) {
         require_alignment(boundary);

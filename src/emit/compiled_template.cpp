@@ -172,9 +172,9 @@ AssemblerOptions emitter_assembler_options(Target target) {
     return options;
 }
 
-const CompiledTemplate& TemplateCache::add(uint64_t key, Target target, std::string_view text,
-                                           std::span<const Argument> arguments) {
-    auto compiled = std::make_unique<CompiledTemplate>(CompiledTemplate{key, target, text.data(), std::string(text)});
+std::unique_ptr<CompiledTemplate> compile_template(Target target, std::string_view text,
+                                                   std::span<const Argument> arguments) {
+    auto compiled = std::make_unique<CompiledTemplate>(CompiledTemplate{0, target, text.data(), std::string(text)});
     for (const Argument& argument : arguments)
         compiled->shapes.push_back(argument.shape());
     Diagnostics unheard;
@@ -185,17 +185,21 @@ const CompiledTemplate& TemplateCache::add(uint64_t key, Target target, std::str
     for (TemplateStatement& split : split_template(compiled->text, assembler.encoder())) {
         CompiledStatement& statement = compiled->statements.emplace_back(CompiledStatement{std::move(split)});
         statement.is_patched = statement.kind == TemplateStatement::Kind::instruction && prober.probe(statement);
-        if (statement.is_patched)
-            statement.bytes = byte_pattern(target, statement.instruction, statement.patches);
         statement.instruction.location = trim(statement.line).data();
         for (Operand& operand : statement.instruction.operands)
             operand.location = statement.instruction.location;
     }
-    // Two threads may both add one template, which does no harm.
-    std::atomic<const CompiledTemplate*>& bucket = buckets_[key % bucket_count];
-    while (!bucket.compare_exchange_weak(compiled->next, compiled.get(), std::memory_order_acq_rel))
-        continue;
-    return *compiled.release();
+    return compiled;
+}
+
+const CompiledTemplate& TemplateCache::add(uint64_t key, Target target, std::string_view text,
+                                           std::span<const Argument> arguments) {
+    std::unique_ptr<CompiledTemplate> compiled = compile_template(target, text, arguments);
+    compiled->key = key;
+    for (CompiledStatement& statement : compiled->statements)
+        if (statement.is_patched)
+            statement.bytes = byte_pattern(target, statement.instruction, statement.patches);
+    return publish(buckets_[key % bucket_count], std::move(compiled));
 }
 
 void TemplateCache::declare_all(Sources& sources) {

@@ -35,6 +35,18 @@ struct CompiledTemplate {
     const CompiledTemplate* next = nullptr;
 };
 
+/// Only the shapes of the arguments count. The statements have no `bytes` yet.
+std::unique_ptr<CompiledTemplate> compile_template(Target target, std::string_view text,
+                                                   std::span<const Argument> arguments);
+
+/// Puts an entry at the head of a list for good. Two threads may both add one template, which does no harm.
+template <typename Entry>
+const Entry& publish(std::atomic<const Entry*>& head, std::unique_ptr<Entry> entry) {
+    while (!head.compare_exchange_weak(entry->next, entry.get(), std::memory_order_acq_rel))
+        continue;
+    return *entry.release();
+}
+
 /// The one thing that emitters share. Entries are only added, and never change.
 class TemplateCache {
 public:

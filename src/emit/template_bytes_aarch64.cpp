@@ -1,6 +1,7 @@
 // AArch64's patterns: a word in which all that the text gave is packed already, and the fields that arguments fill.
 #include "arch/aarch64/forms.h"
 #include "emit/template_bytes.h"
+#include "tenon/detail/aarch64_hazards.h"
 
 namespace tenon::emit {
 namespace {
@@ -31,7 +32,7 @@ template <unsigned register_count, Constant constant>
 struct A64Pattern final : BytePattern {
     explicit A64Pattern(const A64Parts& given) : parts(given) {}
 
-    uint8_t* write(uint8_t* out, const Argument* arguments) const override {
+    uint8_t* write(uint8_t* out, const void* arguments) const override {
         uint32_t word = parts.word;
         if (constant == Constant::field) {
             int64_t number = parts.constant.value(arguments);
@@ -63,6 +64,32 @@ struct A64Pattern final : BytePattern {
     A64Parts parts;
 };
 
+/// Comes before the pattern of a pair or of a write-back. It gives up on any that could be unpredictable, whichever
+/// of the two this one is, and leaves the exact rule to the general encoder.
+struct HazardGuard final : BytePattern {
+    HazardGuard(isa::Operands given, OperandSources sources) : count(aarch64::base_position(given) + 1) {
+        std::copy_n(sources.begin(), std::size(registers), registers);
+    }
+
+    uint8_t* write(uint8_t* out, const void* arguments) const override {
+        Operand operands[std::extent_v<decltype(registers)>];
+        for (size_t i = 0; i < std::size(registers); ++i)
+            operands[i].reg.number = registers[i].reg.number(arguments);
+        operands[1].kind = count == 2 ? OperandKind::memory : OperandKind::reg;
+        return aarch64::is_unpredictable(aarch64::checks_pair | aarch64::checks_base, operands)
+                   ? nullptr
+                   : write_next(out, arguments);
+    }
+
+    unsigned count;
+    OperandSource registers[3];
+};
+
+bool can_be_guarded(aarch64::Hazard hazard) {
+    using enum aarch64::Hazard;
+    return hazard == load_pair || hazard == write_back || hazard == load_pair_write_back;
+}
+
 template <unsigned register_count = 0>
 std::unique_ptr<BytePattern> counted(const A64Parts& parts) {
     if constexpr (register_count < std::extent_v<decltype(parts.registers)>)
@@ -83,6 +110,10 @@ bool is_self_contained(const aarch64::Slot& slot) {
                                                pack_left_shift, pack_inverse,       pack_index,
                                                pack_list,       pack_float8};
     return !slot.codec || std::ranges::count(packs, A64::codecs[slot.codec].pack);
+}
+
+bool is_nearby_label(const aarch64::Slot& slot) {
+    return slot.details.role == aarch64::Role::label && slot.details.use != aarch64::Use::adrp;
 }
 
 enum class Verdict : uint8_t { fits, never_fits, too_odd };
@@ -116,13 +147,18 @@ Verdict take_constant(A64Parts& parts, const aarch64::Slot& slot, isa::Operands 
 }
 
 Verdict take_operands(A64Parts& parts, const aarch64::Form& form, isa::Operands operands, OperandSources sources) {
-    if (form.rules || form.details.hazard != aarch64::Hazard::none)
+    if (form.rules || (form.details.hazard != aarch64::Hazard::none && !can_be_guarded(form.details.hazard)))
         return Verdict::too_odd;
     for (unsigned i = 0; i < operands.size(); ++i)
-        if (const aarch64::Slot& slot = aarch64::slot_at(form, i); slot.tie != slot.untied || !is_self_contained(slot))
+        if (const aarch64::Slot& slot = aarch64::slot_at(form, i);
+            slot.tie != slot.untied || !(sources[i].label ? is_nearby_label(slot) : is_self_contained(slot)))
             return Verdict::too_odd;
     for (unsigned i = 0; i < operands.size(); ++i) {
         const aarch64::Slot& slot = aarch64::slot_at(form, i);
+        if (sources[i].label) {
+            *sources[i].label = {&slot.number, 4};
+            continue;
+        }
         if (slot.codec && i + 1 < operands.size() && operands[i + 1].kind == OperandKind::shift &&
             sources[i + 1].constant.factor)
             return Verdict::too_odd;
@@ -138,14 +174,15 @@ Verdict take_operands(A64Parts& parts, const aarch64::Form& form, isa::Operands 
 } // namespace
 
 std::unique_ptr<BytePattern> aarch64_pattern(const Instruction& instruction, OperandSources sources) {
-    const aarch64::Form* form =
-        instruction.flags || instruction.condition ? nullptr : aarch64::first_form_of(instruction);
+    const aarch64::Form* form = instruction.flags ? nullptr : aarch64::first_form_of(instruction);
     std::unique_ptr<BytePattern> first, *link = &first;
     for (uint64_t key = form ? form->key : 0; form && form->key == key; ++form) {
-        A64Parts parts{form->bits};
+        A64Parts parts{form->bits | instruction.condition};
         Verdict verdict = take_operands(parts, *form, isa::operands_of(instruction), sources);
         if (verdict == Verdict::too_odd)
             break;
+        if (can_be_guarded(form->details.hazard))
+            link = &(*link = std::make_unique<HazardGuard>(isa::operands_of(instruction), sources))->next;
         if (verdict == Verdict::fits)
             link = &(*link = counted(parts))->next;
     }

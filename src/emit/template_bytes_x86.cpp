@@ -31,7 +31,7 @@ template <Outline outline>
 struct X86Pattern final : BytePattern {
     explicit X86Pattern(const X86Parts& given) : parts(given) {}
 
-    [[gnu::flatten]] uint8_t* write(uint8_t* out, const Argument* arguments) const override {
+    [[gnu::flatten]] uint8_t* write(uint8_t* out, const void* arguments) const override {
         using planning::Shape;
         constexpr bool has_memory = outline.rm >= Outline::based;
         constexpr Shape constant_shape{Shape::number};
@@ -106,7 +106,7 @@ std::optional<planning::Shape> shape_of(const Operand& operand, const OperandSou
         return is_usual ? std::optional(Shape{Shape::memory, operand.shape}) : std::nullopt;
     }
     if (operand.kind == OperandKind::immediate && !operand.shape)
-        return Shape{Shape::number};
+        return Shape{source.label ? Shape::label : Shape::number};
     uint8_t bank = operand.reg.bank;
     bool has_sixteen = bank == x86::gpr8 || (bank >= x86::gpr16 && bank <= x86::gpr64) || bank == x86::xmm_bank ||
                        bank == x86::ymm_bank;
@@ -150,7 +150,15 @@ std::unique_ptr<BytePattern> pattern_for(const planning::Choice& choice, const p
             parts.choice.demands[part] = choice.demands[i];
             parts.signature.operands[part] = shape;
         };
-        if (shape.kind == planning::Shape::number) {
+        if (shape.kind == planning::Shape::label) {
+            int size = form.immediate_size;
+            *sources[i].label = {form.flags & Form::relaxes ? nullptr
+                                 : size == 1                ? &planning::rel8
+                                                            : &planning::rel32,
+                                 size, -size};
+            parts.choice.form.immediate_size = std::max(size, 1);
+        }
+        if (shape.kind == planning::Shape::number || shape.kind == planning::Shape::label) {
             if (std::exchange(outline.has_constant, true))
                 return nullptr;
             parts.constant = sources[i].constant;

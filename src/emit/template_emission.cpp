@@ -106,13 +106,8 @@ void Emitter::State::patch_next(const emit::CompiledTemplate& compiled, const Co
             continue;
         }
         const Argument& argument = arguments[patch.source];
-        if (patch.kind == Patch::reg) {
-            operand.reg.number = argument.number;
-        } else if (patch.kind == Patch::add_scaled) {
-            operand.value.constant =
-                wrapping_add(operand.value.constant, wrapping_multiply(argument.value.constant, patch.factor));
-        } else if (patch.kind == Patch::index) {
-            operand.index.number = argument.number;
+        if (patch.kind != Patch::operand && patch.kind != Patch::symbol) {
+            patch.apply_number(operand, argument);
         } else if (patch.kind == Patch::operand) {
             check(argument.whole->value);
             emit::put_operand(operand, *argument.whole);

@@ -106,6 +106,55 @@ TEST(TypedCode, A64) {
 .pool:  .quad 7)"));
 }
 
+TEST(BufferTemplates, X64) {
+    using namespace x64;
+    Code code;
+    CodeLabel pool = code.label(), done = code.label();
+    std::string text;
+    for (auto [condition, name, index, number] :
+         {std::tuple{x86::Condition::l, "l", rbx, 1}, {x86::Condition::a, "a", rsp, 300}}) {
+        code.emit(R"(
+.again: add %, [% + %]; cmp qword ptr [rip + % + 8], %; vaddps %, zmm1, zmm2; shl eax, % >> 3
+        j% .again; loop .again; call %; jmp %)",
+                  r9, rax, index, pool, number, zmm20, number, condition, done, done);
+        std::string again = std::string(".again") + name, spelt = std::to_string(number);
+        text += again + ": add r9, [rax + " + (index == rsp ? "rsp" : "rbx") + "]; cmp qword ptr [rip + .pool + 8], " +
+                spelt + "; vaddps zmm20, zmm1, zmm2; shl eax, " + spelt + " >> 3; j" + name + " " + again + "; loop " +
+                again + "; call .done; jmp .done;";
+    }
+    code.emit("%: rep movsb; %: ret", done, pool);
+    EXPECT_EQ(bytes_of(code), bytes_of(Target::x86_64, text + ".done: rep movsb; .pool: ret"));
+}
+
+TEST(BufferTemplates, A64) {
+    using namespace a64;
+    Code code;
+    CodeLabel pool = code.label();
+    code.emit(".top: stp %, lr, [sp, #-%]!; add %, sp, %; ldr %, %; tbz %, #%, .top; b.% .top; adr x0, %; %: ret", fp,
+              16, x1, x2, d3, pool, x4, 40, aarch64::Condition::hi, pool, pool);
+    EXPECT_EQ(bytes_of(code), bytes_of(Target::aarch64, ".top: stp fp, lr, [sp, #-16]!; add x1, sp, x2; ldr d3, .pool; "
+                                                        "tbz x4, #40, .top; b.hi .top; adr x0, .pool; .pool: ret"));
+}
+
+TEST(BufferTemplates, ARefusedOneAddsNothing) {
+    using namespace x64;
+    Code code;
+    CodeLabel label = code.label(), never = code.label();
+    EXPECT_TRUE(refusal_of([&] {
+                    code.emit("%: jmp %; call %; add %, %", label, never, never, rax, 1ll << 40);
+                }).ends_with("(with 1099511627776)"));
+    EXPECT_TRUE(refusal_of([&] { code.emit("%: nop; %:", label, label); }).starts_with("this label is bound already"));
+    EXPECT_TRUE(
+        refusal_of([&] { code.emit("nop; jmp %", CodeLabel{}); }).starts_with("this label is not of this buffer"));
+    EXPECT_TRUE(refusal_of([&] { code.emit("nop; call puts"); }).starts_with("a code buffer has no symbols"));
+    EXPECT_TRUE(refusal_of([&] { code.emit("jmp %", 8); }).starts_with("a code buffer has no symbols"));
+    EXPECT_TRUE(refusal_of([&] { code.emit(".long 1"); }).starts_with("a code buffer has no directives"));
+    EXPECT_TRUE(refusal_of([&] { code.emit("mvo rax, 1"); }).find("`mvo`") != std::string::npos);
+    EXPECT_TRUE(refusal_of([&] { a64::Code().emit("adrp x0, .here; .here:"); }).starts_with("a label can"));
+    code.emit("%: ret", label);
+    EXPECT_EQ(bytes_of(code), std::vector<uint8_t>{0xc3});
+}
+
 template <typename Code, typename... Operands>
 concept adds = requires(Code code, Operands... operands) {
     code.add(operands...);
@@ -193,6 +242,7 @@ TEST(TypedCode, ABranchOutOfReachGivesNoBytes) {
     a64::Code code;
     CodeLabel far = code.label();
     EXPECT_EQ(refusal_of([&] { code.tbz(a64::x0, 64, far); }), "no form of `tbz` takes these operands (with 64)");
+    EXPECT_THROW(code.ldp(a64::x0, a64::x0, mem(a64::x1)), Failure);
     code.tbz(a64::x0, 1, far);
     code.raw(std::vector<uint8_t>(32 << 10));
     code.bind(far);

@@ -247,7 +247,7 @@ private:
         Bytes ours;
         for (unsigned choice = 0; choice < plan.count && !ours; ++choice) {
             Packing::Match match{plan.forms[choice].bits};
-            bool fits = true;
+            bool fits = !aarch64::is_unpredictable(plan.forms[choice].checks, operands);
             for (unsigned i = 0; i < operands.size() && fits; ++i)
                 fits = pack(slots[plan.forms[choice].slots[i]], operands[i], operands, match);
             if (auto bytes = std::bit_cast<std::array<uint8_t, 4>>(match.word); fits)

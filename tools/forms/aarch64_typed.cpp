@@ -1,5 +1,6 @@
 #include "aarch64_typed.h"
 
+#include "tenon/detail/aarch64_hazards.h"
 #include "tenon/detail/typed.h"
 #include "typed.h"
 
@@ -43,11 +44,17 @@ private:
     std::set<std::string> codecs_;
 };
 
-// The hazards that the assembler only warns of are left unchecked.
-bool needs_general_encoder(const Forms::Plain& form) {
-    auto mentions = [&](const char* word) { return form.details.find(word) != std::string::npos; };
-    return form.has_rules ||
-           (mentions("::") && !mentions("write_back") && !mentions("load_pair") && !mentions("store_status"));
+uint8_t checks_of(const Forms::Plain& form) {
+    using namespace aarch64;
+    const std::map<std::string, uint8_t> known = {{"", 0},
+                                                  {"Hazard::load_pair", checks_pair},
+                                                  {"Hazard::write_back", checks_base},
+                                                  {"Hazard::load_pair_write_back", checks_pair | checks_base},
+                                                  {"Hazard::store_status", checks_status}};
+    Details others = form.details;
+    auto hazard = known.find(others.remove("hazard"));
+    bool has_others = others.text("") != Details().text("");
+    return form.has_rules || has_others || hazard == known.end() ? detail::WordForm::general_rule : hazard->second;
 }
 
 // A buffer does not know its address, and has no pool of literals.
@@ -65,7 +72,7 @@ std::string aarch64_typed_header(const Forms& forms) {
         if (std::ranges::any_of(form.uses, needs_an_object))
             continue;
         detail::WordForm typed{
-            .bits = form.bits, .operand_count = uint8_t(form.uses.size()), .is_general = needs_general_encoder(form)};
+            .bits = form.bits, .operand_count = uint8_t(form.uses.size()), .checks = checks_of(form)};
         for (size_t i = 0; i < form.uses.size(); ++i) {
             typed.slots[i] = slots.add(form.uses[i]);
             typed.classes[i] = isa::Form<int>{form.key}.class_at(i);

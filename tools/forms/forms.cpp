@@ -101,7 +101,7 @@ void Forms::add_draft(const Row& row, const Variant& variant, const Draft& draft
     mnemonic.rules.insert(rules.begin(), rules.end());
 
     std::string head = union_of(rules) + listed(bits, features_.index_of_needs(needs), size);
-    Plain plain{name, bits, !rules.empty(), details.text("FormDetails")};
+    Plain plain{name, bits, !rules.empty(), details};
     add_entries(row, mnemonic, draft.operands, false, head, plain);
     if (has_short)
         add_entries(row, mnemonic, draft.operands, true, head, plain);
@@ -136,7 +136,8 @@ void Forms::add_entries(const Row& row, Mnemonic& mnemonic, const std::vector<co
         uses += braced(listed(+use->second.slot, position, use->second.plain_count, use->second.place));
     }
     for (uint64_t key : keys) {
-        mnemonic.forms.push_back({key, head + listed(operands.size()) + braced(uses) + plain.details});
+        mnemonic.forms.push_back(
+            {key, head + listed(operands.size()) + braced(uses) + plain.details.text("FormDetails")});
         plain_forms_.emplace_back(plain).key = key;
     }
 }

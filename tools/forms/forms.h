@@ -20,7 +20,7 @@ public:
         std::string mnemonic;
         uint32_t bits;
         bool has_rules;
-        std::string details;
+        Details details;
         uint64_t key = 0;
         std::vector<Use> uses = {};
     };

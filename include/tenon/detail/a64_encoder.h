@@ -4,6 +4,7 @@
 
 #include "tenon/detail/a64_operands.h"
 #include "tenon/detail/aarch64_codecs.h"
+#include "tenon/detail/aarch64_hazards.h"
 
 #include <utility>
 
@@ -94,7 +95,7 @@ constexpr Plan plan_for(const detail::TypedRow& row, const Signature& signature)
         auto form = detail::form_at<WordForm>(row.forms(), at);
         if (!takes(form, signature))
             continue;
-        is_general |= form.is_general || plan.count == std::size(plan.forms);
+        is_general |= form.checks & WordForm::general_rule || plan.count == std::size(plan.forms);
         for (unsigned i = 0; i < signature.count; ++i) {
             is_general |= signature.classes[i] == untyped_class || !is_inline(slots[form.slots[i]].codec);
             has_label |= signature.classes[i] == label_class;
@@ -196,7 +197,8 @@ private:
     TENON_INLINE bool try_form(unsigned condition, [[maybe_unused]] std::span<const Operand> operands,
                                std::index_sequence<at...>) {
         Packing::Match match{form.bits | condition};
-        if (!(pack(slot_at<form.slots[at]>, operands[at], operands, match) && ...))
+        if (!(pack(slot_at<form.slots[at]>, operands[at], operands, match) && ...) ||
+            aarch64::is_unpredictable(form.checks, operands))
             return false;
         uint8_t* place = room();
         (refer_if_label<form.slots[at]>(operands[at], place), ...);

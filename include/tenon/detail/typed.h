@@ -70,8 +70,10 @@ struct WordForm {
     uint16_t slots[6];
     uint8_t classes[6];
     uint8_t operand_count;
-    /// It has a rule that only the general encoder checks.
-    uint8_t is_general;
+    /// The target's bits for the rules that it has. With `general_rule`, only the general encoder can check them.
+    uint8_t checks;
+
+    static constexpr uint8_t general_rule = 0x80;
 };
 
 } // namespace tenon::detail

@@ -1,7 +1,6 @@
 // Turns the types of a call's operands into a plan, and their values into bytes and references to labels.
 #pragma once
 
-#include "tenon/detail/field.h"
 #include "tenon/detail/x64_writer.h"
 #include "tenon/x86_typed.h"
 
@@ -84,8 +83,6 @@ template <unsigned row, typename... Operands>
 concept has_a_form_for = sizeof...(Operands) <= Form::max_operands&& plan_of<row, signature_of<Operands...>>.way
                          != Way::refused;
 
-inline constexpr isa::Field rel8{INT8_MIN, INT8_MAX, 0xff}, rel32{INT32_MIN, INT32_MAX, 0xffffffff};
-
 class Encoder : public CodeBuffer {
 protected:
     Encoder() : CodeBuffer(Target::x86_64) {}
@@ -118,19 +115,13 @@ protected:
         return true;
     }
 
-    [[gnu::noinline]] void put_generally(Instruction instruction, const Given* given) {
+    [[gnu::noinline]] void put_generally(const Instruction& instruction, const Given* given) {
         std::span<const uint8_t> bytes = encode_generally(instruction);
         uint8_t *start = room(), *end = start + bytes.size();
         std::memcpy(start, bytes.data(), bytes.size());
         for (unsigned i = 0; i < instruction.operand_count; ++i)
-            if (given[i].address.kind == Address::at_label) {
-                // The displacement is where the bytes change with it.
-                instruction.operands[i].value = -1;
-                const uint8_t* place = start;
-                for (const uint8_t* other = encode_generally(instruction).data(); *place == *other; ++other)
-                    ++place;
-                refer_from_address(given[i].address, end, end - place);
-            }
+            if (given[i].address.kind == Address::at_label)
+                refer_from_address(given[i].address, end, bytes_from_displacement(instruction, i, {start, end}));
         commit(end);
     }
 

@@ -2,11 +2,14 @@
 // the tests and stores that its operands' values call for.
 #pragma once
 
+#include "tenon/detail/field.h"
 #include "tenon/detail/x64_operands.h"
 #include "tenon/detail/x64_plan.h"
 #include "tenon/detail/x86_bytes.h"
 
 namespace tenon::x64::planning {
+
+inline constexpr isa::Field rel8{INT8_MIN, INT8_MAX, 0xff}, rel32{INT32_MIN, INT32_MAX, 0xffffffff};
 
 /// An operand's value, whatever its type.
 struct Given {

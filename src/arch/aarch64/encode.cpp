@@ -2,6 +2,7 @@
 #include "arch/aarch64/encoder.h"
 #include "arch/aarch64/relocations.h"
 #include "tenon/aarch64.h"
+#include "tenon/detail/aarch64_hazards.h"
 
 namespace tenon::aarch64 {
 namespace {
@@ -82,24 +83,24 @@ bool A64Encoder::insert_known_target(Match& match, Value target, uint64_t offset
 }
 
 void A64Encoder::check_hazard(const Instruction& instruction, Hazard hazard) const {
-    const Operand* operands = instruction.operands;
+    isa::Operands operands = isa::operands_of(instruction);
     auto same = [&](unsigned a, unsigned b) { return operands[a].reg.number == operands[b].reg.number; };
     auto warn = [&](unsigned position, const char* message) { as->warn(operands[position].location, message); };
     switch (hazard) {
     case Hazard::none: return;
     case Hazard::load_pair:
     case Hazard::load_pair_write_back:
-        if (same(0, 1))
+        if (loads_one_register_twice(operands))
             warn(1, "loading both halves of a pair into one register is unpredictable");
         if (hazard == Hazard::load_pair)
             return;
         [[fallthrough]];
     case Hazard::write_back:
-        if (unsigned base = operands[1].kind == OperandKind::memory ? 1 : 2; same(0, base) || same(base - 1, base))
-            warn(base, "writing back to a register that is also transferred is unpredictable");
+        if (transfers_its_base(operands))
+            warn(base_position(operands), "writing back to a register that is also transferred is unpredictable");
         return;
     case Hazard::store_status:
-        if (same(0, 1) || same(0, 2) || same(0, instruction.operand_count - 1))
+        if (reuses_its_status(operands))
             warn(0, "a status register that is also stored, or is the base, is unpredictable");
         return;
     case Hazard::distinct:
