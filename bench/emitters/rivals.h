@@ -31,7 +31,7 @@ struct Match {
     Job ours, theirs;
 };
 
-/// A function of a group for each Choice, to finished bytes. tenon was tuned on the first mix and not on the second.
+/// A function of a group for each Choice, to finished bytes. The second mix has other kinds of instruction.
 std::vector<Match> x86_64_mixes();
 std::vector<Match> aarch64_mixes();
 /// Ten instructions, and a whole JIT. They need an x86-64 host.

@@ -11,9 +11,8 @@ using emit::CompiledStatement;
 using emit::Patch;
 
 struct BufferStep {
-    enum Kind : uint8_t { plain, binds, branches };
+    enum Kind : uint8_t { plain, binds, branches, general };
 
-    /// Null if only the general encoder can do it.
     std::unique_ptr<emit::BytePattern> bytes;
     Kind kind = plain;
     /// Whether `label` counts the template's own labels, and not its arguments.
@@ -33,6 +32,17 @@ struct BufferTemplate {
     std::vector<std::string_view> locals;
     std::unique_ptr<emit::CompiledTemplate> compiled;
     const BufferTemplate* next = nullptr;
+};
+
+/// One use of a template.
+struct TemplateUse {
+    const BufferTemplate& entry;
+    const int64_t* values;
+    uint64_t first_local;
+
+    CodeLabel label_of(const BufferStep& step) const {
+        return {step.is_local ? first_local + step.label : static_cast<uint64_t>(values[step.label])};
+    }
 };
 
 constinit std::atomic<const BufferTemplate*> buffer_templates[4096] = {};
@@ -111,7 +121,7 @@ BufferStep step_for(const CompiledStatement& statement, const BufferTemplate& wh
     if (statement.is_patched)
         step.bytes = byte_pattern(whole.compiled->target, statement.instruction, statement.patches, emit::as_numbers,
                                   &step.field);
-    step.kind = label ? BufferStep::branches : BufferStep::plain;
+    step.kind = !step.bytes ? BufferStep::general : label ? BufferStep::branches : BufferStep::plain;
     return step;
 }
 
@@ -155,18 +165,7 @@ private:
 } // namespace
 
 struct CodeBuffer::Templates {
-    /// One use of a template.
-    struct Use {
-        const BufferTemplate& entry;
-        const int64_t* values;
-        uint64_t first_local;
-
-        CodeLabel label_of(const BufferStep& step) const {
-            return {step.is_local ? first_local + step.label : static_cast<uint64_t>(values[step.label])};
-        }
-    };
-
-    static void put_patched(CodeBuffer& code, const Use& use, const BufferStep& step,
+    static void put_patched(CodeBuffer& code, const TemplateUse& use, const BufferStep& step,
                             std::span<const Argument> arguments) {
         const Patch* label = label_patch(*step.statement);
         Instruction instruction = step.statement->instruction;
@@ -202,7 +201,7 @@ struct CodeBuffer::Templates {
             code.raw(encoder.encode(instruction));
     }
 
-    [[gnu::noinline]] static void put_generally(CodeBuffer& code, const Use& use, const BufferStep& step,
+    [[gnu::noinline]] static void put_generally(CodeBuffer& code, const TemplateUse& use, const BufferStep& step,
                                                 const uint16_t* shapes) {
         const CompiledStatement& statement = *step.statement;
         const std::vector<Argument> arguments = arguments_of(shapes, use.values);
@@ -220,7 +219,8 @@ struct CodeBuffer::Templates {
         }
     }
 
-    static void reach_label(CodeBuffer& code, const Use& use, const BufferStep& step, uint8_t* start, uint8_t* end) {
+    static void reach_label(CodeBuffer& code, const TemplateUse& use, const BufferStep& step, uint8_t* start,
+                            uint8_t* end) {
         if (step.field.field)
             code.refer(use.label_of(step), end - step.field.back, *step.field.field, step.field.addend);
         else
@@ -228,7 +228,8 @@ struct CodeBuffer::Templates {
     }
 
     /// Undoes the steps before `failed`.
-    [[gnu::cold]] static void take_back(CodeBuffer& code, const Use& use, const BufferStep* failed, size_t size) {
+    [[gnu::cold]] static void take_back(CodeBuffer& code, const TemplateUse& use, const BufferStep* failed,
+                                        size_t size) {
         for (const BufferStep& step : std::span(use.entry.steps.data(), failed))
             if (step.kind == BufferStep::binds)
                 code.labels_[code.index_of(use.label_of(step))] = {};
@@ -250,25 +251,28 @@ void CodeBuffer::run_template(const TemplateText& text, const uint16_t* shapes, 
     if (!entry) [[unlikely]]
         entry = &add_template({key, conditions, shapes, text.text.data()}, target_, text.text, values);
 
-    const Templates::Use use{*entry, values, first_label_ + labels_.size()};
+    const TemplateUse use{*entry, values, first_label_ + labels_.size()};
     if (!entry->locals.empty()) [[unlikely]]
         labels_.resize(labels_.size() + entry->locals.size());
     const size_t start_size = size();
     const BufferStep *step = entry->steps.data(), *last = step + entry->steps.size();
     try {
         for (; step != last; ++step) {
-            if (step->kind == BufferStep::binds) {
+            if (step->kind == BufferStep::plain) [[likely]] {
+                if (uint8_t* end = step->bytes->write(room(), values)) [[likely]] {
+                    commit(end);
+                    continue;
+                }
+            } else if (step->kind == BufferStep::binds) {
                 bind(use.label_of(*step));
                 continue;
-            }
-            uint8_t *start = room(), *end = step->bytes ? step->bytes->write(start, values) : nullptr;
-            if (!end) [[unlikely]] {
-                Templates::put_generally(*this, use, *step, shapes);
+            } else if (uint8_t* end =
+                           step->kind == BufferStep::branches ? step->bytes->write(room(), values) : nullptr) {
+                Templates::reach_label(*this, use, *step, end_, end);
+                commit(end);
                 continue;
             }
-            if (step->kind == BufferStep::branches)
-                Templates::reach_label(*this, use, *step, start, end);
-            commit(end);
+            Templates::put_generally(*this, use, *step, shapes);
         }
     } catch (...) {
         Templates::take_back(*this, use, step, start_size);

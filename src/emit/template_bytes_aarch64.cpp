@@ -64,6 +64,37 @@ struct A64Pattern final : BytePattern {
     A64Parts parts;
 };
 
+/// For a form whose operands depend on each other. It packs them all again each time.
+struct WholeFormPattern final : BytePattern {
+    WholeFormPattern(const aarch64::Form& its_form, isa::Operands given, OperandSources given_sources)
+        : form(its_form) {
+        std::ranges::copy(given, operands);
+        std::ranges::copy(given_sources, sources);
+    }
+
+    uint8_t* write(uint8_t* out, const void* arguments) const override {
+        union Uninitialised {
+            Uninitialised() {}
+            Operand operands[Instruction::max_operands];
+        } filled;
+        for (unsigned i = 0; i < form.use_count; ++i) {
+            Operand& operand = *std::construct_at(&filled.operands[i], operands[i]);
+            operand.reg.number = sources[i].reg.number(arguments);
+            operand.index.number = sources[i].index.number(arguments);
+            operand.value.constant = sources[i].constant.value(arguments);
+        }
+        A64::Match match;
+        if (isa::pack<A64>(form, {filled.operands, form.use_count}, any_processor, match).misfit != isa::Misfit::none)
+            return write_next(out, arguments);
+        store(out, match.word);
+        return match.pending ? nullptr : out + 4;
+    }
+
+    const aarch64::Form& form;
+    Operand operands[Instruction::max_operands];
+    OperandSource sources[Instruction::max_operands];
+};
+
 /// Comes before the pattern of a pair or of a write-back. It gives up on any that could be unpredictable, whichever
 /// of the two this one is, and leaves the exact rule to the general encoder.
 struct HazardGuard final : BytePattern {
@@ -179,8 +210,12 @@ std::unique_ptr<BytePattern> aarch64_pattern(const Instruction& instruction, Ope
     for (uint64_t key = form ? form->key : 0; form && form->key == key; ++form) {
         A64Parts parts{form->bits | instruction.condition};
         Verdict verdict = take_operands(parts, *form, isa::operands_of(instruction), sources);
-        if (verdict == Verdict::too_odd)
-            break;
+        if (verdict == Verdict::too_odd) {
+            if (form->rules || form->details.hazard != aarch64::Hazard::none || instruction.condition ||
+                std::ranges::any_of(sources, &OperandSource::label))
+                break;
+            link = &(*link = std::make_unique<WholeFormPattern>(*form, isa::operands_of(instruction), sources))->next;
+        }
         if (can_be_guarded(form->details.hazard))
             link = &(*link = std::make_unique<HazardGuard>(isa::operands_of(instruction), sources))->next;
         if (verdict == Verdict::fits)

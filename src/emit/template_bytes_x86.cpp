@@ -14,10 +14,13 @@ enum X86Part : uint8_t { rm_part, reg_part, other_part, constant_part, part_coun
 
 struct X86Parts {
     planning::Choice choice;
-    planning::Signature signature{0, part_count};
     RegisterSource rm, reg, other, index;
     ConstantSource displacement, constant;
     uint8_t scale_shift = 0;
+    /// All ones for a byte register.
+    uint8_t rm_if_byte = 0, reg_if_byte = 0;
+    /// Whether the form takes only some of the registers that its holes can have.
+    bool is_picky = false;
 };
 
 struct Outline {
@@ -65,19 +68,21 @@ struct X86Pattern final : BytePattern {
             form.operand_size = 0;
         if (outline.kind == Outline::simple)
             form.prefix = 0;
-        constexpr unsigned first_tested = outline.kind == Outline::simple ? constant_part
-                                          : has_memory                    ? reg_part
-                                                                          : rm_part;
-#pragma GCC unroll 3
-        for (unsigned part = first_tested; part < constant_part; ++part) {
-            choice.demands[part] = {parts.choice.demands[part].allowed, true};
-            signature.operands[part] = {
-                Shape::reg, outline.kind == Outline::vex ? uint8_t{0} : parts.signature.operands[part].detail};
+        if (outline.kind != Outline::simple && parts.is_picky)
+            for (unsigned part = has_memory; part < constant_part; ++part)
+                if (!planning::meets(parts.choice.demands[part], {Shape::reg},
+                                     {part == rm_part    ? rm
+                                      : part == reg_part ? reg
+                                                         : other}))
+                    return write_next(out, arguments);
+        // To the writer, one byte register stands for both: all that counts is whether either is above `bl`.
+        if (outline.kind == Outline::legacy) {
+            given[other_part].number = (rm & parts.rm_if_byte) | (reg & parts.reg_if_byte);
+            signature.operands[other_part] = {Shape::reg, x86::gpr8};
         }
         if (has_memory)
             signature.operands[rm_part].kind = Shape::memory;
-        uint8_t* end = planning::write(out, choice, signature, given, 0);
-        return outline.kind == Outline::simple || end ? end : write_next(out, arguments);
+        return planning::write(out, choice, signature, given, 0);
     }
 
     X86Parts parts;
@@ -139,8 +144,6 @@ std::unique_ptr<BytePattern> pattern_for(const planning::Choice& choice, const p
     X86Parts parts{{form}};
     if (form.flags & Form::adds_condition)
         parts.choice.form.opcode_bytes += (instruction.condition & 15) << 8 * (form.opcode_size - 1);
-    for (planning::Demand& demand : parts.choice.demands)
-        demand.allowed = ~uint64_t{0};
     Outline outline{has_modrm ? Outline::direct : Outline::in_opcode};
     bool is_simple = form.operand_size != 2 && !form.prefix, has_other = false;
     for (unsigned i = 0; i < signature.count; ++i) {
@@ -148,7 +151,6 @@ std::unique_ptr<BytePattern> pattern_for(const planning::Choice& choice, const p
         auto put = [&](X86Part part, RegisterSource& source) {
             source = sources[i].reg;
             parts.choice.demands[part] = choice.demands[i];
-            parts.signature.operands[part] = shape;
         };
         if (shape.kind == planning::Shape::label) {
             int size = form.immediate_size;
@@ -165,11 +167,12 @@ std::unique_ptr<BytePattern> pattern_for(const planning::Choice& choice, const p
             parts.choice.demands[constant_part] = choice.demands[i];
             continue;
         }
-        is_simple &= shape.kind != planning::Shape::reg || (!choice.demands[i].is_needed && shape.detail != x86::gpr8);
+        parts.is_picky |= choice.demands[i].is_needed;
+        uint8_t if_byte = shape.kind == planning::Shape::reg && shape.detail == x86::gpr8 ? 0xff : 0;
         if (i == form.rm)
-            put(rm_part, parts.rm);
+            put(rm_part, parts.rm), parts.rm_if_byte = if_byte;
         if (i == form.reg)
-            put(reg_part, parts.reg);
+            put(reg_part, parts.reg), parts.reg_if_byte = if_byte;
         if (i != form.rm && i != form.reg) {
             if (std::exchange(has_other, true) || (form.encoding == x86::Encoding::vex) != (i == form.vvvv))
                 return nullptr;
@@ -181,6 +184,7 @@ std::unique_ptr<BytePattern> pattern_for(const planning::Choice& choice, const p
             parts.index = sources[i].index, parts.scale_shift = operand.shift, parts.displacement = sources[i].constant;
         }
     }
+    is_simple &= !parts.is_picky && !parts.rm_if_byte && !parts.reg_if_byte;
     outline.kind = form.encoding == x86::Encoding::vex ? Outline::vex : is_simple ? Outline::simple : Outline::legacy;
     return outlined(outline, parts, std::make_index_sequence<24>());
 }

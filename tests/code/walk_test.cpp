@@ -35,7 +35,8 @@ struct Walker : Encoder {
         }
     }
     /// Makes holes of some of the instruction's numbers, and fills them in again.
-    void check_pattern(Target target, Instruction instruction, const Bytes& expected) {
+    void check_pattern(Target target, const Instruction& whole) {
+        Instruction instruction = whole;
         std::vector<emit::Patch> patches;
         std::vector<Argument> arguments = {0};
         auto make_hole = [&](emit::Patch::Kind kind, uint8_t place, Argument argument) {
@@ -54,7 +55,7 @@ struct Walker : Encoder {
         uint8_t out[32];
         std::unique_ptr<emit::BytePattern> pattern = emit::byte_pattern(target, instruction, patches);
         if (uint8_t* end = pattern ? pattern->write(out, arguments.data()) : nullptr) {
-            EXPECT_EQ(Bytes(std::vector(out, end)), expected) << "the pattern of mnemonic " << instruction.mnemonic;
+            EXPECT_EQ(Bytes(std::vector(out, end)), assembled(whole)) << "the pattern of mnemonic " << instruction.mnemonic;
             ++patterns;
         }
     }
@@ -140,6 +141,7 @@ private:
             Given given[Form::max_operands];
             for (unsigned i = 0; i < signature.count; ++i)
                 instruction.operands[i] = operand_of(signature.operands[i], given[i] = sample(signature.operands[i]));
+            check_pattern(Target::x86_64, instruction);
             Bytes ours;
             uint8_t out[slack];
             for (unsigned i = 0; i < plan.count && !ours; ++i)
@@ -150,7 +152,6 @@ private:
             if (ours || std::none_of(given, given + signature.count, wraps)) {
                 ASSERT_EQ(ours, assembled(instruction)) << function.name << " " << testing::PrintToString(key);
             }
-            check_pattern(Target::x86_64, instruction, ours);
             agreed += ours.has_value();
         }
     }
@@ -170,7 +171,7 @@ public:
             Signature signature{form.operand_count};
             std::ranges::copy(form.classes, signature.classes);
             const Plan plan = plan_for(row, signature);
-            for (unsigned round = 0; plan.way == Way::inlined && round < 16 * plan.count; ++round)
+            for (unsigned round = 0; round < 8 + 8 * plan.count; ++round)
                 check(function, form, plan);
         }
     }
@@ -244,6 +245,9 @@ private:
             if (slot.tie != Slot::untied && below(8))
                 operands[i].reg.number = operands[slot.tie].reg.number + slot.tie_offset;
         }
+        check_pattern(Target::aarch64, instruction);
+        if (plan.way != Way::inlined)
+            return;
         Bytes ours;
         for (unsigned choice = 0; choice < plan.count && !ours; ++choice) {
             Packing::Match match{plan.forms[choice].bits};
@@ -257,7 +261,6 @@ private:
         if (ours || !below(8)) {
             ASSERT_EQ(ours, assembled(instruction)) << function.name << " " << std::hex << form.bits;
         }
-        check_pattern(Target::aarch64, instruction, ours);
         agreed += ours.has_value();
     }
 };
