@@ -2,6 +2,7 @@
    gets the text of the errors and warnings, or null if there are none; the caller frees that with `free`. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,10 +16,50 @@ typedef struct tenon_module tenon_module;
 enum tenon_dialect { TENON_GNU, TENON_NASM, TENON_FASM };
 enum tenon_output { TENON_EXECUTABLE, TENON_PIE, TENON_SHARED_LIBRARY, TENON_OBJECT, TENON_BINARY, TENON_INTEL_HEX };
 
-/* `target` is a name such as "aarch64", or null for the host. */
+/* As `AssembleSettings` in tenon/tenon.h. Zero gives each field its default, and each list ends with a null. */
+typedef struct tenon_settings {
+    const char* target;
+    enum tenon_dialect dialect;
+    bool trusted;
+    uint32_t milliseconds;
+    const char* name;
+    const char* const* include_folders;
+    const char* const* definitions;
+    const char* const* machine_flags;
+    const char* const* limits;
+} tenon_settings;
+
+/* The text is untrusted. `target` is a name such as "aarch64", or null for the host. */
 tenon_object* tenon_assemble(const char* target, enum tenon_dialect dialect, const char* text, size_t size,
                              char** messages);
+tenon_object* tenon_assemble_with(const tenon_settings* settings, const char* text, size_t size, char** messages);
 void tenon_object_free(tenon_object* object);
+
+typedef struct tenon_symbol {
+    const char* name;
+    uint64_t address;
+} tenon_symbol;
+
+/* As `Diagnostic` in tenon/diagnostic.h. */
+typedef struct tenon_diagnostic {
+    bool is_error;
+    uint32_t line, column;
+    const char *file, *message, *text;
+} tenon_diagnostic;
+
+typedef struct tenon_code {
+    /* If not, there are no bytes, and at least one diagnostic is an error. */
+    bool succeeded;
+    const uint8_t* bytes;
+    size_t size;
+    const tenon_diagnostic* diagnostics;
+    size_t diagnostic_count;
+} tenon_code;
+
+/* Gives the bytes that run at `address`, or the errors. It returns null only if memory runs out. */
+tenon_code* tenon_assemble_at(uint64_t address, const tenon_settings* settings, const char* text, size_t size,
+                              const tenon_symbol* symbols, size_t symbol_count);
+void tenon_code_free(tenon_code* code);
 
 /* Gives the bytes of the file, which the caller frees with `free`. `entry` may be null. */
 uint8_t* tenon_link(const tenon_object* const* objects, size_t count, enum tenon_output output, const char* entry,

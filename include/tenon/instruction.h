@@ -29,7 +29,7 @@ struct Value {
     Value(std::floating_point auto) = delete;
     static constexpr Value of(SymbolId symbol, int64_t addend = 0) {
         Value value(addend);
-        value.plus = symbol;
+        value.plus = symbol & 0xfffffff;
         return value;
     }
 
@@ -82,13 +82,13 @@ struct Operand {
     OperandKind kind = OperandKind::none;
     /// The size of a memory access, or the arrangement of a vector.
     uint8_t shape = 0;
-    Register reg;
-    Register index;
+    Register reg = {};
+    Register index = {};
     uint8_t shift = 0;
     uint8_t amount = 0;
     /// Whatever else the target's syntax has: write-back, masks, segments, lanes.
     uint64_t flags = 0;
-    Value value;
+    Value value = {};
     Location location = nullptr;
 };
 

@@ -67,7 +67,7 @@ struct Argument {
     Argument(arm::Condition given) : kind(arm_condition), detail(given) {}
 
     /// A template is parsed once for each list of these.
-    uint16_t shape() const { return kind | detail << 8; }
+    uint16_t shape() const { return static_cast<uint16_t>(kind | detail << 8); }
 };
 
 /// Whether a hole starts at `text[at]`: a `%` that has no letter after it. `%%` is a plain `%`.

@@ -31,10 +31,26 @@ struct AssembleSettings {
     /// As GNU as spells them. With none, the whole instruction set is there.
     std::vector<std::string> machine_flags = {};
     bool debug_information = false;
+    /// Untrusted text cannot reach files or the environment, and has tight limits. Trusted text is as a command's.
+    bool trusted = false;
+    /// `NAME=N`, as `--limit` takes them.
+    std::vector<std::string> limits = {};
+    /// The processor time that untrusted text may take. 0 is no limit.
+    uint32_t milliseconds = 2000;
 };
 
 /// Gives the object that `tenon -c` gives.
 Result<Object> assemble(std::string_view text, const AssembleSettings& settings = {});
+
+/// A name for an address outside the text.
+struct KnownSymbol {
+    std::string name;
+    uint64_t address = 0;
+};
+
+/// Gives the bytes that run at `address`, with every reference filled in: the code, and then any data.
+Result<std::vector<uint8_t>> assemble_at(uint64_t address, std::string_view text, const AssembleSettings& settings = {},
+                                         std::span<const KnownSymbol> symbols = {});
 
 struct LinkSettings {
     enum class Output : uint8_t { executable, pie, shared_library, object, binary, intel_hex };

@@ -51,6 +51,7 @@ void Assembler::begin_pass() {
     mode_changes_.clear();
     explicit_relocations_.clear();
     line_pending_ = has_instructions_ = false;
+    shared_room_taken_ = 0;
     statement_ = nullptr;
     line_cache_ = std::make_unique<LineCache>(*this);
     literals_ = std::make_unique<LiteralPools>();
@@ -121,7 +122,7 @@ void Assembler::pad_section_ends() {
     for (SectionId id = 1; id < section_count(); ++id) {
         Section& section = section_at(id);
         uint64_t boundary = 1;
-        if (section.flags & SectionFlag::code)
+        if ((section.flags & SectionFlag::code) && !options.preferences.is_placed)
             boundary = std::min<uint64_t>(section.alignment, encoder_->traits.end_padding);
         if ((section.flags & SectionFlag::mergeable) && section.entry_size)
             boundary = std::max(boundary, section.entry_size & -section.entry_size);

@@ -17,6 +17,8 @@ AssemblerCore::AssemblerCore(AssemblerOptions chosen, Diagnostics& messages)
 AssemblerCore::~AssemblerCore() = default;
 
 SectionId AssemblerCore::section(const SectionSpec& spec) {
+    if (spec.type == SectionKind::libraries) // The linker would open them.
+        diagnostics.sources.require_trust(statement_, "name libraries");
     SectionId id = find_or_add(spec);
     if (Section& made = section_at(id); !made.symbol) {
         made.symbol = add_symbol(made.name, Symbol::temporary | Symbol::of_section);
@@ -88,7 +90,7 @@ void AssemblerCore::patch(SectionId section, uint64_t offset, std::span<const ui
 }
 
 void AssemblerCore::update_fast_paths() {
-    plain_data_ = !observed_ && !open_section().mode && has_bytes();
+    plain_data_ = !observed_ && !open_section().mode && has_bytes() && !options.limits.sections_share_size;
     plain_code_ = !line_pending_ && !lines_->describes_source();
 }
 

@@ -66,9 +66,11 @@ public:
             prepare_for_data();
     }
     /// Comes before adding to `code` as many bytes as the source asks for.
-    void check_room(uint64_t count, Span location) const {
+    void check_room(uint64_t count, Span location) {
         if (!has_room(count)) [[unlikely]]
             fail_room(location);
+        if (options.limits.sections_share_size) [[unlikely]]
+            take_shared_room(count, location);
     }
     /// `size` is 1 to 8. A constant must fit, signed or unsigned.
     void data(Value value, unsigned size, Location location) {
@@ -154,6 +156,7 @@ protected:
     Recording recording_;
     Keyed<bool> has_origins_{Recorder(*this)};
     Location state_changed_at_ = nullptr;
+    uint64_t shared_room_taken_ = 0;
     bool line_pending_ = false;
     bool has_instructions_ = false;
     std::unique_ptr<LineCache> line_cache_;
@@ -176,6 +179,7 @@ private:
         return count <= limit && offset() <= limit - count;
     }
     [[noreturn]] void fail_room(Span location) const;
+    void take_shared_room(uint64_t count, Span location);
     void lay_fill(uint64_t count, unsigned size, uint64_t pattern, Location location);
     /// It takes the parts, so that `item` need not build an Item in memory.
     void place_item_now(Value value, Location location, ItemKind kind, uint8_t form, uint16_t state, uint64_t bits);

@@ -13,6 +13,11 @@ void AssemblerCore::fail_room(Span location) const {
     fail(location, "section `{}` is larger than any address space", open_section().name);
 }
 
+void AssemblerCore::take_shared_room(uint64_t count, Span location) {
+    if (uint64_t limit = options.limits.section_size; has_bytes() && (shared_room_taken_ += count) > limit)
+        exceed_limit(location.begin ? location : statement_, "the size of all sections", "section-size", limit);
+}
+
 void AssemblerCore::general_data(Value value, unsigned size, Location location) {
     notify(&Observer::on_data, value, size);
     begin_data();
@@ -21,6 +26,9 @@ void AssemblerCore::general_data(Value value, unsigned size, Location location) 
             fail(location, "section `{}` only reserves space, and cannot hold data", open_section().name);
         return lay_fill(1, size, 0, location);
     }
+    // A relocation counts too, since it takes far more memory than its field.
+    if (options.limits.sections_share_size) [[unlikely]]
+        take_shared_room(size + (value.is_constant() ? 0 : sizeof(Object::Relocation)), location);
     if (!value.is_constant()) {
         uint16_t type = encoder_->data_fixup(size, value, location);
         code().put(0, size);

@@ -438,6 +438,7 @@ bool Layout::relax() {
             return count != 0;
         if (count == as_.options.limits.passes)
             fail_to_settle();
+        as_.options.limits.watch({});
         if (count == full_sweeps_before_work_list)
             sweep_work_list();
     }
@@ -465,6 +466,7 @@ void Layout::sweep_work_list() {
     while (!next.empty()) {
         if (sweeps_left-- == 0)
             fail_to_settle();
+        as_.options.limits.watch({});
         as_.forget_evaluations();
         now = std::exchange(next, {});
         now.insert(far_sighted.begin(), far_sighted.end());

@@ -172,7 +172,7 @@ std::string LineTable::mapped(std::string_view path) const {
 
 std::string LineTable::working_folder() const {
     char folder[PATH_MAX];
-    return mapped(getcwd(folder, sizeof folder) ? folder : ".");
+    return mapped(!as_.diagnostics.sources.is_untrusted && getcwd(folder, sizeof folder) ? folder : ".");
 }
 
 void LineTable::write() {

@@ -101,6 +101,9 @@ struct Preferences : DialectPreferences {
     bool calls_through_plt = false;
     /// Literals stay in the section of their code, which will not be linked with any other.
     bool self_contained = false;
+    /// The code is for one address, among other code. So a number that is a branch's target is an address on every
+    /// processor, and the end gets no padding.
+    bool is_placed = false;
 };
 
 struct AssemblerOptions {

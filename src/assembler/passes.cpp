@@ -14,6 +14,7 @@ void Passes::repeat(const std::function<void()>& pass, const std::function<void(
                 fmt::format("it was still changing after {} passes; `--limit passes=N` allows more", pass_number_);
             throw FatalError{std::move(*unsettled_)};
         }
+        context_.options.limits.watch(unsettled_->span);
         unsettled_.reset();
         restart();
     }

@@ -84,13 +84,12 @@ AssemblerOptions SourceUnit::assembler_options(const BuildOptions& options) cons
         return chosen;
     Diagnostics unheard;
     Assembler sample(chosen, encoder_factory(chosen.target), unheard);
-    auto looks_like_intel = [&] { return has_only_bare_registers(source_, sample.encoder()); };
     bool names_syntax = has_syntax_directive(source_);
     bool is_intel = true, is_declared = false;
     if (is_snippet)
-        is_intel = options.intel_syntax.value_or(source_.find_first_of("%$") == source_.npos || looks_like_intel());
+        is_intel = options.intel_syntax.value_or(snippet_is_intel(source_, sample.encoder()));
     else if (options.product == Product::text) // The option is about the output, so the source must speak for itself.
-        is_intel = !names_syntax && looks_like_intel();
+        is_intel = !names_syntax && has_only_bare_registers(source_, sample.encoder());
     else
         is_declared = !names_syntax;
     chosen.preferences.intel_syntax = is_intel;

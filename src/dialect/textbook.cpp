@@ -82,4 +82,8 @@ bool has_only_bare_registers(std::string_view text, const Encoder& encoder) {
     return has_bare;
 }
 
+bool snippet_is_intel(std::string_view text, const Encoder& encoder) {
+    return text.find_first_of("%$") == text.npos || has_only_bare_registers(text, encoder);
+}
+
 } // namespace tenon

@@ -24,4 +24,7 @@ bool has_syntax_directive(std::string_view text);
 /// Whether instructions in the text name registers, and none of them with `%`.
 bool has_only_bare_registers(std::string_view text, const Encoder& encoder);
 
+/// For a few x86 instructions whose syntax nobody has named.
+bool snippet_is_intel(std::string_view text, const Encoder& encoder);
+
 } // namespace tenon

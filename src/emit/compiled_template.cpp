@@ -169,6 +169,7 @@ AssemblerOptions emitter_assembler_options(Target target) {
     options.preferences.use_own_defaults();
     options.preferences.intel_syntax = options.canonical_order = true;
     options.stack = AssemblerOptions::Stack::not_executable;
+    options.limits.is_watched = true;
     return options;
 }
 

@@ -1,4 +1,4 @@
-#include "tenon/tenon.h"
+#include "emit/embedding.h"
 
 #include "arch/targets.h"
 #include "dialect/advice.h"
@@ -7,30 +7,39 @@
 #include "object/elf/reader.h"
 
 namespace tenon {
-namespace {
 
-template <typename Work>
-auto result_of(Work work) {
-    Diagnostics diagnostics;
-    Result<decltype(work(diagnostics))> result;
-    if (!diagnostics.attempt([&] { result.value = work(diagnostics); }))
-        result.value.reset();
-    result.diagnostics = diagnostics.render();
-    return result;
+AssemblerOptions emit::prepare_assembly(const AssembleSettings& settings, Diagnostics& diagnostics) {
+    AssemblerOptions options{.target = settings.target,
+                             .machine_flags = settings.machine_flags,
+                             .limits =
+                                 settings.trusted ? Limits{.is_watched = true} : Limits::tight(settings.milliseconds),
+                             .debug_source = settings.debug_information};
+    for (const std::string& setting : settings.limits)
+        options.limits.set(setting);
+    configure_dialect(settings.dialect, options);
+    diagnostics.sources.is_untrusted = !settings.trusted;
+    return options;
 }
 
-} // namespace
+std::vector<Diagnostic> emit::render_for_library(Diagnostics& diagnostics) {
+    constexpr std::string_view option = "`--limit ";
+    for (Error* error : diagnostics.first_errors(Diagnostics::max_kept))
+        for (std::string* text : {&error->message, &error->note})
+            if (size_t at = text->find(option); at != text->npos)
+                text->replace(at, option.size(), "the `limits` setting `");
+    return diagnostics.render();
+}
+
+using emit::result_of;
 
 Result<Object> assemble(std::string_view text, const AssembleSettings& settings) {
     return result_of([&](Diagnostics& diagnostics) {
-        AssemblerOptions options{.target = settings.target,
-                                 .machine_flags = settings.machine_flags,
-                                 .debug_source = settings.debug_information};
-        configure_dialect(settings.dialect, options);
-        Assembler assembler(options, encoder_factory(settings.target), diagnostics);
+        Assembler assembler(emit::prepare_assembly(settings, diagnostics), encoder_factory(settings.target),
+                            diagnostics);
         std::string_view source = diagnostics.sources.add(settings.name, without_byte_order_mark(text, settings.name));
         assemble_dialect(settings.dialect, assembler, source, {settings.include_folders, settings.definitions});
-        Object object = assembler.finish();
+        // fasm stops at the stage that has errors, and leaves nothing to finish.
+        Object object = settings.dialect == Dialect::fasm && diagnostics.has_errors() ? Object() : assembler.finish();
         add_advice(assembler, settings.dialect, encoder_factory);
         object.name = settings.name;
         return object;
@@ -39,7 +48,7 @@ Result<Object> assemble(std::string_view text, const AssembleSettings& settings)
 
 Result<std::vector<uint8_t>> link(std::span<const Object> objects, const LinkSettings& settings) {
     using Output = LinkSettings::Output;
-    LinkOptions options;
+    LinkOptions options{.limits = {.is_watched = true}};
     for (const Object& object : objects)
         options.inputs.push_back(LinkInput::in_memory(object));
     for (const std::string& path : settings.files)

@@ -35,22 +35,85 @@ auto with_messages(char** messages, Work work) {
     }
 }
 
+std::vector<std::string> strings_of(const char* const* list) {
+    std::vector<std::string> strings;
+    while (list && *list)
+        strings.emplace_back(*list++);
+    return strings;
+}
+
+tenon::AssembleSettings settings_of(const tenon_settings* given) {
+    tenon::AssembleSettings settings;
+    if (!given)
+        return settings;
+    std::optional<tenon::Target> target = given->target ? tenon::find_target(given->target) : tenon::host_target;
+    if (!target || given->dialect > TENON_FASM)
+        throw tenon::failure_of(
+            {{}, target ? "there is no such dialect" : fmt::format("there is no target `{}`", given->target)});
+    return {.target = *target,
+            .dialect = static_cast<tenon::Dialect>(given->dialect),
+            .name = given->name ? given->name : settings.name,
+            .include_folders = strings_of(given->include_folders),
+            .definitions = strings_of(given->definitions),
+            .machine_flags = strings_of(given->machine_flags),
+            .trusted = given->trusted,
+            .limits = strings_of(given->limits),
+            .milliseconds = given->milliseconds ? given->milliseconds : settings.milliseconds};
+}
+
+// Owns what its fields point to.
+class OwnedCode : public tenon_code {
+public:
+    explicit OwnedCode(tenon::Result<std::vector<uint8_t>> result) : tenon_code{}, result_(std::move(result)) {
+        for (const tenon::Diagnostic& one : result_.diagnostics)
+            rows_.push_back({one.severity == tenon::Severity::error, one.line, one.column, one.file.c_str(),
+                             one.message.c_str(), one.text.c_str()});
+        diagnostics = rows_.data();
+        diagnostic_count = rows_.size();
+        if ((succeeded = bool(result_))) {
+            bytes = result_->data();
+            size = result_->size();
+        }
+    }
+
+private:
+    tenon::Result<std::vector<uint8_t>> result_;
+    std::vector<tenon_diagnostic> rows_;
+};
+
 } // namespace
 
 tenon_object* tenon_assemble(const char* target, tenon_dialect dialect, const char* text, size_t size,
                              char** messages) {
+    tenon_settings settings{target, dialect};
+    return tenon_assemble_with(&settings, text, size, messages);
+}
+
+tenon_object* tenon_assemble_with(const tenon_settings* settings, const char* text, size_t size, char** messages) {
     return with_messages(messages, [&](std::vector<tenon::Diagnostic>& warnings) {
-        std::optional<tenon::Target> chosen = target ? tenon::find_target(target) : tenon::host_target;
-        if (!chosen || dialect > TENON_FASM)
-            throw tenon::failure_of({{}, "there is no such target or dialect"});
-        tenon::Result<tenon::Object> result =
-            tenon::assemble({text, size}, {*chosen, static_cast<tenon::Dialect>(dialect)});
+        tenon::Result<tenon::Object> result = tenon::assemble({text, size}, settings_of(settings));
         warnings = result.diagnostics;
         return new tenon_object{std::move(*result)};
     });
 }
 
 void tenon_object_free(tenon_object* object) { delete object; }
+
+tenon_code* tenon_assemble_at(uint64_t address, const tenon_settings* settings, const char* text, size_t size,
+                              const tenon_symbol* symbols, size_t symbol_count) {
+    return with_messages(nullptr, [&](std::vector<tenon::Diagnostic>&) {
+        std::vector<tenon::KnownSymbol> known;
+        for (const tenon_symbol& symbol : std::span(symbols, symbol_count))
+            known.push_back({symbol.name, symbol.address});
+        try {
+            return new OwnedCode(tenon::assemble_at(address, {text, size}, settings_of(settings), known));
+        } catch (const tenon::Failure& failure) {
+            return new OwnedCode({std::nullopt, failure.diagnostics});
+        }
+    });
+}
+
+void tenon_code_free(tenon_code* code) { delete static_cast<OwnedCode*>(code); }
 
 uint8_t* tenon_link(const tenon_object* const* objects, size_t count, tenon_output output, const char* entry,
                     size_t* size, char** messages) {

@@ -1,8 +1,7 @@
 #include "support/sources.h"
 
-#include "support/error.h"
-
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 namespace tenon {
@@ -17,6 +16,7 @@ std::string_view without_byte_order_mark(std::string_view text, std::string_view
 }
 
 const InputFile& Sources::open(const std::string& path, Location included_at) {
+    require_trust(included_at);
     if (const InputFile* const* known = files_by_path_.find(path))
         return **known;
     try {
@@ -71,7 +71,20 @@ std::vector<std::string> Sources::marked_files() const {
     return files;
 }
 
-std::optional<std::string> Sources::search(std::string_view name, std::span<const std::string> folders) {
+void Sources::require_trust(Span span, std::string_view what) const {
+    if (is_untrusted)
+        throw FatalError{{span, fmt::format("untrusted text cannot {}", what),
+                          "if the text is your own, turn on the setting `trusted`"}};
+}
+
+const char* Sources::variable(const std::string& name, Span named_at) const {
+    require_trust(named_at, "read the environment");
+    return std::getenv(name.c_str());
+}
+
+std::optional<std::string> Sources::search(std::string_view name, std::span<const std::string> folders,
+                                           Span named_at) const {
+    require_trust(named_at);
     if (std::string path(name); file_exists(path))
         return path;
     for (const std::string& folder : name.starts_with('/') ? folders.first(0) : folders)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "support/arena.h"
+#include "support/error.h"
 #include "support/files.h"
 #include "support/name_map.h"
 #include "tenon/instruction.h"
@@ -54,7 +55,11 @@ public:
     void set_line(Location line_start, std::string_view file, uint32_t line);
 
     /// Looks beside the current folder, and then in `folders`.
-    static std::optional<std::string> search(std::string_view name, std::span<const std::string> folders);
+    std::optional<std::string> search(std::string_view name, std::span<const std::string> folders, Span named_at) const;
+    /// The value of an environment variable that the source names, or null.
+    const char* variable(const std::string& name, Span named_at) const;
+    /// Comes before anything by which source reaches outside itself. Throws if it `is_untrusted`.
+    void require_trust(Span span, std::string_view what = "use files") const;
 
     /// Empty for a place in no known text.
     std::optional<SourcePosition> position(Location location) const;
@@ -68,6 +73,7 @@ public:
     std::vector<std::string> marked_files() const;
 
     Arena arena;
+    bool is_untrusted = false;
 
 private:
     struct Buffer {

@@ -74,6 +74,8 @@ bool A64Encoder::insert_known_target(Match& match, Value target, uint64_t offset
     const RelocationKind& kind = (*traits.relocations)[match.relocation];
     if (kind.flags & (as->origin() ? RelocationKind::keeps_symbol : RelocationKind::left_to_linker))
         return false;
+    if (line.preferences().is_placed && !as->origin() && kind.formula.origin != Origin::zero)
+        return false;
     uint64_t place = as->origin() ? *as->origin() + offset : 0;
     int64_t result = from_origin(kind.formula.origin, target.constant, place);
     if (!kind.apply(reinterpret_cast<uint8_t*>(&match.word), result))

@@ -65,7 +65,8 @@ void Interpreter::display(Cursor& tokens) {
 
 void Interpreter::file(Cursor& tokens) {
     const Token& name = tokens.expect(Token::string, "a file's name in quotes");
-    std::string path = find_file(name, program_.files[compiler_.scope.file], program_.files[0], options_);
+    std::string path =
+        find_file(as_.diagnostics.sources, name, program_.files[compiler_.scope.file], program_.files[0], options_);
     std::span<const uint8_t> bytes = as_.diagnostics.sources.load_binary(path, name.at);
     Wide offset = tokens.accept(':') ? read_plain(tokens, 8) : 0;
     Wide size = tokens.accept(',') ? read_plain(tokens, 8) : bytes.size() - offset;

@@ -121,6 +121,7 @@ void Interpreter::count_turns(uint64_t turns) {
     if (uint64_t limit = as_.options.limits.repeats; turns > limit - pass_.turns) [[unlikely]]
         exceed_limit(pass_.statement->text(), "the turns of loops in one pass", "repeats", limit);
     pass_.turns += turns;
+    as_.options.limits.watch(pass_.statement->text());
     check_error_count(as_);
 }
 

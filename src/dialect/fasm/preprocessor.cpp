@@ -162,7 +162,7 @@ void Preprocessor::include(Line& line) {
     tokens.expect_end();
     NestingGuard guard(depth_, as_.options.limits, name.text(), "includes");
     try {
-        std::string path = find_file(name, program_.files[compiler_.scope.file], program_.files[0], options_);
+        std::string path = find_file(sources_, name, program_.files[compiler_.scope.file], program_.files[0], options_);
         std::string_view text = sources_.load(path, name.at);
         count_expansion(text.size() + 64 * line_overhead, name.at);
         read_file(text, std::move(path));

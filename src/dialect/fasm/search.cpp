@@ -33,8 +33,9 @@ std::string path_in_any_case(const std::string& path) {
 
 } // namespace
 
-std::string find_file(const Token& name, const std::string& from, const std::string& main,
+std::string find_file(const Sources& sources, const Token& name, const std::string& from, const std::string& main,
                       const SourceOptions& options) {
+    sources.require_trust(name.text());
     std::string path = native_path(unquoted(name));
     std::vector<std::string> folders = {folder_of(from)};
     folders.insert(folders.end(), options.include_folders.begin(), options.include_folders.end());

@@ -6,7 +6,7 @@
 namespace tenon::fasm {
 
 /// Finds the file that `include` or `file` names in the source file `from`, or throws.
-std::string find_file(const Token& name, const std::string& from, const std::string& main,
+std::string find_file(const Sources& sources, const Token& name, const std::string& from, const std::string& main,
                       const SourceOptions& options);
 
 } // namespace tenon::fasm

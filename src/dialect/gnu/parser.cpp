@@ -210,7 +210,8 @@ std::string_view Parser::keep(std::string_view text, Location origin) {
 std::string Parser::find_file(Scanner& text) {
     Location start = text.location();
     std::string name = expressions_.string(text);
-    std::optional<std::string> path = reads_files_ ? Sources::search(name, options_.include_folders) : std::nullopt;
+    std::optional<std::string> path =
+        reads_files_ ? sources().search(name, options_.include_folders, text.since(start)) : std::nullopt;
     if (!path)
         throw Error{text.since(start), fmt::format("cannot find `{}`", name), "add its folder with `-I`"};
     return *path;

@@ -2,7 +2,6 @@
 #include "dialect/nasm/preprocessor.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tenon::nasm {
 
@@ -235,7 +234,7 @@ bool Preprocessor::is_environment(Tokens& operands) {
         std::string_view name = token->text().substr(token->kind == Kind::environment ? 2 : 0);
         if (token->kind != Kind::environment && token->kind != Kind::identifier && token->kind != Kind::string)
             fail_expected("the name of an environment variable", {&token, 1});
-        found |= std::getenv((is_quote(name[0]) ? unquote(name) : std::string(name)).c_str()) != nullptr;
+        found |= sources_.variable(is_quote(name[0]) ? unquote(name) : std::string(name), here()) != nullptr;
     }
     return found;
 }

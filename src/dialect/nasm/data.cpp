@@ -164,7 +164,7 @@ void Translator::include_binary(Scanner& text, unsigned, uint64_t count) {
     for (int64_t& bound : bounds)
         if (text.accept(','))
             bound = check_range(span, "an offset or length in a file", reader_.number(text, false), 0, INT64_MAX);
-    std::optional<std::string> path = Sources::search(name, settings_.include_folders);
+    std::optional<std::string> path = as_.diagnostics.sources.search(name, settings_.include_folders, span);
     if (!path)
         throw Error{span, fmt::format("cannot find `{}`", name), "name its folder with -I"};
     std::span<const uint8_t> bytes = as_.diagnostics.sources.load_binary(*path, start);

@@ -99,6 +99,7 @@ private:
     }
 
     void run(Step& step) {
+        as_.options.limits.watch(step.text);
         try {
             if (step.kind == Step::Kind::instruction)
                 translator_.instruction({step.text, step.size});

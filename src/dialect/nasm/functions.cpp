@@ -188,7 +188,7 @@ void Preprocessor::tokens_of(FunctionCall& call) {
 
 void Preprocessor::search_path(FunctionCall& call) {
     std::string name = string_of(call.arguments[0]);
-    call.result = {words_.string(Sources::search(name, settings_.include_folders).value_or(name))};
+    call.result = {words_.string(sources_.search(name, settings_.include_folders, here()).value_or(name))};
 }
 
 void Preprocessor::current_position(FunctionCall& call) {

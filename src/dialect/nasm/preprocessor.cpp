@@ -2,7 +2,6 @@
 #include "dialect/nasm/preprocessor.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tenon::nasm {
 namespace {
@@ -91,6 +90,7 @@ void Preprocessor::end_frame() {
     if (frame.turns_left) {
         if (++turns_ > limits_.repeats)
             exceed_limit(here(), "the number of turns of `%rep` loops", "repeats", limits_.repeats);
+        limits_.watch(here());
         --frame.turns_left;
         frame.next = frame.begin;
         return;
@@ -217,7 +217,7 @@ std::string_view Preprocessor::spelling_in_output(Word* word) {
     if (name.starts_with('!')) // `%{!name}`
         name = name.substr(1, name.size() - 2);
     std::string variable = is_quote(name[0]) ? unquote(name) : std::string(name);
-    if (const char* value = std::getenv(variable.c_str()))
+    if (const char* value = sources_.variable(variable, here()))
         return value;
     warn(Warning::environment, fmt::format("there is no environment variable `{}`", variable));
     return {};
@@ -271,6 +271,7 @@ Location Preprocessor::place_of(const Line* line, bool in_call, size_t calls) {
     }
     if (!in_call)
         return line->text;
+    limits_.watch(line->text, calls);
     Provenance from = provenance(line, in_call, calls);
     std::string_view copy = sources_.arena.copy({line->text, line->size});
     sources_.add_expansion(copy, from.origin, from.macro, from.call);

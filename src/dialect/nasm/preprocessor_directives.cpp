@@ -96,7 +96,7 @@ void Preprocessor::run_directive(TokenSpan tokens) {
 
 void Preprocessor::include(TokenSpan operands) {
     std::string name = string_of(operands);
-    std::optional<std::string> path = Sources::search(name, settings_.include_folders);
+    std::optional<std::string> path = sources_.search(name, settings_.include_folders, here());
     if (!path && settings_.tolerate_missing_files)
         return dependencies.push_back(name);
     if (!path)
@@ -108,7 +108,7 @@ void Preprocessor::include(TokenSpan operands) {
 }
 
 void Preprocessor::require(TokenSpan operands) {
-    std::optional<std::string> path = Sources::search(string_of(operands), settings_.include_folders);
+    std::optional<std::string> path = sources_.search(string_of(operands), settings_.include_folders, here());
     if (!path || !included_.find(*path))
         include(operands);
 }
