@@ -6,6 +6,7 @@ option(TENON_TESTS "Build the tests and examples" OFF)
 option(TENON_BENCHMARKS "Build the benchmarks" OFF)
 option(TENON_FUZZ "Build the fuzzer, which needs clang" OFF)
 option(TENON_STATIC "Link the tenon program statically, which makes it start faster" ON)
+option(TENON_SHARED "Link a shared library as well as the static one" ${PROJECT_IS_TOP_LEVEL})
 set(TENON_GENERATED "" CACHE PATH "For a cross build: the `generated` folder of a native one")
 option(TENON_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -76,13 +77,39 @@ add_library(tenon STATIC ${library_sources})
 add_library(tenon::tenon ALIAS tenon)
 add_dependencies(tenon tenon_forms)
 tenon_unite_by_folder(tenon)
-target_compile_features(tenon PUBLIC cxx_std_20)
 target_compile_definitions(tenon PRIVATE TENON_VERSION="${PROJECT_VERSION}")
-target_include_directories(tenon
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated}>
-         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE src)
-target_link_libraries(tenon PRIVATE md z zstd Threads::Threads)
+target_include_directories(tenon PRIVATE src)
+# One compilation serves both libraries and the programs. Nothing may replace the library's functions, so the compiler
+# can still inline them and call them directly.
+if(CMAKE_POSITION_INDEPENDENT_CODE OR NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
+  set_target_properties(tenon PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(tenon PRIVATE -fno-semantic-interposition)
+else()
+  set(TENON_SHARED OFF)
+endif()
+# A project in C links with the C compiler, which leaves out the C++ runtime.
+set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER cxx_runtime INCLUDE REGEX "c\\+\\+|^m$")
+target_link_libraries(tenon INTERFACE "$<INSTALL_INTERFACE:${cxx_runtime}>")
+set(libraries tenon)
+
+if(TENON_SHARED)
+  add_library(tenon_shared SHARED $<TARGET_OBJECTS:tenon>)
+  add_library(tenon::shared ALIAS tenon_shared)
+  add_dependencies(tenon_shared tenon)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set_target_properties(tenon_shared PROPERTIES OUTPUT_NAME tenon EXPORT_NAME shared LINKER_LANGUAGE CXX
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINK_DEPENDS ${exports})
+  # Handlers for `fork` and for the ends of threads point into the library, so it must never be unloaded.
+  target_link_options(tenon_shared PRIVATE LINKER:--version-script=${exports},-Bsymbolic-functions,-z,defs,-z,nodelete)
+  list(APPEND libraries tenon_shared)
+endif()
+foreach(library IN LISTS libraries)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${generated}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE md z zstd Threads::Threads)
+endforeach()
 
 # For the project's own programs, which also use the library's inner headers.
 add_library(tenon_inside INTERFACE)

@@ -2,7 +2,7 @@
 # `tenon` is added.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS tenon EXPORT tenon ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS ${libraries} EXPORT tenon)
 install(DIRECTORY include/tenon ${generated}/tenon DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tenon)
 install(EXPORT tenon NAMESPACE tenon:: FILE tenon-targets.cmake DESTINATION ${package_folder})
@@ -33,7 +33,8 @@ if(TENON_PROGRAMS)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libstdc++6, libedit2, libmd0, zlib1g, libzstd1")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libgcc-s1, libstdc++6, libedit2, libmd0, zlib1g, libzstd1")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cpp, qemu-user, libmd-dev, zlib1g-dev, libzstd-dev")
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   include(CPack)
 endif()

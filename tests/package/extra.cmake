@@ -1,1 +1,1 @@
-add_dependencies(package_test tenon_basic_program)
+add_dependencies(package_test tenon_basic_program ${libraries})
