@@ -72,6 +72,7 @@ public:
                                                             {"ld", &PageRunner::link},
                                                             {"basic", &PageRunner::interpret},
                                                             {"cpp", &PageRunner::check_page},
+                                                            {"pycon", &PageRunner::check_page},
                                                             {"cmake", nullptr},
                                                             {"text", nullptr}};
         auto found = checks.find(example.kind);
@@ -157,8 +158,9 @@ private:
         return judge(example, folder_.run({"tenon", "basic", folder_.write("example.bas", example.text)}));
     }
 
-    std::string check_page(const Example&) {
-        return page_ == "docs/library.md" ? "" : "nothing compiles this page's C++";
+    std::string check_page(const Example& example) {
+        std::string_view tested = example.kind == "cpp" ? "docs/library.md" : "docs/python.md";
+        return page_ == tested ? "" : "nothing runs this language on this page";
     }
 
     std::string page_;

@@ -103,12 +103,53 @@ TEST(Package, LibraryIsFoundByCMakeAndPkgConfig) {
     folder.check({"./a.out"});
 }
 
+TEST(Package, BothLibrariesServeAProjectInC) {
+    Scratch folder;
+    install(folder, "root");
+    folder.check({"cmake", "-S", source_path("tests/package/c_consumer"), "-B", "build", "-GNinja",
+                  "-DCMAKE_PREFIX_PATH=" + folder.path("root")});
+    folder.check({"cmake", "--build", "build"});
+    folder.check({"sh", "-c", R"(gcc -static "$0" $(pkg-config --cflags --libs "$1") -o build/all_static)",
+                  source_path("tests/package/c_consumer/main.c"), folder.path("root/lib/pkgconfig/tenon.pc")});
+    std::string_view version = TENON_VERSION;
+    std::string soname = "[libtenon.so." + std::string(version.substr(0, version.rfind('.'))) + "]";
+    for (std::string program : {"build/with_static", "build/with_shared", "build/all_static"}) {
+        EXPECT_EQ(folder.check({program}), "e81b000000") << program;
+        EXPECT_EQ(folder.check({"readelf", "-d", program}).find(soname) != soname.npos, program.ends_with("shared"));
+    }
+}
+
+TEST(Package, NoInstalledHeaderGivesAWarning) {
+    Scratch folder;
+    install(folder, "root");
+    std::string includes = folder.check({"find", "root/include", "-type", "f", "-printf", "#include <%P>\\n"});
+    ASSERT_NE(includes.find("<tenon/x86_mnemonics.h>"), includes.npos);
+    for (const char* compiler : {"g++", "clang++-19"})
+        folder.check({compiler, "-std=c++20", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsyntax-only",
+                      "-Iroot/include", folder.write("all.cpp", includes)});
+}
+
+// The library is not compiled a second time, and pip leaves its files in a copy of the checkout.
+TEST(Package, PythonPackageIsInstalledByPipAndPassesItsTests) {
+    Scratch folder;
+    std::filesystem::create_directory(folder.path("checkout"));
+    for (const char* part : {"pyproject.toml", "setup.py", "CMakeLists.txt", "LICENSE", "docs", "python"})
+        folder.check({"cp", "-r", source_path(part), "checkout"});
+    folder.check({"env", "TENON_LIBRARY=" + build_folder() + "/libtenon.so", "/usr/bin/python3", "-m", "pip", "install",
+                  "--no-build-isolation", "--no-index", "--target", "site", "./checkout"});
+    EXPECT_TRUE(folder.has("site/tenon/py.typed"));
+    EXPECT_TRUE(folder.has("site/tenon-" TENON_VERSION ".dist-info/METADATA"));
+    folder.check({"env", "PYTHONPATH=site", "/usr/bin/python3", source_path("tests/package/python_test.py")});
+}
+
 TEST(Package, MakesADebianPackage) {
     Scratch folder;
     folder.check({"cpack", "--config", build_folder() + "/CPackConfig.cmake", "-B", folder.path(), "-D",
                   "CPACK_DEBIAN_FILE_NAME=tenon.deb"});
     folder.check({"dpkg-deb", "-x", "tenon.deb", "root"});
     expect_programs_work(folder, "root/usr");
+    EXPECT_TRUE(folder.has("root/usr/lib/libtenon.so." TENON_VERSION));
+    EXPECT_TRUE(folder.check({"dpkg-deb", "-I", "tenon.deb", "shlibs"}).starts_with("libtenon "));
     install(folder, "installed");
     EXPECT_EQ(files_under(folder, "root/usr"), files_under(folder, "installed"));
     EXPECT_EQ(folder.check({"dpkg-deb", "-f", "tenon.deb", "Package", "Version"}),
