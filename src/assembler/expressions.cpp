@@ -119,12 +119,17 @@ private:
     SymbolId minus[] = {SymbolId(left.minus), SymbolId(subtract ? right.plus : right.minus)};
     // The symbol that a relocation operator is about must stay.
     SymbolId pinned = left.modifier ? left.plus : right.modifier ? right.plus : 0;
+    // On RISC-V, GNU as leaves even a label minus itself to the linker.
+    auto cancels_itself = [&] {
+        const Encoder& encoder = context_.encoder();
+        return plus[1] || minus[0] || !encoder.leaves_distances_to_linker() || encoder.traits.leaves_distances_in_data;
+    };
 #pragma GCC unroll 2
     for (SymbolId& to : plus)
 #pragma GCC unroll 2
         for (SymbolId& from : minus)
             if (to && from && to != pinned &&
-                (reducing || to == from || !keeps_difference(symbols_[to].name_size ? to : from)))
+                (reducing || (to == from && cancels_itself()) || !keeps_difference(symbols_[to].name_size ? to : from)))
                 if (std::optional<int64_t> between = distance(symbols_[to], symbols_[from])) {
                     sum.constant = wrapping_add(sum.constant, *between);
                     to = from = 0;

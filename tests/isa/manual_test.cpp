@@ -1,5 +1,6 @@
 // A target's page of the manual lists the extensions that its tables have.
 #include "aarch64/tables.h"
+#include "arch/riscv/forms.h"
 #include "harness/lines.h"
 
 #include <fstream>
@@ -35,6 +36,7 @@ void expect_page_lists(const std::string& target, const isa::FeatureTable& table
 }
 
 TEST(Manual, ListsTheExtensionsOfTheTables) { expect_page_lists("aarch64", aarch64::feature_table); }
+TEST(Manual, ListsTheExtensionsOfRiscv) { expect_page_lists("riscv", riscv::feature_table); }
 
 } // namespace
 } // namespace tenon::test

@@ -35,7 +35,7 @@ constexpr Csr csrs[] = {
     {"hcounteren", 0x606}, {"hgeie", 0x607}, {"hvien", 0x608}, {"hvictl", 0x609}, {"henvcfg", 0x60a},
     {"hidelegh", 0x613}, {"htimedeltah", 0x615}, {"hvienh", 0x618}, {"henvcfgh", 0x61a}, {"htval", 0x643},
     {"hip", 0x644}, {"hvip", 0x645}, {"htinst", 0x64a}, {"hviph", 0x655}, {"hgatp", 0x680}, {"hcontext", 0x6a8},
-    {"hgeip", 0xe12}, {"vstopi", 0xeb0}, {"vsctrctl", 0x24e},
+    {"hgeip", 0xe12}, {"vstopi", 0xeb0}, {"vsctrctl", 0x24e}, {"hedelegh", 0x612},
     // Machine level.
     {"mstatus", 0x300}, {"misa", 0x301}, {"medeleg", 0x302}, {"mideleg", 0x303}, {"mie", 0x304}, {"mtvec", 0x305},
     {"mcounteren", 0x306}, {"mvien", 0x308}, {"mvip", 0x309}, {"menvcfg", 0x30a}, {"mstatush", 0x310},
@@ -46,7 +46,7 @@ constexpr Csr csrs[] = {
     {"mcycleh", 0xb80}, {"minstreth", 0xb82}, {"mvendorid", 0xf11}, {"marchid", 0xf12}, {"mimpid", 0xf13},
     {"mhartid", 0xf14}, {"mconfigptr", 0xf15}, {"mtopi", 0xfb0}, {"mcyclecfg", 0x321}, {"minstretcfg", 0x322},
     {"mctrctl", 0x34e}, {"mcyclecfgh", 0x721}, {"minstretcfgh", 0x722}, {"mnscratch", 0x740}, {"mnepc", 0x741},
-    {"mncause", 0x742}, {"mnstatus", 0x744},
+    {"mncause", 0x742}, {"mnstatus", 0x744}, {"medelegh", 0x312},
     // Debugging.
     {"tselect", 0x7a0}, {"tinfo", 0x7a4}, {"tcontrol", 0x7a5}, {"mcontext", 0x7a8}, {"mscontext", 0x7aa},
     {"dcsr", 0x7b0}, {"dpc", 0x7b1},

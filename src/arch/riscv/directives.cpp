@@ -205,9 +205,9 @@ void RiscvEncoder::on_end_of_source() {
         if (Section& section = as->section_at(id); (section.name == ".text" && !std::exchange(has_text, true)) ||
                                                    (section.has_instructions && line.preferences().aligns_all_code))
             section.alignment = std::max<uint64_t>(section.alignment, text_alignment_);
-    // Nothing runs into the padding at the end of a section, and GNU as leaves it zero where the linker may relax.
+    // Nothing runs into the padding at the end of a section, and GNU as 2.40 leaves it zero if the linker may relax.
     static constexpr CodeMode ending{"", 1, pad_with_zeros};
-    if (options_.relax)
+    if (options_.relax && options_.architecture.is_classic())
         mode = &ending;
 }
 

@@ -147,6 +147,8 @@ TEST_F(RiscvNewer, WhatLlvmLacksTooHasTheBytesOfGnuAs) {
          "d7 40 25 6e d7 a0 10 76 d7 41 25 6a d7 a1 01 62 d7 20 10 62 d7 a0 30 6a"},
         {"rv64g_xtheadvector_xtheadzvamo", "th.vamoaddw.v zero, v2, (a0), v3; th.vamomaxud.v v1, v2, (a0), v1, v0.t",
          "af 61 25 02 af 70 25 e4"},
+        {"rv32i_zicsr", "csrr a0, medelegh; csrr a0, hedelegh", "73 25 20 31 73 25 20 61"},
+        {"rv64i_zcb", ".balign 4; nop; nop", "01 00 01 00 01 00 01 00"},
         {"rv32i_zilsd", "ld a0, 8(a1); sd t1, -8(sp)", "03 b5 85 00 23 3c 61 fe"},
         {"rv32i_zclsd", "ld a0, 8(a1); sd s0, 16(a1); ld t1, 8(sp); sd zero, 8(sp)", "88 65 80 e9 22 63 02 e4"},
         {"rv64i_smrnmi_smctr", "mnret; sctrclr; csrr a0, mnstatus; csrr a0, mireg4; csrr a0, vsireg3; csrr a0, jvt",

@@ -92,6 +92,15 @@ after:  .dtprelword outside + 0x800
         expect_same_on_both(source, flags);
 }
 
+// Compilers write this for the first entry of a table.
+TEST(RiscvSource, ALabelMinusItselfIsLeftToTheLinkerToo) {
+    expect_same_on_both("a: call f\nb: nop\n.if a - a\n.err\n.endif\n.skip b - b + 2\n"
+                        ".data\n.word a - a, b - b + 4\n.set zero_length, a - a\n.word zero_length\n");
+    Scratch scratch;
+    scratch.check(tenon_as(Target::riscv64) + Words{scratch.write("in.s", "a: li a0, a - a + 1\n"), "-o", "ours.o"});
+    EXPECT_EQ(hex(section_bytes(scratch.path("ours.o"), ".text")), "05 45");
+}
+
 TEST(RiscvSource, TheLengthOfDataAmongCodeIsAConstant) {
     expect_same_on_both(
         "call f\ntext: .ascii \"even\"\nend: .equ length, . - text\n.equ same, end - text\n"
