@@ -4,9 +4,9 @@
 
 namespace tenon::aarch64 {
 
-// After the bracket: `w8, 0:1, vgx2]`, or for `zt0`, `8]` or `1, mul vl]`.
+// After the bracket: `w8, 0:1, vgx2]`, or for `zt0` and a counter, `8]` or `1, mul vl]`.
 void OperandParser::read_slice(Operand& operand) {
-    if (bank_of(operand.reg) == Bank::zt) {
+    if (bank_of(operand.reg) == Bank::zt || bank_of(operand.reg) == Bank::pn) {
         operand.value = read_value();
         operand.flags = has_lane | (text_.accept(',') ? +counts_vectors : 0);
         if (operand.flags & counts_vectors && take_shift(false) != Shift::mul_vl)
@@ -42,7 +42,8 @@ bool OperandParser::read_matrix_register(Operand& operand, unsigned syntax, cons
     operand.kind = OperandKind::reg;
     operand.reg = reg;
     operand.shape = read_shape(reg);
-    read_lane(operand);
+    if (text_.accept('['))
+        read_slice(operand);
     return true;
 }
 

@@ -226,7 +226,7 @@ Value OperandParser::read_value() {
 }
 
 uint8_t OperandParser::read_shape(Register reg) {
-    if ((bank_of(reg) == Bank::p || bank_of(reg) == Bank::pn) && text_.accept('/')) {
+    if (bank_of(reg) >= Bank::p && text_.accept('/')) {
         bool zeroing = text_.accept_name("z");
         if (!zeroing && !text_.accept_name("m"))
             text_.fail_expected("`z` or `m`");
@@ -242,10 +242,10 @@ uint8_t OperandParser::read_shape(Register reg) {
     return static_cast<uint8_t>(found - shape_names);
 }
 
-void OperandParser::read_lane(Operand& operand) {
+[[gnu::always_inline]] inline void OperandParser::read_lane(Operand& operand) {
     if (!text_.accept('['))
         return;
-    if (bank_of(operand.reg) >= Bank::p && bank_of(operand.reg) != Bank::pn) [[unlikely]]
+    if (bank_of(operand.reg) >= Bank::p) [[unlikely]]
         return read_slice(operand);
     operand.flags |= has_lane;
     operand.value = read_value();

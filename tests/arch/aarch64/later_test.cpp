@@ -2,6 +2,7 @@
 #include "arch/aarch64/walk.h"
 #include "harness/lines.h"
 #include "tenon/aarch64.h"
+#include "tenon/emitter.h"
 
 namespace tenon::aarch64 {
 namespace {
@@ -108,6 +109,24 @@ TEST(AArch64Later, BuildersGiveTheWordsOfTheirText) {
     EXPECT_EQ(bench.encode(make_instruction(Mnemonic::zero, {tiles(5)})), 0xc0080005);
     EXPECT_EQ(bench.encode(make_instruction(Mnemonic::movt, {zt0_vl(1), reg(z0)})), 0xc04f13e0);
     EXPECT_EQ(bench.encode(make_instruction(Mnemonic::zero, {braced(reg(make_register(Bank::zt, 1)))})), std::nullopt);
+}
+
+TEST(AArch64Later, TemplatesTakeArgumentsInSlicesAndGroups) {
+    Emitter code(Target::aarch64);
+    std::string text;
+    for (uint8_t i = 0; i < 3; ++i) {
+        Register selector = make_register(Bank::w, 9 + i), vector = make_register(Bank::z, 2 * i);
+        code.emit("fmla za.s[%, %], {z0.s-z1.s}, %.s; zero za.d[w8, %:%]", selector, i, vector, 2 * i, 2 * i + 1);
+        code.emit("addha %.s, p0/m, p0/m, z1.s; ld1b %, %/z, [x0]", sme::tile(i), strided(vector, 2, Shape::b),
+                  sme::pn(8 + i));
+        append(text, "fmla za.s[w{0}, {1}], {{z0.s-z1.s}}, z{2}.s; zero za.d[w8, {2}:{2}+1]\n", 9 + i, i, 2 * i);
+        append(text, "addha za{}.s, p0/m, p0/m, z1.s; ld1b {{z{}.b, z{}.b}}, pn{}/z, [x0]\n", i, 2 * i, 2 * i + 8,
+               8 + i);
+    }
+    EXPECT_THROW(code.emit("zero za.d[w8, %:%]", 0, 2), Failure);
+    Object object = code.finish();
+    EXPECT_EQ(std::string(object.sections[1].bytes.begin(), object.sections[1].bytes.end()),
+              section_from(text, ".text"));
 }
 
 TEST(AArch64Later, BuildAttributesAreWrittenAndNotLinked) {
