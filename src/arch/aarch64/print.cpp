@@ -175,6 +175,14 @@ void A64Encoder::print(const Instruction& instruction, PrintContext& context) {
         }
     }
 
+    if (const isa::Keyword* operation = keyword_of(instruction.operands[0]);
+        form && operation && operation->traits & trait::recent && (name == "at" || name == "dc")) {
+        // GNU as has no extension that enables these names.
+        uint32_t number = operation->number;
+        append(context.out, "sys #{}, c{}, c{}, #{}, ", number >> 11, bits(number, 7, 4), bits(number, 3, 4),
+               number & 7);
+        return print_register(context.out, instruction.operands[1].reg);
+    }
     if (name == "dfb" && context_.features.has_all(feature::v8_5 | feature::v8_r))
         context.out += "dsb #12"; // The preamble cannot give GNU as both profiles.
     else if (name.ends_with(".cond"))

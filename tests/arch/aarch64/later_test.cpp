@@ -1,5 +1,6 @@
 // What Debian's GNU as is too old to judge.
 #include "arch/aarch64/walk.h"
+#include "arch/statements.h"
 #include "harness/lines.h"
 #include "tenon/aarch64.h"
 #include "tenon/emitter.h"
@@ -91,7 +92,7 @@ TEST(AArch64Later, MessagesSayWhatWouldFit) {
 
 TEST(AArch64Later, PrintedTextEnablesAnExtensionWhereItIsFirstUsed) {
     Scratch scratch;
-    scratch.write("in.s", "mrs x0, fpmr\nzero {zt0}\nzero {zt0}\ncbeq x0, #n, .\ndc civaps, x0\nn = 1\n");
+    scratch.write("in.s", "mrs x0, fpmr\nzero {zt0}\nzero {zt0}\ncbeq x0, #n, .\ndc civaps, x0\nat s1e2a, x3\nn = 1\n");
     scratch.check({"tenon", "--target", "aarch64", "-S", "in.s", "-o", "out.s"});
     std::string text = scratch.read("out.s");
     EXPECT_NE(text.find("s3_3_c4_c4_2\n\t.arch_extension sme2\n\tzero {zt0}\n\tzero"), text.npos) << text;
