@@ -122,7 +122,8 @@ private:
     // On RISC-V, GNU as leaves even a label minus itself to the linker.
     auto cancels_itself = [&] {
         const Encoder& encoder = context_.encoder();
-        return plus[1] || minus[0] || !encoder.leaves_distances_to_linker() || encoder.traits.leaves_distances_in_data;
+        return (plus[0] && plus[1]) || (minus[0] && minus[1]) || !encoder.leaves_distances_to_linker() ||
+               encoder.traits.leaves_distances_in_data;
     };
 #pragma GCC unroll 2
     for (SymbolId& to : plus)

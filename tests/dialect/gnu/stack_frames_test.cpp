@@ -54,6 +54,16 @@ TEST(GnuStackFrames, HaveTheRowsOfGnuAs) {
         }
 }
 
+// GNU as 2.45 forgets the rules that are at the same place as `.cfi_remember_state`.
+TEST(GnuStackFrames, RememberAllTheRulesSoFar) {
+    Scratch scratch;
+    assemble_frames(scratch, Target::aarch64,
+                    framed("nop; .cfi_def_cfa_offset 16; .cfi_remember_state; nop; .cfi_def_cfa_offset 0; nop; "
+                           ".cfi_restore_state; nop"),
+                    {"--gsframe"});
+    EXPECT_EQ(hex(section_bytes(scratch.path("a.o"), ".sframe").substr(48)), "00 03 00 04 03 10 08 03 00 0c 03 10");
+}
+
 TEST(GnuStackFrames, LeaveOutWhatTheyCannotDescribe) {
     const std::pair<Target, const char*> cases[] = {
         {Target::x86_64, "nop; .cfi_undefined 6"},     {Target::x86_64, "nop; .cfi_escape 0x2e, 16"},
