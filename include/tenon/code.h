@@ -74,7 +74,8 @@ public:
     void raw(std::span<const uint8_t> bytes);
     /// The same for a number or a struct, such as a constant that the code loads.
     template <typename Value>
-    requires(std::is_trivially_copyable_v<Value>) void data(const Value& value) {
+    requires(std::is_trivially_copyable_v<Value> &&
+             !std::ranges::enable_borrowed_range<Value>) void data(const Value& value) {
         raw({reinterpret_cast<const uint8_t*>(&value), sizeof value});
     }
 

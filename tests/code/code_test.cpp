@@ -53,6 +53,7 @@ TEST(TypedCode, X64) {
     code.vaddps(x86::masked(x86::reg(zmm1), k2), zmm2, mem(pool, 4));
     code.cmp(qword(mem(pool)), 300);
     code.enter(16, 0);
+    code.add(x86::r17, rax, 1);
     code.push(1);
     code.jrcxz(top);
     code.call(top);
@@ -65,7 +66,7 @@ TEST(TypedCode, X64) {
 .top:   add rax, [rdi + 8]; mov r9, 0x1122334455667788; lock add dword ptr [r12 + r13 * 4 - 200], 1000
         movzx eax, byte ptr [rsp]; mov ah, bl; rep movsq; cmovl eax, r8d; seta sil; vmovaps ymm1, ymm9
         vaddps zmm17, zmm2, [rax + 128]; vaddps zmm1{k2}, zmm2, [rip + .pool + 4]; cmp qword ptr [rip + .pool], 300
-        enter 16, 0; push 1; jrcxz .top; call .top; jne .top; ret; .balign 32
+        enter 16, 0; add r17, rax, 1; push 1; jrcxz .top; call .top; jne .top; ret; .balign 32
 .pool:  .short 7)"));
     EXPECT_EQ(code.offset(pool) % 32, 0u);
     EXPECT_EQ(code.alignment(), 32u);
@@ -192,6 +193,38 @@ TEST(TypedCode, JumpsAreAsShortAsTheAssemblers) {
         }
         ASSERT_EQ(bytes_of(code), bytes_of(reference)) << round;
         ASSERT_EQ(code.offset(labels.back().first), reference.offset(labels.back().second));
+    }
+}
+
+TEST(TypedCode, JumpsReachTheirLabelsAcrossPadding) {
+    std::mt19937 random(2);
+    x64::Code code;
+    for (unsigned round = 0; round < 300; ++round) {
+        struct Jump {
+            CodeLabel start, end;
+            size_t target;
+            uint32_t boundary;
+        };
+        std::vector<Jump> jumps(40);
+        code.reset();
+        for (Jump& jump : jumps)
+            jump = {code.label(), code.label(), random() % jumps.size(), 1u << random() % (1 + round % 8)};
+        for (const Jump& jump : jumps) {
+            code.align(jump.boundary);
+            code.bind(jump.start);
+            code.jo(jumps[jump.target].start);
+            code.bind(jump.end);
+            code.raw(std::vector<uint8_t>(random() % 4, 0xcc));
+        }
+        const uint8_t* bytes = code.finish().data();
+        for (const Jump& jump : jumps) {
+            size_t start = code.offset(jump.start), end = code.offset(jump.end);
+            bool is_short = end - start == 2;
+            ASSERT_EQ(start % jump.boundary, 0u);
+            ASSERT_EQ(is_short ? bytes[start] : load<uint16_t>(bytes + start), is_short ? 0x70 : 0x800f);
+            int64_t distance = is_short ? load<int8_t>(bytes + end - 1) : load<int32_t>(bytes + end - 4);
+            ASSERT_EQ(end + distance, code.offset(jumps[jump.target].start));
+        }
     }
 }
 

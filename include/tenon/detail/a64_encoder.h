@@ -112,12 +112,12 @@ constexpr uint8_t class_of() {
     if constexpr (requires { T::operand_class; })
         return T::operand_class;
     else
-        return detail::Number<T>                                       ? number_class
-               : std::floating_point<T>                                ? real_class
-               : std::same_as<T, Condition>                            ? condition_class
-               : std::same_as<T, CodeLabel>                            ? label_class
-               : std::same_as<T, Operand> || std::same_as<T, Register> ? untyped_class
-                                                                       : wrong_class;
+        return detail::Number<T>                     ? number_class
+               : std::floating_point<T>              ? real_class
+               : std::same_as<T, Condition>          ? condition_class
+               : std::same_as<T, CodeLabel>          ? label_class
+               : detail::Untyped<T, Target::aarch64> ? untyped_class
+                                                     : wrong_class;
 }
 
 template <typename T>
@@ -132,7 +132,7 @@ TENON_INLINE Operand operand_of(const T& operand) {
         return aarch64::cond(operand);
     else if constexpr (std::same_as<T, CodeLabel>)
         return aarch64::imm(static_cast<int64_t>(operand.id));
-    else if constexpr (std::same_as<T, Register>)
+    else if constexpr (std::derived_from<T, RegisterFields>)
         return aarch64::reg(operand);
     else
         return operand;

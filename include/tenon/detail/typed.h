@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/detail/bits.h"
+#include "tenon/instruction.h"
 
 #include <array>
 #include <concepts>
@@ -19,6 +20,10 @@ namespace tenon::detail {
 
 /// What becomes of an instruction, given the types of its operands.
 enum class Way : uint8_t { refused, inlined, general };
+
+/// An operand as an Emitter takes it, whose type does not say what it is.
+template <typename T, Target family>
+concept Untyped = std::same_as<T, Operand> || std::same_as<T, Register> || std::same_as<T, RegisterOf<family>>;
 
 /// An integer, or an address in this process.
 template <typename T>

@@ -18,10 +18,10 @@ constexpr auto plain(T operand) {
 }
 
 template <typename T>
-inline constexpr Shape shape_of = {detail::Number<T>                                       ? Shape::number
-                                   : std::same_as<T, CodeLabel>                            ? Shape::label
-                                   : std::same_as<T, Operand> || std::same_as<T, Register> ? Shape::untyped
-                                                                                           : Shape::wrong};
+inline constexpr Shape shape_of = {detail::Number<T>                    ? Shape::number
+                                   : std::same_as<T, CodeLabel>         ? Shape::label
+                                   : detail::Untyped<T, Target::x86_64> ? Shape::untyped
+                                                                        : Shape::wrong};
 template <x86::Bank bank, unsigned end, unsigned first>
 inline constexpr Shape shape_of<Reg<bank, end, first>> = {Shape::reg, bank, uint32_t(low_mask(end) & ~low_mask(first))};
 template <x86::Size size>
@@ -55,7 +55,7 @@ template <typename T>
 constexpr Operand operand_of(const T& operand) {
     if constexpr (std::same_as<T, Operand>)
         return operand;
-    else if constexpr (std::same_as<T, Register>)
+    else if constexpr (std::derived_from<T, RegisterFields>)
         return x86::reg(operand);
     else
         return operand_of(shape_of<T>, given_of(operand));
