@@ -3,13 +3,7 @@
 #pragma once
 
 #include "tenon/code.h"
-
-// What is shared with the assembler cuts numbers down to bytes on purpose.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion"
-#pragma GCC diagnostic ignored "-Wsign-conversion"
 #include "tenon/detail/x64_encoder.h"
-#pragma GCC diagnostic pop
 
 namespace tenon::x64 {
 

@@ -158,7 +158,7 @@ constexpr Operand in_segment(Register segment, Operand memory) {
 }
 /// `destination{mask}`, or `destination{mask}{z}`.
 constexpr Operand masked(Operand destination, Register mask, bool zeroing = false) {
-    destination.flags |= (mask.number & 7) << operand_flag::mask_shift | (zeroing ? operand_flag::zeroing : 0);
+    destination.flags |= (mask.number & 7u) << operand_flag::mask_shift | (zeroing ? operand_flag::zeroing : 0);
     return destination;
 }
 /// One element in memory, repeated across the vector.

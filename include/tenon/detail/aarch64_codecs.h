@@ -13,6 +13,7 @@ using isa::Misfit;
 /// In `add` and `sub` with a number.
 inline constexpr uint32_t shift_by_12 = 1 << 22, sets_flags = 1 << 29, subtracts = 1 << 30;
 
+constexpr uint64_t unsigned_value(const Operand& operand) { return static_cast<uint64_t>(operand.value.constant); }
 constexpr Shift shift_of(const Operand& operand) { return static_cast<Shift>(operand.shift); }
 
 TENON_INLINE Misfit put_if(bool fits, const auto& packing, uint64_t stored) {
@@ -85,13 +86,13 @@ TENON_INLINE Misfit put_extend_operand(const auto& packing) {
     if (kind == Shift::lsl &&
         (packing.operands[0].reg.number == stack_pointer || packing.operands[1].reg.number == stack_pointer))
         kind = packing.slot.details.size == 3 ? Shift::uxtx : Shift::uxtw;
-    uint64_t amount = packing.operand.value.constant;
+    uint64_t amount = unsigned_value(packing.operand);
     return put_if(kind >= Shift::uxtb && kind <= Shift::sxtx && amount <= 4, packing, option_of(kind) << 3 | amount);
 }
 
 // `al` and `nv` have no opposite.
 TENON_INLINE Misfit put_inverse_operand(const auto& packing) {
-    uint64_t condition = packing.operand.value.constant;
+    uint64_t condition = unsigned_value(packing.operand);
     return put_if(condition < static_cast<unsigned>(Condition::al), packing, condition ^ 1);
 }
 
@@ -123,22 +124,22 @@ TENON_INLINE Misfit put_move_inverted_operand(const auto& packing) {
 }
 
 TENON_INLINE Misfit put_byte_mask_operand(const auto& packing) {
-    return put_encoded(packing, byte_mask_immediate(packing.operand.value.constant));
+    return put_encoded(packing, byte_mask_immediate(unsigned_value(packing.operand)));
 }
 
 TENON_INLINE Misfit put_left_shift_operand(const auto& packing) {
-    uint64_t amount = packing.operand.value.constant, top = packing.slot.details.width() - 1;
+    uint64_t amount = unsigned_value(packing.operand), top = packing.slot.details.width() - 1;
     return put_if(amount <= top, packing, (-amount & top) << 6 | (~amount & top));
 }
 
 TENON_INLINE Misfit put_insert_position_operand(const auto& packing) {
-    uint64_t position = packing.operand.value.constant, top = packing.slot.details.width() - 1;
+    uint64_t position = unsigned_value(packing.operand), top = packing.slot.details.width() - 1;
     return put_if(position <= top, packing, -position & top);
 }
 
 TENON_INLINE Misfit put_width_operand(const auto& packing) {
     const auto& details = packing.slot.details;
-    uint64_t top = packing.operand.value.constant - uint64_t{1}, position = (&packing.operand)[-1].value.constant;
+    uint64_t top = unsigned_value(packing.operand) - 1, position = unsigned_value((&packing.operand)[-1]);
     return put_if(top < details.width() - position, packing, top + (details.extracts() ? position : 0));
 }
 
@@ -158,7 +159,7 @@ TENON_INLINE Misfit put_arithmetic_operand(const auto& packing) {
     if (!put_shift_by_12(packing))
         return Misfit::value;
     Value value = packing.operand.value;
-    uint64_t number = value.constant;
+    uint64_t number = unsigned_value(packing.operand);
     if (value.constant < 0) {
         number = -number;
         packing.match.word ^= subtracts;

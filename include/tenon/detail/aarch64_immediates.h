@@ -10,10 +10,10 @@ namespace tenon::aarch64 {
 
 /// The low `width` bits of a value whose other bits are all zeros or all ones, as `-1` and `~0x80000000` have them.
 constexpr std::optional<uint64_t> narrowed(int64_t value, unsigned width) {
-    uint64_t mask = low_mask(width), upper = value & ~mask;
+    uint64_t mask = low_mask(width), upper = uint64_t(value) & ~mask;
     if (upper != 0 && upper != ~mask)
         return std::nullopt;
-    return value & mask;
+    return uint64_t(value) & mask;
 }
 
 /// A logical immediate is a rotated run of ones, repeated every 2 to 64 bits. Gives N:immr:imms for a `width`-bit
@@ -54,7 +54,7 @@ constexpr std::optional<uint32_t> wide_immediate(uint64_t value) {
     int halfword = std::countr_zero(value) / 16 % 4;
     if (value >> 16 * halfword > 0xffff)
         return std::nullopt;
-    return static_cast<uint32_t>(halfword << 16 | value >> 16 * halfword);
+    return static_cast<uint32_t>(uint64_t(halfword) << 16 | value >> 16 * halfword);
 }
 constexpr uint64_t wide_value(uint32_t stored) { return uint64_t{stored & 0xffff} << 16 * (stored >> 16); }
 

@@ -42,7 +42,7 @@ constexpr uint64_t mask_of(const std::array<BitRun, count>& runs) {
 /// One more than the highest bit of the number that the runs keep.
 template <size_t count>
 constexpr unsigned width_of(const std::array<BitRun, count>& runs) {
-    return std::bit_width(gather(runs, ~uint64_t{0}));
+    return static_cast<unsigned>(std::bit_width(gather(runs, ~uint64_t{0})));
 }
 
 using BitRuns = std::array<BitRun, 8>;

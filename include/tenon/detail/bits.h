@@ -25,8 +25,8 @@ constexpr int64_t sign_extend(uint64_t value, unsigned width) {
     return static_cast<int64_t>(value << (64 - width)) >> (64 - width);
 }
 
-constexpr bool fits_signed(int64_t value, unsigned width) { return sign_extend(value, width) == value; }
-constexpr bool fits_unsigned(int64_t value, unsigned width) { return (value & ~low_mask(width)) == 0; }
+constexpr bool fits_signed(int64_t value, unsigned width) { return sign_extend(uint64_t(value), width) == value; }
+constexpr bool fits_unsigned(int64_t value, unsigned width) { return (uint64_t(value) & ~low_mask(width)) == 0; }
 constexpr bool fits_either(int64_t value, unsigned width) {
     return fits_signed(value, width) || fits_unsigned(value, width);
 }

@@ -36,14 +36,16 @@ struct Field {
         return (number || !is_nonzero) && (step == 1 || int32_t(number - bias) % step == 0);
     }
 
-    constexpr uint32_t insert(int64_t number) const { return mask ? place(number) : insert_in_pieces(number); }
+    constexpr uint32_t insert(int64_t number) const {
+        return mask ? place(uint64_t(number)) : insert_in_pieces(number);
+    }
     /// Puts bits that need no more work into the runs.
     constexpr uint32_t place(uint64_t stored) const {
-        return mask ? std::rotl(uint32_t(stored), rotation) & mask : scatter(runs, stored);
+        return mask ? std::rotl(uint32_t(stored), rotation) & mask : uint32_t(scatter(runs, stored));
     }
     [[gnu::noinline]] constexpr uint32_t insert_in_pieces(int64_t number) const {
         int64_t stored = is_reversed ? bias - number : number - bias;
-        return scatter(runs, step & (step - 1) ? stored / step : stored);
+        return uint32_t(scatter(runs, uint64_t(step & (step - 1) ? stored / step : stored)));
     }
 
     /// The bits say what the number is up to a multiple of their span, and the range says the rest.
@@ -65,14 +67,16 @@ struct RegisterField {
 
     constexpr explicit operator bool() const { return allowed != 0; }
     constexpr bool fits(unsigned number) const { return number < 64 && allowed >> number & 1; }
-    constexpr uint32_t insert(unsigned number) const { return mask ? (number & mask) * spread : scatter(runs, number); }
+    constexpr uint32_t insert(unsigned number) const {
+        return mask ? (number & mask) * spread : uint32_t(scatter(runs, number));
+    }
 
     /// The lowest number that fits and has these bits. If there is none, one that does not fit.
     constexpr uint8_t extract(uint32_t word) const {
         unsigned number = 0;
         while (number < 64 && !(fits(number) && insert(number) == (word & mask_of(runs))))
             ++number;
-        return number;
+        return uint8_t(number);
     }
 };
 

@@ -121,7 +121,8 @@ protected:
         std::memcpy(start, bytes.data(), bytes.size());
         for (unsigned i = 0; i < instruction.operand_count; ++i)
             if (given[i].address.kind == Address::at_label)
-                refer_from_address(given[i].address, end, bytes_from_displacement(instruction, i, {start, end}));
+                refer_from_address(given[i].address, end,
+                                   int64_t(bytes_from_displacement(instruction, i, {start, end})));
         commit(end);
     }
 

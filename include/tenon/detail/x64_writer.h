@@ -78,11 +78,11 @@ TENON_INLINE uint8_t* write(uint8_t* out, const Choice& choice, const Signature&
     if (is_legacy && forbids_rex && (extension || needs_rex))
         return nullptr;
     out = is_legacy ? x86::put_if(out, form.w || extension || needs_rex, uint8_t(0x40 | extension))
-          : form.encoding == x86::Encoding::evex ? x86::put_evex(out, form, extension, vvvv, form.length << 5)
+          : form.encoding == x86::Encoding::evex ? x86::put_evex(out, form, extension, vvvv, unsigned{form.length} << 5)
                                                  : x86::put_vex(out, form, extension, vvvv, false);
 
-    unsigned added =
-        (form.flags & Form::adds_condition ? condition : 0) + (form.flags & Form::has_modrm ? 0 : modrm.bytes & 7);
+    unsigned added = (form.flags & Form::adds_condition ? condition : 0) +
+                     (form.flags & Form::has_modrm ? 0 : unsigned(modrm.bytes & 7));
     store<uint32_t>(out, form.opcode_bytes + (added << 8 * (form.opcode_size - 1)));
     out += form.opcode_size;
     if (form.flags & Form::has_modrm) {

@@ -87,9 +87,9 @@ inline uint8_t* put_if(uint8_t* out, bool wanted, uint8_t byte) {
 inline uint8_t mandatory_prefix(const Form& form) { return uint8_t(0xf2f36600 >> 8 * form.prefix); }
 
 inline uint8_t* put_vex(uint8_t* out, const Form& form, unsigned extension, unsigned vvvv, bool three_bytes) {
-    unsigned last = (~vvvv & 15) << 3 | form.length << 2 | form.prefix;
+    unsigned last = (~vvvv & 15) << 3 | unsigned{form.length} << 2 | form.prefix;
     if (form.map == 1 && !(extension & (rex_w | rex_x | rex_b)) && !three_bytes) {
-        store<uint16_t>(out, 0xc5 | ((~extension & rex_r) << 5 | last) << 8);
+        store(out, uint16_t(0xc5 | ((~extension & rex_r) << 5 | last) << 8));
         return out + 2;
     }
     unsigned middle = (~extension & 7) << 5 | form.map;

@@ -18,7 +18,7 @@ constexpr RegisterClasses make_register_classes(bool wide) {
     RegisterClasses classes = {};
     auto set = [&](Bank bank, unsigned first, unsigned end, unsigned value) {
         for (unsigned number = first; number < end && (wide || number < 8 || bank == control_bank); ++number)
-            classes[number << 8 | bank] = value;
+            classes[number << 8 | bank] = uint8_t(value);
     };
     // clang-format off
     set(gpr8, 0, 1, is_al);         set(gpr8, 1, 2, is_cl);      set(gpr8, 2, 4, is_r8);
