@@ -222,7 +222,7 @@ TEST(OptionsOfTheMainCommand, AreInTheManualAndInCompletion) {
                                                  _tenon "$2"; echo "${COMPREPLY[@]}")",
                                 "bash", source_path("tools/completion.bash"), tenon_program(), words});
     };
-    EXPECT_EQ(completed("--format u") + completed("--fam") + completed("as --gs") + completed("encode --f"),
+    EXPECT_EQ(completed("--format u") + completed("--fam") + completed("as --gst") + completed("encode --f"),
               "uf2\n--family\n\n\n");
 }
 
