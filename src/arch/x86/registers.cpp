@@ -150,12 +150,16 @@ Register find_unmarked_register(std::string_view name, const Settings& settings)
 std::string register_name(Register wanted) {
     if (wanted.bank == x87_bank)
         return wanted.number < 8 ? fmt::format("st({})", wanted.number) : "";
-    std::string found;
-    for_each_register([&](std::string_view name, Register reg, uint8_t) {
-        if (reg == wanted && found.empty())
-            found = name;
-    });
-    return found;
+    static constexpr auto names = [] {
+        std::array<std::array<std::array<char, 8>, 32>, 32> by_bank = {};
+        for_each_register([&](std::string_view name, Register reg, uint8_t) {
+            if (auto& usual = by_bank[reg.bank][reg.number]; !usual[0])
+                name.copy(usual.data(), name.size());
+        });
+        return by_bank;
+    }();
+    return wanted.bank < names.size() && wanted.number < names[0].size() ? names[wanted.bank][wanted.number].data()
+                                                                         : "";
 }
 
 std::string suggest_register(std::string_view name) {

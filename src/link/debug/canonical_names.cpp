@@ -1,6 +1,7 @@
 // gdb spells a template's arguments in one way, and looks for that spelling in the index: `pair<char const*, long>` for
 // the compiler's `pair<const char*, long int>`.
 #include "link/debug/unit_names.h"
+#include "support/text.h"
 
 #include <algorithm>
 
@@ -19,6 +20,7 @@ constexpr std::pair<std::string_view, std::string_view> integer_spellings[] = {
 std::string canonical_name(std::string_view name) {
     constexpr std::string_view qualifier = "const ", anonymous = "(anonymous namespace)";
     std::string out;
+    out.reserve(name.size());
     // For each open bracket, whether the argument's `const` is yet to be written.
     std::vector<bool> owes_const(1);
     bool starts_type = false;
@@ -30,11 +32,18 @@ std::string canonical_name(std::string_view name) {
         }
         auto* integer = std::ranges::find_if(integer_spellings,
                                              [&](auto row) { return starts_type && name.starts_with(row.first); });
-        if (integer != std::end(integer_spellings) || name.starts_with(anonymous)) {
+        if (integer != std::end(integer_spellings) || (name[0] == '(' && name.starts_with(anonymous))) {
             auto [given, spelling] =
                 integer != std::end(integer_spellings) ? *integer : std::pair(anonymous, anonymous);
             out += spelling;
             name.remove_prefix(given.size());
+            starts_type = false;
+            continue;
+        }
+        if (size_t word =
+                std::ranges::find_if_not(name, [](char c) { return is_word_char(c) || c == ':'; }) - name.begin()) {
+            out += name.substr(0, word);
+            name.remove_prefix(word);
             starts_type = false;
             continue;
         }

@@ -33,7 +33,7 @@ bool belongs_in_output(const Link& link, ObjectFile& file, Object::Section& head
         file.property_notes.push_back(header.bytes);
         return false;
     }
-    if (name.starts_with(LinkWarning::section_name)) [[unlikely]] {
+    if (begins_with(name, ".gnu") && name.starts_with(LinkWarning::section_name)) [[unlikely]] {
         // A library keeps the warnings about its symbols for the programs that will use them.
         const LinkWarning& warning = file.warnings.emplace_back(name, header.bytes);
         if (!is_final || (link.is_shared() && !warning.symbol.empty()))
@@ -44,7 +44,7 @@ bool belongs_in_output(const Link& link, ObjectFile& file, Object::Section& head
     }
     if (header.flags & SectionFlag::allocated && !(is_final && header.flags & SectionFlag::excluded))
         return header.type != SectionKind::note || name != ".note.gnu.build-id";
-    if (name.starts_with(".debug") || name.starts_with(".stab"))
+    if (begins_with(name, ".debug") || begins_with(name, ".stab"))
         return link.options.strip == LinkOptions::Strip::nothing && !(is_final && header.flags & SectionFlag::excluded);
     if (name == ".note.GNU-stack") {
         file.wants_executable_stack |= (header.flags & SectionFlag::code) != 0;
@@ -104,7 +104,7 @@ void prepare_sections(const Link& link, ObjectFile& file) {
         section.size = header.size;
         if (InputSection::Role role = role_of(header); !link.is_relocatable() || role != InputSection::Role::mergeable)
             section.role = role;
-        file.has_link_once |= header.name.starts_with(".gnu.linkonce.");
+        file.has_link_once |= begins_with(header.name, ".gnu.linkonce.");
     }
 }
 

@@ -12,7 +12,7 @@
 namespace tenon::linker {
 namespace {
 
-constexpr size_t candidates_per_job = 256, symbols_per_folding_job = 4096, folding_shards = 16;
+constexpr size_t candidates_per_job = 256, folding_shards = 16;
 
 struct Candidate {
     InputSection* section;
@@ -230,10 +230,7 @@ private:
             for (Symbol& symbol : file->locals)
                 redirect(symbol);
         });
-        link_.workers.run_in_ranges(link_.symbols.all().size(), symbols_per_folding_job, [&](size_t begin, size_t end) {
-            for (size_t i = begin; i < end; ++i)
-                redirect(*link_.symbols.all()[i]);
-        });
+        for_each_symbol(link_, [&](Symbol& symbol) { redirect(symbol); });
     }
 
     void redirect(Symbol& symbol) const {

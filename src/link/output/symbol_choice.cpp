@@ -43,7 +43,7 @@ bool is_wanted_local(const Link& link, const Symbol& symbol) {
         return link.retained_symbols && is_retained(link, symbol);
     if (link.options.discard == LinkOptions::Discard::locals)
         return is_mapping_symbol(symbol);
-    return link.options.discard == LinkOptions::Discard::nothing || !symbol.name.starts_with(".L");
+    return link.options.discard == LinkOptions::Discard::nothing || !begins_with(symbol.name, ".L");
 }
 
 bool is_wanted_global(const Link& link, const Symbol& symbol) {

@@ -19,10 +19,10 @@ struct SymbolPart {
 };
 
 bool is_listed_local(const Link& link, const Symbol& symbol) {
-    if (symbol.name.empty() || symbol.type == SymbolType::section || symbol.is_discarded() || symbol.is_undefined())
+    if (symbol.name.empty() || symbol.type == SymbolType::section || symbol.is_undefined())
         return false;
     // A relocation may name any of them.
-    return link.options.emit_relocations || is_wanted_local(link, symbol);
+    return (link.options.emit_relocations || is_wanted_local(link, symbol)) && !symbol.is_discarded();
 }
 
 bool is_listed_global(const Link& link, const Symbol& symbol) {

@@ -5,6 +5,7 @@
 #include "object/relocation.h"
 #include "support/arena.h"
 #include "support/byte_reader.h"
+#include "support/text.h"
 
 #include <algorithm>
 
@@ -109,7 +110,7 @@ private:
             section.link = number_of(header.sh_link);
         if (header.sh_type != SHT_NOBITS) {
             section.bytes = file_.contents(header);
-            if ((header.sh_flags & SHF_COMPRESSED) || name.starts_with(".zdebug")) [[unlikely]]
+            if ((header.sh_flags & SHF_COMPRESSED) || begins_with(name, ".zdebug")) [[unlikely]]
                 expand(section);
         }
         section.alignment += section.alignment == 0;
