@@ -36,7 +36,14 @@ const Architecture& architecture_with(FeatureSet features) {
                                                         : "armv8-a");
 }
 
+// Clang lets the dash before the profile be left out, as in `armv8.1m.main`.
 const Architecture& find_architecture(std::string_view name) {
+    if (const Architecture* row = feature_table.find("architecture", name))
+        return *row;
+    size_t end = std::min({name.find(".main"), name.find(".base"), name.size()});
+    std::string dashed = std::string(name).insert(end ? end - 1 : 0, "-");
+    if (const Architecture* row = feature_table.find("architecture", dashed))
+        return *row;
     return feature_table.require("architecture", name, name);
 }
 
@@ -58,13 +65,15 @@ void Processor::select_architecture(std::string_view text) {
         return;
     }
     select(find_architecture(name), {}, text);
-    name_ = architecture_->name.starts_with("armv") ? upper_case(name.substr(4)) : name;
+    name_ = architecture_->name.starts_with("armv") ? upper_case(architecture_->name.substr(4)) : name;
 }
 
 void Processor::select_cpu(std::string_view text) {
     std::string_view name = take_until(text, '+');
     if (name == "all")
         return select_architecture(name);
+    if (name == "generic") // Clang's name for no processor in particular.
+        return;
     const isa::FeatureRow& cpu = feature_table.require("processor", name, name);
     select(find_architecture(details_of(cpu).base), cpu.all, text);
     name_ = cpu.name.starts_with("cortex") ? "Cortex" + upper_case(name.substr(6)) : upper_case(name);

@@ -62,19 +62,17 @@ uint64_t deciding_types(const Instruction& instruction, Type first, Type last) {
     return name_of(instruction).find("cvt") != std::string_view::npos ? typed(first, last) : typed(last);
 }
 
-} // namespace
-
-// The longest mnemonic wins, so `teq`, `svc` and `lsls` have no condition. `bls` has one, since `bl` takes no `s`.
-const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instruction) {
-    const MnemonicRow* row = find_with_s(word, instruction.flags);
+[[gnu::noinline]] const MnemonicRow* find_with_condition(std::string_view word, Instruction& instruction) {
+    const MnemonicRow* row = nullptr;
     size_t size = word.size();
     // `cmppls` is `cmp`, `pl` and `s`. The 26-bit `cmpp` with `ls` is written `cmplsp`. Likewise `ldfple` has `pl`.
     auto hides_pl = [&] {
         return size == 6 && to_lower(word[0]) != 'v' &&
                (equal_ignoring_case(word.substr(3), "pls") || equal_ignoring_case(word.substr(2), "fple"));
     };
-    if (!row && size > 2 && !hides_pl() && (instruction.condition = find_condition(&word[size - 2])))
+    if (size > 2 && !hides_pl() && (instruction.condition = find_condition(&word[size - 2])))
         row = find_with_s(word.substr(0, size - 2), instruction.flags);
+    // In a VPT block, `t` or `e` stands where a condition would.
     if (char last = size > 3 ? to_lower(word.back()) : 0; !row && (last == 't' || last == 'e')) {
         row = Isa::find_mnemonic_in_text(word.substr(0, size - 1));
         row = row && syntaxes[row - Isa::mnemonics].is_predicable ? row : nullptr;
@@ -97,8 +95,17 @@ const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instructio
         instruction.condition = unconditional;
         row = Isa::find_mnemonic_in_text(word.substr(0, size - 1));
     }
-    if (row)
-        instruction.mnemonic = uint16_t(row - Isa::mnemonics);
+    return row;
+}
+
+} // namespace
+
+// The longest mnemonic wins, so `teq`, `svc` and `lsls` have no condition. `bls` has one, since `bl` takes no `s`.
+const MnemonicRow* split_mnemonic(std::string_view word, Instruction& instruction) {
+    const MnemonicRow* row = find_with_s(word, instruction.flags);
+    if (!row && !(row = find_with_condition(word, instruction)))
+        return nullptr;
+    instruction.mnemonic = uint16_t(row - Isa::mnemonics);
     return row;
 }
 
@@ -279,7 +286,7 @@ bool Parser::accept_register(Operand& operand, uint32_t classes) {
     operand.shape = uint8_t(type);
     if (alias)
         operand.flags |= alias->flags, operand.amount = alias->amount;
-    if (reg.bank != core_bank)
+    if (reg.bank != core_bank && *text_.at != ',')
         lane(operand);
     return true;
 }

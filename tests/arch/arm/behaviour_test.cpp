@@ -101,6 +101,19 @@ TEST(ArmAttributes, DescribeTheProcessorAsGnuAsDoes) {
     }
 }
 
+TEST(ArmFlags, TakeClangsSpellings) {
+    Scratch folder;
+    folder.write("input.s", "nop\n");
+    auto attributes = [&](const Words& flags) {
+        folder.check(Words{"tenon", "as", "--target", "arm", "input.s", "-o", "out.o"} + flags);
+        return folder.check({"readelf", "-A", "out.o"});
+    };
+    for (auto [clang, gnu] :
+         {std::pair("armv8.1m.main+mve", "armv8.1-m.main+mve"), {"armv7em", "armv7e-m"}, {"armv9.1a", "armv9.1-a"}})
+        EXPECT_EQ(attributes({std::string("-march=") + clang, "-mcpu=generic"}),
+                  attributes({std::string("-march=") + gnu}));
+}
+
 TEST(ArmFlags, EachDoesWhatGnuAsDoesOrIsRefused) {
     const std::string source = "nop; bx lr; .double 0.1; .float16 1, 2\n.type f, %function; .thumb; f: bl g; bx lr\n"
                                ".arm; .type g, %function; g: adr r0, f; ldr r0, =outside\n";
