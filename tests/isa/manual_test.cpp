@@ -1,6 +1,7 @@
 // A target's page of the manual lists the extensions that its tables have.
 #include "aarch64/tables.h"
 #include "arch/riscv/forms.h"
+#include "arm/tables.h"
 #include "harness/lines.h"
 
 #include <fstream>
@@ -37,6 +38,7 @@ void expect_page_lists(const std::string& target, const isa::FeatureTable& table
 
 TEST(Manual, ListsTheExtensionsOfTheTables) { expect_page_lists("aarch64", aarch64::feature_table); }
 TEST(Manual, ListsTheExtensionsOfRiscv) { expect_page_lists("riscv", riscv::feature_table); }
+TEST(Manual, ListsTheExtensionsOfArm) { expect_page_lists("arm", arm::feature_table); }
 
 } // namespace
 } // namespace tenon::test

@@ -101,6 +101,32 @@ TEST(ArmAttributes, DescribeTheProcessorAsGnuAsDoes) {
     }
 }
 
+TEST(ArmOperands, UnpredictableOnesThatGnuAsTakesGetAWarningAndItsBits) {
+    const std::string mve = ".arch armv8.1-m.main; .arch_extension mve; .arch_extension pacbti; .thumb; ";
+    const std::string lines[] = {".arch armv8-a; .arch_extension crc; crc32b r0, pc, r1",
+                                 ".arch armv7-a; rbit r3, pc",
+                                 ".arch armv7-a; ubfx pc, r1, #15, #10",
+                                 ".arch armv7-a; .thumb; strd r7, r2, [r7], #744",
+                                 mve + "vadd.i32 q0, q4, sp",
+                                 mve + "vldrh.u16 q7, [pc, #134]!",
+                                 mve + "vstrb.8 q6, [sp], #-56",
+                                 mve + "vmlalv.s32 r0, sp, q0, q2",
+                                 mve + "vmullb.s32 q0, q1, q0",
+                                 mve + "vmov r11, r7, d16",
+                                 mve + "csel r4, lr, r6, al",
+                                 mve + "pacg r6, r7, pc",
+                                 mve + "mov.w r4, sp, ror #30",
+                                 mve + "pli [r4], #27",
+                                 mve + "ldrbt lr, [pc, #-3729]"};
+    Scratch folder;
+    for (const std::string& line : lines) {
+        folder.write("input.s", ".syntax unified; " + line + "\n");
+        folder.check(gnu_tool(Target::arm, "as") + Words{"input.s", "-o", "gnu.o"});
+        EXPECT_TRUE(says(folder.run(tenon_as(Target::arm) + Words{"input.s", "-o", "ours.o"}).err, "warning")) << line;
+        EXPECT_EQ(section_bytes(folder.path("ours.o"), ".text"), section_bytes(folder.path("gnu.o"), ".text")) << line;
+    }
+}
+
 TEST(ArmFlags, TakeClangsSpellings) {
     Scratch folder;
     folder.write("input.s", "nop\n");
