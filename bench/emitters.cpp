@@ -24,13 +24,14 @@ std::vector<Choice> random_choices() {
 
 // Gives each run of the job `length` choices, and divides its time by `units`.
 std::function<Cost()> timing(Job job, Choices table, size_t length, size_t units) {
+    size_t runs = table.size() / length;
     return [=] {
         auto start = std::chrono::steady_clock::now();
         for (Choices rest = table; !rest.empty(); rest = rest.subspan(length))
             if (job(rest.first(length)) == 0)
                 throw std::runtime_error("an emitter made nothing, or the wrong code");
         return Cost{std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
-                    double(table.size() / length * units)};
+                    double(runs * units)};
     };
 }
 

@@ -91,7 +91,7 @@ size_t a64_second(Choices choices) {
     return if_whole(code.end(), choices);
 }
 
-size_t put_first_templates(auto& code, Choices choices) {
+size_t put_a64_templates(auto& code, Choices choices) {
     for (const Choice& with : choices) {
         a64::X a(with.a), b(with.b), c(with.c);
         auto skip = code.label();
@@ -106,12 +106,12 @@ size_t put_first_templates(auto& code, Choices choices) {
 size_t a64_first_templates(Choices choices) {
     static a64::Code code;
     code.reset();
-    return put_first_templates(code, choices);
+    return put_a64_templates(code, choices);
 }
 
 size_t a64_first_to_object(Choices choices) {
     Emitter code(Target::aarch64);
-    return put_first_templates(code, choices);
+    return put_a64_templates(code, choices);
 }
 
 size_t a64_second_templates(Choices choices) {

@@ -109,7 +109,7 @@ size_t x86_second(Choices choices) {
     return code.end();
 }
 
-size_t put_first_templates(auto& code, Choices choices) {
+size_t put_x86_templates(auto& code, Choices choices) {
     for (const Choice& with : choices) {
         x64::Gpr64 a(with.a), b(with.b), c(with.c);
         auto skip = code.label();
@@ -124,12 +124,12 @@ size_t put_first_templates(auto& code, Choices choices) {
 size_t x86_first_templates(Choices choices) {
     static x64::Code code;
     code.reset();
-    return put_first_templates(code, choices);
+    return put_x86_templates(code, choices);
 }
 
 size_t x86_first_to_object(Choices choices) {
     Emitter code(Target::x86_64);
-    return put_first_templates(code, choices);
+    return put_x86_templates(code, choices);
 }
 
 size_t x86_second_templates(Choices choices) {
