@@ -106,6 +106,12 @@ void FixupResolver::relocate(const Fixup& fixup, bool keep_symbol) {
     if (context_.address_size() == 4 && addend < INT32_MIN && fits_signed(addend, 33))
         addend = sign_extend(addend, 32);
     if (!info_of(context_.options.target).explicit_addends) {
+        // A short jump has no room for an address, so a symbol carries it.
+        if (!id && addend && context_.options.preferences.is_placed && kind.field->size == 1) [[unlikely]] {
+            id = symbols_.symbol_copying_name(fmt::format("*ABS*{:#x}", uint32_t(addend)));
+            symbols_[id].kind = SymbolKind::constant;
+            symbols_[id].value = uint32_t(std::exchange(addend, 0));
+        }
         bool whole_word = kind.field == &field32 && fits_either(addend, 32);
         bool fits = whole_word || (addend >= kind.range.low && addend <= kind.range.high);
         // The field may have no room for the lowest bits.

@@ -29,6 +29,8 @@ TEST(PlacedCode, ANumberOrASymbolInABranchIsAnAddressInEveryDialect) {
                         << target_name(target) << int(dialect);
                 }
     EXPECT_EQ(placed(0xffffffff81000000, "call 0xffffffff81001000", x86_64), "e8 fb 0f 00 00");
+    EXPECT_EQ(placed(0xc0001000, "loop 0xc0001010", i386), "e2 0e");
+    EXPECT_EQ(placed(0x7c00, "bits 16\njmp short 0x7bf0", i386, Dialect::nasm), "eb ee");
     EXPECT_EQ(placed(0x1000, "bl thumb_code", Target::arm), "fe 03 00 fa");
 }
 
@@ -59,6 +61,7 @@ TEST(PlacedCode, RefusesWhatCannotRunThere) {
     }
     EXPECT_TRUE(says(placed(0x1002, "nop", aarch64), "cannot have instructions at 0x1002"));
     EXPECT_FALSE(assemble_at(0x1002, "nop", {Target::arm}));
+    EXPECT_FALSE(assemble_at(0x1000, "loop 0x1100", {i386}));
     const KnownSymbol statement[] = {{"a]\nint3\n[extern b"}};
     EXPECT_FALSE(assemble_at(0, "nop", {x86_64, Dialect::nasm}, statement));
 }

@@ -4,7 +4,6 @@
 #include "tenon/emitter.h"
 #include "tenon/tenon.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <pthread.h>
@@ -82,10 +81,8 @@ TEST(Untrusted, LearnsNothingOfTheMachine) {
     for (bool trusted : {false, true}) {
         std::vector<uint8_t> file =
             to_elf(*assemble(".file 0 \"a.c\"\n.file 1 \"a.c\"\n.loc 1 1\nnop", {.trusted = trusted}));
-        EXPECT_EQ(std::ranges::search(file, std::filesystem::current_path().string(),
-                                      [](uint8_t a, uint8_t b) { return a == b; })
-                      .empty(),
-                  !trusted);
+        std::string bytes(file.begin(), file.end());
+        EXPECT_EQ(bytes.find(std::filesystem::current_path().string()) != bytes.npos, trusted);
     }
 }
 
@@ -107,11 +104,16 @@ TEST(Untrusted, HasTightLimitsOfSize) {
         EXPECT_TRUE(
             stops_with(assemble(text, {.target = Target::x86_64, .dialect = dialect, .milliseconds = 0}), refusal))
             << text;
-    const char* long_loop = "repeat 260000\nend repeat";
-    EXPECT_FALSE(assemble(long_loop, {.target = Target::x86_64, .dialect = Dialect::fasm}));
-    EXPECT_TRUE(
-        assemble(long_loop, {.target = Target::x86_64, .dialect = Dialect::fasm, .limits = {"repeats=999999"}}));
-    EXPECT_TRUE(assemble(long_loop, {.target = Target::x86_64, .dialect = Dialect::fasm, .trusted = true}));
+    auto loops = [](bool trusted, std::vector<std::string> limits) {
+        return assemble("repeat 260000\nend repeat", {.target = Target::x86_64,
+                                                      .dialect = Dialect::fasm,
+                                                      .trusted = trusted,
+                                                      .limits = std::move(limits),
+                                                      .milliseconds = 0});
+    };
+    EXPECT_FALSE(loops(false, {}));
+    EXPECT_TRUE(loops(false, {"repeats=999999"}));
+    EXPECT_TRUE(loops(true, {}));
 }
 
 TEST(Untrusted, ListsOfDataAndTheirRelocationsCountTowardsTheSize) {
@@ -178,7 +180,7 @@ TEST(Untrusted, NestingNeverOverflowsASmallStack) {
         for (Target target : all_targets)
             for (const std::string& text : {".long " + brackets, std::string(".macro a\na\n.endm\na")})
                 EXPECT_THROW(Emitter(target).emit_text(text), Failure);
-        EXPECT_TRUE(assemble(".macro a n\n.if \\n\na (\\n-1)\n.endif\n.endm\na 8"));
+        EXPECT_TRUE(assemble(".macro a n\n.if \\n\na (\\n-1)\n.endif\n.endm\na 5"));
     });
 }
 

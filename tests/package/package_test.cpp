@@ -122,11 +122,21 @@ TEST(Package, BothLibrariesServeAProjectInC) {
 TEST(Package, NoInstalledHeaderGivesAWarning) {
     Scratch folder;
     install(folder, "root");
-    std::string includes = folder.check({"find", "root/include", "-type", "f", "-printf", "#include <%P>\\n"});
+    // Those in `detail` come last, since users reach them only through the others.
+    std::string includes =
+        folder.check({"sh", "-c", R"(cd root/include && printf '#include <%s>\n' tenon/*.h tenon/*/*.h)"});
     ASSERT_NE(includes.find("<tenon/x86_mnemonics.h>"), includes.npos);
+    std::string uses = R"(
+        void use(tenon::Emitter& any, tenon::x64::Code& x, tenon::a64::Code& a, long number) {
+            any.emit("add %, %", tenon::x86::rax, number);
+            any(tenon::x86::Mnemonic::add, tenon::x86::rax, number);
+            x.add(tenon::x64::rax, number);
+            x.emit("add rax, %", number);
+            a.add(tenon::a64::x0, tenon::a64::x1, number);
+        })";
     for (const char* compiler : {"g++", "clang++-19"})
         folder.check({compiler, "-std=c++20", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsyntax-only",
-                      "-Iroot/include", folder.write("all.cpp", includes)});
+                      "-Iroot/include", folder.write("all.cpp", includes + uses)});
 }
 
 // The library is not compiled a second time, and pip leaves its files in a copy of the checkout.
