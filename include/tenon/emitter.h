@@ -2,13 +2,15 @@
 //
 // Any call may throw a Failure. It then has emitted nothing, and the emitter can be used further, unless the call had
 // got to a directive other than numbers and alignment, or to the end of a function.
-// An emitter belongs to one thread at a time. Separate emitters share nothing that changes.
+// An emitter belongs to one thread at a time. Separate emitters are independent.
 #pragma once
 
 #include "tenon/diagnostic.h"
+#include "tenon/frame.h"
 #include "tenon/object.h"
 #include "tenon/template.h"
 
+#include <bit>
 #include <functional>
 #include <optional>
 
@@ -33,6 +35,8 @@ struct Opcode {
     /// The first of the targets that have it.
     Target family;
     uint8_t condition = 0;
+    /// Whose condition `when` was given. Even the one numbered 0 must not be lost.
+    std::optional<Target> condition_family;
     uint64_t flags = 0;
 
     template <typename Mnemonic>
@@ -44,7 +48,11 @@ struct Opcode {
     template <typename TargetCondition>
     requires(!std::same_as<TargetCondition, Condition>) constexpr Opcode when(TargetCondition holds) const {
         Opcode conditional = *this;
-        conditional.condition = uint8_t(holds);
+        conditional.condition = static_cast<uint8_t>(holds);
+        conditional.condition_family = std::same_as<TargetCondition, x86::Condition>       ? Target::x86_64
+                                       : std::same_as<TargetCondition, aarch64::Condition> ? Target::aarch64
+                                       : std::same_as<TargetCondition, arm::Condition>     ? Target::arm
+                                                                                           : family;
         return conditional;
     }
 };
@@ -56,6 +64,10 @@ struct EmitterOptions {
     enum class Text : uint8_t { none, gnu, intel } text = Text::none;
     /// Whether `statements` will be asked for.
     bool record_statements = false;
+    /// Whether what the commands only warn of is emitted, and listed by `warnings`. Otherwise it is a Failure.
+    bool allow_warnings = false;
+    /// On RISC-V, a register that a branch may overwrite if it goes back by more than 1 MiB.
+    Register spare = {};
 };
 
 struct FunctionOptions {
@@ -81,6 +93,10 @@ struct Block {
     Register left = {}, right = {};
     /// How often it runs, beside the others. A block of weight 0 goes to the cold section.
     double weight = 1;
+    /// More successors. Without `index`, the block's own code reaches them by their labels.
+    std::span<const uint32_t> cases = {};
+    /// Chooses among `cases`, as in `Emitter::jump_table`. The block then has no `next`.
+    Register index = {};
 };
 
 /// Where a statement ended up.
@@ -108,6 +124,7 @@ public:
     template <typename... Arguments>
     void emit(std::type_identity_t<Template<sizeof...(Arguments)>> text, const Arguments&... arguments) {
         const Argument list[] = {arguments..., 0};
+        (check_family(arguments), ...);
         emit_literal(text, {list, sizeof...(Arguments)});
     }
     /// The same for text that is made at run time. It is parsed each time.
@@ -118,15 +135,16 @@ public:
     }
     void emit_with(std::string_view text, std::span<const Argument> arguments);
 
-    /// Emits one instruction. An operand is a register, integer, Label, Value or Operand.
+    /// Emits one instruction. An operand is a register, number, Label, Value or Operand.
     template <typename... Operands>
     requires(sizeof...(Operands) <= Instruction::max_operands) void operator()(Opcode opcode,
                                                                                const Operands&... operands) {
         Operand* next = start(opcode, sizeof...(Operands));
         uint64_t symbols = 0;
         ((*next = to_operand(operands), symbols |= next->value.plus | next->value.minus, ++next), ...);
-        if (symbols || opcode.family != family_)
-            check(opcode.family);
+        (check_family(operands), ...);
+        if (symbols || opcode.family != family_ || opcode.condition_family || opcode.condition || opcode.flags)
+            check(opcode);
         encode();
     }
     /// The same where the number of operands is only known at run time.
@@ -136,6 +154,32 @@ public:
     void raw(std::span<const uint8_t> bytes);
     void word(uint32_t value) { raw({reinterpret_cast<const uint8_t*>(&value), sizeof value}); }
     void align(uint32_t boundary);
+
+    // ---- Steps that take several instructions on some targets. They may overwrite `RegisterRoles::scratch`.
+
+    /// Puts any number, or an address, into an integer register.
+    void load_constant(Register to, Value value);
+    /// The same for a floating-point register. The number's type gives the size.
+    void load_constant(Register to, std::floating_point auto number) {
+        static_assert(sizeof number <= sizeof(double), "give a float or a double");
+        load_real(to, {reinterpret_cast<const uint8_t*>(&number), sizeof number});
+    }
+    /// Calls a symbol, or the function at any address.
+    void call(Value function);
+    /// Jumps to `targets[index]`, and may overwrite `index`. That is a whole register, and must be in range.
+    void jump_table(Register index, std::span<const Label> targets);
+    /// No island of literals or jumps comes into the next `size` bytes.
+    void keep_together(uint32_t size);
+
+    // ---- The C calling convention
+
+    RegisterRoles roles() const;
+    /// Where a caller puts the arguments, and finds the result.
+    CallPlaces places(const CallSignature& signature) const;
+    /// Makes the frame of a function that has just been entered, with its unwind rules if the function has any.
+    StackFrame prologue(const CallSignature& signature, const FrameOptions& options = {});
+    /// Takes the frame down and returns, or else jumps to `tail_call`. The code after it still has the frame.
+    void epilogue(const StackFrame& frame, std::optional<Value> tail_call = {});
 
     // ---- Functions, labels and blocks
 
@@ -175,13 +219,14 @@ public:
 
     // ---- The result
 
-    /// Sizes the branches and resolves the labels. Afterwards only the three calls below are left.
+    /// Sizes the branches and resolves the labels. Afterwards only the calls below are left.
     Object finish();
     /// GNU source that assembles to the same object.
     const std::string& text() const;
     /// A label's offset in its section.
     uint64_t offset(Label label) const;
     std::vector<EmittedStatement> statements() const;
+    const std::vector<Diagnostic>& warnings() const;
 
     struct State;
 
@@ -190,6 +235,21 @@ private:
     static Operand to_operand(Register reg) { return {.kind = OperandKind::reg, .reg = reg}; }
     static Operand to_operand(Value value) { return {.kind = OperandKind::immediate, .value = value}; }
     static Operand to_operand(std::integral auto number) { return to_operand(Value(static_cast<int64_t>(number))); }
+    static Operand to_operand(std::floating_point auto number) {
+        return {.kind = OperandKind::real, .value = std::bit_cast<int64_t>(static_cast<double>(number))};
+    }
+
+    template <Target family>
+    void check_family(RegisterOf<family>) const {
+        if (family != family_)
+            refuse_register();
+    }
+    template <typename Other>
+    void check_family(const Other&) const {
+        if constexpr (requires(Other typed) { typed.number(); })
+            check_family(RegisterOf<Other::family>());
+    }
+    [[noreturn]] void refuse_register() const;
 
     // One Instruction is filled again and again, which is quicker than clearing a new one.
     Operand* start(const Opcode& opcode, unsigned operand_count) {
@@ -202,7 +262,8 @@ private:
         next.flags = opcode.flags;
         return next.operands;
     }
-    void check(Target family);
+    void check(Opcode opcode);
+    void load_real(Register to, std::span<const uint8_t> bytes);
     void encode();
     void emit_literal(const TemplateText& text, std::span<const Argument> arguments);
 

@@ -15,10 +15,21 @@ enum class Condition : uint8_t { eq, ne, lt, ge, gt, le, below, above_equal, abo
 
 constexpr Condition opposite(Condition condition) { return Condition(uint8_t(condition) ^ 1); }
 
+namespace detail {
+/// In the Values that an emitter gives out, `minus` is this bit and the emitter's number.
+inline constexpr uint32_t owner_mark = 1 << 27;
+} // namespace detail
+
 /// A place in the code. Get one from `Emitter::label`, and define it with `Emitter::bind` or `%:`.
 struct Label {
     SymbolId symbol = 0;
-    constexpr operator Value() const { return Value::of(symbol); }
+    uint32_t owner = detail::owner_mark;
+
+    constexpr operator Value() const {
+        Value value = Value::of(symbol);
+        value.minus = owner & (2 * detail::owner_mark - 1);
+        return value;
+    }
 };
 
 /// A symbol's address plus a constant.
@@ -45,6 +56,8 @@ struct Argument {
     /// A register's bank, or a condition. For an integer, 1 if a branch takes it as an address and not as a distance.
     uint8_t detail = 0;
     uint8_t number = 0;
+    /// Whose register it is, if its type says.
+    std::optional<Target> family;
     const Operand* whole = nullptr;
     Value value = {};
 
@@ -54,12 +67,12 @@ struct Argument {
     Argument(Value given) : kind(given.is_constant() ? integer : symbol), detail(given.is_constant()), value(given) {}
     Argument(Label label) : kind(symbol), value(label) {}
     Argument(Register given) : kind(reg), detail(given.bank), number(given.number) {}
-    template <Target family>
-    Argument(RegisterOf<family> given) : Argument(Register(given)) {}
+    template <Target its_family>
+    Argument(RegisterOf<its_family> given) : kind(reg), detail(given.bank), number(given.number), family(its_family) {}
     /// One of `x64` or `a64`.
     template <std::convertible_to<Register> Typed>
     requires requires(Typed typed) { typed.number(); }
-    Argument(Typed given) : Argument(Register(given)) {}
+    Argument(Typed given) : Argument(RegisterOf<Typed::family>(Register(given).bank, given.number())) {}
     Argument(const Operand& given) : kind(operand), whole(&given) {}
     Argument(Condition given) : kind(condition), detail(uint8_t(given)) {}
     Argument(x86::Condition given) : kind(x86_condition), detail(uint8_t(given)) {}

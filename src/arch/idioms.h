@@ -10,6 +10,25 @@
 
 namespace tenon {
 
+struct CallingConvention;
+
+/// What the emitter must know to keep literals and branches within their reach.
+struct IslandRules {
+    /// How many bytes may pass between two looks at what is waiting. With 0, the target has no islands.
+    uint16_t interval = 0;
+    /// The relocations of the branches that a jump in an island can carry further.
+    std::array<uint16_t, 2> branches = {};
+    /// What a branch's fixup adds to its label.
+    int8_t bias = 0;
+    uint8_t largest_item = 0;
+    /// The relocation of an item's longest form. With 0, it is the item's `state`.
+    uint16_t item_relocation = 0;
+    /// The bits of `Encoder::state` that tie the next instruction to the last, as an IT block does.
+    uint32_t open_block = 0;
+    /// Where `jump` reaches no further than a branch: one that does. It takes a label and a spare register.
+    TemplateText far_jump = {};
+};
+
 struct Idioms {
     /// The first of the targets with the same mnemonics.
     Target family;
@@ -33,6 +52,14 @@ struct Idioms {
     /// The mnemonics whose last operand is a place, with blanks between them. At the end of one, `*` stands for
     /// anything, and `?` for an Arm condition or none.
     std::string_view branches;
+    /// Whether `Opcode::when` suits a mnemonic.
+    bool (*takes_condition)(uint16_t mnemonic) = [](uint16_t) { return false; };
+    /// The bits of `Opcode::flags` that the encoder looks at.
+    uint64_t opcode_flags = UINT64_MAX;
+    IslandRules islands = {};
+    /// Whether exceptions go by `.ARM.exidx`, and not by `.eh_frame`.
+    bool has_unwind_index = false;
+    const CallingConvention& (*convention)(Target);
 };
 
 inline constexpr std::array<std::string_view, 10> arm_comparisons = {"eq", "ne", "lt", "ge", "gt",

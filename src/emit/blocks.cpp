@@ -1,80 +1,62 @@
-// Orders a function's basic blocks, and joins them with as few jumps as that order allows.
-//
-// The order follows the heaviest successor that is still unplaced, and when there is none goes on from the heaviest
-// block that a placed one leads to. So each block comes after one of its predecessors, whose unwind rules it inherits.
+// Emits a function's basic blocks, each with its unwind rules, and joins them with as few jumps as their order allows.
+#include "emit/block_order.h"
 #include "emit/emitter_state.h"
+#include "emit/frame_state.h"
 
 #include <algorithm>
-#include <queue>
 
 namespace tenon {
 namespace {
 
-struct BlockOrder {
-    std::vector<uint32_t> blocks;
-    /// How many of them are hot.
-    size_t hot_count = 0;
-    /// For each block, its place in the order and the predecessor that it was reached from.
-    std::vector<uint32_t> place, parent;
-};
+// The graph does not say which block jumps to a stray one. It is one of those whose own code leaves, and whose rules
+// do not take the frame down. So the rules are known if all of those agree.
+class StrayRules {
+public:
+    explicit StrayRules(const TargetTraits& traits) : traits_(traits) {}
 
-// A block with a label of its own can be reached in ways that the graph does not show.
-BlockOrder order_blocks(std::span<const Block> graph, bool keep_all, bool has_cold_section) {
-    BlockOrder order{{}, 0, std::vector(graph.size(), Block::none), std::vector(graph.size(), Block::none)};
-    auto lighter = [&](uint32_t a, uint32_t b) {
-        return std::pair(graph[a].weight, b) < std::pair(graph[b].weight, a);
+    void add_exit(const std::vector<UnwindRule>& at_start, const std::vector<UnwindRule>& at_end) {
+        emit::FrameState before = state_after(at_start), after = state_after(at_end);
+        bool takes_frame_down =
+            after.saved.size() < before.saved.size() ||
+            (after.base == before.base ? after.offset < before.offset : after.base == traits_.stack_register);
+        Candidates& kind = takes_frame_down ? shrunk_ : kept_;
+        if (!kind.rules)
+            kind = {at_end, after};
+        kind.agree &= kind.state == after;
+        if (taken_ && !takes_frame_down && *taken_ != after)
+            refuse();
+    }
+
+    const std::vector<UnwindRule>& take() {
+        const Candidates& kind = kept_.rules ? kept_ : shrunk_;
+        if (!kind.rules || !kind.agree)
+            refuse();
+        taken_ = kind.state;
+        return *kind.rules;
+    }
+
+private:
+    struct Candidates {
+        std::optional<std::vector<UnwindRule>> rules;
+        emit::FrameState state;
+        bool agree = true;
     };
-    std::priority_queue<uint32_t, std::vector<uint32_t>, decltype(lighter)> waiting(lighter);
-    bool hot = true;
-    auto is_cold = [&](uint32_t block) { return has_cold_section && block != 0 && graph[block].weight == 0; };
 
-    for (uint32_t block = 0, unseen = 0; block != Block::none;) {
-        order.place[block] = order.blocks.size();
-        order.blocks.push_back(block);
-        hot &= !is_cold(block);
-        order.hot_count += hot;
-        uint32_t best = Block::none;
-        for (uint32_t successor : {graph[block].next, graph[block].taken}) {
-            if (successor == Block::none || order.place[successor] != Block::none)
-                continue;
-            order.parent[successor] = block;
-            waiting.push(successor);
-            if (!(hot && is_cold(successor)) && (best == Block::none || graph[successor].weight > graph[best].weight))
-                best = successor;
-        }
-        for (; block == 0 && keep_all && ++unseen < graph.size();)
-            if (order.parent[unseen] == Block::none) {
-                order.parent[unseen] = 0;
-                waiting.push(unseen);
-            }
-        for (; best == Block::none && !waiting.empty(); waiting.pop())
-            if (order.place[waiting.top()] == Block::none)
-                best = waiting.top();
-        block = best;
+    emit::FrameState state_after(const std::vector<UnwindRule>& rules) const {
+        emit::FrameTracker tracker(traits_);
+        tracker.apply(rules);
+        return tracker.state;
     }
-    return order;
-}
+    [[noreturn]] static void refuse() {
+        throw Error{{},
+                    "the unwind rules of a block are unknown, since nothing in the graph leads to it",
+                    "name it in the `cases` of the block that jumps to it"};
+    }
 
-// A loop's head is a block that a walk from the entry comes back to before it has left it.
-std::vector<bool> loop_heads(std::span<const Block> graph) {
-    enum Progress : uint8_t { unseen, at_next, at_taken, leaving, left };
-    std::vector<uint8_t> progress(graph.size(), unseen);
-    std::vector<bool> heads(graph.size());
-    std::vector<uint32_t> path = {0};
-    for (progress[0] = at_next; !path.empty();) {
-        uint32_t block = path.back(), step = progress[block]++;
-        uint32_t successor = step == at_next ? graph[block].next : step == at_taken ? graph[block].taken : Block::none;
-        if (step == leaving) {
-            path.pop_back();
-        } else if (successor != Block::none && progress[successor] == unseen) {
-            progress[successor] = at_next;
-            path.push_back(successor);
-        } else if (successor != Block::none && progress[successor] != left) {
-            heads[successor] = true;
-        }
-    }
-    return heads;
-}
+    const TargetTraits& traits_;
+    Candidates kept_, shrunk_;
+    std::optional<emit::FrameState> taken_;
+};
 
 Condition mirrored(Condition condition) {
     constexpr Condition swapped[] = {Condition::eq,    Condition::ne,         Condition::gt,    Condition::le,
@@ -87,24 +69,28 @@ class BlockEmitter {
 public:
     BlockEmitter(Emitter& code, Emitter::State& state, std::span<const Block> graph, std::span<const Label> labels)
         : code_(code), state_(state), graph_(graph), labels_(labels.begin(), labels.end()),
-          order_(order_blocks(graph, !labels.empty(), state.function != 0)), rules_at_exit_(graph.size()) {
+          walk_(emit::walk_blocks(graph, !labels.empty())),
+          order_(emit::order_blocks(graph, walk_.strays, state.function != 0)), rules_at_exit_(graph.size()) {
         while (labels_.size() < graph.size())
             labels_.push_back(code.label());
     }
 
     void run(const std::function<void(uint32_t)>& body) {
-        std::vector<bool> is_loop_head = loop_heads(graph_);
         std::vector<UnwindRule> at_entry = state_.unwind_rules;
         for (size_t place = 0; place < order_.blocks.size(); ++place) {
             uint32_t block = order_.blocks[place];
             if (place == order_.hot_count)
                 start_cold_part();
-            if (is_loop_head[block] && place < order_.hot_count)
+            if (walk_.is_loop_head[block] && place < order_.hot_count)
                 code_.align(state_.processor.loop_alignment);
             code_.bind(labels_[block]);
-            set_unwind_rules(block == 0 ? at_entry : rules_at_exit_[order_.parent[block]]);
+            const std::vector<UnwindRule>& at_start = block == 0 ? at_entry : inherited_rules(block);
+            set_unwind_rules(at_start);
             body(block);
             rules_at_exit_[block] = state_.unwind_rules;
+            note_exit(block, at_start);
+            if (graph_[block].index)
+                jump_to_case(graph_[block]);
             bool is_last = place + 1 == order_.blocks.size() || place + 1 == order_.hot_count;
             state_.guarded([&] {
                 leave(graph_[block], place < order_.hot_count, is_last ? Block::none : order_.blocks[place + 1]);
@@ -113,6 +99,37 @@ public:
     }
 
 private:
+    const std::vector<UnwindRule>& inherited_rules(uint32_t block) {
+        if (uint32_t parent = order_.parent[block]; parent != Block::none || !state_.unwinds)
+            return rules_at_exit_[parent == Block::none ? 0 : parent];
+        // Where no block leaves, nothing in this graph jumps to it.
+        return has_exit_ ? *state_.guarded([&] {
+            state_.lasting = Emitter::State::Lasting::done; // Half of the graph is no use.
+            return &stray_rules_.take();
+        })
+                         : rules_at_exit_[0];
+    }
+
+    void note_exit(uint32_t block, const std::vector<UnwindRule>& at_start) {
+        uint32_t parent = order_.parent[block];
+        follows_entry_[block] = block == 0 || (parent != Block::none && follows_entry_[parent]);
+        if (walk_.strays.empty() || !state_.unwinds || !follows_entry_[block] || graph_[block].next != Block::none ||
+            graph_[block].index)
+            return;
+        has_exit_ = true;
+        state_.guarded([&] {
+            state_.lasting = Emitter::State::Lasting::done;
+            stray_rules_.add_exit(at_start, rules_at_exit_[block]);
+        });
+    }
+
+    void jump_to_case(const Block& block) {
+        std::vector<Label> targets;
+        for (uint32_t chosen : block.cases)
+            targets.push_back(labels_[chosen]);
+        code_.jump_table(block.index, targets);
+    }
+
     void start_cold_part() {
         std::string name = std::string(state_.as[state_.function].name()) + ".cold";
         state_.guarded([&] {
@@ -130,27 +147,27 @@ private:
             return;
         state_.guarded([&] {
             if (current.size() > wanted.size() || !std::equal(current.begin(), current.end(), wanted.begin(), same)) {
-                state_.as.unwind({UnwindRule::Kind::restore_state});
+                emit::FrameTracker tracker(state_.as.encoder().traits);
+                tracker.apply(current);
+                for (size_t level = 0; level <= tracker.depth(); ++level)
+                    state_.as.unwind({UnwindRule::Kind::restore_state});
                 state_.as.unwind({UnwindRule::Kind::remember_state});
                 current.clear();
             }
             while (current.size() < wanted.size())
                 state_.as.unwind(wanted[current.size()]);
+            state_.unwind_index.follow_afresh(current);
         });
-    }
-
-    void emit(const TemplateText& text, std::initializer_list<Argument> arguments) {
-        state_.emit(emit::TemplateCache::find(code_.target(), text, arguments), arguments);
     }
 
     void branch(const Block& block, Condition condition, Label target) {
         const Idioms& processor = state_.processor;
         if (processor.has_flags)
-            emit(processor.branch, {condition, target});
+            state_.emit_idiom(processor.branch, {condition, target});
         else if (processor.condition_names[static_cast<size_t>(condition)].empty())
-            emit(processor.branch, {mirrored(condition), block.right, block.left, target});
+            state_.emit_idiom(processor.branch, {mirrored(condition), block.right, block.left, target});
         else
-            emit(processor.branch, {condition, block.left, block.right, target});
+            state_.emit_idiom(processor.branch, {condition, block.left, block.right, target});
     }
 
     void leave(const Block& block, bool is_hot, uint32_t following) {
@@ -169,21 +186,25 @@ private:
         if (taken != Block::none && is_far(taken)) {
             Label past = code_.label();
             branch(block, opposite(condition), past);
-            emit(state_.processor.jump, {labels_[taken]});
+            state_.emit_idiom(state_.processor.jump, {labels_[taken]});
             state_.as.label(past.symbol);
         } else if (taken != Block::none) {
             branch(block, condition, labels_[taken]);
         }
         if (next != Block::none && next != following)
-            emit(state_.processor.jump, {labels_[next]});
+            state_.emit_idiom(state_.processor.jump, {labels_[next]});
     }
 
     Emitter& code_;
     Emitter::State& state_;
     std::span<const Block> graph_;
     std::vector<Label> labels_;
-    BlockOrder order_;
+    emit::BlockWalk walk_;
+    emit::BlockOrder order_;
     std::vector<std::vector<UnwindRule>> rules_at_exit_;
+    std::vector<bool> follows_entry_ = std::vector<bool>(graph_.size());
+    StrayRules stray_rules_{state_.as.encoder().traits};
+    bool has_exit_ = false;
 };
 
 } // namespace
@@ -193,11 +214,17 @@ void Emitter::blocks(std::span<const Block> graph, const std::function<void(uint
     state_->guarded([&] {
         if (graph.empty() || (!labels.empty() && labels.size() != graph.size()))
             fail({}, "there must be at least one block, and either no labels or one for each");
+        for (Label label : labels)
+            state_->own(label);
         for (const Block& block : graph) {
             auto exists = [&](uint32_t index) { return index == Block::none || index < graph.size(); };
             if (!exists(block.next) || !exists(block.taken) ||
-                (block.taken != Block::none && block.next == Block::none))
+                (block.taken != Block::none && block.next == Block::none) ||
+                std::ranges::any_of(block.cases, [&](uint32_t index) { return index >= graph.size(); }))
                 fail({}, "block {} goes to a block that does not exist", &block - graph.data());
+            if (block.index ? block.cases.empty() || block.next != Block::none : !block.cases.empty() && labels.empty())
+                fail({}, "block {} needs either `cases` with an `index` and no `next`, or labels for its own jumps",
+                     &block - graph.data());
             if (!(block.weight >= 0) || block.condition > Condition::below_equal)
                 fail({}, "block {} has a negative weight or an unknown condition", &block - graph.data());
         }

@@ -179,6 +179,7 @@ std::unique_ptr<CompiledTemplate> compile_template(Target target, std::string_vi
     for (const Argument& argument : arguments)
         compiled->shapes.push_back(argument.shape());
     Diagnostics unheard;
+    unheard.throws_warnings = true; // So that statement stays text, and warns whenever it is emitted.
     Assembler assembler(emitter_assembler_options(target), encoder_factory(target), unheard);
     if (target == Target::arm)
         assembler.target_directive(".syntax", "unified");
@@ -186,7 +187,8 @@ std::unique_ptr<CompiledTemplate> compile_template(Target target, std::string_vi
     for (TemplateStatement& split : split_template(compiled->text, assembler.encoder())) {
         CompiledStatement& statement = compiled->statements.emplace_back(CompiledStatement{std::move(split)});
         statement.is_patched = statement.kind == TemplateStatement::Kind::instruction && prober.probe(statement);
-        statement.instruction.location = trim(statement.line).data();
+        statement.instruction.location = statement.source.data();
+        compiled->counts_bytes |= counts_bytes(target, statement, arguments);
         for (Operand& operand : statement.instruction.operands)
             operand.location = statement.instruction.location;
     }

@@ -32,6 +32,8 @@ struct CompiledTemplate {
     std::vector<CompiledStatement> statements;
     /// The symbols and local labels that instructions name.
     std::vector<std::string> names;
+    /// Whether an island nearby could change its meaning.
+    bool counts_bytes = false;
     const CompiledTemplate* next = nullptr;
 };
 

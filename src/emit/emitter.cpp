@@ -1,4 +1,4 @@
-// Functions, labels, data and the result.
+// Functions, labels and the result.
 #include "emit/emitter_state.h"
 
 #include "arch/targets.h"
@@ -12,30 +12,18 @@ AssemblerOptions options_for_emitter(Target target, const EmitterOptions& given)
     return options;
 }
 
-// Runs `work` in another section.
-template <typename Work>
-auto in_data_section(Assembler& as, std::string_view name, uint32_t alignment, Work work) {
-    if (!std::has_single_bit(alignment))
-        fail({}, "the alignment {} is not a power of two", alignment);
-    struct Return {
-        Assembler& as;
-        SectionId section;
-        ~Return() { as.switch_to(section); }
-    } back{as, as.current_section()};
-    as.switch_to(as.section(standard_section(name)));
-    // Padding by hand keeps every offset a known number.
-    Section& section = as.section_at(as.current_section());
-    section.alignment = std::max<uint64_t>(section.alignment, alignment);
-    if (uint64_t padding = -as.offset() & (alignment - 1))
-        as.fill(static_cast<int64_t>(padding), 1, 0, nullptr);
-    return work();
+// The number 0 is for a Label that no emitter has made.
+uint32_t next_owner() {
+    static constinit std::atomic<uint32_t> count = 0;
+    return detail::owner_mark + 1 + count.fetch_add(1, std::memory_order_relaxed) % (detail::owner_mark - 1);
 }
 
 } // namespace
 
 Emitter::State::State(Target target, const EmitterOptions& options)
     : processor(info_of(target).idioms), as(options_for_emitter(target, options), encoder_factory(target), diagnostics),
-      reader(*this) {
+      reader(*this), islands(*this, options.spare), owner(next_owner()) {
+    diagnostics.throws_warnings = !options.allow_warnings;
     as.reader = &reader;
     as.expect_source(16 << 10);
     as.unwind_log = &unwind_rules;
@@ -61,21 +49,36 @@ void Emitter::State::take_back(const Undo& undo) {
         log->rewind(undo.logged);
 }
 
-void Emitter::State::refuse(Error error) {
+void Emitter::State::keep_messages() {
+    if (diagnostics.empty())
+        return;
     emit::TemplateCache::declare_all(diagnostics.sources);
+    std::ranges::move(diagnostics.render(), std::back_inserter(messages));
     diagnostics.rewind({});
-    diagnostics.error(std::move(error));
-    std::vector<Diagnostic> messages = diagnostics.render();
-    diagnostics.rewind({});
-    throw Failure(std::move(messages));
 }
 
-void Emitter::State::refuse_as_closed() {
+void Emitter::State::refuse(Error error) {
+    keep_messages();
+    emit::TemplateCache::declare_all(diagnostics.sources);
+    diagnostics.error(std::move(error));
+    std::vector<Diagnostic> refusal = diagnostics.render();
+    diagnostics.rewind({});
+    throw Failure(std::move(refusal));
+}
+
+void Emitter::State::prepare(uint64_t room) {
     if (stage == Stage::finished)
         refuse({{}, "the emitter has finished"});
-    refuse({{},
-            "an earlier call failed after a step that cannot be taken back",
-            "to go on after a failure, give a directive such as `.ltorg` a call of its own"});
+    if (stage == Stage::spoilt)
+        refuse({{},
+                "an earlier call failed after a step that cannot be taken back",
+                "to go on after a failure, give a directive such as `.ltorg` a call of its own"});
+    try {
+        islands.look(room);
+    } catch (Error& error) {
+        stage = Stage::spoilt;
+        refuse(std::move(error));
+    }
 }
 
 Emitter::Emitter(Target target, const EmitterOptions& options) {
@@ -96,16 +99,29 @@ Target Emitter::target() const { return state_->as.options.target; }
 
 void Emitter::raw(std::span<const uint8_t> bytes) {
     Assembler& as = state_->as;
-    state_->guarded([&] {
+    auto work = [&] {
         if (unsigned unit = as.encoder().mode->alignment; bytes.size() % unit)
             fail({}, "{} raw bytes would leave the next instruction off its {}-byte boundary", bytes.size(), unit);
         as.begin_statement(nullptr);
         as.bytes(bytes);
-    });
+    };
+    state_->guarded(work, bytes.size());
 }
 
 void Emitter::align(uint32_t boundary) {
-    state_->guarded([&] { state_->as.align({boundary}, nullptr); });
+    auto work = [&] {
+        state_->as.align({boundary}, nullptr);
+        state_->islands.hold(0); // What comes next must be what is aligned.
+    };
+    state_->guarded(work, boundary);
+}
+
+void Emitter::keep_together(uint32_t size) {
+    state_->guarded([&] {
+        if (state_->islands.are_due(size))
+            state_->islands.look(size, true);
+        state_->islands.hold(size);
+    });
 }
 
 void Emitter::State::describe(SymbolId id, SymbolType type, Binding binding, Visibility visibility) {
@@ -134,19 +150,23 @@ SymbolId Emitter::State::start_symbol(std::string_view name, const FunctionOptio
         as.unwind({UnwindRule::Kind::remember_state}); // For `blocks` to go back to.
     }
     unwind_rules.clear();
+    if (unwinds && processor.has_unwind_index)
+        unwind_index.start();
     return id;
 }
 
 void Emitter::State::end_function() {
     if (log)
         log->close();
+    islands.end_function();
     if (!function)
         return;
     SymbolId ending = std::exchange(function, 0);
     lasting = Lasting::done;
     if (processor.has_pools)
         as.target_directive(".ltorg");
-    if (unwinds)
+    unwind_index.end();
+    if (std::exchange(unwinds, false))
         as.unwind({UnwindRule::Kind::endproc});
     as.set_size(ending, as.combine(Operator::subtract, as.here(), Value::of(ending), nullptr), nullptr);
 }
@@ -155,7 +175,7 @@ Value Emitter::function(std::string_view name, const FunctionOptions& options) {
     return state_->guarded([&] {
         SymbolId id = state_->start_symbol(name, options);
         state_->local_labels = {};
-        return Value::of(id);
+        return state_->marked(Value::of(id));
     });
 }
 
@@ -168,14 +188,12 @@ Label Emitter::label() {
     Assembler& as = state_->as;
     SymbolId id = as.new_symbol("(a label)");
     as[id].flags |= Symbol::must_be_defined;
-    return {id};
+    return {id, state_->owner};
 }
 
 void Emitter::bind(Label label) {
     state_->guarded_step([&] {
-        state_->check(label);
-        if (!label.symbol)
-            fail({}, "this Label did not come from `Emitter::label`");
+        state_->own(label);
         state_->as.label(label.symbol);
     });
 }
@@ -184,7 +202,7 @@ Value Emitter::symbol(std::string_view name) {
     return state_->guarded([&] {
         if (name.empty() || name.find('\0') != name.npos)
             fail({}, "a symbol's name cannot be empty, or hold a zero byte");
-        return state_->as.use(state_->as.symbol_copying_name(name));
+        return state_->marked(state_->as.use(state_->as.symbol_copying_name(name)));
     });
 }
 
@@ -200,78 +218,6 @@ void Emitter::source_line(std::string_view file, uint32_t line, uint32_t column)
     });
 }
 
-SymbolId Emitter::State::area(SymbolId& start, std::string_view section) {
-    return start ? start : start = in_data_section(as, section, 1, [&] { return as.label_here(); });
-}
-
-Value Emitter::data_address(uint64_t offset) {
-    return state_->guarded([&] { return Value::of(state_->area(state_->data_start, ".data")) + offset; });
-}
-
-Value Emitter::glob_address(uint64_t offset) {
-    return state_->guarded([&] { return Value::of(state_->area(state_->glob_start, ".bss")) + offset; });
-}
-
-uint64_t Emitter::data(std::span<const uint8_t> bytes, uint32_t alignment) {
-    Assembler& as = state_->as;
-    data_address(0);
-    return state_->guarded([&] {
-        return in_data_section(as, ".data", alignment, [&] {
-            as.bytes(bytes);
-            return as.offset() - bytes.size();
-        });
-    });
-}
-
-uint64_t Emitter::data_pointer(Value address) {
-    Assembler& as = state_->as;
-    data_address(0);
-    return state_->guarded([&] {
-        state_->check(address);
-        return in_data_section(as, ".data", as.address_size(), [&] {
-            as.data(address, as.address_size(), nullptr);
-            return as.offset() - as.address_size();
-        });
-    });
-}
-
-uint64_t Emitter::reserve(uint64_t size, uint32_t alignment) {
-    Assembler& as = state_->as;
-    glob_address(0);
-    return state_->guarded([&] {
-        return in_data_section(as, ".bss", alignment, [&] {
-            uint64_t offset = as.offset();
-            // In parts, since one huge reservation would be sized by layout and make later offsets unknown.
-            check_range({}, "the size of the zeroed data",
-                        static_cast<int64_t>(offset + std::min<uint64_t>(size, UINT32_MAX)), 0, INT32_MAX);
-            for (uint64_t part; (part = std::min<uint64_t>(offset + size - as.offset(), 1 << 26));)
-                as.fill(static_cast<int64_t>(part), 1, 0, nullptr);
-            return offset;
-        });
-    });
-}
-
-Value Emitter::constant(std::span<const uint8_t> bytes, uint32_t alignment) {
-    Assembler& as = state_->as;
-    return state_->guarded([&] {
-        return in_data_section(as, ".rodata", alignment, [&] {
-            Value address = as.here();
-            as.bytes(bytes);
-            return address;
-        });
-    });
-}
-
-void Emitter::variable(std::string_view name, Value address, uint64_t size, Binding binding, Visibility visibility) {
-    SymbolId id = symbol(name).plus;
-    state_->guarded([&] {
-        state_->check(address);
-        state_->as.assign(id, address, false);
-        state_->describe(id, SymbolType::data, binding, visibility);
-        state_->as.set_size(id, static_cast<int64_t>(size), nullptr);
-    });
-}
-
 Object Emitter::finish() {
     State& state = *state_;
     end_function();
@@ -279,11 +225,14 @@ Object Emitter::finish() {
     Object object;
     if (state.address_zero)
         state.as.assign(state.address_zero, 0, false);
+    // Layout goes on past a warning, so that one Failure tells all.
+    state.diagnostics.warnings_are_errors = std::exchange(state.diagnostics.throws_warnings, false);
     state.diagnostics.attempt([&] { object = state.as.finish(); });
-    if (state.diagnostics.has_errors()) {
-        emit::TemplateCache::declare_all(state.diagnostics.sources);
-        throw Failure(state.diagnostics.render());
-    }
+    state.keep_messages();
+    std::vector<Diagnostic> errors = state.messages;
+    std::erase_if(errors, [](const Diagnostic& message) { return message.severity != Severity::error; });
+    if (!errors.empty())
+        throw Failure(std::move(errors));
     object.name = "<emitted code>";
     if (state.printer && !state.diagnostics.attempt([&] { state.text = state.printer->text(object); }))
         throw Failure(state.diagnostics.render());
@@ -298,10 +247,15 @@ const std::string& Emitter::text() const {
 
 uint64_t Emitter::offset(Label label) const {
     const Assembler& as = state_->as;
-    if (state_->stage != State::Stage::finished || label.symbol >= as.symbol_count() ||
+    if (state_->stage != State::Stage::finished || label.owner != state_->owner || label.symbol >= as.symbol_count() ||
         as[label.symbol].kind != SymbolKind::label)
-        state_->refuse({{}, "a label has an offset once it is bound and the emitter has finished"});
+        state_->refuse({{}, "a label has an offset once it is bound, and the emitter that made it has finished"});
     return as.offset_of(as[label.symbol]);
+}
+
+const std::vector<Diagnostic>& Emitter::warnings() const {
+    state_->keep_messages();
+    return state_->messages;
 }
 
 std::vector<EmittedStatement> Emitter::statements() const {

@@ -71,7 +71,7 @@ std::string quote_string(std::string_view bytes) {
 void Printer::begin_line(std::string_view start, bool lays_bytes) {
     if (lines_.empty())
         preamble_ = as_.edit_encoder().print_preamble(intel_syntax);
-    lines_.push_back({out.size(), as_.current_section(), as_.offset(), lays_bytes});
+    lines_.push_back({out.size(), as_.current_section(), as_.offset(), as_.position(), lays_bytes});
     out += start;
 }
 
@@ -155,7 +155,14 @@ void Printer::on_assign(SymbolId symbol, Value given) {
 
 void Printer::on_instruction(const Instruction& instruction) {
     begin_line("\t", true);
+    size_t start = out.size();
     as_.edit_encoder().print(instruction, *this);
+    if (!needs_att_syntax(std::string_view(out).substr(start)))
+        return;
+    out.resize(start);
+    intel_syntax = false;
+    as_.edit_encoder().print(instruction, *this);
+    intel_syntax = true;
 }
 
 void Printer::on_target_directive(std::string_view name, std::string_view operands) {

@@ -17,6 +17,8 @@ public:
         out.resize(count < lines_.size() ? lines_[count].start : out.size());
         lines_.resize(count);
     }
+    /// The branch at `place` has been aimed at another label.
+    void redirect(Position place, SymbolId label) { redirections_[key_of(place)] = label; }
 
     /// After `Assembler::finish`, if there were no errors. Throws for what GNU source cannot say.
     std::string text(const Object& object);
@@ -30,9 +32,12 @@ private:
         size_t start;
         SectionId section;
         uint64_t offset;
+        Position place;
         bool lays_bytes;
         bool only_returns = false;
     };
+    using PlaceKey = std::tuple<StreamId, uint32_t, uint32_t>;
+    static PlaceKey key_of(Position place) { return {place.stream, place.offset, place.items}; }
 
     void on_pass() override;
     void on_section(SectionId section, int32_t subsection) override;
@@ -61,7 +66,10 @@ private:
     void begin_line(std::string_view start, bool lays_bytes = false);
 
     // printer_output.cpp
-    void expand(std::string_view marked, std::string& text);
+    void expand(std::string_view marked, std::string& text, SymbolId new_target = 0);
+    SymbolId redirection_of(size_t index) const;
+    bool needs_att_syntax(std::string_view marked) const;
+    void append_statement(std::string_view marked, std::string& text, SymbolId new_target = 0);
     void append_line(size_t index, uint64_t end_offset, const Object& object, std::string& text);
     void append_section(SectionId id, std::string& text);
     void append_attributes(SymbolId id, std::string& text);
@@ -77,6 +85,7 @@ private:
     std::map<SectionId, uint64_t> alignments_;
     /// For each section, the bytes that were changed after their statement.
     std::map<SectionId, std::map<uint64_t, uint64_t>> patches_;
+    std::map<PlaceKey, SymbolId> redirections_;
     std::vector<bool> aliased_;
     /// Whose binding, type and visibility have been printed.
     std::vector<bool> described_;

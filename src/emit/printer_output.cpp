@@ -139,7 +139,7 @@ void Printer::append_section(SectionId id, std::string& text) {
         append(text, "\n{}:", name_of(section.symbol));
 }
 
-void Printer::expand(std::string_view marked, std::string& text) {
+void Printer::expand(std::string_view marked, std::string& text, SymbolId new_target) {
     for (const char *at = marked.data(), *end = at + marked.size(); at < end; ++at) {
         if (*at < name_mark || *at > section_mark) {
             text += *at;
@@ -152,6 +152,7 @@ void Printer::expand(std::string_view marked, std::string& text) {
             append_section(id, text);
             continue;
         }
+        id = new_target && kind == reference_mark ? new_target : id;
         bool has_alias = id < aliased_.size() && aliased_[id] && needs_local_alias(as_[id]);
         std::string alias = temporary_prefix_ + std::to_string(id);
         if (kind == label_mark || kind == assignment_mark)
@@ -166,6 +167,37 @@ void Printer::expand(std::string_view marked, std::string& text) {
         else
             text += kind == reference_mark && has_alias ? alias : name_of(id);
     }
+}
+
+// In Intel syntax, GNU as takes a name such as `si` or `and` for the register or the operator, even in quotes.
+bool Printer::needs_att_syntax(std::string_view marked) const {
+    for (const char *at = marked.data(), *end = at + marked.size(); intel_syntax && at < end; ++at) {
+        SymbolId id = 0;
+        if (*at < name_mark || *at >= section_mark || *at == label_mark)
+            continue;
+        std::from_chars(at + 1, end, id);
+        if (as_.encoder().is_reserved_word(as_[id].name(), true) &&
+            !as_.encoder().is_reserved_word(as_[id].name(), false))
+            return true;
+    }
+    return false;
+}
+
+void Printer::append_statement(std::string_view marked, std::string& text, SymbolId new_target) {
+    bool leaves_intel = needs_att_syntax(marked);
+    text += leaves_intel ? "\t.att_syntax\n" : "";
+    intel_syntax ^= leaves_intel;
+    expand(marked, text, new_target);
+    intel_syntax ^= leaves_intel;
+    text += leaves_intel ? "\n\t.intel_syntax noprefix\n" : "\n";
+}
+
+SymbolId Printer::redirection_of(size_t index) const {
+    auto found = redirections_.lower_bound(key_of(lines_[index].place));
+    bool is_here = found != redirections_.end() && index + 1 < lines_.size() &&
+                   lines_[index + 1].place.stream == lines_[index].place.stream &&
+                   found->first < key_of(lines_[index + 1].place);
+    return is_here ? found->second : 0;
 }
 
 // A statement whose bytes were changed or cut off afterwards is printed as what is left of it.
@@ -186,8 +218,7 @@ void Printer::append_line(size_t index, uint64_t end_offset, const Object& objec
         for (uint64_t at = line.offset; at < end_offset; ++at)
             append(text, "\t.byte {:#04x}\n", bytes[at]);
     } else if (marked != "\t") {
-        expand(marked, text);
-        text += '\n';
+        append_statement(marked, text, redirection_of(index));
     }
 }
 
@@ -217,15 +248,18 @@ std::string Printer::text(const Object& object) {
             append_attributes(id, text);
         // A weak name that nothing mentions is dropped, and the source's mention may have been worked out.
         bool is_weak = as_[id].binding == Binding::weak && as_[id].kind == SymbolKind::undefined;
-        if (is_weak && (as_[id].flags & (Symbol::used | Symbol::in_relocation)) == Symbol::used)
-            append(text, "\t.set {}{}, {}\n", temporary_prefix_, id, name_of(id));
+        if (is_weak && (as_[id].flags & (Symbol::used | Symbol::in_relocation)) == Symbol::used) {
+            out = fmt::format("\t.set {}{}, ", temporary_prefix_, id);
+            mark(name_mark, id);
+            append_statement(out, text);
+        }
         std::optional<Value> size = as_.size_of(id);
         if (!size || as_[id].kind == SymbolKind::common || (as_[id].flags & Symbol::temporary))
             continue;
         out = fmt::format("\t.size {}, ", name_of(id));
         size->modifier = !size->is_constant(); // The symbols themselves will do.
         value(*size);
-        expand(out + "\n", text);
+        append_statement(out, text);
     }
     if (SectionId note = as_.find_section({".note.GNU-stack"}); note && !alignments_.contains(note)) {
         append_section(note, text);

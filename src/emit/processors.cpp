@@ -61,6 +61,24 @@ size_t branch_destination(Target target, std::string_view statement) {
     return rest.data() - statement.data() + rest.starts_with('#');
 }
 
+bool counts_bytes(Target target, const TemplateStatement& statement, std::span<const Argument> arguments) {
+    if (!info_of(target).idioms.islands.interval || statement.kind != TemplateStatement::Kind::instruction)
+        return false;
+    std::string text = to_lower(fill_holes(target, statement, arguments));
+    std::string_view place = trim(std::string_view(text).substr(branch_destination(target, text)));
+    if (place.empty()) {
+        std::erase_if(text, is_space);
+        return target == Target::arm && (text.find("[pc") != text.npos || text.find(",pc,") != text.npos);
+    }
+    if (statement.marked.back() == TemplateStatement::hole_mark) {
+        const Argument& last = arguments[statement.first_argument + statement.hole_count() - 1];
+        return last.kind == Argument::integer && !last.detail;
+    }
+    bool is_label = place.ends_with('b') || place.ends_with('f');
+    bool is_distance = target == Target::aarch64 && (is_digit(place[0]) || place[0] == '-') && !is_label;
+    return is_distance || (place[0] == '.' && place.size() > 1 && !is_name_char(place[1]));
+}
+
 void make_position_independent(Target target, Instruction& instruction) {
     for (Operand& operand : std::span(instruction.operands, target == Target::x86_64 ? instruction.operand_count : 0))
         if (operand.kind == OperandKind::memory && operand.value.plus && !operand.reg && !operand.index &&

@@ -87,7 +87,7 @@ const Patch* label_patch(const CompiledStatement& statement) {
         if (argument.kind == Argument::integer)
             append(numbers, "{}{}", numbers.empty() ? " (with " : ", ", argument.value.constant);
     error.message += numbers + (numbers.empty() ? "" : ")");
-    error.span = trim(statement.line);
+    error.span = statement.source;
     Diagnostics diagnostics;
     diagnostics.sources.declare("<template>", compiled.text, 1);
     diagnostics.error(std::move(error));

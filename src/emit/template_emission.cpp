@@ -17,6 +17,9 @@ bool needs_source_file(const gnu::Directive* directive) {
                          directive->run == &gnu::Parser::line_file || directive->run == &gnu::Parser::stab);
 }
 
+// An instruction of four bytes seldom takes less than eight letters.
+uint64_t likely_code_size(std::string_view text) { return text.size() / 2; }
+
 } // namespace
 
 SymbolId Emitter::State::named(std::string_view name) {
@@ -43,25 +46,19 @@ void Emitter::State::define(SymbolId label) {
     fresh_labels.push_back(label);
 }
 
-void Emitter::State::check(Value value) const {
-    if (value.plus >= as.symbol_count() || value.minus >= as.symbol_count()) [[unlikely]]
-        fail({}, "this label or symbol belongs to another emitter");
-}
-
 void Emitter::State::emit_as_text(const TemplateStatement& statement, std::span<const Argument> arguments) {
     if (statement.kind == TemplateStatement::Kind::label) {
         std::string_view name = statement.marked;
         if (name[0] != TemplateStatement::hole_mark)
             return define(is_digit(name[0]) ? reader.numeric_label(diagnostics.sources.arena.copy(name)) : named(name));
-        Value label = arguments[statement.first_argument].value;
-        check(label);
+        Value label = own(arguments[statement.first_argument].value);
         if (!label.plus || label != Value::of(label.plus))
             fail({}, "only a Label or a symbol can be defined here");
         return define(label.plus);
     }
     reader.arguments = arguments;
     for (const Argument& argument : arguments.subspan(statement.first_argument, statement.hole_count()))
-        check(argument.kind == Argument::operand ? argument.whole->value : argument.value);
+        own(argument.kind == Argument::operand ? argument.whole->value : argument.value);
     // Fixups and new symbols keep pointers into the text.
     std::string_view filled = diagnostics.sources.arena.copy(emit::fill_holes(as.options.target, statement, arguments));
     diagnostics.sources.add_expansion(filled, as.statement());
@@ -85,8 +82,12 @@ void Emitter::State::run_directive(std::string_view filled) {
         return directives->run_directive(known, name, text);
     takes_byte_patterns &= known != nullptr;
     lasting = std::max(lasting, Lasting::begun);
-    directives->run_directive(known, name, text);
+    if (!unwind_index.takes_over(name))
+        directives->run_directive(known, name, text);
     lasting = Lasting::done;
+    unwind_index.follow(unwind_rules);
+    has_negative_subsection |=
+        as.current_subsection() < 0 && !(as.section_at(as.current_section()).flags & SectionFlag::code);
 }
 
 void Emitter::State::patch_next(const emit::CompiledTemplate& compiled, const CompiledStatement& statement,
@@ -109,14 +110,14 @@ void Emitter::State::patch_next(const emit::CompiledTemplate& compiled, const Co
         if (patch.kind != Patch::operand && patch.kind != Patch::symbol) {
             patch.apply_number(operand, argument);
         } else if (patch.kind == Patch::operand) {
-            check(argument.whole->value);
+            own(argument.whole->value);
             emit::put_operand(operand, *argument.whole);
         } else {
-            check(argument.value);
+            Value value = own(argument.value);
             operand.value.plus = 0;
             operand.value = operand.value.is_constant()
-                                ? argument.value + operand.value.constant
-                                : as.combine(Operator::add, argument.value, operand.value, pattern.location);
+                                ? value + operand.value.constant
+                                : as.combine(Operator::add, value, operand.value, pattern.location);
         }
     }
 }
@@ -158,6 +159,8 @@ const CompiledStatement* Emitter::State::emit_bytes(const CompiledStatement* fir
 
 void Emitter::State::emit(const emit::CompiledTemplate& compiled, std::span<const Argument> arguments) {
     const CompiledStatement *statement = compiled.statements.data(), *last = statement + compiled.statements.size();
+    if (compiled.counts_bytes) [[unlikely]]
+        islands.keep_out();
     try {
         for (; statement != last; ++statement) {
             if (statement->bytes && takes_byte_patterns && !as.is_observed() && !as.encoder().state &&
@@ -186,18 +189,21 @@ void Emitter::State::explain(Error& error, const TemplateStatement& statement, s
             values += emit::spelling(as.options.target, argument);
     }
     error.message += values + (values.empty() ? "" : ")");
-    error.span = trim(statement.line);
+    error.span = statement.source;
     throw std::move(error);
 }
 
 void Emitter::emit_literal(const TemplateText& text, std::span<const Argument> arguments) {
     State& state = *state_;
-    state.guarded([&] { state.emit(emit::TemplateCache::find(state.as.options.target, text, arguments), arguments); });
+    state.guarded([&] { state.emit(emit::TemplateCache::find(state.as.options.target, text, arguments), arguments); },
+                  likely_code_size(text.text));
 }
 
 void Emitter::emit_with(std::string_view text, std::span<const Argument> arguments) {
     State& state = *state_;
-    state.guarded([&] {
+    if (std::ranges::any_of(arguments, [&](const Argument& one) { return one.family.value_or(family_) != family_; }))
+        refuse_register();
+    auto work = [&] {
         text = state.diagnostics.sources.add("<template>", text);
         std::vector<TemplateStatement> statements = emit::split_template(text, state.as.encoder());
         // A comment may have a `%` of its own, as long as nothing is to be filled in.
@@ -207,22 +213,35 @@ void Emitter::emit_with(std::string_view text, std::span<const Argument> argumen
         for (TemplateStatement& statement : statements) {
             statement.first_argument = is_whole ? 0 : statement.first_argument;
             try {
-                state.as.begin_statement(trim(statement.line).data());
+                state.as.begin_statement(statement.source.data());
+                if (emit::counts_bytes(target(), statement, arguments))
+                    state.islands.keep_out();
                 state.emit_as_text(statement, arguments);
             } catch (Error& error) {
                 state.explain(error, statement, arguments);
             }
         }
-    });
+    };
+    state.guarded(work, likely_code_size(text));
 }
 
-void Emitter::check(Target family) {
+void Emitter::refuse_register() const {
+    state_->refuse({{}, fmt::format("this register is not one of {}", target_name(target()))});
+}
+
+void Emitter::check(Opcode opcode) {
     State& state = *state_;
     state.guarded_step([&] {
-        if (family != family_)
+        if (opcode.family != family_)
             fail({}, "this mnemonic is not one of {}", target_name(target()));
-        for (const Operand& operand : std::span(state.next.operands, state.next.operand_count))
-            state.check(operand.value);
+        if (opcode.condition_family.value_or(family_) != family_)
+            fail({}, "this condition is not one of {}", target_name(target()));
+        if ((opcode.condition_family || opcode.condition) && !state.processor.takes_condition(opcode.mnemonic))
+            fail({}, "this mnemonic takes no condition");
+        if (opcode.flags & ~state.processor.opcode_flags)
+            fail({}, "{} has no such flags for a mnemonic", target_name(target()));
+        for (Operand& operand : std::span(state.next.operands, state.next.operand_count))
+            operand.value = state.own(operand.value);
     });
 }
 
@@ -239,7 +258,7 @@ void Emitter::instruction(Opcode opcode, std::span<const Operand> operands) {
     if (operands.size() > Instruction::max_operands)
         state_->refuse({{}, "no instruction has this many operands"});
     std::copy(operands.begin(), operands.end(), start(opcode, operands.size()));
-    check(opcode.family);
+    check(opcode);
     encode();
 }
 

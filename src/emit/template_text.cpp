@@ -14,8 +14,10 @@ constexpr std::string_view argument_prefix = ".L.argument";
 using StatementKind = TemplateStatement::Kind;
 
 // `%` becomes a mark, and `@data` a name, since either could start a comment or an operator.
-std::string mark_holes(std::string_view line) {
+// `origins` learns where in the line each byte of the result, and its end, came from.
+std::string mark_holes(std::string_view line, std::vector<uint32_t>& origins) {
     std::string marked;
+    origins.clear();
     bool quoted = false;
     for (size_t at = 0; at < line.size(); ++at) {
         std::string_view word = line.substr(at, 5);
@@ -28,8 +30,10 @@ std::string mark_holes(std::string_view line) {
             marked += word == "@data" ? data_name : glob_name;
         else
             marked += is_hole(line, at) ? TemplateStatement::hole_mark : line[at];
+        origins.resize(marked.size(), at);
         at += is_area ? 4 : word.starts_with("%%");
     }
+    origins.push_back(line.size());
     return marked;
 }
 
@@ -56,19 +60,30 @@ std::vector<TemplateStatement> split_template(std::string_view text, const Encod
     Sources sources;
     bool is_listing = text.find(';') != text.npos && text.find('\n') != text.npos &&
                       has_semicolon_comments(sources.arena.copy(text), encoder);
-    uint32_t first_argument = 0, number = 1;
-    for (size_t start = 0; start < text.size(); ++number) {
+    std::vector<uint32_t> origins;
+    uint32_t first_argument = 0;
+    for (size_t start = 0; start < text.size();) {
         std::string_view line = text.substr(start, text.find('\n', start) - start);
         start += line.size() + 1;
         uint32_t argument = std::exchange(first_argument, first_argument + count_holes(line));
-        auto add = [&](StatementKind kind, std::string_view marked) {
-            statements.push_back({kind, std::string(trim(marked)), argument, line, number});
+        std::string_view marked = sources.arena.copy(
+            mark_holes(line.substr(0, is_listing ? find_unquoted(line, ";") : line.size()), origins));
+        std::string_view whole;
+        auto add = [&](StatementKind kind, std::string_view part) {
+            part = trim(part);
+            // The lexer copies a statement that has a comment inside it.
+            bool is_copy =
+                std::less()(part.data(), marked.data()) || std::less()(marked.data() + marked.size(), part.data());
+            std::string_view place = is_copy ? whole : part;
+            size_t from = place.data() - marked.data(), to = std::min(from + place.size(), marked.size());
+            statements.push_back(
+                {kind, std::string(part), argument, trim(line.substr(origins[from], origins[to] - origins[from]))});
             argument += statements.back().hole_count();
         };
-        std::string_view marked =
-            sources.arena.copy(mark_holes(line.substr(0, is_listing ? find_unquoted(line, ";") : line.size())));
         for (gnu::Lexer lexer(marked, comment, sources); lexer.at < lexer.end;) {
+            const char* begin = lexer.at;
             gnu::Lexer::Statement found = lexer.next();
+            whole = {begin, lexer.at};
             for (Scanner rest(found.begin, found.end); !rest.done();) {
                 Scanner ahead = rest;
                 std::string_view name =
@@ -127,7 +142,7 @@ Value TemplateReader::symbol_value(std::string_view name) {
         std::from_chars(name.data() + argument_prefix.size(), end, index).ptr != end || index >= arguments.size())
         return named(name);
     if (arguments[index].kind != Argument::operand)
-        return arguments[index].value;
+        return unmarked(arguments[index].value);
     return Value::of(stand_ins_.emplace_back(index, as->new_symbol()).second);
 }
 

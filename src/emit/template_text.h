@@ -18,15 +18,14 @@ struct TemplateStatement {
     /// A label has no colon here. Each hole is `hole_mark`, for the arguments from `first_argument` on.
     std::string marked;
     uint32_t first_argument = 0;
-    /// The whole line as it was written, and its number.
-    std::string_view line;
-    uint32_t line_number = 1;
+    /// As it was written.
+    std::string_view source;
 
     static constexpr char hole_mark = 1;
     uint32_t hole_count() const;
 };
 
-/// The lines are views of `text`.
+/// The sources are views of `text`.
 std::vector<TemplateStatement> split_template(std::string_view text, const Encoder& encoder);
 
 /// The statement with registers and conditions spelt out, and names for its other arguments.
@@ -55,11 +54,19 @@ private:
     std::vector<std::pair<uint32_t, SymbolId>> stand_ins_;
 };
 
+/// The value without the mark of the emitter that gave it out.
+inline Value unmarked(Value value) {
+    if (value.minus & detail::owner_mark)
+        value.minus = 0;
+    return value;
+}
+
 /// Puts a whole operand in the place of its stand-in, keeping a size that the text gave.
 inline void put_operand(Operand& place, const Operand& given) {
     uint8_t shape = given.shape || given.kind != OperandKind::memory ? given.shape : place.shape;
     Location location = place.location;
     place = given;
+    place.value = unmarked(given.value);
     place.shape = shape;
     place.location = location;
 }

@@ -1,4 +1,4 @@
-#include "harness/harness.h"
+#include "emitted.h"
 
 #include "compiler/ir.h"
 #include "emit/compiled_template.h"
@@ -14,22 +14,6 @@
 
 namespace tenon::test {
 namespace {
-
-using TextKind = EmitterOptions::Text;
-
-std::string as_text(std::span<const uint8_t> bytes) { return {bytes.begin(), bytes.end()}; }
-
-std::string code_of(Emitter& code) { return hex(as_text(code.finish().sections[1].bytes)); }
-
-template <typename Work>
-std::string failure_of_call(Work work) {
-    try {
-        work();
-    } catch (const Failure& failure) {
-        return failure.what();
-    }
-    return "no failure";
-}
 
 // Variable 7 counts down in each function, and every jump back depends on it, so the programs end.
 example::Program random_ir(std::mt19937& random) {
@@ -88,14 +72,7 @@ TEST_P(WorkedCompiler, AgreesWithItsInterpreterAndItsText) {
         ASSERT_EQ(result.size(), 4);
         EXPECT_EQ(load<int32_t>(result.data()), example::interpret(program));
 
-        std::string text = code.text();
-        std::string direct = folder.write("direct.o", as_text(to_elf(object)));
-        std::string again = folder.write("again.o", as_text(to_elf(*assemble(text, {target}))));
-        EXPECT_TRUE(folder.read(direct) == folder.read(again)) << object_difference(direct, again);
-        if (target == Target::xtensa) // There GNU as lays code out in its own way.
-            continue;
-        folder.check(gnu_tool(target, "as") + Words{folder.write("a.s", text), "-o", "gnu.o"});
-        EXPECT_EQ(object_difference(folder.path("gnu.o"), direct), "");
+        expect_text_gives(object, code);
     }
 }
 

@@ -46,6 +46,8 @@ public:
              (bank == Bank::p) == (other_bank == Bank::p)) constexpr explicit Reg(Reg<other_bank, other_shape> other)
         : number_(other.number()) {}
 
+    static constexpr Target family = Target::aarch64;
+
     constexpr uint8_t number() const { return number_; }
     constexpr operator Register() const requires(shape == Shape::none) { return operand().reg; }
     constexpr Operand operand() const { return aarch64::reg(aarch64::make_register(bank, number_), shape); }

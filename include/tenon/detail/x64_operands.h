@@ -24,6 +24,8 @@ public:
              (bank <= x86::gpr64) == (other_bank <= x86::gpr64)) constexpr explicit Reg(Reg<other_bank, end> other)
         : number_(other.number()) {}
 
+    static constexpr Target family = Target::x86_64;
+
     constexpr uint8_t number() const { return number_; }
     constexpr operator Register() const { return {bank, number_}; }
     constexpr bool operator==(const Reg&) const = default;

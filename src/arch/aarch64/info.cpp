@@ -1,8 +1,10 @@
 // What the rest of tenon knows of this target.
 #include "arch/aarch64/encoder.h"
+#include "arch/convention.h"
 #include "arch/idioms.h"
 #include "arch/runner.h"
 #include "arch/targets.h"
+#include "tenon/aarch64.h"
 
 #include <elf.h>
 
@@ -30,6 +32,12 @@ constexpr Idioms idioms{
     .own_condition_names = arm_conditions,
     .register_name = plain_register_name,
     .branches = "b? bc? bl cbz cbnz tbz tbnz adr",
+    .takes_condition =
+        [](uint16_t mnemonic) {
+            return Mnemonic(mnemonic) == Mnemonic::b_cond || Mnemonic(mnemonic) == Mnemonic::bc_cond;
+        },
+    .islands = {.interval = 1024, .branches = {R_AARCH64_CONDBR19, R_AARCH64_TSTBR14}},
+    .convention = calling_convention,
 };
 
 constexpr RunnerCode aarch64_runner_code{

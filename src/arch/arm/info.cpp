@@ -1,5 +1,6 @@
 // What the rest of tenon knows of this target.
 #include "arch/arm/names.h"
+#include "arch/convention.h"
 #include "arch/idioms.h"
 #include "arch/runner.h"
 #include "arch/targets.h"
@@ -24,6 +25,10 @@ constexpr Idioms idioms{
     .own_condition_names = arm_conditions,
     .register_name = register_name,
     .branches = "b? bl? blx? cbz cbnz adr?",
+    .takes_condition = [](uint16_t) { return true; }, // The encoder knows the exceptions.
+    .islands = {.interval = 64, .branches = {R_ARM_THM_JUMP19}, .bias = -4, .largest_item = 4, .open_block = 0xff},
+    .has_unwind_index = true,
+    .convention = calling_convention,
 };
 
 constexpr RunnerCode arm_runner_code{R"(

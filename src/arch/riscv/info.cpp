@@ -1,4 +1,5 @@
 // What the rest of tenon knows of this target.
+#include "arch/convention.h"
 #include "arch/idioms.h"
 #include "arch/runner.h"
 #include "arch/targets.h"
@@ -23,6 +24,13 @@ constexpr Idioms idioms{
     .condition_names = {"eq", "ne", "lt", "ge", "gt", "le", "ltu", "geu", "gtu", "leu"},
     .register_name = [](Register reg) { return lettered_register("xfv", reg); },
     .branches = "beq* bne* blt* bge* bgt* ble* j jal call tail c.j c.jal c.beqz c.bnez",
+    .opcode_flags = 0,
+    .islands = {.interval = 4096,
+                .branches = {R_RISCV_JAL},
+                .largest_item = 8,
+                .item_relocation = R_RISCV_JAL,
+                .far_jump = Template<2>("jump %, %")},
+    .convention = calling_convention,
 };
 
 // `get` and `put` move a register of either size.

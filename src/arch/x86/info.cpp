@@ -1,9 +1,12 @@
 // What the rest of tenon knows of this target.
+#include "arch/convention.h"
 #include "arch/idioms.h"
 #include "arch/runner.h"
 #include "arch/targets.h"
+#include "arch/x86/forms.h"
 #include "arch/x86/registers.h"
 
+#include <algorithm>
 #include <elf.h>
 
 namespace tenon {
@@ -12,6 +15,12 @@ namespace {
 
 constexpr std::string_view conditions_by_number[] = {"o", "no", "b", "ae", "e", "ne", "be", "a",
                                                      "s", "ns", "p", "np", "l", "ge", "le", "g"};
+
+bool has_conditional_spelling(uint16_t mnemonic) {
+    return mnemonic < mnemonic_count && std::ranges::any_of(spellings_of(mnemonic), [](const Spelling& spelling) {
+               return spelling.flags & Spelling::conditional;
+           });
+}
 
 constexpr Idioms idioms{
     .family = Target::x86_64,
@@ -27,6 +36,8 @@ constexpr Idioms idioms{
     .own_condition_names = conditions_by_number,
     .register_name = register_name,
     .branches = "j* call* loop* xbegin",
+    .takes_condition = has_conditional_spelling,
+    .convention = calling_convention,
 };
 
 constexpr RunnerCode x86_64_runner_code{R"(

@@ -1,7 +1,9 @@
 // What the rest of tenon knows of this target.
+#include "arch/convention.h"
 #include "arch/idioms.h"
 #include "arch/runner.h"
 #include "arch/targets.h"
+#include "tenon/xtensa.h"
 
 #include <elf.h>
 
@@ -21,6 +23,8 @@ constexpr Idioms idioms{
     .condition_names = {"eq", "ne", "lt", "ge", "", "", "ltu", "geu", "", ""},
     .register_name = [](Register reg) { return lettered_register("afbm", reg); },
     .branches = "beq* bne* blt* bge* bb* ball bnall bany bnone bt bf j call0 call4 call8 call12 loop*",
+    .opcode_flags = verbatim,
+    .convention = calling_convention,
 };
 
 // A handler is entered as if by `call4`, so its arguments are in a6 to a8.
