@@ -158,16 +158,18 @@ public:
     // ---- Steps that take several instructions on some targets. They may overwrite `RegisterRoles::scratch`.
 
     /// Puts any number, or an address, into an integer register.
-    void load_constant(Register to, Value value);
+    void load_constant(std::convertible_to<Register> auto to, Value value) { load_integer(checked(to), value); }
     /// The same for a floating-point register. The number's type gives the size.
-    void load_constant(Register to, std::floating_point auto number) {
+    void load_constant(std::convertible_to<Register> auto to, std::floating_point auto number) {
         static_assert(sizeof number <= sizeof(double), "give a float or a double");
-        load_real(to, {reinterpret_cast<const uint8_t*>(&number), sizeof number});
+        load_real(checked(to), {reinterpret_cast<const uint8_t*>(&number), sizeof number});
     }
     /// Calls a symbol, or the function at any address.
     void call(Value function);
     /// Jumps to `targets[index]`, and may overwrite `index`. That is a whole register, and must be in range.
-    void jump_table(Register index, std::span<const Label> targets);
+    void jump_table(std::convertible_to<Register> auto index, std::span<const Label> targets) {
+        jump_by_table(checked(index), targets);
+    }
     /// No island of literals or jumps comes into the next `size` bytes.
     void keep_together(uint32_t size);
 
@@ -249,6 +251,7 @@ private:
         if constexpr (requires(Other typed) { typed.number(); })
             check_family(RegisterOf<Other::family>());
     }
+    Register checked(auto reg) const { return check_family(reg), reg; }
     [[noreturn]] void refuse_register() const;
 
     // One Instruction is filled again and again, which is quicker than clearing a new one.
@@ -263,6 +266,8 @@ private:
         return next.operands;
     }
     void check(Opcode opcode);
+    void load_integer(Register to, Value value);
+    void jump_by_table(Register index, std::span<const Label> targets);
     void load_real(Register to, std::span<const uint8_t> bytes);
     void encode();
     void emit_literal(const TemplateText& text, std::span<const Argument> arguments);

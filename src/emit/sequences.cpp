@@ -31,7 +31,7 @@ void Emitter::State::transfer_to(Value destination, const TemplateText& direct, 
     emit_idiom(indirect, {convention().scratch});
 }
 
-void Emitter::load_constant(Register to, Value value) {
+void Emitter::load_integer(Register to, Value value) {
     state_->guarded([&] { state_->load_constant(to, state_->own(value)); });
 }
 
@@ -54,7 +54,7 @@ void Emitter::call(Value function) {
     state.guarded([&] { state.transfer_to(state.own(function), instructions.call, instructions.call_register); });
 }
 
-void Emitter::jump_table(Register index, std::span<const Label> targets) {
+void Emitter::jump_by_table(Register index, std::span<const Label> targets) {
     State& state = *state_;
     const CallingConvention& rules = state.convention();
     const CallingConvention::Instructions& instructions = rules.instructions;

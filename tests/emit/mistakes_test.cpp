@@ -37,6 +37,7 @@ TEST(Mistakes, AnotherTargetsRegisters) {
     const char* words = "this register is not one of x86_64";
     EXPECT_REFUSED(code(x86::Mnemonic::add, aarch64::x4, aarch64::x5), words);
     EXPECT_REFUSED(code.emit("inc %", riscv::ra), words);
+    EXPECT_REFUSED(code.load_constant(aarch64::s0, 1), words);
     EXPECT_REFUSED(code.emit("inc %", a64::w1), words);
     EXPECT_REFUSED(code.emit_text("inc %", a64::w1), words);
     EXPECT_REFUSED(code.emit_text("inc %", arm::r(1)), words);
@@ -167,6 +168,17 @@ TEST(Mistakes, InConstantsAndSignatures) {
     code.epilogue(code.prologue({}, {.uses = {aarch64::w0}, .is_leaf = true}));
     EXPECT_EQ(code_of(code), "c0 03 5f d6");
     EXPECT_REFUSED(Emitter(Target::riscv32, {{"-march=rv32e", "-mabi=ilp32e"}}).places({}), "does not know");
+}
+
+TEST(Mistakes, UnwindRulesInsideAnItBlock) {
+    Emitter code(Target::arm, {.machine_flags = {"-mthumb"}, .text = TextKind::gnu});
+    code.function("f", {.unwind = true});
+    code.emit(R"(sub sp, #8; .cfi_def_cfa_offset 8
+                 itt eq; addeq sp, #8; .cfi_def_cfa_offset 0; bxeq lr; .cfi_def_cfa_offset 8
+                 bl g)");
+    Object object = code.finish();
+    EXPECT_EQ(hex(as_text(object.sections[1].bytes)), "82 b0 04 bf 02 b0 70 47 ff f7 fe ff");
+    expect_text_gives(object, code);
 }
 
 TEST(Mistakes, ArmsOwnUnwindDirectivesAreKept) {
