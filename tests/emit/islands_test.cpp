@@ -6,6 +6,9 @@
 #include "tenon/arm.h"
 #include "tenon/riscv.h"
 
+#include <algorithm>
+#include <cstring>
+
 namespace tenon::test {
 namespace {
 

@@ -8,6 +8,8 @@
 #include "tenon/x86.h"
 #include "tenon/xtensa.h"
 
+#include <map>
+
 namespace tenon::test {
 namespace {
 
