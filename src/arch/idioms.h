@@ -25,6 +25,8 @@ struct IslandRules {
     uint16_t item_relocation = 0;
     /// The bits of `Encoder::state` that tie the next instruction to the last, as an IT block does.
     uint32_t open_block = 0;
+    /// If it is less than that of an integer's load.
+    uint16_t real_literal_reach = 0;
     /// Where `jump` reaches no further than a branch: one that does. It takes a label and a spare register.
     TemplateText far_jump = {};
 };

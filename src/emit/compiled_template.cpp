@@ -188,7 +188,8 @@ std::unique_ptr<CompiledTemplate> compile_template(Target target, std::string_vi
         CompiledStatement& statement = compiled->statements.emplace_back(CompiledStatement{std::move(split)});
         statement.is_patched = statement.kind == TemplateStatement::Kind::instruction && prober.probe(statement);
         statement.instruction.location = statement.source.data();
-        compiled->counts_bytes |= counts_bytes(target, statement, arguments);
+        // A statement that is left as text is looked at when it is emitted, where an error has a place.
+        compiled->counts_bytes |= statement.is_patched && counts_bytes(target, statement, arguments);
         for (Operand& operand : statement.instruction.operands)
             operand.location = statement.instruction.location;
     }

@@ -13,8 +13,7 @@ constexpr uint64_t island_slack = 96;
 } // namespace
 
 Islands::Islands(Emitter::State& state, Register spare)
-    : state_(state), as_(state.as), rules_(state.processor.islands), spare_(spare),
-      interval_(rules_.interval ? rules_.interval : UINT64_MAX) {}
+    : state_(state), as_(state.as), rules_(state.processor.islands), spare_(spare), interval_(rules_.interval) {}
 
 // An item is taken to have two bytes, which is the least for an instruction.
 uint64_t Islands::bytes_still_held() const {
@@ -58,6 +57,9 @@ void Islands::consider(Watch& watch, Reference reference, Value value, uint16_t 
         if (!reference.is_too_far || (!rules_.far_jump.text.empty() && !spare_))
             return;
     }
+    if (reference.is_literal)
+        shortest_literal_reach_ = std::min<uint64_t>(shortest_literal_reach_, reference.reach);
+    watch.literal_count += reference.is_literal;
     watch.has_too_far |= reference.is_too_far;
     watch.deadline = std::min(watch.deadline, place + reference.reach);
     watch.waiting.push_back(reference);
@@ -89,15 +91,18 @@ void Islands::drop_settled(Watch& watch) const {
     std::erase_if(watch.waiting, [&](const Reference& reference) {
         return !reference.is_too_far && as_[value_of(reference).plus].is_defined();
     });
+    watch.literal_count = std::ranges::count(watch.waiting, true, &Reference::is_literal);
     watch.deadline = UINT64_MAX;
     for (const Reference& reference : watch.waiting)
         watch.deadline = std::min(watch.deadline, watch.at_most(reference.place) + reference.reach);
 }
 
-// Each reference adds at most two words to an island.
+// Each reference adds at most two words to an island. A new literal comes last in its pool, so the pool itself must
+// stay within a load's reach.
 bool Islands::is_urgent(const Watch& watch, uint64_t room) const {
-    uint64_t island_size = island_slack + 2 * as_.address_size() * watch.waiting.size();
-    return watch.at_most(as_.position()) + room + interval_ + island_size >= watch.deadline;
+    uint64_t entry_size = 2 * as_.address_size(), margin = island_slack + interval_;
+    return watch.at_most(as_.position()) + room + margin + entry_size * watch.waiting.size() >= watch.deadline ||
+           2 * margin + entry_size * watch.literal_count >= shortest_literal_reach_;
 }
 
 void Islands::look(uint64_t room, bool may_follow_data) {
@@ -114,6 +119,13 @@ void Islands::look(uint64_t room, bool may_follow_data) {
         }
     }
     looked_at_ = progress();
+}
+
+void Islands::expect_real_literal() {
+    if (!rules_.real_literal_reach || shortest_literal_reach_ <= rules_.real_literal_reach)
+        return;
+    shortest_literal_reach_ = rules_.real_literal_reach;
+    looked_at_ = progress() - interval_;
 }
 
 void Islands::lay_last() {
@@ -133,10 +145,13 @@ void Islands::lay(Watch& watch) {
     Instruction waiting = state_.next; // A typed call has put its operands there already.
     SymbolId past = as_.new_symbol("(an island's end)");
     state_.emit_idiom(state_.processor.jump, {as_.use(past)});
-    if (state_.processor.has_pools)
-        as_.target_directive(".ltorg");
+    // In a large island, those with the shortest reach need the first places.
+    std::ranges::stable_sort(watch.waiting, {}, &Reference::reach);
+    bool has_pool = false;
     std::map<SymbolId, SymbolId> jumps;
     for (const Reference& reference : std::exchange(watch.waiting, {})) {
+        if (reference.is_literal && !std::exchange(has_pool, true))
+            as_.target_directive(".ltorg");
         if (reference.is_literal)
             continue;
         SymbolId target = value_of(reference).plus;
@@ -156,6 +171,7 @@ void Islands::lay(Watch& watch) {
     state_.next = waiting;
     watch.deadline = UINT64_MAX;
     watch.has_too_far = false;
+    watch.literal_count = 0;
 }
 
 } // namespace tenon::emit

@@ -17,12 +17,14 @@ public:
     Islands(Emitter::State& state, Register spare);
 
     /// Whether `look` must come before `room` more bytes.
-    bool are_due(uint64_t room) const { return uint32_t(progress() - looked_at_) + room >= interval_; }
+    bool are_due(uint64_t room) const { return interval_ && uint32_t(progress() - looked_at_) + room >= interval_; }
     void look(uint64_t room, bool may_follow_data = false);
     /// No island comes here, or into the next `size` bytes.
     void hold(uint64_t size);
     /// The code counts its own bytes, so the function cannot have islands. Throws if it has one.
     void keep_out();
+    /// The next call loads a floating-point literal, for which the pool may be too large already.
+    void expect_real_literal();
     /// Branches that go too far back get their jumps here at the latest.
     void end_function() {
         if (!watches_.empty() || are_due(0))
@@ -41,7 +43,7 @@ private:
     };
     /// What is known of a stream.
     struct Watch {
-        size_t fixups_seen = 0;
+        size_t fixups_seen = 0, literal_count = 0;
         /// The most that the first n items can take.
         std::vector<uint64_t> growth = {0};
         std::vector<Reference> waiting;
@@ -74,6 +76,8 @@ private:
     uint32_t looked_at_ = 0;
     Position held_from_;
     uint64_t held_size_ = 0;
+    /// Of all the loads so far.
+    uint64_t shortest_literal_reach_ = UINT64_MAX;
     bool are_kept_out_ = false, function_has_one_ = false;
     std::map<StreamId, Watch> watches_;
 };

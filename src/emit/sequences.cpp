@@ -37,6 +37,7 @@ void Emitter::load_integer(Register to, Value value) {
 
 void Emitter::load_real(Register to, std::span<const uint8_t> bytes) {
     State& state = *state_;
+    state.islands.expect_real_literal();
     state.guarded([&] {
         const CallingConvention& rules = state.convention();
         bool is_double = bytes.size() == sizeof(double);

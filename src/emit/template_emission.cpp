@@ -63,6 +63,8 @@ void Emitter::State::emit_as_text(const TemplateStatement& statement, std::span<
     std::string_view filled = diagnostics.sources.arena.copy(emit::fill_holes(as.options.target, statement, arguments));
     diagnostics.sources.add_expansion(filled, as.statement());
     if (statement.kind == TemplateStatement::Kind::instruction) {
+        if (emit::counts_bytes(as.options.target, statement, arguments))
+            islands.keep_out();
         if (reader.parse(filled, next))
             as.instruction(next);
         return;
@@ -214,8 +216,6 @@ void Emitter::emit_with(std::string_view text, std::span<const Argument> argumen
             statement.first_argument = is_whole ? 0 : statement.first_argument;
             try {
                 state.as.begin_statement(statement.source.data());
-                if (emit::counts_bytes(target(), statement, arguments))
-                    state.islands.keep_out();
                 state.emit_as_text(statement, arguments);
             } catch (Error& error) {
                 state.explain(error, statement, arguments);

@@ -5,6 +5,8 @@
 #include "arch/idioms.h"
 #include "object/target_info.h"
 #include "support/format.h"
+#include "tenon/arm.h"
+#include "tenon/riscv.h"
 
 #include <random>
 #include <sstream>
@@ -331,6 +333,17 @@ TEST_P(Conventions, AgreeWithGcc) {
     if (info_of(machine.target).idioms.islands.interval)
         add_long_function();
     run({"-no-pie", "-Wl,--section-start=.fixed=0x30000000"});
+}
+
+// The packages have no C library for these.
+TEST(OtherConventions, FollowTheMachineFlags) {
+    const CallSignature signature{f64, {f32, f64}};
+    CallPlaces soft = Emitter(Target::arm, {{"-mfloat-abi=softfp"}}).places(signature);
+    EXPECT_TRUE(soft.arguments[0].reg == arm::r0 && soft.arguments[1].reg == arm::r2 && soft.result.high == arm::r1);
+    CallPlaces single = Emitter(Target::riscv32, {{"-march=rv32gc", "-mabi=ilp32f"}}).places(signature);
+    EXPECT_TRUE(single.arguments[0].reg == riscv::fa0 && single.arguments[1].high == riscv::a1);
+    CallPlaces hard = Emitter(Target::riscv32, {{"-march=rv32gc", "-mabi=ilp32d"}}).places(signature);
+    EXPECT_TRUE(hard.arguments[1].reg == riscv::fa1 && hard.result.reg == riscv::fa0);
 }
 
 INSTANTIATE_TEST_SUITE_P(

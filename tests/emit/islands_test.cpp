@@ -38,6 +38,25 @@ TEST(Islands, AreNotLaidWhereAllIsInReach) {
     EXPECT_EQ(code.finish().sections[1].size, 4 + 4 * 950 + 4);
 }
 
+TEST(Islands, ServeAShortReachAmongManyLongOnes) {
+    Emitter a32(Target::arm);
+    for (int i = 0; i < 300; ++i)
+        a32.load_constant(arm::r0, 0x12345678 + i);
+    a32.load_constant(arm::d(0), 1.234);
+    EXPECT_NO_THROW(a32.finish());
+
+    Emitter wide(Target::aarch64);
+    std::vector<Label> labels;
+    for (int i = 0; i < 9000; ++i)
+        wide.emit("cbz x0, %", labels.emplace_back(wide.label()));
+    wide.emit("tbz x0, #0, %", labels.emplace_back(wide.label()));
+    for (int i = 0; i < 9000; ++i)
+        wide.emit("nop");
+    for (Label label : labels)
+        wide.bind(label);
+    EXPECT_NO_THROW(wide.finish());
+}
+
 TEST(Islands, StayOutOfItBlocks) {
     for (int shift = 0; shift < 5; ++shift) {
         Emitter code(Target::arm, {.machine_flags = {"-mthumb"}, .text = TextKind::gnu});

@@ -26,7 +26,12 @@ constexpr Idioms idioms{
     .register_name = register_name,
     .branches = "b? bl? blx? cbz cbnz adr?",
     .takes_condition = [](uint16_t) { return true; }, // The encoder knows the exceptions.
-    .islands = {.interval = 64, .branches = {R_ARM_THM_JUMP19}, .bias = -4, .largest_item = 4, .open_block = 0xff},
+    .islands = {.interval = 64,
+                .branches = {R_ARM_THM_JUMP19},
+                .bias = -4,
+                .largest_item = 4,
+                .open_block = 0xff,
+                .real_literal_reach = 1020},
     .has_unwind_index = true,
     .convention = calling_convention,
 };
