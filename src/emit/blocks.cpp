@@ -82,7 +82,7 @@ public:
             if (place == order_.hot_count)
                 start_cold_part();
             if (walk_.is_loop_head[block] && place < order_.hot_count)
-                code_.align(state_.processor.loop_alignment);
+                state_.guarded([&] { state_.as.align({state_.processor.loop_alignment}, nullptr); });
             code_.bind(labels_[block]);
             const std::vector<UnwindRule>& at_start = block == 0 ? at_entry : inherited_rules(block);
             set_unwind_rules(at_start);

@@ -118,8 +118,9 @@ void Emitter::align(uint32_t boundary) {
 
 void Emitter::keep_together(uint32_t size) {
     state_->guarded([&] {
+        state_->islands.end_data();
         if (state_->islands.are_due(size))
-            state_->islands.look(size, true);
+            state_->islands.look(size);
         state_->islands.hold(size);
     });
 }

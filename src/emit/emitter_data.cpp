@@ -83,6 +83,7 @@ void Emitter::State::add_table(SymbolId table, std::span<const Label> targets, b
         return in_data_section(".rodata", entry_size, lay_down);
     as.align({entry_size}, nullptr);
     lay_down();
+    islands.end_data();
 }
 
 Value Emitter::data_address(uint64_t offset) {

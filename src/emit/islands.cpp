@@ -105,7 +105,7 @@ bool Islands::is_urgent(const Watch& watch, uint64_t room) const {
            2 * margin + entry_size * watch.literal_count >= shortest_literal_reach_;
 }
 
-void Islands::look(uint64_t room, bool may_follow_data) {
+void Islands::look(uint64_t room) {
     const Section& section = as_.section_at(as_.current_section());
     if (section.flags & SectionFlag::code) {
         Watch& watch = scan();
@@ -113,7 +113,8 @@ void Islands::look(uint64_t room, bool may_follow_data) {
             drop_settled(watch);
         if (is_urgent(watch, room) && !are_kept_out_) {
             // Neither an IT block nor data may be cut in two, so the next call looks again.
-            if (as_.encoder().state & rules_.open_block || (!section.mode && !may_follow_data) || is_held())
+            if (as_.encoder().state & rules_.open_block || (!section.mode && as_.position() != end_of_data_) ||
+                is_held())
                 return;
             lay(watch);
         }

@@ -18,7 +18,9 @@ public:
 
     /// Whether `look` must come before `room` more bytes.
     bool are_due(uint64_t room) const { return interval_ && uint32_t(progress() - looked_at_) + room >= interval_; }
-    void look(uint64_t room, bool may_follow_data = false);
+    void look(uint64_t room);
+    /// The data before this place is complete, so an island may follow it.
+    void end_data() { end_of_data_ = as_.position(); }
     /// No island comes here, or into the next `size` bytes.
     void hold(uint64_t size);
     /// The code counts its own bytes, so the function cannot have islands. Throws if it has one.
@@ -74,7 +76,7 @@ private:
     Register spare_;
     uint64_t interval_;
     uint32_t looked_at_ = 0;
-    Position held_from_;
+    Position held_from_, end_of_data_;
     uint64_t held_size_ = 0;
     /// Of all the loads so far.
     uint64_t shortest_literal_reach_ = UINT64_MAX;

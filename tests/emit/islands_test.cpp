@@ -57,6 +57,16 @@ TEST(Islands, ServeAShortReachAmongManyLongOnes) {
     EXPECT_NO_THROW(wide.finish());
 }
 
+TEST(Islands, ComeBetweenJumpTables) {
+    Emitter code(Target::arm);
+    Label start = code.label();
+    code.bind(start);
+    code.load_constant(arm::r0, 0x12345678);
+    for (int i = 0; i < 3; ++i)
+        code.jump_table(arm::r1, std::vector(400, start));
+    EXPECT_NO_THROW(code.finish());
+}
+
 TEST(Islands, StayOutOfItBlocks) {
     for (int shift = 0; shift < 5; ++shift) {
         Emitter code(Target::arm, {.machine_flags = {"-mthumb"}, .text = TextKind::gnu});
