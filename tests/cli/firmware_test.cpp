@@ -44,7 +44,7 @@ TEST_F(Firmware, ImagesHoldWhatObjcopyTakesFromTheProgram) {
 TEST_F(Firmware, SRecordsAreGnusInEachWidth) {
     folder.check({"tenon", "--target", "arm", "-c", "a.s", "b.s"});
     for (std::string base : {"0x100", "0xff00", "0x10000", "0xffff00", "0x80000000"}) {
-        folder.write("at.ld", "SECTIONS { . = " + base + "; .text : { *(.text) *(.data) } }");
+        folder.write("at.ld", "ENTRY(_start) SECTIONS { . = " + base + "; .text : { *(.text) *(.data) } }");
         build({"-T", "at.ld", "-o", "a.srec"});
         folder.check({"tenon", "ld", "a.o", "b.o", "-T", "at.ld", "--oformat", "srec", "-o", "from-ld"});
         EXPECT_EQ(folder.read("from-ld"), folder.read("a.srec"));

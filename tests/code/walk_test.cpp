@@ -55,7 +55,8 @@ struct Walker : Encoder {
         uint8_t out[32];
         std::unique_ptr<emit::BytePattern> pattern = emit::byte_pattern(target, instruction, patches);
         if (uint8_t* end = pattern ? pattern->write(out, arguments.data()) : nullptr) {
-            EXPECT_EQ(Bytes(std::vector(out, end)), assembled(whole)) << "the pattern of mnemonic " << instruction.mnemonic;
+            EXPECT_EQ(Bytes(std::vector(out, end)), assembled(whole))
+                << "the pattern of mnemonic " << instruction.mnemonic;
             ++patterns;
         }
     }

@@ -146,8 +146,12 @@ TEST_P(RandomSources, HaveTheirOperandsChanged) {
         Words lines;
         while (lines.size() < 40) {
             std::string line = line_from(given_.plain, random), other = line_from(given_.plain, random);
-            if ((line + other).find('\n') == line.npos)
-                lines.push_back(mutated(line, other, random));
+            if ((line + other).find('\n') != line.npos)
+                continue;
+            // A third operand can make an instruction of APX, which the references are too old for.
+            std::string changed = mutated(line, other, random);
+            if (given_.target != Target::x86_64 || pieces_of(changed).size() <= 3)
+                lines.push_back(changed);
         }
         return lines;
     });

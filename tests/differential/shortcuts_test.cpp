@@ -57,6 +57,8 @@ private:
         auto [enter, leave] = random_.pick(given_.episodes);
         bool has_episode = functions_ > 1 && random_.one_in(40);
         append(text_, "{}\n", has_episode ? enter : "");
+        // Without transformations, a branch may not reach.
+        may_refer_ = !has_episode || given_.target != Target::xtensa;
         for (int number = 0; number < label_count; ++number) {
             append(text_, "{}:{}", label(number), line_end());
             for (unsigned count = random_.below(12); count > 0; --count)
@@ -83,7 +85,7 @@ private:
                 write(random_.pick({".loc 2 1 1", ".byte 300", ".loc 1 1 1 is_stmt 2", ".cfi_restore_state", ".long 08",
                                     ".bss\n\tnop\n\t.byte 1\n\t.text", ".uleb128 {3}-.L0x", "\n{3}:"}));
             return;
-        default: return write(random_.pick(random_.one_in(4) ? given_.references : given_.plain));
+        default: return write(random_.pick(random_.one_in(4) && may_refer_ ? given_.references : given_.plain));
         }
     }
 
@@ -113,7 +115,7 @@ private:
 
     const Flavour& given_;
     Random& random_;
-    bool with_errors_;
+    bool with_errors_, may_refer_ = true;
     std::string text_;
     unsigned functions_ = 0, first_label_ = 0, views_ = 0;
 };
@@ -138,7 +140,7 @@ protected:
 
     /// `status` is that of the whole source. Once lines are taken out of it, any will do.
     void expect_same_on_each_path(int status, std::string (*respell)(std::string_view)) {
-        std::optional<int> first_status;
+        std::optional<Outcome> first;
         auto make = [&](Random& random) { return lines_in(SourceWriter(GetParam(), random, status != 0).text()); };
         EXPECT_TRUE(no_random_case_fails(1, make, [&](const Words& lines) -> std::string {
             std::string text = joined(lines);
@@ -146,7 +148,7 @@ protected:
             // A listing has to see every statement, which turns off the cache, the thread and the readers of whole
             // lines.
             auto [general, expected] = assemble(respell(text), {"-al=a.lst"});
-            first_status = first_status.value_or(general.status);
+            first = first.value_or(general);
             for (const Words& flags : {Words{}, Words{"--no-threads"}})
                 if (auto [outcome, object] = assemble(text, flags);
                     object != expected || outcome.status != general.status || (status && outcome.err != general.err))
@@ -154,7 +156,8 @@ protected:
                                        outcome.err.substr(0, 2000));
             return {};
         }));
-        EXPECT_EQ(first_status, status);
+        ASSERT_TRUE(first);
+        EXPECT_EQ(first->status, status) << first->err.substr(0, 2000);
     }
 
     Scratch folder_;

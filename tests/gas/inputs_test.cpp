@@ -73,7 +73,7 @@ std::set<std::string> deliberate_differences(Target target) {
     for (const TextCase& group : text_cases("tests/gas/differences.txt")) {
         EXPECT_NE(group.remark, "") << "a difference needs its reason";
         std::istringstream words(group.text);
-        if (group.name == "all" || find_target(group.name).value() == target)
+        if (("," + group.name + ",").find(fmt::format(",{},", target_name(target))) != std::string::npos)
             names.insert(std::istream_iterator<std::string>(words), {});
     }
     return names;
