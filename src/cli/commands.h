@@ -12,8 +12,8 @@
 
 namespace tenon::cli {
 
-/// A command leaves freeing its memory to the system, except where a leak checker is watching.
-#if defined(__SANITIZE_ADDRESS__)
+/// A command leaves freeing its memory to the system, except where a sanitizer is watching.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 inline constexpr bool skips_teardown = false;
 #else
 inline constexpr bool skips_teardown = true;
