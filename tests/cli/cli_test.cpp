@@ -42,17 +42,9 @@ void expect_round_trip(const Scratch& folder, Target target, const std::string& 
 }
 
 TEST_P(CliProgram, IsPrintedAsGnuSource) {
-    if (target == Target::xtensa) {
-        // No directive says that the linker must leave the code where NASM's rules have put it.
-        folder.check(tenon_for_target(target) + Words{"-c", GetParam(), "-o", "direct.o"});
-        folder.check(tenon_for_target(target) + Words{"-S", GetParam(), "-o", "printed.s"});
-        folder.check(tenon_as(target) + Words{"--no-link-relax", "printed.s", "-o", "again.o"});
-        for (const std::string name : {"direct", "again"})
-            folder.check({"tenon", "ld", "-e0", "--oformat", "ihex", name + ".o", "-o", name + ".hex"});
-        EXPECT_EQ(folder.read("again.hex"), folder.read("direct.hex"));
-        return;
-    }
     expect_round_trip(folder, target, GetParam());
+    if (target == Target::xtensa)
+        return;
     folder.check(gnu_tool(target, "as") + Words{"printed.s", "-o", "gnu.o"});
     EXPECT_EQ(object_difference(folder.path("gnu.o"), folder.path("direct.o")), "");
 }

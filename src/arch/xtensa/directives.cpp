@@ -33,7 +33,6 @@ std::unique_ptr<Encoder> make_encoder(AssemblerCore& assembler) { return std::ma
 
 XtensaEncoder::XtensaEncoder(AssemblerCore& assembler)
     : Encoder(assembler), flags_(line.options().machine_flags), narrows_(line.options().preferences.compress),
-      linker_may_move_code_(describes_code_to_linker() && flags_.relocates_local_labels && !line.options().passes),
       outline_(line, assembler), literals_(line, assembler, *outline_) {
     traits = {.relocations = &xtensa::relocation_table(Target::xtensa),
               .comment = {'#', CommentMarks::Slashes::doubled},
@@ -45,7 +44,8 @@ XtensaEncoder::XtensaEncoder(AssemblerCore& assembler)
               .leaves_distances_in_data = true,
               .spare_distance = 64};
     mode = &only_mode;
-    state = (flags_.transform ? transforms : State{}) | (flags_.long_calls ? long_calls : State{});
+    state = (flags_.transform ? transforms : State{}) | (flags_.long_calls ? long_calls : State{}) |
+            (line.options().passes ? distances_are_final : State{});
     literals_->in_text |= flags_.text_section_literals;
 }
 
@@ -100,7 +100,8 @@ void XtensaEncoder::end_region(Scanner& operands) const {
         fail(where, "this `.end` has no `.begin` before it");
     Region region = regions_->back();
     regions_->pop_back();
-    state = (region.old_state & (transforms | long_calls)) | (state & (unreachable | in_verbatim_run));
+    constexpr uint32_t of_regions = transforms | long_calls;
+    state = (region.old_state & of_regions) | (state & ~of_regions);
     literals_->prefix = region.old_prefix;
     if (region.name != name || region.negated != negated)
         throw Error{where, "this `.end` does not match the last `.begin`", "that is here", region.location};

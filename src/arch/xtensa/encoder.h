@@ -34,6 +34,7 @@ public:
 
     // print.cpp
     void print(const Instruction& instruction, PrintContext& context) override;
+    std::string print_preamble(bool intel_syntax) override;
     void print_modified(Value value, PrintContext& context) const override;
 
     // encode.cpp
@@ -54,7 +55,9 @@ public:
     uint16_t relative_twin(uint16_t type) const override;
     void resolve(const Fixup& fixup) const override;
     bool keeps_difference(const Symbol& /*symbol*/) const override { return true; }
-    bool leaves_distances_to_linker() const override { return linker_may_move_code_; }
+    bool leaves_distances_to_linker() const override {
+        return describes_code_to_linker() && flags_.relocates_local_labels && !(state & distances_are_final);
+    }
     void fix_distance(unsigned width, SymbolId to, SymbolId from) const override;
     void on_leb_distance(Value value, bool is_signed, Location location) const override;
     void on_layout_done() override;
@@ -73,7 +76,11 @@ private:
         unreachable = 4,
         /// The last instruction was not open to transformation, by the linker either.
         in_verbatim_run = 8,
+        /// Distances in the code may have gone into plain numbers, as they do in a dialect with passes.
+        distances_are_final = 16,
     };
+    /// Sets `distances_are_final` in printed source. GNU as has no directive for that, and ignores this label.
+    static constexpr std::string_view final_distances_label = ".Lno_link_relax";
     /// A `.begin` whose `.end` has not come yet.
     struct Region {
         std::string_view name;
@@ -145,7 +152,6 @@ private:
 
     MachineFlags flags_;
     bool narrows_;
-    bool linker_may_move_code_;
     Unrecorded<CodeOutline> outline_;
     Unrecorded<LiteralPools> literals_;
     Unrecorded<std::vector<Region>> regions_{line};

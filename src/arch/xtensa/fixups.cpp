@@ -151,7 +151,7 @@ void XtensaEncoder::on_layout_done() {
     if (flags_.abi != MachineFlags::Abi::unnamed)
         write_abi_note();
     keep_unrelocated_ranges();
-    outline_->write_tables(*literals_, linker_may_move_code_, flags_.separate_property_tables);
+    outline_->write_tables(*literals_, leaves_distances_to_linker(), flags_.separate_property_tables);
 }
 
 // The object has its properties in the tables that GNU ld expects.

@@ -3,6 +3,10 @@
 
 namespace tenon::xtensa {
 
+std::string XtensaEncoder::print_preamble(bool /*intel_syntax*/) {
+    return state & distances_are_final ? fmt::format("{}:\n", final_distances_label) : "";
+}
+
 void XtensaEncoder::print_modified(Value value, PrintContext& context) const {
     if (!value.modifier || value.modifier >= std::size(suffix_names))
         return context.value(value);

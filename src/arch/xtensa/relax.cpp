@@ -138,7 +138,7 @@ void XtensaEncoder::emit_branch(const Item& item, const Reach& reach) const {
     uint32_t skip = opposite(item.state & may_be_narrow ? narrow_twin(word) : word);
     uint32_t end = reach.address + size_of_word(skip) + 3;
     outline_->add_skipped_jump(end);
-    if (describes_code_to_linker() && !section().origin && !line.options().passes)
+    if (describes_code_to_linker() && !section().origin && !(state & distances_are_final))
         put_relative(skip, Value::of(section().symbol, end), item.location);
     else
         put(aimed(skip, size_of_word(skip) + 3));
@@ -229,9 +229,11 @@ bool XtensaEncoder::align_code(const Alignment& wanted, Location location) const
 // A compiler's labels for debug information, such as `.LFE3`, must not change the code.
 void XtensaEncoder::on_label(SymbolId label) const {
     Symbol& symbol = as[label];
-    // The linker may change the width of any instruction, so no distance in code is a plain number.
-    symbol.target_flags = linker_may_move_code_ && section().flags & SectionFlag::code;
     std::string_view name = symbol.name();
+    if (name == final_distances_label)
+        state |= distances_are_final;
+    // The linker may change the width of any instruction, so no distance in code is a plain number.
+    symbol.target_flags = leaves_distances_to_linker() && section().flags & SectionFlag::code;
     bool for_debugger = name.size() > 2 && name.starts_with(".L") && name[2] >= 'A' && name[2] <= 'Z';
     if (symbol.flags & Symbol::used || !(for_debugger || name.empty()))
         state &= ~unreachable;
