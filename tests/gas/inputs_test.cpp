@@ -72,9 +72,10 @@ std::set<std::string> deliberate_differences(Target target) {
     std::set<std::string> names;
     for (const TextCase& group : text_cases("tests/gas/differences.txt")) {
         EXPECT_NE(group.remark, "") << "a difference needs its reason";
-        std::istringstream words(group.text);
-        if (("," + group.name + ",").find(fmt::format(",{},", target_name(target))) != std::string::npos)
-            names.insert(std::istream_iterator<std::string>(words), {});
+        std::istringstream targets(group.name), words(group.text);
+        for (std::string name; std::getline(targets, name, ',');)
+            if (find_target(name).value() == target)
+                names.insert(std::istream_iterator<std::string>(words), {});
     }
     return names;
 }
